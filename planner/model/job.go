@@ -1,0 +1,72 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// An Operator is one step of a job. Without inputs it is a source; one that no
+// other operator reads is a sink. Every successor gets every tuple.
+type Operator struct {
+	Name        string
+	Inputs      []string
+	Work        time.Duration // CPU time for each input tuple (for a source, each reading)
+	Selectivity float64       // tuples out for each tuple in; 1 for a source
+	Memory      Bytes         // of the whole operator; an instance holds its share of it
+	Allowed     []string      // devices that may run it; nil allows all
+	Deliver     string        // sinks only: the device that results must reach, if any
+	Parallelism int           // instances under Storm's own schedulers; zero is the least that fits
+
+	// Sources only.
+	At    map[string]float64 // share of the readings that arise on each device; sums to 1
+	Rate  float64            // readings a second, over all of At
+	Batch int                // readings that a sensor sends together; at least 1
+	Size  Bytes              // of one reading, and of every tuple that stems from it
+}
+
+// IsSource reports whether the operator reads sensors instead of other operators.
+func (o Operator) IsSource() bool { return len(o.Inputs) == 0 }
+
+// Allows reports whether the operator may run on the named device.
+func (o Operator) Allows(device string) bool {
+	return o.Allowed == nil || slices.Contains(o.Allowed, device)
+}
+
+// Quality describes the checks that run on readings where they enter the job.
+type Quality struct {
+	Checks []string      // none: nothing is checked
+	Work   time.Duration // CPU time to check one reading
+	Beta   float64       // weight of the share checked against latency
+	Share  *float64      // fixes the share checked; nil lets each plan check what fits
+}
+
+// A Job is an acyclic graph of operators.
+type Job struct {
+	Operators []Operator // each after all of its inputs
+	Quality   Quality
+}
+
+// Index returns the position of the named operator in Operators, or -1.
+func (j Job) Index(name string) int {
+	return slices.IndexFunc(j.Operators, func(o Operator) bool { return o.Name == name })
+}
+
+// IsSink reports whether no operator reads the named one.
+func (j Job) IsSink(name string) bool {
+	return !slices.ContainsFunc(j.Operators, func(o Operator) bool { return slices.Contains(o.Inputs, name) })
+}
+
+// InputRates returns the tuples a second that reach each operator; for a
+// source, its readings.
+func (j Job) InputRates() map[string]float64 {
+	in := make(map[string]float64, len(j.Operators))
+	out := make(map[string]float64, len(j.Operators))
+	for _, o := range j.Operators {
+		rate := o.Rate
+		for _, input := range o.Inputs {
+			rate += out[input]
+		}
+		in[o.Name], out[o.Name] = rate, rate*o.Selectivity
+	}
+	return in
+}

@@ -1,0 +1,69 @@
+// Package cli is fogstorm's command line, one file a command. It is not a
+// library: only fogstorm/planner keeps its API between releases.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit statuses.
+const (
+	exitDone     = 0
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+// badInput marks an error that the user mends by changing a file or a flag.
+type badInput struct{ error }
+
+func (b badInput) Unwrap() error { return b.error }
+
+// Main runs one command and returns its exit status. Results go to stdout;
+// progress, warnings and errors to stderr.
+func Main(args []string, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	started := false // until a command starts, an error is one of usage
+	root := &cobra.Command{
+		Use:           "fogstorm",
+		Short:         "Plan and measure placements of an Apache Storm job on a fleet of edge devices",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := cmd.ValidateRequiredFlags()
+			started = err == nil
+			return err
+		},
+	}
+	root.AddCommand(commands()...)
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return exitDone
+	case !started:
+		fmt.Fprintf(stderr, "%v\nSee '%s --help'.\n", err, cmd.CommandPath())
+		return exitBadInput
+	case errors.As(err, &badInput{}):
+		fmt.Fprintln(stderr, err)
+		return exitBadInput
+	default:
+		fmt.Fprintln(stderr, err)
+		return exitFailed
+	}
+}
+
+func commands() []*cobra.Command {
+	return []*cobra.Command{}
+}
