@@ -1,0 +1,174 @@
+package fogify
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fogstorm/planner/model"
+)
+
+// Options are what a file needs beyond the fleet.
+type Options struct {
+	Image   string
+	CPUFreq int // MHz, the CPU_FREQ of the Fogify installation; zero is DefaultCPUFreq
+}
+
+const (
+	networkName   = "fogstorm"
+	agentPath     = "/opt/fogstorm/bin/fogstorm"
+	controlCPU    = 2
+	controlMemory = 1024 * model.MiB
+)
+
+// A member is one container of the file. That of the control service has no Name.
+type member struct {
+	model.Device
+	label string
+}
+
+// Render writes the fleet as a Compose 3.7 file with x-fogify: a service for
+// each device, and one for Nimbus and ZooKeeper. The same input gives the same
+// bytes. The warnings say where Fogify would depart from the fleet.
+func Render(name string, fleet model.Fleet, opts Options) (file []byte, warnings []string, err error) {
+	opts.CPUFreq = cmp.Or(opts.CPUFreq, DefaultCPUFreq)
+	if err := renderable(fleet, opts); err != nil {
+		return nil, nil, err
+	}
+	labels, control := labelsFor(fleet.Names())
+	members := []member{{model.Device{CPU: controlCPU, Memory: controlMemory}, control}}
+	for i, d := range fleet.Devices {
+		members = append(members, member{d, labels[i]})
+	}
+
+	// The file is written as text, to keep a link to a line. Every name is
+	// quoted: Fogify reads YAML 1.1, where a bare "no" is a boolean. Go's
+	// escapes are a subset of YAML's.
+	var w bytes.Buffer
+	fmt.Fprintf(&w, "# The fleet of %q, written by fogstorm for Docker Compose and for Fogify.\n", name)
+	fmt.Fprintf(&w, "version: \"3.7\"\n\nservices:\n")
+	for _, m := range members {
+		writeService(&w, m, opts.Image, control)
+	}
+	fmt.Fprintf(&w, "\nnetworks:\n  %s: {internal: true}\n", networkName)
+	fmt.Fprintf(&w, "\n# The clock speeds below give the right caps where Fogify's CPU_FREQ is this.\n")
+	fmt.Fprintf(&w, "x-fogstorm: {cpu_freq: %d}\n", opts.CPUFreq)
+	fmt.Fprintf(&w, "\nx-fogify:\n")
+	writeNodes(&w, members, opts.CPUFreq)
+	writeNetwork(&w, labels, fleet.Links)
+	writeTopology(&w, members)
+	return w.Bytes(), departures(fleet), nil
+}
+
+func writeService(w *bytes.Buffer, m member, image, control string) {
+	role := "device"
+	if m.label == control {
+		role = "control"
+	}
+	fmt.Fprintf(w, "  %q:\n", m.label)
+	fmt.Fprintf(w, "    image: %s\n", literal(image))
+	fmt.Fprintf(w, "    hostname: %q\n", m.label)
+	fmt.Fprintf(w, "    command: [%s, agent, %s]\n", agentPath, role)
+	fmt.Fprintf(w, "    init: true\n")
+	// Docker still resolves the other services, and forwards the rest to nowhere.
+	fmt.Fprintf(w, "    dns: 127.0.0.1\n")
+	fmt.Fprintf(w, "    environment:\n")
+	if m.label != control {
+		fmt.Fprintf(w, "      %s: %s\n", deviceVariable, literal(m.Name))
+	}
+	fmt.Fprintf(w, "      %s: %q\n", nimbusVariable, control)
+	fmt.Fprintf(w, "    networks: [%s]\n", networkName)
+
+	// Compose 3.7 has no key for swap.
+	memory := formatMemory(m.Memory)
+	if m.Memory%model.MiB != 0 {
+		memory = fmt.Sprintf("%db", m.Memory)
+	}
+	fmt.Fprintf(w, "    deploy: {resources: {limits: {cpus: %q, memory: %s}}}\n", decimal(thousandths(m.CPU)), memory)
+}
+
+// literal quotes s so that Compose does not look for variables in it.
+func literal(s string) string { return strconv.Quote(strings.ReplaceAll(s, "$", "$$")) }
+
+func writeNodes(w *bytes.Buffer, members []member, cpuFreq int) {
+	fmt.Fprintf(w, "  nodes:\n")
+	for _, m := range members {
+		p := processorFor(thousandths(m.CPU), cpuFreq)
+		fmt.Fprintf(w, "    - {name: %q, capabilities: {processor: {cores: %d, clock_speed: %d}, memory: %s}}\n",
+			m.label, p.Cores, p.ClockSpeed, formatMemory(m.Memory))
+	}
+}
+
+// writeNetwork leaves the network itself unshaped, for the control service's
+// sake, and puts each direction whole in its sender's uplink. Fogify would
+// halve and round anything under "bidirectional" or "properties".
+func writeNetwork(w *bytes.Buffer, labels []string, links [][]model.Link) {
+	fmt.Fprintf(w, "  networks:\n    - name: %s\n      bidirectional: {}\n", networkName)
+	if len(labels) > 1 {
+		fmt.Fprintf(w, "      links:\n")
+	}
+	for a, from := range labels {
+		for b, to := range labels {
+			if a != b {
+				fmt.Fprintf(w, "        - {from_node: %q, to_node: %q, uplink: %s, downlink: %s}\n",
+					from, to, formatQuality(links[a][b]), noDelayQuality)
+			}
+		}
+	}
+}
+
+func writeTopology(w *bytes.Buffer, members []member) {
+	fmt.Fprintf(w, "  topology:\n")
+	for _, m := range members {
+		fmt.Fprintf(w, "    - {label: %[1]q, service: %[1]q, node: %[1]q, replicas: 1, networks: [%[2]s]}\n", m.label, networkName)
+	}
+}
+
+// renderable refuses what no Fogify file can say.
+func renderable(fleet model.Fleet, opts Options) error {
+	switch {
+	case opts.Image == "":
+		return errors.New("the compose file needs the name of an image")
+	case opts.CPUFreq < minCPUFreq || opts.CPUFreq > maxCPUFreq:
+		return fmt.Errorf("a CPU frequency of %d is out of range; give it in MHz, from %d to %d", opts.CPUFreq, minCPUFreq, maxCPUFreq)
+	case len(fleet.Devices) == 0:
+		return errors.New("the fleet has no devices")
+	}
+	for a, d := range fleet.Devices {
+		if capped := thousandths(d.CPU) > 0 && d.Memory > 0; !capped {
+			return fmt.Errorf("device %q needs caps above zero, which Docker takes as no limit", d.Name)
+		}
+		for b, l := range fleet.Links[a] {
+			if l.Delay > maxDelay {
+				return fmt.Errorf("the delay from %q to %q is %v, and Fogify stops at %v", d.Name, fleet.Devices[b].Name, l.Delay, maxDelay)
+			}
+		}
+	}
+	return nil
+}
+
+// departures lists where Fogify would run something other than the fleet.
+func departures(fleet model.Fleet) (warnings []string) {
+	var caps []float64
+	names := map[float64][]string{}
+	for _, d := range fleet.Devices {
+		if cpu := thousandths(d.CPU); nearestCap(cpu) != cpu {
+			if names[cpu] == nil {
+				caps = append(caps, cpu)
+			}
+			names[cpu] = append(names[cpu], strconv.Quote(d.Name))
+		}
+	}
+	for _, cpu := range caps {
+		warnings = append(warnings, fmt.Sprintf("Fogify will round the CPU cap of %s from %v to %v; fogstorm and Compose keep it exact",
+			strings.Join(names[cpu], ", "), cpu, nearestCap(cpu)))
+	}
+	if slices.ContainsFunc(slices.Concat(fleet.Links...), func(l model.Link) bool { return l.Bandwidth > maxBandwidth }) {
+		warnings = append(warnings, "Fogify will hold the links that are faster than 10Gbit to 10Gbit")
+	}
+	return warnings
+}

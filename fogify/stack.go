@@ -1,0 +1,151 @@
+// Package fogify writes a fleet as a Fogify compose file, and reads such a
+// file back with the meaning that Fogify's code gives it. It is not a library:
+// only fogstorm/planner keeps its API between releases.
+package fogify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/compose-spec/compose-go/v2/loader"
+	"github.com/compose-spec/compose-go/v2/types"
+	"gopkg.in/yaml.v3"
+
+	"fogstorm/planner/model"
+)
+
+// A Stack is all that is needed to start a rendered file.
+type Stack struct {
+	Network string
+	Control Service   // Nimbus and ZooKeeper; its traffic is never shaped
+	Devices []Service // in the order of Fleet.Devices
+	Fleet   model.Fleet
+}
+
+// A Service is one container.
+type Service struct {
+	Label, Hostname, Image string
+	Command, Env, DNS      []string // Env holds KEY=value, sorted
+	Init                   bool
+	CPU                    float64     // cap, in cores
+	Memory                 model.Bytes // cap
+}
+
+// The environment through which a container learns its part.
+const (
+	deviceVariable = "FOGSTORM_DEVICE" // the device's true name; the control service has none
+	nimbusVariable = "FOGSTORM_NIMBUS" // the control service's host name
+)
+
+// ReadStack reads a file of the shape that Render writes: one network, one
+// container a label, and one service that is not a device. The services come
+// from compose-go; the caps and links are what Fogify would apply.
+func ReadStack(ctx context.Context, file []byte) (Stack, error) {
+	project, ext, err := load(ctx, file)
+	if err != nil {
+		return Stack{}, fmt.Errorf("reading the compose file: %w", err)
+	}
+	if n := len(ext.Fogify.Networks); n != 1 {
+		return Stack{}, fmt.Errorf("x-fogify has %d networks, and a stack runs on exactly one", n)
+	}
+	network := ext.Fogify.Networks[0]
+	stack := Stack{Network: network.Name}
+
+	var labels []string
+	for _, entry := range ext.Fogify.Topology {
+		if entry.Replicas != nil && *entry.Replicas != 1 || !slices.Equal(entry.Networks, []string{network.Name}) {
+			return Stack{}, fmt.Errorf("label %q must have one replica, on the network %q alone", entry.Label, network.Name)
+		}
+		config, ok := project.Services[entry.Service]
+		if !ok {
+			return Stack{}, fmt.Errorf("label %q names the unknown service %q", entry.Label, entry.Service)
+		}
+		service, err := ext.service(entry, config)
+		if err != nil {
+			return Stack{}, fmt.Errorf("label %q: %w", entry.Label, err)
+		}
+		switch name := config.Environment[deviceVariable]; {
+		case name != nil:
+			labels = append(labels, entry.Label)
+			stack.Devices = append(stack.Devices, service)
+			stack.Fleet.Devices = append(stack.Fleet.Devices, model.Device{Name: *name, CPU: service.CPU, Memory: service.Memory})
+		case stack.Control.Label != "":
+			return Stack{}, fmt.Errorf("both %q and %q lack %s, and only the control service may", stack.Control.Label, entry.Label, deviceVariable)
+		default:
+			stack.Control = service
+		}
+	}
+	if stack.Control.Label == "" {
+		return Stack{}, errors.New("the topology has no control service (one without " + deviceVariable + ")")
+	}
+	if stack.Fleet.Links, err = network.links(labels); err != nil {
+		return Stack{}, fmt.Errorf("network %q: %w", network.Name, err)
+	}
+	return stack, nil
+}
+
+// load gives the Compose part of a file to compose-go. The extensions are
+// decoded apart, since Fogify does not interpolate variables in x-fogify.
+func load(ctx context.Context, file []byte) (*types.Project, extensions, error) {
+	var doc struct {
+		Extensions extensions     `yaml:",inline"`
+		Version    string         `yaml:"version"` // kept from compose-go, which would log that it is obsolete
+		Compose    map[string]any `yaml:",inline"`
+	}
+	if err := yaml.Unmarshal(file, &doc); err != nil {
+		return nil, extensions{}, err
+	}
+	if doc.Compose["services"] == nil {
+		return nil, extensions{}, errors.New("it has no services")
+	}
+	details := types.ConfigDetails{
+		ConfigFiles: []types.ConfigFile{{Filename: "compose.yaml", Config: doc.Compose}},
+		Environment: types.Mapping{}, // the file means the same whoever reads it
+	}
+	project, err := loader.LoadWithContext(ctx, details, func(o *loader.Options) {
+		o.SetProjectName("fogstorm", true)
+		o.ResolvePaths, o.SkipInclude, o.SkipExtends = false, true, true
+	})
+	return project, doc.Extensions, err
+}
+
+// service joins a topology entry with its Compose service and its node.
+func (e extensions) service(entry blueprint, config types.ServiceConfig) (Service, error) {
+	i := slices.IndexFunc(e.Fogify.Nodes, func(n node) bool { return n.Name == entry.Node })
+	if i < 0 {
+		return Service{}, fmt.Errorf("unknown node %q", entry.Node)
+	}
+	hardware := e.Fogify.Nodes[i].Capabilities
+	memory, err := parseMemory(hardware.Memory)
+	if err != nil {
+		return Service{}, err
+	}
+	cpu := hardware.Processor.limit(cmp.Or(e.Fogstorm.CPUFreq, DefaultCPUFreq))
+	if cpu <= 0 {
+		return Service{}, fmt.Errorf("the CPU cap of node %q rounds to 0.0, which Docker takes as no limit", entry.Node)
+	}
+	// Fogify overwrites the service's own limit, so that may only refine the cap.
+	if config.Deploy != nil && config.Deploy.Resources.Limits != nil {
+		exact := thousandths(float64(config.Deploy.Resources.Limits.NanoCPUs))
+		if exact > 0 && nearestCap(exact) == cpu {
+			cpu = exact
+		}
+	}
+
+	var env []string
+	for _, key := range slices.Sorted(maps.Keys(config.Environment)) {
+		if value := config.Environment[key]; value != nil {
+			env = append(env, key+"="+*value)
+		}
+	}
+	return Service{
+		Label: entry.Label, Hostname: config.Hostname, Image: config.Image,
+		Command: config.Command, Env: env, DNS: config.DNS,
+		Init: config.Init != nil && *config.Init,
+		CPU:  cpu, Memory: memory,
+	}, nil
+}
