@@ -1,0 +1,92 @@
+package planner
+
+import "slices"
+
+// The cost model, where x[i][u] is the share of operator i on device u:
+//
+//	send(i,j,u) = x[i][u] · s[i] · Σv cost[u][v] · x[j][v]  +  alpha · #{v ≠ u : x[j][v] > 0}
+//	edge(i,j)   = the largest send(i,j,u) over the devices u that hold i
+//	latency     = the largest sum of edge(i,j) along a path from a source to a sink
+//	F           = latency / (1 + beta · DQ)
+
+// send returns what it costs device u to send so many batches to the devices of a split.
+func (in *instance) send(u int, batches float64, to split) float64 {
+	cost, links := 0.0, 0
+	for _, p := range to {
+		cost += in.Cost[u][p.device] * p.share
+		if p.device != u {
+			links++
+		}
+	}
+	return batches*cost + in.Alpha*float64(links)
+}
+
+// edge returns the latency from operator i to operator j, and the device of i that sets it.
+func (l *layout) edge(i, j int) (latency float64, slowest int) {
+	latency = -1
+	for _, p := range l.splits[i] {
+		if send := l.send(p.device, p.share*l.ops[i].selectivity, l.splits[j]); send > latency {
+			latency, slowest = send, p.device
+		}
+	}
+	return latency, slowest
+}
+
+func (l *layout) latency() float64 {
+	arrival := make([]float64, len(l.ops))
+	for _, j := range l.movable {
+		for _, i := range l.ops[j].parents {
+			edge, _ := l.edge(i, j)
+			arrival[j] = max(arrival[j], arrival[i]+edge)
+		}
+	}
+	return slices.Max(arrival)
+}
+
+// quality returns DQ, the mean over the sources of the share that is checked.
+// Unless that share is fixed, each source in turn fills with checks what is
+// left of its devices. If record is not nil, it is told the fraction checked of
+// the readings on each device.
+func (l *layout) quality(record func(source, device int, fraction float64)) float64 {
+	if l.Quality == nil {
+		return 0
+	}
+	free := slices.Clone(l.free)
+	sum := 0.0
+	for _, i := range l.sources {
+		var checked, all float64
+		for _, p := range l.splits[i] {
+			var fraction float64
+			if l.Quality.Share != nil {
+				fraction = *l.Quality.Share // its need is part of the source's own
+			} else {
+				need := Resources{}.plus(p.share, l.ops[i].check)
+				fraction = free[p.device].holds(need)
+				free[p.device] = free[p.device].plus(-fraction, need)
+			}
+			checked += fraction * p.share
+			all += p.share
+			if record != nil {
+				record(i, p.device, fraction)
+			}
+		}
+		sum += checked / all // all is 1 but for rounding, which must not push DQ above 1
+	}
+	return sum / float64(len(l.sources))
+}
+
+// f returns the objective; lower is better.
+func (l *layout) f() float64 { return l.objective(l.latency(), l.quality(nil)) }
+
+func (in *instance) objective(latency, dq float64) float64 { return latency / (1 + in.Beta*dq) }
+
+// improves reports whether a is lower than b by more than numerical noise.
+func improves(a, b float64) bool { return a < b*(1-epsilon) }
+
+// better returns the layout with the lower F, or a if they tie.
+func better(a, b *layout) *layout {
+	if improves(b.f(), a.f()) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,231 @@
+package planner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+)
+
+const (
+	tolerance = 1e-6  // by how much a feasible plan may miss a sum or exceed a capacity
+	epsilon   = 1e-9  // a share, or a relative gain, below this is numerical noise
+	roundoff  = 1e-12 // relative error that a few additions leave
+
+	defaultThreshold = 0.9
+)
+
+// An instance is a Problem that has been checked, with indexes in place of
+// names. Operators and devices keep their positions.
+type instance struct {
+	*Problem
+	ops       []operator
+	order     []int // every operator, each after its parents
+	sources   []int // in the Problem's order
+	movable   []int // the rest of order
+	deviceAt  map[string]int
+	threshold float64
+}
+
+type operator struct {
+	name              string
+	parents, children []int
+	selectivity       float64
+	need              Resources // for a source, with the checks that Quality.Share fixes
+	allowed           []bool    // by device
+	fixed             split     // sources only
+	check             Resources // sources only: need of checking all of its data
+}
+
+func (o *operator) isSource() bool { return len(o.parents) == 0 }
+
+// compile checks the problem and indexes it.
+func (p *Problem) compile() (*instance, error) {
+	in := &instance{Problem: p, threshold: cmp.Or(p.Threshold, defaultThreshold)}
+	for _, step := range []func() error{in.checkWeights, in.indexDevices, in.indexOperators, in.sortOperators} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return in, nil
+}
+
+func (in *instance) checkWeights() error {
+	q := in.Quality
+	switch {
+	case !isAmount(in.Alpha) || !isAmount(in.Beta):
+		return fmt.Errorf("alpha is %v and beta is %v; both must be 0 or more", in.Alpha, in.Beta)
+	case !isAmount(in.Threshold) || in.Threshold > 1:
+		return fmt.Errorf("threshold is %v; it must be from 0 to 1", in.Threshold)
+	case q != nil && !q.valid():
+		return errors.New("the cpu and ram of quality must be 0 or more")
+	case q != nil && q.Share != nil && (!isAmount(*q.Share) || *q.Share > 1):
+		return fmt.Errorf("the share checked is %v; it must be from 0 to 1", *q.Share)
+	}
+	return nil
+}
+
+func (in *instance) indexDevices() error {
+	n := len(in.Devices)
+	if n == 0 {
+		return errors.New("the problem has no devices")
+	}
+	if len(in.Cost) != n {
+		return fmt.Errorf("cost has %d rows for %d devices", len(in.Cost), n)
+	}
+	in.deviceAt = make(map[string]int, n)
+	for u, d := range in.Devices {
+		_, taken := in.deviceAt[d.Name]
+		switch {
+		case taken:
+			return fmt.Errorf("two devices are named %q", d.Name)
+		case !d.valid():
+			return fmt.Errorf("device %q: cpu and ram must be 0 or more", d.Name)
+		case len(in.Cost[u]) != n:
+			return fmt.Errorf("device %q: its row of cost has %d entries for %d devices", d.Name, len(in.Cost[u]), n)
+		case slices.ContainsFunc(in.Cost[u], func(c float64) bool { return !isAmount(c) }):
+			return fmt.Errorf("device %q: its costs must be finite, and 0 or more", d.Name)
+		}
+		in.deviceAt[d.Name] = u
+	}
+	return nil
+}
+
+func (in *instance) indexOperators() error {
+	if len(in.Operators) == 0 {
+		return errors.New("the problem has no operators")
+	}
+	at := make(map[string]int, len(in.Operators))
+	in.ops = make([]operator, len(in.Operators))
+	for i, o := range in.Operators {
+		if _, taken := at[o.Name]; taken {
+			return fmt.Errorf("two operators are named %q", o.Name)
+		}
+		at[o.Name] = i
+		var err error
+		if in.ops[i], err = in.newOperator(o); err != nil {
+			return fmt.Errorf("operator %q: %w", o.Name, err)
+		}
+	}
+	for j, o := range in.Operators {
+		for _, input := range o.Inputs {
+			i, known := at[input]
+			if !known {
+				return fmt.Errorf("operator %q: unknown input %q", o.Name, input)
+			}
+			in.ops[j].parents = append(in.ops[j].parents, i)
+			in.ops[i].children = append(in.ops[i].children, j)
+		}
+	}
+	return nil
+}
+
+// newOperator returns o without its edges.
+func (in *instance) newOperator(o Operator) (operator, error) {
+	op := operator{name: o.Name, selectivity: 1, need: o.Resources, allowed: slices.Repeat([]bool{true}, len(in.Devices))}
+	if o.Selectivity != nil {
+		op.selectivity = *o.Selectivity
+	}
+	if !o.valid() || !isAmount(op.selectivity) || (o.Quality != nil && !o.Quality.valid()) {
+		return op, errors.New("cpu, ram and selectivity must be 0 or more")
+	}
+	for _, name := range o.Forbid {
+		u, known := in.deviceAt[name]
+		if !known {
+			return op, fmt.Errorf("forbid names unknown device %q", name)
+		}
+		op.allowed[u] = false
+	}
+	if len(o.Inputs) > 0 {
+		if len(o.Shares) > 0 || o.Quality != nil {
+			return op, errors.New("it has inputs, but only a source takes shares or quality")
+		}
+		return op, nil
+	}
+
+	if len(o.Shares) == 0 {
+		return op, errors.New("it needs inputs, or else the shares of a source")
+	}
+	var err error
+	if op.fixed, err = in.parseSplit(o.Shares); err != nil {
+		return op, err
+	}
+	for _, p := range op.fixed {
+		if !op.allowed[p.device] {
+			return op, fmt.Errorf("it has a share on %q, which it forbids", in.Devices[p.device].Name)
+		}
+	}
+	if in.Quality != nil {
+		op.check = *cmp.Or(o.Quality, &in.Quality.Resources)
+		if in.Quality.Share != nil {
+			op.need = op.need.plus(*in.Quality.Share, op.check)
+		}
+	}
+	return op, nil
+}
+
+// parseSplit checks one operator's shares, given by device name.
+func (in *instance) parseSplit(shares map[string]float64) (split, error) {
+	var s split
+	sum := 0.0
+	for _, name := range slices.Sorted(maps.Keys(shares)) {
+		share := shares[name]
+		u, known := in.deviceAt[name]
+		switch {
+		case !known:
+			return nil, fmt.Errorf("its shares name unknown device %q", name)
+		case !isAmount(share):
+			return nil, fmt.Errorf("its share on %q is %v; shares are from 0 to 1", name, share)
+		case share > 0:
+			s = append(s, part{u, share})
+			sum += share
+		}
+	}
+	if math.Abs(sum-1) > tolerance {
+		return nil, fmt.Errorf("its shares sum to %.7g, not 1", sum)
+	}
+	return s.sorted(), nil
+}
+
+// sortOperators orders the operators topologically, and keeps the order given
+// if it is one.
+func (in *instance) sortOperators() error {
+	done := make([]bool, len(in.ops))
+	waiting := func(i int) bool { return !done[i] }
+	for len(in.order) < len(in.ops) {
+		before := len(in.order)
+		for i, op := range in.ops {
+			if done[i] || slices.ContainsFunc(op.parents, waiting) {
+				continue
+			}
+			done[i] = true
+			in.order = append(in.order, i)
+			if op.isSource() {
+				in.sources = append(in.sources, i)
+			} else {
+				in.movable = append(in.movable, i)
+			}
+		}
+		if len(in.order) == before {
+			return fmt.Errorf("the inputs of operator %q lead to a cycle", in.ops[slices.Index(done, false)].name)
+		}
+	}
+	return nil
+}
+
+// downstream returns the operators that i feeds, directly or not, each once and
+// after its parents.
+func (in *instance) downstream(i int) []int {
+	var below []int
+	fed := make([]bool, len(in.ops))
+	fed[i] = true
+	for _, j := range in.movable {
+		if slices.ContainsFunc(in.ops[j].parents, func(parent int) bool { return fed[parent] }) {
+			fed[j] = true
+			below = append(below, j)
+		}
+	}
+	return below
+}

@@ -1,0 +1,219 @@
+// Package simplex solves small, dense linear programs, many times over and
+// without allocating, by the dual simplex method with bounded variables:
+//
+//	minimise cost · x,  where  low ≤ x ≤ high  and  rowLow ≤ A x ≤ rowHigh
+//
+// Bounds take no rows, and there is no first phase: with each variable at the
+// bound that its cost prefers, the start is already dual feasible. Tolerances
+// are absolute, so callers should scale their numbers to be near 1.
+package simplex
+
+import (
+	"errors"
+	"math"
+	"slices"
+)
+
+// The ways in which Solve fails.
+var (
+	ErrInfeasible = errors.New("the linear program has no solution")
+	ErrUnbounded  = errors.New("a variable has no bound on the side that its cost prefers")
+	ErrStalled    = errors.New("the simplex method does not converge")
+)
+
+const (
+	boundSlack = 1e-11 // by how much a solution may miss a bound
+	costSlack  = 1e-11 // ratios as close as this tie
+	minPivot   = 1e-9
+)
+
+// A Program is a linear program and, after Solve, its solution. Call Reset
+// first, and again before each further program.
+type Program struct {
+	rows, columns int
+	vars          []variable // the columns, then one for the value of each row
+
+	// The tableau gives each basic variable, and then the objective, as a
+	// combination of the nonbasic ones. Before the first pivot it is A and cost.
+	tableau  []float64
+	basic    []int // variable of each tableau row
+	nonbasic []int // variable of each tableau column
+}
+
+type variable struct {
+	low, high, value float64
+	reducedCost      float64 // set by a Solve that succeeds
+}
+
+// Reset starts a program whose coefficients, costs and bounds are all zero.
+func (p *Program) Reset(rows, columns int) {
+	p.rows, p.columns = rows, columns
+	p.vars = zeroed(p.vars, columns+rows)
+	p.tableau = zeroed(p.tableau, (rows+1)*columns)
+	p.basic, p.nonbasic = zeroed(p.basic, rows), zeroed(p.nonbasic, columns)
+	for i := range p.basic {
+		p.basic[i] = columns + i
+	}
+	for j := range p.nonbasic {
+		p.nonbasic[j] = j
+	}
+}
+
+func zeroed[T any](s []T, n int) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	clear(s)
+	return s
+}
+
+// Row returns row i of A, to be filled in. Solve overwrites it.
+func (p *Program) Row(i int) []float64 { return p.tableau[i*p.columns : (i+1)*p.columns] }
+
+// BoundRow bounds row i of A x. Either bound may be infinite.
+func (p *Program) BoundRow(i int, low, high float64) {
+	p.vars[p.columns+i] = variable{low: low, high: high}
+}
+
+// SetColumn gives x[j] its cost and bounds. If the cost is negative, high must
+// be finite; otherwise low must.
+func (p *Program) SetColumn(j int, cost, low, high float64) {
+	p.Row(p.rows)[j] = cost
+	p.vars[j] = variable{low: low, high: high}
+}
+
+// Value returns x[j] at the optimum.
+func (p *Program) Value(j int) float64 {
+	v := p.vars[j]
+	return max(v.low, min(v.value, v.high))
+}
+
+// ReducedCost returns the rate at which the optimum rises with x[j].
+func (p *Program) ReducedCost(j int) float64 { return p.vars[j].reducedCost }
+
+// Price returns the rate at which the optimum rises with the bound that holds
+// row i, or 0 if none does.
+func (p *Program) Price(i int) float64 { return p.vars[p.columns+i].reducedCost }
+
+// Solve finds an optimum.
+func (p *Program) Solve() error {
+	if err := p.start(); err != nil {
+		return err
+	}
+	// Greedy pivots are quick but can cycle. Bland's rule is slow but cannot,
+	// except through rounding.
+	patience := 10 * len(p.vars)
+	for pivots := range 20 * patience {
+		bland := pivots >= patience
+		r, target := p.leaving(bland)
+		if r < 0 {
+			for j, cost := range p.Row(p.rows) {
+				p.vars[p.nonbasic[j]].reducedCost = cost
+			}
+			return nil
+		}
+		c := p.entering(r, target > p.vars[p.basic[r]].value, bland)
+		if c < 0 {
+			return ErrInfeasible
+		}
+		p.pivot(r, c, target)
+	}
+	return ErrStalled
+}
+
+// start puts each column at the bound that its cost prefers.
+func (p *Program) start() error {
+	for _, v := range p.vars {
+		if v.low > v.high {
+			return ErrInfeasible
+		}
+	}
+	for j, cost := range p.Row(p.rows) {
+		v := &p.vars[j]
+		v.value = v.low
+		if cost < 0 {
+			v.value = v.high
+		}
+		if math.IsInf(v.value, 0) {
+			return ErrUnbounded
+		}
+		if v.value != 0 {
+			for i := range p.rows {
+				p.vars[p.columns+i].value += p.Row(i)[j] * v.value
+			}
+		}
+	}
+	return nil
+}
+
+// leaving returns the tableau row whose variable is furthest out of bounds (by
+// Bland's rule, the first such variable) and the bound it breaks, or -1.
+func (p *Program) leaving(bland bool) (r int, target float64) {
+	r = -1
+	worst := 0.0
+	for i, b := range p.basic {
+		v := &p.vars[b]
+		bound, miss := v.low, v.low-v.value
+		if v.value > v.high {
+			bound, miss = v.high, v.value-v.high
+		}
+		if miss > boundSlack && (r < 0 || (bland && b < p.basic[r]) || (!bland && miss > worst)) {
+			r, target, worst = i, bound, miss
+		}
+	}
+	return r, target
+}
+
+// entering returns the tableau column that moves row r's variable up, or down,
+// at the least cost, or -1 if none can. Ties go to the largest pivot (by
+// Bland's rule, to the first variable).
+func (p *Program) entering(r int, up, bland bool) int {
+	c, cheapest, largest := -1, math.Inf(1), 0.0
+	costs := p.Row(p.rows)
+	for j, a := range p.Row(r) {
+		v, size := &p.vars[p.nonbasic[j]], math.Abs(a)
+		blocked := v.value == v.low
+		if (a > 0) == up {
+			blocked = v.value == v.high
+		}
+		if blocked || size < minPivot {
+			continue
+		}
+		ratio := math.Abs(costs[j]) / size
+		if ratio > cheapest+costSlack {
+			continue
+		}
+		if ratio < cheapest-costSlack || (bland && p.nonbasic[j] < p.nonbasic[c]) || (!bland && size > largest) {
+			c, cheapest, largest = j, ratio, size
+		}
+	}
+	return c
+}
+
+// pivot moves column c's variable until row r's reaches target, and swaps the two.
+func (p *Program) pivot(r, c int, target float64) {
+	row := p.Row(r)
+	leaves := &p.vars[p.basic[r]]
+	step := (target - leaves.value) / row[c]
+	for i, b := range p.basic {
+		p.vars[b].value += p.Row(i)[c] * step
+	}
+	p.vars[p.nonbasic[c]].value += step
+	leaves.value = target
+	p.basic[r], p.nonbasic[c] = p.nonbasic[c], p.basic[r]
+
+	inverse := 1 / row[c]
+	for j := range row {
+		row[j] *= -inverse
+	}
+	row[c] = inverse
+	for i := range p.rows + 1 {
+		other := p.Row(i)[:len(row)]
+		factor := other[c]
+		if i == r || factor == 0 {
+			continue
+		}
+		other[c] = 0
+		for j, a := range row {
+			other[j] += factor * a
+		}
+	}
+}

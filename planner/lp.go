@@ -1,0 +1,205 @@
+package planner
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"fogstorm/planner/internal/simplex"
+)
+
+// maxCells bounds the search for one operator's split, in the summed sizes (rows
+// × columns) of its linear programs, so that plans repeat on any machine. It is
+// reached only when an operator needs many of many devices; the best split so
+// far then stands.
+const maxCells = 2_000_000
+
+// lp is Algorithm 1: each operator in turn gets the split that its parents reach soonest.
+func lp(ctx context.Context, in *instance, _ Options) (*layout, error) {
+	return in.placeAll(fastestSplit(ctx))
+}
+
+// fastestSplit returns the rule that minimises the largest send to an operator,
+// over all devices of all its parents. Once ctx is done it searches no more, and
+// gives any split that fits. The rule keeps buffers, so it serves one goroutine.
+func fastestSplit(ctx context.Context) rule {
+	s := new(splitSearch)
+	return func(l *layout, j int) split {
+		rooms, least := l.openings(j)
+		if rooms == nil {
+			return nil
+		}
+		s.reset(l, j, least)
+		for _, r := range rooms {
+			if r.share == 1 {
+				s.consider(split{r})
+			}
+		}
+		s.branch(ctx, nil, rooms)
+		if s.best == nil {
+			return fillInTurn(rooms, least)
+		}
+		return s.best
+	}
+}
+
+// A sender is a device that holds some of a parent.
+type sender struct {
+	device  int
+	batches float64 // its share times the parent's selectivity
+}
+
+// A splitSearch is a branch and bound over the devices that an operator uses.
+// With y[v] the share on device v, and z[v] 1 if v is used and 0 if not:
+//
+//	minimise t, where for each sender (u, batches)
+//	    batches · Σv cost[u][v] · y[v]  +  alpha · Σv≠u z[v]  ≤  t
+//	and Σv y[v] = 1,   least · z[v] ≤ y[v] ≤ room[v] · z[v]
+//
+// A node has devices that are used (z = 1) and devices that are undecided. For
+// those the relaxation has z = y / room, so it needs no columns for z.
+type splitSearch struct {
+	*instance
+	senders []sender
+	least   float64
+	unit    float64 // the largest cost in play: the relaxation counts in it, to keep its numbers near 1
+	cells   int     // what is left of maxCells
+
+	best    split
+	slowest float64 // the largest send to best
+
+	relaxation simplex.Program
+}
+
+func (s *splitSearch) reset(l *layout, j int, least float64) {
+	s.instance, s.least, s.cells = l.instance, least, maxCells
+	s.best, s.slowest = nil, math.Inf(1)
+	s.senders, s.unit = s.senders[:0], l.Alpha
+	for _, i := range l.ops[j].parents {
+		for _, p := range l.splits[i] {
+			batches := p.share * l.ops[i].selectivity
+			s.unit = max(s.unit, batches*slices.Max(l.Cost[p.device]))
+			// Of several parents on one device, only the one that sends most can be slowest.
+			if k := slices.IndexFunc(s.senders, func(o sender) bool { return o.device == p.device }); k >= 0 {
+				s.senders[k].batches = max(s.senders[k].batches, batches)
+			} else {
+				s.senders = append(s.senders, sender{p.device, batches})
+			}
+		}
+	}
+	if s.unit == 0 {
+		s.unit = 1
+	}
+}
+
+// consider keeps a split if it is the best so far and has no dust.
+func (s *splitSearch) consider(candidate split) {
+	slowest := 0.0
+	for _, from := range s.senders {
+		slowest = max(slowest, s.send(from.device, from.batches, candidate))
+	}
+	if improves(slowest, s.slowest) && !slices.ContainsFunc(candidate, s.isDust) {
+		s.best, s.slowest = slices.Clone(candidate).sorted(), slowest
+	}
+}
+
+func (s *splitSearch) isDust(p part) bool { return p.share < s.least-epsilon }
+
+// branch searches the splits that use every device of used and any of undecided.
+// Both hold rooms in place of shares.
+func (s *splitSearch) branch(ctx context.Context, used, undecided split) {
+	for s.cells > 0 && ctx.Err() == nil {
+		devices := slices.Concat(used, undecided)
+		bound, feasible := s.relax(devices, len(used))
+		if !feasible || !improves(bound, s.slowest) {
+			return
+		}
+		s.consider(s.relaxedSplit(devices))
+
+		// Branch on the undecided device with most share of those that are not
+		// full, as only they paid less than the whole of alpha.
+		pick, most := -1, epsilon
+		for c := len(used); c < len(devices); c++ {
+			if y := s.relaxation.Value(c); y > most && y < devices[c].share-epsilon {
+				pick, most = c, y
+			}
+		}
+		if pick < 0 || !improves(bound, s.slowest) {
+			return
+		}
+		undecided = make(split, 0, len(undecided))
+		for c := len(used); c < len(devices); c++ {
+			if c != pick && improves(bound+s.priceOfUsing(c, devices[c]), s.slowest) {
+				undecided = append(undecided, devices[c])
+			}
+		}
+		s.branch(ctx, append(slices.Clip(used), devices[pick]), undecided)
+	}
+}
+
+// relax solves a node's linear program, in which the first so many devices are
+// used. Its columns are the devices and then t; its rows the senders and then the sum.
+func (s *splitSearch) relax(devices split, used int) (bound float64, feasible bool) {
+	lp, t, sum := &s.relaxation, len(devices), len(s.senders)
+	lp.Reset(sum+1, t+1)
+	s.cells -= (sum + 1) * (t + 1)
+	alpha := s.Alpha / s.unit
+	for k, from := range s.senders {
+		row, paid := lp.Row(k), 0.0
+		cost, weight := s.Cost[from.device], from.batches/s.unit
+		for c, to := range devices {
+			row[c] = weight * cost[to.device]
+			switch {
+			case to.device == from.device:
+			case c < used:
+				paid += alpha
+			default:
+				row[c] += alpha / to.share
+			}
+		}
+		row[t] = -1
+		lp.BoundRow(k, math.Inf(-1), -paid)
+	}
+	for c, to := range devices {
+		lp.Row(sum)[c] = 1
+		if c < used {
+			lp.SetColumn(c, 0, s.least, to.share)
+		} else {
+			lp.SetColumn(c, 0, 0, to.share)
+		}
+	}
+	lp.BoundRow(sum, 1, 1)
+	lp.SetColumn(t, 1, 0, math.Inf(1))
+	if lp.Solve() != nil {
+		return 0, false
+	}
+	return lp.Value(t) * s.unit, true
+}
+
+// relaxedSplit returns the solution of the last relaxation, which fits the rooms.
+func (s *splitSearch) relaxedSplit(devices split) split {
+	var relaxed split
+	for c, to := range devices {
+		if y := s.relaxation.Value(c); y > epsilon {
+			relaxed = append(relaxed, part{to.device, y})
+		}
+	}
+	if len(relaxed) == 1 {
+		relaxed[0].share = 1 // and not 0.9999999999999999
+	}
+	return relaxed
+}
+
+// priceOfUsing returns how much the last bound rises, at least, if the undecided
+// device in column c must be used. By the dual prices that rise is linear in the
+// device's share, so it is least when the device is empty or when it is full.
+func (s *splitSearch) priceOfUsing(c int, to part) float64 {
+	empty := 0.0
+	for k, from := range s.senders {
+		if from.device != to.device {
+			empty -= s.Alpha * s.relaxation.Price(k)
+		}
+	}
+	full := s.relaxation.ReducedCost(c) * to.share * s.unit
+	return max(0, min(empty, full))
+}

@@ -1,0 +1,100 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Options tunes [Place]. The zero value is ready to use.
+type Options struct {
+	Seed uint64 // of every random choice
+}
+
+// An algorithm returns a feasible layout of every operator.
+type algorithm func(ctx context.Context, in *instance, opts Options) (*layout, error)
+
+type namedAlgorithm struct {
+	name  string
+	place algorithm
+}
+
+var algorithms = []namedAlgorithm{
+	{"equal-split", equalSplit},
+	{"lp", lp},
+	{"latopt", latOpt},
+	{"qualopt", qualOpt},
+	{"spring", spring},
+	{"equality", equality},
+}
+
+// Placements returns the names that [Place] knows.
+func Placements() []string {
+	names := make([]string, len(algorithms))
+	for i, a := range algorithms {
+		names[i] = a.name
+	}
+	return names
+}
+
+// Place plans the problem with the named placement. The plan is feasible, and
+// the same for the same problem and options. A job that cannot fit gets the
+// error of [Problem.Fit].
+func Place(ctx context.Context, p *Problem, placement string, opts Options) (Result, error) {
+	chosen := slices.IndexFunc(algorithms, func(a namedAlgorithm) bool { return a.name == placement })
+	if chosen < 0 {
+		return Result{}, fmt.Errorf("unknown placement %q; the planner has %s", placement, strings.Join(Placements(), ", "))
+	}
+	in, err := p.compile()
+	if err != nil {
+		return Result{}, err
+	}
+	if err := in.shortages(); err != nil {
+		return Result{}, err
+	}
+	l, err := algorithms[chosen].place(ctx, in, opts)
+	if ctx.Err() != nil {
+		return Result{}, ctx.Err() // whatever was found depends on when the search was cut short
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return l.result(), nil
+}
+
+// equality is the paper's hybrid, the lowest F of latOpt, qualOpt and spring.
+// qualOpt starts from latOpt's plan and keeps only gains, so it stands for both.
+func equality(ctx context.Context, in *instance, opts Options) (*layout, error) {
+	searched, searchErr := qualOpt(ctx, in, opts)
+	relaxed, relaxErr := spring(ctx, in, opts)
+	return betterOf(searched, searchErr, relaxed, relaxErr)
+}
+
+// betterOf returns the better of two outcomes, and fails only if both did.
+func betterOf(a *layout, errA error, b *layout, errB error) (*layout, error) {
+	switch {
+	case errA != nil:
+		return b, errB
+	case errB == nil:
+		a = better(a, b)
+	}
+	return a, nil
+}
+
+// placeAll places every operator by one rule, parents first. An early operator
+// may take the only room that a later one could use; then it starts again from
+// a packing that is known to fit, where those still to come keep their seats.
+func (in *instance) placeAll(choose rule) (*layout, error) {
+	if l := in.sourceLayout(); l.placeEach(in.movable, choose) {
+		return l, nil
+	}
+	l, err := in.pack()
+	if err != nil {
+		return nil, err
+	}
+	if !l.placeEach(in.movable, choose) {
+		return nil, errNoRoom
+	}
+	return l, nil
+}

@@ -1,0 +1,62 @@
+// Package planner decides where the operators of a streaming job run on a fleet
+// of devices. It implements the cost model and the algorithms of EQUALITY
+// (Michailidou, Gounaris, Symeonides and Trihinas, Information Systems, 2022,
+// doi:10.1016/j.is.2021.101953), and is pure computation.
+//
+// Make a [Problem] with [NewProblem], from JSON or by hand, and give it to
+// [Place]. [Problem.Score] and [Problem.Violations] judge a plan from elsewhere.
+// Nothing here changes a Problem, so one may be shared between goroutines.
+package planner
+
+// A Problem is a job, a fleet and the weights of the objective. Its JSON form is
+// one line of a problem file. CPU, RAM and cost may be in any units, as long as
+// needs and capacities agree; [NewProblem] uses cores, MiB and milliseconds.
+type Problem struct {
+	Name      string      `json:"name"`
+	Alpha     float64     `json:"alpha"`               // what a sender pays for each link that it opens
+	Beta      float64     `json:"beta"`                // weight of the share checked against latency
+	Threshold float64     `json:"threshold,omitempty"` // use, 0 to 1, above which qualopt relieves a device; zero means 0.9
+	Quality   *Quality    `json:"quality,omitempty"`   // nil: nothing is checked
+	Units     Units       `json:"units,omitzero"`
+	Cost      [][]float64 `json:"cost"` // Cost[from][to] of sending one batch, in the order of Devices
+	Devices   []Device    `json:"devices"`
+	Operators []Operator  `json:"operators"` // in any order
+}
+
+// Resources is a need or a capacity.
+type Resources struct {
+	CPU float64 `json:"cpu"`
+	RAM float64 `json:"ram"`
+}
+
+// Units names the units of Resources. Only messages use them, and they may be empty.
+type Units struct {
+	CPU string `json:"cpu,omitempty"`
+	RAM string `json:"ram,omitempty"`
+}
+
+// Quality describes the checks that run on the sources' devices.
+type Quality struct {
+	Resources          // need of checking all of one source's data
+	Share     *float64 `json:"share,omitempty"` // fixes the share checked, 0 to 1; nil checks what fits
+}
+
+// A Device is a machine and its capacity.
+type Device struct {
+	Name string `json:"name"`
+	Resources
+}
+
+// An Operator is a step of the job and the need of all of it: a device that
+// holds a share of the operator gives that share of the need.
+type Operator struct {
+	Name        string   `json:"name"`
+	Inputs      []string `json:"inputs,omitempty"`      // none for a source
+	Selectivity *float64 `json:"selectivity,omitempty"` // tuples out for each tuple in; nil means 1
+	Resources
+	Forbid []string `json:"forbid,omitempty"` // devices that must not run it
+
+	// Sources only.
+	Shares  map[string]float64 `json:"shares,omitempty"`  // fixed, by device; they sum to 1
+	Quality *Resources         `json:"quality,omitempty"` // replaces the need in Problem.Quality for this source
+}

@@ -1,0 +1,113 @@
+package planner
+
+import (
+	"maps"
+
+	"fogstorm/planner/model"
+)
+
+// Params holds the paper's parameters that neither a fleet nor a job implies.
+type Params struct {
+	Alpha     *float64 // in ms; nil means a tenth of the mean cost between two devices
+	Threshold float64  // as in Problem; zero means 0.9
+}
+
+// A Need is what a whole operator uses, however it is shared out.
+type Need struct {
+	Cores  float64
+	Memory model.Bytes
+}
+
+// Needs returns each operator's need, quality checks apart. Its cores are its
+// input rate times its work.
+func Needs(job model.Job) map[string]Need {
+	rates := job.InputRates()
+	needs := make(map[string]Need, len(job.Operators))
+	for _, o := range job.Operators {
+		needs[o.Name] = Need{Cores: rates[o.Name] * o.Work.Seconds(), Memory: o.Memory}
+	}
+	return needs
+}
+
+// NewProblem states the placing of job on fleet as a Problem in cores, MiB and
+// milliseconds. A link costs its one-way delay plus the time to send one batch
+// of the source whose batches are largest.
+func NewProblem(name string, fleet model.Fleet, job model.Job, params Params) *Problem {
+	p := &Problem{
+		Name:      name,
+		Beta:      job.Quality.Beta,
+		Threshold: params.Threshold,
+		Units:     Units{CPU: "cores", RAM: "MiB"},
+		Cost:      linkCosts(fleet, largestBatch(job)),
+	}
+	p.Alpha = meanCost(p.Cost) / 10
+	if params.Alpha != nil {
+		p.Alpha = *params.Alpha
+	}
+	if len(job.Quality.Checks) > 0 {
+		p.Quality = &Quality{}
+		if share := job.Quality.Share; share != nil {
+			p.Quality.Share = new(*share)
+		}
+	}
+	for _, d := range fleet.Devices {
+		cores, memory := Capacity(d)
+		p.Devices = append(p.Devices, Device{Name: d.Name, Resources: Resources{CPU: cores, RAM: memory.MiB()}})
+	}
+	needs := Needs(job)
+	for _, o := range job.Operators {
+		need := needs[o.Name]
+		op := Operator{Name: o.Name, Resources: Resources{CPU: need.Cores, RAM: need.Memory.MiB()}}
+		for _, d := range fleet.Devices {
+			if !o.Allows(d.Name) {
+				op.Forbid = append(op.Forbid, d.Name)
+			}
+		}
+		if o.IsSource() {
+			op.Shares = maps.Clone(o.At)
+			if p.Quality != nil {
+				op.Quality = &Resources{CPU: o.Rate * job.Quality.Work.Seconds()}
+			}
+		} else {
+			op.Inputs = append(op.Inputs, o.Inputs...)
+			op.Selectivity = new(o.Selectivity)
+		}
+		p.Operators = append(p.Operators, op)
+	}
+	return p
+}
+
+func largestBatch(job model.Job) model.Bytes {
+	var largest model.Bytes
+	for _, o := range job.Operators {
+		if o.IsSource() {
+			largest = max(largest, model.Bytes(o.Batch)*o.Size)
+		}
+	}
+	return largest
+}
+
+func linkCosts(fleet model.Fleet, batch model.Bytes) [][]float64 {
+	cost := make([][]float64, len(fleet.Links))
+	for u, links := range fleet.Links {
+		cost[u] = make([]float64, len(links))
+		for v, link := range links {
+			cost[u][v] = model.Millis(link.Delay + link.Transfer(batch))
+		}
+	}
+	return cost
+}
+
+// meanCost returns the mean off the diagonal, or 0 for a single device.
+func meanCost(cost [][]float64) float64 {
+	sum, pairs := 0.0, 0
+	for u, row := range cost {
+		for v, c := range row {
+			if u != v {
+				sum += c
+				pairs++
+			}
+		}
+	}
+	return sum / float64(max(pairs, 1))
+}

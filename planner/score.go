@@ -1,0 +1,122 @@
+package planner
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"fogstorm/planner/model"
+)
+
+// A Result is a plan, and what the cost model makes of it.
+type Result struct {
+	model.Plan
+	// Latency is the cost of moving one batch along the slowest path. It is in
+	// the units of Problem.Cost, but it is not the time that a tuple takes.
+	Latency float64 `json:"model_latency"`
+	DQ      float64 `json:"dq"` // share checked, 0 to 1: the mean over the sources
+	F       float64 `json:"f"`  // Latency / (1 + Beta × DQ); lower is better
+}
+
+// Score applies the cost model to any shares, feasible or not: see
+// [Problem.Violations] for that. Checks run wherever the shares put the sources.
+// It fails only if the problem is malformed, or if the shares name something
+// unknown, leave out an operator, are negative or do not sum to 1.
+func (p *Problem) Score(shares model.Shares) (Result, error) {
+	l, err := p.parseLayout(shares)
+	if err != nil {
+		return Result{}, err
+	}
+	return l.result(), nil
+}
+
+// Violations describes each way in which the shares break a capacity, a Forbid
+// or a source's fixed shares. There are none for a feasible plan. For shares
+// that [Problem.Score] refuses, there is one: the reason.
+func (p *Problem) Violations(shares model.Shares) []string {
+	l, err := p.parseLayout(shares)
+	if err != nil {
+		return []string{err.Error()}
+	}
+	return append(l.misplacements(), l.overloads()...)
+}
+
+func (p *Problem) parseLayout(shares model.Shares) (*layout, error) {
+	in, err := p.compile()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(shares)) {
+		if !slices.ContainsFunc(in.ops, func(op operator) bool { return op.name == name }) {
+			return nil, fmt.Errorf("the plan names unknown operator %q", name)
+		}
+	}
+	l := in.emptyLayout()
+	for i, op := range in.ops {
+		if len(shares[op.name]) == 0 {
+			return nil, fmt.Errorf("the plan has no shares for operator %q", op.name)
+		}
+		s, err := in.parseSplit(shares[op.name])
+		if err != nil {
+			return nil, fmt.Errorf("the plan for operator %q: %w", op.name, err)
+		}
+		l.set(i, s)
+	}
+	return l, nil
+}
+
+// result names and scores a layout. It counts the free capacity afresh, so that
+// equal shares get equal figures, to the last bit, however they were reached.
+func (l *layout) result() Result {
+	fresh := l.emptyLayout()
+	r := Result{Plan: model.Plan{Shares: model.Shares{}, Checked: model.Shares{}}}
+	put := func(into model.Shares, i, u int, share float64) {
+		name := l.ops[i].name
+		if into[name] == nil {
+			into[name] = map[string]float64{}
+		}
+		into[name][l.Devices[u].Name] = share
+	}
+	for i, s := range l.splits {
+		fresh.set(i, s)
+		for _, p := range s {
+			put(r.Shares, i, p.device, p.share)
+		}
+	}
+	r.Latency = fresh.latency()
+	r.DQ = fresh.quality(func(source, u int, fraction float64) { put(r.Checked, source, u, fraction) })
+	r.F = l.objective(r.Latency, r.DQ)
+	return r
+}
+
+func (l *layout) misplacements() []string {
+	var found []string
+	for i, op := range l.ops {
+		for u, d := range l.Devices {
+			share, fixed := l.splits[i].on(u), op.fixed.on(u)
+			switch {
+			case share > 0 && !op.allowed[u]:
+				found = append(found, fmt.Sprintf("%s of %s runs on %s, where it is not allowed", percent(share), op.name, d.Name))
+			case op.isSource() && math.Abs(share-fixed) > tolerance:
+				found = append(found, fmt.Sprintf("%s of source %s runs on %s, where %s of its readings arise",
+					percent(share), op.name, d.Name, percent(fixed)))
+			}
+		}
+	}
+	return found
+}
+
+func (l *layout) overloads() []string {
+	var found []string
+	for u, d := range l.Devices {
+		for _, r := range l.Units.resources() {
+			if over := -r.of(l.free[u]); over > tolerance {
+				has := r.of(d.Resources)
+				found = append(found, fmt.Sprintf("%s is short of %s by %s: its operators need %s and it offers %s",
+					d.Name, r.name, r.amount(over), r.amount(has+over), r.amount(has)))
+			}
+		}
+	}
+	return found
+}
