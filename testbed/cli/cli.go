@@ -65,5 +65,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 }
 
 func commands() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		checkCommand(),
+		renderCommand(),
+	}
 }

@@ -1,0 +1,231 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario"
+)
+
+func checkCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "check SCENARIO",
+		Short: "Check a scenario, and show how it was understood",
+		Long: "Check lists every mistake in a scenario with its line. If there is none, it shows the\n" +
+			"devices, links and operators as fogstorm understood them.\n\n" + scenarioHelp(),
+		Example: "  fogstorm check diamond\n  fogstorm check plant.yaml --json",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := loadScenario(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			if !asJSON {
+				return checkText{tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0), s}.write()
+			}
+			return writeCheckJSON(cmd.OutOrStdout(), s)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	return cmd
+}
+
+func writeCheckJSON(w io.Writer, s *scenario.Scenario) error {
+	type device struct {
+		Name      string  `json:"name"`
+		CPU       float64 `json:"cpu"`
+		MemoryMiB float64 `json:"memory_mib"`
+	}
+	type link struct {
+		From      string         `json:"from"`
+		To        string         `json:"to"`
+		DelayMS   float64        `json:"delay_ms"`
+		JitterMS  float64        `json:"jitter_ms"`
+		Loss      float64        `json:"loss"`
+		Bandwidth *model.BitRate `json:"bandwidth_bps"` // null is unlimited
+	}
+	type operator struct {
+		Name   string   `json:"name"`
+		Inputs []string `json:"inputs"`
+	}
+	// An empty list is [], not null.
+	out := struct {
+		Devices   []device   `json:"devices"`
+		Links     []link     `json:"links"`
+		Operators []operator `json:"operators"`
+		Warnings  []string   `json:"warnings"`
+	}{Links: []link{}, Warnings: append([]string{}, s.Warnings...)}
+
+	for a, from := range s.Fleet.Devices {
+		out.Devices = append(out.Devices, device{from.Name, from.CPU, from.Memory.MiB()})
+		for b, l := range s.Fleet.Links[a] {
+			entry := link{from.Name, s.Fleet.Devices[b].Name, model.Millis(l.Delay), model.Millis(l.Jitter), l.Loss, nil}
+			if l.Bandwidth > 0 {
+				entry.Bandwidth = &l.Bandwidth
+			}
+			if a != b {
+				out.Links = append(out.Links, entry)
+			}
+		}
+	}
+	for _, o := range s.Job.Operators {
+		out.Operators = append(out.Operators, operator{o.Name, append([]string{}, o.Inputs...)})
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(out)
+}
+
+// checkText shows a scenario as tables.
+type checkText struct {
+	w *tabwriter.Writer
+	*scenario.Scenario
+}
+
+func (t checkText) write() error {
+	fmt.Fprintf(t.w, "Scenario %s\n", t.Name)
+	t.devices()
+	t.links()
+	t.operators()
+	t.settings()
+	return t.w.Flush()
+}
+
+func (t checkText) devices() {
+	fmt.Fprintf(t.w, "\nDEVICE\tCPU CAP\tMEMORY CAP\tLEFT FOR THE JOB\n")
+	for _, d := range t.Fleet.Devices {
+		cores, memory := planner.Capacity(d)
+		fmt.Fprintf(t.w, "%s\t%s\t%sMiB\t%s cores, %sMiB\n", d.Name, t.number(d.CPU), t.number(d.Memory.MiB()), t.number(cores), t.number(memory.MiB()))
+	}
+}
+
+// links prints a line for each block of alike links. Devices that no link
+// tells apart share a line, and so do the two directions where they agree.
+func (t checkText) links() {
+	if len(t.Fleet.Devices) > 1 {
+		fmt.Fprintf(t.w, "\nLINK\tONE WAY\tJITTER\tLOSS\tBANDWIDTH\n")
+	}
+	line := func(ends string, l model.Link) {
+		bandwidth := "unlimited"
+		if l.Bandwidth > 0 {
+			bandwidth = t.number(float64(l.Bandwidth)/1e6) + "Mbit"
+		}
+		fmt.Fprintf(t.w, "%s\t%s\t%s\t%s%%\t%s\n", ends, t.millis(l.Delay), t.millis(l.Jitter), t.number(l.Loss*100), bandwidth)
+	}
+	links, groups := t.Fleet.Links, t.alike()
+	for i, g := range groups {
+		if len(g) > 1 {
+			line("among "+t.span(g), links[g[0]][g[1]])
+		}
+		for _, h := range groups[i+1:] {
+			if out, back := links[g[0]][h[0]], links[h[0]][g[0]]; out == back {
+				line(t.span(g)+" <-> "+t.span(h), out)
+			} else {
+				line(t.span(g)+" -> "+t.span(h), out)
+				line(t.span(h)+" -> "+t.span(g), back)
+			}
+		}
+	}
+}
+
+// alike splits the fleet into runs of devices that could swap places without
+// changing any link.
+func (t checkText) alike() (groups [][]int) {
+	links := t.Fleet.Links
+	swappable := func(a, b int) bool {
+		for c := range links {
+			if c != a && c != b && (links[a][c] != links[b][c] || links[c][a] != links[c][b]) {
+				return false
+			}
+		}
+		return links[a][b] == links[b][a]
+	}
+	for i := range links {
+		if i == 0 || !swappable(i-1, i) {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], i)
+	}
+	return groups
+}
+
+// span names a run of devices.
+func (t checkText) span(run []int) string {
+	first, last := t.Fleet.Devices[run[0]].Name, t.Fleet.Devices[run[len(run)-1]].Name
+	switch len(run) {
+	case 1:
+		return first
+	case 2:
+		return first + ", " + last
+	}
+	return first + " .. " + last
+}
+
+func (t checkText) operators() {
+	fmt.Fprintf(t.w, "\nOPERATOR\tINPUTS\tIN\tOUT\tWORK\tCORES\tMEMORY\tWHERE\n")
+	rates := t.Job.InputRates()
+	for _, o := range t.Job.Operators {
+		rate, inputs := rates[o.Name], strings.Join(o.Inputs, ", ")
+		if o.IsSource() {
+			inputs = fmt.Sprintf("(%dB readings, batch %d)", o.Size, o.Batch)
+		}
+		fmt.Fprintf(t.w, "%s\t%s\t%s/s\t%s/s\t%s\t%s\t%sMiB\t%s\n", o.Name, inputs, t.number(rate), t.number(rate*o.Selectivity),
+			t.millis(o.Work), t.number(rate*o.Work.Seconds()), t.number(o.Memory.MiB()), t.where(o))
+	}
+}
+
+func (t checkText) where(o model.Operator) string {
+	var shares []string
+	for _, device := range t.Fleet.Names() {
+		if share := o.At[device]; share > 0 {
+			shares = append(shares, fmt.Sprintf("%s %.4g%%", device, share*100))
+		}
+	}
+	where := cmp.Or(strings.Join(slices.Concat(shares, o.Allowed), ", "), "anywhere")
+	if o.Deliver != "" {
+		where += "; delivers to " + o.Deliver
+	}
+	if o.Parallelism > 0 {
+		where += fmt.Sprintf("; parallelism %d", o.Parallelism)
+	}
+	return where
+}
+
+func (t checkText) settings() {
+	quality := "no checks"
+	if q := t.Job.Quality; len(q.Checks) > 0 {
+		share := "as many as fit"
+		if q.Share != nil {
+			share = t.number(*q.Share*100) + "% of them"
+		}
+		quality = fmt.Sprintf("%s, %s a reading, on %s; beta %s", strings.Join(q.Checks, ", "), t.millis(q.Work), share, t.number(q.Beta))
+	}
+	alpha := "a tenth of the mean link cost"
+	if t.Planner.Alpha != nil {
+		alpha = t.number(*t.Planner.Alpha) + "ms"
+	}
+	fmt.Fprintf(t.w, "\nQuality:\t%s\n", quality)
+	fmt.Fprintf(t.w, "Planner:\talpha %s; threshold %s%%\n", alpha, t.number(t.Planner.Threshold*100))
+	fmt.Fprintf(t.w, "Run:\t%s; %d x %v each; seed %d\n", strings.Join(t.Run.Placements, ", "), t.Run.Repeats, t.Run.Duration, t.Run.Seed)
+}
+
+// number drops the noise of binary fractions, so 0.07 × 100 prints as 7.
+func (checkText) number(x float64) string {
+	return strconv.FormatFloat(math.Round(x*1e6)/1e6, 'f', -1, 64)
+}
+
+func (t checkText) millis(d time.Duration) string { return t.number(model.Millis(d)) + "ms" }

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"fogstorm/fogify"
+)
+
+func renderCommand() *cobra.Command {
+	opts := fogify.Options{Image: "fogstorm:latest"}
+	cmd := &cobra.Command{
+		Use:   "render SCENARIO",
+		Short: "Write a scenario's fleet as a Fogify compose file",
+		Long: "Render writes to standard output a Compose file with an x-fogify section: one service for\n" +
+			"each device, and one for Nimbus and ZooKeeper.\n\n" + scenarioHelp(),
+		Example: "  fogstorm render diamond > compose.yaml\n  fogstorm render plant.yaml --cpu-freq 3000",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if opts.CPUFreq == 0 {
+				return badInput{errors.New("--cpu-freq cannot be 0; give it in MHz, like 2400")}
+			}
+			s, err := loadScenario(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			file, warnings, err := fogify.Render(s.Name, s.Fleet, opts)
+			if err != nil {
+				return badInput{err}
+			}
+			printWarnings(cmd, warnings)
+			_, err = cmd.OutOrStdout().Write(file)
+			return err
+		},
+	}
+	cmd.Flags().IntVar(&opts.CPUFreq, "cpu-freq", fogify.DefaultCPUFreq, "CPU_FREQ of the Fogify installation, in `MHz`")
+	return cmd
+}

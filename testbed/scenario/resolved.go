@@ -1,0 +1,122 @@
+package scenario
+
+import (
+	"bytes"
+	"fmt"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+
+	"fogstorm/planner/model"
+)
+
+// Resolved returns the scenario as YAML that leaves nothing implied: groups are
+// expanded, defaults filled in, and every ordered pair has its own link. Parse
+// reads it back to the same scenario, wherever the file is kept.
+func (s *Scenario) Resolved() []byte {
+	// Names are always quoted; Go's escapes are a subset of YAML's.
+	var w bytes.Buffer
+	fmt.Fprintf(&w, "name: %q\ndevices:\n", s.Name)
+	for _, d := range s.Fleet.Devices {
+		fmt.Fprintf(&w, "  - {name: %q, cpu: %s, memory: %s}\n", d.Name, decimal(d.CPU), formatBytes(d.Memory))
+	}
+	s.writeNetwork(&w)
+	fmt.Fprintf(&w, "operators:\n")
+	for _, o := range s.Job.Operators {
+		s.writeOperator(&w, o)
+	}
+	if q := s.Job.Quality; len(q.Checks) > 0 {
+		fmt.Fprintf(&w, "quality: {checks: %s, work: %s, beta: %s", formatList(q.Checks), formatTime(q.Work), decimal(q.Beta))
+		if q.Share != nil {
+			fmt.Fprintf(&w, ", share: %s", formatPercent(*q.Share))
+		}
+		fmt.Fprintf(&w, "}\n")
+	}
+	fmt.Fprintf(&w, "planner: {threshold: %s", formatPercent(s.Planner.Threshold))
+	if s.Planner.Alpha != nil { // otherwise it follows from the links
+		fmt.Fprintf(&w, ", alpha: %sms", decimal(*s.Planner.Alpha))
+	}
+	fmt.Fprintf(&w, "}\nrun: {placements: %s, repeats: %d, duration: %s, seed: %d}\n",
+		formatList(s.Run.Placements), s.Run.Repeats, formatTime(s.Run.Duration), s.Run.Seed)
+	return w.Bytes()
+}
+
+func (s *Scenario) writeNetwork(w *bytes.Buffer) {
+	if len(s.Fleet.Devices) > 1 {
+		fmt.Fprintf(w, "network:\n  links:\n")
+	}
+	for a, from := range s.Fleet.Devices {
+		for b, to := range s.Fleet.Devices {
+			if l := s.Fleet.Links[a][b]; a != b {
+				fmt.Fprintf(w, "    - {from: %q, to: %q, delay: %s, jitter: %s, loss: %s, bandwidth: %s}\n",
+					from.Name, to.Name, formatTime(l.Delay), formatTime(l.Jitter), formatPercent(l.Loss), formatBandwidth(l.Bandwidth))
+			}
+		}
+	}
+}
+
+func (s *Scenario) writeOperator(w *bytes.Buffer, o model.Operator) {
+	fmt.Fprintf(w, "  - {name: %q", o.Name)
+	if o.IsSource() {
+		var shares []string
+		for _, device := range s.Fleet.Names() {
+			if share := o.At[device]; share > 0 {
+				shares = append(shares, fmt.Sprintf("%q: %s", device, decimal(share)))
+			}
+		}
+		fmt.Fprintf(w, ", at: {%s}, rate: %s/s, batch: %d, size: %s", strings.Join(shares, ", "), decimal(o.Rate), o.Batch, formatBytes(o.Size))
+	} else {
+		fmt.Fprintf(w, ", inputs: %s, selectivity: %s", formatList(o.Inputs), decimal(o.Selectivity))
+	}
+	fmt.Fprintf(w, ", work: %s, memory: %s", formatTime(o.Work), formatBytes(o.Memory))
+	if o.Allowed != nil {
+		fmt.Fprintf(w, ", only: %s", formatList(o.Allowed))
+	}
+	if o.Deliver != "" {
+		fmt.Fprintf(w, ", deliver: %q", o.Deliver)
+	}
+	if o.Parallelism > 0 {
+		fmt.Fprintf(w, ", parallelism: %d", o.Parallelism)
+	}
+	fmt.Fprintf(w, "}\n")
+}
+
+// decimal writes the shortest digits that read back as x.
+func decimal(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+
+func formatList(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+func formatTime(d time.Duration) string {
+	if d > 0 && d%time.Second == 0 {
+		return fmt.Sprintf("%ds", d/time.Second)
+	}
+	return decimal(model.Millis(d)) + "ms"
+}
+
+func formatBytes(b model.Bytes) string {
+	if b%model.MiB == 0 {
+		return fmt.Sprintf("%dMiB", b/model.MiB)
+	}
+	return fmt.Sprintf("%dB", b)
+}
+
+func formatBandwidth(b model.BitRate) string {
+	if b == 0 {
+		return unlimited
+	}
+	return decimal(float64(b)/1e6) + "Mbit"
+}
+
+// formatPercent moves the decimal point, which is exact where × 100 is not.
+func formatPercent(fraction float64) string {
+	r, _ := new(big.Rat).SetString(decimal(fraction) + "e2")
+	decimals, _ := r.FloatPrec()
+	return r.FloatString(decimals) + "%"
+}

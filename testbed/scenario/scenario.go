@@ -1,0 +1,105 @@
+// Package scenario reads the file that describes a fleet, a job and a run, and
+// holds the built-in ones. It is not a library: only fogstorm/planner keeps its
+// API between releases.
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+)
+
+// A Scenario is a checked scenario file, with its groups expanded and its
+// defaults filled in.
+type Scenario struct {
+	Name     string
+	Dir      string // the file's folder, absolute; for a built-in, the working directory
+	Fleet    model.Fleet
+	Job      model.Job
+	Planner  planner.Params
+	Run      Run
+	Warnings []string // what is legal but surprising
+}
+
+// Run says what to measure, and for how long.
+type Run struct {
+	Placements []string // a plan file's path is already joined to Dir
+	Repeats    int
+	Duration   time.Duration // of each trial's measuring
+	Seed       uint64
+}
+
+// Problem returns the scenario as the planners see it.
+func (s *Scenario) Problem() *planner.Problem {
+	return planner.NewProblem(s.Name, s.Fleet, s.Job, s.Planner)
+}
+
+// Parse reads the scenario in data, which came from file. The error lists
+// every mistake in line order, one a line, as "file:line: what; remedy". A job
+// that cannot fit its fleet is an error too.
+func Parse(file string, data []byte) (*Scenario, error) {
+	dir, err := filepath.Abs(filepath.Dir(file))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	p := &parser{file: file}
+	s := &Scenario{Name: defaultName(file), Dir: dir}
+	if root := p.document(data); root != nil {
+		p.scenario(root, s)
+	}
+	if err := p.err(); err != nil {
+		return nil, err
+	}
+	if err := s.Problem().Fit(); err != nil {
+		// There is a line for each shortage.
+		return nil, errors.New(file + ": " + strings.ReplaceAll(err.Error(), "\n", "\n"+file+": "))
+	}
+	s.Warnings = append(p.warnings, s.surprises()...)
+	return s, nil
+}
+
+// A parser reads one file. Its methods note a mistake and carry on, so that
+// one pass finds them all. Those that read a value take a nil node for a key
+// that was left out, and then return their default without complaint.
+type parser struct {
+	file     string
+	mistakes []mistake
+	warnings []string
+	roster   roster
+}
+
+func (p *parser) scenario(root *yaml.Node, s *Scenario) {
+	if key := findKey(root, "x-fogify"); key != nil {
+		p.fail(key, "this is a Fogify file, not a scenario; list its nodes under devices and its links under network")
+		return
+	}
+	f, ok := p.fields(root, "the scenario", "name", "devices", "network", "operators", "quality", "planner", "run")
+	if !ok {
+		return
+	}
+	if name, ok := p.name(f.get("name"), "name"); ok {
+		s.Name = name
+	}
+	s.Fleet.Devices = p.devices(f.need("devices", "[{name: gw, cpu: 0.5, memory: 512MiB}]"))
+	s.Fleet.Links = p.network(f.get("network"))
+	s.Job.Operators = p.operators(f.need("operators", "[{name: sensors, at: gw, rate: 50/s}, {name: alert, inputs: [sensors]}]"))
+	s.Job.Quality = p.quality(f.get("quality"))
+	s.Planner = p.planner(f.get("planner"))
+	s.Run = p.run(f.get("run"), s)
+}
+
+// defaultName names a scenario after its file.
+func defaultName(file string) string {
+	name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+	if checkName(name) != nil {
+		return "scenario"
+	}
+	return name
+}

@@ -1,0 +1,80 @@
+package scenario
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+)
+
+// defaultThreshold is spelt out, so that a resolved scenario records it.
+const defaultThreshold = 0.9
+
+var (
+	knownChecks = []string{"completeness"}
+
+	beta          = quantity{units: noUnit, min: "0", max: "1000000", example: "1"}
+	threshold     = quantity{units: fractionUnits, min: "1%", max: "100%", example: "90%"}
+	trialDuration = quantity{units: timeUnits, min: "2s", max: "24h", example: "10s"}
+)
+
+func (p *parser) quality(n *yaml.Node) model.Quality {
+	f, ok := p.fields(n, "quality", "checks", "work", "beta", "share")
+	if !ok {
+		return model.Quality{}
+	}
+	q := model.Quality{Beta: 1}
+	for _, item := range items(f.need("checks", "[completeness]")) {
+		switch check, ok := p.scalar(item, "a check"); {
+		case !ok:
+		case !slices.Contains(knownChecks, check):
+			p.fail(item, "unknown check %s; %s", quote(check), guessOr(check, knownChecks, "the checks are: "+strings.Join(knownChecks, ", ")))
+		case slices.Contains(q.Checks, check):
+			p.fail(item, "the check %s is listed twice; keep one", quote(check))
+		default:
+			q.Checks = append(q.Checks, check)
+		}
+	}
+	readRounded(f, "work", work, &q.Work)
+	read(f, "beta", beta, &q.Beta)
+	if fixed, ok := p.number(f.get("share"), "share", share); ok {
+		q.Share = &fixed
+	}
+	if q.Checks == nil {
+		return model.Quality{}
+	}
+	return q
+}
+
+func (p *parser) planner(n *yaml.Node) planner.Params {
+	f, _ := p.fields(n, "planner", "alpha", "threshold")
+	params := planner.Params{Threshold: defaultThreshold}
+	if alpha := time.Duration(0); readRounded(f, "alpha", linkDelay, &alpha) {
+		params.Alpha = new(model.Millis(alpha))
+	}
+	read(f, "threshold", threshold, &params.Threshold)
+	return params
+}
+
+// run needs the folder and the fleet of s.
+func (p *parser) run(n *yaml.Node, s *Scenario) Run {
+	run := Run{Placements: []string{"equal-split", "default", "equality"}, Repeats: 3, Duration: 10 * time.Second, Seed: 1}
+	f, _ := p.fields(n, "run", "placements", "repeats", "duration", "seed")
+	if f.has("placements") {
+		run.Placements = p.placements(f.get("placements"), s)
+	}
+	readRounded(f, "repeats", count(1000), &run.Repeats)
+	readRounded(f, "duration", trialDuration, &run.Duration)
+	if text, ok := p.scalar(f.get("seed"), "seed"); ok {
+		var err error
+		if run.Seed, err = strconv.ParseUint(text, 10, 64); err != nil {
+			p.fail(f.get("seed"), "seed %s is not a whole number from 0 to 2^64-1; write it like 1", quote(text))
+		}
+	}
+	return run
+}

@@ -1,0 +1,92 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"fogstorm/planner/model"
+)
+
+// heavyLoss is the packet loss from which TCP's retransmissions, of 200 ms or
+// more each, reach the median and not just the tail.
+const heavyLoss = 0.1
+
+// surprises lists what is legal but probably not meant. It looks at the
+// scenario and not at its file, so the resolved form has the same warnings.
+func (s *Scenario) surprises() []string {
+	return slices.Concat(s.deviceSurprises(), s.linkSurprises(), s.jobSurprises())
+}
+
+func (s *Scenario) deviceSurprises() (warnings []string) {
+	var decimal []model.Device
+	for _, d := range s.Fleet.Devices {
+		if d.Memory%1e6 == 0 && d.Memory%model.MiB != 0 {
+			decimal = append(decimal, d)
+		}
+	}
+	if len(decimal) > 0 {
+		d := decimal[0]
+		warnings = append(warnings, fmt.Sprintf("the memory of %s%s is in powers of 1000: %dMB is %.1fMiB; write MiB or GiB for powers of 1024",
+			quote(d.Name), andMore(len(decimal)-1, "device"), d.Memory/1e6, d.Memory.MiB()))
+	}
+	return warnings
+}
+
+func (s *Scenario) linkSurprises() (warnings []string) {
+	n := len(s.Fleet.Devices)
+	switch where, count := s.linksWhere(func(l model.Link) bool { return l.Delay == 0 }); {
+	case count == 0:
+	case count == n*(n-1):
+		warnings = append(warnings, "no link has a delay, so distance plays no part; set network.delay")
+	default:
+		warnings = append(warnings, "there is no delay "+where+", though other links have one; set network.delay, or add a link")
+	}
+	if where, count := s.linksWhere(func(l model.Link) bool { return l.Jitter > l.Delay }); count > 0 {
+		warnings = append(warnings, "jitter is above the delay "+where+"; no packet can arrive early, so the mean delay will be higher than declared")
+	}
+	if where, count := s.linksWhere(func(l model.Link) bool { return l.Loss >= heavyLoss }); count > 0 {
+		warnings = append(warnings, fmt.Sprintf("loss is %v%% or more %s; expect retransmissions to decide the latency", heavyLoss*100, where))
+	}
+	return warnings
+}
+
+// linksWhere counts the links that match, and says in a few words which they are.
+func (s *Scenario) linksWhere(match func(model.Link) bool) (where string, count int) {
+	for a, from := range s.Fleet.Devices {
+		for b, to := range s.Fleet.Devices {
+			if a == b || !match(s.Fleet.Links[a][b]) {
+				continue
+			}
+			if count++; count == 1 {
+				where = fmt.Sprintf("from %s to %s", quote(from.Name), quote(to.Name))
+			}
+		}
+	}
+	return where + andMore(count-1, "link"), count
+}
+
+func (s *Scenario) jobSurprises() (warnings []string) {
+	for _, o := range s.Job.Operators {
+		if batches := o.Rate * s.Run.Duration.Seconds() / float64(o.Batch); o.IsSource() && batches < float64(len(o.At)) {
+			warnings = append(warnings, fmt.Sprintf("some sensors of %s may send nothing in a trial of %v; raise its rate or run.duration, or lower its batch",
+				quote(o.Name), s.Run.Duration))
+		}
+		for _, placement := range s.Run.Placements {
+			if device, found := strings.CutPrefix(placement, onDevice); found && !o.Allows(device) {
+				warnings = append(warnings, fmt.Sprintf("placement %s puts %s where its only or forbid does not allow it", quote(placement), quote(o.Name)))
+			}
+		}
+	}
+	return warnings
+}
+
+func andMore(n int, noun string) string {
+	switch {
+	case n < 1:
+		return ""
+	case n == 1:
+		return " (and 1 more " + noun + ")"
+	}
+	return fmt.Sprintf(" (and %d more %ss)", n, noun)
+}
