@@ -54,7 +54,7 @@ func (l *layout) quality(record func(source, device int, fraction float64)) floa
 	free := slices.Clone(l.free)
 	sum := 0.0
 	for _, i := range l.sources {
-		var checked, all float64
+		checked := 0.0
 		for _, p := range l.splits[i] {
 			var fraction float64
 			if l.Quality.Share != nil {
@@ -65,12 +65,11 @@ func (l *layout) quality(record func(source, device int, fraction float64)) floa
 				free[p.device] = free[p.device].plus(-fraction, need)
 			}
 			checked += fraction * p.share
-			all += p.share
 			if record != nil {
 				record(i, p.device, fraction)
 			}
 		}
-		sum += checked / all // all is 1 but for rounding, which must not push DQ above 1
+		sum += checked / l.splits[i].total() // which is 1 but for rounding, which must not push DQ above 1
 	}
 	return sum / float64(len(l.sources))
 }

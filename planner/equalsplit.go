@@ -14,7 +14,7 @@ func equalSplit(_ context.Context, in *instance, _ Options) (*layout, error) {
 // evenSplit spreads operator i evenly over its allowed devices. One that cannot
 // hold its share takes what fits, and the rest is split evenly again.
 func evenSplit(l *layout, i int) split {
-	s, _ := l.openings(i)
+	s := l.rooms(i)
 	slices.SortStableFunc(s, func(a, b part) int { return cmp.Compare(a.share, b.share) })
 	rest, even := 1.0, 0.0
 	for k := range s {

@@ -43,7 +43,15 @@ func (in *instance) shortages() error {
 			errs = append(errs, l.confinedShortages(allowed)...)
 		}
 	}
-	return errors.Join(errs...)
+	return in.explain(errors.Join(errs...))
+}
+
+// explain adds to a shortage, if there is one, why a device offers less than the scenario gives it.
+func (in *instance) explain(shortage error) error {
+	if shortage == nil || !in.fromScenario {
+		return shortage
+	}
+	return fmt.Errorf("%w\n(a device offers what its cpu and memory leave after Storm's own use and some headroom)", shortage)
 }
 
 // sourceShortages reports the devices that cannot hold their share of the

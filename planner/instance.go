@@ -169,7 +169,6 @@ func (in *instance) newOperator(o Operator) (operator, error) {
 // parseSplit checks one operator's shares, given by device name.
 func (in *instance) parseSplit(shares map[string]float64) (split, error) {
 	var s split
-	sum := 0.0
 	for _, name := range slices.Sorted(maps.Keys(shares)) {
 		share := shares[name]
 		u, known := in.deviceAt[name]
@@ -180,10 +179,9 @@ func (in *instance) parseSplit(shares map[string]float64) (split, error) {
 			return nil, fmt.Errorf("its share on %q is %v; shares are from 0 to 1", name, share)
 		case share > 0:
 			s = append(s, part{u, share})
-			sum += share
 		}
 	}
-	if math.Abs(sum-1) > tolerance {
+	if sum := s.total(); math.Abs(sum-1) > tolerance {
 		return nil, fmt.Errorf("its shares sum to %.7g, not 1", sum)
 	}
 	return s.sorted(), nil

@@ -35,6 +35,14 @@ func (s split) on(u int) float64 {
 	return 0
 }
 
+func (s split) total() float64 {
+	total := 0.0
+	for _, p := range s {
+		total += p.share
+	}
+	return total
+}
+
 // with returns a copy in which device u has the given share.
 func (s split) with(u int, share float64) split {
 	s = slices.DeleteFunc(slices.Clone(s), func(p part) bool { return p.device == u })
@@ -92,29 +100,29 @@ func (l *layout) room(i, u int) float64 {
 	return l.free[u].holds(l.ops[i].need)
 }
 
-// openings returns the devices that may take some of operator i, each with its
-// room, and the least share that one should be given: minShare if the operator
-// fits without the devices that have less room, and otherwise 0. There are no
-// openings if it does not fit at all.
-func (l *layout) openings(i int) (rooms split, least float64) {
-	rooms = make(split, 0, len(l.free))
-	var total, slivers float64
+// rooms returns the devices that may take some of operator i, each with its room
+// in place of a share, or nil if together they cannot hold the operator.
+func (l *layout) rooms(i int) split {
+	rooms := make(split, 0, len(l.free))
 	for u := range l.free {
 		if room := l.room(i, u); room > 0 {
 			rooms = append(rooms, part{u, room})
-			total += room
-			if room < minShare {
-				slivers += room
-			}
 		}
 	}
-	switch {
-	case total < 1-epsilon:
-		return nil, 0
-	case total-slivers < 1-epsilon:
-		return rooms, 0
+	if rooms.total() < 1-epsilon {
+		return nil
 	}
-	return slices.DeleteFunc(rooms, func(p part) bool { return p.share < minShare }), minShare
+	return rooms
+}
+
+// openings returns the rooms that are worth a link, and the least share that one
+// should be given: minShare, or 0 if operator i cannot do without smaller rooms.
+func (l *layout) openings(i int) (rooms split, least float64) {
+	rooms = slices.DeleteFunc(l.rooms(i), func(p part) bool { return p.share < minShare })
+	if rooms.total() < 1-epsilon {
+		return l.rooms(i), 0
+	}
+	return rooms, minShare
 }
 
 // A rule chooses a split for operator i, which is on no device and whose parents

@@ -39,7 +39,7 @@ type descent struct {
 
 // descend repeats a round of moves until one brings no gain.
 func descend(ctx context.Context, start *layout, round func(*descent)) *layout {
-	d := &descent{best: start, f: start.f(), solve: fastestSplit(ctx)}
+	d := &descent{best: start, f: start.f(), solve: fastestSplit(ctx, againCells)}
 	for range maxRounds {
 		before := d.best
 		if round(d); d.best == before {

@@ -8,28 +8,31 @@ import (
 	"fogstorm/planner/internal/simplex"
 )
 
-// maxCells bounds the search for one operator's split, in the summed sizes (rows
-// × columns) of its linear programs, so that plans repeat on any machine. It is
-// reached only when an operator needs many of many devices; the best split so
-// far then stands.
-const maxCells = 2_000_000
+// The search for one operator's split is bounded by the summed sizes (rows ×
+// columns) of its linear programs, and not by time, so that plans repeat. A bound
+// is reached when an operator needs many of many devices; the best split so far
+// then stands.
+const (
+	firstCells = 2_000_000 // in lp
+	againCells = 200_000   // in the local search, which solves each operator up to hundreds of times
+)
 
 // lp is Algorithm 1: each operator in turn gets the split that its parents reach soonest.
 func lp(ctx context.Context, in *instance, _ Options) (*layout, error) {
-	return in.placeAll(fastestSplit(ctx))
+	return in.placeAll(fastestSplit(ctx, firstCells))
 }
 
 // fastestSplit returns the rule that minimises the largest send to an operator,
 // over all devices of all its parents. Once ctx is done it searches no more, and
 // gives any split that fits. The rule keeps buffers, so it serves one goroutine.
-func fastestSplit(ctx context.Context) rule {
+func fastestSplit(ctx context.Context, cells int) rule {
 	s := new(splitSearch)
 	return func(l *layout, j int) split {
 		rooms, least := l.openings(j)
 		if rooms == nil {
 			return nil
 		}
-		s.reset(l, j, least)
+		s.reset(l, j, least, cells)
 		for _, r := range rooms {
 			if r.share == 1 {
 				s.consider(split{r})
@@ -63,7 +66,7 @@ type splitSearch struct {
 	senders []sender
 	least   float64
 	unit    float64 // the largest cost in play: the relaxation counts in it, to keep its numbers near 1
-	cells   int     // what is left of maxCells
+	cells   int     // how many more the search may spend
 
 	best    split
 	slowest float64 // the largest send to best
@@ -71,8 +74,8 @@ type splitSearch struct {
 	relaxation simplex.Program
 }
 
-func (s *splitSearch) reset(l *layout, j int, least float64) {
-	s.instance, s.least, s.cells = l.instance, least, maxCells
+func (s *splitSearch) reset(l *layout, j int, least float64, cells int) {
+	s.instance, s.least, s.cells = l.instance, least, cells
 	s.best, s.slowest = nil, math.Inf(1)
 	s.senders, s.unit = s.senders[:0], l.Alpha
 	for _, i := range l.ops[j].parents {

@@ -70,8 +70,8 @@ func (in *instance) pack() (*layout, error) {
 		}
 	}
 	if len(additions) > 0 {
-		return nil, cannotFit("the CPU and memory that are free are not together on devices that the operators may use; "+
-			"the closest plan is short of %s; add that, or allow the operators more devices", list(additions))
+		return nil, in.explain(cannotFit("no plan gives every operator both its CPU and its memory on devices that it may use; "+
+			"the closest plan is short of %s; add that, or allow the operators more devices", list(additions)))
 	}
 	for k, i := range in.movable {
 		var s split

@@ -21,6 +21,8 @@ type Problem struct {
 	Cost      [][]float64 `json:"cost"` // Cost[from][to] of sending one batch, in the order of Devices
 	Devices   []Device    `json:"devices"`
 	Operators []Operator  `json:"operators"` // in any order
+
+	fromScenario bool // capacities are those of Capacity, which messages then explain
 }
 
 // Resources is a need or a capacity.

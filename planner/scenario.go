@@ -39,6 +39,8 @@ func NewProblem(name string, fleet model.Fleet, job model.Job, params Params) *P
 		Threshold: params.Threshold,
 		Units:     Units{CPU: "cores", RAM: "MiB"},
 		Cost:      linkCosts(fleet, largestBatch(job)),
+
+		fromScenario: true,
 	}
 	p.Alpha = meanCost(p.Cost) / 10
 	if params.Alpha != nil {
