@@ -67,6 +67,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		checkCommand(),
+		planCommand(),
 		renderCommand(),
 	}
 }
