@@ -59,8 +59,8 @@ func (p *parser) devices(n *yaml.Node) (devices []model.Device) {
 func (p *parser) caps(f fields) (d model.Device) {
 	f.need("cpu", "0.5")
 	f.need("memory", "512MiB")
-	readRounded(f, "memory", deviceMemory, &d.Memory)
 	read(f, "cpu", deviceCPU, &d.CPU)
+	readRounded(f, "memory", deviceMemory, &d.Memory)
 	if nearest := math.Round(d.CPU*1000) / 1000; nearest != d.CPU {
 		p.fail(f.get("cpu"), "cpu %v is finer than a thousandth of a core; write %v", d.CPU, nearest)
 	}

@@ -61,7 +61,7 @@ func guessOr(word string, candidates []string, fallback string) string {
 }
 
 // closest returns the candidate that word is most likely a slip for, or "":
-// case aside, one slip is allowed, and one more for every four characters.
+// case aside, one slip is allowed, and one more for every five characters.
 func closest(word string, candidates []string) string {
 	typed := []rune(strings.ToLower(word))
 	if len(typed) > maxNameLength {

@@ -25,9 +25,11 @@ type quantity struct {
 // The base units are nanoseconds, bytes, bits a second, events a second, and 1.
 var (
 	timeUnits = map[string]string{
-		"ns": "1", "us": "1e3", "µs": "1e3", "μs": "1e3", "ms": "1e6", "s": "1e9", "m": "60e9", "min": "60e9", "h": "3600e9",
+		"ns": "1", "us": "1e3", "µs": "1e3", "μs": "1e3", "ms": "1e6", "s": "1e9",
 	}
-	byteUnits = map[string]string{
+	// Minutes are kept from the short times, where "1m" would be a slip for "1ms".
+	longTimeUnits = map[string]string{"ms": "1e6", "s": "1e9", "m": "60e9", "min": "60e9", "h": "3600e9"}
+	byteUnits     = map[string]string{
 		"B": "1", "kB": "1e3", "KB": "1e3", "MB": "1e6", "GB": "1e9", "TB": "1e12",
 		"KiB": "0x1p10", "MiB": "0x1p20", "GiB": "0x1p30", "TiB": "0x1p40",
 	}

@@ -20,7 +20,7 @@ var (
 
 	beta          = quantity{units: noUnit, min: "0", max: "1000000", example: "1"}
 	threshold     = quantity{units: fractionUnits, min: "1%", max: "100%", example: "90%"}
-	trialDuration = quantity{units: timeUnits, min: "2s", max: "24h", example: "10s"}
+	trialDuration = quantity{units: longTimeUnits, min: "2s", max: "24h", example: "10s"}
 )
 
 func (p *parser) quality(n *yaml.Node) model.Quality {

@@ -31,8 +31,8 @@ network:
 
 operators:                                            # work is CPU time a tuple
   - {name: sensors, at: {gw-1: 60%, gw-2: 40%}, rate: 80/s, size: 200B}
-  - {name: split, inputs: [sensors], work: 0.5ms, selectivity: 0.9, memory: 32MiB}
-  - {name: left, inputs: [split], work: 1.3ms, selectivity: 0.8, memory: 128MiB}
+  - {name: split, inputs: [sensors], work: 0.5ms, selectivity: 0.9, memory: 48MiB}
+  - {name: left, inputs: [split], work: 1.3ms, selectivity: 0.8, memory: 96MiB}
   - {name: right, inputs: [split], work: 1ms, selectivity: 0.6, memory: 96MiB}
   - {name: alert, inputs: [left, right], work: 0.3ms, memory: 32MiB, deliver: plant-1}
 

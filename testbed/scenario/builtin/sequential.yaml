@@ -33,9 +33,9 @@ network:
 
 operators:                                               # work is CPU time a tuple
   - {name: sensors, at: gw, rate: 80/s, size: 150B}      # the total, shared evenly
-  - {name: parse, inputs: [sensors], work: 0.5ms, memory: 32MiB}
+  - {name: parse, inputs: [sensors], work: 0.5ms, memory: 48MiB}
   - {name: clean, inputs: [parse], work: 1ms, selectivity: 0.9, memory: 96MiB}
-  - {name: score, inputs: [clean], work: 1.5ms, memory: 128MiB}
+  - {name: score, inputs: [clean], work: 1.5ms, memory: 96MiB}
   - {name: report, inputs: [score], work: 0.4ms, memory: 32MiB, deliver: dispatch}
 
 quality: {checks: [completeness], work: 0.8ms, beta: 1}

@@ -1,0 +1,79 @@
+package scenario
+
+import (
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// anyScenario draws the text of a valid scenario, with groups, overrides and awkward names.
+var anyScenario = rapid.Custom(func(t *rapid.T) string {
+	pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(t, "option") }
+	number := func(low, high float64, units ...string) string {
+		return strconv.FormatFloat(rapid.Float64Range(low, high).Draw(t, "number"), 'g', -1, 64) + pick(units...)
+	}
+	maybe := func(key, value string) string { return pick("", ", "+key+": "+value) }
+	names := func(least int) []string {
+		name := rapid.OneOf(rapid.SampledFrom([]string{"no", "null", "<<", "$HOME", "“a”", `"\`, " a: #"}), rapid.StringMatching(`[\pL\pN\pS]{1,6}`))
+		return rapid.SliceOfNDistinct(rapid.Map(name, strconv.Quote), least, 4, rapid.ID).Draw(t, "names")
+	}
+
+	devices, operators := names(1), names(2)
+	var b strings.Builder
+	fmt.Fprintf(&b, "name: %s\ndevices:\n", pick(devices...))
+	for _, name := range devices {
+		fmt.Fprintf(&b, "- {name: %s, cpu: %se-3, memory: %s%s}\n", name, pick("1000", "1250", "7001"), number(1, 9, "GB", "GiB"), maybe("count", pick("1", "3")))
+	}
+	fmt.Fprintf(&b, "network: {links: [")
+	for i := 1; i < len(devices); i++ {
+		fmt.Fprintf(&b, "{between: [%s, %s], %s: %s%s%s%s},", pick(devices[:i]...), devices[i], pick("delay", "rtt"), number(0, 50, "us", "ms", "s"),
+			maybe("jitter", number(0, 9, "ms")), maybe("loss", fmt.Sprint(rapid.IntRange(0, 9900).Draw(t, "loss"), "e-2%")), maybe("bandwidth", number(1, 999, "kbit", "Mbps")))
+	}
+	fmt.Fprintf(&b, "]%s}\noperators:\n", maybe("delay", "20ms"))
+	for i := len(operators) - 1; i > 0; i-- {
+		fmt.Fprintf(&b, "- {name: %s, inputs: %s%s%s%s%s%s}\n", operators[i], pick(operators[:i]...), maybe("work", number(0, 1, "ms")),
+			maybe("selectivity", number(0.1, 2, "", "%")), maybe("memory", number(0, 99, "MB")), maybe("only", pick(devices...)), maybe("parallelism", "2"))
+	}
+	fmt.Fprintf(&b, "- {name: %s, at: [%s, %s], rate: %s%s%s}\n", operators[0], pick(devices...), pick(devices...),
+		number(1, 50, "/s", "/min", "/h"), maybe("batch", "7"), maybe("size", number(1, 9, "kB")))
+	b.WriteString(pick("", "quality: {checks: completeness"+maybe("share", number(0, 1, "", "%"))+maybe("beta", number(0, 9, ""))+"}\n"))
+	b.WriteString(pick("", "planner: {alpha: "+number(0, 9, "ms")+maybe("threshold", number(1, 100, "%"))+"}\n"))
+	b.WriteString(pick("", "run: {placements: [default, lp], seed: 0, duration: "+number(2, 99, "s", "min")+"}\n"))
+	return b.String()
+})
+
+func checkResolved(t rapid.TB, s *Scenario) {
+	t.Helper()
+	again, err := Parse("resolved.yaml", s.Resolved())
+	if err != nil || !reflect.DeepEqual(again, s) {
+		t.Fatalf("%s\nreads back as %+v, %v\nwant %+v", s.Resolved(), again, err, s)
+	}
+}
+
+func TestResolvedReadsBackTheSame(t *testing.T) {
+	checkResolved(t, parse(t, plant))
+	rapid.Check(t, func(t *rapid.T) {
+		text := anyScenario.Draw(t, "scenario")
+		s, err := Parse("any.yaml", []byte(text))
+		if err != nil {
+			t.Fatalf("%v\nin\n%s", err, text)
+		}
+		checkResolved(t, s)
+	})
+}
+
+// FuzzParse holds that no input panics, and that whatever is accepted resolves.
+func FuzzParse(f *testing.F) {
+	f.Add(plant)
+	f.Add("devices: [&d {name: a, cpu: 1, memory: 1GiB}, {<<: *d, name: b}]\noperators: [{name: s, at: a, rate: 1/s}, {name: k, inputs: s}]")
+	f.Fuzz(func(t *testing.T, text string) {
+		if s, err := Parse("any.yaml", []byte(text)); err == nil {
+			s.Warnings = s.surprises() // those about the file's encoding do not carry over
+			checkResolved(t, s)
+		}
+	})
+}
