@@ -52,6 +52,7 @@ func (p *parser) document(data []byte) *yaml.Node {
 var (
 	errorLine     = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	codeFence     = regexp.MustCompile("(?m)^```")
 	tabIndent     = regexp.MustCompile(`(?m)^[ -]*\t[ \t]*[^ \t\n#]`)
 )
 
@@ -63,11 +64,15 @@ func (p *parser) syntaxError(text string, err error) {
 		line, _ = strconv.Atoi(m[1]) // the parser gives no number for the first line
 		line, problem = max(line, 1), problem[len(m[0]):]
 	}
-	if m := unknownAnchor.FindStringSubmatch(problem); m != nil {
-		p.failAt(lineOf(strings.Index(text, "*"+m[1])), "the alias *%s has no anchor; put &%[1]s on a value above it, or quote the text", m[1])
-	} else if at := tabIndent.FindStringIndex(text); at != nil && (strings.Contains(problem, "tab") || lineOf(at[0]) <= line+1) {
-		p.failAt(lineOf(at[0]), "this line is indented with a tab, which YAML forbids; indent with spaces")
-	} else {
+	alias, tab, fence := unknownAnchor.FindStringSubmatch(problem), tabIndent.FindStringIndex(text), codeFence.FindStringIndex(text)
+	switch {
+	case alias != nil:
+		p.failAt(lineOf(strings.Index(text, "*"+alias[1])), "the alias *%s has no anchor; put &%[1]s on a value above it, or quote the text", alias[1])
+	case fence != nil:
+		p.failAt(lineOf(fence[0]), "this line is a Markdown code fence; keep only what lies between the fences")
+	case tab != nil && (strings.Contains(problem, "tab") || lineOf(tab[0]) <= line+1):
+		p.failAt(lineOf(tab[0]), "this line is indented with a tab, which YAML forbids; indent with spaces")
+	default:
 		p.failAt(line, "this is not valid YAML (%s); check the indentation, brackets and straight quotes on this line and the next", problem)
 	}
 }

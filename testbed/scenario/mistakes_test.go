@@ -29,7 +29,7 @@ func TestOneSlipIsOneMistake(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		// Keys and shape.
 		{"devices:", "devcies:", `2: did you mean "devices"?`},
-		{"name: gw", "nmae: gw", `3: did you mean "name"?`},
+		{"name: gw", "naem: gw", `3: did you mean "name"?`},
 		{"name: gw", "name:gw", `3: lacks a space`},
 		{"name: gw, ", "", "3: a device has no name"},
 		{"memory: 512MiB", "ram: 512MiB", `3: did you mean "memory"?`},
@@ -123,6 +123,7 @@ func TestOneSlipIsOneMistake(t *testing.T) {
 		// The file.
 		{"  delay: 60ms", "\tdelay: 60ms", "7: tab"},
 		{"60ms", "60\u200bms", "7: U+200B"},
+		{"name: plant", "```yaml\nname: plant", "1: code fence"},
 		{"60ms", "*slow", "7: no anchor"},
 		{"60ms", "!!binary AAAA", "7: tag"},
 		{"[fog, fog]", "&a [*a]", "10: its own anchor"},

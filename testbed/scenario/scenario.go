@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +62,7 @@ func Parse(file string, data []byte) (*Scenario, error) {
 		// There is a line for each shortage.
 		return nil, errors.New(file + ": " + strings.ReplaceAll(err.Error(), "\n", "\n"+file+": "))
 	}
-	s.Warnings = append(p.warnings, s.surprises()...)
+	s.Warnings = slices.Concat(p.warnings, s.surprises())
 	return s, nil
 }
 

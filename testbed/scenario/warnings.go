@@ -35,9 +35,9 @@ func (s *Scenario) deviceSurprises() (warnings []string) {
 
 func (s *Scenario) linkSurprises() (warnings []string) {
 	n := len(s.Fleet.Devices)
-	switch where, count := s.linksWhere(func(l model.Link) bool { return l.Delay == 0 }); {
-	case count == 0:
-	case count == n*(n-1):
+	switch where, count := s.linksWhere(func(l model.Link) bool { return l.Delay == 0 }); count {
+	case 0:
+	case n * (n - 1):
 		warnings = append(warnings, "no link has a delay, so distance plays no part; set network.delay")
 	default:
 		warnings = append(warnings, "there is no delay "+where+", though other links have one; set network.delay, or add a link")
