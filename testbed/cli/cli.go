@@ -66,7 +66,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		agentCommand(),
 		checkCommand(),
+		emulateCommand(),
 		planCommand(),
 		renderCommand(),
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/planner"
+	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
 
@@ -35,8 +36,8 @@ func planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if !cmd.Flags().Changed("seed") {
-				seed = s.Run.Seed
+			if cmd.Flags().Changed("seed") {
+				s.Run.Seed = seed
 			}
 			if !cmd.Flags().Changed("placements") {
 				placements = plannedOnly(s.Run.Placements, cmd.ErrOrStderr())
@@ -49,7 +50,7 @@ func planCommand() *cobra.Command {
 					return badInput{err}
 				}
 			}
-			lines, planErr := planEach(cmd.Context(), s, placements, seed)
+			lines, planErr := planEach(cmd.Context(), s, placements)
 			if asJSON {
 				return errors.Join(planErr, writePlanJSON(cmd.OutOrStdout(), lines))
 			}
@@ -62,27 +63,14 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
-// whyNotPlanned returns nil for the planner's own placements.
-func whyNotPlanned(placement string) error {
-	switch {
-	case slices.Contains(planner.Placements(), placement):
-		return nil
-	case slices.Contains([]string{"default", "one-worker", "resource-aware"}, placement):
-		return fmt.Errorf("%s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it", placement)
-	}
-	return fmt.Errorf("%s is given, and not decided by the planner; 'fogstorm emulate' measures it", placement)
-}
-
-// plannedOnly returns the planner's placements, and says why it leaves out each other one.
-func plannedOnly(placements []string, notes io.Writer) (planned []string) {
-	for _, placement := range placements {
-		if err := whyNotPlanned(placement); err != nil {
-			fmt.Fprintln(notes, "note:", err)
-		} else {
-			planned = append(planned, placement)
+// plannedOnly leaves out the placements that Storm decides, and says so.
+func plannedOnly(placements []string, notes io.Writer) []string {
+	return slices.DeleteFunc(slices.Clone(placements), func(placement string) bool {
+		if testbed.IsDrawn(placement) {
+			fmt.Fprintf(notes, "note: %s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it\n", placement)
 		}
-	}
-	return planned
+		return testbed.IsDrawn(placement)
+	})
 }
 
 // A planLine is the outcome for one placement: a plan, or else an error.
@@ -102,13 +90,12 @@ type planFigures struct {
 }
 
 // planEach returns a line for each placement, whichever of them fail, and the failures.
-func planEach(ctx context.Context, s *scenario.Scenario, placements []string, seed uint64) ([]planLine, error) {
-	problem := s.Problem()
+func planEach(ctx context.Context, s *scenario.Scenario, placements []string) ([]planLine, error) {
 	var lines []planLine
 	var failures []error
 	for _, placement := range placements {
 		line := planLine{Name: s.Name, Placement: placement}
-		if figures, err := planOne(ctx, problem, placement, seed); err != nil {
+		if figures, err := planOne(ctx, s, placement); err != nil {
 			line.Error = err.Error()
 			failures = append(failures, err)
 		} else {
@@ -119,14 +106,11 @@ func planEach(ctx context.Context, s *scenario.Scenario, placements []string, se
 	return lines, errors.Join(failures...)
 }
 
-func planOne(ctx context.Context, problem *planner.Problem, placement string, seed uint64) (*planFigures, error) {
-	if err := whyNotPlanned(placement); err != nil {
-		return nil, badInput{err}
-	}
+func planOne(ctx context.Context, s *scenario.Scenario, placement string) (*planFigures, error) {
 	start := time.Now()
-	result, err := planner.Place(ctx, problem, placement, planner.Options{Seed: seed})
+	result, err := testbed.Plan(ctx, s, placement)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", placement, err)
+		return nil, badInput{err}
 	}
 	return &planFigures{Result: result, Seconds: time.Since(start).Seconds()}, nil
 }

@@ -1,6 +1,8 @@
 package scenario
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,12 +17,19 @@ import (
 // defaultThreshold is spelt out, so that a resolved scenario records it.
 const defaultThreshold = 0.9
 
+// The limits of a Run.
+const (
+	maxRepeats  = 1000
+	minDuration = 2 * time.Second
+	maxDuration = 24 * time.Hour
+)
+
 var (
 	knownChecks = []string{"completeness"}
 
 	beta          = quantity{units: noUnit, min: "0", max: "1000000", example: "1"}
 	threshold     = quantity{units: fractionUnits, min: "1%", max: "100%", example: "90%"}
-	trialDuration = quantity{units: longTimeUnits, min: "2s", max: "24h", example: "10s"}
+	trialDuration = quantity{units: longTimeUnits, min: minDuration.String(), max: fmt.Sprint(maxDuration.Hours(), "h"), example: "10s"}
 )
 
 func (p *parser) quality(n *yaml.Node) model.Quality {
@@ -68,7 +77,7 @@ func (p *parser) run(n *yaml.Node, s *Scenario) Run {
 	if f.has("placements") {
 		run.Placements = p.placements(f.get("placements"), s)
 	}
-	readRounded(f, "repeats", count(1000), &run.Repeats)
+	readRounded(f, "repeats", count(maxRepeats), &run.Repeats)
 	readRounded(f, "duration", trialDuration, &run.Duration)
 	if text, ok := p.scalar(f.get("seed"), "seed"); ok {
 		var err error
@@ -77,4 +86,19 @@ func (p *parser) run(n *yaml.Node, s *Scenario) Run {
 		}
 	}
 	return run
+}
+
+// Check holds a Run that flags have changed to the limits of a scenario file.
+func (r Run) Check() error {
+	var errs []error
+	if len(r.Placements) == 0 {
+		errs = append(errs, errors.New("--placements is empty; name at least one"))
+	}
+	if r.Repeats < 1 || r.Repeats > maxRepeats {
+		errs = append(errs, fmt.Errorf("--repeats is %d; give 1 to %d", r.Repeats, maxRepeats))
+	}
+	if r.Duration < minDuration || r.Duration > maxDuration {
+		errs = append(errs, fmt.Errorf("--duration is %v; give %v to %gh", r.Duration, minDuration, maxDuration.Hours()))
+	}
+	return errors.Join(errs...)
 }

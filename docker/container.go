@@ -1,0 +1,180 @@
+package docker
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"net/netip"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/pkg/stdcopy"
+)
+
+// capPeriod is the time, in microseconds, in which a container gets its quota
+// of CPU. Docker's 100 ms would add pauses that long to a tuple's latency. It
+// is a little off 10 ms so that readings at a round rate meet every phase of
+// it; else a whole trial would be lucky or unlucky.
+const capPeriod = 10_130
+
+// minQuota is the kernel's least quota, in microseconds.
+const minQuota = 1000
+
+// A Spec describes a container. It starts without a CPU cap.
+type Spec struct {
+	Name    string // its host name, and its name on the network
+	Image   string
+	Network string
+	Command []string
+	Env     []string
+	DNS     []string
+	Init    bool
+	Memory  int64 // bytes, with no swap; zero is unlimited
+
+	// Shaper lets it add TUN devices to other containers, and run ahead of them.
+	Shaper bool
+}
+
+// A Container is a started container.
+type Container struct {
+	Name string
+	Addr netip.Addr
+	PID  int // of its first process, on the host
+
+	engine *Engine
+	id     string
+}
+
+// CreateNetwork makes a network with no way out, and returns its name for Specs.
+func (e *Engine) CreateNetwork(ctx context.Context, name string) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	name = e.name(name)
+	// A call that is cut off may still create something, after the clean-up has looked.
+	_, err := e.api.NetworkCreate(context.WithoutCancel(ctx), name, network.CreateOptions{Driver: "bridge", Internal: true, Labels: e.labels()})
+	return name, err
+}
+
+func (e *Engine) name(name string) string { return "fogstorm-" + e.owner + "-" + name }
+
+// Start creates and starts a container. Sweep or Close removes it.
+func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*cleanupTime) // as in CreateNetwork
+	defer cancel()
+	host := &container.HostConfig{
+		NetworkMode: container.NetworkMode(spec.Network),
+		DNS:         spec.DNS,
+		Init:        &spec.Init,
+		LogConfig:   container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "20m"}},
+		Resources:   container.Resources{Memory: spec.Memory, MemorySwap: spec.Memory},
+	}
+	if spec.Shaper {
+		host.PidMode = "host"
+		host.CapAdd = []string{"NET_ADMIN", "SYS_ADMIN", "SYS_PTRACE", "SYS_NICE"}
+		host.Devices = []container.DeviceMapping{{PathOnHost: "/dev/net/tun", PathInContainer: "/dev/net/tun", CgroupPermissions: "rw"}}
+		host.CPUShares = 262144 // the most there is
+	}
+	created, err := e.api.ContainerCreate(ctx,
+		&container.Config{Hostname: spec.Name, Image: spec.Image, Cmd: spec.Command, Env: spec.Env, Labels: e.labels()},
+		host,
+		&network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{spec.Network: {Aliases: []string{spec.Name}}}},
+		nil, e.name(spec.Name))
+	if err == nil {
+		err = e.api.ContainerStart(ctx, created.ID, container.StartOptions{})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting container %s: %w", spec.Name, err)
+	}
+	c := &Container{Name: spec.Name, engine: e, id: created.ID}
+	state, err := e.api.ContainerInspect(ctx, c.id)
+	if err != nil {
+		return nil, err
+	}
+	if !state.State.Running {
+		return nil, c.Wait(ctx)
+	}
+	c.PID = state.State.Pid
+	c.Addr, err = netip.ParseAddr(state.NetworkSettings.Networks[spec.Network].IPAddress)
+	return c, err
+}
+
+// Cap limits the container to that many cores; zero lifts the limit.
+func (c *Container) Cap(ctx context.Context, cores float64) error {
+	limit := container.Resources{CPUPeriod: capPeriod, CPUQuota: -1}
+	if cores > 0 {
+		limit.CPUPeriod = max(capPeriod, int64(math.Ceil(minQuota/cores)))
+		limit.CPUQuota = int64(math.Round(cores * float64(limit.CPUPeriod)))
+	}
+	_, err := c.engine.api.ContainerUpdate(ctx, c.id, container.UpdateConfig{Resources: limit})
+	return err
+}
+
+// Wait blocks until the container ends, and returns an error that says how.
+func (c *Container) Wait(ctx context.Context) error {
+	ended, failed := c.engine.api.ContainerWait(ctx, c.id, container.WaitConditionNotRunning)
+	select {
+	case err := <-failed:
+		return fmt.Errorf("lost the Docker engine: %w", err)
+	case exit := <-ended:
+		why := fmt.Sprintf("exit status %d", exit.StatusCode)
+		if state, err := c.engine.api.ContainerInspect(ctx, c.id); err == nil && state.State.OOMKilled {
+			why = fmt.Sprintf("out of memory under its cap of %d MiB", state.HostConfig.Memory>>20)
+		} else if exit.StatusCode == 137 {
+			why = "killed"
+		}
+		log, _ := c.Log(ctx) // a removed container has none
+		return fmt.Errorf("container %s died (%s); its log ends:\n%s", c.Name, why, Tail(log, 15))
+	}
+}
+
+// Log returns all that the container has printed.
+func (c *Container) Log(ctx context.Context) ([]byte, error) {
+	stream, err := c.engine.api.ContainerLogs(ctx, c.id, container.LogsOptions{ShowStdout: true, ShowStderr: true})
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	var log bytes.Buffer
+	_, err = stdcopy.StdCopy(&log, &log, stream)
+	return log.Bytes(), err
+}
+
+// Tail returns the last lines of a log, indented.
+func Tail(log []byte, lines int) string {
+	text := strings.TrimSpace(string(log))
+	if text == "" {
+		return "    (empty)"
+	}
+	all := strings.Split(text, "\n")
+	return "    " + strings.Join(all[max(0, len(all)-lines):], "\n    ")
+}
+
+// Pipe runs a command in the container, and returns its standard input and output.
+func (c *Container) Pipe(ctx context.Context, command ...string) (io.ReadWriteCloser, error) {
+	exec, err := c.engine.api.ContainerExecCreate(ctx, c.id, container.ExecOptions{Cmd: command, AttachStdin: true, AttachStdout: true})
+	if err != nil {
+		return nil, err
+	}
+	stream, err := c.engine.api.ContainerExecAttach(ctx, exec.ID, container.ExecAttachOptions{})
+	if err != nil {
+		return nil, err
+	}
+	output, sink := io.Pipe()
+	go func() {
+		_, err := stdcopy.StdCopy(sink, io.Discard, stream.Reader)
+		sink.CloseWithError(err)
+	}()
+	return pipe{output, stream.Conn}, nil
+}
+
+type pipe struct {
+	io.Reader
+	io.WriteCloser
+}

@@ -1,0 +1,198 @@
+// Package docker finds or starts a Docker engine, assembles fogstorm's image,
+// and runs containers that it can always find again to remove. It is not a
+// library: only fogstorm/planner keeps its API between releases.
+package docker
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/client"
+	"golang.org/x/sync/errgroup"
+)
+
+// ownerLabel marks all that we create. Its value stands for the cache folder,
+// whose lock lets one process at a time own what carries it.
+const ownerLabel = "fogstorm.owner"
+
+// cleanupTime bounds a clean-up, which runs on after Ctrl-C.
+const cleanupTime = time.Minute
+
+// An Engine is a connection to Docker, with sole use of a cache folder.
+type Engine struct {
+	api     *client.Client
+	cache   string
+	owner   string
+	lock    *os.File
+	private *privateEngine // nil when the engine is not ours
+	say     func(string)
+}
+
+// CacheDir returns where fogstorm keeps Storm, the Java runtime and a private
+// engine's data: $FOGSTORM_CACHE, or fogstorm in the user's cache folder.
+func CacheDir() (string, error) {
+	if dir := os.Getenv("FOGSTORM_CACHE"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; set FOGSTORM_CACHE to a folder", err)
+	}
+	return filepath.Join(dir, "fogstorm"), nil
+}
+
+// Connect uses the engine that the environment names or, if none answers and
+// we are root, starts a private one. It waits for any other run to end, and
+// removes what a killed one left. It reports slow steps through say.
+func Connect(ctx context.Context, say func(string)) (_ *Engine, err error) {
+	cache, err := CacheDir()
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname() // only tells apart machines that share an engine
+	sum := sha256.Sum256([]byte(host + ":" + cache))
+	e := &Engine{cache: cache, owner: fmt.Sprintf("%x", sum[:4]), say: say}
+	if e.lock, err = lock(ctx, cache, say); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, e.release())
+		}
+	}()
+
+	if e.api, err = dial(ctx, client.FromEnv); err != nil {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if os.Geteuid() != 0 {
+			return nil, fmt.Errorf("no Docker engine answers: %w\nStart one and join the docker group, set DOCKER_HOST, or run as root to get a private engine", err)
+		}
+		say("Starting a private Docker engine")
+		if e.private, e.api, err = startPrivate(ctx, cache, e.owner); err != nil {
+			return nil, err
+		}
+	}
+	return e, e.Sweep()
+}
+
+func dial(ctx context.Context, where client.Opt) (*client.Client, error) {
+	api, err := client.NewClientWithOpts(where, client.WithAPIVersionNegotiation())
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if _, err := api.Ping(ctx); err != nil {
+		return nil, errors.Join(err, api.Close())
+	}
+	return api, nil
+}
+
+func lock(ctx context.Context, cache string, say func(string)) (*os.File, error) {
+	if err := os.MkdirAll(cache, 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(filepath.Join(cache, "lock"), os.O_CREATE|os.O_RDWR, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	for waited := false; ; waited = true {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return file, nil
+		}
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, errors.Join(fmt.Errorf("lock %s: %w", file.Name(), err), file.Close())
+		}
+		if !waited {
+			say("Waiting for another fogstorm run to end: two at once would disturb each other")
+		}
+		select {
+		case <-ctx.Done():
+			return nil, errors.Join(ctx.Err(), file.Close())
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+// Close removes our containers and networks, and stops a private engine.
+func (e *Engine) Close() error {
+	return errors.Join(e.Sweep(), e.release())
+}
+
+func (e *Engine) release() error {
+	var errs []error
+	if e.api != nil {
+		errs = append(errs, e.api.Close())
+	}
+	if e.private != nil {
+		errs = append(errs, e.private.stop())
+	}
+	return errors.Join(append(errs, e.lock.Close())...)
+}
+
+func (e *Engine) labels() map[string]string { return map[string]string{ownerLabel: e.owner} }
+
+func (e *Engine) ours() filters.Args {
+	return filters.NewArgs(filters.Arg("label", ownerLabel+"="+e.owner))
+}
+
+// Sweep removes every container and network of ours.
+func (e *Engine) Sweep() error {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
+	defer cancel()
+	containers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: e.ours()})
+	if err != nil {
+		return fmt.Errorf("cleaning up: %w", err)
+	}
+	var removals errgroup.Group
+	for _, c := range containers {
+		removals.Go(func() error {
+			if err := e.api.ContainerRemove(ctx, c.ID, container.RemoveOptions{Force: true}); !cerrdefs.IsNotFound(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	errs := []error{removals.Wait()}
+	networks, err := e.api.NetworkList(ctx, network.ListOptions{Filters: e.ours()})
+	for _, n := range networks {
+		errs = append(errs, e.api.NetworkRemove(ctx, n.ID))
+	}
+	if err := errors.Join(append(errs, err)...); err != nil {
+		return fmt.Errorf("cleaning up: %w", err)
+	}
+	return nil
+}
+
+// Host describes the machine that an engine runs on.
+type Host struct {
+	Name    string
+	Cores   int
+	Memory  int64 // bytes
+	Kernel  string
+	Docker  string // version
+	Cgroup  string // version
+	CanCap  bool   // whether it enforces CPU quotas and memory limits
+	Private bool   // whether fogstorm started the engine
+}
+
+// Host asks the engine about its machine.
+func (e *Engine) Host(ctx context.Context) (Host, error) {
+	info, err := e.api.Info(ctx)
+	return Host{
+		Name: info.Name, Cores: info.NCPU, Memory: info.MemTotal, Kernel: info.KernelVersion, Docker: info.ServerVersion,
+		Cgroup: info.CgroupVersion, CanCap: info.CPUCfsQuota && info.MemoryLimit, Private: e.private != nil,
+	}, err
+}

@@ -1,0 +1,99 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/pkg/jsonmessage"
+
+	"fogstorm/docker/storm"
+)
+
+// Binary is the running program's path in the image.
+const Binary = storm.Home + "/bin/fogstorm"
+
+// An Image holds Storm, a Java runtime, our Java and the running program.
+type Image struct {
+	Tag      string // names its content
+	Archived bool   // whether it has a class-data archive; see AddArchive
+
+	home string // on this machine
+}
+
+// Image returns the image, assembling it from this machine's files if the
+// engine lacks it. No registry is involved.
+func (e *Engine) Image(ctx context.Context) (Image, error) {
+	home, err := storm.Install(ctx, e.cache, e.say)
+	if err != nil {
+		return Image{}, err
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		return Image{}, err
+	}
+	program, err := os.ReadFile(binary)
+	if err != nil {
+		return Image{}, err
+	}
+	img := Image{home: home}
+	_, err = os.Stat(img.archive())
+	img.Archived = err == nil
+	sum := sha256.Sum256(fmt.Appendf(program, "%s %t", filepath.Base(home), img.Archived))
+	img.Tag = fmt.Sprintf("fogstorm:%x", sum[:6])
+	if _, err := e.api.ImageInspect(ctx, img.Tag); !cerrdefs.IsNotFound(err) {
+		return img, err
+	}
+
+	e.say("Assembling the image")
+	archive, sink := io.Pipe()
+	defer archive.Close()
+	go func() { sink.CloseWithError(writeRoot(ctx, sink, home, binary)) }()
+	reply, err := e.api.ImageImport(ctx, image.ImportSource{Source: archive, SourceName: "-"}, img.Tag,
+		image.ImportOptions{Changes: []string{"LABEL " + ownerLabel + "=" + e.owner}})
+	if err == nil {
+		err = errors.Join(jsonmessage.DisplayJSONMessagesStream(reply, io.Discard, 0, false, nil), reply.Close())
+	}
+	if err != nil {
+		return Image{}, fmt.Errorf("importing the image: %w", err)
+	}
+	return img, e.pruneImages(ctx, img.Tag)
+}
+
+// AddArchive keeps a class-data archive, made in a container of this image,
+// for the images assembled from now on.
+func (img Image) AddArchive(archive []byte) error {
+	partial := filepath.Join(filepath.Dir(img.home), "archive")
+	if err := os.WriteFile(partial, archive, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(partial, img.archive())
+}
+
+func (img Image) archive() string { return filepath.Join(img.home, filepath.Base(storm.Archive)) }
+
+// pruneImages removes our images but the current one and the newest other,
+// which may belong to a second build of fogstorm that is in use.
+func (e *Engine) pruneImages(ctx context.Context, current string) error {
+	images, err := e.api.ImageList(ctx, image.ListOptions{Filters: e.ours()})
+	if err != nil {
+		return err
+	}
+	images = slices.DeleteFunc(images, func(i image.Summary) bool { return slices.Contains(i.RepoTags, current) })
+	slices.SortFunc(images, func(a, b image.Summary) int { return cmp.Compare(b.Created, a.Created) })
+	for _, old := range images[min(1, len(images)):] {
+		// A conflict means that someone has tagged or is running it: then it is theirs.
+		if _, err := e.api.ImageRemove(ctx, old.ID, image.RemoveOptions{}); err != nil && !cerrdefs.IsConflict(err) {
+			return err
+		}
+	}
+	return nil
+}

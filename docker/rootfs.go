@@ -1,0 +1,96 @@
+package docker
+
+import (
+	"archive/tar"
+	"context"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"fogstorm/docker/storm"
+)
+
+// fileDate is the date of every file in the image. The class-data archive
+// serves only jars with the dates that they had when it was made.
+var fileDate = time.Unix(1_700_000_000, 0)
+
+// writeRoot writes the image's file system as a tar archive: the installed
+// home, the program, and the system libraries that they need. It has no shell.
+func writeRoot(ctx context.Context, w io.Writer, home, binary string) error {
+	files := map[string]string{Binary: binary} // from a path in the image to one on this machine
+	err := filepath.WalkDir(home, func(file string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[storm.Home+strings.TrimPrefix(file, home)] = file
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	programs := []string{binary}
+	for _, part := range []string{"bin/java", "lib/server/libjvm.so", "lib/libzip.so", "lib/libnio.so"} {
+		programs = append(programs, filepath.Join(home, "jre", part))
+	}
+	for _, library := range libraries(ctx, programs) {
+		if !strings.HasPrefix(library, home) {
+			files[library] = library
+		}
+	}
+
+	out := tar.NewWriter(w)
+	for _, dir := range []string{"/tmp", storm.Work} {
+		if err := out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir[1:], Mode: 0o1777, ModTime: fileDate}); err != nil {
+			return err
+		}
+	}
+	// Storm looks up the name of the user that it runs as.
+	if err := writeFile(out, "/etc/passwd", []byte("root:x:0:0::/tmp:\n")); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		content, err := os.ReadFile(files[name])
+		if err != nil {
+			return err
+		}
+		if err := writeFile(out, name, content); err != nil {
+			return err
+		}
+	}
+	return out.Close()
+}
+
+func writeFile(out *tar.Writer, name string, content []byte) error {
+	if err := out.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Size: int64(len(content)), ModTime: fileDate}); err != nil {
+		return err
+	}
+	_, err := out.Write(content)
+	return err
+}
+
+var lddLibrary = regexp.MustCompile(`(?m)(?:=> |^\t)(/.+) \(0x`)
+
+// libraries returns the shared libraries that the programs load.
+func libraries(ctx context.Context, programs []string) []string {
+	listing, _ := exec.CommandContext(ctx, "ldd", programs...).Output() // it fails for a static program, and lists the rest
+	var found []string
+	for _, match := range lddLibrary.FindAllSubmatch(listing, -1) {
+		library := path.Clean(string(match[1]))
+		found = append(found, library)
+		if strings.HasPrefix(path.Base(library), "libc.so") {
+			// Before version 2.34, glibc loads these by name to look up hosts and users.
+			for _, pattern := range []string{"libnss_files.so.*", "libnss_dns.so.*", "libresolv.so.*"} {
+				helpers, _ := filepath.Glob(path.Join(path.Dir(library), pattern))
+				found = append(found, helpers...)
+			}
+		}
+	}
+	return found
+}

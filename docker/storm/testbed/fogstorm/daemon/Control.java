@@ -1,0 +1,19 @@
+package fogstorm.daemon;
+
+import org.apache.storm.daemon.nimbus.Nimbus;
+import org.apache.storm.zookeeper.Zookeeper;
+
+/** Runs ZooKeeper and Nimbus in one JVM. */
+public final class Control {
+    private static final int ZOOKEEPER_PORT = 2181;
+
+    private Control() {
+    }
+
+    /** Serves until the process is ended. */
+    public static void main(String[] args) throws Exception {
+        System.setProperty("zookeeper.forceSync", "no"); // the state dies with the container
+        Zookeeper.mkInprocessZookeeper("zookeeper", ZOOKEEPER_PORT);
+        Nimbus.main(args);
+    }
+}

@@ -1,0 +1,76 @@
+package fogstorm.daemon;
+
+import fogstorm.plan.PlanScheduler;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.storm.Config;
+import org.apache.storm.metric.StormMetricsRegistry;
+import org.apache.storm.scheduler.Cluster;
+import org.apache.storm.scheduler.DefaultScheduler;
+import org.apache.storm.scheduler.IScheduler;
+import org.apache.storm.scheduler.SchedulerAssignment;
+import org.apache.storm.scheduler.SupervisorDetails;
+import org.apache.storm.scheduler.Topologies;
+import org.apache.storm.scheduler.TopologyDetails;
+import org.apache.storm.scheduler.WorkerSlot;
+import org.apache.storm.scheduler.resource.ResourceAwareScheduler;
+
+/**
+ * Enforces plans, or lets one of Storm's own schedulers place a topology.
+ *
+ * <p>Storm's schedulers go by the order of the supervisors' ids, which a fresh cluster draws at
+ * random. To give each trial a new draw without restarting anything, they are shown the same
+ * supervisors under ids that sort in the order that the topology asks for.
+ */
+public final class DrawScheduler extends PlanScheduler {
+    /** The topology setting that picks Storm's scheduler: "default" or "resource-aware". */
+    public static final String STOCK = "fogstorm.stock";
+    /** The supervisors in the order drawn, each as {host, cpu (percent of a core), memory (MiB)}. */
+    private static final String DRAW = "fogstorm.draw";
+
+    private final Map<String, IScheduler> stock =
+        Map.of("default", new DefaultScheduler(), "resource-aware", new ResourceAwareScheduler());
+
+    @Override
+    public void prepare(Map<String, Object> conf, StormMetricsRegistry metrics) {
+        stock.values().forEach(scheduler -> scheduler.prepare(conf, metrics));
+    }
+
+    @Override
+    protected void place(TopologyDetails topology, Cluster cluster) throws IOException {
+        Object name = topology.getConf().get(STOCK);
+        if (name == null) {
+            super.place(topology, cluster);
+        } else if (cluster.getAssignmentById(topology.getId()) == null) {
+            draw(stock.get(name), topology, cluster);
+        }
+    }
+
+    private static void draw(IScheduler scheduler, TopologyDetails topology, Cluster cluster) {
+        Map<String, SupervisorDetails> drawn = new HashMap<>();
+        Map<String, String> trueIds = new HashMap<>();
+        for (Object entry : (List<?>) topology.getConf().get(DRAW)) {
+            Map<?, ?> device = (Map<?, ?>) entry;
+            SupervisorDetails real = cluster.getSupervisorsByHost((String) device.get("host")).get(0);
+            Map<String, Double> capacity = Map.of(
+                Config.SUPERVISOR_CPU_CAPACITY, ((Number) device.get("cpu")).doubleValue(),
+                Config.SUPERVISOR_MEMORY_CAPACITY_MB, ((Number) device.get("memory")).doubleValue());
+            String id = String.format("%06d", drawn.size());
+            drawn.put(id, new SupervisorDetails(id, real.getHost(), null, real.getAllPorts(), capacity));
+            trueIds.put(id, real.getId());
+        }
+
+        Cluster renamed = new Cluster(cluster.getINimbus(), cluster.getResourceMetrics(), drawn, Map.of(),
+            new Topologies(topology), cluster.getConf());
+        handOver(scheduler, topology, renamed);
+        SchedulerAssignment assignment = renamed.getAssignmentById(topology.getId());
+        if (assignment == null || !renamed.getUnassignedExecutors(topology).isEmpty()) {
+            cluster.setStatus(topology, REFUSED + renamed.getStatus(topology.getId()));
+            return;
+        }
+        assignment.getSlotToExecutors().forEach((slot, executors) ->
+            cluster.assign(new WorkerSlot(trueIds.get(slot.getNodeId()), slot.getPort()), topology.getId(), executors));
+    }
+}

@@ -1,0 +1,31 @@
+package fogstorm.measure;
+
+import java.io.BufferedOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.net.Socket;
+
+/** The ports on which a device's agent listens. The package testbed/agent defines what crosses them. */
+public enum Agent {
+    SENSORS(7001),
+    SPANS(7002),
+    RESULTS(7003);
+
+    private final int port;
+
+    Agent(int port) {
+        this.port = port;
+    }
+
+    /** Connects to this port of the host's agent. */
+    public Socket connect(String host) throws IOException {
+        Socket socket = new Socket(host, port);
+        socket.setTcpNoDelay(true);
+        return socket;
+    }
+
+    /** Returns a stream that sends on flush. */
+    public static DataOutputStream output(Socket socket) throws IOException {
+        return new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
+    }
+}

@@ -1,0 +1,108 @@
+package fogstorm.measure;
+
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import org.apache.storm.Thrift;
+import org.apache.storm.generated.ComponentObject;
+import org.apache.storm.generated.JavaObject;
+import org.apache.storm.task.IBolt;
+import org.apache.storm.task.OutputCollector;
+import org.apache.storm.task.TopologyContext;
+import org.apache.storm.tuple.Tuple;
+import org.apache.storm.tuple.TupleImpl;
+import org.apache.storm.utils.Utils;
+
+/**
+ * Measures any bolt that emits from execute. The bolt never sees the trace that its tuples carry.
+ * What a sink emits is a result of the job: it leaves at once, or is delivered to a device.
+ */
+public final class MeasuredBolt implements IBolt {
+    private static final long serialVersionUID = 1;
+
+    private final transient IBolt bolt;
+    private final String deliverTo;
+    private transient TopologyContext context;
+    private transient Meter meter;
+    private transient DataOutputStream delivery;
+
+    /**
+     * Wraps a bolt.
+     *
+     * @param component the bolt, as a ComponentObject in Thrift's binary protocol
+     * @param deliverTo the host that a sink's results must reach, or ""
+     */
+    public MeasuredBolt(ByteBuffer component, String deliverTo) {
+        Object object = Utils.getSetComponentObject(
+            Utils.thriftDeserialize(ComponentObject.class, Utils.toByteArray(component)));
+        this.bolt = (IBolt) (object instanceof JavaObject recipe ? Thrift.instantiateJavaObject(recipe) : object);
+        this.deliverTo = deliverTo;
+    }
+
+    @Override
+    public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector storm) {
+        this.context = context;
+        boolean sink = context.getThisTargets().isEmpty();
+        bolt.prepare(conf, context, new OutputCollector(storm) {
+            @Override
+            public List<Integer> emit(String stream, Collection<Tuple> anchors, List<Object> values) {
+                if (sink) {
+                    leave(values);
+                    return List.of();
+                }
+                return meter.emit(values, traced -> storm.emit(stream, anchors, traced));
+            }
+
+            @Override
+            public void emitDirect(int task, String stream, Collection<Tuple> anchors, List<Object> values) {
+                meter.emit(values, traced -> {
+                    storm.emitDirect(task, stream, anchors, traced);
+                    return List.of(task);
+                });
+            }
+        });
+        try {
+            delivery = deliverTo.isEmpty() ? null : Agent.output(Agent.RESULTS.connect(deliverTo));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        meter = new Meter(context.getThisTaskId());
+    }
+
+    @Override
+    public void execute(Tuple tuple) {
+        int last = tuple.size() - 1;
+        meter.start((Trace) tuple.getValue(last));
+        bolt.execute(new TupleImpl(context, tuple.getValues().subList(0, last), tuple.getSourceComponent(),
+            tuple.getSourceTask(), tuple.getSourceStreamId(), tuple.getMessageId()));
+        meter.end();
+    }
+
+    @Override
+    public void cleanup() {
+        bolt.cleanup();
+    }
+
+    private void leave(List<Object> values) {
+        if (delivery == null) {
+            meter.mark(Meter.RESULT);
+            return;
+        }
+        Trace trace = meter.traceDelivery();
+        byte[] body = values.get(values.size() - 1) instanceof byte[] bytes ? bytes : Utils.javaSerialize(values);
+        try {
+            delivery.writeLong(trace.reading);
+            delivery.writeLong(trace.parent);
+            delivery.writeLong(trace.sent);
+            delivery.writeInt(body.length);
+            delivery.write(body);
+            delivery.flush();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,79 @@
+package fogstorm.measure;
+
+import fogstorm.wake.SleepUntilWoken;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * Records a span for each tuple that one task handles: when it was sent, arrived, started and ended,
+ * and how many tuples it caused. From those, fogstorm rebuilds every reading's tree. Only the
+ * task's executor may call it.
+ */
+public final class Meter {
+    /** The reading was quality-checked. */
+    public static final int CHECKED = 1;
+    /** The check found a value missing. */
+    public static final int INCOMPLETE = 2;
+    /** A result left the job when the span ended. */
+    static final int RESULT = 4;
+    /** Not a tuple's span: the task is ready for tuples. */
+    private static final int READY = 8;
+    /** A span's id is its task's, shifted by this, plus a count. */
+    private static final int TASK_SHIFT = 40;
+
+    private long id;
+    private Trace input;
+    private long started;
+    private int children;
+    private int flags;
+
+    /** Reports the task as ready; call it on the task's executor, once the task is prepared. */
+    public Meter(int task) {
+        id = (long) task << TASK_SHIFT;
+        SleepUntilWoken.register(task);
+        SpanLog.WORKER.add(id, new Trace(), 0, 0, 0, READY);
+    }
+
+    /** Opens the span of a tuple. */
+    public void start(Trace tuple) {
+        id++;
+        input = tuple;
+        children = 0;
+        flags = 0;
+        started = System.nanoTime();
+    }
+
+    /** Notes something about the open span. */
+    public void mark(int flag) {
+        flags |= flag;
+    }
+
+    /** Sends values, with a trace added, through "emit", which returns the tasks that get them. */
+    public List<Integer> emit(List<Object> values, Function<List<Object>, List<Integer>> emit) {
+        List<Object> traced = new ArrayList<>(values);
+        traced.add(trace());
+        List<Integer> tasks = emit.apply(traced);
+        children += tasks.size();
+        for (int task : tasks) {
+            SleepUntilWoken.wake(task);
+        }
+        return tasks;
+    }
+
+    /** Returns the trace for one tuple that leaves Storm for another device. */
+    Trace traceDelivery() {
+        children++;
+        return trace();
+    }
+
+    /** Closes the open span. */
+    public void end() {
+        SpanLog.WORKER.add(id, input, started, System.nanoTime(), children, flags);
+    }
+
+    private Trace trace() {
+        long now = System.nanoTime();
+        return new Trace(input.reading, id, now, now);
+    }
+}

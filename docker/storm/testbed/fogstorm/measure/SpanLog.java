@@ -1,0 +1,54 @@
+package fogstorm.measure;
+
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Timer;
+import java.util.TimerTask;
+
+/** Hands a worker's spans to the agent of its own device, so that they cross no link. */
+final class SpanLog {
+    static final SpanLog WORKER = new SpanLog();
+
+    private static final long FLUSH_MILLIS = 100;
+
+    private final DataOutputStream out;
+
+    private SpanLog() {
+        try {
+            out = Agent.output(Agent.SPANS.connect("127.0.0.1"));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        new Timer("span-log", true).schedule(new TimerTask() {
+            @Override
+            public void run() {
+                flush();
+            }
+        }, FLUSH_MILLIS, FLUSH_MILLIS);
+    }
+
+    synchronized void add(long id, Trace input, long started, long ended, int children, int flags) {
+        try {
+            out.writeLong(input.reading);
+            out.writeLong(id);
+            out.writeLong(input.parent);
+            out.writeLong(input.sent);
+            out.writeLong(input.arrived);
+            out.writeLong(started);
+            out.writeLong(ended);
+            out.writeInt(children);
+            out.writeInt(flags);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private synchronized void flush() {
+        try {
+            out.flush();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

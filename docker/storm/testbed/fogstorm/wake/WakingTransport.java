@@ -1,0 +1,20 @@
+package fogstorm.wake;
+
+import java.util.function.Supplier;
+import org.apache.storm.messaging.IConnection;
+import org.apache.storm.messaging.IConnectionCallback;
+import org.apache.storm.messaging.TaskMessage;
+import org.apache.storm.messaging.netty.Context;
+
+/** Storm's Netty transport, which also wakes the executors that tuples arrive for. */
+public final class WakingTransport extends Context {
+    @Override
+    public IConnection bind(String topologyId, int port, IConnectionCallback queue, Supplier<Object> greeting) {
+        return super.bind(topologyId, port, batch -> {
+            queue.recv(batch);
+            for (TaskMessage message : batch) {
+                SleepUntilWoken.wake(message.task());
+            }
+        }, greeting);
+    }
+}

@@ -1,0 +1,40 @@
+package shaper
+
+import "time"
+
+// Lateness tells how long after they were due packets were released: the
+// shaper's own error, which grows when the host is too busy.
+type Lateness struct {
+	Packets       int
+	P50, P99, Max time.Duration
+}
+
+const bucketWidth = 10 * time.Microsecond
+
+// A histogram counts lateness in buckets; the last takes all beyond 100 ms.
+type histogram struct {
+	buckets [10_000]int
+	count   int
+	max     time.Duration
+}
+
+func (h *histogram) add(late time.Duration) {
+	h.buckets[min(int(late/bucketWidth), len(h.buckets)-1)]++
+	h.count++
+	h.max = max(h.max, late)
+}
+
+func (h *histogram) summary() Lateness {
+	return Lateness{Packets: h.count, P50: h.quantile(0.5), P99: h.quantile(0.99), Max: h.max}
+}
+
+// quantile rounds up to the end of its bucket.
+func (h *histogram) quantile(q float64) time.Duration {
+	seen := 0
+	for i, n := range h.buckets[:len(h.buckets)-1] {
+		if seen += n; float64(seen) >= q*float64(h.count) {
+			return min(time.Duration(i+1)*bucketWidth, h.max)
+		}
+	}
+	return h.max
+}

@@ -1,0 +1,46 @@
+package reports
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+)
+
+// A Figure is a number that may be unknown (NaN) or infinite. In JSON both are null.
+type Figure float64
+
+// Unknown is the figure that was not measured.
+var Unknown = Figure(math.NaN())
+
+// Finite reports whether the figure is an ordinary number.
+func (f Figure) Finite() bool { return !math.IsNaN(float64(f)) && !f.infinite() }
+
+func (f Figure) infinite() bool { return math.IsInf(float64(f), 0) }
+
+// MarshalJSON keeps six decimals: a nanosecond, for milliseconds.
+func (f Figure) MarshalJSON() ([]byte, error) {
+	if !f.Finite() {
+		return []byte("null"), nil
+	}
+	return json.Marshal(math.Round(float64(f)*1e6) / 1e6)
+}
+
+// UnmarshalJSON reads null as Unknown.
+func (f *Figure) UnmarshalJSON(data []byte) error {
+	*f = Unknown
+	return json.Unmarshal(data, (*float64)(f))
+}
+
+// format prints an ordinary number by the layout, and others as "∞" or "-".
+func (f Figure) format(layout string) string {
+	switch {
+	case f.infinite():
+		return "∞"
+	case !f.Finite():
+		return "-"
+	}
+	return fmt.Sprintf(layout, float64(f))
+}
+
+func (f Figure) millis() string  { return f.format("%.1f") }
+func (f Figure) percent() string { return (100 * f).format("%.0f%%") }

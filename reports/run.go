@@ -1,0 +1,201 @@
+// Package reports holds the record of a run, its statistics, and every way of
+// showing it. It is not a library: only fogstorm/planner keeps its API between
+// releases.
+package reports
+
+import (
+	"time"
+
+	"fogstorm/planner/model"
+)
+
+// Format is the version of the files in a run's folder, and of the JSON output.
+const Format = 1
+
+// A Run is everything that was set up and measured in one emulation.
+type Run struct {
+	Format   int       `json:"format"`
+	Scenario string    `json:"scenario"`
+	Setting  string    `json:"setting,omitempty"` // in a sweep, such as "rate=50"
+	Started  time.Time `json:"started"`
+	Repeats  int       `json:"repeats"`
+	Duration float64   `json:"duration_s"` // of measuring, in each trial
+	Seed     uint64    `json:"seed"`
+	Machine  Machine   `json:"machine"`
+
+	Devices    []Device    `json:"devices"`
+	Operators  []Operator  `json:"operators"` // each after its inputs
+	Placements []Placement `json:"placements"`
+	Links      []Link      `json:"links"`
+	Warnings   []string    `json:"warnings"` // known before the trials
+
+	Finished bool    `json:"finished"`
+	Failure  string  `json:"failure,omitempty"` // what ended it early
+	Seconds  Seconds `json:"seconds"`
+
+	TrialNames []string `json:"trials"` // of their files, without the ending
+
+	Trials  []Trial  `json:"-"` // in the order run, void ones too
+	Dir     string   `json:"-"`
+	Missing []string `json:"-"` // what Load could not read, in a user's words
+}
+
+// A Machine is the host of a run.
+type Machine struct {
+	Host      string  `json:"host"`
+	Cores     int     `json:"cores"`
+	MemoryMiB float64 `json:"memory_mib"`
+	Kernel    string  `json:"kernel"`
+	Docker    string  `json:"docker"`
+	Storm     string  `json:"storm"`
+	Image     string  `json:"image"`
+}
+
+// A Device is a device with its caps.
+type Device struct {
+	Name      string  `json:"name"`
+	CPU       float64 `json:"cpu"`
+	MemoryMiB float64 `json:"memory_mib"`
+}
+
+// An Operator is what reports need to know of an operator.
+type Operator struct {
+	Name    string             `json:"name"`
+	Inputs  []string           `json:"inputs,omitempty"`
+	Deliver string             `json:"deliver,omitempty"`
+	At      map[string]float64 `json:"at,omitempty"` // where a source's sensors are
+	Rate    float64            `json:"rate,omitempty"`
+	Batch   int                `json:"batch,omitempty"`
+}
+
+// A Placement is one of the things compared.
+type Placement struct {
+	Name     string `json:"name"`
+	About    string `json:"about"`    // what it is, in a sentence without its name
+	Baseline bool   `json:"baseline"` // gains are quoted over it
+	Drawn    bool   `json:"drawn"`    // Storm decides, and each repeat is a new draw
+}
+
+// A Link is the check of one pair's round trip, before the trials.
+type Link struct {
+	From     string  `json:"from"`
+	To       string  `json:"to"`
+	Declared float64 `json:"declared_rtt_ms"`
+	Measured Figure  `json:"measured_rtt_ms"` // the median
+	Probes   int     `json:"probes"`          // that came back
+	Jitter   float64 `json:"jitter_ms"`       // declared, of both directions together
+}
+
+// Seconds is where wall time went.
+type Seconds struct {
+	Total     float64 `json:"total"`
+	Image     float64 `json:"image"`   // the engine and the image
+	Cluster   float64 `json:"cluster"` // containers and Storm's daemons
+	Links     float64 `json:"links"`   // the link check
+	Starting  float64 `json:"starting"`
+	Warming   float64 `json:"warming"` // with settling under the caps
+	Measuring float64 `json:"measuring"`
+	Draining  float64 `json:"draining"`
+	Stopping  float64 `json:"stopping"`
+}
+
+// A Status is the outcome of a trial or a placement.
+type Status string
+
+// The statuses.
+const (
+	OK         Status = "ok"
+	Overloaded Status = "overloaded" // a device or a link cannot keep up
+	Failed     Status = "failed"     // it could not be scheduled, or a worker died
+	Void       Status = "void"       // the host, not the placement, shaped the figures
+)
+
+// A Trial is one submission of one placement.
+type Trial struct {
+	Placement string `json:"placement"`
+	Repeat    int    `json:"repeat"` // from 1
+	Status    Status `json:"status"`
+	Reason    string `json:"reason,omitempty"` // for any status but OK
+
+	Draw       []string                  `json:"draw,omitempty"`       // the order of devices that Storm's scheduler saw
+	Instances  map[string]map[string]int `json:"instances"`            // by operator and device, as Nimbus assigned them
+	Plan       model.Plan                `json:"plan"`                 // when drawn, an even share for each instance
+	Violations []string                  `json:"violations,omitempty"` // of capacity, only and forbid
+	Tuples     map[string]map[string]int `json:"tuples"`               // handled, by operator and device
+
+	Hops    []Hop        `json:"hops"`
+	Host    HostLoad     `json:"host"`
+	Shaper  Lateness     `json:"shaper"`
+	Devices []DeviceLoad `json:"devices"`
+
+	Start    Stamp    `json:"start"`    // of measuring
+	Readings int      `json:"readings"` // how many Samples there must be
+	Samples  []Sample `json:"-"`
+}
+
+// A Stamp is a raw reading of a host's monotonic clock.
+type Stamp struct {
+	Host  string        `json:"host"`
+	Clock time.Duration `json:"ns"`
+}
+
+// Since returns the time from an earlier stamp to this one. A run has one host, so no clock needs correcting.
+func (s Stamp) Since(earlier Stamp) time.Duration { return s.Clock - earlier.Clock }
+
+// An Outcome is what became of a reading.
+type Outcome string
+
+// The outcomes.
+const (
+	Done     Outcome = "done"
+	Filtered Outcome = "filtered" // processed, but no result came of it
+	Lost     Outcome = "lost"     // not wholly processed by the end of the drain
+)
+
+// A Sample is the record of one reading.
+type Sample struct {
+	Source, Device string // its sensor
+	N              int    // its number there
+	Outcome        Outcome
+	Due            Stamp
+	End            Stamp // of its last result or, if it was filtered, its last tuple; zero if lost
+	Checked        bool
+	Incomplete     bool // the check found a value missing
+}
+
+// A Hop is one step of the path by which a reading's last result came. Its
+// times are means over all readings with a result, those that came another way
+// too, so the times of all hops add up to the mean latency.
+type Hop struct {
+	From     string  `json:"from"`        // an operator; "" for the sensor
+	To       string  `json:"to"`          // an operator; "" for the device that results are delivered to
+	Share    float64 `json:"share"`       // of those readings, the ones that came this way
+	Link     float64 `json:"link_ms"`     // from being emitted to arriving in the next worker
+	Queue    float64 `json:"queue_ms"`    // until the operator took it
+	Operator float64 `json:"operator_ms"` // until the operator emitted, pauses under the CPU cap included
+}
+
+// HostLoad is the host's load while a trial measured, as shares of all its cores.
+type HostLoad struct {
+	Busy      float64 `json:"busy"`
+	Steal     float64 `json:"steal"`
+	Saturated float64 `json:"saturated"` // share of the time in which it had next to no idle core
+}
+
+// Lateness is how long after they were due the shaper released packets.
+type Lateness struct {
+	Packets int     `json:"packets"`
+	P50     float64 `json:"p50_ms"`
+	P99     float64 `json:"p99_ms"`
+	Max     float64 `json:"max_ms"`
+}
+
+// DeviceLoad is a device's load while a trial measured.
+type DeviceLoad struct {
+	Device    string  `json:"device"`
+	CPU       float64 `json:"cpu"`        // cores
+	Throttled float64 `json:"throttled"`  // share of the cap's periods in which it used up its quota
+	MemoryMiB float64 `json:"memory_mib"` // the most seen
+	Sent      float64 `json:"sent_bps"`   // to other devices
+	Received  float64 `json:"received_bps"`
+}

@@ -1,0 +1,144 @@
+package reports
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"fogstorm/planner/model"
+)
+
+// confidence is the level of every interval and comparison.
+const confidence = 0.95
+
+var infinite = math.Inf(1)
+
+// latency returns the reading's latency in milliseconds, if it has one. Every
+// reading of a trial that cannot keep up counts as infinitely late.
+func (t Trial) latency(s Sample) (float64, bool) {
+	switch {
+	case s.Outcome == Filtered:
+		return 0, false
+	case s.Outcome == Lost || t.Status == Overloaded:
+		return infinite, true
+	}
+	return model.Millis(s.End.Since(s.Due)), true
+}
+
+// latencies returns the trial's, in ascending order.
+func (t Trial) latencies() []float64 {
+	var all []float64
+	for _, s := range t.Samples {
+		if ms, ok := t.latency(s); ok {
+			all = append(all, ms)
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+// batchTimes returns, in ascending order, how long after it was due the last
+// result of each batch left, for the sources that send batches.
+func (t Trial) batchTimes(operators []Operator) []float64 {
+	sizes := map[string]int{}
+	for _, o := range operators {
+		sizes[o.Name] = o.Batch
+	}
+	type batch struct {
+		source, device string
+		n              int
+	}
+	longest := map[batch]float64{}
+	for _, s := range t.Samples {
+		if ms, ok := t.latency(s); ok && sizes[s.Source] > 1 {
+			b := batch{s.Source, s.Device, s.N / sizes[s.Source]}
+			longest[b] = max(longest[b], ms)
+		}
+	}
+	var times []float64
+	for _, ms := range longest {
+		times = append(times, ms)
+	}
+	slices.Sort(times)
+	return times
+}
+
+// quantile returns the least of the sorted values that a share q of them do not exceed.
+func quantile(sorted []float64, q float64) Figure {
+	if len(sorted) == 0 {
+		return Unknown
+	}
+	return Figure(stat.Quantile(q, stat.Empirical, sorted, nil))
+}
+
+// median takes the middle of two values if need be, and passes over unknown ones.
+func median(values []float64) Figure {
+	sorted := slices.Sorted(slices.Values(known(values)))
+	if len(sorted) == 0 {
+		return Unknown
+	}
+	return Figure(sorted[(len(sorted)-1)/2]+sorted[len(sorted)/2]) / 2
+}
+
+func known(values []float64) []float64 { return slices.DeleteFunc(slices.Clone(values), math.IsNaN) }
+
+func mean(values []float64) Figure {
+	if len(values) == 0 {
+		return Unknown
+	}
+	return Figure(stat.Mean(values, nil))
+}
+
+// logMoments returns the mean of the values' logarithms, and its variance.
+// Repeats differ by factors more than by amounts, and a latency is never negative.
+func logMoments(values []float64) (mean, variance float64) {
+	logs := make([]float64, len(values))
+	for i, v := range values {
+		logs[i] = math.Log(v)
+	}
+	mean, variance = stat.MeanVariance(logs, nil)
+	return mean, variance / float64(len(logs))
+}
+
+func studentsT(freedom float64) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1 + confidence) / 2)
+}
+
+// An Interval is a low and a high bound.
+type Interval [2]Figure
+
+// interval returns Student's interval for a figure that each repeat measured
+// once, widened to hold the estimate. One repeat gives none.
+func interval(repeats []float64, estimate Figure) *Interval {
+	repeats = known(repeats)
+	if len(repeats) < 2 || !estimate.Finite() {
+		return nil
+	}
+	if slices.Max(repeats) == infinite {
+		return &Interval{min(Figure(slices.Min(repeats)), estimate), Figure(infinite)}
+	}
+	mean, variance := logMoments(repeats)
+	half := studentsT(float64(len(repeats)-1)) * math.Sqrt(variance)
+	return &Interval{min(Figure(math.Exp(mean-half)), estimate), max(Figure(math.Exp(mean+half)), estimate)}
+}
+
+// surelyBelow reports whether Welch's test finds the repeats of a lower than those of b.
+func surelyBelow(a, b []float64) bool {
+	a, b = known(a), known(b)
+	finite := slices.DeleteFunc(slices.Clone(b), func(v float64) bool { return v == infinite })
+	if len(a) < 2 || len(finite) < 2 || slices.Max(a) == infinite {
+		return false
+	}
+	for len(finite) < len(b) { // an infinite repeat is at least as slow as the slowest other
+		finite = append(finite, slices.Max(finite))
+	}
+	meanA, varA := logMoments(a)
+	meanB, varB := logMoments(finite)
+	if varA+varB == 0 {
+		return meanA < meanB
+	}
+	freedom := (varA + varB) * (varA + varB) / (varA*varA/float64(len(a)-1) + varB*varB/float64(len(b)-1))
+	return meanB-meanA > studentsT(freedom)*math.Sqrt(varA+varB)
+}

@@ -1,0 +1,143 @@
+package reports
+
+import (
+	"slices"
+
+	"fogstorm/planner/model"
+)
+
+// roughBelow is the number of samples under which a p99 rests on too few to be more than rough.
+const roughBelow = 2000
+
+// A Summary is what a run comes to. Its JSON is summary.json.
+type Summary struct {
+	Format     int      `json:"format"`
+	Scenario   string   `json:"scenario"`
+	Setting    string   `json:"setting,omitempty"`
+	Valid      bool     `json:"valid"`
+	Caveats    []string `json:"caveats"` // first, the reasons why it is not valid
+	Seconds    Seconds  `json:"seconds"`
+	Links      []Link   `json:"links"`
+	Placements []Result `json:"placements"`
+
+	Run    *Run `json:"-"`
+	faults int  // how many of Caveats make it not valid
+}
+
+// A Result is what one placement measured, over its trials that are not void.
+// Unless its status is OK, it has no latencies.
+type Result struct {
+	Placement
+	Status Status `json:"status"`
+	Reason string `json:"reason,omitempty"`
+
+	Mean        Figure    `json:"mean_ms"`
+	P50         Figure    `json:"p50_ms"` // the median of the trials' medians
+	P99         Figure    `json:"p99_ms"` // over all trials' samples
+	P50Interval *Interval `json:"p50_interval_ms"`
+	P99Interval *Interval `json:"p99_interval_ms"`
+	P99Rough    bool      `json:"p99_rough"`
+	P50Range    *Interval `json:"p50_range_ms"` // the lowest and highest trial's
+	BatchP50    Figure    `json:"batch_p50_ms"` // until a whole batch is through
+	Samples     int       `json:"samples"`      // readings with a result
+	Lost        int       `json:"lost"`
+
+	DQ         Figure `json:"dq"` // share of the readings that was checked
+	PlannedDQ  Figure `json:"planned_dq"`
+	Incomplete int    `json:"incomplete"` // readings in which the check found a value missing
+
+	PlannedShares  model.Shares `json:"planned_shares"`  // nil when drawn
+	ObservedShares model.Shares `json:"observed_shares"` // when drawn, of all draws together
+
+	PredictedP50 Figure `json:"predicted_p50_ms"`
+	PredictedP99 Figure `json:"predicted_p99_ms"`
+
+	Hops   []Hop         `json:"hops"` // over the trials that kept up
+	Gains  []Gain        `json:"gains"`
+	Trials []TrialResult `json:"trials"` // void ones too
+}
+
+// A TrialResult is a trial with its figures.
+type TrialResult struct {
+	Trial
+	Mean           Figure       `json:"mean_ms"`
+	P50            Figure       `json:"p50_ms"`
+	P99            Figure       `json:"p99_ms"`
+	BatchP50       Figure       `json:"batch_p50_ms"`
+	Results        int          `json:"samples"`
+	Lost           int          `json:"lost"`
+	ObservedShares model.Shares `json:"observed_shares"`
+}
+
+// A Verdict says how a placement compares with another.
+type Verdict string
+
+// The verdicts.
+const (
+	Faster          Verdict = "faster"
+	Slower          Verdict = "slower"
+	CannotTellApart Verdict = "cannot tell apart"
+)
+
+// A Gain compares a placement's median with a baseline's.
+type Gain struct {
+	Over    string  `json:"over"`
+	Gain    Figure  `json:"gain"` // 1 - ours / theirs; negative is a loss
+	Verdict Verdict `json:"verdict"`
+	Beat    int     `json:"beat"` // how many of the baseline's trials had a higher median than ours
+	Of      int     `json:"of"`
+}
+
+// Summarize computes a run's statistics and judges whether they can be trusted.
+func Summarize(r *Run) *Summary {
+	s := &Summary{
+		Format: Format, Scenario: r.Scenario, Setting: r.Setting, Seconds: r.Seconds, Run: r,
+		Links: append([]Link{}, r.Links...), Placements: []Result{},
+	}
+	for _, p := range r.Placements {
+		s.Placements = append(s.Placements, result(r, p))
+	}
+	for i := range s.Placements {
+		ours := &s.Placements[i]
+		for _, baseline := range s.Placements {
+			if baseline.Baseline && baseline.Name != ours.Name && ours.P50.Finite() && baseline.P50.Finite() {
+				ours.Gains = append(ours.Gains, ours.gainOver(baseline))
+			}
+		}
+	}
+	faults := s.findFaults()
+	s.Valid, s.faults, s.Caveats = len(faults) == 0, len(faults), append(faults, s.findDoubts()...)
+	return s
+}
+
+func (r Result) gainOver(other Result) Gain {
+	ours, theirs := r.medians(), other.medians()
+	gain := Gain{Over: other.Name, Gain: 1 - r.P50/other.P50, Verdict: CannotTellApart, Of: len(theirs)}
+	if gain.Gain > 0 && surelyBelow(ours, theirs) {
+		gain.Verdict = Faster
+	} else if gain.Gain < 0 && surelyBelow(theirs, ours) {
+		gain.Verdict = Slower
+	}
+	for _, p50 := range theirs {
+		if Figure(p50) > r.P50 {
+			gain.Beat++
+		}
+	}
+	return gain
+}
+
+// counted returns the trials that are not void.
+func (r Result) counted() []TrialResult {
+	return slices.DeleteFunc(slices.Clone(r.Trials), func(t TrialResult) bool { return t.Status == Void })
+}
+
+// each returns one figure of every counted trial.
+func (r Result) each(figure func(TrialResult) Figure) []float64 {
+	var values []float64
+	for _, t := range r.counted() {
+		values = append(values, float64(figure(t)))
+	}
+	return values
+}
+
+func (r Result) medians() []float64 { return r.each(func(t TrialResult) Figure { return t.P50 }) }

@@ -1,0 +1,159 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+)
+
+// A trial is void beyond any of these: then the devices wait for the host's
+// cores, or packets for the shaper, and the latency is no longer the fleet's.
+const (
+	maxBusy      = 0.85
+	maxSaturated = 0.10
+	maxSteal     = 0.10
+	maxLateP99   = 5.0 // ms
+)
+
+// shareTolerance is how far an observed share may be from the planned one before it is remarked on.
+const shareTolerance = 0.02
+
+// HostFault says why the host's load makes the trial void, or returns "".
+func (t Trial) HostFault() string {
+	switch {
+	case t.Host.Steal > maxSteal:
+		return fmt.Sprintf("the hypervisor took %s of the host's CPU time (the limit is %s)", Figure(t.Host.Steal).percent(), Figure(maxSteal).percent())
+	case t.Host.Busy > maxBusy:
+		return fmt.Sprintf("the host was overloaded: its cores were %s busy (the limit is %s)", Figure(t.Host.Busy).percent(), Figure(maxBusy).percent())
+	case t.Host.Saturated > maxSaturated:
+		return fmt.Sprintf("the host was overloaded for %s of the time (the limit is %s)", Figure(t.Host.Saturated).percent(), Figure(maxSaturated).percent())
+	case t.Shaper.P99 > maxLateP99:
+		return fmt.Sprintf("the host kept the shaper waiting: 1%% of packets were over %.1f ms late (the limit is %g ms)", t.Shaper.P99, maxLateP99)
+	}
+	return ""
+}
+
+// Excess returns how much longer the round trip measured than declared, in ms.
+func (l Link) Excess() Figure { return l.Measured - Figure(l.Declared) }
+
+// within allows the larger of an amount and a share of the round trip. Jitter
+// moves the median of n probes by about jitter / √n at most; it gets three times that.
+func (l Link) within(ms, share float64) bool {
+	return math.Abs(float64(l.Excess())) <= max(ms, share*l.Declared)+3*l.Jitter/math.Sqrt(float64(l.Probes))
+}
+
+// Exact reports whether the link is as true as it is on a quiet host.
+func (l Link) Exact() bool { return l.within(0.5, 0.02) }
+
+// usable reports whether the link is true enough for the run to be valid.
+func (l Link) usable() bool { return l.within(2, 0.05) }
+
+// worstLink describes the links that fail a test, or returns "".
+func worstLink(links []Link, passes func(Link) bool) string {
+	failing := slices.DeleteFunc(slices.Clone(links), passes)
+	if len(failing) == 0 {
+		return ""
+	}
+	// NaN, for a link that never answered, is the least of all.
+	l := slices.MinFunc(failing, func(a, b Link) int {
+		return cmp.Compare(-math.Abs(float64(a.Excess())), -math.Abs(float64(b.Excess())))
+	})
+	measured := "measured " + l.Measured.format("%.2f ms")
+	if !l.Measured.Finite() {
+		measured = "never answered"
+	}
+	return fmt.Sprintf("%d of %d links are off their declared round trip; the worst, %s to %s, is declared %.2f ms and %s",
+		len(failing), len(links), l.From, l.To, l.Declared, measured)
+}
+
+const hostRemedy = "stop other work on the host, lower the scenario's rate or work, or use a host with more cores"
+
+// findFaults returns the reasons why the run's figures cannot be trusted.
+func (s *Summary) findFaults() []string {
+	faults := append([]string{}, s.Run.Missing...)
+	if !s.Run.Finished {
+		why, _, _ := strings.Cut(cmp.Or(s.Run.Failure, "it was cut off, or is still running"), "; its log ends")
+		faults = append(faults, "the run did not finish: "+why)
+	}
+	if off := worstLink(s.Links, Link.usable); off != "" {
+		faults = append(faults, off+"; stop other work on the host, and run again")
+	}
+	for _, p := range s.Placements {
+		var void []TrialResult // the last attempts of repeats that never counted
+		for i, t := range p.Trials {
+			if t.Status == Void && (i+1 == len(p.Trials) || p.Trials[i+1].Repeat != t.Repeat) {
+				void = append(void, t)
+			}
+		}
+		if len(void) > 0 {
+			faults = append(faults, fmt.Sprintf("%s: %d of %d repeats void, as %s; %s", p.Name, len(void), s.Run.Repeats, void[0].Reason, hostRemedy))
+		}
+	}
+	return faults
+}
+
+// findDoubts returns what a reader should know, though the run is valid.
+func (s *Summary) findDoubts() []string {
+	doubts := slices.Clone(s.Run.Warnings)
+	if off := worstLink(s.Links, Link.Exact); off != "" && worstLink(s.Links, Link.usable) == "" {
+		doubts = append(doubts, off)
+	}
+	if s.Run.Repeats == 1 {
+		doubts = append(doubts, "one repeat gives no interval, and cannot tell placements apart; use three or more")
+	}
+	for _, p := range s.Placements {
+		for _, doubt := range p.doubts() {
+			doubts = append(doubts, p.Name+": "+doubt)
+		}
+	}
+	return doubts
+}
+
+func (r Result) doubts() []string {
+	var doubts []string
+	if r.Status == OK && r.Samples == 0 {
+		doubts = append(doubts, "no reading gave a result; raise the duration, the rate or a selectivity")
+	}
+	if r.Status == OK && r.Lost > 0 {
+		doubts = append(doubts, fmt.Sprintf("%d readings were lost, and count as infinitely late", r.Lost))
+	}
+	if r.Status == OK && r.PlannedShares != nil {
+		if gap, operator, device := r.widestShareGap(); gap > shareTolerance {
+			doubts = append(doubts, fmt.Sprintf("%s got %s of the tuples of %s, where %s was planned", device,
+				Figure(r.ObservedShares[operator][device]).percent(), operator, Figure(r.PlannedShares[operator][device]).percent()))
+		}
+	}
+	for i, t := range r.Trials {
+		reason, _, _ := strings.Cut(t.Reason, "; its log ends")
+		switch {
+		case t.Status == Void && i+1 < len(r.Trials) && r.Trials[i+1].Repeat == t.Repeat && r.Trials[i+1].Status != Void:
+			doubts = append(doubts, fmt.Sprintf("repeat %d was run again, as %s", t.Repeat, reason))
+		case t.Status == Overloaded || t.Status == Failed:
+			doubts = append(doubts, fmt.Sprintf("in repeat %d, %s", t.Repeat, reason))
+		case t.Status == OK && t.Host.Saturated > 0:
+			doubts = append(doubts, fmt.Sprintf("in repeat %d the host had no idle core for a moment, which may have raised the p99", t.Repeat))
+		}
+		if len(t.Violations) > 0 && r.Drawn && t.Status != Void {
+			doubts = append(doubts, fmt.Sprintf("in repeat %d, Storm's choice broke limits: %s", t.Repeat, strings.Join(t.Violations, "; ")))
+		} else if len(t.Violations) > 0 && !r.Drawn && i == 0 {
+			doubts = append(doubts, "the plan breaks limits: "+strings.Join(t.Violations, "; "))
+		}
+	}
+	return doubts
+}
+
+// widestShareGap returns the largest difference between a planned and an observed share, and where it is.
+func (r Result) widestShareGap() (gap float64, operator, device string) {
+	for _, o := range slices.Sorted(maps.Keys(r.ObservedShares)) {
+		planned, observed := r.PlannedShares[o], r.ObservedShares[o]
+		for _, d := range slices.Concat(slices.Sorted(maps.Keys(planned)), slices.Sorted(maps.Keys(observed))) {
+			if g := math.Abs(observed[d] - planned[d]); g > gap {
+				gap, operator, device = g, o, d
+			}
+		}
+	}
+	return gap, operator, device
+}

@@ -1,0 +1,121 @@
+// Package agent is what fogstorm runs inside its containers: a device's
+// sensors and probes, the link shaper, and the gateway through which the driver
+// calls them all. It is not a library: only fogstorm/planner keeps its API
+// between releases.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/rpc"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"time"
+
+	"fogstorm/docker/storm"
+)
+
+// Ports on the run's own network. The Java enum Agent repeats the middle three.
+const (
+	callPort    = 7000
+	sensorsPort = 7001
+	spansPort   = 7002
+	resultsPort = 7003
+	echoPort    = 7004 // UDP
+)
+
+// Run plays a role until it fails or the context ends: "control", "device",
+// "shaper" or "gateway".
+func Run(ctx context.Context, role string) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	if _, err := os.Stat(storm.Work); err != nil {
+		return errors.New("the agent runs only inside fogstorm's containers")
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	switch role {
+	case "control":
+		err = errors.Join(serveCalls(&Control{}), watch(fail, "Nimbus", func() (*exec.Cmd, error) { return storm.Nimbus(host) }))
+	case "device":
+		runtime.GOMAXPROCS(1) // idle threads would spin under the device's cap
+		nimbus := os.Getenv("FOGSTORM_NIMBUS")
+		if err = startDevice(); err == nil {
+			awaitPort(ctx, net.JoinHostPort(nimbus, strconv.Itoa(storm.NimbusPort)))
+			err = watch(fail, "the Supervisor", func() (*exec.Cmd, error) { return storm.Supervisor(host, nimbus) })
+		}
+	case "shaper":
+		err = serveCalls(&Shaper{fail: fail})
+	case "gateway":
+		return serveGateway()
+	default:
+		return fmt.Errorf("no agent has the role %q", role)
+	}
+	if err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return context.Cause(ctx)
+}
+
+// watch starts a daemon, and fails when it ends.
+func watch(fail context.CancelCauseFunc, name string, command func() (*exec.Cmd, error)) error {
+	cmd, err := command()
+	if err != nil {
+		return err
+	}
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() {
+		_ = cmd.Wait() // the state says more
+		fail(fmt.Errorf("%s ended (%s)", name, cmd.ProcessState))
+	}()
+	return nil
+}
+
+func awaitPort(ctx context.Context, addr string) {
+	for ctx.Err() == nil {
+		if conn, err := net.DialTimeout("tcp4", addr, time.Second); err == nil {
+			conn.Close()
+			return
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+func serveCalls(receiver any) error {
+	server := rpc.NewServer()
+	if err := server.Register(receiver); err != nil {
+		return err
+	}
+	return serve(callPort, func(conn net.Conn) { server.ServeConn(conn) })
+}
+
+// serve handles each connection to the port on a goroutine of its own.
+func serve(port int, handle func(net.Conn)) error {
+	listener, err := net.Listen("tcp4", ":"+strconv.Itoa(port))
+	if err != nil {
+		return err
+	}
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go handle(conn)
+		}
+	}()
+	return nil
+}
+
+// None is the argument or the reply of a call that has none.
+type None = bool

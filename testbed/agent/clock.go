@@ -1,0 +1,43 @@
+package agent
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// now reads CLOCK_MONOTONIC, which Java's System.nanoTime reads too, and which
+// all containers of a host share.
+func now() time.Duration {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t) // cannot fail for this clock
+	return time.Duration(t.Nano())
+}
+
+// An alarm sleeps to within microseconds; Go's timers may be a millisecond late.
+type alarm struct{ *os.File }
+
+func newAlarm() (alarm, error) {
+	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	return alarm{os.NewFile(uintptr(fd), "alarm")}, err
+}
+
+// sleepUntil returns an error if the alarm is closed before then.
+func (a alarm) sleepUntil(t time.Duration) error {
+	if t <= now() {
+		return nil
+	}
+	file, err := a.SyscallConn()
+	if err != nil {
+		return err
+	}
+	setting := &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(t))}
+	if closed := file.Control(func(fd uintptr) { err = unix.TimerfdSettime(int(fd), unix.TFD_TIMER_ABSTIME, setting, nil) }); closed != nil {
+		return closed
+	}
+	if err == nil {
+		_, err = a.Read(make([]byte, 8))
+	}
+	return err
+}

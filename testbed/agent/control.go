@@ -1,0 +1,56 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"fogstorm/docker/storm"
+)
+
+// Control serves the driver's calls in the container of Nimbus.
+type Control struct{ common }
+
+// HostTimes is how a host's cores have spent their time since it booted, summed over the cores.
+type HostTimes struct {
+	At    time.Duration // on the host's monotonic clock
+	Cores int
+	Idle  time.Duration
+	Steal time.Duration // taken by the hypervisor for other guests
+}
+
+// Host reads the host's clock and CPU times.
+func (Control) Host(_ None, t *HostTimes) (err error) {
+	*t, err = ReadHost()
+	return err
+}
+
+// ReadHost reads this host's clock and CPU times.
+func ReadHost() (HostTimes, error) {
+	stat, err := os.ReadFile("/proc/stat")
+	if err != nil {
+		return HostTimes{}, err
+	}
+	var skip, idle, iowait, steal time.Duration
+	if _, err := fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d %d", &skip, &skip, &skip, &idle, &iowait, &skip, &skip, &steal); err != nil {
+		return HostTimes{}, fmt.Errorf("/proc/stat: %w", err)
+	}
+	const tick = 10 * time.Millisecond // USER_HZ
+	return HostTimes{At: now(), Cores: strings.Count(string(stat), "\ncpu"), Idle: (idle + iowait) * tick, Steal: steal * tick}, nil
+}
+
+// Since returns the shares of the host's CPU time, between an earlier reading
+// and this one, that were not idle and that were stolen. Idle time is counted
+// exactly, where the kernel only samples busy time.
+func (t HostTimes) Since(before HostTimes) (busy, steal float64) {
+	all := float64(t.At-before.At) * float64(t.Cores)
+	return min(max(1-float64(t.Idle-before.Idle)/all, 0), 1), float64(t.Steal-before.Steal) / all
+}
+
+// DumpArchive makes a class-data archive of the classes.
+func (Control) DumpArchive(classes []string, archive *[]byte) (err error) {
+	*archive, err = storm.DumpArchive(context.Background(), classes)
+	return err
+}

@@ -1,0 +1,121 @@
+package agent
+
+import (
+	"bufio"
+	"errors"
+	"net"
+	"os"
+	"sync"
+
+	"fogstorm/docker/storm"
+)
+
+// PlanFile is where Nimbus and the workers find the plan in force.
+const PlanFile = storm.Work + "/plan.json"
+
+// A Device serves the driver's calls in a device's container.
+type Device struct {
+	common
+
+	mu     sync.Mutex
+	spans  []Span
+	lanes  map[int][]net.Conn // for each source, the spouts that read its sensor here
+	alarms []alarm            // of the feeds
+}
+
+func startDevice() error {
+	d := &Device{lanes: map[int][]net.Conn{}}
+	return errors.Join(serve(sensorsPort, d.subscribe), serve(spansPort, d.receiveSpans), serve(resultsPort, d.receiveResults),
+		serveEcho(), serveCalls(d))
+}
+
+// common holds the calls that both a device and the control container serve.
+type common struct{}
+
+// SetPlan replaces the plan file, in one step.
+func (common) SetPlan(plan []byte, _ *None) error {
+	if err := os.WriteFile(PlanFile+".new", plan, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(PlanFile+".new", PlanFile)
+}
+
+// LoadedClasses returns what the container's JVMs have loaded, if the image has no archive.
+func (common) LoadedClasses(_ None, classes *[]string) (err error) {
+	*classes, err = storm.LoadedClasses()
+	return err
+}
+
+// A Report is what a device has seen.
+type Report struct {
+	Spans   []Span // since the last report
+	Usage   Usage
+	Workers storm.Workers
+}
+
+// Report hands over what the device has seen, with the named topology's workers.
+func (d *Device) Report(topology string, r *Report) (err error) {
+	if r.Usage, err = readUsage(); err != nil {
+		return err
+	}
+	if r.Workers, err = storm.ReadWorkers(topology); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	r.Spans, d.spans = d.spans, nil
+	return nil
+}
+
+// Reset stops the feeds and forgets a trial whose workers are gone.
+func (d *Device) Reset(_ None, _ *None) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, a := range d.alarms {
+		a.Close()
+	}
+	for _, spouts := range d.lanes {
+		for _, spout := range spouts {
+			if spout != nil {
+				spout.Close()
+			}
+		}
+	}
+	d.spans, d.alarms, d.lanes = nil, nil, map[int][]net.Conn{}
+	return nil
+}
+
+func (d *Device) add(s Span) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.spans = append(d.spans, s)
+}
+
+func (d *Device) receiveSpans(worker net.Conn) {
+	defer worker.Close()
+	in := bufio.NewReader(worker)
+	for {
+		span, err := read[Span](in)
+		if err != nil {
+			return
+		}
+		d.add(span)
+	}
+}
+
+// receiveResults records when each of a sink's results has wholly arrived.
+func (d *Device) receiveResults(sink net.Conn) {
+	defer sink.Close()
+	in := bufio.NewReader(sink)
+	for {
+		e, err := read[envelope](in)
+		if err == nil {
+			_, err = in.Discard(int(e.Length))
+		}
+		if err != nil {
+			return
+		}
+		t := now()
+		d.add(Span{Reading: e.Reading, Parent: e.Parent, Sent: e.Sent, Arrived: t, Started: t, Ended: t, Flags: Result})
+	}
+}

@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"encoding/binary"
+	"io"
+	"time"
+)
+
+// A Span is one task's handling of one tuple. Sent is on the monotonic clock of
+// the sender's host, the other times on that of the task's. The Java class
+// SpanLog writes these fields in this order, big-endian.
+type Span struct {
+	Reading  ReadingID
+	ID       SpanID
+	Parent   SpanID        // that sent the tuple; zero for a sensor
+	Sent     time.Duration // for a reading, when it was due
+	Arrived  time.Duration
+	Started  time.Duration
+	Ended    time.Duration
+	Children int32 // tuples that it sent
+	Flags    Flags
+}
+
+// Flags are those of the Java class Meter.
+type Flags int32
+
+// What a span can be flagged with.
+const (
+	Checked    Flags = 1 << iota // the reading was quality-checked
+	Incomplete                   // the check found a value missing
+	Result                       // a result left the job when the span ended
+	Ready                        // no tuple's span: the task is ready for tuples
+)
+
+// A SpanID is unique in a trial. It is zero for a delivery, which no task handles.
+type SpanID int64
+
+// Task returns the id of the Storm task that recorded the span.
+func (id SpanID) Task() int { return int(id >> 40) }
+
+// A ReadingID is unique in a trial. It is also the reading's key, on which selectivity depends.
+type ReadingID int64
+
+// NewReadingID names reading n of a sensor, in one round of feeding.
+func NewReadingID(round, sensor, n int) ReadingID {
+	return ReadingID(round<<52 | sensor<<32 | n)
+}
+
+// Round returns the round of feeding that the reading belongs to.
+func (id ReadingID) Round() int { return int(id >> 52) }
+
+// Sensor returns the position of the reading's sensor among the trial's.
+func (id ReadingID) Sensor() int { return int(id >> 32 & (1<<20 - 1)) }
+
+// N returns the reading's number at its sensor.
+func (id ReadingID) N() int { return int(id & (1<<32 - 1)) }
+
+// An envelope precedes the body of a reading on its way to a spout, and of a
+// result on its way from a sink.
+type envelope struct {
+	Reading ReadingID
+	Parent  SpanID
+	Sent    time.Duration
+	Length  int32
+}
+
+func read[T any](r io.Reader) (v T, err error) {
+	err = binary.Read(r, binary.BigEndian, &v)
+	return v, err
+}

@@ -1,0 +1,220 @@
+// Package testbed runs a scenario's placements on real Storm, in capped
+// containers with shaped links, and records what it measures. It is not a
+// library: only fogstorm/planner keeps its API between releases.
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"fogstorm/docker"
+	"fogstorm/docker/storm"
+	"fogstorm/fogify"
+	"fogstorm/fogify/shaper"
+	"fogstorm/planner/model"
+	"fogstorm/testbed/agent"
+	"fogstorm/testbed/nimbus"
+)
+
+// startTime bounds the start of Storm's daemons, and of a trial's workers.
+const startTime = 4 * time.Minute
+
+// A node is a container and its agent.
+type node struct {
+	*docker.Container
+	agent *agent.Client
+}
+
+// A bed is a running fleet with a Storm cluster on it.
+type bed struct {
+	engine  *docker.Engine
+	fleet   model.Fleet // as the compose file has it
+	devices []*node     // in the order of the fleet
+	control *node
+	shaper  *node
+	gateway *agent.Gateway
+	nimbus  nimbus.Client
+	trials  int // submitted so far
+
+	// life ends, with the cause, when a container dies.
+	life context.Context
+	end  context.CancelCauseFunc
+}
+
+func newBed(engine *docker.Engine) *bed {
+	b := &bed{engine: engine}
+	b.life, b.end = context.WithCancelCause(context.Background())
+	return b
+}
+
+// deploy starts a compose file, and returns when every Supervisor has joined.
+// Whatever it returns, close must follow.
+func (b *bed) deploy(ctx context.Context, compose []byte, seed uint64) error {
+	stack, err := fogify.ReadStack(ctx, compose)
+	if err != nil {
+		return err
+	}
+	return b.guard(ctx, func(ctx context.Context) error {
+		if err := b.startContainers(ctx, stack); err != nil {
+			return err
+		}
+		if err := b.connect(ctx); err != nil {
+			return err
+		}
+		if err := b.shape(ctx, stack.Fleet, seed); err != nil {
+			return err
+		}
+		return b.awaitStorm(ctx)
+	})
+}
+
+func (b *bed) startContainers(ctx context.Context, stack fogify.Stack) error {
+	network, err := b.engine.CreateNetwork(ctx, stack.Network)
+	if err != nil {
+		return fmt.Errorf("creating the network: %w", err)
+	}
+	var group errgroup.Group
+	group.SetLimit(4)
+	start := func(n **node, s fogify.Service, shapes bool) {
+		group.Go(func() error {
+			c, err := b.engine.Start(ctx, docker.Spec{
+				Name: s.Hostname, Image: s.Image, Network: network, Command: s.Command, Env: s.Env, DNS: s.DNS,
+				Init: s.Init, Memory: int64(s.Memory), Shaper: shapes,
+			})
+			if err != nil {
+				return err
+			}
+			*n = &node{Container: c}
+			go func() { b.end(c.Wait(b.life)) }()
+			return nil
+		})
+	}
+	start(&b.control, stack.Control, false)
+	b.devices = make([]*node, len(stack.Devices))
+	for i, service := range stack.Devices {
+		start(&b.devices[i], service, false)
+	}
+	// The shaper does the job of Fogify's own agent, so the file has no service
+	// for it. No label is another's prefix, so this name is free.
+	start(&b.shaper, fogify.Service{
+		Hostname: stack.Control.Hostname + "-shaper", Image: stack.Control.Image, DNS: stack.Control.DNS,
+		Command: []string{docker.Binary, "agent", "shaper"},
+	}, true)
+	return group.Wait()
+}
+
+func (b *bed) connect(ctx context.Context) error {
+	pipe, err := b.control.Pipe(ctx, docker.Binary, "agent", "gateway")
+	if err != nil {
+		return err
+	}
+	if b.gateway, err = agent.OpenGateway(pipe); err != nil {
+		return err
+	}
+	b.nimbus.Dial = func() (net.Conn, error) { return b.gateway.Dial(b.control.Addr, storm.NimbusPort) }
+	for _, n := range b.nodes() {
+		err := await(ctx, startTime, func() (bool, error) {
+			n.agent, err = b.gateway.Client(n.Name, n.Addr)
+			return err == nil, nil
+		})
+		if err != nil {
+			return fmt.Errorf("the agent of %s did not start: %w", n.Name, err)
+		}
+	}
+	return nil
+}
+
+// shape applies the fleet's links, from now on.
+func (b *bed) shape(ctx context.Context, fleet model.Fleet, seed uint64) error {
+	b.fleet = fleet
+	network := agent.Network{Links: fleet.Links, Seed: seed}
+	for _, d := range b.devices {
+		network.Ports = append(network.Ports, shaper.Port{Namespace: fmt.Sprintf("/proc/%d/ns/net", d.PID), Addr: d.Addr})
+	}
+	return b.shaper.do(ctx, "Shaper.Shape", network)
+}
+
+func (b *bed) awaitStorm(ctx context.Context) error {
+	var cluster nimbus.Cluster
+	err := await(ctx, startTime, func() (bool, error) {
+		cluster, _ = b.nimbus.Cluster(ctx) // it refuses calls until it has started
+		return cluster.HasLeader && cluster.Supervisors == len(b.devices), nil
+	})
+	if errors.Is(err, errTimeUp) {
+		return fmt.Errorf("only %d of %d Supervisors joined Nimbus in %v; %s", cluster.Supervisors, len(b.devices), startTime, b.control.logTail(ctx))
+	}
+	return err
+}
+
+// nodes returns every container that has started.
+func (b *bed) nodes() []*node {
+	return slices.DeleteFunc(append([]*node{b.control, b.shaper}, b.devices...), func(n *node) bool { return n == nil })
+}
+
+// guard runs work until it ends or a container dies, and then gives the death
+// as the cause of whatever went wrong.
+func (b *bed) guard(ctx context.Context, work func(context.Context) error) error {
+	guarded, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(b.life, cancel)()
+	err := work(guarded)
+	if err == nil {
+		return nil
+	}
+	select {
+	case <-ctx.Done():
+		return ErrInterrupted
+	case <-b.life.Done():
+		return context.Cause(b.life)
+	case <-time.After(3 * time.Second): // a call fails sooner than the engine reports the death
+		return err
+	}
+}
+
+// eachDevice calls f for all devices at once.
+func (b *bed) eachDevice(f func(i int, d *node) error) error {
+	var group errgroup.Group
+	for i, d := range b.devices {
+		group.Go(func() error { return f(i, d) })
+	}
+	return group.Wait()
+}
+
+// setCaps applies every device's CPU cap, or lifts them all.
+func (b *bed) setCaps(ctx context.Context, on bool) error {
+	return b.eachDevice(func(i int, d *node) error {
+		if on {
+			return d.Cap(ctx, b.fleet.Devices[i].CPU)
+		}
+		return d.Cap(ctx, 0)
+	})
+}
+
+// host returns the name by which Storm knows a device.
+func (b *bed) host(device string) string { return b.devices[b.fleet.Index(device)].Name }
+
+// close removes the containers and their network.
+func (b *bed) close() error {
+	b.end(errors.New("the fleet was shut down"))
+	if b.gateway != nil {
+		defer b.gateway.Close()
+	}
+	return b.engine.Sweep()
+}
+
+// do makes a call that has no reply.
+func (n *node) do(ctx context.Context, method string, args any) error {
+	_, err := agent.Call[agent.None](ctx, n.agent, method, args)
+	return err
+}
+
+func (n *node) logTail(ctx context.Context) string {
+	log, _ := n.Log(ctx) // then it shows as empty
+	return "its log ends:\n" + docker.Tail(log, 15)
+}

@@ -1,0 +1,171 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"fogstorm/docker"
+	"fogstorm/docker/storm"
+	"fogstorm/fogify"
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+)
+
+// Progress is told how a run is going.
+type Progress interface {
+	// Step says what is being done now.
+	Step(text string)
+	// Note says something that should stay in sight.
+	Note(text string)
+	// Trials says how many of the trials are done.
+	Trials(done, all int)
+}
+
+// An emulator runs experiments, one after another, on one fleet.
+type emulator struct {
+	progress  Progress
+	engine    *docker.Engine
+	image     docker.Image
+	host      docker.Host
+	bed       *bed // nil until the first experiment starts it
+	done, all int  // trials
+}
+
+// Emulate runs experiments that have the same devices, on one cluster. Each
+// one's Record holds what was measured, even if Emulate fails. However it ends,
+// it leaves no container, network or process behind.
+func Emulate(ctx context.Context, progress Progress, experiments ...*Experiment) (err error) {
+	start := time.Now()
+	m := &emulator{progress: progress}
+	defer func() { err = errors.Join(err, m.close()) }()
+	if err := timed(&experiments[0].Record.Seconds.Image, func() error { return m.open(ctx) }); err != nil {
+		if ctx.Err() != nil {
+			return ErrInterrupted
+		}
+		return err
+	}
+	for _, e := range experiments {
+		m.all += len(e.placements) * e.scenario.Run.Repeats
+	}
+	for _, e := range experiments {
+		if err := m.run(ctx, e, start); err != nil {
+			return err
+		}
+		start = time.Now()
+	}
+	return nil
+}
+
+func (m *emulator) open(ctx context.Context) (err error) {
+	if m.engine, err = docker.Connect(ctx, m.progress.Step); err != nil {
+		return err
+	}
+	if m.host, err = m.engine.Host(ctx); err != nil {
+		return err
+	}
+	if !m.host.CanCap {
+		return errors.New("this Docker engine cannot cap CPU and memory; use one that runs as root, on a kernel with the cpu and memory cgroups")
+	}
+	m.image, err = prepareImage(ctx, m.engine, m.progress)
+	return err
+}
+
+func (m *emulator) close() error {
+	if m.engine == nil {
+		return nil
+	}
+	m.progress.Step("Cleaning up")
+	var err error
+	if m.bed != nil {
+		err = m.bed.close()
+	}
+	return errors.Join(err, m.engine.Close())
+}
+
+// run measures one experiment, and completes its folder whatever happens.
+func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) error {
+	r, s := e.Record, e.scenario
+	r.Machine = reports.Machine{
+		Host: m.host.Name, Cores: m.host.Cores, MemoryMiB: model.Bytes(m.host.Memory).MiB(),
+		Kernel: m.host.Kernel, Docker: m.host.Docker, Storm: storm.Version, Image: m.image.Tag,
+	}
+	for _, warning := range forecast(s, m.host) {
+		m.progress.Note("warning: " + warning)
+		r.Warnings = append(r.Warnings, warning)
+	}
+	compose, _, err := fogify.Render(s.Name, s.Fleet, fogify.Options{Image: m.image.Tag}) // it warns only of real Fogify
+	if err != nil {
+		return err
+	}
+	if err := e.saveInputs(compose); err != nil {
+		return err
+	}
+
+	err = timed(&r.Seconds.Cluster, func() error { return m.deploy(ctx, compose, s.Run.Seed) })
+	if err == nil {
+		err = m.bed.guard(ctx, func(ctx context.Context) error { return m.measure(ctx, e, start) })
+	}
+	if r.Finished = err == nil; err != nil {
+		r.Failure = err.Error()
+	}
+	r.Seconds.Total = time.Since(start).Seconds()
+	return errors.Join(err, e.saveLogs(m.bed), r.Save())
+}
+
+// deploy starts the fleet or, if it is up, gives it the file's links.
+func (m *emulator) deploy(ctx context.Context, compose []byte, seed uint64) error {
+	if m.bed == nil {
+		m.progress.Step("Starting the devices and Storm")
+		m.bed = newBed(m.engine)
+		return m.bed.deploy(ctx, compose, seed)
+	}
+	stack, err := fogify.ReadStack(ctx, compose)
+	if err != nil {
+		return err
+	}
+	return m.bed.guard(ctx, func(ctx context.Context) error { return m.bed.shape(ctx, stack.Fleet, seed) })
+}
+
+// measure checks the links and runs the trials. Repeats are interleaved, so
+// that a change in the host's mood falls on all placements alike.
+func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) error {
+	r := e.Record
+	m.progress.Step("Checking the links")
+	err := timed(&r.Seconds.Links, func() (err error) {
+		r.Links, err = m.bed.checkLinks(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for repeat := 1; repeat <= r.Repeats; repeat++ {
+		for _, p := range e.placements {
+			title := strings.TrimSpace(fmt.Sprintf("%s %s, repeat %d of %d", r.Setting, p.Name, repeat, r.Repeats))
+			m.progress.Trials(m.done, m.all)
+			for range 2 { // a void trial is run once more
+				t := trial{
+					bed: m.bed, scenario: e.scenario, placement: p, clockHost: m.host.Name, seconds: &r.Seconds,
+					step: func(step string) { m.progress.Step(title + ": " + step) },
+				}
+				record, err := t.run(ctx, repeat)
+				if record.Status != "" { // it was judged, even if it could not be stopped
+					m.progress.Note(title + ": " + record.Outline())
+					r.Seconds.Total = time.Since(start).Seconds()
+					err = errors.Join(err, r.AddTrial(record))
+				}
+				if err != nil {
+					return err
+				}
+				if record.Status != reports.Void {
+					break
+				}
+			}
+			m.done++
+		}
+	}
+	m.progress.Trials(m.done, m.all)
+	return nil
+}

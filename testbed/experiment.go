@@ -1,0 +1,102 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
+)
+
+// An Experiment is a scenario with its placements planned, ready to be run.
+type Experiment struct {
+	scenario   *scenario.Scenario
+	placements []placement
+	Record     *reports.Run // of what has been measured so far
+}
+
+// Prepare plans a scenario's placements, for a run that will be kept in dir. It
+// needs no Docker, and fails only for bad input. The setting names the
+// experiment within a sweep.
+func Prepare(ctx context.Context, s *scenario.Scenario, setting, dir string) (*Experiment, error) {
+	e := &Experiment{scenario: s, Record: &reports.Run{
+		Format: reports.Format, Scenario: s.Name, Setting: setting, Dir: dir,
+		Repeats: s.Run.Repeats, Duration: s.Run.Duration.Seconds(), Seed: s.Run.Seed, Warnings: slices.Clone(s.Warnings),
+	}}
+	var errs []error
+	for i, name := range s.Run.Placements {
+		p, err := resolve(ctx, s, name)
+		if slices.Index(s.Run.Placements, name) < i {
+			err = fmt.Errorf("placement %q is listed twice; keep one, and use repeats to measure it again", name)
+		}
+		errs = append(errs, err)
+		e.placements, e.Record.Placements = append(e.placements, p), append(e.Record.Placements, p.Placement)
+	}
+	for _, d := range s.Fleet.Devices {
+		e.Record.Devices = append(e.Record.Devices, reports.Device{Name: d.Name, CPU: d.CPU, MemoryMiB: d.Memory.MiB()})
+	}
+	for _, o := range s.Job.Operators {
+		e.Record.Operators = append(e.Record.Operators,
+			reports.Operator{Name: o.Name, Inputs: o.Inputs, Deliver: o.Deliver, At: o.At, Rate: o.Rate, Batch: o.Batch})
+	}
+	return e, errors.Join(append(errs, CheckFolder(dir))...)
+}
+
+// CheckFolder returns an error unless a run can be kept in dir without overwriting anything.
+func CheckFolder(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%w; give --out a new folder", err)
+	}
+	if len(entries) > 0 {
+		return fmt.Errorf("%s is not empty, and a run overwrites nothing; give --out a new folder", dir)
+	}
+	return nil
+}
+
+// saveInputs stores what is needed to repeat the run. Its scenario names the
+// folder's copies of plan files.
+func (e *Experiment) saveInputs(compose []byte) error {
+	e.Record.Started = time.Now()
+	resolved := *e.scenario
+	resolved.Run.Placements = slices.Clone(resolved.Run.Placements)
+	var errs []error
+	var files []string
+	for i, p := range e.placements {
+		if p.Drawn {
+			continue
+		}
+		name := p.Name
+		if p.fromFile {
+			name = "file-" + filepath.Base(name[:len(name)-len(filepath.Ext(name))])
+		}
+		file := "plans/" + reports.FileName(name) + ".json"
+		if slices.Contains(files, file) {
+			file = fmt.Sprintf("plans/%s.%d.json", reports.FileName(name), i+1)
+		}
+		if files = append(files, file); p.fromFile {
+			resolved.Run.Placements[i] = file
+		}
+		errs = append(errs, e.Record.WriteJSON(file, planFile{reports.Format, e.scenario.Name, p.Name, *p.plan}))
+	}
+	return errors.Join(append(errs,
+		e.Record.WriteFile("scenario.yaml", resolved.Resolved()), e.Record.WriteFile("compose.yaml", compose), e.Record.Save())...)
+}
+
+// saveLogs stores what each container has printed, as far as the engine still has it.
+func (e *Experiment) saveLogs(b *bed) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second) // the run's may have been cancelled
+	defer cancel()
+	var errs []error
+	for _, n := range b.nodes() {
+		if log, err := n.Log(ctx); err == nil {
+			errs = append(errs, e.Record.WriteFile("logs/"+n.Name+".log", log))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,52 @@
+package testbed
+
+import (
+	"fmt"
+
+	"fogstorm/docker"
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario"
+	"fogstorm/workloads"
+)
+
+// What the emulation itself takes of a host, beside the operators' work.
+const (
+	coresPerDevice  = 0.03   // an idle Supervisor, worker and agent
+	secondsPerTuple = 0.0002 // of CPU time in Storm and the shaper, for each hop
+	memoryPerDevice = 200 * model.MiB
+	controlMemory   = 512 * model.MiB
+
+	// comfortableLoad is the share of a host's cores above which devices begin to wait for each other.
+	comfortableLoad = 0.7
+)
+
+// minBatches is the fewest batches from a sensor with which a trial can tell whether a backlog grows.
+const minBatches = 8
+
+// forecast warns of what is likely to spoil a run of the scenario on this host.
+func forecast(s *scenario.Scenario, host docker.Host) []string {
+	devices := len(s.Fleet.Devices)
+	cores, memory := coresPerDevice*float64(devices), controlMemory+memoryPerDevice*model.Bytes(devices)
+	needs, rates := planner.Needs(s.Job), s.Job.InputRates()
+	for _, o := range s.Job.Operators {
+		cores += needs[o.Name].Cores + rates[o.Name]*secondsPerTuple + o.Rate*s.Job.Quality.Work.Seconds()
+		memory += o.Memory
+	}
+	var warnings []string
+	if cores > comfortableLoad*float64(host.Cores) {
+		warnings = append(warnings, fmt.Sprintf("the scenario may need %.1f cores, and this host has %d, so trials may be void; "+
+			"lower the rate, the work or the number of devices, or use a larger host", cores, host.Cores))
+	}
+	if total := model.Bytes(host.Memory); memory > total*9/10 {
+		warnings = append(warnings, fmt.Sprintf("the scenario may need %.0f MiB of memory, and this host has %.0f; "+
+			"lower the operators' memory or the number of devices, or use a larger host", memory.MiB(), total.MiB()))
+	}
+	for _, sensor := range workloads.Sensors(s.Fleet, s.Job, 0) {
+		if batches := sensor.Rate * s.Run.Duration.Seconds() / float64(sensor.Batch); batches < minBatches {
+			return append(warnings, fmt.Sprintf("the sensor of %s on %s sends only %.1f times in a trial, too seldom to tell whether the job keeps up; raise the duration",
+				s.Job.Operators[sensor.Source].Name, sensor.Device, batches))
+		}
+	}
+	return warnings
+}

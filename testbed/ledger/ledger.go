@@ -1,0 +1,162 @@
+// Package ledger accounts for every reading of a trial, from the spans that the
+// devices report in any order. It is not a library: only fogstorm/planner keeps
+// its API between releases.
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/agent"
+	"fogstorm/workloads"
+)
+
+// An Instance is one Storm task.
+type Instance struct{ Operator, Device string }
+
+// A Round is one feeding of a job. The readings due from Start+Settle, for
+// Duration, are measured.
+type Round struct {
+	Number    int
+	Job       model.Job
+	Sensors   []workloads.Sensor
+	Instances map[int]Instance // by task id
+	Start     reports.Stamp
+	Settle    time.Duration
+	Duration  time.Duration
+}
+
+// Count returns how many readings a sensor sends in the round.
+func (r Round) Count(sensor workloads.Sensor) int { return sensor.Before(r.Settle + r.Duration) }
+
+// A Ledger follows the readings of one round.
+type Ledger struct {
+	round   Round
+	samples []reports.Sample
+	first   []int // for each sensor, the number of its first measured reading
+	offset  []int // and that reading's position in samples
+	open    map[agent.ReadingID]*tree
+	closed  int
+	tuples  map[string]map[string]int
+	hops    map[[2]string]*reports.Hop // sums, not yet means
+	waits   waits
+}
+
+// New returns a ledger in which every reading is still lost.
+func New(r Round) *Ledger {
+	l := &Ledger{
+		round: r, open: map[agent.ReadingID]*tree{}, tuples: map[string]map[string]int{}, hops: map[[2]string]*reports.Hop{},
+		waits: waits{from: r.Start.Clock + r.Settle, length: r.Duration, least: map[station]*quarters{}},
+	}
+	for _, sensor := range r.Sensors {
+		first := sensor.Before(r.Settle)
+		l.first, l.offset = append(l.first, first), append(l.offset, len(l.samples))
+		for n := first; n < r.Count(sensor); n++ {
+			l.samples = append(l.samples, reports.Sample{
+				Source: r.Job.Operators[sensor.Source].Name, Device: sensor.Device, N: n, Outcome: reports.Lost,
+				Due: reports.Stamp{Host: r.Start.Host, Clock: r.Start.Clock + sensor.Due(n)},
+			})
+		}
+	}
+	return l
+}
+
+// Add takes spans that a device reported. It ignores those of other rounds.
+func (l *Ledger) Add(device string, spans []agent.Span) {
+	for _, span := range spans {
+		id := span.Reading
+		if span.Flags&agent.Ready != 0 || id.Round() != l.round.Number {
+			continue
+		}
+		sender := l.round.Sensors[id.Sensor()].Device
+		if span.Parent != 0 {
+			sender = l.round.Instances[span.Parent.Task()].Device
+		}
+		l.waits.add(station{device: device, from: sender}, span.Arrived, span.Arrived-span.Sent)
+		l.waits.add(station{device: device, operator: l.operator(span.ID)}, span.Started, span.Started-span.Arrived)
+		if n := id.N() - l.first[id.Sensor()]; n >= 0 {
+			l.enter(&l.samples[l.offset[id.Sensor()]+n], device, span)
+		}
+	}
+}
+
+func (l *Ledger) enter(sample *reports.Sample, device string, span agent.Span) {
+	if operator := l.operator(span.ID); operator != "" {
+		if l.tuples[operator] == nil {
+			l.tuples[operator] = map[string]int{}
+		}
+		l.tuples[operator][device]++
+	}
+	if span.Parent == 0 {
+		sample.Checked, sample.Incomplete = span.Flags&agent.Checked != 0, span.Flags&agent.Incomplete != 0
+	}
+	t := l.open[span.Reading]
+	if t == nil {
+		t = newTree()
+		l.open[span.Reading] = t
+	}
+	if t.add(span); !t.whole() {
+		return
+	}
+	delete(l.open, span.Reading)
+	l.closed++
+	last := t.last
+	sample.Outcome, sample.End = reports.Filtered, reports.Stamp{Host: l.round.Start.Host, Clock: last.Ended}
+	if last.Flags&agent.Result != 0 {
+		sample.Outcome = reports.Done
+		l.addPath(t, last)
+	}
+}
+
+// addPath splits a reading's latency over the hops that led to its last result.
+func (l *Ledger) addPath(t *tree, span agent.Span) {
+	for left := span.Ended; ; left, span = span.Sent, t.spans[span.Parent] {
+		key := [2]string{l.operator(span.Parent), l.operator(span.ID)}
+		if l.hops[key] == nil {
+			l.hops[key] = &reports.Hop{From: key[0], To: key[1]}
+		}
+		hop := l.hops[key]
+		hop.Share++
+		hop.Link += model.Millis(span.Arrived - span.Sent)
+		hop.Queue += model.Millis(span.Started - span.Arrived)
+		hop.Operator += model.Millis(left - span.Started)
+		if span.Parent == 0 {
+			return
+		}
+	}
+}
+
+// operator returns "" for a sensor or a delivery.
+func (l *Ledger) operator(id agent.SpanID) string { return l.round.Instances[id.Task()].Operator }
+
+// Open returns how many measured readings are not yet wholly processed.
+func (l *Ledger) Open() int { return len(l.samples) - l.closed }
+
+// Samples returns the measured readings, sensor by sensor.
+func (l *Ledger) Samples() []reports.Sample { return l.samples }
+
+// Tuples returns how many tuples of the measured readings each operator handled on each device.
+func (l *Ledger) Tuples() map[string]map[string]int { return l.tuples }
+
+// Hops returns where the mean latency went, in the order of the job.
+func (l *Ledger) Hops() []reports.Hop {
+	done := 0.0
+	for _, s := range l.samples {
+		if s.Outcome == reports.Done {
+			done++
+		}
+	}
+	hops := []reports.Hop{}
+	for _, h := range l.hops {
+		hops = append(hops, reports.Hop{From: h.From, To: h.To, Share: h.Share / done, Link: h.Link / done, Queue: h.Queue / done, Operator: h.Operator / done})
+	}
+	job := l.round.Job
+	slices.SortFunc(hops, func(a, b reports.Hop) int {
+		// As unsigned, the -1 of a delivery sorts last.
+		return cmp.Or(cmp.Compare(uint(job.Index(a.To)), uint(job.Index(b.To))), cmp.Compare(job.Index(a.From), job.Index(b.From)))
+	})
+	return hops
+}

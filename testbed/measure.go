@@ -1,0 +1,149 @@
+package testbed
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"fogstorm/fogify/shaper"
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/agent"
+	"fogstorm/testbed/ledger"
+	"fogstorm/workloads"
+)
+
+const (
+	feedLead   = 50 * time.Millisecond // for the order to start to reach every sensor
+	settleTime = time.Second           // under the caps, before measuring
+	drainTime  = 10 * time.Second
+	watchEvery = 500 * time.Millisecond
+
+	// saturatedAbove is the load at which the host counts as having no idle core.
+	saturatedAbove = 0.95
+)
+
+// feed starts a round of readings with a new ledger, and returns when its measuring starts.
+func (t *trial) feed(ctx context.Context, number int, sensors []workloads.Sensor, settle, duration time.Duration) (time.Time, error) {
+	host, err := t.bed.hostTimes(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	measuring := time.Now().Add(feedLead + settle)
+	round := ledger.Round{
+		Number: number, Job: t.scenario.Job, Sensors: sensors, Instances: t.instances,
+		Start: reports.Stamp{Host: t.clockHost, Clock: host.At + feedLead}, Settle: settle, Duration: duration,
+	}
+	t.ledger, t.record.Start = ledger.New(round), reports.Stamp{Host: t.clockHost, Clock: round.Start.Clock + settle}
+	for i, sensor := range sensors {
+		feed := agent.Feed{Sensor: sensor, Index: i, Round: number, Start: round.Start.Clock, Count: round.Count(sensor)}
+		if err := t.bed.devices[t.bed.fleet.Index(sensor.Device)].do(ctx, "Device.Feed", feed); err != nil {
+			return time.Time{}, err
+		}
+	}
+	return measuring, nil
+}
+
+// measure caps the devices, feeds the readings that count, and judges the trial.
+func (t *trial) measure(ctx context.Context) error {
+	var start time.Time
+	err := timed(&t.seconds.Warming, func() (err error) {
+		if err := t.bed.setCaps(ctx, true); err != nil {
+			return err
+		}
+		if start, err = t.feed(ctx, 0, t.sensors, settleTime, t.scenario.Run.Duration); err != nil {
+			return err
+		}
+		return sleep(ctx, time.Until(start))
+	})
+	if err != nil {
+		return err
+	}
+	t.step("measuring")
+	end := start.Add(t.scenario.Run.Duration)
+	if err := timed(&t.seconds.Measuring, func() error { return t.watch(ctx, end) }); err != nil {
+		return err
+	}
+	t.step("draining")
+	if err := timed(&t.seconds.Draining, func() error { return t.drain(ctx, time.Until(end.Add(drainTime))) }); err != nil {
+		return err
+	}
+
+	r := &t.record
+	r.Samples, r.Tuples, r.Hops = t.ledger.Samples(), t.ledger.Tuples(), t.ledger.Hops()
+	busiest := slices.MaxFunc(r.Devices, func(a, b reports.DeviceLoad) int { return int(1000 * (a.Throttled - b.Throttled)) })
+	if r.Reason = r.HostFault(); r.Reason != "" {
+		r.Status = reports.Void
+	} else if r.Reason = t.ledger.Overload(busiest.Device); r.Reason != "" {
+		r.Status = reports.Overloaded
+	} else {
+		r.Status = reports.OK
+	}
+	return nil
+}
+
+// watch collects spans until the end, and records the load on the host, the shaper and the devices.
+func (t *trial) watch(ctx context.Context, end time.Time) error {
+	if _, err := t.bed.lateness(ctx); err != nil { // forget what came before
+		return err
+	}
+	if err := t.poll(ctx); err != nil {
+		return err
+	}
+	first, err := t.bed.hostTimes(ctx)
+	if err != nil {
+		return err
+	}
+	before, last := slices.Clone(t.usage), first
+	memory := make([]model.Bytes, len(before))
+	var saturated time.Duration
+	for left := int(max(time.Until(end)+watchEvery/2, watchEvery) / watchEvery); left > 0; left-- {
+		if err := sleep(ctx, time.Until(end)/time.Duration(left)); err != nil {
+			return err
+		}
+		host, err := t.bed.hostTimes(ctx)
+		if err != nil {
+			return err
+		}
+		if busy, _ := host.Since(last); busy > saturatedAbove {
+			saturated += host.At - last.At
+		}
+		last = host
+		if err := t.poll(ctx); err != nil {
+			return err
+		}
+		for i, u := range t.usage {
+			memory[i] = max(memory[i], u.Memory)
+		}
+	}
+
+	t.record.Host.Busy, t.record.Host.Steal = last.Since(first)
+	t.record.Host.Saturated = float64(saturated) / float64(last.At-first.At)
+	for i, d := range t.bed.fleet.Devices {
+		t.record.Devices = append(t.record.Devices, deviceLoad(d.Name, before[i], t.usage[i], memory[i]))
+	}
+	t.record.Shaper, err = t.bed.lateness(ctx)
+	return err
+}
+
+func deviceLoad(name string, before, after agent.Usage, memory model.Bytes) reports.DeviceLoad {
+	seconds := (after.At - before.At).Seconds()
+	return reports.DeviceLoad{
+		Device:    name,
+		CPU:       (after.CPU - before.CPU).Seconds() / seconds,
+		Throttled: float64(after.Throttled-before.Throttled) / float64(max(1, after.Periods-before.Periods)),
+		MemoryMiB: memory.MiB(),
+		Sent:      8 * float64(after.Sent-before.Sent) / seconds,
+		Received:  8 * float64(after.Received-before.Received) / seconds,
+	}
+}
+
+func (b *bed) hostTimes(ctx context.Context) (agent.HostTimes, error) {
+	return agent.Call[agent.HostTimes](ctx, b.control.agent, "Control.Host", true)
+}
+
+// lateness returns the shaper's since the last call.
+func (b *bed) lateness(ctx context.Context) (reports.Lateness, error) {
+	late, err := agent.Call[shaper.Lateness](ctx, b.shaper.agent, "Shaper.Lateness", true)
+	return reports.Lateness{Packets: late.Packets, P50: model.Millis(late.P50), P99: model.Millis(late.P99), Max: model.Millis(late.Max)}, err
+}

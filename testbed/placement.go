@@ -1,0 +1,136 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
+)
+
+// A placement is one way of running a job: a plan, or one of Storm's schedulers.
+type placement struct {
+	reports.Placement
+	plan     *planner.Result // nil when drawn
+	fromFile bool
+}
+
+// Storm's own placements.
+const (
+	stockDefault  = "default"
+	oneWorker     = "one-worker"
+	resourceAware = "resource-aware"
+)
+
+// about says what each named placement is, for reports.
+var about = map[string]string{
+	stockDefault: "Storm's stock scheduler and load-aware shuffle, offered a worker on every device, with a new random order of supervisors in each repeat",
+	oneWorker:    "Storm with nothing set: the whole job in one worker, on a device drawn anew in each repeat",
+	resourceAware: "Storm's Resource Aware Scheduler, told the true needs and capacities but no delays, " +
+		"with a new random order of supervisors in each repeat",
+	"equal-split": "every operator spread evenly over the devices that it may use",
+	"equality":    "the EQUALITY paper's hybrid: the best of its local search and its spring relaxation",
+	"lp":          "the paper's first step: each operator placed as well as can be, given those before it",
+	"latopt":      "the paper's local search on the slowest transfers",
+	"qualopt":     "the paper's local search, continued to make room for quality checks",
+	"spring":      "the paper's spring relaxation",
+}
+
+// IsDrawn reports whether Storm decides the named placement, at run time.
+func IsDrawn(name string) bool {
+	return name == stockDefault || name == oneWorker || name == resourceAware
+}
+
+// Plan returns the plan of a placement that is not drawn.
+func Plan(ctx context.Context, s *scenario.Scenario, name string) (planner.Result, error) {
+	if IsDrawn(name) {
+		return planner.Result{}, fmt.Errorf("%s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it", name)
+	}
+	p, err := resolve(ctx, s, name)
+	if err != nil {
+		return planner.Result{}, err
+	}
+	return *p.plan, nil
+}
+
+func resolve(ctx context.Context, s *scenario.Scenario, name string) (placement, error) {
+	if err := s.CheckPlacement(name); err != nil {
+		return placement{}, err
+	}
+	p := placement{Placement: reports.Placement{Name: name}}
+	var plan planner.Result
+	var err error
+	device, onDevice := strings.CutPrefix(name, "on:")
+	switch {
+	case IsDrawn(name):
+		p.About, p.Baseline, p.Drawn = about[name], true, true
+		return p, nil
+	case onDevice:
+		p.About, p.Baseline = "the whole job on "+device+", spouts too", true
+		shares := model.Shares{}
+		for _, o := range s.Job.Operators {
+			shares[o.Name] = map[string]float64{device: 1}
+		}
+		plan, err = s.Problem().Score(shares)
+	case slices.Contains(planner.Placements(), name):
+		p.About, p.Baseline = about[name], name == "equal-split"
+		plan, err = planner.Place(ctx, s.Problem(), name, planner.Options{Seed: s.Run.Seed})
+	default:
+		p.About, p.fromFile = "the plan in that file", true
+		plan, err = readPlan(s, name)
+	}
+	if err != nil {
+		return p, fmt.Errorf("%s: %w", name, err)
+	}
+	p.plan = &plan
+	return p, nil
+}
+
+// pinned reports whether the shares put a source where its sensors are.
+func pinned(source model.Operator, shares model.Shares) bool {
+	for device, share := range source.At {
+		if math.Abs(shares[source.Name][device]-share) > 1e-6 {
+			return false
+		}
+	}
+	return true
+}
+
+// violations returns the limits that the shares break. A spout that is away
+// from its sensors breaks none: it pays the link to them.
+func violations(s *scenario.Scenario, shares model.Shares) []string {
+	problem := s.Problem()
+	for i, o := range problem.Operators {
+		if len(o.Inputs) == 0 {
+			problem.Operators[i].Shares = shares[o.Name]
+		}
+	}
+	return problem.Violations(shares)
+}
+
+// parallelism returns how many instances Storm's own schedulers get of each
+// operator: those that the scenario asks for, or else the fewest of which one
+// fits the smallest device. There is no use in more than one a device.
+func parallelism(fleet model.Fleet, job model.Job) map[string]int {
+	cores, memory := math.Inf(1), model.Bytes(math.MaxInt64)
+	for _, d := range fleet.Devices {
+		c, m := planner.Capacity(d)
+		cores, memory = min(cores, c), min(memory, m)
+	}
+	needs, counts := planner.Needs(job), map[string]int{}
+	for _, o := range job.Operators {
+		n, need := 1, needs[o.Name]
+		for n < len(fleet.Devices) && (need.Cores > float64(n)*cores+1e-9 || need.Memory > model.Bytes(n)*memory) {
+			n++
+		}
+		if counts[o.Name] = n; o.Parallelism > 0 {
+			counts[o.Name] = o.Parallelism
+		}
+	}
+	return counts
+}

@@ -1,0 +1,111 @@
+package testbed
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
+)
+
+// A planFile is a plan as it is stored. Other fields of plan's JSON are passed over.
+type planFile struct {
+	Format    int    `json:"format"`
+	Name      string `json:"name"`
+	Placement string `json:"placement"`
+	planner.Result
+}
+
+// readPlan reads a plan that a user wrote or saved, and scores it. A source
+// that it leaves out stays at its sensors.
+func readPlan(s *scenario.Scenario, path string) (planner.Result, error) {
+	file, err := decodePlan(path)
+	if err != nil {
+		return planner.Result{}, err
+	}
+	for _, o := range s.Job.Operators {
+		if o.IsSource() && file.Shares[o.Name] == nil {
+			file.Shares[o.Name] = maps.Clone(o.At)
+		}
+	}
+	plan, err := s.Problem().Score(file.Shares)
+	if err != nil {
+		return plan, err
+	}
+	for _, o := range s.Job.Operators {
+		maps.DeleteFunc(plan.Shares[o.Name], func(_ string, share float64) bool { return share == 0 })
+		if o.IsSource() && !pinned(o, plan.Shares) && len(plan.Shares[o.Name]) > 1 {
+			return plan, fmt.Errorf("the shares of source %q are not those of its sensors; leave the source out, or put all of it on one device", o.Name)
+		}
+	}
+	if quality := s.Job.Quality; len(quality.Checks) == 0 || quality.Share != nil || len(file.Checked) == 0 {
+		return plan, nil // the scenario decides what is checked
+	}
+	return withChecked(s, plan, file.Checked)
+}
+
+func decodePlan(path string) (planFile, error) {
+	var file planFile
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return file, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	if err != nil {
+		return file, err
+	}
+	line := func(offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	err = decoder.Decode(&file)
+	const remedy = `a plan is one JSON object such as {"shares": {"clean": {"fog-1": 0.7, "fog-2": 0.3}}}`
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return file, fmt.Errorf("line %d: %w; %s", line(syntax.Offset), err, remedy)
+	} else if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return file, fmt.Errorf("line %d: a %s does not belong here; %s", line(kind.Offset), kind.Value, remedy)
+	}
+	switch {
+	case err != nil:
+		return file, fmt.Errorf("the file is empty or cut short; %s", remedy)
+	case decoder.More():
+		return file, fmt.Errorf("line %d: more follows the first plan; keep one, as 'fogstorm plan --placements NAME --json' writes", line(decoder.InputOffset())+1)
+	case file.Format > reports.Format:
+		return file, fmt.Errorf("the plan has format %d; use the fogstorm that wrote it", file.Format)
+	case len(file.Shares) == 0:
+		return file, fmt.Errorf(`there are no "shares"; %s`, remedy)
+	}
+	return file, nil
+}
+
+// withChecked replaces the shares checked, where the file gives them, and the figures that follow from them.
+func withChecked(s *scenario.Scenario, plan planner.Result, checked model.Shares) (planner.Result, error) {
+	for _, source := range slices.Sorted(maps.Keys(checked)) {
+		for _, device := range slices.Sorted(maps.Keys(checked[source])) {
+			share := checked[source][device]
+			if _, runs := plan.Checked[source][device]; !runs {
+				return plan, fmt.Errorf(`"checked" names %q on %q, where the plan runs no such source; correct it, or leave it out`, source, device)
+			}
+			if share < 0 || share > 1 {
+				return plan, fmt.Errorf(`"checked" is %g for %q on %q; give a share from 0 to 1`, share, source, device)
+			}
+			plan.Checked[source][device] = share
+		}
+	}
+	plan.DQ = 0
+	for source, devices := range plan.Checked {
+		for device, share := range devices {
+			plan.DQ += share * plan.Shares[source][device] / float64(len(plan.Checked))
+		}
+	}
+	plan.F = plan.Latency / (1 + s.Job.Quality.Beta*plan.DQ)
+	return plan, nil
+}

@@ -1,0 +1,120 @@
+package testbed
+
+import (
+	"encoding/json"
+	"maps"
+	"math/rand/v2"
+	"strings"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/testbed/agent"
+	"fogstorm/testbed/nimbus"
+)
+
+// topologyConf holds the settings that differ between trials. All tuning is in
+// the image's storm.yaml, and so the same for every placement.
+type topologyConf struct {
+	Workers  int          `json:"topology.workers"`
+	MaxHeap  float64      `json:"topology.worker.max.heap.size.mb"`
+	PlanFile string       `json:"fogstorm.plan"`
+	Stock    string       `json:"fogstorm.stock,omitempty"`
+	Draw     []supervisor `json:"fogstorm.draw,omitempty"`
+}
+
+// A supervisor is a device as Storm's own schedulers see it.
+type supervisor struct {
+	Host   string  `json:"host"`
+	CPU    float64 `json:"cpu"`    // percent of a core
+	Memory float64 `json:"memory"` // MiB
+}
+
+// instanceNeed is what one instance needs, for the Resource Aware Scheduler.
+type instanceNeed struct {
+	CPU    float64 `json:"topology.component.cpu.pcore.percent"`
+	Memory float64 `json:"topology.component.resources.onheap.memory.mb"`
+}
+
+// drawOrder returns the devices in the order in which a fresh cluster might have named their supervisors.
+func drawOrder(fleet model.Fleet, seed uint64, repeat int) []string {
+	order := fleet.Names()
+	rand.New(rand.NewPCG(seed, uint64(repeat))).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	return order
+}
+
+func (t *trial) conf() ([]byte, error) {
+	// A device has one slot, so its worker must be allowed all of its memory.
+	conf := topologyConf{Workers: 1, MaxHeap: 1 << 30, PlanFile: agent.PlanFile}
+	switch t.placement.Name {
+	case stockDefault:
+		conf.Stock, conf.Workers = stockDefault, len(t.bed.devices)
+	case oneWorker:
+		conf.Stock = stockDefault
+	case resourceAware:
+		conf.Stock = resourceAware
+	default:
+		used := map[string]float64{}
+		for _, devices := range t.placement.plan.Shares {
+			maps.Copy(used, devices)
+		}
+		conf.Workers = len(used)
+	}
+	for _, name := range t.record.Draw {
+		cores, memory := planner.Capacity(t.bed.fleet.Devices[t.bed.fleet.Index(name)])
+		conf.Draw = append(conf.Draw, supervisor{t.bed.host(name), 100 * cores, memory.MiB()})
+	}
+	return json.Marshal(conf)
+}
+
+func (t *trial) components() ([]nimbus.Component, error) {
+	job := t.scenario.Job
+	instances, needs := parallelism(t.scenario.Fleet, job), planner.Needs(job)
+	seeds := rand.New(rand.NewPCG(t.seed, 1))
+	var components []nimbus.Component
+	for i, o := range job.Operators {
+		c := nimbus.Component{Name: o.Name, Inputs: o.Inputs, Instances: instances[o.Name], Fields: []string{"key", "body", "trace"}}
+		if !t.placement.Drawn {
+			c.Instances, c.Grouping = len(t.placement.plan.Shares[o.Name]), &nimbus.Object{Class: "fogstorm.plan.WeightedGrouping"}
+		}
+		if o.IsSource() {
+			c.Object = t.spout(i, o)
+		} else {
+			c.Object = t.bolt(o, seeds.Int64())
+		}
+		// Storm takes a need of zero for none given, and puts in a large default.
+		n := float64(c.Instances)
+		need, err := json.Marshal(instanceNeed{CPU: max(100*needs[o.Name].Cores/n, 0.01), Memory: max(needs[o.Name].Memory.MiB()/n, 0.01)})
+		if err != nil {
+			return nil, err
+		}
+		c.Conf = string(need)
+		components = append(components, c)
+	}
+	return components, nil
+}
+
+func (t *trial) spout(index int, source model.Operator) nimbus.Object {
+	var sensors []string
+	if t.placement.Drawn || !pinned(source, t.placement.plan.Shares) {
+		for _, sensor := range t.sensors {
+			if sensor.Source == index {
+				sensors = append(sensors, t.bed.host(sensor.Device))
+			}
+		}
+	}
+	return nimbus.Object{Class: "fogstorm.operator.SensorSpout", Args: []nimbus.Arg{
+		nimbus.Integer(index), nimbus.String(strings.Join(sensors, ",")),
+		nimbus.Long(int64(source.Work)), nimbus.Long(int64(source.Memory)), nimbus.Long(int64(t.scenario.Job.Quality.Work)),
+	}}
+}
+
+func (t *trial) bolt(o model.Operator, seed int64) nimbus.Object {
+	standIn := nimbus.Object{Class: "fogstorm.operator.StandIn", Args: []nimbus.Arg{
+		nimbus.Long(int64(o.Work)), nimbus.Long(int64(o.Memory)), nimbus.Double(o.Selectivity), nimbus.Long(seed),
+	}}
+	deliverTo := ""
+	if o.Deliver != "" {
+		deliverTo = t.bed.host(o.Deliver)
+	}
+	return nimbus.Object{Class: "fogstorm.measure.MeasuredBolt", Args: []nimbus.Arg{nimbus.Wrapped(standIn), nimbus.String(deliverTo)}}
+}

@@ -1,0 +1,257 @@
+package testbed
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/agent"
+	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/nimbus"
+	"fogstorm/testbed/scenario"
+	"fogstorm/workloads"
+)
+
+// A trial is one submission of one placement.
+type trial struct {
+	bed       *bed
+	scenario  *scenario.Scenario
+	placement placement
+	clockHost string // whose clock the times are on
+	seconds   *reports.Seconds
+	step      func(string)
+
+	name      string // of the topology
+	seed      uint64 // the same for every placement in a repeat
+	sensors   []workloads.Sensor
+	instances map[int]ledger.Instance
+	ready     map[int]bool   // tasks
+	ledger    *ledger.Ledger // of the round being fed
+	usage     []agent.Usage  // each device's, as last reported
+	oomKills  []int64        // each device's, before the trial
+	record    reports.Trial
+}
+
+// A failure ends a trial, but leaves the cluster fit for the next.
+type failure string
+
+func (f failure) Error() string { return string(f) }
+
+// run returns an error only if the run cannot go on.
+func (t *trial) run(ctx context.Context, repeat int) (reports.Trial, error) {
+	t.bed.trials++
+	t.name = fmt.Sprintf("trial%d", t.bed.trials)
+	t.seed = t.scenario.Run.Seed<<16 + uint64(repeat)
+	t.sensors = workloads.Sensors(t.scenario.Fleet, t.scenario.Job, t.seed)
+	t.ready, t.usage = map[int]bool{}, make([]agent.Usage, len(t.bed.devices))
+	t.record = reports.Trial{Placement: t.placement.Name, Repeat: repeat}
+	if t.placement.Drawn {
+		t.record.Draw = drawOrder(t.scenario.Fleet, t.scenario.Run.Seed, repeat)
+	}
+
+	t.step("starting workers")
+	err := timed(&t.seconds.Starting, func() error { return t.start(ctx) })
+	if err == nil {
+		t.step("warming up")
+		err = timed(&t.seconds.Warming, func() error { return t.warmUp(ctx) })
+	}
+	if err == nil {
+		err = t.measure(ctx)
+	}
+	if f, ok := errors.AsType[failure](err); ok {
+		t.record.Status, t.record.Reason = reports.Failed, string(f)
+	} else if err != nil {
+		return t.record, err
+	}
+	t.step("stopping")
+	return t.record, timed(&t.seconds.Stopping, func() error { return t.stop(ctx) })
+}
+
+// start submits the topology, and returns when every task is ready for tuples.
+func (t *trial) start(ctx context.Context) error {
+	if err := t.poll(ctx); err != nil {
+		return err
+	}
+	for _, u := range t.usage {
+		t.oomKills = append(t.oomKills, u.OOMKills)
+	}
+	if !t.placement.Drawn {
+		t.record.Plan = t.placement.plan.Plan
+	}
+	if err := t.publishPlan(ctx); err != nil {
+		return err
+	}
+	conf, err := t.conf()
+	if err != nil {
+		return err
+	}
+	components, err := t.components()
+	if err != nil {
+		return err
+	}
+	if err := t.bed.nimbus.Submit(ctx, t.name, conf, components); err != nil {
+		return fmt.Errorf("%w; %s", err, t.bed.control.logTail(ctx))
+	}
+	if err := t.readAssignment(ctx); err != nil {
+		return err
+	}
+	return t.awaitTasks(ctx)
+}
+
+// publishPlan puts the trial's plan, in Storm's names for the devices, where Nimbus and the workers read it.
+func (t *trial) publishPlan(ctx context.Context) error {
+	byHost := func(shares model.Shares) model.Shares {
+		renamed := model.Shares{}
+		for operator, devices := range shares {
+			renamed[operator] = map[string]float64{}
+			for device, share := range devices {
+				renamed[operator][t.bed.host(device)] = share
+			}
+		}
+		return renamed
+	}
+	plan, err := json.Marshal(model.Plan{Shares: byHost(t.record.Plan.Shares), Checked: byHost(t.record.Plan.Checked)})
+	if err != nil {
+		return err
+	}
+	return errors.Join(t.bed.control.do(ctx, "Control.SetPlan", plan),
+		t.bed.eachDevice(func(_ int, d *node) error { return d.do(ctx, "Device.SetPlan", plan) }))
+}
+
+// readAssignment waits for Nimbus to place the topology, and records what it did.
+func (t *trial) readAssignment(ctx context.Context) error {
+	var tasks map[int]nimbus.Task
+	err := await(ctx, time.Minute, func() (_ bool, err error) {
+		var status string
+		tasks, status, err = t.bed.nimbus.Assignment(ctx, t.name)
+		if why, refused := strings.CutPrefix(status, "Refused: "); refused {
+			return false, failure("the scheduler could not place the job: " + why)
+		}
+		return len(tasks) > 0, err
+	})
+	if errors.Is(err, errTimeUp) {
+		return fmt.Errorf("a minute passed without Nimbus scheduling the job; %s", t.bed.control.logTail(ctx))
+	} else if err != nil {
+		return err
+	}
+
+	t.instances, t.record.Instances = map[int]ledger.Instance{}, map[string]map[string]int{}
+	for id, task := range tasks {
+		device := t.bed.fleet.Devices[slices.IndexFunc(t.bed.devices, func(d *node) bool { return d.Name == task.Host })].Name
+		t.instances[id] = ledger.Instance{Operator: task.Component, Device: device}
+		if t.record.Instances[task.Component] == nil {
+			t.record.Instances[task.Component] = map[string]int{}
+		}
+		t.record.Instances[task.Component][device]++
+	}
+	if t.placement.Drawn {
+		// Checks follow the paper's rule for the placement that Storm made.
+		scored, err := t.scenario.Problem().Score(reports.SharesOf(t.record.Instances))
+		if err != nil {
+			return err
+		}
+		t.record.Plan = scored.Plan
+		if err := t.publishPlan(ctx); err != nil {
+			return err
+		}
+	}
+	for operator, planned := range t.record.Plan.Shares {
+		if got := t.record.Instances[operator]; !maps.EqualFunc(planned, got, func(float64, int) bool { return true }) {
+			return failure(fmt.Sprintf("Nimbus put %s on %v, which is not the plan", operator, slices.Sorted(maps.Keys(got))))
+		}
+	}
+	t.record.Violations = violations(t.scenario, t.record.Plan.Shares)
+	return nil
+}
+
+func (t *trial) awaitTasks(ctx context.Context) error {
+	err := await(ctx, startTime, func() (bool, error) {
+		err := t.poll(ctx)
+		return len(t.ready) == len(t.instances), err
+	})
+	if errors.Is(err, errTimeUp) {
+		for _, id := range slices.Sorted(maps.Keys(t.instances)) {
+			if late := t.instances[id]; !t.ready[id] {
+				return failure(fmt.Sprintf("%s was not ready on %s after %v, as when a link lets nothing through; %s",
+					late.Operator, late.Device, startTime, t.bed.devices[t.bed.fleet.Index(late.Device)].logTail(ctx)))
+			}
+		}
+	}
+	return err
+}
+
+// poll takes what each device has seen, one at a time so as not to disturb the
+// host. It fails if a worker has died.
+func (t *trial) poll(ctx context.Context) error {
+	for i, d := range t.bed.devices {
+		report, err := agent.Call[agent.Report](ctx, d.agent, "Device.Report", t.name)
+		if err != nil {
+			return err
+		}
+		device := t.bed.fleet.Devices[i]
+		if exits := report.Workers.Exits; len(exits) > 0 {
+			why := fmt.Sprintf("exit status %d", exits[0])
+			switch {
+			case report.Usage.OOMKills > t.oomKills[i]:
+				why = fmt.Sprintf("out of memory under the device's cap of %.0f MiB", device.Memory.MiB())
+			case exits[0] == 3: // from -XX:+ExitOnOutOfMemoryError
+				why = "out of memory in its Java heap"
+			case exits[0] > 128:
+				why = fmt.Sprintf("killed by signal %d", exits[0]-128)
+			}
+			return failure(fmt.Sprintf("the worker on %s died (%s); %s", device.Name, why, d.logTail(ctx)))
+		}
+		t.usage[i] = report.Usage
+		for _, span := range report.Spans {
+			if span.Flags&agent.Ready != 0 {
+				t.ready[span.ID.Task()] = true
+			}
+		}
+		if t.ledger != nil {
+			t.ledger.Add(device.Name, report.Spans)
+		}
+	}
+	return nil
+}
+
+// stop kills the topology, and returns when its workers are gone: the next
+// trial's could otherwise connect to them.
+func (t *trial) stop(ctx context.Context) error {
+	if err := errors.Join(t.bed.nimbus.Kill(ctx, t.name), t.bed.setCaps(ctx, false)); err != nil {
+		return err
+	}
+	// After a failure, a Supervisor may be just about to start a worker.
+	quiet, since := time.Duration(0), time.Now()
+	if t.record.Status == reports.Failed {
+		quiet = 3 * time.Second
+	}
+	err := await(ctx, startTime, func() (bool, error) {
+		gone, err := t.gone(ctx)
+		if !gone {
+			since = time.Now()
+		}
+		return gone && time.Since(since) >= quiet, err
+	})
+	if err != nil {
+		return fmt.Errorf("stopping the workers: %w", err)
+	}
+	return t.bed.eachDevice(func(_ int, d *node) error { return d.do(ctx, "Device.Reset", true) })
+}
+
+func (t *trial) gone(ctx context.Context) (bool, error) {
+	for _, d := range t.bed.devices {
+		report, err := agent.Call[agent.Report](ctx, d.agent, "Device.Report", t.name)
+		if err != nil || report.Workers.Started > len(report.Workers.Exits) {
+			return false, err
+		}
+	}
+	cluster, err := t.bed.nimbus.Cluster(ctx)
+	return cluster.Topologies == 0, err
+}
