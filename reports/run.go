@@ -91,6 +91,7 @@ type Seconds struct {
 	Total     float64 `json:"total"`
 	Image     float64 `json:"image"`   // the engine and the image
 	Cluster   float64 `json:"cluster"` // containers and Storm's daemons
+	Preheat   float64 `json:"preheat"` // starting and warming the workers' JVMs
 	Links     float64 `json:"links"`   // the link check
 	Starting  float64 `json:"starting"`
 	Warming   float64 `json:"warming"` // with settling under the caps

@@ -40,7 +40,8 @@ type bed struct {
 	shaper  *node
 	gateway *agent.Gateway
 	nimbus  nimbus.Client
-	trials  int // submitted so far
+	seed    uint64 // of the links' loss and jitter
+	trials  int    // submitted so far
 
 	// life ends, with the cause, when a container dies.
 	life context.Context
@@ -67,7 +68,8 @@ func (b *bed) deploy(ctx context.Context, compose []byte, seed uint64) error {
 		if err := b.connect(ctx); err != nil {
 			return err
 		}
-		if err := b.shape(ctx, stack.Fleet, seed); err != nil {
+		b.seed = seed
+		if err := b.shape(ctx, stack.Fleet); err != nil {
 			return err
 		}
 		return b.awaitStorm(ctx)
@@ -131,9 +133,9 @@ func (b *bed) connect(ctx context.Context) error {
 }
 
 // shape applies the fleet's links, from now on.
-func (b *bed) shape(ctx context.Context, fleet model.Fleet, seed uint64) error {
+func (b *bed) shape(ctx context.Context, fleet model.Fleet) error {
 	b.fleet = fleet
-	network := agent.Network{Links: fleet.Links, Seed: seed}
+	network := agent.Network{Links: fleet.Links, Seed: b.seed}
 	for _, d := range b.devices {
 		network.Ports = append(network.Ports, shaper.Port{Namespace: fmt.Sprintf("/proc/%d/ns/net", d.PID), Addr: d.Addr})
 	}
@@ -144,12 +146,18 @@ func (b *bed) awaitStorm(ctx context.Context) error {
 	var cluster nimbus.Cluster
 	err := await(ctx, startTime, func() (bool, error) {
 		cluster, _ = b.nimbus.Cluster(ctx) // it refuses calls until it has started
-		return cluster.HasLeader && cluster.Supervisors == len(b.devices), nil
+		return cluster.HasLeader && cluster.Supervisors == len(b.devices) && !slices.ContainsFunc(b.devices, b.deaf), nil
 	})
 	if errors.Is(err, errTimeUp) {
 		return fmt.Errorf("only %d of %d Supervisors joined Nimbus in %v; %s", cluster.Supervisors, len(b.devices), startTime, b.control.logTail(ctx))
 	}
 	return err
+}
+
+// deaf reports whether a device's Supervisor would miss an assignment: it joins before it listens.
+func (b *bed) deaf(d *node) bool {
+	conn, err := b.gateway.Dial(d.Addr, storm.SupervisorPort)
+	return err != nil || conn.Close() != nil
 }
 
 // nodes returns every container that has started.

@@ -126,13 +126,17 @@ func (m *emulator) deploy(ctx context.Context, compose []byte, seed uint64) erro
 	if err != nil {
 		return err
 	}
-	return m.bed.guard(ctx, func(ctx context.Context) error { return m.bed.shape(ctx, stack.Fleet, seed) })
+	return m.bed.guard(ctx, func(ctx context.Context) error { return m.bed.shape(ctx, stack.Fleet) })
 }
 
 // measure checks the links and runs the trials. Repeats are interleaved, so
 // that a change in the host's mood falls on all placements alike.
 func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) error {
 	r := e.Record
+	m.progress.Step("Warming up the JVMs")
+	if err := timed(&r.Seconds.Preheat, func() error { return m.bed.preheat(ctx, e.devicesInUse()) }); err != nil {
+		return err
+	}
 	m.progress.Step("Checking the links")
 	err := timed(&r.Seconds.Links, func() (err error) {
 		r.Links, err = m.bed.checkLinks(ctx)

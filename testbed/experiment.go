@@ -59,6 +59,13 @@ func CheckFolder(dir string) error {
 	return nil
 }
 
+// devicesInUse returns the devices on which a placement may run a worker.
+func (e *Experiment) devicesInUse() []string {
+	return slices.DeleteFunc(e.scenario.Fleet.Names(), func(device string) bool {
+		return !slices.ContainsFunc(e.placements, func(p placement) bool { return p.Drawn || p.devices()[device] })
+	})
+}
+
 // saveInputs stores what is needed to repeat the run. Its scenario names the
 // folder's copies of plan files.
 func (e *Experiment) saveInputs(compose []byte) error {

@@ -6,20 +6,9 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/fogify"
-	"fogstorm/reports"
+	"fogstorm/planner/model"
 	"fogstorm/testbed/agent"
-	"fogstorm/testbed/scenario"
 )
-
-// rehearsal is a small job that has each JVM load the classes that any job needs.
-const rehearsal = `
-devices: [{name: a, cpu: 1, memory: 1GiB}, {name: b, cpu: 1, memory: 1GiB}]
-operators:
-  - {name: in, at: a, rate: 50/s}
-  - {name: out, inputs: [in], work: 0.1ms, memory: 1MiB, deliver: a}
-quality: {checks: [completeness], work: 0.1ms}
-run: {placements: [default, equal-split], duration: 2s}
-`
 
 // prepareImage returns the image. The first time, it runs a rehearsal to make
 // the class-data archive, with which every later JVM starts in half the time.
@@ -41,11 +30,11 @@ func prepareImage(ctx context.Context, engine *docker.Engine, progress Progress)
 }
 
 func rehearse(ctx context.Context, b *bed, image docker.Image) (archive []byte, err error) {
-	s, err := scenario.Parse("rehearsal", []byte(rehearsal))
-	if err != nil {
-		return nil, err
+	fleet := model.Fleet{
+		Devices: []model.Device{{Name: "a", CPU: 1, Memory: model.GiB}, {Name: "b", CPU: 1, Memory: model.GiB}},
+		Links:   perfectLinks(2),
 	}
-	compose, _, err := fogify.Render(s.Name, s.Fleet, fogify.Options{Image: image.Tag})
+	compose, _, err := fogify.Render("rehearsal", fleet, fogify.Options{Image: image.Tag})
 	if err != nil {
 		return nil, err
 	}
@@ -53,39 +42,27 @@ func rehearse(ctx context.Context, b *bed, image docker.Image) (archive []byte, 
 		return nil, err
 	}
 	err = b.guard(ctx, func(ctx context.Context) error {
-		classes, err := rehearseTrials(ctx, b, s)
-		if err == nil {
-			archive, err = agent.Call[[]byte](ctx, b.control.agent, "Control.DumpArchive", classes)
+		if err := b.preheat(ctx, fleet.Names()); err != nil {
+			return err
 		}
+		archive, err = b.dumpArchive(ctx)
 		return err
 	})
 	return archive, err
 }
 
-func rehearseTrials(ctx context.Context, b *bed, s *scenario.Scenario) ([]string, error) {
-	var classes []string
-	collect := func(n *node, method string) error {
-		loaded, err := agent.Call[[]string](ctx, n.agent, method, true)
-		classes = append(classes, loaded...)
-		return err
+// dumpArchive makes an archive of the classes that the bed's JVMs have loaded.
+func (b *bed) dumpArchive(ctx context.Context) ([]byte, error) {
+	classes, err := agent.Call[[]string](ctx, b.control.agent, "Control.LoadedClasses", true)
+	if err != nil {
+		return nil, err
 	}
-	for _, name := range s.Run.Placements {
-		p, err := resolve(ctx, s, name)
+	for _, d := range b.devices {
+		more, err := agent.Call[[]string](ctx, d.agent, "Device.LoadedClasses", true)
 		if err != nil {
 			return nil, err
 		}
-		t := trial{bed: b, scenario: s, placement: p, seconds: &reports.Seconds{}, step: func(string) {}}
-		record, err := t.run(ctx, 1)
-		if err != nil {
-			return nil, err
-		}
-		if record.Status == reports.Failed {
-			return nil, errors.New(record.Reason)
-		}
-		if err := errors.Join(collect(b.devices[0], "Device.LoadedClasses"), collect(b.devices[1], "Device.LoadedClasses")); err != nil {
-			return nil, err
-		}
+		classes = append(classes, more...)
 	}
-	err := collect(b.control, "Control.LoadedClasses")
-	return classes, err
+	return agent.Call[[]byte](ctx, b.control.agent, "Control.DumpArchive", classes)
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	probeTime = 2500 * time.Millisecond // for which each pair is probed
-	probeRate = 1500                    // a second, over all pairs: more would load the host
+	probeTime = 3 * time.Second // for which each pair is probed
+	probeRate = 2000            // a second, over all pairs: more would load the host
 	minProbes = 15
 )
 
@@ -67,7 +67,7 @@ func (b *bed) checkPair(ctx context.Context, u, v int, spacing time.Duration) (r
 	}
 	var trips []time.Duration
 	for _, e := range echoes {
-		trips = append(trips, e.Back-e.Sent)
+		trips = append(trips, e.RoundTrip())
 	}
 	if slices.Sort(trips); len(trips) > 0 {
 		link.Measured = reports.Figure(model.Millis(trips[len(trips)/2]))

@@ -20,6 +20,17 @@ type placement struct {
 	fromFile bool
 }
 
+// devices returns those that the plan uses.
+func (p placement) devices() map[string]bool {
+	used := map[string]bool{}
+	for _, shares := range p.plan.Shares {
+		for device := range shares {
+			used[device] = true
+		}
+	}
+	return used
+}
+
 // Storm's own placements.
 const (
 	stockDefault  = "default"

@@ -2,7 +2,7 @@ package testbed
 
 import (
 	"encoding/json"
-	"maps"
+	"math"
 	"math/rand/v2"
 	"strings"
 
@@ -35,6 +35,11 @@ type instanceNeed struct {
 	Memory float64 `json:"topology.component.resources.onheap.memory.mb"`
 }
 
+// stormAmount rounds a need to a multiple of 1/1024. Nimbus adds up a worker's
+// needs anew each second, in any order, and the worker is restarted if the last
+// digit changes. The least is not zero, for which Storm would put a large default.
+func stormAmount(need float64) float64 { return max(1, math.Floor(need*1024)) / 1024 }
+
 // drawOrder returns the devices in the order in which a fresh cluster might have named their supervisors.
 func drawOrder(fleet model.Fleet, seed uint64, repeat int) []string {
 	order := fleet.Names()
@@ -53,11 +58,7 @@ func (t *trial) conf() ([]byte, error) {
 	case resourceAware:
 		conf.Stock = resourceAware
 	default:
-		used := map[string]float64{}
-		for _, devices := range t.placement.plan.Shares {
-			maps.Copy(used, devices)
-		}
-		conf.Workers = len(used)
+		conf.Workers = len(t.placement.devices())
 	}
 	for _, name := range t.record.Draw {
 		cores, memory := planner.Capacity(t.bed.fleet.Devices[t.bed.fleet.Index(name)])
@@ -81,9 +82,8 @@ func (t *trial) components() ([]nimbus.Component, error) {
 		} else {
 			c.Object = t.bolt(o, seeds.Int64())
 		}
-		// Storm takes a need of zero for none given, and puts in a large default.
 		n := float64(c.Instances)
-		need, err := json.Marshal(instanceNeed{CPU: max(100*needs[o.Name].Cores/n, 0.01), Memory: max(needs[o.Name].Memory.MiB()/n, 0.01)})
+		need, err := json.Marshal(instanceNeed{CPU: stormAmount(100 * needs[o.Name].Cores / n), Memory: stormAmount(needs[o.Name].Memory.MiB() / n)})
 		if err != nil {
 			return nil, err
 		}

@@ -32,10 +32,11 @@ type trial struct {
 	seed      uint64 // the same for every placement in a repeat
 	sensors   []workloads.Sensor
 	instances map[int]ledger.Instance
-	ready     map[int]bool   // tasks
-	ledger    *ledger.Ledger // of the round being fed
-	usage     []agent.Usage  // each device's, as last reported
-	oomKills  []int64        // each device's, before the trial
+	ready     map[int]bool    // tasks
+	ledger    *ledger.Ledger  // of the round being fed
+	usage     []agent.Usage   // each device's, as last reported
+	compiling []time.Duration // that each device's worker has reported
+	oomKills  []int64         // each device's, before the trial
 	record    reports.Trial
 }
 
@@ -46,11 +47,17 @@ func (f failure) Error() string { return string(f) }
 
 // run returns an error only if the run cannot go on.
 func (t *trial) run(ctx context.Context, repeat int) (reports.Trial, error) {
+	return t.runWith(ctx, repeat, t.measure)
+}
+
+// runWith submits the topology, warms it up, calls measure and stops it.
+func (t *trial) runWith(ctx context.Context, repeat int, measure func(context.Context) error) (reports.Trial, error) {
 	t.bed.trials++
 	t.name = fmt.Sprintf("trial%d", t.bed.trials)
 	t.seed = t.scenario.Run.Seed<<16 + uint64(repeat)
 	t.sensors = workloads.Sensors(t.scenario.Fleet, t.scenario.Job, t.seed)
 	t.ready, t.usage = map[int]bool{}, make([]agent.Usage, len(t.bed.devices))
+	t.compiling = make([]time.Duration, len(t.bed.devices))
 	t.record = reports.Trial{Placement: t.placement.Name, Repeat: repeat}
 	if t.placement.Drawn {
 		t.record.Draw = drawOrder(t.scenario.Fleet, t.scenario.Run.Seed, repeat)
@@ -63,7 +70,7 @@ func (t *trial) run(ctx context.Context, repeat int) (reports.Trial, error) {
 		err = timed(&t.seconds.Warming, func() error { return t.warmUp(ctx) })
 	}
 	if err == nil {
-		err = t.measure(ctx)
+		err = measure(ctx)
 	}
 	if f, ok := errors.AsType[failure](err); ok {
 		t.record.Status, t.record.Reason = reports.Failed, string(f)
@@ -212,6 +219,8 @@ func (t *trial) poll(ctx context.Context) error {
 		for _, span := range report.Spans {
 			if span.Flags&agent.Ready != 0 {
 				t.ready[span.ID.Task()] = true
+			} else if span.Flags&agent.Compiling != 0 {
+				t.compiling[i] += span.Ended - span.Started
 			}
 		}
 		if t.ledger != nil {

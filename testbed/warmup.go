@@ -8,34 +8,44 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/testbed/ledger"
 )
 
 const (
-	burstTime   = 400 * time.Millisecond
-	burstRate   = 200              // readings a second that get the JVMs compiling soon
+	burstTime   = 500 * time.Millisecond
+	burstRate   = 200              // readings a second that soon reach every instance
 	burstWait   = 30 * time.Second // for a burst to get through
-	longestWarm = 6 * time.Second
+	longestWarm = 15 * time.Second
+
+	// quietCompiler is the share of a burst that a warm JVM may still spend compiling.
+	quietCompiler = 0.04
 )
 
 // warmUp feeds bursts, without the CPU caps and each after the last is through,
-// until flow is steady: every planned instance has had a tuple, and the latency
-// has stopped falling. It leaves no backlog, unless the job cannot keep up at all.
+// until flow is steady: tuples have reached every planned instance that they
+// can be expected to, and no JVM is still busy compiling. It leaves no backlog,
+// unless the job cannot keep up at all.
 func (t *trial) warmUp(ctx context.Context) error {
 	sensors, speedUp := slices.Clone(t.sensors), warmUpSpeed(t.scenario.Fleet, t.scenario.Job)
 	for i := range sensors {
 		sensors[i].Rate *= speedUp
 		sensors[i].Phase = 0
 	}
-	cold := map[[2]string]bool{}
-	for _, instance := range t.instances {
-		if !t.placement.Drawn { // Storm's shuffle may never use an instance
-			cold[[2]string{instance.Operator, instance.Device}] = true
+	cold := map[ledger.Instance]bool{}
+	rates := t.scenario.Job.InputRates()
+	for _, in := range t.instances {
+		// Storm's shuffle may never use an instance.
+		if !t.placement.Drawn && speedUp*rates[in.Operator]*t.record.Plan.Shares[in.Operator][in.Device]*burstTime.Seconds() >= 0.5 {
+			cold[in] = true
 		}
 	}
-	var before time.Duration
 	for round, start := 1, time.Now(); time.Since(start) < longestWarm; round++ {
+		clear(t.compiling)
+		began := time.Now()
 		if _, err := t.feed(ctx, round, sensors, 0, burstTime); err != nil {
+			return err
+		}
+		if err := sleep(ctx, burstTime); err != nil {
 			return err
 		}
 		if err := t.drain(ctx, burstWait); err != nil {
@@ -43,14 +53,12 @@ func (t *trial) warmUp(ctx context.Context) error {
 		}
 		for operator, devices := range t.ledger.Tuples() {
 			for device := range devices {
-				delete(cold, [2]string{operator, device})
+				delete(cold, ledger.Instance{Operator: operator, Device: device})
 			}
 		}
-		latency := medianTime(t.ledger.Samples())
-		if round > 1 && len(cold) == 0 && latency > before*9/10-time.Millisecond {
+		if len(cold) == 0 && slices.Max(t.compiling).Seconds() < quietCompiler*time.Since(began).Seconds() {
 			break
 		}
-		before = latency
 	}
 	return nil
 }
@@ -71,21 +79,6 @@ func warmUpSpeed(fleet model.Fleet, job model.Job) float64 {
 		speed = min(speed, 1/(tuples*link.Transfer(size+framing).Seconds()))
 	}
 	return max(speed, 1)
-}
-
-// medianTime returns the median time that the finished readings took.
-func medianTime(samples []reports.Sample) time.Duration {
-	var times []time.Duration
-	for _, s := range samples {
-		if s.Outcome != reports.Lost {
-			times = append(times, s.End.Since(s.Due))
-		}
-	}
-	if len(times) == 0 {
-		return 0
-	}
-	slices.Sort(times)
-	return times[len(times)/2]
 }
 
 // drain waits until every reading of the round is through, or the time is up.

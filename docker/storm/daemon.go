@@ -1,6 +1,7 @@
 package storm
 
 import (
+	_ "embed" // for storm.yaml
 	"errors"
 	"fmt"
 	"os"
@@ -24,61 +25,58 @@ const (
 	java    = Home + "/jre/bin/java"
 )
 
-// NimbusPort is where Nimbus serves Thrift.
-const NimbusPort = 6627
+// The ports on which Storm's daemons serve Thrift.
+const (
+	NimbusPort     = 6627
+	SupervisorPort = 6628
+)
+
+//go:embed storm.yaml
+var settings string
 
 // Nimbus returns the command that runs Nimbus and ZooKeeper in this container.
 func Nimbus(host string) (*exec.Cmd, error) {
-	return daemon("nimbus", "fogstorm.daemon.Control", host, host, "-Xmx512m")
+	return daemon(host, host, arguments("nimbus", host, "fogstorm.daemon.Control", "-Xmx512m"))
 }
 
 // Supervisor returns the command that runs a Supervisor in this container.
 func Supervisor(host, nimbus string) (*exec.Cmd, error) {
 	// A worker's heap starts small and grows only for a backlog. The memory that
 	// operators hold lies outside it, limited by nothing but the device's cap.
-	worker := append(options("worker", host), "-Xms32m", "-Xmn24m", "-XX:MaxRAMPercentage=60", "-XX:MaxDirectMemorySize=1024g")
+	worker := arguments("worker", host, "fogstorm.daemon.WorkerJvm",
+		"-Xms48m", "-Xmn24m", "-XX:MaxRAMPercentage=60", "-XX:MaxDirectMemorySize=1024g")
 	file := Work + "/worker.options"
 	if err := os.WriteFile(file, []byte(strings.Join(worker, "\n")), 0o644); err != nil {
 		return nil, err
 	}
-	return daemon("supervisor", "org.apache.storm.daemon.supervisor.Supervisor", host, nimbus,
-		"-Xms12m", "-Xmn4m", "-Xmx96m", "-Dfogstorm.worker.options="+file, "-Dfogstorm.journal="+journal)
+	return daemon(host, nimbus, arguments("supervisor", host, "org.apache.storm.daemon.supervisor.Supervisor",
+		"-Xms24m", "-Xmn12m", "-Xmx96m", "-Dfogstorm.worker.options="+file, "-Dfogstorm.journal="+journal))
 }
 
-func daemon(role, main, host, nimbus string, extra ...string) (*exec.Cmd, error) {
-	shared, err := sources.ReadFile("conf/storm.yaml")
-	if err != nil {
-		return nil, err
-	}
-	conf := fmt.Appendf(shared, "\nstorm.local.hostname: %q\nnimbus.seeds: [%q]\nstorm.zookeeper.servers: [%[2]q]\n", host, nimbus)
-	if err := os.WriteFile(Work+"/storm.yaml", conf, 0o644); err != nil {
-		return nil, err
-	}
-	cmd := exec.Command(java, slices.Concat(options(role, host), extra, []string{
-		"-Dstorm.home=" + Home,
-		"-Dstorm.conf.file=" + Work + "/storm.yaml",
-		"-Dstorm.log.dir=" + Work + "/logs",
-		"-Dlog4j.configurationFile=" + Home + "/conf/worker.xml",
-		"-cp", classPath(), main,
-	})...)
+func daemon(host, nimbus string, args []string) (*exec.Cmd, error) {
+	conf := fmt.Appendf([]byte(settings), "\nstorm.local.hostname: %q\nnimbus.seeds: [%q]\nstorm.zookeeper.servers: [%[2]q]\n", host, nimbus)
+	cmd := exec.Command(java, args...)
 	cmd.Dir = Work
-	cmd.Env = append(os.Environ(), "JAVA_HOME="+Home+"/jre", "MALLOC_ARENA_MAX=2")
-	return cmd, nil
+	// Large blocks are mapped singly, so that memory which an operator frees leaves the process.
+	cmd.Env = append(os.Environ(), "JAVA_HOME="+Home+"/jre", "MALLOC_ARENA_MAX=2", "MALLOC_MMAP_THRESHOLD_=131072")
+	return cmd, os.WriteFile(Work+"/storm.yaml", conf, 0o644)
 }
 
-// options suit a JVM that must start fast on a small device: one collector
+// arguments suit a JVM that must start fast on a small device: one collector
 // thread and the quick compiler only.
-func options(role, host string) []string {
+func arguments(role, host, main string, extra ...string) []string {
 	classes := "-XX:SharedArchiveFile=" + Archive
 	if _, err := os.Stat(Archive); err != nil {
 		classes = "-XX:DumpLoadedClassList=" + strings.Replace(classLists, "*", role, 1)
 	}
-	return []string{
+	return slices.Concat(extra, []string{
 		classes, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:ActiveProcessorCount=1", "-Xss512k",
 		"-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError",
 		"-Dfile.encoding=UTF-8", "-Djava.net.preferIPv4Stack=true", "-Dlog4j2.disable.jmx=true",
 		"-Dfogstorm.role=" + role, "-Dfogstorm.host=" + host,
-	}
+		"-Dstorm.home=" + Home, "-Dstorm.conf.file=" + Work + "/storm.yaml", "-Dstorm.log.dir=" + Work + "/logs",
+		"-Dlog4j.configurationFile=" + Home + "/conf/worker.xml", "-cp", classPath(), main,
+	})
 }
 
 // classPath lists the jars in a fixed order, as the class-data archive requires.

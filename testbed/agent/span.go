@@ -21,7 +21,7 @@ type Span struct {
 	Flags    Flags
 }
 
-// Flags are those of the Java class Meter.
+// Flags are those of the Java classes Meter and SpanLog.
 type Flags int32
 
 // What a span can be flagged with.
@@ -30,6 +30,7 @@ const (
 	Incomplete                   // the check found a value missing
 	Result                       // a result left the job when the span ended
 	Ready                        // no tuple's span: the task is ready for tuples
+	Compiling                    // no tuple's span: it lasts as long as the worker has lately spent compiling
 )
 
 // A SpanID is unique in a trial. It is zero for a delivery, which no task handles.

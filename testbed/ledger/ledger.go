@@ -68,7 +68,7 @@ func New(r Round) *Ledger {
 func (l *Ledger) Add(device string, spans []agent.Span) {
 	for _, span := range spans {
 		id := span.Reading
-		if span.Flags&agent.Ready != 0 || id.Round() != l.round.Number {
+		if span.Flags&(agent.Ready|agent.Compiling) != 0 || id.Round() != l.round.Number {
 			continue
 		}
 		sender := l.round.Sensors[id.Sensor()].Device

@@ -1,7 +1,7 @@
 <!-- Log4j settings, under the name that a Supervisor expects. Every JVM logs to its container's output. -->
 <Configuration shutdownHook="disable">
   <Appenders>
-    <Console name="out" direct="true">
+    <Console name="out" direct="true" target="SYSTEM_ERR">
       <PatternLayout pattern="%d{HH:mm:ss.SSS} ${sys:fogstorm.role} %p %c{1}: %m%n"/>
     </Console>
   </Appenders>
@@ -11,8 +11,6 @@
     <Logger name="org.apache.storm.utils.StormBoundedExponentialBackoffRetry" level="error"/>
     <Logger name="org.apache.storm.shade.org.apache.zookeeper" level="error"/>
     <Logger name="org.apache.storm.shade.uk.org.lidalia" level="error"/>
-    <!-- It says why a worker is started or killed. -->
-    <Logger name="org.apache.storm.daemon.supervisor.Slot" level="info"/>
     <Root level="warn">
       <AppenderRef ref="out"/>
     </Root>

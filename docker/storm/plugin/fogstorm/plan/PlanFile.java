@@ -28,7 +28,9 @@ public final class PlanFile {
 
     /** Returns the topology's plan file, which all of a worker's tasks share. */
     public static PlanFile of(Map<String, Object> topologyConf) {
-        return FOLLOWED.computeIfAbsent(path(topologyConf), PlanFile::follow);
+        PlanFile file = FOLLOWED.computeIfAbsent(path(topologyConf), PlanFile::follow);
+        file.reload();
+        return file;
     }
 
     /** Returns the newest good plan; an empty one until the file exists. */
@@ -42,7 +44,6 @@ public final class PlanFile {
 
     private static PlanFile follow(Path path) {
         PlanFile file = new PlanFile(path);
-        file.reload();
         new Timer("plan-file", true).schedule(new TimerTask() {
             @Override
             public void run() {
@@ -52,7 +53,7 @@ public final class PlanFile {
         return file;
     }
 
-    private void reload() {
+    private synchronized void reload() {
         try {
             String now = Files.readString(path);
             if (!now.equals(text)) {

@@ -1,74 +1,107 @@
 package fogstorm.daemon;
 
+import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import org.apache.storm.LogWriter;
 import org.apache.storm.container.DefaultResourceIsolationManager;
 import org.apache.storm.daemon.supervisor.ExitCodeCallback;
 
-/**
- * Starts a Supervisor's workers without the JVM that Storm puts in front of each to copy its
- * output, and tells the device's agent what becomes of them.
- */
+/** Runs the workers of a Supervisor's one slot in a WorkerJvm, and tells the device's agent what becomes of them. */
 public final class WorkerLauncher extends DefaultResourceIsolationManager {
-    /** Gains a line "TOPOLOGY started" and "TOPOLOGY exited STATUS" for each worker. */
-    private static final Path JOURNAL = Path.of(System.getProperty("fogstorm.journal", "workers"));
+    /** Storm's command for a worker ends in this many arguments. */
+    private static final int WORKER_ARGS = 5;
+    /** A worker that takes longer to stop, as with a backlog on a link, takes its JVM with it. */
+    private static final long STOP_NANOS = 3_000_000_000L;
 
-    private final Map<String, Process> workers = new ConcurrentHashMap<>();
+    private Process jvm;
+    /** Of the running worker; null when there is none. */
+    private String topology;
+    private ExitCodeCallback onExit;
+    private Long stopOrdered;
 
     @Override
-    public void launchWorkerProcess(String user, String topologyId, Map<String, Object> topologyConf, int port,
-                                    String workerId, List<String> command, Map<String, String> env, String logPrefix,
-                                    ExitCodeCallback onExit, File dir) throws IOException {
-        List<String> java = new ArrayList<>(command.subList(command.indexOf(LogWriter.class.getName()) + 1, command.size()));
-        java.add(1, "@" + System.getProperty("fogstorm.worker.options"));
-        // The class-data archive serves only a class path that begins with the one it was made for.
-        int classPath = java.indexOf("-cp") + 1;
-        String topologyJar = java.get(classPath).substring(java.get(classPath).lastIndexOf(':'));
-        java.set(classPath, System.getProperty("java.class.path") + topologyJar);
-
-        ProcessBuilder builder = new ProcessBuilder(java).directory(dir).inheritIO();
-        builder.environment().putAll(env);
-        record(topologyId + " started");
-        Process worker = builder.start();
-        workers.put(workerId, worker);
-        worker.onExit().thenRun(() -> {
-            workers.remove(workerId);
-            record(topologyId + " exited " + worker.exitValue());
-            onExit.call(worker.exitValue());
-        });
+    public synchronized void launchWorkerProcess(String user, String topologyId, Map<String, Object> topologyConf,
+                                                 int port, String workerId, List<String> command, Map<String, String> env,
+                                                 String logPrefix, ExitCodeCallback onExit, File dir) throws IOException {
+        if (jvm == null) {
+            jvm = new ProcessBuilder(command.get(0), "@" + System.getProperty("fogstorm.worker.options"))
+                .redirectError(ProcessBuilder.Redirect.INHERIT).start();
+            Process started = jvm;
+            new Thread(() -> follow(started), "worker-jvm").start();
+        }
+        this.topology = topologyId;
+        this.onExit = onExit;
+        stopOrdered = null;
+        record("started");
+        order(String.join(" ", command.subList(command.size() - WORKER_ARGS, command.size())));
     }
 
-    /** Kills at once: a trial's results are collected before it ends, so a worker has nothing to save. */
     @Override
-    public void kill(String user, String workerId) {
-        Process worker = workers.get(workerId);
-        if (worker != null) {
-            worker.destroyForcibly();
+    public synchronized void kill(String user, String workerId) {
+        if (topology != null && stopOrdered == null) {
+            stopOrdered = System.nanoTime();
+            order("stop");
+        }
+    }
+
+    /** The Supervisor calls this every second until the worker is gone. */
+    @Override
+    public synchronized void forceKill(String user, String workerId) {
+        kill(user, workerId);
+        if (topology != null && System.nanoTime() - stopOrdered > STOP_NANOS) {
+            jvm.toHandle().destroyForcibly();
         }
     }
 
     @Override
-    public void forceKill(String user, String workerId) {
-        kill(user, workerId);
+    public synchronized boolean areAllProcessesDead(String user, String workerId) {
+        return topology == null;
     }
 
-    @Override
-    public boolean areAllProcessesDead(String user, String workerId) {
-        return !workers.containsKey(workerId);
+    /** A JVM that has died ignores this, and "follow" reports its death. */
+    private void order(String line) {
+        new PrintStream(jvm.getOutputStream(), true).println(line);
     }
 
-    private static void record(String event) {
+    private void follow(Process process) {
+        try (BufferedReader output = process.inputReader()) {
+            for (String line = output.readLine(); line != null; line = output.readLine()) {
+                if (line.equals(WorkerJvm.STOPPED)) {
+                    exited(0);
+                } else {
+                    System.err.println(line);
+                }
+            }
+        } catch (IOException e) {
+            process.destroyForcibly();
+        }
+        int status = process.onExit().join().exitValue();
+        synchronized (this) {
+            jvm = null;
+            exited(status);
+        }
+    }
+
+    private synchronized void exited(int status) {
+        if (topology != null) {
+            record("exited " + status);
+            topology = null;
+            onExit.call(status);
+        }
+    }
+
+    /** Adds the line "TOPOLOGY EVENT" to the journal that the agent reads. */
+    private void record(String event) {
         try {
-            Files.writeString(JOURNAL, event + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+            Files.writeString(Path.of(System.getProperty("fogstorm.journal")), topology + " " + event + "\n",
+                StandardOpenOption.CREATE, StandardOpenOption.APPEND);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -85,6 +85,13 @@ public final class MeasuredBolt implements IBolt {
     @Override
     public void cleanup() {
         bolt.cleanup();
+        try {
+            if (delivery != null) {
+                delivery.close();
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private void leave(List<Object> values) {

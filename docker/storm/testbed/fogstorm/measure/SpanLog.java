@@ -3,6 +3,7 @@ package fogstorm.measure;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
 import java.util.Timer;
 import java.util.TimerTask;
 
@@ -11,8 +12,11 @@ final class SpanLog {
     static final SpanLog WORKER = new SpanLog();
 
     private static final long FLUSH_MILLIS = 100;
+    /** Flags what is no tuple's span, but as long as the JVM has lately spent compiling. */
+    private static final int COMPILING = 16;
 
     private final DataOutputStream out;
+    private long compilingMillis;
 
     private SpanLog() {
         try {
@@ -45,6 +49,11 @@ final class SpanLog {
     }
 
     private synchronized void flush() {
+        long total = ManagementFactory.getCompilationMXBean().getTotalCompilationTime();
+        if (total > compilingMillis) {
+            add(0, new Trace(), compilingMillis * 1_000_000, total * 1_000_000, 0, COMPILING);
+            compilingMillis = total;
+        }
         try {
             out.flush();
         } catch (IOException e) {

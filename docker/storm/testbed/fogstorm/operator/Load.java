@@ -17,7 +17,6 @@ final class Load {
 
     private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
     private static final int BLOCK_BYTES = 1 << 26;
-    private static final List<ByteBuffer> HELD = new ArrayList<>();
 
     private Load() {
     }
@@ -30,19 +29,23 @@ final class Load {
     /** Computes until cpuTime reaches the goal. Time spent throttled or preempted does not count. */
     static void workUntil(long goal) {
         while (cpuTime() < goal) {
-            Thread.onSpinWait();
+            if (Thread.currentThread().isInterrupted()) { // the worker is stopping
+                throw new IllegalStateException(new InterruptedException());
+            }
         }
     }
 
-    /** Holds this instance's share of an operator's memory for as long as the worker lives. */
-    static synchronized void hold(long operatorBytes, Map<String, Object> conf, TopologyContext context) {
+    /** Returns this instance's share of an operator's memory, for it to hold. */
+    static List<ByteBuffer> allocate(long operatorBytes, Map<String, Object> conf, TopologyContext context) {
         String operator = context.getThisComponentId();
         double share = conf.containsKey(DrawScheduler.STOCK)
             ? 1.0 / context.getComponentTasks(operator).size()
             : PlanFile.of(conf).plan().shares(operator).get(HOST);
+        List<ByteBuffer> blocks = new ArrayList<>();
         for (long left = Math.round(operatorBytes * share); left > 0; left -= BLOCK_BYTES) {
             // Outside the heap, where no collector moves it; zeroing makes every page resident.
-            HELD.add(ByteBuffer.allocateDirect((int) Math.min(left, BLOCK_BYTES)));
+            blocks.add(ByteBuffer.allocateDirect((int) Math.min(left, BLOCK_BYTES)));
         }
+        return blocks;
     }
 }

@@ -11,6 +11,8 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
@@ -18,6 +20,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.spout.SpoutOutputCollector;
 import org.apache.storm.task.TopologyContext;
+import org.slf4j.LoggerFactory;
 
 /**
  * Reads a source's sensors, checks the planned share of their readings, and emits (key, body).
@@ -38,6 +41,8 @@ public final class SensorSpout implements ISpout {
     private final long memoryBytes;
     private final long checkNanos;
     private final transient BlockingQueue<Reading> queue = new LinkedBlockingQueue<>(QUEUE_LENGTH);
+    private final transient List<Thread> readers = new ArrayList<>();
+    private transient List<ByteBuffer> memory;
     private transient String name;
     private transient PlanFile planFile;
     private transient SpoutOutputCollector collector;
@@ -59,7 +64,7 @@ public final class SensorSpout implements ISpout {
         this.collector = collector;
         name = context.getThisComponentId();
         planFile = PlanFile.of(conf);
-        Load.hold(memoryBytes, conf, context);
+        memory = Load.allocate(memoryBytes, conf, context);
         int task = context.getThisTaskId();
         try {
             if (sensorHosts.isEmpty()) {
@@ -85,13 +90,14 @@ public final class SensorSpout implements ISpout {
         out.flush();
         DataInputStream in = new DataInputStream(new BufferedInputStream(socket.getInputStream()));
         in.readByte(); // the sensor's consent
-        Thread reader = new Thread(() -> receive(in, task), "sensor-" + host);
-        reader.setDaemon(true);
+        Thread reader = new Thread(() -> receive(socket, in, task), "sensor-" + host);
+        readers.add(reader);
         reader.start();
     }
 
-    private void receive(DataInputStream in, int task) {
-        try {
+    /** Ends with the trial. Should the connection break sooner, the readings not received count as lost. */
+    private void receive(Socket socket, DataInputStream in, int task) {
+        try (socket) {
             while (true) {
                 long id = in.readLong();
                 in.readLong(); // no parent
@@ -102,7 +108,7 @@ public final class SensorSpout implements ISpout {
                 SleepUntilWoken.wake(task);
             }
         } catch (IOException | InterruptedException e) {
-            throw new IllegalStateException("lost the sensor of " + name, e);
+            LoggerFactory.getLogger(SensorSpout.class).debug("The feed of {} has ended", name, e);
         }
     }
 
@@ -127,6 +133,8 @@ public final class SensorSpout implements ISpout {
 
     @Override
     public void close() {
+        memory = null;
+        readers.forEach(Thread::interrupt);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package fogstorm.operator;
 
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -17,6 +18,7 @@ public final class StandIn implements IBolt {
     private final double selectivity;
     private final long seed;
     private transient OutputCollector collector;
+    private transient List<ByteBuffer> memory;
 
     /** The seed must differ between operators, so that they drop tuples independently. */
     public StandIn(Long workNanos, Long memoryBytes, Double selectivity, Long seed) {
@@ -29,7 +31,7 @@ public final class StandIn implements IBolt {
     @Override
     public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector collector) {
         this.collector = collector;
-        Load.hold(memoryBytes, conf, context);
+        memory = Load.allocate(memoryBytes, conf, context);
     }
 
     @Override
@@ -44,5 +46,6 @@ public final class StandIn implements IBolt {
 
     @Override
     public void cleanup() {
+        memory = null;
     }
 }

@@ -17,4 +17,10 @@ public final class WakingTransport extends Context {
             }
         }, greeting);
     }
+
+    /** Frees the port at once, but does not wait out the seconds of quiet with which Netty ends. */
+    @Override
+    public void term() {
+        new Thread(super::term, "netty-end").start();
+    }
 }

@@ -7,14 +7,13 @@ storm.scheduler: fogstorm.daemon.DrawScheduler
 storm.resource.isolation.plugin.enable: true
 storm.resource.isolation.plugin: fogstorm.daemon.WorkerLauncher
 supervisor.slots.ports: [6700]
-worker.childopts: ""
 
 # Nothing reads Storm's own metrics.
 storm.metricstore.class: org.apache.storm.metricstore.NoOpMetricStore
 storm.daemon.metrics.reporter.plugins: [fogstorm.daemon.NoReporter]
 worker.metrics: {}
-topology.builtin.metrics.bucket.size.secs: 3600
-executor.metrics.frequency.secs: 3600
+topology.builtin.metrics.bucket.size.secs: 86400
+executor.metrics.frequency.secs: 86400
 
 # React within a second, so that trials follow each other quickly.
 nimbus.monitor.freq.secs: 1
@@ -25,10 +24,10 @@ storm.messaging.netty.max_wait_ms: 300
 
 # Never take a starved device for a dead one: fogstorm watches the processes
 # itself, and a reassignment would change the placement that is being measured.
-nimbus.task.timeout.secs: 86400
-nimbus.task.launch.secs: 86400
+nimbus.task.timeout.secs: 200000
+nimbus.task.launch.secs: 200000
 supervisor.worker.start.timeout.secs: 600
-supervisor.worker.timeout.secs: 600
+supervisor.worker.timeout.secs: 200000
 storm.zookeeper.session.timeout: 40000
 storm.zookeeper.connection.timeout: 30000
 supervisor.thrift.socket.timeout.ms: 20000
@@ -41,9 +40,19 @@ topology.bolt.wait.strategy: fogstorm.wake.SleepUntilWoken
 topology.spout.wait.strategy: fogstorm.wake.SleepUntilWoken
 topology.backpressure.wait.progressive.level2.count: 0
 topology.backpressure.check.millis: 500
-worker.heartbeat.frequency.secs: 30
-supervisor.heartbeat.frequency.secs: 30
 nimbus.assignments.service.threads: 2
+
+# Do no housekeeping while a trial measures. A daemon that has run for weeks does
+# these chores in a millisecond; a new one would use up its device's cap on them.
+supervisor.enable: false # this stops only the polling for assignments, which Nimbus pushes anyway
+supervisor.heartbeat.frequency.secs: 86400
+supervisor.localizer.cleanup.interval.ms: 86400000
+supervisor.localizer.update.blob.interval.secs: 86400
+worker.heartbeat.frequency.secs: 86400
+worker.blob.update.poll.interval.secs: 86400
+worker.log.level.reset.poll.secs: 86400
+task.refresh.poll.secs: 86400
+task.credentials.poll.secs: 86400
 
 # fogstorm accounts for every tuple itself, without the traffic of acks.
 topology.acker.executors: 0

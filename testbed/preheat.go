@@ -1,0 +1,57 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
+)
+
+// preheatRate is the readings a second of the job that warms the JVMs, over all devices.
+const preheatRate = 1200
+
+// preheat starts the worker JVM of each of the devices, and has it compile the
+// path that a tuple takes, on a job with no work and perfect links. Without it,
+// the first placement to use a device would be at a disadvantage.
+func (b *bed) preheat(ctx context.Context, devices []string) (err error) {
+	even, all := map[string]float64{}, map[string]float64{}
+	for _, device := range devices {
+		even[device], all[device] = 1/float64(len(devices)), 1
+	}
+	s := &scenario.Scenario{
+		Fleet: model.Fleet{Devices: b.fleet.Devices, Links: perfectLinks(len(b.devices))},
+		Job: model.Job{
+			Operators: []model.Operator{
+				{Name: "spout", At: even, Rate: preheatRate, Batch: 1, Size: 100, Selectivity: 1},
+				{Name: "bolt", Inputs: []string{"spout"}, Work: 2 * time.Microsecond, Selectivity: 1},
+				{Name: "sink", Inputs: []string{"bolt"}, Selectivity: 1, Deliver: devices[0]},
+			},
+			Quality: model.Quality{Checks: []string{"completeness"}},
+		},
+	}
+	plan := planner.Result{Plan: model.Plan{Shares: model.Shares{"spout": even, "bolt": even, "sink": even}, Checked: model.Shares{"spout": all}}}
+
+	declared := b.fleet
+	if err := b.shape(ctx, s.Fleet); err != nil {
+		return err
+	}
+	t := trial{bed: b, scenario: s, placement: placement{plan: &plan}, seconds: &reports.Seconds{}, step: func(string) {}}
+	record, err := t.runWith(ctx, 0, func(context.Context) error { return nil })
+	if err == nil && record.Status == reports.Failed {
+		err = fmt.Errorf("even a job with no work cannot run: %s", record.Reason)
+	}
+	return errors.Join(err, b.shape(ctx, declared))
+}
+
+func perfectLinks(devices int) [][]model.Link {
+	links := make([][]model.Link, devices)
+	for i := range links {
+		links[i] = make([]model.Link, devices)
+	}
+	return links
+}
