@@ -1,0 +1,85 @@
+package reports
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// writeCSV writes a row for each run and placement. A figure that is not known
+// is an empty cell, and an infinite one is "inf".
+func writeCSV(w io.Writer, runs []*Summary) error {
+	heading := []string{
+		"run", "scenario", "setting", "valid", "placement", "status",
+		"mean_ms", "p50_ms", "p50_low_ms", "p50_high_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "p99_rough",
+		"batch_p50_ms", "samples", "lost", "dq", "planned_dq",
+	}
+	over := baselines(runs...)
+	for _, name := range over {
+		heading = append(heading, "gain_over_"+name, "verdict_over_"+name)
+	}
+	rows := [][]string{append(heading, "caveats")}
+	for _, s := range runs {
+		placements := s.Placements
+		if len(placements) == 0 { // the run still gets a row, for its caveats
+			placements = []Result{result(s.Run, Placement{})}
+		}
+		for _, p := range placements {
+			row := slices.Concat(
+				[]string{cell(s.Run.Dir), cell(s.Scenario), cell(s.Setting), strconv.FormatBool(s.Valid), cell(p.Name), string(p.Status)},
+				[]string{p.Mean.number(), p.P50.number()}, p.P50Interval.numbers(),
+				[]string{p.P99.number()}, p.P99Interval.numbers(),
+				[]string{strconv.FormatBool(p.P99Rough), p.BatchP50.number(), strconv.Itoa(p.Samples), strconv.Itoa(p.Lost)},
+				[]string{p.DQ.number(), p.PlannedDQ.number()},
+			)
+			for _, name := range over {
+				g := p.gain(name)
+				row = append(row, g.Gain.number(), string(g.Verdict))
+			}
+			rows = append(rows, append(row, cell(strings.Join(s.Caveats, ". "))))
+		}
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// baselines returns the names of the placements that gains are quoted over.
+func baselines(runs ...*Summary) []string {
+	var names []string
+	for _, s := range runs {
+		for _, p := range s.Placements {
+			if p.Baseline && len(s.Placements) > 1 && !slices.Contains(names, p.Name) {
+				names = append(names, p.Name)
+			}
+		}
+	}
+	return names
+}
+
+// gain returns the gain over a baseline, which is unknown unless both have a median.
+func (r Result) gain(baseline string) Gain {
+	for _, g := range r.Gains {
+		if g.Over == baseline {
+			return g
+		}
+	}
+	return Gain{Over: baseline, Gain: Unknown}
+}
+
+func (f Figure) number() string {
+	switch {
+	case f.infinite():
+		return "inf"
+	case !f.Finite():
+		return ""
+	}
+	return strconv.FormatFloat(float64(f), 'f', 4, 64)
+}
+
+func (i *Interval) numbers() []string {
+	if i == nil {
+		return []string{"", ""}
+	}
+	return []string{i[0].number(), i[1].number()}
+}
