@@ -116,6 +116,11 @@ func (c *Container) Cap(ctx context.Context, cores float64) error {
 	return err
 }
 
+// Kill ends the container at once, as a power cut would a device.
+func (c *Container) Kill(ctx context.Context) error {
+	return c.engine.api.ContainerKill(ctx, c.id, "KILL")
+}
+
 // Wait blocks until the container ends, and returns an error that says how.
 func (c *Container) Wait(ctx context.Context) error {
 	ended, failed := c.engine.api.ContainerWait(ctx, c.id, container.WaitConditionNotRunning)

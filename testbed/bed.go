@@ -43,6 +43,8 @@ type bed struct {
 	seed    uint64 // of the links' loss and jitter
 	trials  int    // submitted so far
 
+	preheated []string // devices
+
 	// life ends, with the cause, when a container dies.
 	life context.Context
 	end  context.CancelCauseFunc

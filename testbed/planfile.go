@@ -77,7 +77,7 @@ func decodePlan(path string) (planFile, error) {
 	case err != nil:
 		return file, fmt.Errorf("the file is empty or cut short; %s", remedy)
 	case decoder.More():
-		return file, fmt.Errorf("line %d: more follows the first plan; keep one, as 'fogstorm plan --placements NAME --json' writes", line(decoder.InputOffset())+1)
+		return file, fmt.Errorf("line %d: more follows the first plan; keep one, as 'fogstorm plan --placements NAME --json' writes", line(decoder.InputOffset()))
 	case file.Format > reports.Format:
 		return file, fmt.Errorf("the plan has format %d; use the fogstorm that wrote it", file.Format)
 	case len(file.Shares) == 0:

@@ -18,7 +18,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -78,24 +77,6 @@ func Install(ctx context.Context, cache string, say func(string)) (string, error
 	return dir, errors.Join(os.RemoveAll(src), os.Rename(home, dir))
 }
 
-// Lint compiles the Java with every warning as an error.
-func Lint(ctx context.Context, cache string) error {
-	kit, err := findJDK()
-	if err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "fogstorm-java")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	src := filepath.Join(dir, "src")
-	if err := fetch(ctx, kit, cache, src, dir); err != nil {
-		return err
-	}
-	return compile(ctx, kit, src, dir, "-Xlint:all", "-Werror")
-}
-
 // fetch unpacks our sources into src, and has Maven copy Storm's jars to home/lib.
 func fetch(ctx context.Context, kit jdk, cache, src, home string) error {
 	mvn, err := exec.LookPath("mvn")
@@ -122,13 +103,13 @@ func fetch(ctx context.Context, kit jdk, cache, src, home string) error {
 }
 
 // compile adds our two jars to home/lib: the plug-in first, so that it cannot use the testbed.
-func compile(ctx context.Context, kit jdk, src, home string, flags ...string) error {
+func compile(ctx context.Context, kit jdk, src, home string) error {
 	for _, part := range []string{"plugin", "testbed"} {
 		files, _ := filepath.Glob(filepath.Join(src, part, "fogstorm", "*", "*.java"))
 		jars, _ := filepath.Glob(filepath.Join(home, "lib", "*.jar"))
 		classes := filepath.Join(src, part+"-classes")
 		args := []string{"--release", "17", "-proc:none", "-encoding", "UTF-8", "-cp", strings.Join(jars, ":"), "-d", classes}
-		if err := kit.run(ctx, "javac", slices.Concat(flags, args, files)...); err != nil {
+		if err := kit.run(ctx, "javac", append(args, files...)...); err != nil {
 			return err
 		}
 		if err := kit.run(ctx, "jar", "--create", "--file", filepath.Join(home, "lib", "fogstorm-"+part+".jar"), "-C", classes, "."); err != nil {

@@ -127,22 +127,13 @@ func (s *Shaper) run() error {
 	runFirst()
 	events := make([]unix.EpollEvent, len(s.tuns)+1)
 	for {
-		n, err := unix.EpollWait(s.epoll, events, -1)
+		n, err := epollWait(s.epoll, events)
 		if err != nil && !errors.Is(err, unix.EINTR) {
 			return err
 		}
-		if more, err := s.step(events[:max(n, 0)]); !more || err != nil {
+		if more, err := s.step(events[:n]); !more || err != nil {
 			return err
 		}
-	}
-}
-
-// runFirst asks that this thread preempt the devices. Many kernels refuse a
-// container real-time priority; a short time slice comes closest. Either way,
-// Lateness shows what was achieved.
-func runFirst() {
-	if unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1}, 0) != nil {
-		_ = unix.SchedSetAttr(0, &unix.SchedAttr{Nice: -20, Runtime: uint64(100 * time.Microsecond)}, 0)
 	}
 }
 
@@ -171,7 +162,7 @@ func (s *Shaper) receive(from int) error {
 			s.spare = append(s.spare, &packet{data: make([]byte, mtu)})
 		}
 		p := s.spare[len(s.spare)-1]
-		n, err := unix.Read(s.tuns[from], p.data[:mtu])
+		n, err := transfer(unix.SYS_READ, s.tuns[from], p.data[:mtu])
 		if errors.Is(err, unix.EAGAIN) {
 			return nil
 		} else if err != nil {
@@ -201,7 +192,7 @@ func (s *Shaper) release() {
 			return
 		}
 		p := heap.Pop(&s.flying).(*packet)
-		_, _ = unix.Write(s.tuns[p.to], p.data) // a device that is down loses the packet
+		_, _ = transfer(unix.SYS_WRITE, s.tuns[p.to], p.data) // a device that is down loses the packet
 		s.lateness.add(late)
 		s.spare = append(s.spare, p)
 	}
@@ -209,11 +200,4 @@ func (s *Shaper) release() {
 
 func (s *Shaper) wakeAt(t time.Duration) error {
 	return unix.TimerfdSettime(s.timer, unix.TFD_TIMER_ABSTIME, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(t))}, nil)
-}
-
-// now reads the clock that the timer runs on.
-func now() time.Duration {
-	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t) // cannot fail for this clock
-	return time.Duration(t.Nano())
 }

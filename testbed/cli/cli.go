@@ -68,8 +68,10 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		agentCommand(),
 		checkCommand(),
+		doctorCommand(),
 		emulateCommand(),
 		planCommand(),
 		renderCommand(),
+		reportCommand(),
 	}
 }

@@ -1,10 +1,11 @@
 package cli
 
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,13 +53,15 @@ func (f *runFlags) apply(cmd *cobra.Command, s *scenario.Scenario) error {
 
 func emulateCommand() *cobra.Command {
 	var flags runFlags
+	var vary string
 	cmd := &cobra.Command{
 		Use:   "emulate SCENARIO",
 		Short: "Run placements on real Storm in an emulated fleet, and compare their latency",
 		Long: "Emulate starts the fleet as capped containers with delayed links, runs each placement on\n" +
 			"Apache Storm there, and prints what it measured. It needs Docker, a JDK and Maven.\n\n" + scenarioHelp(),
-		Example: "  fogstorm emulate diamond\n  fogstorm emulate plant.yaml --placements equality,on:cloud,my-plan.json --repeats 5",
-		Args:    cobra.ExactArgs(1),
+		Example: "  fogstorm emulate diamond\n  fogstorm emulate plant.yaml --placements equality,on:cloud,my-plan.json --repeats 5\n" +
+			"  fogstorm emulate sequential --vary delay=0.5,1,2",
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := loadScenario(cmd, args[0])
 			if err != nil {
@@ -67,37 +70,76 @@ func emulateCommand() *cobra.Command {
 			if err := flags.apply(cmd, s); err != nil {
 				return badInput{err}
 			}
-			e, err := testbed.Prepare(cmd.Context(), s, "", flags.out)
+			experiments, err := prepare(cmd, s, vary, flags.out)
 			if err != nil {
 				return badInput{err}
 			}
 			progress := newProgress(cmd.ErrOrStderr())
-			err = testbed.Emulate(cmd.Context(), progress, e)
+			err = testbed.Emulate(cmd.Context(), progress, experiments...)
 			progress.clear()
-			if e.Record.Started.IsZero() {
-				return err
-			}
-			return errors.Join(err, showRun(cmd, reports.Summarize(e.Record), flags.asJSON))
+			return errors.Join(err, showRuns(cmd, experiments, flags))
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().StringVar(&vary, "vary", "", "sweep on one cluster: rate=40,80 (readings a second), delay=0.5,2 (times as long) or beta=0,1")
 	return cmd
 }
 
-// showRun prints a summary, and returns an error if a placement failed.
-func showRun(cmd *cobra.Command, s *reports.Summary, asJSON bool) error {
-	var errs []error
-	if asJSON {
-		errs = append(errs, json.NewEncoder(cmd.OutOrStdout()).Encode(s))
-		fmt.Fprintln(cmd.ErrOrStderr(), "The run is in", s.Run.Dir)
-	} else {
-		errs = append(errs, reports.WriteText(cmd.OutOrStdout(), s))
-		fmt.Fprintln(cmd.OutOrStdout(), "\nThe run is in", s.Run.Dir)
+// prepare returns one experiment or, for a sweep, one for each value, in folders of their own.
+func prepare(cmd *cobra.Command, s *scenario.Scenario, vary, out string) ([]*testbed.Experiment, error) {
+	if !cmd.Flags().Changed("vary") {
+		e, err := testbed.Prepare(cmd.Context(), s, "", out)
+		return []*testbed.Experiment{e}, err
 	}
-	for _, p := range s.Placements {
-		if p.Status == reports.Failed {
-			errs = append(errs, fmt.Errorf("%s failed: %s", p.Name, p.Reason))
+	steps, err := s.Sweep(vary)
+	if err := errors.Join(err, testbed.CheckFolder(out)); err != nil {
+		return nil, err
+	}
+	var experiments []*testbed.Experiment
+	for i, step := range steps {
+		dir := filepath.Join(out, fmt.Sprintf("%02d-%s", i+1, reports.FileName(step.Setting)))
+		e, err := testbed.Prepare(cmd.Context(), step.Scenario, step.Setting, dir)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", step.Setting, err)
+		}
+		experiments = append(experiments, e)
+	}
+	return experiments, nil
+}
+
+// showRuns prints what was measured, and returns an error if a placement failed.
+func showRuns(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFlags) error {
+	var runs []*reports.Summary
+	var errs []error
+	for _, e := range experiments {
+		if e.Record.Started.IsZero() {
+			continue
+		}
+		runs = append(runs, reports.Summarize(e.Record))
+		for _, p := range runs[len(runs)-1].Placements {
+			if p.Status == reports.Failed {
+				errs = append(errs, fmt.Errorf("%s failed: %s", strings.TrimSpace(e.Record.Setting+" "+p.Name), p.Reason))
+			}
 		}
 	}
+	if len(runs) == 0 {
+		return nil
+	}
+	out := cmd.OutOrStdout()
+	switch {
+	case flags.asJSON:
+		errs = append(errs, reports.Write(out, "json", runs...))
+		out = cmd.ErrOrStderr()
+	case len(runs) > 1:
+		errs = append(errs, reports.Write(out, "text", runs...))
+	default:
+		errs = append(errs, reports.WriteText(out, runs[0]))
+	}
+	if runs[0].Setting != "" {
+		var page bytes.Buffer
+		sweep := reports.Run{Dir: flags.out}
+		errs = append(errs, reports.Write(&page, "html", runs...), sweep.WriteFile("report.html", page.Bytes()))
+	}
+	fmt.Fprintf(out, "\nThe run is in %s; open report.html there.\n", flags.out)
 	return errors.Join(errs...)
 }

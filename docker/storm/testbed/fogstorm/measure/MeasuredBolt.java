@@ -37,8 +37,9 @@ public final class MeasuredBolt implements IBolt {
      * @param deliverTo the host that a sink's results must reach, or ""
      */
     public MeasuredBolt(ByteBuffer component, String deliverTo) {
+        // A worker gives the same buffer to every instance, so it must not be used up.
         Object object = Utils.getSetComponentObject(
-            Utils.thriftDeserialize(ComponentObject.class, Utils.toByteArray(component)));
+            Utils.thriftDeserialize(ComponentObject.class, Utils.toByteArray(component.duplicate())));
         this.bolt = (IBolt) (object instanceof JavaObject recipe ? Thrift.instantiateJavaObject(recipe) : object);
         this.deliverTo = deliverTo;
     }

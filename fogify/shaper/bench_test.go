@@ -1,0 +1,106 @@
+package shaper
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netns"
+
+	"fogstorm/planner/model"
+)
+
+// A testHost is a new network namespace, with a thread that runs what it is sent.
+type testHost struct {
+	Port
+	work chan func()
+}
+
+func (h testHost) do(b *testing.B, f func() error) {
+	done := make(chan error)
+	h.work <- func() { done <- f() }
+	if err := <-done; err != nil {
+		b.Fatal(err)
+	}
+}
+
+func newTestHost(b *testing.B, addr string) testHost {
+	h := testHost{Port{Addr: netip.MustParseAddr(addr)}, make(chan func())}
+	go func() {
+		runtime.LockOSThread()
+		for f := range h.work {
+			f()
+		}
+	}()
+	b.Cleanup(func() { close(h.work) })
+	h.do(b, func() error {
+		namespace, err := netns.New()
+		if err != nil {
+			return err
+		}
+		b.Cleanup(func() { namespace.Close() })
+		h.Namespace = fmt.Sprintf("/proc/self/fd/%d", namespace)
+		loopback, err := netlink.LinkByName("lo")
+		if err != nil {
+			return err
+		}
+		return errors.Join(netlink.LinkSetUp(loopback), netlink.AddrAdd(loopback, &netlink.Addr{IPNet: netlink.NewIPNet(h.Addr.AsSlice())}))
+	})
+	return h
+}
+
+// BenchmarkThroughput sends one TCP stream through a link for three seconds.
+// A link of 100 Mbit/s carries 96.5 of payload, the rest being headers.
+func BenchmarkThroughput(b *testing.B) {
+	if os.Geteuid() != 0 {
+		b.Skip("makes network namespaces, so needs root")
+	}
+	for _, link := range []struct {
+		name string
+		model.Link
+	}{{"unlimited", model.Link{}}, {"100Mbit-5ms", model.Link{Bandwidth: 100e6, Delay: 5 * time.Millisecond}}} {
+		b.Run(link.name, func(b *testing.B) {
+			from, to := newTestHost(b, "192.0.2.1"), newTestHost(b, "192.0.2.2")
+			s, err := Start([]Port{from.Port, to.Port}, 1)
+			if err != nil {
+				b.Fatal(err)
+			}
+			defer s.Close()
+			s.SetLinks([][]model.Link{{{}, link.Link}, {link.Link, {}}})
+
+			var listener net.Listener
+			var sender net.Conn
+			to.do(b, func() (err error) { listener, err = net.Listen("tcp4", to.Addr.String()+":0"); return err })
+			defer listener.Close()
+			from.do(b, func() (err error) { sender, err = net.Dial("tcp4", listener.Addr().String()); return err })
+			defer sender.Close()
+			receiver, err := listener.Accept()
+			if err != nil {
+				b.Fatal(err)
+			}
+			defer receiver.Close()
+			go func() {
+				for block := make([]byte, 1<<16); ; {
+					if _, err := sender.Write(block); err != nil {
+						return
+					}
+				}
+			}()
+			receive := func(d time.Duration) int64 {
+				_ = receiver.SetReadDeadline(time.Now().Add(d))
+				n, _ := io.Copy(io.Discard, receiver) // until the deadline
+				return n
+			}
+			receive(time.Second) // TCP's slow start
+			b.ReportMetric(float64(receive(3*time.Second))*8/3e6, "Mbit/s")
+			b.ReportMetric(model.Millis(s.TakeLateness().P99), "late-p99-ms")
+		})
+	}
+}

@@ -1,0 +1,78 @@
+package testbed
+
+import (
+	"math"
+	"testing"
+
+	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
+)
+
+// wholeRun does as the command does, from finding an engine to cleaning up.
+func wholeRun(b *testing.B, s *scenario.Scenario) *reports.Summary {
+	e, err := Prepare(b.Context(), s, "", b.TempDir())
+	if err != nil {
+		b.Fatal(err)
+	}
+	if err := Emulate(b.Context(), watcher{}, e); err != nil {
+		b.Fatal(err)
+	}
+	summary := reports.Summarize(e.Record)
+	if !summary.Valid {
+		b.Fatalf("the run is not valid: %q", summary.Caveats)
+	}
+	return summary
+}
+
+// BenchmarkKnownChain measures a job whose links take 100 ms.
+func BenchmarkKnownChain(b *testing.B) {
+	s, err := scenario.Parse("chain", []byte(sharedDevices+knownChain))
+	if err != nil {
+		b.Fatal(err)
+	}
+	r := wholeRun(b, s).Placements[0]
+	b.ReportMetric(fastest(last(r)).Seconds()*1000, "fastest-ms")
+	b.ReportMetric(float64(r.P50), "median-ms")
+}
+
+// BenchmarkDiamond runs the built-in twice with one seed. It reports the
+// second run's phases, the worst errors of both, and how well they agree.
+func BenchmarkDiamond(b *testing.B) {
+	s, err := scenario.Load("diamond")
+	if err != nil {
+		b.Fatal(err)
+	}
+	first, second := wholeRun(b, s), wholeRun(b, s)
+	t := second.Seconds
+	b.Logf("seconds: %.0f in all = image %.1f + cluster %.1f + preheat %.1f + links %.1f + starting %.1f + warming %.1f + measuring %.1f + draining %.1f + stopping %.1f",
+		t.Total, t.Image, t.Cluster, t.Preheat, t.Links, t.Starting, t.Warming, t.Measuring, t.Draining, t.Stopping)
+	b.ReportMetric(t.Total, "run-s")
+
+	var linkError, ofAllowed, shareError, late, disagreement float64
+	for _, run := range []*reports.Summary{first, second} {
+		for _, l := range run.Links {
+			excess := math.Abs(float64(l.Excess()))
+			linkError, ofAllowed = max(linkError, excess), max(ofAllowed, excess/max(0.5, 0.02*l.Declared))
+		}
+		for _, p := range run.Placements {
+			for operator, devices := range p.PlannedShares {
+				for device, share := range devices {
+					shareError = max(shareError, math.Abs(p.ObservedShares[operator][device]-share))
+				}
+			}
+			for _, trial := range p.Trials {
+				late = max(late, trial.Shaper.P99)
+			}
+		}
+	}
+	for i, p := range first.Placements {
+		again := second.Placements[i]
+		b.Logf("%s: median %.1f and %.1f ms, p99 %.0f and %.0f ms", p.Name, p.P50, again.P50, p.P99, again.P99)
+		disagreement = max(disagreement, math.Abs(float64(again.P50/p.P50-1)))
+	}
+	b.ReportMetric(linkError, "link-error-ms")
+	b.ReportMetric(ofAllowed, "link-error/allowed") // 0.5 ms or 2%, whichever is more
+	b.ReportMetric(late, "late-p99-ms")
+	b.ReportMetric(100*shareError, "share-error-points")
+	b.ReportMetric(100*disagreement, "medians-differ-%")
+}

@@ -1,0 +1,144 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"fogstorm/reports"
+	"fogstorm/testbed/agent"
+	"fogstorm/testbed/scenario"
+)
+
+// The tests that need Docker share one cluster, on these devices. Each gives it links and a job of its own.
+const sharedDevices = `
+devices:
+  - {name: a, cpu: 1, memory: 1GiB}
+  - {name: b, cpu: 1, memory: 1GiB}
+  - {name: c, cpu: 1, memory: 1GiB}
+  - {name: d, cpu: 1, memory: 1GiB}
+  - {name: "Küche $1", cpu: 0.2, memory: 384MiB}
+`
+
+// tiny is the small device. Its name must stay text all the way into Storm and back.
+const tiny = "Küche $1"
+
+var shared *emulator
+
+func TestMain(m *testing.M) {
+	// The image holds the running program, which here is this test.
+	if len(os.Args) == 3 && os.Args[1] == "agent" {
+		fmt.Fprintln(os.Stderr, agent.Run(context.Background(), os.Args[2]))
+		os.Exit(1)
+	}
+	status := m.Run()
+	if err := closeShared(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+func closeShared() error {
+	if shared == nil {
+		return nil
+	}
+	defer func() { shared = nil }()
+	shared.progress = watcher{}
+	return shared.close()
+}
+
+// A watcher logs a run's progress, and lets a test act at a step.
+type watcher struct {
+	log    func(...any)
+	onStep func(string)
+}
+
+func (w watcher) Trials(int, int) {}
+
+func (w watcher) Note(text string) {
+	if w.log != nil {
+		w.log(text)
+	}
+}
+
+func (w watcher) Step(text string) {
+	if w.onStep != nil {
+		w.onStep(text)
+	}
+}
+
+// parse reads a scenario on the shared devices. Each further argument is a plan, for the file plan1.json and so on.
+func parse(t *testing.T, rest string, plans ...string) *scenario.Scenario {
+	t.Helper()
+	dir := t.TempDir()
+	for i, plan := range plans {
+		if err := os.WriteFile(filepath.Join(dir, fmt.Sprintf("plan%d.json", i+1)), []byte(plan), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s, err := scenario.Parse(filepath.Join(dir, "test.yaml"), []byte(sharedDevices+rest))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// attempt runs a scenario once on the shared cluster, and reads the run back from its folder.
+func attempt(t *testing.T, s *scenario.Scenario, onStep func(string)) (*reports.Summary, error) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs Docker; make test runs it")
+	}
+	if shared == nil {
+		shared = &emulator{progress: watcher{}}
+		if err := shared.open(t.Context()); err != nil {
+			t.Fatal(err, closeShared())
+		}
+	}
+	shared.progress = watcher{t.Log, onStep}
+	e, err := Prepare(t.Context(), s, "", t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	runErr := shared.run(t.Context(), e, time.Now())
+	if runErr != nil { // the next test gets a new cluster
+		if err := closeShared(); err != nil {
+			t.Error(err)
+		}
+	}
+	run, err := reports.Load(e.Record.Dir)
+	if err != nil {
+		t.Fatal(err, runErr)
+	}
+	return reports.Summarize(run), runErr
+}
+
+// measure returns a valid run. Like a user on a noisy host, it tries again after one that is not.
+func measure(t *testing.T, s *scenario.Scenario, onStep func(string)) *reports.Summary {
+	t.Helper()
+	for try := 1; ; try++ {
+		summary, err := attempt(t, s, onStep)
+		switch {
+		case err != nil:
+			t.Fatal(err)
+		case summary.Valid:
+			return summary
+		case try == 3:
+			t.Fatalf("three runs were not valid; the last: %q", summary.Caveats)
+		}
+	}
+}
+
+// last returns a placement's last trial, which in a valid run is not void.
+func last(r reports.Result) reports.TrialResult { return r.Trials[len(r.Trials)-1] }
+
+func between[T ~float64 | ~int | ~int64](t *testing.T, what string, got, low, high T) {
+	t.Helper()
+	if inside := got >= low && got <= high; !inside { // NaN is not
+		t.Errorf("%s = %v, want %v to %v", what, got, low, high)
+	}
+}

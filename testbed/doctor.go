@@ -1,0 +1,98 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"fogstorm/reports"
+	"fogstorm/testbed/agent"
+	"fogstorm/testbed/scenario"
+)
+
+// A Finding is one thing that Examine checked.
+type Finding struct {
+	OK     bool
+	Text   string
+	Remedy string // if it is not OK
+}
+
+// checkUp is a job that goes over a link and back, and works for 1 ms between.
+const checkUp = `
+name: doctor
+devices: [{name: near, cpu: 0.5, memory: 512MiB}, {name: far, cpu: 0.5, memory: 512MiB}]
+network: {delay: 20ms}
+operators:
+  - {name: sensor, at: near, rate: 100/s}
+  - {name: echo, inputs: [sensor], work: 1ms, only: far, deliver: near}
+run: {placements: [equal-split], repeats: 1, duration: 4s}
+`
+
+const (
+	checkUpLeast = 41 // ms that the job must take
+	checkUpMost  = 46 // ms, with Storm's own time for two hops
+	idleBelow    = 0.25
+)
+
+// Examine checks this host without a scenario. It returns an error if no run is possible at all.
+func Examine(ctx context.Context, progress Progress) ([]Finding, error) {
+	idle, err := examineLoad(ctx)
+	if err != nil {
+		return nil, err
+	}
+	findings := []Finding{idle}
+	dir, err := os.MkdirTemp("", "fogstorm-doctor")
+	if err != nil {
+		return findings, err
+	}
+	defer os.RemoveAll(dir)
+	s, err := scenario.Parse("doctor", []byte(checkUp))
+	if err != nil {
+		return findings, err
+	}
+	e, err := Prepare(ctx, s, "", dir)
+	if err != nil {
+		return findings, err
+	}
+	if err := Emulate(ctx, progress, e); err != nil {
+		return findings, err
+	}
+	return append(findings, examineRun(reports.Summarize(e.Record))...), nil
+}
+
+func examineLoad(ctx context.Context) (Finding, error) {
+	before, err := agent.ReadHost()
+	if err != nil {
+		return Finding{}, err
+	}
+	if sleep(ctx, time.Second) != nil {
+		return Finding{}, ErrInterrupted
+	}
+	after, err := agent.ReadHost()
+	busy, steal := after.Since(before)
+	return Finding{busy < idleBelow, fmt.Sprintf("at rest, this machine's cores are %.0f%% busy, and %.0f%% stolen", 100*busy, 100*steal),
+		"stop its other work before a run"}, err
+}
+
+func examineRun(s *reports.Summary) []Finding {
+	machine, link := s.Run.Machine, s.Links[0]
+	trials := s.Placements[0].Trials
+	t := trials[len(trials)-1]
+	if t.Status == reports.Failed {
+		return []Finding{{false, "a small job failed: " + t.Reason, "see that log"}}
+	}
+	const quiet = "stop other work on the host, or use one with cores of its own"
+	// Half of the load that is comfortable is left for the operators.
+	devices := min(int(comfortableLoad*float64(machine.Cores)/2/coresPerDevice),
+		int((machine.MemoryMiB*0.9-controlMemory.MiB())/memoryPerDevice.MiB()))
+	return []Finding{
+		{true, fmt.Sprintf("Docker %s on Linux %s runs Storm %s in capped containers", machine.Docker, machine.Kernel, machine.Storm), ""},
+		{devices >= 10, fmt.Sprintf("%d cores and %.1f GiB carry about %d busy devices and %.1f cores of operators' work",
+			machine.Cores, machine.MemoryMiB/1024, devices, comfortableLoad*float64(machine.Cores)/2), "the built-in scenarios have ten"},
+		{link.Exact(), fmt.Sprintf("a round trip of %.0f ms measures %.2f ms", link.Declared, link.Measured), quiet},
+		{t.HostFault() == "", fmt.Sprintf("during a trial the host is %.0f%% busy, and 99%% of packets leave within %.2f ms of their time",
+			100*t.Host.Busy, t.Shaper.P99), quiet},
+		{t.P50 >= checkUpLeast && t.P50 <= checkUpMost, fmt.Sprintf("a job that needs %d ms measures %.1f ms", checkUpLeast, t.P50), quiet},
+	}
+}

@@ -1,0 +1,120 @@
+package ledger
+
+import (
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/agent"
+	"fogstorm/workloads"
+)
+
+const ms = time.Millisecond
+
+// The tasks of a job in which the spout feeds two sinks, one of which delivers.
+const (
+	spout = iota + 1
+	near
+	far
+)
+
+func round(rate float64, duration time.Duration) Round {
+	return Round{
+		Job:       model.Job{Operators: []model.Operator{{Name: "in"}, {Name: "near"}, {Name: "far"}}},
+		Sensors:   []workloads.Sensor{{Device: "a", Rate: rate, Batch: 1}},
+		Instances: map[int]Instance{spout: {"in", "a"}, near: {"near", "a"}, far: {"far", "b"}},
+		Duration:  duration,
+	}
+}
+
+func id(task, n int) agent.SpanID { return agent.SpanID(task<<40 + n + 1) }
+
+type report struct {
+	device string
+	span   agent.Span
+}
+
+// oneReading is due at 0, and its last result is delivered at 50 ms.
+var oneReading = []report{
+	{"a", agent.Span{ID: id(spout, 0), Arrived: 1 * ms, Started: 3 * ms, Ended: 7 * ms, Children: 2, Flags: agent.Checked}},
+	{"a", agent.Span{ID: id(near, 0), Parent: id(spout, 0), Sent: 6 * ms, Arrived: 6 * ms, Started: 7 * ms, Ended: 90 * ms}}, // drops it
+	{"b", agent.Span{ID: id(far, 0), Parent: id(spout, 0), Sent: 6 * ms, Arrived: 26 * ms, Started: 30 * ms, Ended: 36 * ms, Children: 1}},
+	{"a", agent.Span{Parent: id(far, 0), Sent: 35 * ms, Arrived: 50 * ms, Started: 50 * ms, Ended: 50 * ms, Flags: agent.Result}},
+}
+
+func TestReadingIsDoneOnlyWithItsLastSpan(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		l := New(round(1, time.Second))
+		for _, r := range rapid.Permutation(oneReading).Draw(t, "order") {
+			if s := l.Samples()[0]; l.Open() != 1 || s.Outcome != reports.Lost {
+				t.Fatalf("with spans still to come, the reading is %s", s.Outcome)
+			}
+			l.Add(r.device, []agent.Span{r.span})
+		}
+		if s := l.Samples()[0]; l.Open() != 0 || s.Outcome != reports.Done || s.End.Since(s.Due) != 50*ms || !s.Checked {
+			t.Fatalf("sample = %+v, want done and checked after 50 ms", s)
+		}
+		want := []reports.Hop{
+			{To: "in", Share: 1, Link: 1, Queue: 2, Operator: 3},
+			{From: "in", To: "far", Share: 1, Link: 20, Queue: 4, Operator: 5},
+			{From: "far", Share: 1, Link: 15},
+		}
+		if got := l.Hops(); len(got) != 3 || [3]reports.Hop(got) != [3]reports.Hop(want) {
+			t.Fatalf("hops = %+v, want %+v", got, want)
+		}
+	})
+}
+
+func TestFilteredAndForeignReadings(t *testing.T) {
+	r := round(1, 2*time.Second)
+	r.Settle = time.Second
+	l := New(r)
+	l.Add("a", []agent.Span{
+		{Reading: agent.NewReadingID(0, 0, 0), ID: id(spout, 0), Flags: agent.Result}, // while settling
+		{Reading: agent.NewReadingID(0, 0, 1), ID: id(spout, 1)},
+		{Reading: agent.NewReadingID(5, 0, 2), ID: id(spout, 2), Flags: agent.Result}, // of a warm-up
+	})
+	if s := l.Samples(); len(s) != 2 || s[0].N != 1 || s[0].Outcome != reports.Filtered || s[1].Outcome != reports.Lost {
+		t.Errorf("samples = %+v, want reading 1 filtered and reading 2 lost", s)
+	}
+	if n := l.Tuples()["in"]["a"]; n != 1 {
+		t.Errorf("the spout handled %d measured tuples, want 1", n)
+	}
+}
+
+func TestOverload(t *testing.T) {
+	none := func(time.Duration) time.Duration { return 0 }
+	growing := func(due time.Duration) time.Duration { return due / 20 }
+	never := func(time.Duration) time.Duration { return math.MaxInt32 * ms }
+	for name, c := range map[string]struct {
+		link, queue func(due time.Duration) time.Duration
+		want        string
+	}{
+		"idle":             {none, none, ""},
+		"long but level":   {func(time.Duration) time.Duration { return 900 * ms }, none, ""},
+		"bursts":           {none, func(due time.Duration) time.Duration { return due % time.Second * (1 + due/time.Second) / 12 }, ""},
+		"one step up":      {none, func(due time.Duration) time.Duration { return due / (5 * time.Second) * 300 * ms }, ""},
+		"5% over a device": {none, growing, "device b cannot keep up with far"},
+		"5% over a link":   {growing, none, "the link from a to b cannot keep up"},
+		"nothing through":  {none, never, "the busiest device was b"},
+	} {
+		r := round(50, 10*time.Second)
+		l := New(r)
+		for n := range 500 {
+			due, reading := r.Sensors[0].Due(n), agent.NewReadingID(0, 0, n)
+			l.Add("a", []agent.Span{{Reading: reading, ID: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: due, Children: 1}})
+			arrived := due + c.link(due)
+			if started := arrived + c.queue(due); started < 20*time.Second {
+				l.Add("b", []agent.Span{{Reading: reading, ID: id(far, n), Parent: id(spout, n), Sent: due, Arrived: arrived, Started: started, Ended: started}})
+			}
+		}
+		if got := l.Overload("b"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%s: Overload = %q, want %q", name, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package testbed
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"fogstorm/testbed/agent"
+)
+
+func TestLinksHaveTheirEffects(t *testing.T) {
+	summary := measure(t, parse(t, `
+network:
+  links:
+    - {from: a, to: b, delay: 10ms}
+    - {from: b, to: a, delay: 40ms}
+    - {from: a, to: c, loss: 20%}
+    - {from: a, to: d, bandwidth: 2Mbit}
+    - {from: b, to: c, delay: 20ms, jitter: 10ms}
+operators: [{name: in, at: a, rate: 20/s}, {name: out, inputs: [in], only: a}]
+run: {placements: [equal-split], repeats: 1, duration: 2s}
+`), nil)
+	const a, b, c, d = 0, 1, 2, 3
+	probe := func(t *testing.T, from, to, count int, interval time.Duration, size int) []agent.Echo {
+		echoes, err := shared.bed.probe(t.Context(), from,
+			agent.Probe{Peer: shared.bed.devices[to].Addr, Count: count, Interval: interval, Size: size, Patience: 2 * time.Second})
+		if err != nil || len(echoes) == 0 {
+			t.Fatalf("%d echoes, %v", len(echoes), err)
+		}
+		return echoes
+	}
+	sorted := func(echoes []agent.Echo, leg func(agent.Echo) time.Duration) []time.Duration {
+		var times []time.Duration
+		for _, e := range echoes {
+			times = append(times, leg(e))
+		}
+		slices.Sort(times)
+		return times
+	}
+	there := func(e agent.Echo) time.Duration { return e.Arrived - e.Sent }
+	back := func(e agent.Echo) time.Duration { return e.Back - e.Returned }
+	const ms = time.Millisecond
+
+	t.Run("delay each way", func(t *testing.T) {
+		echoes := probe(t, a, b, 50, 10*ms, 0)
+		between(t, "least delay there", sorted(echoes, there)[0], 10*ms, 12*ms)
+		between(t, "least delay back", sorted(echoes, back)[0], 40*ms, 42*ms)
+	})
+	t.Run("loss", func(t *testing.T) {
+		// 2,000 probes lose 400 with a deviation of 18.
+		between(t, "probes lost", 2000-len(probe(t, a, c, 2000, ms/2, 0)), 320, 480)
+		between(t, "probes lost on another link", 500-len(probe(t, c, d, 500, ms, 0)), 0, 0)
+	})
+	t.Run("bandwidth", func(t *testing.T) {
+		// 250 packets of 1,000 bytes are 2 Mbit, offered at 8 Mbit/s.
+		echoes := probe(t, a, d, 250, ms, 1000)
+		between(t, "packets through", len(echoes), 250, 250)
+		between(t, "time for 2 Mbit", echoes[len(echoes)-1].Arrived-echoes[0].Sent, time.Second, 1100*ms)
+		echoes = probe(t, d, a, 250, ms, 1000)
+		between(t, "time for 2 Mbit the other way", echoes[len(echoes)-1].Arrived-echoes[0].Sent, 0, 700*ms)
+	})
+	t.Run("jitter", func(t *testing.T) {
+		delays := sorted(probe(t, b, c, 80, 25*ms, 0), there)
+		between(t, "least delay", delays[0], 10*ms, 14*ms)
+		between(t, "90th percentile", delays[len(delays)*9/10], 25*ms, 35*ms)
+		sent := func(x, y agent.Echo) int { return int(x.Sent - y.Sent) }
+		if echoes := probe(t, b, c, 500, ms, 0); !slices.IsSortedFunc(echoes, sent) {
+			t.Error("packets 1 ms apart overtook each other under 10 ms of jitter")
+		}
+	})
+	t.Run("the link check reports them", func(t *testing.T) {
+		between(t, "links checked", len(summary.Links), 20, 20)
+		link := summary.Links[0]
+		if link.From != "a" || link.To != "b" || link.Declared != 50 {
+			t.Fatalf("first link = %+v, want a to b, of 50 ms", link)
+		}
+		between(t, "round trip", link.Measured, 50, 52.5)
+	})
+}

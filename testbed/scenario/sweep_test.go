@@ -1,0 +1,56 @@
+package scenario
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestSweep(t *testing.T) {
+	const file = `
+devices: [{name: a, cpu: 1, memory: 1GiB}, {name: b, cpu: 1, memory: 1GiB}]
+network: {delay: 10ms, jitter: 1ms}
+operators:
+  - {name: x, at: a, rate: 30/s}
+  - {name: y, at: b, rate: 10/s}
+  - {name: z, inputs: [x, y], work: 1ms}
+quality: {checks: [completeness]}
+`
+	s, err := Parse("s.yaml", []byte(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	last := func(vary, setting string) *Scenario {
+		steps, err := s.Sweep(vary)
+		if err != nil || len(steps) != 2 || steps[1].Setting != setting {
+			t.Fatalf("Sweep(%q) = %v, %v; want two steps that end in %s", vary, steps, err, setting)
+		}
+		return steps[1].Scenario
+	}
+	if o := last("rate=20,4800/min", "rate=80").Job.Operators; o[0].Rate != 60 || o[1].Rate != 20 {
+		t.Errorf("rates = %v and %v, want 60 and 20", o[0].Rate, o[1].Rate)
+	}
+	if l := last("delay=0,2.5x", "delay=2.5").Fleet.Links[1][0]; l.Delay != 25*time.Millisecond || l.Jitter != 2500*time.Microsecond {
+		t.Errorf("link = %+v, want 25ms ± 2.5ms", l)
+	}
+	if beta := last("beta=0, 3", "beta=3").Job.Quality.Beta; beta != 3 {
+		t.Errorf("beta = %v, want 3", beta)
+	}
+	if fresh, _ := Parse("s.yaml", []byte(file)); !reflect.DeepEqual(s, fresh) {
+		t.Error("sweeping changed the scenario itself")
+	}
+
+	for vary, want := range map[string]string{
+		"speed=1,2":   "cannot vary",
+		"rate":        "cannot vary",
+		"rate=10,,20": "is not a number",
+		"delay=20ms":  "for twice as long",
+		"beta=1,1.0":  "listed twice",
+		"rate=5000":   "rate=5000: ",
+	} {
+		if _, err := s.Sweep(vary); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("Sweep(%q) fails with %v, want %q", vary, err, want)
+		}
+	}
+}

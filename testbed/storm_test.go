@@ -1,0 +1,175 @@
+package testbed
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+)
+
+const knownChain = `
+network:
+  delay: 80ms
+  links: [{between: [a, b], delay: 20ms}, {between: [b, c], delay: 30ms}, {between: [c, d], delay: 50ms}]
+operators:
+  - {name: in, at: a, rate: 50/s}
+  - {name: first, inputs: [in], only: b}
+  - {name: second, inputs: [first], only: c}
+  - {name: third, inputs: [second], only: d}
+run: {placements: [equality], repeats: 1, duration: 5s}
+`
+
+func fastest(t reports.TrialResult) time.Duration {
+	least := time.Duration(math.MaxInt64)
+	for _, s := range t.Samples {
+		if s.Outcome == reports.Done {
+			least = min(least, s.End.Since(s.Due))
+		}
+	}
+	return least
+}
+
+func TestChainHasItsKnownLatency(t *testing.T) {
+	r := measure(t, parse(t, knownChain), nil).Placements[0]
+	between(t, "samples", r.Samples, 250, 250)
+	between(t, "lost", r.Lost, 0, 0)
+	between(t, "fastest reading", fastest(last(r)), 100*time.Millisecond, 110*time.Millisecond)
+	between(t, "median", r.P50, 100, 125)
+
+	whole := 0.0
+	for i, delay := range []float64{0, 20, 30, 50} {
+		between(t, "link time into "+r.Hops[i].To, r.Hops[i].Link, delay, delay+8)
+		whole += r.Hops[i].Link + r.Hops[i].Queue + r.Hops[i].Operator
+	}
+	between(t, "sum of the hops", whole, float64(r.Mean)-1e-3, float64(r.Mean)+1e-3)
+}
+
+func TestOperatorsDoAsPlanned(t *testing.T) {
+	summary := measure(t, parse(t, `
+network: {delay: 5ms}
+operators:
+  - {name: in, at: a, rate: 100/s}
+  - {name: "ü <&>", inputs: [in], work: 2ms, memory: 400MiB, selectivity: 0.5}
+  - {name: twice, inputs: ["ü <&>"], selectivity: 2}
+  - {name: out, inputs: [twice], deliver: b}
+quality: {checks: [completeness], work: 1ms}
+run: {placements: [plan1.json, "on:d"], repeats: 1, duration: 5s}
+`, `{"shares": {"ü <&>": {"b": 0.2, "c": 0.7, "d": 0.1}, "twice": {"a": 1}, "out": {"a": 1}}, "checked": {"in": {"a": 0.6}}}`), nil)
+	planned, onD := summary.Placements[0], summary.Placements[1]
+	trial := last(planned)
+
+	for device, share := range map[string]float64{"b": 0.2, "c": 0.7, "d": 0.1} {
+		between(t, "share on "+device, planned.ObservedShares["ü <&>"][device], share-0.01, share+0.01)
+	}
+	between(t, "share checked", planned.DQ, 0.595, 0.605)
+	// A reading has three values, each missing one time in a hundred: 9 of 300.
+	between(t, "incomplete readings", planned.Incomplete, 1, 25)
+
+	// c has 70 of the 100 tuples a second, at 2 ms each, and 280 of the 400 MiB.
+	c, d := trial.Devices[2], trial.Devices[3]
+	between(t, "cores on c", c.CPU, 0.135, 0.3)
+	between(t, "MiB on c beyond d", c.MemoryMiB-d.MemoryMiB, 210, 270)
+	between(t, "MiB on c once its worker has stopped", last(onD).Devices[2].MemoryMiB, 0, c.MemoryMiB-250)
+	between(t, "time in the operator", planned.Hops[1].Operator, 2, 6)
+
+	between(t, "readings that pass the filter", planned.Samples, 205, 295)
+	between(t, "tuples at the sink", trial.Tuples["out"]["a"], 2*planned.Samples, 2*planned.Samples)
+	sameFate := func(x, y reports.Sample) bool { return x.N == y.N && x.Outcome == y.Outcome }
+	if !slices.EqualFunc(trial.Samples, last(onD).Samples, sameFate) {
+		t.Error("the filter passed other readings under another placement")
+	}
+	// From the sensor on a to d, and from there to the device that takes the results.
+	between(t, "fastest reading on:d", fastest(last(onD)), 12*time.Millisecond, 20*time.Millisecond)
+}
+
+func TestStormsOwnSchedulers(t *testing.T) {
+	s := parse(t, `
+network:
+  links: [{between: [a, [b, c, d, "Küche $1"]], delay: 40ms}]
+operators:
+  - {name: in, at: a, rate: 40/s}
+  - {name: out, inputs: [in], work: 0.2ms, memory: 20MiB, parallelism: 2, forbid: [b, c, d]}
+quality: {checks: [completeness], work: 0.1ms}
+run: {placements: [default, one-worker, resource-aware], repeats: 2, duration: 2s}
+`)
+	summary := measure(t, s, nil)
+	hosts := func(t reports.TrialResult, operator string) []string {
+		return slices.Sorted(maps.Keys(t.Instances[operator]))
+	}
+
+	var draws [][]string
+	remote := 0
+	for _, trial := range summary.Placements[0].Trials {
+		if trial.Status == reports.Void {
+			continue
+		}
+		// The stock scheduler deals executors round the supervisors, in the order of their components' names.
+		draws = append(draws, trial.Draw)
+		if !slices.Equal(hosts(trial, "in"), trial.Draw[:1]) || !slices.Equal(hosts(trial, "out"), slices.Sorted(slices.Values(trial.Draw[1:3]))) {
+			t.Errorf("with the order %q, default assigned %v", trial.Draw, trial.Instances)
+		}
+		if len(trial.Violations) == 0 {
+			t.Errorf("default put out on %q, and no broken limit is listed", hosts(trial, "out"))
+		}
+		if trial.Draw[0] != "a" {
+			remote++
+			between(t, "the spout's link time", trial.Hops[0].Link, 40, 55)
+		}
+	}
+	if remote == 0 || len(draws) != 2 || slices.Equal(draws[0], draws[1]) {
+		t.Errorf("draws = %q, want two different ones, with a spout away from a", draws)
+	}
+
+	if trial := last(summary.Placements[1]); !slices.Equal(hosts(trial, "in"), trial.Draw[:1]) || trial.Instances["out"][trial.Draw[0]] != 2 {
+		t.Errorf("with the order %q, one-worker assigned %v", trial.Draw, trial.Instances)
+	}
+	if trial := last(summary.Placements[2]); !slices.Equal(hosts(trial, "in"), hosts(trial, "out")) {
+		t.Errorf("resource-aware spread a job that fits one device: %v", trial.Instances)
+	}
+	for _, r := range summary.Placements {
+		if r.Status != reports.OK || r.Lost != 0 || r.Samples != 160 || r.DQ != 1 {
+			t.Errorf("%s is %s (%s), with %d samples, %d lost and %v checked", r.Name, r.Status, r.Reason, r.Samples, r.Lost, r.DQ)
+		}
+	}
+}
+
+func TestBatchTimeIncludesItsTransfer(t *testing.T) {
+	r := measure(t, parse(t, `
+network: {delay: 10ms, bandwidth: 8Mbit}
+operators:
+  - {name: in, at: a, rate: 40/s, batch: 10, size: 10kB}
+  - {name: out, inputs: [in], only: b}
+run: {placements: [equal-split], repeats: 1, duration: 4s}
+`), nil).Placements[0]
+	if r.Status != reports.OK {
+		t.Fatalf("bursts that clear in time came out as %s: %s", r.Status, r.Reason)
+	}
+	// A reading takes 10 ms to send, and half of a batch is through after five.
+	between(t, "median of a batch", r.BatchP50, 110, 160)
+	between(t, "median of a reading", r.P50, 60, r.BatchP50-30)
+}
+
+func TestRunningJobFollowsAReplacedPlan(t *testing.T) {
+	s := parse(t, `
+operators: [{name: in, at: a, rate: 100/s}, {name: out, inputs: [in]}]
+run: {placements: [plan1.json], repeats: 1, duration: 4s}
+`, `{"shares": {"out": {"b": 0.9, "c": 0.1}}}`)
+	r := measure(t, s, func(step string) {
+		if strings.HasSuffix(step, "warming up") {
+			plan, _ := json.Marshal(model.Plan{Shares: model.Shares{"out": {"b": 0.25, "c": 0.75}}})
+			if err := shared.bed.devices[0].do(t.Context(), "Device.SetPlan", plan); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	between(t, "share on c", r.Placements[0].ObservedShares["out"]["c"], 0.73, 0.77)
+	if !slices.ContainsFunc(r.Caveats, func(c string) bool { return strings.Contains(c, "was planned") }) {
+		t.Errorf("the run does not remark that the shares are not the planned ones: %q", r.Caveats)
+	}
+}
