@@ -1,0 +1,161 @@
+package chart
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// A Flow is a graph on a grid, flowing from left to right. Columns that do not
+// fit the width continue in another band below, without the edges between bands.
+type Flow struct {
+	Title   string
+	Rows    []string
+	Columns []string
+	Nodes   []Node
+	Edges   []Edge
+	Style   Style
+}
+
+// A Cell is a place on the grid, counted from 0.
+type Cell struct{ Row, Column int }
+
+// A Node is a box with a few characters in it.
+type Node struct {
+	Cell
+	Text, Note string
+	Weight     float64 // from 0 to 1: how strongly it is tinted
+}
+
+// An Edge joins two cells.
+type Edge struct {
+	From, To Cell
+	Weight   float64 // from 0 to 1: how thick it is
+}
+
+const narrowestColumn = 48
+
+// A band is the layout of some neighbouring columns.
+type band struct {
+	first, end          int // columns
+	left, top           float64
+	column, row         float64 // their width and height
+	boxWidth, boxHeight float64
+	stacked             bool // a node's note is under its text, and not beside it
+}
+
+func (b band) holds(c Cell) bool { return c.Column >= b.first && c.Column < b.end }
+
+func (b band) centre(c Cell) (x, y float64) {
+	return b.left + (float64(c.Column-b.first)+0.5)*b.column, b.top + (float64(c.Row)+0.5)*b.row
+}
+
+// SVG draws the graph.
+func (f Flow) SVG(width int) string {
+	c := newCanvas(width)
+	c.row(f.Title, bold)
+	b := band{boxWidth: 40, boxHeight: 18}
+	for _, name := range f.Rows {
+		b.left = max(b.left, min(margin+textWidth(name)+8, 0.3*c.width))
+	}
+	room := c.width - margin - b.left
+	perBand := max(min(len(f.Columns), int(room/narrowestColumn)), 1)
+	b.column = room / float64(perBand)
+	if slices.ContainsFunc(f.Nodes, func(n Node) bool { return n.Note != "" }) {
+		if b.stacked = b.column < 120; b.stacked {
+			b.boxWidth, b.boxHeight = min(48, b.column-3), 30
+		} else {
+			b.boxWidth = 92
+		}
+	}
+	b.row = b.boxHeight + 9
+	for b.first = 0; b.first < len(f.Columns); b.first += perBand {
+		b.end = min(b.first+perBand, len(f.Columns))
+		c.columnNames(f.Columns[b.first:b.end], b)
+		b.top = c.y
+		c.band(f, b)
+		c.y += float64(len(f.Rows))*b.row + 6
+	}
+	return c.finish(f.Title)
+}
+
+// columnNames staggers the names over two lines if that gives them room that they need.
+func (c *canvas) columnNames(names []string, b band) {
+	lines := 1
+	if slices.ContainsFunc(names, func(name string) bool { return textWidth(name) > b.column-2 }) {
+		lines = min(2, len(names))
+	}
+	for i, name := range names {
+		x, _ := b.centre(Cell{Column: b.first + i})
+		room := min(float64(lines)*b.column-2, 2*(c.width-x))
+		c.text(x, c.y+lineHeight*(0.5+float64(i%lines)), room, name, centred)
+	}
+	c.y += float64(lines)*lineHeight + 3
+}
+
+func (c *canvas) band(f Flow, b band) {
+	for i, name := range f.Rows {
+		_, y := b.centre(Cell{Row: i})
+		if i%2 == 0 {
+			c.add(`<rect y="%.1f" width="%.0f" height="%.1f" fill="#f4f6f8"/>`, y-b.row/2, c.width, b.row)
+		}
+		c.text(margin, y, b.left-margin-7, name, "")
+	}
+	for _, e := range f.Edges {
+		if b.holds(e.From) && b.holds(e.To) {
+			c.edge(e, b)
+		}
+	}
+	for _, n := range f.Nodes {
+		if b.holds(n.Cell) {
+			c.node(n, b, f.Style)
+		}
+	}
+}
+
+// edge takes one that skips columns along the gap between two rows, where it passes behind no node.
+func (c *canvas) edge(e Edge, b band) {
+	x1, y1 := b.centre(e.From)
+	x2, y2 := b.centre(e.To)
+	x1, x2 = x1+b.boxWidth/2, x2-b.boxWidth/2
+	gap, weight := b.column-b.boxWidth, fraction(e.Weight)
+	path := fmt.Sprintf("M%.0f %.0f", x1, y1)
+	if e.To.Column-e.From.Column < 2 {
+		path += bend(x2-x1, y2-y1)
+	} else {
+		lane := y2 + b.row/2
+		if y1 < y2 {
+			lane -= b.row
+		}
+		path += bend(gap, lane-y1) + fmt.Sprintf("H%.0f", x2-gap) + bend(gap, y2-lane)
+	}
+	c.add(`<path d="%s" fill="none" stroke="%s" stroke-width="%.1f" stroke-opacity="%.2f"/>`, path, muted, 0.6+1.6*weight, 0.15+0.7*math.Sqrt(weight))
+}
+
+// bend returns a curve that starts and ends level.
+func bend(dx, dy float64) string {
+	return fmt.Sprintf("c%.0f 0 %.0f %.0f %.0f %.0f", dx/2, dx/2, dy, dx, dy)
+}
+
+func (c *canvas) node(n Node, b band, s Style) {
+	x, y := b.centre(n.Cell)
+	const box = `<rect x="%.1f" y="%.1f" width="%.1f" height="%.0f" rx="4" fill="%s" fill-opacity="%.2f" stroke="%s"/>`
+	c.add(box, x-b.boxWidth/2, y-b.boxHeight/2, b.boxWidth, b.boxHeight, "#fff", 1.0, "none")
+	c.add(box, x-b.boxWidth/2, y-b.boxHeight/2, b.boxWidth, b.boxHeight, s.colour(), 0.05+0.25*fraction(n.Weight), s.colour())
+	switch {
+	case n.Note == "":
+		c.text(x, y, b.column, n.Text, centred)
+	case b.stacked:
+		c.text(x, y-6.5, b.column, n.Text, centred)
+		c.text(x, y+6.5, b.column+8, n.Note, centred+` font-size="11"`)
+	default:
+		c.text(x, y, b.column, n.Text+" "+n.Note, centred)
+	}
+}
+
+func fraction(v float64) float64 {
+	if math.IsNaN(v) {
+		return 0
+	}
+	return min(max(v, 0), 1)
+}
