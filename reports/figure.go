@@ -22,7 +22,10 @@ func (f Figure) MarshalJSON() ([]byte, error) {
 	if !f.Finite() {
 		return []byte("null"), nil
 	}
-	return json.Marshal(math.Round(float64(f)*1e6) / 1e6)
+	if rounded := Figure(math.Round(float64(f)*1e6) / 1e6); rounded.Finite() {
+		f = rounded
+	}
+	return json.Marshal(float64(f))
 }
 
 // UnmarshalJSON reads null as Unknown.
@@ -42,5 +45,15 @@ func (f Figure) format(layout string) string {
 	return fmt.Sprintf(layout, float64(f))
 }
 
-func (f Figure) millis() string  { return f.format("%.1f") }
-func (f Figure) percent() string { return (100 * f).format("%.0f%%") }
+func (f Figure) millis() string { return f.format("%.1f") }
+
+// percent never rounds a part to none or to all.
+func (f Figure) percent() string {
+	switch {
+	case f > 1e-6 && f <= 0.005:
+		return "<1%"
+	case f >= 0.995 && f < 1-1e-6:
+		return ">99%"
+	}
+	return (100 * f).format("%.0f%%")
+}

@@ -17,6 +17,16 @@ const (
 	trialsDir = "trials"
 )
 
+// What is derived from the record.
+const (
+	summaryFile = "summary.json"
+	pageFile    = "report.html"
+	chartFile   = "latency.svg"
+)
+
+// chartWidth, in pixels, suits a README.
+const chartWidth = 760
+
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
 // FileName reduces a user's text to something safe in any file's name.
@@ -49,9 +59,21 @@ func (r *Run) WriteJSON(name string, v any) error {
 	return r.WriteFile(name, append(content, '\n'))
 }
 
-// Save writes the run's own record, and its summary so far.
+// Save writes the run's own record, and its summary and report so far.
 func (r *Run) Save() error {
-	return errors.Join(r.WriteJSON(runFile, r), r.WriteJSON("summary.json", Summarize(r)))
+	if err := r.WriteJSON(runFile, r); err != nil {
+		return err
+	}
+	s := Summarize(r)
+	var page bytes.Buffer
+	if err := errors.Join(r.WriteJSON(summaryFile, s), Write(&page, "html", s)); err != nil {
+		return err
+	}
+	distributions := s.distributions()
+	if distributions.Title = s.title(); !s.Valid {
+		distributions.Title += " (not valid)"
+	}
+	return errors.Join(r.WriteFile(pageFile, page.Bytes()), r.WriteFile(chartFile, []byte(distributions.SVG(chartWidth))))
 }
 
 // AddTrial adds a trial to the run, and saves both.
@@ -68,53 +90,4 @@ func (r *Run) AddTrial(t Trial) error {
 	}
 	r.Trials, r.TrialNames = append(r.Trials, t), append(r.TrialNames, name)
 	return r.Save()
-}
-
-// Load reads a run's folder. A trial that cannot be read whole is left out,
-// and named in Missing.
-func Load(dir string) (*Run, error) {
-	r := &Run{Dir: dir}
-	if err := readJSON(filepath.Join(dir, runFile), r); err != nil {
-		return nil, fmt.Errorf("%s is not a run's folder, or has lost its record: %w", dir, err)
-	}
-	if r.Format != Format {
-		return nil, fmt.Errorf("%s has format %d, and this fogstorm reads format %d; use the release that wrote it, or a later one",
-			filepath.Join(dir, runFile), r.Format, Format)
-	}
-	for _, name := range r.TrialNames {
-		if t, err := loadTrial(filepath.Join(dir, trialsDir, filepath.Base(name))); err != nil {
-			r.Missing = append(r.Missing, fmt.Sprintf("trial %s is left out: %v", name, err))
-		} else {
-			r.Trials = append(r.Trials, t)
-		}
-	}
-	return r, nil
-}
-
-func loadTrial(stem string) (t Trial, err error) {
-	if err := readJSON(stem+".json", &t); err != nil {
-		return t, err
-	}
-	content, err := os.ReadFile(stem + ".csv")
-	if err != nil {
-		return t, err
-	}
-	if t.Samples, err = readSamples(content); err != nil {
-		return t, fmt.Errorf("%s.csv: %w", stem, err)
-	}
-	if len(t.Samples) != t.Readings {
-		return t, fmt.Errorf("%s.csv has %d of its %d readings", stem, len(t.Samples), t.Readings)
-	}
-	return t, nil
-}
-
-func readJSON(path string, v any) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(content, v); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }

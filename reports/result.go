@@ -31,6 +31,9 @@ func trialResult(run *Run, t Trial) TrialResult {
 		Trial: t, Mean: mean(all), P50: quantile(all, 0.5), P99: quantile(all, 0.99),
 		BatchP50: quantile(t.batchTimes(run.Operators), 0.5), ObservedShares: SharesOf(t.Tuples),
 	}
+	if t.Status == Overloaded { // even if a filter left it no reading to count
+		r.Mean, r.P50, r.P99 = Figure(infinite), Figure(infinite), Figure(infinite)
+	}
 	for _, s := range t.Samples {
 		switch s.Outcome {
 		case Done:
@@ -71,7 +74,7 @@ func (r *Result) addCounts(run *Run) {
 	var readings, checked, planned float64
 	for _, t := range r.counted() {
 		r.Samples, r.Lost = r.Samples+t.Results, r.Lost+t.Lost
-		if !r.Drawn {
+		if !r.Drawn && t.Plan.Shares != nil {
 			r.PlannedShares = t.Plan.Shares
 		}
 		for operator, devices := range t.Tuples {
@@ -110,6 +113,7 @@ func plannedDQ(operators []Operator, plan model.Plan) float64 {
 }
 
 // SharesOf turns counts, by operator and device, into each operator's shares.
+// An operator that handled nothing has none.
 func SharesOf(tuples map[string]map[string]int) model.Shares {
 	shares := model.Shares{}
 	for operator, devices := range tuples {
@@ -119,7 +123,9 @@ func SharesOf(tuples map[string]map[string]int) model.Shares {
 		}
 		shares[operator] = map[string]float64{}
 		for device, n := range devices {
-			shares[operator][device] = float64(n) / float64(total)
+			if total > 0 {
+				shares[operator][device] = float64(n) / float64(total)
+			}
 		}
 	}
 	return shares

@@ -38,7 +38,7 @@ func writeSamples(w io.Writer, samples []Sample) error {
 }
 
 func readSamples(content []byte) ([]Sample, error) {
-	rows, err := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(content, []byte("\ufeff")))).ReadAll()
+	rows, err := csv.NewReader(bytes.NewReader(content)).ReadAll()
 	if err != nil {
 		return nil, err
 	}

@@ -7,13 +7,21 @@ import (
 	"strings"
 )
 
-// answer says in a sentence which placement is best, and how sure that is.
-func (s *Summary) answer() string {
+// ranked returns the placements that have a median, the lowest first.
+func (s *Summary) ranked() []Result {
 	ranked := slices.DeleteFunc(slices.Clone(s.Placements), func(r Result) bool { return !r.P50.Finite() })
 	slices.SortStableFunc(ranked, func(a, b Result) int { return cmp.Compare(a.P50, b.P50) })
+	return ranked
+}
+
+// answer says in a sentence which placement is best, and how sure that is.
+func (s *Summary) answer() string {
+	ranked := s.ranked()
 	switch {
 	case !s.Valid:
 		return "This run gives no answer: it is not valid."
+	case len(s.Placements) == 0:
+		return "This run measured no placement."
 	case len(ranked) == 0:
 		return "No placement has a latency: " + s.withoutLatency() + "."
 	}
@@ -37,6 +45,12 @@ func (s *Summary) answer() string {
 	if len(tied) > 0 {
 		answer += ", but this run cannot tell it apart from " + joinWithAnd(tied)
 	}
+	if best.Lost > 0 {
+		answer += fmt.Sprintf("; %s lost %s", best.Name, count(best.Lost, "reading"))
+	}
+	if n := best.overloads(); n > 0 {
+		answer += fmt.Sprintf("; %s could not keep up in %d of %d trials", best.Name, n, len(best.counted()))
+	}
 	if len(ranked) < len(s.Placements) {
 		answer += "; " + s.withoutLatency()
 	}
@@ -44,14 +58,37 @@ func (s *Summary) answer() string {
 }
 
 func (s *Summary) withoutLatency() string {
-	words := map[Status]string{OK: "gave too few results", Overloaded: "cannot keep up", Failed: "failed", Void: "was not measured"}
 	var parts []string
 	for _, p := range s.Placements {
 		if !p.P50.Finite() {
-			parts = append(parts, p.Name+" "+words[p.Status])
+			parts = append(parts, p.Name+" "+p.whyNoLatency())
 		}
 	}
 	return joinWithAnd(parts)
+}
+
+// whyNoLatency completes a sentence that starts with the name of a placement that has no median.
+func (r Result) whyNoLatency() string {
+	switch {
+	case r.Status == Overloaded:
+		return "cannot keep up"
+	case r.Status == Failed:
+		return "failed"
+	case r.Status == Void:
+		return "was not measured"
+	case r.P50.infinite():
+		return "lost too many readings to have a median"
+	}
+	return "gave no results"
+}
+
+func (r Result) overloads() (n int) {
+	for _, t := range r.Trials {
+		if t.Status == Overloaded {
+			n++
+		}
+	}
+	return n
 }
 
 // trust says whether the run is valid, and on what evidence or why not.
@@ -68,6 +105,9 @@ func (s *Summary) trust() string {
 			busy, late = max(busy, Figure(t.Host.Busy)), max(late, Figure(t.Shaper.P99))
 		}
 	}
+	if len(s.Links) == 0 {
+		return fmt.Sprintf("Valid: there was no link to check, and the host was at most %s busy.", busy.percent())
+	}
 	return fmt.Sprintf("Valid: every round trip was within %.2f ms of the declared one, the host was at most %s busy, and 99%% of packets left within %.2f ms of their time.",
 		linkError, busy.percent(), late)
 }
@@ -82,14 +122,9 @@ func (s *Summary) draws() []string {
 		if !drawn.Drawn {
 			continue
 		}
-		line := drawn.Name + " is " + drawn.About + "."
 		var draws, beat []string
 		for _, t := range drawn.counted() {
-			if t.Status == OK {
-				draws = append(draws, t.P50.format("%.1f ms"))
-			} else {
-				draws = append(draws, string(t.Status))
-			}
+			draws = append(draws, t.medianText())
 		}
 		for _, p := range s.Placements {
 			if !p.Drawn && p.P50.Finite() && drawn.P50.Finite() {
@@ -98,11 +133,46 @@ func (s *Summary) draws() []string {
 			}
 		}
 		if len(draws) > 0 {
-			line += " Its draws: " + strings.Join(append([]string{strings.Join(draws, ", ")}, beat...), "; ") + "."
+			fell := strings.Join(append([]string{strings.Join(draws, ", ")}, beat...), "; ")
+			lines = append(lines, strings.TrimSpace(drawn.definition()+" Its draws: "+fell+"."))
 		}
-		lines = append(lines, line)
 	}
 	return lines
+}
+
+// definition says what a placement is, if the record has that.
+func (p Placement) definition() string {
+	if p.About == "" {
+		return ""
+	}
+	return p.Name + " is " + p.About + "."
+}
+
+// medianText gives a median only for a trial that counts and kept up.
+func (t TrialResult) medianText() string {
+	switch {
+	case t.Status != OK:
+		return string(t.Status)
+	case t.P50.infinite():
+		return "most readings lost"
+	case !t.P50.Finite():
+		return "no results"
+	}
+	return t.P50.format("%.1f ms")
+}
+
+// count returns a number with its noun, whose plural is regular.
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// splitReason parts the reason for a status from the end of a worker's log, which may follow it.
+func splitReason(reason string) (why, log string) {
+	why, log, _ = strings.Cut(reason, "; its log ends")
+	return why, strings.TrimSpace(strings.TrimPrefix(log, ":"))
 }
 
 func joinWithAnd(parts []string) string {
@@ -115,7 +185,7 @@ func joinWithAnd(parts []string) string {
 // Outline says in a few words how a trial went.
 func (t Trial) Outline() string {
 	if t.Status != OK {
-		reason, _, _ := strings.Cut(t.Reason, "; its log ends")
+		reason, _ := splitReason(t.Reason)
 		return string(t.Status) + ": " + reason
 	}
 	return "median " + quantile(t.latencies(), 0.5).format("%.1f ms")

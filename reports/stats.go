@@ -13,6 +13,9 @@ import (
 // confidence is the level of every interval and comparison.
 const confidence = 0.95
 
+// clockTick, in ms, stands for a latency of zero, which has no logarithm.
+const clockTick = 1e-6
+
 var infinite = math.Inf(1)
 
 // latency returns the reading's latency in milliseconds, if it has one. Every
@@ -96,7 +99,7 @@ func mean(values []float64) Figure {
 func logMoments(values []float64) (mean, variance float64) {
 	logs := make([]float64, len(values))
 	for i, v := range values {
-		logs[i] = math.Log(v)
+		logs[i] = math.Log(max(v, clockTick))
 	}
 	mean, variance = stat.MeanVariance(logs, nil)
 	return mean, variance / float64(len(logs))

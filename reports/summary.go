@@ -111,8 +111,8 @@ func Summarize(r *Run) *Summary {
 }
 
 func (r Result) gainOver(other Result) Gain {
-	ours, theirs := r.medians(), other.medians()
-	gain := Gain{Over: other.Name, Gain: 1 - r.P50/other.P50, Verdict: CannotTellApart, Of: len(theirs)}
+	ours, theirs := r.medians(), known(other.medians())
+	gain := Gain{Over: other.Name, Gain: 1 - max(r.P50, clockTick)/max(other.P50, clockTick), Verdict: CannotTellApart, Of: len(theirs)}
 	if gain.Gain > 0 && surelyBelow(ours, theirs) {
 		gain.Verdict = Faster
 	} else if gain.Gain < 0 && surelyBelow(theirs, ours) {

@@ -1,56 +1,81 @@
 package reports
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
+
+	"fogstorm/reports/internal/document"
 )
 
-// A table is text in rows; the first is the heading.
-type table [][]string
+// A comparison is the table of placements that every format leads with.
+type comparison struct {
+	batched   bool
+	baselines []string
+}
 
-// comparison returns the table of placements that every format leads with.
-func (s *Summary) comparison() table {
-	batched := slices.ContainsFunc(s.Run.Operators, func(o Operator) bool { return o.Batch > 1 })
+func newComparison(runs ...*Summary) comparison {
+	return comparison{batched: slices.ContainsFunc(runs, (*Summary).batched), baselines: baselines(runs...)}
+}
+
+func (s *Summary) batched() bool {
+	return slices.ContainsFunc(s.Run.Operators, func(o Operator) bool { return o.Batch > 1 })
+}
+
+func (s *Summary) comparison() *document.Table {
+	if len(s.Placements) == 0 {
+		return nil
+	}
+	c := newComparison(s)
+	table := &document.Table{Heading: c.heading(), Labels: 1}
+	for _, p := range s.Placements {
+		table.Add(c.row(p, s.Valid)...)
+	}
+	return table
+}
+
+func (c comparison) heading() []string {
 	heading := []string{"placement", "median ms", "95% interval", "p99 ms"}
-	if batched {
+	if c.batched {
 		heading = append(heading, "batch ms")
 	}
 	heading = append(heading, "lost", "checked")
-	var baselines []string
-	for _, p := range s.Placements {
-		if p.Baseline && len(s.Placements) > 1 {
-			baselines, heading = append(baselines, p.Name), append(heading, "gain over "+p.Name)
-		}
+	for _, name := range c.baselines {
+		heading = append(heading, "gain over "+name)
 	}
+	return heading
+}
 
-	rows := table{heading}
-	for _, p := range s.Placements {
-		row := []string{p.Name, p.medianText(), p.P50Interval.text(), p.p99Text()}
-		if batched {
-			row = append(row, p.BatchP50.millis())
-		}
-		row = append(row, p.lostText(), p.DQ.percent())
-		for _, baseline := range baselines {
-			row = append(row, p.gainText(baseline))
-		}
-		rows = append(rows, row)
+// row marks the median of a run that is not valid, and quotes no gain from it.
+func (c comparison) row(p Result, valid bool) []document.Cell {
+	row := document.Cells(p.Name, p.medianText(), p.P50Interval.text(), p.P99.millis())
+	if !valid && p.P50.Finite() {
+		row[1].Aside = "not valid"
 	}
-	return rows
+	if p.P99Rough && p.P99.Finite() {
+		row[3].Aside = "rough"
+	}
+	if c.batched {
+		row = append(row, document.Cell{Text: p.BatchP50.millis()})
+	}
+	row = append(row, document.Cells(p.lostText(), p.DQ.percent())...)
+	for _, baseline := range c.baselines {
+		g := p.gain(baseline)
+		if !valid {
+			g = Gain{Gain: Unknown}
+		}
+		row = append(row, g.cell())
+	}
+	return row
 }
 
 func (r Result) medianText() string {
-	if r.Status != OK {
+	switch {
+	case len(r.Trials) == 0:
+		return "no trial"
+	case r.Status != OK:
 		return string(r.Status)
 	}
 	return r.P50.millis()
-}
-
-func (r Result) p99Text() string {
-	if r.P99Rough && r.P99.Finite() {
-		return r.P99.millis() + " (rough)"
-	}
-	return r.P99.millis()
 }
 
 func (r Result) lostText() string {
@@ -60,15 +85,12 @@ func (r Result) lostText() string {
 	return strconv.Itoa(r.Lost)
 }
 
-func (r Result) gainText(baseline string) string {
-	for _, g := range r.Gains {
-		if g.Over == baseline && g.Verdict == CannotTellApart {
-			return fmt.Sprintf("%s (%s)", (100 * g.Gain).format("%+.0f%%"), g.Verdict)
-		} else if g.Over == baseline {
-			return (100 * g.Gain).format("%+.0f%%")
-		}
+func (g Gain) cell() document.Cell {
+	c := document.Cell{Text: (100 * g.Gain).format("%+.0f%%")}
+	if g.Verdict == CannotTellApart {
+		c.Aside = string(g.Verdict)
 	}
-	return "-"
+	return c
 }
 
 func (i *Interval) text() string {

@@ -1,0 +1,193 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"fogstorm/planner/model"
+	"fogstorm/reports/chart"
+	"fogstorm/reports/internal/document"
+)
+
+// Charts are thinned, so that a page's size does not grow with its readings.
+const (
+	curvePoints = 300 // of a distribution
+	cloudPoints = 900 // of a placement's readings over time
+	timeSlices  = 20  // of a trial, each with its median
+)
+
+// logAbove is how many times the median the slowest reading must be, for an axis to be logarithmic.
+const logAbove = 12
+
+// medianChart shows each placement's median with its repeats, which for Storm's own schedulers are the draws.
+func (s *Summary) medianChart() document.Block {
+	if !slices.ContainsFunc(s.Placements, func(p Result) bool { return p.P50.Finite() }) {
+		return document.Block{}
+	}
+	bars := chart.Bars{Axis: chart.Axis{Title: "median latency (ms); a ring is one repeat"}}
+	if !s.Valid {
+		bars.Title = "Not valid"
+	}
+	for i, p := range s.Placements {
+		bars.Bars = append(bars.Bars, p.medianBar(p.Name, chart.Style(i)))
+	}
+	return document.Block{Chart: bars}
+}
+
+func (r Result) medianBar(label string, style chart.Style) chart.Bar {
+	if !r.P50.Finite() {
+		return chart.Bar{Label: label, Note: r.whyNoLatency()}
+	}
+	bar := chart.Bar{Label: label, Note: r.P50.format("%.1f ms"), Values: []float64{float64(r.P50)}, Marks: r.medians(), Style: style}
+	if r.Drawn && len(bar.Marks) > 1 {
+		bar.Note += ", draws " + r.P50Range.text()
+	}
+	return bar
+}
+
+func (s *Summary) latencySection() document.Section {
+	section := document.Section{Title: "Latency"}
+	if plot := s.distributions(); len(plot.Series) > 0 {
+		note := "Further left is faster. All repeats are pooled; a curve that stops short of 100% has readings that count as infinitely late."
+		if left := s.withoutCurve(); left != "" {
+			note += " Not drawn: " + left + "."
+		}
+		section.Blocks = append(section.Blocks, document.Block{Heading: "Distribution", Chart: plot, Note: note, Only: document.WithCharts})
+	}
+	if panels := s.timelines(); len(panels) > 0 {
+		section.Blocks = append(section.Blocks, document.Block{
+			Heading: "Over time", Panels: panels, Only: document.WithCharts,
+			Note: "Grey dots are a sample of the readings, the slowest among them. Lines are each repeat's running median; one that keeps rising is a backlog.",
+		})
+	}
+	return section
+}
+
+func (r Result) hasCurve() bool { return r.Status == OK && r.Samples > 0 }
+
+func (s *Summary) withoutCurve() string {
+	var parts []string
+	for _, p := range s.Placements {
+		if !p.hasCurve() {
+			parts = append(parts, p.Name+" "+p.whyNoLatency())
+		}
+	}
+	return joinWithAnd(parts)
+}
+
+// distributions plots, for each placement, the share of its readings that took no longer than a given time.
+func (s *Summary) distributions() chart.Plot {
+	plot := chart.Plot{X: chart.Axis{Title: "latency (ms)"}, Y: chart.Axis{Title: "readings done within that time (%)", Span: []float64{100}}}
+	var finite []float64
+	for i, p := range s.Placements {
+		if !p.hasCurve() {
+			continue
+		}
+		all := p.latencies()
+		n, _ := slices.BinarySearch(all, infinite)
+		series := chart.Series{Name: p.Name, Kind: chart.Steps, Style: chart.Style(i)}
+		for _, rank := range spread(n, curvePoints) {
+			if rank == 0 {
+				series.Points = append(series.Points, chart.Point{X: all[0]})
+			}
+			series.Points = append(series.Points, chart.Point{X: all[rank], Y: 100 * float64(rank+1) / float64(len(all))})
+		}
+		plot.Series, finite = append(plot.Series, series), append(finite, all[:n]...)
+	}
+	plot.X.Log = longTailed(finite)
+	return plot
+}
+
+// spread returns at most limit of the numbers from 0 to n-1, evenly spaced, with both ends.
+func spread(n, limit int) []int {
+	picks := make([]int, min(n, limit))
+	for i := range picks {
+		picks[i] = i * (n - 1) / max(len(picks)-1, 1)
+	}
+	return picks
+}
+
+func longTailed(latencies []float64) bool {
+	return len(latencies) > 0 && slices.Min(latencies) > 0 && slices.Max(latencies) > logAbove*float64(median(latencies))
+}
+
+// timelines has a panel for each placement. Those that kept up share a scale.
+func (s *Summary) timelines() []document.Panel {
+	var shared []float64
+	for _, p := range s.Placements {
+		if p.Status == OK {
+			shared = append(shared, slices.DeleteFunc(p.latencies(), func(ms float64) bool { return math.IsInf(ms, 0) })...)
+		}
+	}
+	y := chart.Axis{Title: "latency (ms)", Log: longTailed(shared)}
+	if len(shared) > 0 {
+		y.Span = []float64{slices.Min(shared), slices.Max(shared)}
+	}
+	var panels []document.Panel
+	for _, p := range s.Placements {
+		if p.Status == Failed || p.Samples == 0 {
+			continue
+		}
+		plot := chart.Plot{Title: p.Name, X: chart.Axis{Title: "time into the trial (s)"}, Y: y, Series: p.timeline()}
+		var caption string
+		if p.overloads() > 0 {
+			plot.Y = chart.Axis{Title: y.Title}
+			caption = fmt.Sprintf("It could not keep up in %d of %d trials, which would go on rising. This scale is its own. ", p.overloads(), len(p.counted()))
+		}
+		if p.Lost > 0 {
+			caption += "Not drawn: " + count(p.Lost, "lost reading") + "."
+		}
+		panels = append(panels, document.Panel{Chart: plot, Caption: caption})
+	}
+	return panels
+}
+
+// timeline takes the times as they were measured, even in a trial that could not keep up.
+func (r Result) timeline() []chart.Series {
+	var all []chart.Point
+	var lines []chart.Series
+	for i, t := range r.counted() {
+		var points []chart.Point
+		for _, s := range t.Samples {
+			if s.Outcome == Done {
+				points = append(points, chart.Point{X: s.Due.Since(t.Start).Seconds(), Y: model.Millis(s.End.Since(s.Due))})
+			}
+		}
+		all = append(all, points...)
+		lines = append(lines, chart.Series{Name: fmt.Sprintf("%s %d", r.repeatWord(), t.Repeat), Style: chart.Style(i), Points: runningMedian(points)})
+	}
+	slices.SortFunc(all, func(a, b chart.Point) int { return cmp.Compare(a.Y, b.Y) })
+	cloud := chart.Series{Kind: chart.Cloud}
+	for _, rank := range spread(len(all), cloudPoints) {
+		cloud.Points = append(cloud.Points, all[rank])
+	}
+	return append([]chart.Series{cloud}, lines...)
+}
+
+func (p Placement) repeatWord() string {
+	if p.Drawn {
+		return "draw"
+	}
+	return "repeat"
+}
+
+// runningMedian returns the median point of each slice of time.
+func runningMedian(points []chart.Point) []chart.Point {
+	end := clockTick
+	for _, p := range points {
+		end = max(end, p.X)
+	}
+	xs, ys := map[int][]float64{}, map[int][]float64{}
+	for _, p := range points {
+		slice := min(int(max(p.X, 0)/end*timeSlices), timeSlices-1)
+		xs[slice], ys[slice] = append(xs[slice], p.X), append(ys[slice], p.Y)
+	}
+	var medians []chart.Point
+	for _, slice := range slices.Sorted(maps.Keys(xs)) {
+		medians = append(medians, chart.Point{X: float64(median(xs[slice])), Y: float64(median(ys[slice]))})
+	}
+	return medians
+}

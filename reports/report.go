@@ -1,0 +1,127 @@
+package reports
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"fogstorm/reports/internal/document"
+)
+
+const latencyDefinition = "Latency runs from when a reading was due at its sensor until the last result that it triggered " +
+	"left a sink, or was delivered. A reading that a filter drops has none, and one that is lost counts as infinitely late."
+
+func (s *Summary) title() string { return strings.TrimSpace(s.Scenario + " " + s.Setting) }
+
+// report returns everything that there is to say of a run.
+func (s *Summary) report() document.Document {
+	return document.Document{
+		Title: s.title(), Subtitle: s.Run.outline(), Lead: s.answer(),
+		Blocks: []document.Block{{Verdict: s.verdict()}},
+		Sections: []document.Section{
+			s.comparisonSection(), s.latencySection(), s.placementSection(), s.hopSection(),
+			s.loadSection(), s.trialSection(), s.linkSection(), s.Run.repeatSection(),
+		},
+	}
+}
+
+func (s *Summary) shortText() document.Document {
+	d := document.Document{Title: s.title(), Lead: s.answer(), Blocks: []document.Block{{Table: s.comparison()}}}
+	for _, draws := range s.draws() {
+		d.Blocks = append(d.Blocks, document.Block{Text: draws})
+	}
+	d.Blocks = append(d.Blocks, document.Block{Verdict: s.verdict()}, notes(s.doubts()))
+	return d
+}
+
+func (s *Summary) longText() document.Document {
+	d := s.shortText()
+	d.Sections = []document.Section{s.placementSection(), s.hopSection(), s.Run.repeatSection()}
+	return d
+}
+
+func (s *Summary) verdict() *document.Verdict {
+	return &document.Verdict{Good: s.Valid, Text: s.trust()}
+}
+
+func notes(doubts []string) (b document.Block) {
+	for _, doubt := range doubts {
+		b.Heading, b.Items = "Notes", append(b.Items, doubt+".")
+	}
+	return b
+}
+
+// outline says what was emulated, as far as the record has it.
+func (r *Run) outline() string {
+	if len(r.Devices) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("A Storm job of %s, emulated on %s by fogstorm. %s of %g s for each placement, on %s.",
+		count(len(r.Operators), "operator"), count(len(r.Devices), "device"), count(r.Repeats, "repeat"), r.Duration, r.Started.Format("2 January 2006"))
+}
+
+func (s *Summary) comparisonSection() document.Section {
+	section := document.Section{Title: "Comparison"}
+	if len(s.Placements) == 0 {
+		return section
+	}
+	var definitions []string
+	for _, p := range s.Placements {
+		if p.About != "" && (!p.Drawn || len(p.counted()) == 0) { // draws defines the others
+			definitions = append(definitions, p.definition())
+		}
+	}
+	section.Blocks = []document.Block{
+		{Table: s.comparison()},
+		s.medianChart(),
+		{Items: append(definitions, s.draws()...), Note: tableKey(s)},
+		notes(s.doubts()),
+	}
+	return section
+}
+
+// tableKey explains the comparison's words.
+func tableKey(runs ...*Summary) string {
+	key := latencyDefinition + " The median is that of the repeats' medians, and its interval comes from their spread. " +
+		"Checked is the share of readings that had the quality check."
+	if len(baselines(runs...)) > 0 {
+		key += " A gain is how much lower the median is; “cannot tell apart” means that the repeats vary too much to be 95% sure of it."
+	}
+	if slices.ContainsFunc(runs, (*Summary).batched) {
+		key += " Batch is the median time until a whole batch was through."
+	}
+	return key + fmt.Sprintf(" A p99 from fewer than %d readings is rough.", roughBelow)
+}
+
+func (r *Run) repeatSection() document.Section {
+	section := document.Section{Title: "Repeating the run"}
+	if len(r.Devices) == 0 { // the record is lost
+		return section
+	}
+	scenario := filepath.Join(r.Dir, "scenario.yaml")
+	if strings.HasPrefix(scenario, "-") {
+		scenario = "./" + scenario
+	}
+	m := r.Machine
+	section.Blocks = []document.Block{
+		{Text: "The scenario in the run's folder has every setting filled in, and the seed fixes the readings and Storm's draws.", Code: "fogstorm emulate " + shellQuote(scenario)},
+		{Items: []string{
+			fmt.Sprintf("Seed %d, %s, %g s of measuring in each trial", r.Seed, count(r.Repeats, "repeat"), r.Duration),
+			fmt.Sprintf("Storm %s, Docker %s, image %s", m.Storm, m.Docker, m.Image),
+			fmt.Sprintf("Host %s: %s, %.1f GiB, Linux %s", m.Host, count(m.Cores, "core"), m.MemoryMiB/1024, m.Kernel),
+			fmt.Sprintf("Started %s; took %.0f s, of which %.0f s measuring", r.Started.Format("2006-01-02 15:04 MST"), r.Seconds.Total, r.Seconds.Measuring),
+		}},
+	}
+	return section
+}
+
+var plainWord = regexp.MustCompile(`^[\w./,:+-]+$`)
+
+func shellQuote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
