@@ -178,14 +178,12 @@ func (e *Engine) Sweep() error {
 
 // Host describes the machine that an engine runs on.
 type Host struct {
-	Name    string
-	Cores   int
-	Memory  int64 // bytes
-	Kernel  string
-	Docker  string // version
-	Cgroup  string // version
-	CanCap  bool   // whether it enforces CPU quotas and memory limits
-	Private bool   // whether fogstorm started the engine
+	Name   string
+	Cores  int
+	Memory int64 // bytes
+	Kernel string
+	Docker string // version
+	CanCap bool   // whether it enforces CPU quotas and memory limits
 }
 
 // Host asks the engine about its machine.
@@ -193,6 +191,6 @@ func (e *Engine) Host(ctx context.Context) (Host, error) {
 	info, err := e.api.Info(ctx)
 	return Host{
 		Name: info.Name, Cores: info.NCPU, Memory: info.MemTotal, Kernel: info.KernelVersion, Docker: info.ServerVersion,
-		Cgroup: info.CgroupVersion, CanCap: info.CPUCfsQuota && info.MemoryLimit, Private: e.private != nil,
+		CanCap: info.CPUCfsQuota && info.MemoryLimit,
 	}, err
 }

@@ -21,6 +21,9 @@ import (
 // Binary is the running program's path in the image.
 const Binary = storm.Home + "/bin/fogstorm"
 
+// Latest is a second tag of the image that was assembled last.
+const Latest = "fogstorm:latest"
+
 // An Image holds Storm, a Java runtime, our Java and the running program.
 type Image struct {
 	Tag      string // names its content
@@ -65,7 +68,7 @@ func (e *Engine) Image(ctx context.Context) (Image, error) {
 	if err != nil {
 		return Image{}, fmt.Errorf("importing the image: %w", err)
 	}
-	return img, e.pruneImages(ctx, img.Tag)
+	return img, errors.Join(e.api.ImageTag(ctx, img.Tag, Latest), e.pruneImages(ctx, img.Tag))
 }
 
 // AddArchive keeps a class-data archive, made in a container of this image,

@@ -4,8 +4,8 @@ import "fogstorm/planner/model"
 
 // What a device cannot give to operators.
 const (
-	stormCores  = 0.05            // an idle Supervisor and worker
-	stormMemory = 256 * model.MiB // their JVMs
+	stormCores  = 0.07            // a Supervisor, and a worker that passes on about 100 tuples a second
+	stormMemory = 256 * model.MiB // their JVMs, which measure 210 to 215 MiB
 	usableCPU   = 0.8             // of the remaining cores; the rest is headroom, which keeps queues short
 )
 

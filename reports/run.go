@@ -189,6 +189,7 @@ type Lateness struct {
 	P50     float64 `json:"p50_ms"`
 	P99     float64 `json:"p99_ms"`
 	Max     float64 `json:"max_ms"`
+	Busy    float64 `json:"busy"` // share of the time in which its one thread worked
 }
 
 // DeviceLoad is a device's load while a trial measured.

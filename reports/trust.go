@@ -12,10 +12,11 @@ import (
 // A trial is void beyond any of these: then the devices wait for the host's
 // cores, or packets for the shaper, and the latency is no longer the fleet's.
 const (
-	maxBusy      = 0.85
-	maxSaturated = 0.10
-	maxSteal     = 0.10
-	maxLateP99   = 5.0 // ms
+	maxBusy       = 0.85
+	maxSaturated  = 0.10
+	maxSteal      = 0.10
+	maxShaperBusy = 0.70
+	maxLateP99    = 5.0 // ms
 )
 
 // shareTolerance is how far an observed share may be from the planned one before it is remarked on.
@@ -30,6 +31,8 @@ func (t Trial) HostFault() string {
 		return fmt.Sprintf("the host was overloaded: its cores were %s busy (the limit is %s)", Figure(t.Host.Busy).percent(), Figure(maxBusy).percent())
 	case t.Host.Saturated > maxSaturated:
 		return fmt.Sprintf("the host was overloaded for %s of the time (the limit is %s)", Figure(t.Host.Saturated).percent(), Figure(maxSaturated).percent())
+	case t.Shaper.Busy > maxShaperBusy:
+		return fmt.Sprintf("the links carried more than the shaper can: it was %s busy (the limit is %s)", Figure(t.Shaper.Busy).percent(), Figure(maxShaperBusy).percent())
 	case t.Shaper.P99 > maxLateP99:
 		return fmt.Sprintf("the host kept the shaper waiting: 1%% of packets were over %.1f ms late (the limit is %g ms)", t.Shaper.P99, maxLateP99)
 	}

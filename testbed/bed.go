@@ -42,8 +42,9 @@ type bed struct {
 	nimbus  nimbus.Client
 	seed    uint64 // of the links' loss and jitter
 	trials  int    // submitted so far
+	rounds  int    // of feeding, so far
 
-	preheated []string // devices
+	preheated map[string]bool // devices whose worker JVM is warm
 
 	// life ends, with the cause, when a container dies.
 	life context.Context
@@ -51,7 +52,7 @@ type bed struct {
 }
 
 func newBed(engine *docker.Engine) *bed {
-	b := &bed{engine: engine}
+	b := &bed{engine: engine, preheated: map[string]bool{}}
 	b.life, b.end = context.WithCancelCause(context.Background())
 	return b
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -129,12 +130,21 @@ func (m *emulator) deploy(ctx context.Context, compose []byte, seed uint64) erro
 	return m.bed.guard(ctx, func(ctx context.Context) error { return m.bed.shape(ctx, stack.Fleet) })
 }
 
+// preheat sees to it that every device that the experiment may use has a warm JVM.
+func (m *emulator) preheat(ctx context.Context, e *Experiment) error {
+	devices := e.devicesInUse()
+	if !slices.ContainsFunc(devices, func(d string) bool { return !m.bed.preheated[d] }) {
+		return nil
+	}
+	m.progress.Step("Warming up the JVMs")
+	return timed(&e.Record.Seconds.Preheat, func() error { return m.bed.preheat(ctx, devices) })
+}
+
 // measure checks the links and runs the trials. Repeats are interleaved, so
 // that a change in the host's mood falls on all placements alike.
 func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) error {
 	r := e.Record
-	m.progress.Step("Warming up the JVMs")
-	if err := timed(&r.Seconds.Preheat, func() error { return m.bed.preheat(ctx, e.devicesInUse()) }); err != nil {
+	if err := m.preheat(ctx, e); err != nil {
 		return err
 	}
 	m.progress.Step("Checking the links")
@@ -150,6 +160,9 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 			title := strings.TrimSpace(fmt.Sprintf("%s %s, repeat %d of %d", r.Setting, p.Name, repeat, r.Repeats))
 			m.progress.Trials(m.done, m.all)
 			for range 2 { // a void trial is run once more
+				if err := m.preheat(ctx, e); err != nil {
+					return err
+				}
 				t := trial{
 					bed: m.bed, scenario: e.scenario, placement: p, clockHost: m.host.Name, seconds: &r.Seconds,
 					step: func(step string) { m.progress.Step(title + ": " + step) },

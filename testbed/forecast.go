@@ -13,7 +13,7 @@ import (
 // What the emulation itself takes of a host, beside the operators' work.
 const (
 	coresPerDevice  = 0.03   // an idle Supervisor, worker and agent
-	secondsPerTuple = 0.0002 // of CPU time in Storm and the shaper, for each hop
+	secondsPerTuple = 0.0005 // of CPU time in Storm and the shaper, for each hop
 	memoryPerDevice = 200 * model.MiB
 	controlMemory   = 512 * model.MiB
 
@@ -41,6 +41,9 @@ func forecast(s *scenario.Scenario, host docker.Host) []string {
 	if total := model.Bytes(host.Memory); memory > total*9/10 {
 		warnings = append(warnings, fmt.Sprintf("the scenario may need %.0f MiB of memory, and this host has %.0f; "+
 			"lower the operators' memory or the number of devices, or use a larger host", memory.MiB(), total.MiB()))
+	}
+	if transit := longestTransit(s); transit > drainTime/2 {
+		warnings = append(warnings, fmt.Sprintf("the links may delay a reading by up to %v, and one that is not through %v after a trial counts as lost", transit, drainTime))
 	}
 	for _, sensor := range workloads.Sensors(s.Fleet, s.Job, 0) {
 		if batches := sensor.Rate * s.Run.Duration.Seconds() / float64(sensor.Batch); batches < minBatches {

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	probeTime = 3 * time.Second // for which each pair is probed
+	probeTime = 5 * time.Second // for which a pair is probed, if minProbes fit and maxProbes do not
 	probeRate = 2000            // a second, over all pairs: more would load the host
 	minProbes = 15
+	maxProbes = 250
 )
 
 // checkLinks measures every pair's round trip. Both directions of a pair get
@@ -59,7 +60,7 @@ func (b *bed) checkPair(ctx context.Context, u, v int, spacing time.Duration) (r
 	// A probe that came sooner could be held up behind the one before it.
 	interval := max(spacing, 10*time.Millisecond, 2*jitter+transfer)
 	echoes, err := b.probe(ctx, u, agent.Probe{
-		Peer: b.devices[v].Addr, Count: max(minProbes, int(probeTime/interval)), Interval: interval, Patience: declared + jitter + 500*time.Millisecond,
+		Peer: b.devices[v].Addr, Count: min(max(minProbes, int(probeTime/interval)), maxProbes), Interval: interval, Patience: declared + jitter + 500*time.Millisecond,
 	})
 	link := reports.Link{
 		From: b.fleet.Devices[u].Name, To: b.fleet.Devices[v].Name,

@@ -10,12 +10,12 @@ import (
 	"fogstorm/reports"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
 )
 
 const (
 	feedLead   = 50 * time.Millisecond // for the order to start to reach every sensor
-	settleTime = time.Second           // under the caps, before measuring
 	drainTime  = 10 * time.Second
 	watchEvery = 500 * time.Millisecond
 
@@ -23,20 +23,47 @@ const (
 	saturatedAbove = 0.95
 )
 
+// longestTransit returns a bound on the delays along a reading's path, under any placement.
+func longestTransit(s *scenario.Scenario) time.Duration {
+	var slowest time.Duration
+	for _, link := range slices.Concat(s.Fleet.Links...) {
+		slowest = max(slowest, link.Delay+link.Jitter)
+	}
+	hops, most := map[string]time.Duration{}, time.Duration(0)
+	for _, o := range s.Job.Operators {
+		for _, input := range o.Inputs {
+			hops[o.Name] = max(hops[o.Name], hops[input])
+		}
+		if hops[o.Name]++; o.Deliver != "" {
+			hops[o.Name]++
+		}
+		most = max(most, hops[o.Name])
+	}
+	return most * slowest
+}
+
+// settleTime returns how long a job runs under the caps before it is measured:
+// enough for TCP to open its window on each link of a path in turn.
+func settleTime(s *scenario.Scenario) time.Duration {
+	return min(max(time.Second, 4*longestTransit(s)), time.Minute)
+}
+
 // feed starts a round of readings with a new ledger, and returns when its measuring starts.
-func (t *trial) feed(ctx context.Context, number int, sensors []workloads.Sensor, settle, duration time.Duration) (time.Time, error) {
+func (t *trial) feed(ctx context.Context, sensors []workloads.Sensor, settle, duration time.Duration) (time.Time, error) {
 	host, err := t.bed.hostTimes(ctx)
 	if err != nil {
 		return time.Time{}, err
 	}
 	measuring := time.Now().Add(feedLead + settle)
+	t.bed.rounds++ // so that a straggler from an earlier trial is not taken for one of ours
 	round := ledger.Round{
-		Number: number, Job: t.scenario.Job, Sensors: sensors, Instances: t.instances,
+		Number: t.bed.rounds % agent.Rounds, Transit: longestTransit(t.scenario),
+		Job: t.scenario.Job, Sensors: sensors, Instances: t.instances,
 		Start: reports.Stamp{Host: t.clockHost, Clock: host.At + feedLead}, Settle: settle, Duration: duration,
 	}
 	t.ledger, t.record.Start = ledger.New(round), reports.Stamp{Host: t.clockHost, Clock: round.Start.Clock + settle}
 	for i, sensor := range sensors {
-		feed := agent.Feed{Sensor: sensor, Index: i, Round: number, Start: round.Start.Clock, Count: round.Count(sensor)}
+		feed := agent.Feed{Sensor: sensor, Index: i, Round: round.Number, Start: round.Start.Clock, Count: round.Count(sensor)}
 		if err := t.bed.devices[t.bed.fleet.Index(sensor.Device)].do(ctx, "Device.Feed", feed); err != nil {
 			return time.Time{}, err
 		}
@@ -51,7 +78,7 @@ func (t *trial) measure(ctx context.Context) error {
 		if err := t.bed.setCaps(ctx, true); err != nil {
 			return err
 		}
-		if start, err = t.feed(ctx, 0, t.sensors, settleTime, t.scenario.Run.Duration); err != nil {
+		if start, err = t.feed(ctx, t.sensors, settleTime(t.scenario), t.scenario.Run.Duration); err != nil {
 			return err
 		}
 		return sleep(ctx, time.Until(start))
@@ -145,5 +172,5 @@ func (b *bed) hostTimes(ctx context.Context) (agent.HostTimes, error) {
 // lateness returns the shaper's since the last call.
 func (b *bed) lateness(ctx context.Context) (reports.Lateness, error) {
 	late, err := agent.Call[shaper.Lateness](ctx, b.shaper.agent, "Shaper.Lateness", true)
-	return reports.Lateness{Packets: late.Packets, P50: model.Millis(late.P50), P99: model.Millis(late.P99), Max: model.Millis(late.Max)}, err
+	return reports.Lateness{Packets: late.Packets, P50: model.Millis(late.P50), P99: model.Millis(late.P99), Max: model.Millis(late.Max), Busy: late.Busy}, err
 }

@@ -27,7 +27,7 @@ quality: {checks: [completeness], beta: 2}
 
 func TestParallelismFitsTheSmallestDevice(t *testing.T) {
 	s := parse(t, smallJob)
-	// The smallest device has 0.12 core and 128 MiB to give.
+	// The smallest device has 0.104 core and 128 MiB to give.
 	want := map[string]int{"in": 1, "busy": 3, "large": 2, "told": 4}
 	if got := parallelism(s.Fleet, s.Job); !maps.Equal(got, want) {
 		t.Errorf("parallelism = %v, want %v", got, want)

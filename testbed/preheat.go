@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"fogstorm/planner"
@@ -20,14 +19,9 @@ const preheatRate = 1200
 // path that a tuple takes, on a job with no work and perfect links. Without it,
 // the first placement to use a device would be at a disadvantage.
 func (b *bed) preheat(ctx context.Context, devices []string) error {
-	devices = slices.DeleteFunc(slices.Clone(devices), func(d string) bool { return slices.Contains(b.preheated, d) })
-	if len(devices) == 0 {
-		return nil
-	}
-	b.preheated = append(b.preheated, devices...)
 	even, all := map[string]float64{}, map[string]float64{}
 	for _, device := range devices {
-		even[device], all[device] = 1/float64(len(devices)), 1
+		even[device], all[device], b.preheated[device] = 1/float64(len(devices)), 1, true
 	}
 	s := &scenario.Scenario{
 		Fleet: model.Fleet{Devices: b.fleet.Devices, Links: perfectLinks(len(b.devices))},

@@ -251,14 +251,18 @@ func (t *trial) stop(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("stopping the workers: %w", err)
 	}
-	return t.bed.eachDevice(func(_ int, d *node) error { return d.do(ctx, "Device.Reset", true) })
+	return errors.Join(t.bed.eachDevice(func(_ int, d *node) error { return d.do(ctx, "Device.Reset", true) }),
+		t.bed.shape(ctx, t.bed.fleet)) // which empties the links
 }
 
 func (t *trial) gone(ctx context.Context) (bool, error) {
-	for _, d := range t.bed.devices {
+	for i, d := range t.bed.devices {
 		report, err := agent.Call[agent.Report](ctx, d.agent, "Device.Report", t.name)
 		if err != nil || report.Workers.Started > len(report.Workers.Exits) {
 			return false, err
+		}
+		if slices.ContainsFunc(report.Workers.Exits, func(status int) bool { return status != 0 }) {
+			delete(t.bed.preheated, t.bed.fleet.Devices[i].Name) // its JVM went with it
 		}
 	}
 	cluster, err := t.bed.nimbus.Cluster(ctx)

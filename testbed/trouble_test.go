@@ -35,17 +35,23 @@ run: {placements: [plan1.json], repeats: 1, duration: 4s}
 }
 
 func TestOverloadedLinkIsAFinding(t *testing.T) {
-	// The job sends 800 kbit/s.
-	r := measure(t, parse(t, `
-network: {delay: 5ms, links: [{from: a, to: b, bandwidth: 500kbit}]}
-operators: [{name: in, at: a, rate: 50/s, size: 2kB}, {name: out, inputs: [in], only: b}]
-run: {placements: [equal-split], repeats: 1, duration: 4s}
-`), nil).Placements[0]
+	// The job sends 800 kbit/s. The second placement needs the same link, for little.
+	summary := measure(t, parse(t, `
+network: {delay: 5ms, links: [{from: a, to: b, bandwidth: 200kbit}]}
+operators:
+  - {name: in, at: a, rate: 50/s, size: 2kB}
+  - {name: out, inputs: [in], deliver: b}
+run: {placements: ["on:a", plan1.json], repeats: 1, duration: 4s}
+`, `{"shares": {"out": {"a": 0.05, "c": 0.95}}}`), nil)
+	r, next := summary.Placements[0], summary.Placements[1]
+	if next.Status != reports.OK || next.Lost != 0 || next.P99 > 500 {
+		t.Errorf("the backlog reached the next trial: it is %s (%s), with %d lost and a p99 of %v", next.Status, next.Reason, next.Lost, next.P99)
+	}
 	if r.Status != reports.Overloaded {
 		t.Errorf("status = %s, want overloaded", r.Status)
 	}
 	mentions(t, "the reason", r.Reason, "the link from a to b cannot keep up")
-	between(t, "bits a second that reach b", last(r).Devices[1].Received, 400e3, 510e3)
+	between(t, "bits a second that reach b", last(r).Devices[1].Received, 150e3, 204e3)
 }
 
 func TestOverloadedHostIsNotValid(t *testing.T) {

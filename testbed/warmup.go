@@ -14,6 +14,7 @@ import (
 const (
 	burstTime   = 500 * time.Millisecond
 	burstRate   = 200              // readings a second that soon reach every instance
+	burstBytes  = 4e6              // a second, over all operators, that fit any worker's heap
 	burstWait   = 30 * time.Second // for a burst to get through
 	longestWarm = 15 * time.Second
 
@@ -39,10 +40,10 @@ func (t *trial) warmUp(ctx context.Context) error {
 			cold[in] = true
 		}
 	}
-	for round, start := 1, time.Now(); time.Since(start) < longestWarm; round++ {
+	for start := time.Now(); time.Since(start) < longestWarm; {
 		clear(t.compiling)
 		began := time.Now()
-		if _, err := t.feed(ctx, round, sensors, 0, burstTime); err != nil {
+		if _, err := t.feed(ctx, sensors, 0, burstTime); err != nil {
 			return err
 		}
 		if err := sleep(ctx, burstTime); err != nil {
@@ -64,7 +65,7 @@ func (t *trial) warmUp(ctx context.Context) error {
 }
 
 // warmUpSpeed returns how many times its rate the job is warmed up at: enough
-// for burstRate, but within one core of work and the slowest link's bandwidth.
+// for burstRate, but within one core of work, burstBytes and the slowest link's bandwidth.
 func warmUpSpeed(fleet model.Fleet, job model.Job) float64 {
 	var readings, cores, tuples float64
 	var size model.Bytes
@@ -73,7 +74,7 @@ func warmUpSpeed(fleet model.Fleet, job model.Job) float64 {
 		readings, tuples, size = readings+o.Rate, tuples+rates[o.Name], max(size, o.Size)
 		cores += needs[o.Name].Cores + o.Rate*job.Quality.Work.Seconds()
 	}
-	speed := min(burstRate/readings, 1/cores)
+	speed := min(burstRate/readings, 1/cores, burstBytes/(tuples*float64(size)))
 	for _, link := range slices.Concat(fleet.Links...) {
 		const framing = 128 // bytes of Storm, TCP and IP around a tuple
 		speed = min(speed, 1/(tuples*link.Transfer(size+framing).Seconds()))

@@ -7,6 +7,9 @@ import "time"
 type Lateness struct {
 	Packets       int
 	P50, P99, Max time.Duration
+	// Busy is the share of the time in which the shaper worked. Near 1, packets
+	// also wait to be taken in, which the other figures cannot show.
+	Busy float64
 }
 
 const bucketWidth = 10 * time.Microsecond
@@ -16,6 +19,8 @@ type histogram struct {
 	buckets [10_000]int
 	count   int
 	max     time.Duration
+
+	since, working time.Duration
 }
 
 func (h *histogram) add(late time.Duration) {
@@ -24,8 +29,8 @@ func (h *histogram) add(late time.Duration) {
 	h.max = max(h.max, late)
 }
 
-func (h *histogram) summary() Lateness {
-	return Lateness{Packets: h.count, P50: h.quantile(0.5), P99: h.quantile(0.99), Max: h.max}
+func (h *histogram) summary(now time.Duration) Lateness {
+	return Lateness{Packets: h.count, P50: h.quantile(0.5), P99: h.quantile(0.99), Max: h.max, Busy: float64(h.working) / float64(now-h.since)}
 }
 
 // quantile rounds up to the end of its bucket.

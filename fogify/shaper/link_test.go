@@ -50,13 +50,13 @@ func TestFullQueueDropsUntilItDrains(t *testing.T) {
 }
 
 func TestLatenessPercentiles(t *testing.T) {
-	var h histogram
+	h := histogram{since: time.Second, working: time.Second}
 	for range 98 {
 		h.add(25 * time.Microsecond)
 	}
 	h.add(995 * time.Microsecond)
 	h.add(time.Second)
-	if got, want := h.summary(), (Lateness{100, 30 * time.Microsecond, time.Millisecond, time.Second}); got != want {
+	if got, want := h.summary(5*time.Second), (Lateness{100, 30 * time.Microsecond, time.Millisecond, time.Second, 0.25}); got != want {
 		t.Errorf("lateness = %+v, want %+v", got, want)
 	}
 }

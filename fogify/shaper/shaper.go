@@ -46,6 +46,7 @@ type Shaper struct {
 // Start routes the traffic between the ports through perfect links; see SetLinks.
 func Start(ports []Port, seed uint64) (*Shaper, error) {
 	s := &Shaper{byAddr: map[netip.Addr]int{}, random: rand.New(rand.NewPCG(seed, 0)), done: make(chan error, 1)}
+	s.lateness.since = now()
 	if err := s.open(ports); err != nil {
 		return nil, errors.Join(err, s.closeFiles())
 	}
@@ -76,13 +77,15 @@ func (s *Shaper) open(ports []Port) (err error) {
 	return nil
 }
 
-// SetLinks applies links[from][to], in the order of the ports, to the packets sent from now on.
+// SetLinks applies links[from][to], in the order of the ports, to the packets sent from now
+// on. It drops those on their way, so that no backlog outlasts the change.
 func (s *Shaper) SetLinks(links [][]model.Link) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.flying = nil
 	for from, row := range links {
 		for to, quality := range row {
-			s.links[from][to].Link = quality
+			s.links[from][to] = link{Link: quality}
 		}
 	}
 }
@@ -91,8 +94,8 @@ func (s *Shaper) SetLinks(links [][]model.Link) {
 func (s *Shaper) TakeLateness() Lateness {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	summary := s.lateness.summary()
-	s.lateness = histogram{}
+	summary := s.lateness.summary(now())
+	s.lateness = histogram{since: now()}
 	return summary
 }
 
@@ -140,6 +143,7 @@ func (s *Shaper) run() error {
 func (s *Shaper) step(events []unix.EpollEvent) (more bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.lateness.working -= now()
 	for _, event := range events {
 		if event.Fd >= 0 {
 			if err := s.receive(int(event.Fd)); err != nil {
@@ -148,6 +152,7 @@ func (s *Shaper) step(events []unix.EpollEvent) (more bool, err error) {
 		}
 	}
 	s.release()
+	s.lateness.working += now()
 	var next time.Duration // zero disarms the timer
 	if len(s.flying) > 0 {
 		next = s.flying[0].due

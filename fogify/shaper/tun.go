@@ -17,6 +17,10 @@ const Interface = "fogstorm"
 // mtu is Ethernet's. There are no offloads, so that loss and bandwidth act on real-sized packets.
 const mtu = 1500
 
+// congestionControl is Linux's default. A container would otherwise get its
+// host's, and BBR takes loss and long delays quite differently.
+const congestionControl = "cubic"
+
 // attach adds a TUN device to the port's network namespace, routes its traffic
 // for the other ports through it, and returns its file descriptor.
 func attach(port Port, all []Port) (fd int, err error) {
@@ -77,6 +81,7 @@ func configure(fd int, port Port, all []Port) error {
 			LinkIndex: tun.Attrs().Index,
 			Scope:     netlink.SCOPE_LINK,
 			Dst:       &net.IPNet{IP: peer.Addr.AsSlice(), Mask: net.CIDRMask(32, 32)},
+			Congctl:   congestionControl,
 			Src:       port.Addr.AsSlice(),
 		})
 		if err != nil {

@@ -3,6 +3,7 @@ package agent
 import (
 	"bufio"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -17,10 +18,10 @@ const PlanFile = storm.Work + "/plan.json"
 type Device struct {
 	common
 
-	mu     sync.Mutex
-	spans  []Span
-	lanes  map[int][]net.Conn // for each source, the spouts that read its sensor here
-	alarms []alarm            // of the feeds
+	mu    sync.Mutex
+	spans []Span
+	lanes map[int][]net.Conn // for each source, the spouts that read its sensor here
+	open  []io.Closer        // the trial's connections and alarms
 }
 
 func startDevice() error {
@@ -71,17 +72,10 @@ func (d *Device) Report(topology string, r *Report) (err error) {
 func (d *Device) Reset(_ None, _ *None) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, a := range d.alarms {
-		a.Close()
+	for _, c := range d.open {
+		c.Close()
 	}
-	for _, spouts := range d.lanes {
-		for _, spout := range spouts {
-			if spout != nil {
-				spout.Close()
-			}
-		}
-	}
-	d.spans, d.alarms, d.lanes = nil, nil, map[int][]net.Conn{}
+	d.spans, d.open, d.lanes = nil, nil, map[int][]net.Conn{}
 	return nil
 }
 
@@ -105,7 +99,9 @@ func (d *Device) receiveSpans(worker net.Conn) {
 
 // receiveResults records when each of a sink's results has wholly arrived.
 func (d *Device) receiveResults(sink net.Conn) {
-	defer sink.Close()
+	d.mu.Lock()
+	d.open = append(d.open, sink)
+	d.mu.Unlock()
 	in := bufio.NewReader(sink)
 	for {
 		e, err := read[envelope](in)

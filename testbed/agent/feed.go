@@ -34,7 +34,7 @@ func (d *Device) subscribe(spout net.Conn) {
 	if len(d.lanes[int(s.Source)]) != int(s.Lanes) {
 		d.lanes[int(s.Source)] = make([]net.Conn, s.Lanes)
 	}
-	d.lanes[int(s.Source)][s.Lane] = spout
+	d.lanes[int(s.Source)][s.Lane], d.open = spout, append(d.open, spout)
 	_, _ = spout.Write([]byte{1}) // a spout that has gone shows as a dead worker
 }
 
@@ -51,7 +51,7 @@ func (d *Device) Feed(f Feed, _ *None) error {
 		if err != nil {
 			return err
 		}
-		d.alarms = append(d.alarms, a)
+		d.open = append(d.open, a)
 		go f.send(spout, lane, len(spouts), a)
 	}
 	return nil

@@ -39,8 +39,11 @@ type SpanID int64
 // Task returns the id of the Storm task that recorded the span.
 func (id SpanID) Task() int { return int(id >> 40) }
 
-// A ReadingID is unique in a trial. It is also the reading's key, on which selectivity depends.
+// A ReadingID names a reading. Without its round it is the reading's key, on which selectivity depends.
 type ReadingID int64
+
+// Rounds is how many rounds of feeding ids can tell apart.
+const Rounds = 1 << 11
 
 // NewReadingID names reading n of a sensor, in one round of feeding.
 func NewReadingID(round, sensor, n int) ReadingID {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -21,6 +23,8 @@ type progress struct {
 }
 
 func newProgress(out io.Writer) *progress {
+	// If what reads the progress ends first, as tee does on Ctrl-C, we must still clean up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	p := &progress{out: out, start: time.Now()}
 	if file, ok := out.(*os.File); ok {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width >= 60 {

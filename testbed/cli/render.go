@@ -5,11 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"fogstorm/docker"
 	"fogstorm/fogify"
 )
 
 func renderCommand() *cobra.Command {
-	opts := fogify.Options{Image: "fogstorm:latest"}
+	opts := fogify.Options{Image: docker.Latest}
 	cmd := &cobra.Command{
 		Use:   "render SCENARIO",
 		Short: "Write a scenario's fleet as a Fogify compose file",

@@ -36,22 +36,25 @@ type quarters [4]struct {
 	tuples int
 }
 
+// waits sorts each wait into a quarter twice: by when it began, which sees slow
+// streams whose tuples get through only in the drain, and by when it ended,
+// which sees those whose later tuples never do.
 type waits struct {
 	from, length time.Duration
-	least        map[station]*quarters
+	least        map[station]*[2]quarters
 }
 
-// add notes a wait that ended at the given time.
-func (w waits) add(s station, at, wait time.Duration) {
-	if at < w.from || at >= w.from+w.length {
-		return
-	}
+func (w waits) add(s station, began, ended time.Duration) {
 	if w.least[s] == nil {
-		w.least[s] = &quarters{}
+		w.least[s] = &[2]quarters{}
 	}
-	q := &w.least[s][4*(at-w.from)/w.length]
-	if q.tuples++; q.tuples == 1 || wait < q.least {
-		q.least = wait
+	for i, at := range []time.Duration{began, ended} {
+		if at >= w.from && at < w.from+w.length {
+			q := &w.least[s][i][4*(at-w.from)/w.length]
+			if q.tuples++; q.tuples == 1 || ended-began < q.least {
+				q.least = ended - began
+			}
+		}
 	}
 }
 
@@ -74,7 +77,7 @@ func (l *Ledger) Overload(busiest string) string {
 	var worst station
 	var most time.Duration
 	for s, q := range l.waits.least {
-		if growth := q.growth(); growth > most {
+		if growth := max(q[0].growth(), q[1].growth()); growth > most {
 			worst, most = s, growth
 		}
 	}
@@ -87,14 +90,14 @@ func (l *Ledger) Overload(busiest string) string {
 	return ""
 }
 
-// backlogGrew reports whether the readings that were due but not finished rose
+// backlogGrew reports whether the readings that were overdue but not finished rose
 // in every quarter, to a tenth of them all.
 func (l *Ledger) backlogGrew() bool {
 	before := 0
 	for quarter := range time.Duration(4) {
 		t, backlog := l.waits.from+l.waits.length*(quarter+1)/4, 0
 		for _, s := range l.samples {
-			if s.Due.Clock <= t && (s.Outcome == reports.Lost || s.End.Clock > t) {
+			if s.Due.Clock+l.round.Transit <= t && (s.Outcome == reports.Lost || s.End.Clock > t) {
 				backlog++
 			}
 		}

@@ -27,6 +27,7 @@ type Round struct {
 	Start     reports.Stamp
 	Settle    time.Duration
 	Duration  time.Duration
+	Transit   time.Duration // the most that the links' delays can add up to
 }
 
 // Count returns how many readings a sensor sends in the round.
@@ -49,7 +50,7 @@ type Ledger struct {
 func New(r Round) *Ledger {
 	l := &Ledger{
 		round: r, open: map[agent.ReadingID]*tree{}, tuples: map[string]map[string]int{}, hops: map[[2]string]*reports.Hop{},
-		waits: waits{from: r.Start.Clock + r.Settle, length: r.Duration, least: map[station]*quarters{}},
+		waits: waits{from: r.Start.Clock + r.Settle, length: r.Duration, least: map[station]*[2]quarters{}},
 	}
 	for _, sensor := range r.Sensors {
 		first := sensor.Before(r.Settle)
@@ -75,8 +76,8 @@ func (l *Ledger) Add(device string, spans []agent.Span) {
 		if span.Parent != 0 {
 			sender = l.round.Instances[span.Parent.Task()].Device
 		}
-		l.waits.add(station{device: device, from: sender}, span.Arrived, span.Arrived-span.Sent)
-		l.waits.add(station{device: device, operator: l.operator(span.ID)}, span.Started, span.Started-span.Arrived)
+		l.waits.add(station{device: device, from: sender}, span.Sent, span.Arrived)
+		l.waits.add(station{device: device, operator: l.operator(span.ID)}, span.Arrived, span.Started)
 		if n := id.N() - l.first[id.Sensor()]; n >= 0 {
 			l.enter(&l.samples[l.offset[id.Sensor()]+n], device, span)
 		}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"testing"
@@ -94,18 +95,23 @@ func TestOverload(t *testing.T) {
 	for name, c := range map[string]struct {
 		link, queue func(due time.Duration) time.Duration
 		want        string
+		rate        float64
 	}{
-		"idle":             {none, none, ""},
-		"long but level":   {func(time.Duration) time.Duration { return 900 * ms }, none, ""},
-		"bursts":           {none, func(due time.Duration) time.Duration { return due % time.Second * (1 + due/time.Second) / 12 }, ""},
-		"one step up":      {none, func(due time.Duration) time.Duration { return due / (5 * time.Second) * 300 * ms }, ""},
-		"5% over a device": {none, growing, "device b cannot keep up with far"},
-		"5% over a link":   {growing, none, "the link from a to b cannot keep up"},
-		"nothing through":  {none, never, "the busiest device was b"},
+		"idle":                    {none, none, "", 0},
+		"long but level":          {func(time.Duration) time.Duration { return 900 * ms }, none, "", 0},
+		"bursts":                  {none, func(due time.Duration) time.Duration { return due % time.Second * (1 + due/time.Second) / 12 }, "", 0},
+		"one step up":             {none, func(due time.Duration) time.Duration { return due / (5 * time.Second) * 300 * ms }, "", 0},
+		"5% over a device":        {none, growing, "device b cannot keep up with far", 0},
+		"5% over a link":          {growing, none, "the link from a to b cannot keep up", 0},
+		"nothing through":         {none, never, "the busiest device was b", 0},
+		"longer than the drain":   {func(time.Duration) time.Duration { return 12 * time.Second }, none, "", 0},
+		"a slow stream, 60% over": {func(due time.Duration) time.Duration { return 1600*ms + due*6/10 }, none, "the link from a to b", 1},
+		"five times over":         {none, func(due time.Duration) time.Duration { return 4 * due }, "device b cannot keep up with far", 0},
 	} {
-		r := round(50, 10*time.Second)
+		r := round(cmp.Or(c.rate, 50), 10*time.Second)
+		r.Transit = c.link(0)
 		l := New(r)
-		for n := range 500 {
+		for n := range r.Count(r.Sensors[0]) {
 			due, reading := r.Sensors[0].Due(n), agent.NewReadingID(0, 0, n)
 			l.Add("a", []agent.Span{{Reading: reading, ID: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: due, Children: 1}})
 			arrived := due + c.link(due)

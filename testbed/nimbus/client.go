@@ -48,7 +48,6 @@ func (c Client) call(ctx context.Context, method string, args fields) (value, er
 type Cluster struct {
 	HasLeader   bool
 	Supervisors int
-	UsedSlots   int
 	Topologies  int
 }
 
@@ -56,9 +55,6 @@ type Cluster struct {
 func (c Client) Cluster(ctx context.Context) (Cluster, error) {
 	summary, err := c.call(ctx, "getClusterInfo", nil)
 	cluster := Cluster{Supervisors: len(summary.fields[1].items), Topologies: len(summary.fields[3].items)}
-	for _, supervisor := range summary.fields[1].items {
-		cluster.UsedSlots += int(supervisor.fields[4].number)
-	}
 	for _, nimbus := range summary.fields[4].items {
 		cluster.HasLeader = cluster.HasLeader || nimbus.fields[4].number != 0
 	}

@@ -31,6 +31,8 @@ public final class SensorSpout implements ISpout {
     private static final long serialVersionUID = 1;
     /** Readings that may wait here; more wait at the sensor. As many as an executor's queue holds. */
     private static final int QUEUE_LENGTH = 32768;
+    /** The part of a reading's id that is the same under every placement: its sensor and number. */
+    private static final long KEY_BITS = (1L << 52) - 1;
 
     private record Reading(long id, Trace trace, byte[] body) {
     }
@@ -127,7 +129,7 @@ public final class SensorSpout implements ISpout {
             meter.mark(Completeness.holds(reading.body()) ? Meter.CHECKED : Meter.CHECKED | Meter.INCOMPLETE);
         }
         Load.workUntil(goal);
-        meter.emit(List.of(reading.id(), reading.body()), collector::emit);
+        meter.emit(List.of(reading.id() & KEY_BITS, reading.body()), collector::emit);
         meter.end();
     }
 
