@@ -70,9 +70,7 @@ func (r *Run) Save() error {
 		return err
 	}
 	distributions := s.distributions()
-	if distributions.Title = s.title(); !s.Valid {
-		distributions.Title += " (not valid)"
-	}
+	distributions.Title = strings.TrimSuffix(s.title()+": "+distributions.Title, ": ")
 	return errors.Join(r.WriteFile(pageFile, page.Bytes()), r.WriteFile(chartFile, []byte(distributions.SVG(chartWidth))))
 }
 

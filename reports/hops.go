@@ -10,7 +10,7 @@ import (
 
 var hopParts = []string{"link", "queue", "operator"}
 
-func (h Hop) name() string { return cmp.Or(h.From, "sensor") + " → " + cmp.Or(h.To, "delivery") }
+func (h Hop) name() string { return cmp.Or(h.From, "(sensor)") + " → " + cmp.Or(h.To, "(delivery)") }
 
 func (h Hop) total() float64 { return h.Link + h.Queue + h.Operator }
 

@@ -81,6 +81,9 @@ func (s *Summary) withoutCurve() string {
 // distributions plots, for each placement, the share of its readings that took no longer than a given time.
 func (s *Summary) distributions() chart.Plot {
 	plot := chart.Plot{X: chart.Axis{Title: "latency (ms)"}, Y: chart.Axis{Title: "readings done within that time (%)", Span: []float64{100}}}
+	if !s.Valid {
+		plot.Title = "Not valid"
+	}
 	var finite []float64
 	for i, p := range s.Placements {
 		if !p.hasCurve() {
@@ -135,7 +138,7 @@ func (s *Summary) timelines() []document.Panel {
 		var caption string
 		if p.overloads() > 0 {
 			plot.Y = chart.Axis{Title: y.Title}
-			caption = fmt.Sprintf("It could not keep up in %d of %d trials, which would go on rising. This scale is its own. ", p.overloads(), len(p.counted()))
+			caption = fmt.Sprintf("It could not keep up in %d of %d trials, so it has a scale of its own. ", p.overloads(), len(p.counted()))
 		}
 		if p.Lost > 0 {
 			caption += "Not drawn: " + count(p.Lost, "lost reading") + "."

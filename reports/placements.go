@@ -30,7 +30,7 @@ func (s *Summary) placementSection() document.Section {
 		section.Blocks = slices.Insert(section.Blocks, 0, document.Block{
 			Only: document.WithCharts,
 			Text: "Rows are devices and columns are operators. A box gives the share of the operator's tuples that the device handled " +
-				"and, in brackets, the planned share. Lines follow the job's streams. " + sensorMark + " has sensors; " + deliveryMark + " receives results.",
+				"and, in brackets, the planned share. Lines follow the job's streams. " + sensorMark + "\u00a0has sensors; " + deliveryMark + "\u00a0receives results.",
 			Note: s.Run.streams(),
 		})
 	}
@@ -59,7 +59,7 @@ func (r Result) introduction() document.Block {
 		b.Text = fmt.Sprintf("It %s: %s. ", r.whyNoLatency(), why)
 	}
 	if r.DQ > 0 || r.PlannedDQ > 0 {
-		b.Text += fmt.Sprintf("%s of the readings were checked, where %s were planned.", r.DQ.percent(), r.PlannedDQ.percent())
+		b.Text += fmt.Sprintf("Readings checked: %s, against %s planned.", r.DQ.percent(), r.PlannedDQ.percent())
 	} else if r.DQ.Finite() {
 		b.Text += "No reading was checked, as planned."
 	}
@@ -77,15 +77,9 @@ func (r *Run) planBlocks(p Result, style chart.Style) []document.Block {
 	if len(l.operators()) == 0 {
 		return nil
 	}
-	table := &document.Table{Heading: []string{"operator", "device", "planned", "observed"}, Labels: 2}
-	for _, o := range l.operators() {
-		for _, d := range l.devicesOf(o.Name) {
-			table.Add(document.Cells(o.Name, d, Figure(l.planned[o.Name][d]).percent(), l.observedShare(o.Name, d).percent())...)
-		}
-	}
 	return []document.Block{
 		{Chart: l.flow("", style)},
-		{Table: table, Only: document.WithoutCharts},
+		{Table: l.table(), Only: document.WithoutCharts},
 		{Note: brokenLimits(p.Trials[0].Violations)},
 	}
 }
@@ -139,6 +133,24 @@ func (l layout) observedShare(operator, device string) Figure {
 		return Unknown
 	}
 	return Figure(l.observed[operator][device])
+}
+
+// table gives one row to an operator that is spread evenly over the whole fleet.
+func (l layout) table() *document.Table {
+	table := &document.Table{Heading: []string{"operator", "device", "planned", "observed"}, Labels: 2}
+	for _, o := range l.operators() {
+		var rows [][]document.Cell
+		for _, d := range l.devicesOf(o.Name) {
+			rows = append(rows, document.Cells(o.Name, d, Figure(l.planned[o.Name][d]).percent(), l.observedShare(o.Name, d).percent()))
+		}
+		differs := func(row []document.Cell) bool { return !slices.Equal(row[2:], rows[0][2:]) }
+		if n := len(rows); n > 2 && n == len(l.run.Devices) && !slices.ContainsFunc(rows, differs) {
+			rows = rows[:1]
+			rows[0][1].Text = fmt.Sprintf("each of the %d", n)
+		}
+		table.Rows = append(table.Rows, rows...)
+	}
+	return table
 }
 
 func (l layout) words() string {

@@ -58,8 +58,8 @@ func (r *Run) outline() string {
 	if len(r.Devices) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("A Storm job of %s, emulated on %s by fogstorm. %s of %g s for each placement, on %s.",
-		count(len(r.Operators), "operator"), count(len(r.Devices), "device"), count(r.Repeats, "repeat"), r.Duration, r.Started.Format("2 January 2006"))
+	return fmt.Sprintf("A Storm job of %s on %s, emulated by fogstorm · %s of %g s · %s",
+		count(len(r.Operators), "operator"), count(len(r.Devices), "device"), count(r.Repeats, "repeat"), r.Duration, r.Started.Format("2 Jan 2006"))
 }
 
 func (s *Summary) comparisonSection() document.Section {

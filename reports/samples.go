@@ -71,5 +71,10 @@ func parseSample(row []string) (Sample, error) {
 	case errDue == nil && errEnd == nil && s.Outcome != Lost && end < due:
 		return s, errors.New("the reading ends before it was due")
 	}
-	return s, errors.Join(errN, errDue, errEnd, errChecked, errIncomplete)
+	for column, err := range []error{2: errN, 5: errDue, 7: errEnd, 8: errChecked, 9: errIncomplete} {
+		if err != nil {
+			return s, fmt.Errorf("%s cannot be %q", sampleColumns[column], row[column])
+		}
+	}
+	return s, nil
 }

@@ -127,7 +127,7 @@ func (s *Summary) draws() []string {
 			draws = append(draws, t.medianText())
 		}
 		for _, p := range s.Placements {
-			if !p.Drawn && p.P50.Finite() && drawn.P50.Finite() {
+			if s.Valid && !p.Drawn && p.P50.Finite() && drawn.P50.Finite() {
 				g := p.gainOver(drawn)
 				beat = append(beat, fmt.Sprintf("%s beat %d of %d", p.Name, g.Beat, g.Of))
 			}

@@ -105,8 +105,9 @@ func Summarize(r *Run) *Summary {
 			}
 		}
 	}
-	faults := s.findFaults()
-	s.Valid, s.faults, s.Caveats = len(faults) == 0, len(faults), append(faults, s.findDoubts()...)
+	s.Caveats = s.findFaults()
+	s.Valid, s.faults = len(s.Caveats) == 0, len(s.Caveats)
+	s.Caveats = append(s.Caveats, s.findDoubts()...)
 	return s
 }
 

@@ -46,9 +46,13 @@ func (b Bars) SVG(width int) string {
 
 func (c *canvas) bar(b Bar, x scale) {
 	room := x.to - x.from
-	noteRoom := min(textWidth(b.Note), 0.6*room)
-	c.text(x.from, c.y+lineHeight/2, room-noteRoom-8, b.Label, "")
-	c.text(x.to, c.y+lineHeight/2, noteRoom, b.Note, toRight+quiet)
+	if beside := room - textWidth(b.Note) - 8; textWidth(b.Label) <= beside {
+		c.text(x.from, c.y+lineHeight/2, beside, b.Label, "")
+	} else { // the note gets a line of its own
+		c.text(x.from, c.y+lineHeight/2, room, b.Label, "")
+		c.y += lineHeight - 2
+	}
+	c.text(x.to, c.y+lineHeight/2, room, b.Note, toRight+quiet)
 	middle := c.y + lineHeight + 1 + barHeight/2
 	c.add(`<rect x="%.1f" y="%.1f" width="%.1f" height="%d" fill="#f1f3f6"/>`, x.from, middle-barHeight/2, room, barHeight)
 	sum := 0.0
