@@ -43,37 +43,6 @@ func (l *layout) latency() float64 {
 	return slices.Max(arrival)
 }
 
-// quality returns DQ, the mean over the sources of the share that is checked.
-// Unless that share is fixed, each source in turn fills with checks what is
-// left of its devices. If record is not nil, it is told the fraction checked of
-// the readings on each device.
-func (l *layout) quality(record func(source, device int, fraction float64)) float64 {
-	if l.Quality == nil {
-		return 0
-	}
-	free := slices.Clone(l.free)
-	sum := 0.0
-	for _, i := range l.sources {
-		checked := 0.0
-		for _, p := range l.splits[i] {
-			var fraction float64
-			if l.Quality.Share != nil {
-				fraction = *l.Quality.Share // its need is part of the source's own
-			} else {
-				need := Resources{}.plus(p.share, l.ops[i].check)
-				fraction = free[p.device].holds(need)
-				free[p.device] = free[p.device].plus(-fraction, need)
-			}
-			checked += fraction * p.share
-			if record != nil {
-				record(i, p.device, fraction)
-			}
-		}
-		sum += checked / l.splits[i].total() // which is 1 but for rounding, which must not push DQ above 1
-	}
-	return sum / float64(len(l.sources))
-}
-
 // f returns the objective; lower is better.
 func (l *layout) f() float64 { return l.objective(l.latency(), l.quality(nil)) }
 

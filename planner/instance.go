@@ -37,6 +37,7 @@ type operator struct {
 	allowed           []bool    // by device
 	fixed             split     // sources only
 	check             Resources // sources only: need of checking all of its data
+	trust             float64   // sources only: weight in DQ
 }
 
 func (o *operator) isSource() bool { return len(o.parents) == 0 }
@@ -44,7 +45,7 @@ func (o *operator) isSource() bool { return len(o.parents) == 0 }
 // compile checks the problem and indexes it.
 func (p *Problem) compile() (*instance, error) {
 	in := &instance{Problem: p, threshold: cmp.Or(p.Threshold, defaultThreshold)}
-	for _, step := range []func() error{in.checkWeights, in.indexDevices, in.indexOperators, in.sortOperators} {
+	for _, step := range []func() error{in.checkWeights, in.indexDevices, in.indexOperators, in.sortOperators, in.checkTrust, in.placeSources} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -115,6 +116,9 @@ func (in *instance) indexOperators() error {
 			if !known {
 				return fmt.Errorf("operator %q: unknown input %q", o.Name, input)
 			}
+			if slices.Contains(in.ops[j].parents, i) {
+				continue
+			}
 			in.ops[j].parents = append(in.ops[j].parents, i)
 			in.ops[i].children = append(in.ops[i].children, j)
 		}
@@ -139,23 +143,19 @@ func (in *instance) newOperator(o Operator) (operator, error) {
 		op.allowed[u] = false
 	}
 	if len(o.Inputs) > 0 {
-		if len(o.Shares) > 0 || o.Quality != nil {
-			return op, errors.New("it has inputs, but only a source takes shares or quality")
+		if len(o.Shares) > 0 || o.Quality != nil || o.Place != "" || o.Trust != nil {
+			return op, errors.New("it has inputs, but only a source takes shares or quality, place or trust")
 		}
 		return op, nil
 	}
 
-	if len(o.Shares) == 0 {
-		return op, errors.New("it needs inputs, or else the shares of a source")
+	op.trust = *cmp.Or(o.Trust, new(1.0))
+	if !isAmount(op.trust) {
+		return op, fmt.Errorf("its trust is %v; it must be 0 or more", op.trust)
 	}
 	var err error
-	if op.fixed, err = in.parseSplit(o.Shares); err != nil {
+	if op.fixed, err = in.sourceSplit(o, op.allowed); err != nil {
 		return op, err
-	}
-	for _, p := range op.fixed {
-		if !op.allowed[p.device] {
-			return op, fmt.Errorf("it has a share on %q, which it forbids", in.Devices[p.device].Name)
-		}
 	}
 	if in.Quality != nil {
 		op.check = *cmp.Or(o.Quality, &in.Quality.Resources)
@@ -164,6 +164,45 @@ func (in *instance) newOperator(o Operator) (operator, error) {
 		}
 	}
 	return op, nil
+}
+
+// sourceSplit checks where a source runs. It returns nil for one that may move.
+func (in *instance) sourceSplit(o Operator, allowed []bool) (split, error) {
+	switch {
+	case o.Place == "" && len(o.Shares) == 0:
+		return nil, errors.New("it needs inputs, or else the shares of a source")
+	case o.Place == "":
+	case o.Place != Uniform && o.Place != InverseCost:
+		return nil, fmt.Errorf("its place is %q; it must be %q or %q", o.Place, Uniform, InverseCost)
+	case len(o.Shares) > 0:
+		return nil, errors.New("it has both shares and a place; keep one")
+	case !slices.Contains(allowed, true):
+		return nil, errors.New("it may move, but forbids every device")
+	default:
+		return nil, nil
+	}
+	s, err := in.parseSplit(o.Shares)
+	for _, p := range s {
+		if !allowed[p.device] {
+			return nil, fmt.Errorf("it has a share on %q, which it forbids", in.Devices[p.device].Name)
+		}
+	}
+	return s, err
+}
+
+func (in *instance) checkTrust() error {
+	if total := in.totalTrust(); total == 0 || !isAmount(total) {
+		return fmt.Errorf("the sources' trust sums to %v; the sum must be finite, and above 0", total)
+	}
+	return nil
+}
+
+func (in *instance) totalTrust() float64 {
+	total := 0.0
+	for _, i := range in.sources {
+		total += in.ops[i].trust
+	}
+	return total
 }
 
 // parseSplit checks one operator's shares, given by device name.

@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Options tunes [Place]. The zero value is ready to use.
 type Options struct {
 	Seed uint64 // of every random choice
+
+	// TimeLimit is how long an exact placement may search; zero means 10 s.
+	TimeLimit time.Duration
 }
 
 // An algorithm returns a feasible layout of every operator.

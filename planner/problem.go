@@ -37,10 +37,14 @@ type Units struct {
 	RAM string `json:"ram,omitempty"`
 }
 
-// Quality describes the checks that run on the sources' devices.
+// Quality describes the checks on the sources' readings.
 type Quality struct {
 	Resources          // need of checking all of one source's data
 	Share     *float64 `json:"share,omitempty"` // fixes the share checked, 0 to 1; nil checks what fits
+
+	// Children lets a source's checks run on its children's devices instead of its
+	// own, where that checks more. It has no effect if Share is set.
+	Children bool `json:"children,omitempty"`
 }
 
 // A Device is a machine and its capacity.
@@ -60,5 +64,7 @@ type Operator struct {
 
 	// Sources only.
 	Shares  map[string]float64 `json:"shares,omitempty"`  // fixed, by device; they sum to 1
+	Place   string             `json:"place,omitempty"`   // instead of Shares: Uniform or InverseCost, over the devices not in Forbid
+	Trust   *float64           `json:"trust,omitempty"`   // its weight in DQ, 0 or more; nil means 1
 	Quality *Resources         `json:"quality,omitempty"` // replaces the need in Problem.Quality for this source
 }

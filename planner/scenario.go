@@ -67,6 +67,9 @@ func NewProblem(name string, fleet model.Fleet, job model.Job, params Params) *P
 		}
 		if o.IsSource() {
 			op.Shares = maps.Clone(o.At)
+			if o.Trust != nil {
+				op.Trust = new(*o.Trust)
+			}
 			if p.Quality != nil {
 				op.Quality = &Resources{CPU: o.Rate * job.Quality.Work.Seconds()}
 			}

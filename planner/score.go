@@ -15,8 +15,18 @@ type Result struct {
 	// Latency is the cost of moving one batch along the slowest path. It is in
 	// the units of Problem.Cost, but it is not the time that a tuple takes.
 	Latency float64 `json:"model_latency"`
-	DQ      float64 `json:"dq"` // share checked, 0 to 1: the mean over the sources
+	DQ      float64 `json:"dq"` // share checked, 0 to 1: the mean over the sources, weighted by trust
 	F       float64 `json:"f"`  // Latency / (1 + Beta × DQ); lower is better
+
+	// OnChildren names the sources whose checks run on their children's devices
+	// (see [Quality.Children]). Checked then lists those devices for the source.
+	OnChildren []string `json:"checked_on_children,omitempty"`
+
+	// Bound is set by the exact placements: no plan of that kind has a lower F.
+	Bound *float64 `json:"bound,omitempty"`
+	// TimedOut says that an exact placement reached [Options.TimeLimit]. The plan
+	// is then the best that it found, and may differ from run to run.
+	TimedOut bool `json:"timed_out,omitempty"`
 }
 
 // Score applies the cost model to any shares, feasible or not: see
@@ -85,7 +95,12 @@ func (l *layout) result() Result {
 		}
 	}
 	r.Latency = fresh.latency()
-	r.DQ = fresh.quality(func(source, u int, fraction float64) { put(r.Checked, source, u, fraction) })
+	r.DQ = fresh.quality(func(source, u int, fraction float64, children bool) {
+		put(r.Checked, source, u, fraction)
+		if name := l.ops[source].name; children && !slices.Contains(r.OnChildren, name) {
+			r.OnChildren = append(r.OnChildren, name)
+		}
+	})
 	r.F = l.objective(r.Latency, r.DQ)
 	return r
 }

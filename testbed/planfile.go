@@ -100,12 +100,17 @@ func withChecked(s *scenario.Scenario, plan planner.Result, checked model.Shares
 			plan.Checked[source][device] = share
 		}
 	}
-	plan.DQ = 0
-	for source, devices := range plan.Checked {
-		for device, share := range devices {
-			plan.DQ += share * plan.Shares[source][device] / float64(len(plan.Checked))
+	var sum, weights float64
+	for _, o := range s.Job.Operators {
+		if !o.IsSource() {
+			continue
+		}
+		weights += o.Weight()
+		for _, device := range s.Fleet.Names() {
+			sum += o.Weight() * plan.Checked[o.Name][device] * plan.Shares[o.Name][device]
 		}
 	}
+	plan.DQ = sum / weights
 	plan.F = plan.Latency / (1 + s.Job.Quality.Beta*plan.DQ)
 	return plan, nil
 }

@@ -22,10 +22,19 @@ type Operator struct {
 	Rate  float64            // readings a second, over all of At
 	Batch int                // readings that a sensor sends together; at least 1
 	Size  Bytes              // of one reading, and of every tuple that stems from it
+	Trust *float64           // weight of its share checked in the job's; nil means 1
 }
 
 // IsSource reports whether the operator reads sensors instead of other operators.
 func (o Operator) IsSource() bool { return len(o.Inputs) == 0 }
+
+// Weight returns a source's Trust, or 1 if it has none.
+func (o Operator) Weight() float64 {
+	if o.Trust == nil {
+		return 1
+	}
+	return *o.Trust
+}
 
 // Allows reports whether the operator may run on the named device.
 func (o Operator) Allows(device string) bool {
