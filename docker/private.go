@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,9 @@ func startPrivate(ctx context.Context, cache, owner string) (*privateEngine, *cl
 	}
 	// Sockets live under /run, as their paths may have only 107 bytes.
 	p := &privateEngine{exited: make(chan struct{}), runDir: "/run/fogstorm-" + owner}
+	if err := p.awaitPredecessor(ctx); err != nil {
+		return nil, nil, err
+	}
 	socket := "unix://" + filepath.Join(p.runDir, "docker.sock")
 	config, logPath := filepath.Join(p.runDir, "daemon.json"), filepath.Join(cache, "dockerd.log")
 	if err := errors.Join(os.MkdirAll(p.runDir, 0o700), os.WriteFile(config, []byte("{}"), 0o600)); err != nil {
@@ -43,7 +47,7 @@ func startPrivate(ctx context.Context, cache, owner string) (*privateEngine, *cl
 	defer log.Close()
 
 	cmd := exec.Command(dockerd, "--config-file", config, "--host", socket,
-		"--data-root", filepath.Join(cache, "engine"), "--exec-root", p.runDir, "--pidfile", filepath.Join(p.runDir, "pid"),
+		"--data-root", filepath.Join(cache, "engine"), "--exec-root", p.runDir, "--pidfile", p.pidFile(),
 		"--containerd-namespace", "fogstorm-"+owner, "--containerd-plugins-namespace", "fogstorm-plugins-"+owner,
 		"--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false", "--bridge=none")
 	cmd.Stdout, cmd.Stderr = log, log
@@ -81,6 +85,23 @@ func startPrivate(ctx context.Context, cache, owner string) (*privateEngine, *cl
 		text, _ := os.ReadFile(logPath)
 		return nil, nil, errors.Join(fmt.Errorf("the private Docker engine did not start; %s ends:\n%s", logPath, Tail(text, 8)), p.stop())
 	}
+}
+
+func (p *privateEngine) pidFile() string { return filepath.Join(p.runDir, "pid") }
+
+// awaitPredecessor waits for the engine of a run that was killed, which stops its containers before it ends.
+func (p *privateEngine) awaitPredecessor(ctx context.Context) error {
+	for deadline := time.Now().Add(cleanupTime); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		pid, _ := os.ReadFile(p.pidFile()) // either file is missing once it has ended
+		command, _ := os.ReadFile("/proc/" + string(bytes.TrimSpace(pid)) + "/cmdline")
+		if !bytes.Contains(command, []byte(p.runDir)) {
+			return os.RemoveAll(p.pidFile())
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("the private Docker engine of an earlier run has not ended; end it with 'kill %s'", pid)
+		}
+	}
+	return ctx.Err()
 }
 
 func (p *privateEngine) stop() error {
