@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -129,23 +130,45 @@ func (r Result) doubts() []string {
 				Figure(r.ObservedShares[operator][device]).percent(), operator, Figure(r.PlannedShares[operator][device]).percent()))
 		}
 	}
+	if counted := r.counted(); !r.Drawn && len(counted) > 0 && len(counted[0].Violations) > 0 {
+		doubts = append(doubts, "the plan breaks limits: "+strings.Join(counted[0].Violations, "; "))
+	}
+	return append(doubts, r.trialDoubts()...)
+}
+
+// trialDoubts gives each remark once, with the repeats that it is true of.
+func (r Result) trialDoubts() []string {
+	var remarks []string
+	repeats := map[string][]string{}
 	for i, t := range r.Trials {
+		note := func(remark string) {
+			if repeats[remark] == nil {
+				remarks = append(remarks, remark)
+			}
+			repeats[remark] = append(repeats[remark], strconv.Itoa(t.Repeat))
+		}
 		reason, _, _ := strings.Cut(t.Reason, "; its log ends")
 		switch {
 		case t.Status == Void && i+1 < len(r.Trials) && r.Trials[i+1].Repeat == t.Repeat && r.Trials[i+1].Status != Void:
-			doubts = append(doubts, fmt.Sprintf("repeat %d was run again, as %s", t.Repeat, reason))
+			note("a void trial was run again, as " + reason)
 		case t.Status == Overloaded || t.Status == Failed:
-			doubts = append(doubts, fmt.Sprintf("in repeat %d, %s", t.Repeat, reason))
+			reason, _, _ = strings.Cut(reason, ": the wait there")
+			note(reason)
 		case t.Status == OK && t.Host.Saturated > 0:
-			doubts = append(doubts, fmt.Sprintf("in repeat %d the host had no idle core for a moment, which may have raised the p99", t.Repeat))
+			note("the host had no idle core for a moment, which may have raised the p99")
 		}
 		if len(t.Violations) > 0 && r.Drawn && t.Status != Void {
-			doubts = append(doubts, fmt.Sprintf("in repeat %d, Storm's choice broke limits: %s", t.Repeat, strings.Join(t.Violations, "; ")))
-		} else if len(t.Violations) > 0 && !r.Drawn && i == 0 {
-			doubts = append(doubts, "the plan breaks limits: "+strings.Join(t.Violations, "; "))
+			note("Storm's choice broke limits: " + strings.Join(t.Violations, "; "))
 		}
 	}
-	return doubts
+	for i, remark := range remarks {
+		word := "repeat"
+		if len(repeats[remark]) > 1 {
+			word = "repeats"
+		}
+		remarks[i] = fmt.Sprintf("in %s %s, %s", word, joinWithAnd(repeats[remark]), remark)
+	}
+	return remarks
 }
 
 // widestShareGap returns the largest difference between a planned and an observed share, and where it is.
