@@ -10,7 +10,9 @@ import (
 
 // Options tunes [Place]. The zero value is ready to use.
 type Options struct {
-	Seed uint64 // of every random choice
+	// Effort is how many steps search takes, as a multiple of the usual number. Zero means 1.
+	Effort float64
+	Seed   uint64 // of every random choice
 
 	// TimeLimit is how long an exact placement may search; zero means 10 s.
 	TimeLimit time.Duration

@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"fogstorm/planner"
 	"fogstorm/reports"
 	"fogstorm/testbed/scenario"
 )
@@ -28,13 +30,17 @@ func Prepare(ctx context.Context, s *scenario.Scenario, setting, dir string) (*E
 		Format: reports.Format, Scenario: s.Name, Setting: setting, Dir: dir,
 		Repeats: s.Run.Repeats, Duration: s.Run.Duration.Seconds(), Seed: s.Run.Seed, Warnings: slices.Clone(s.Warnings),
 	}}
+	if _, err := Names(s, s.Run.Placements); err != nil {
+		return nil, err
+	}
 	var errs []error
-	for i, name := range s.Run.Placements {
-		p, err := resolve(ctx, s, name)
-		if slices.Index(s.Run.Placements, name) < i {
-			err = fmt.Errorf("placement %q is listed twice; keep one, and use repeats to measure it again", name)
+	for _, spec := range s.Run.Placements {
+		p, err := resolve(ctx, s, spec, planner.Options{Seed: s.Run.Seed})
+		if errs = append(errs, err); err == nil && !p.Drawn && p.plan.TimedOut {
+			p.given = true // another try might find another plan
+			e.Record.Warnings = append(e.Record.Warnings, fmt.Sprintf("%s ran out of time: its plan has F = %.4g, and the best may be as low as %.4g",
+				p.Name, p.plan.F, *p.plan.Bound))
 		}
-		errs = append(errs, err)
 		e.placements, e.Record.Placements = append(e.placements, p), append(e.Record.Placements, p.Placement)
 	}
 	for _, d := range s.Fleet.Devices {
@@ -67,7 +73,7 @@ func (e *Experiment) devicesInUse() []string {
 }
 
 // saveInputs stores what is needed to repeat the run. Its scenario names the
-// folder's copies of plan files.
+// folder's copies of the plans that were given.
 func (e *Experiment) saveInputs(compose []byte) error {
 	e.Record.Started = time.Now()
 	resolved := *e.scenario
@@ -79,14 +85,14 @@ func (e *Experiment) saveInputs(compose []byte) error {
 			continue
 		}
 		name := p.Name
-		if p.fromFile {
-			name = "file-" + filepath.Base(name[:len(name)-len(filepath.Ext(name))])
+		if p.given {
+			name = "given-" + filepath.Base(strings.TrimSuffix(name, ".json"))
 		}
 		file := "plans/" + reports.FileName(name) + ".json"
 		if slices.Contains(files, file) {
 			file = fmt.Sprintf("plans/%s.%d.json", reports.FileName(name), i+1)
 		}
-		if files = append(files, file); p.fromFile {
+		if files = append(files, file); p.given {
 			resolved.Run.Placements[i] = file
 		}
 		errs = append(errs, e.Record.WriteJSON(file, planFile{reports.Format, e.scenario.Name, p.Name, *p.plan}))

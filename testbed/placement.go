@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,14 +11,15 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/testbed/placer"
 	"fogstorm/testbed/scenario"
 )
 
 // A placement is one way of running a job: a plan, or one of Storm's schedulers.
 type placement struct {
 	reports.Placement
-	plan     *planner.Result // nil when drawn
-	fromFile bool
+	plan  *planner.Result // nil when drawn
+	given bool            // by a file or a program, which a repeat of the run may not have
 }
 
 // devices returns those that the plan uses.
@@ -57,25 +59,51 @@ func IsDrawn(name string) bool {
 	return name == stockDefault || name == oneWorker || name == resourceAware
 }
 
-// Plan returns the plan of a placement that is not drawn.
-func Plan(ctx context.Context, s *scenario.Scenario, name string) (planner.Result, error) {
-	if IsDrawn(name) {
-		return planner.Result{}, fmt.Errorf("%s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it", name)
+// Names checks placements as the command line gives them, and returns what each is called.
+func Names(s *scenario.Scenario, specs []string) ([]string, error) {
+	var names []string
+	var errs []error
+	for _, spec := range specs {
+		name, err := nameOf(s, spec)
+		if err == nil && slices.Contains(names, name) {
+			err = fmt.Errorf("placement %q is listed twice; keep one", name)
+		}
+		names, errs = append(names, name), append(errs, err)
 	}
-	p, err := resolve(ctx, s, name)
+	return names, errors.Join(errs...)
+}
+
+func nameOf(s *scenario.Scenario, spec string) (string, error) {
+	if !placer.IsProgram(spec) {
+		return spec, s.CheckPlacement(spec)
+	}
+	program, err := placer.Parse(spec)
+	if err == nil && (IsDrawn(program.Name) || strings.HasPrefix(program.Name, "on:")) {
+		err = fmt.Errorf("%q is the name of one of fogstorm's placements; give your program another", program.Name)
+	}
+	return program.Name, err
+}
+
+// Plan returns the plan of a placement that is not drawn.
+func Plan(ctx context.Context, s *scenario.Scenario, spec string, opts planner.Options) (planner.Result, error) {
+	if IsDrawn(spec) {
+		return planner.Result{}, fmt.Errorf("%s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it", spec)
+	}
+	p, err := resolve(ctx, s, spec, opts)
 	if err != nil {
 		return planner.Result{}, err
 	}
 	return *p.plan, nil
 }
 
-func resolve(ctx context.Context, s *scenario.Scenario, name string) (placement, error) {
-	if err := s.CheckPlacement(name); err != nil {
+func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planner.Options) (placement, error) {
+	name, err := nameOf(s, spec)
+	if err != nil {
 		return placement{}, err
 	}
 	p := placement{Placement: reports.Placement{Name: name}}
 	var plan planner.Result
-	var err error
+	planning, notPlanner := placer.Parse(spec)
 	device, onDevice := strings.CutPrefix(name, "on:")
 	switch {
 	case IsDrawn(name):
@@ -88,11 +116,14 @@ func resolve(ctx context.Context, s *scenario.Scenario, name string) (placement,
 			shares[o.Name] = map[string]float64{device: 1}
 		}
 		plan, err = s.Problem().Score(shares)
-	case slices.Contains(planner.Placements(), name):
-		p.About, p.Baseline = about[name], name == "equal-split"
-		plan, err = planner.Place(ctx, s.Problem(), name, planner.Options{Seed: s.Run.Seed})
+	case notPlanner == nil:
+		p.About, p.Baseline, p.given = about[name], name == "equal-split", planning.Command != ""
+		if p.given {
+			p.About = "planned by the program " + planning.Command
+		}
+		plan, err = planning.Place(ctx, s.Problem(), opts)
 	default:
-		p.About, p.fromFile = "the plan in that file", true
+		p.About, p.given = "the plan in that file", true
 		plan, err = readPlan(s, name)
 	}
 	if err != nil {

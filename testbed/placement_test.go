@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"fogstorm/docker"
+	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/scenario"
 )
@@ -45,7 +46,7 @@ func TestPlanFiles(t *testing.T) {
 	const rest = `"busy": {"c": 1, "d": 0}, "large": {"c": 1}, "told": {"c": 1}`
 	read := func(text string) (model.Plan, float64, error) {
 		s := parse(t, smallJob, text)
-		plan, err := Plan(t.Context(), s, filepath.Join(s.Dir, "plan1.json"))
+		plan, err := Plan(t.Context(), s, filepath.Join(s.Dir, "plan1.json"), planner.Options{})
 		return plan.Plan, plan.DQ, err
 	}
 

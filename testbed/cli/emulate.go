@@ -12,6 +12,7 @@ import (
 
 	"fogstorm/reports"
 	"fogstorm/testbed"
+	"fogstorm/testbed/placer"
 	"fogstorm/testbed/scenario"
 )
 
@@ -23,7 +24,7 @@ type runFlags struct {
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&f.Placements, "placements", nil, "placements to compare (default: the scenario's)")
+	cmd.Flags().Var((*placer.List)(&f.Placements), "placements", "placements to compare (default: the scenario's)")
 	cmd.Flags().IntVar(&f.Repeats, "repeats", 0, "trials of each placement (default: the scenario's)")
 	cmd.Flags().DurationVar(&f.Duration, "duration", 0, "how long each trial measures, such as 10s (default: the scenario's)")
 	cmd.Flags().Uint64Var(&f.Seed, "seed", 0, "seed of the readings, the draws and the planner (default: the scenario's)")
@@ -71,7 +72,9 @@ func emulateCommand() *cobra.Command {
 				return badInput{err}
 			}
 			experiments, err := prepare(cmd, s, vary, flags.out)
-			if err != nil {
+			if cmd.Context().Err() != nil {
+				return testbed.ErrInterrupted
+			} else if err != nil {
 				return badInput{err}
 			}
 			progress := newProgress(cmd.ErrOrStderr())

@@ -1,66 +1,102 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"fogstorm/planner"
+	"fogstorm/reports"
 	"fogstorm/testbed"
-	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/placer"
 )
 
+type planFlags struct {
+	planner.Options
+	placements      placer.List
+	asJSON, problem bool
+}
+
 func planCommand() *cobra.Command {
-	var (
-		placements []string
-		seed       uint64
-		asJSON     bool
-	)
+	var flags planFlags
 	cmd := &cobra.Command{
-		Use:   "plan SCENARIO",
+		Use:   "plan SCENARIO | FILE.jsonl",
 		Short: "Plan placements, and score them by the cost model, without running anything",
-		Long: "Plan shows which share of each operator a placement puts on each device, and the plan's\n" +
-			"value of the objective F. Placements: " + strings.Join(planner.Placements(), ", ") + ".\n\n" + scenarioHelp(),
-		Example: "  fogstorm plan diamond\n  fogstorm plan plant.yaml --placements lp,spring --seed 7 --json",
-		Args:    cobra.ExactArgs(1),
+		Long: "Plan shows which share of each operator a placement puts on each device, and the plan's value of\n" +
+			"the objective F. Placements: " + strings.Join(planner.Placements(), ", ") + ",\n" +
+			"NAME=exec:COMMAND and, for a scenario, on:DEVICE and plan files.\n\n" +
+			scenarioHelp() + "\nFILE.jsonl has a problem on each line; - is standard input.",
+		Example: "  fogstorm plan diamond\n  fogstorm plan problems.jsonl --placements equality,search --effort 4 --json\n" +
+			"  fogstorm plan plant.yaml --placements 'search,mine=exec:python3 mine.py'",
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := loadScenario(cmd, args[0])
-			if err != nil {
-				return err
+			if usable := flags.Effort > 0 && !math.IsInf(flags.Effort, 0); !usable || flags.TimeLimit <= 0 {
+				return badInput{errors.New("--effort and --time-limit must be above 0")}
 			}
-			if cmd.Flags().Changed("seed") {
-				s.Run.Seed = seed
+			if cmd.Flags().Changed("placements") && len(flags.placements) == 0 {
+				return badInput{errors.New("--placements is empty; name at least one")}
 			}
-			if !cmd.Flags().Changed("placements") {
-				placements = plannedOnly(s.Run.Placements, cmd.ErrOrStderr())
+			if isProblemFile(args[0]) {
+				return planProblems(cmd, args[0], flags)
 			}
-			if len(placements) == 0 {
-				return badInput{fmt.Errorf("nothing to plan; give --placements some of %s", strings.Join(planner.Placements(), ", "))}
-			}
-			for _, placement := range placements {
-				if err := s.CheckPlacement(placement); err != nil {
-					return badInput{err}
-				}
-			}
-			lines, planErr := planEach(cmd.Context(), s, placements)
-			if asJSON {
-				return errors.Join(planErr, writePlanJSON(cmd.OutOrStdout(), lines))
-			}
-			return errors.Join(planErr, writePlanText(cmd.OutOrStdout(), s, lines))
+			return planScenario(cmd, args[0], flags)
 		},
 	}
-	cmd.Flags().StringSliceVar(&placements, "placements", nil, "placements to plan (default: those of the scenario's run)")
-	cmd.Flags().Uint64Var(&seed, "seed", 0, "seed of the planner's random choices (default: that of the scenario's run)")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object a line, one for each placement")
+	cmd.Flags().Var(&flags.placements, "placements", "placements to plan (default: those of the scenario's run; for problems, "+strings.Join(problemPlacements, ",")+")")
+	cmd.Flags().Uint64Var(&flags.Seed, "seed", 1, "seed of the planner's random choices; a scenario's own is its default")
+	cmd.Flags().Float64Var(&flags.Effort, "effort", 1, "steps that search takes, as a multiple of the usual number")
+	cmd.Flags().DurationVar(&flags.TimeLimit, "time-limit", 10*time.Second, "how long an exact placement may take for a problem")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print a JSON object a line, one for each problem and placement")
+	cmd.Flags().BoolVar(&flags.problem, "problem", false, "print the scenario as a line of a problem file, and plan nothing")
 	return cmd
+}
+
+func planScenario(cmd *cobra.Command, arg string, flags planFlags) error {
+	s, err := loadScenario(cmd, arg)
+	if err != nil {
+		return err
+	}
+	if flags.problem {
+		return writeJSON(cmd.OutOrStdout(), s.Problem())
+	}
+	if !cmd.Flags().Changed("seed") {
+		flags.Seed = s.Run.Seed
+	}
+	if len(flags.placements) == 0 {
+		flags.placements = plannedOnly(s.Run.Placements, cmd.ErrOrStderr())
+	}
+	if len(flags.placements) == 0 {
+		return badInput{fmt.Errorf("nothing to plan; give --placements some of %s", strings.Join(planner.Placements(), ", "))}
+	}
+	names, err := testbed.Names(s, flags.placements)
+	if err != nil {
+		return badInput{err}
+	}
+
+	var lines []planLine
+	var failures []error
+	for i, spec := range flags.placements {
+		line, err := planOne(s.Name, names[i], func() (planner.Result, error) { return testbed.Plan(cmd.Context(), s, spec, flags.Options) })
+		if cmd.Context().Err() != nil {
+			return testbed.ErrInterrupted
+		}
+		if lines = append(lines, line); err != nil {
+			failures = append(failures, badInput{err})
+		} else if line.TimedOut {
+			fmt.Fprintln(cmd.ErrOrStderr(), "note:", line.timeNote())
+		}
+	}
+	if flags.asJSON {
+		return errors.Join(append(failures, writeJSON(cmd.OutOrStdout(), lines...))...)
+	}
+	return errors.Join(append(failures, writePlanText(cmd.OutOrStdout(), s, lines))...)
 }
 
 // plannedOnly leaves out the placements that Storm decides, and says so.
@@ -73,7 +109,7 @@ func plannedOnly(placements []string, notes io.Writer) []string {
 	})
 }
 
-// A planLine is the outcome for one placement: a plan, or else an error.
+// A planLine is the outcome for one problem and placement: a plan, or else an error.
 type planLine struct {
 	Format    int    `json:"format,omitempty"` // of a plan
 	Name      string `json:"name"`
@@ -89,72 +125,32 @@ type planFigures struct {
 	PredictedP99MS *float64 `json:"predicted_p99_ms"`
 }
 
-// planEach returns a line for each placement, whichever of them fail, and the failures.
-func planEach(ctx context.Context, s *scenario.Scenario, placements []string) ([]planLine, error) {
-	var lines []planLine
-	var failures []error
-	for _, placement := range placements {
-		line := planLine{Name: s.Name, Placement: placement}
-		if figures, err := planOne(ctx, s, placement); err != nil {
-			line.Error = err.Error()
-			failures = append(failures, err)
-		} else {
-			line.Format, line.planFigures = 1, figures
-		}
-		lines = append(lines, line)
-	}
-	return lines, errors.Join(failures...)
-}
-
-func planOne(ctx context.Context, s *scenario.Scenario, placement string) (*planFigures, error) {
-	start := time.Now()
-	result, err := testbed.Plan(ctx, s, placement)
+// planOne times the planning, and returns a line even if it fails.
+func planOne(name, placement string, plan func() (planner.Result, error)) (planLine, error) {
+	line, start := planLine{Name: name, Placement: placement}, time.Now()
+	result, err := plan()
 	if err != nil {
-		return nil, badInput{err}
+		line.Error = err.Error()
+		return line, err
 	}
-	return &planFigures{Result: result, Seconds: time.Since(start).Seconds()}, nil
+	line.Format, line.planFigures = reports.Format, &planFigures{Result: result, Seconds: time.Since(start).Seconds()}
+	return line, nil
 }
 
-func writePlanJSON(w io.Writer, lines []planLine) error {
+// timeNote is for a plan whose exact placement ran out of time.
+func (l planLine) timeNote() string {
+	return fmt.Sprintf("%s ran out of time on %s: its best plan has F = %.4g, and none is below %.4g; raise --time-limit to narrow that",
+		l.Placement, l.Name, l.F, *l.Bound)
+}
+
+// writeJSON writes each value on a line.
+func writeJSON[T any](w io.Writer, values ...T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	for _, line := range lines {
-		if err := encoder.Encode(line); err != nil {
+	for _, v := range values {
+		if err := encoder.Encode(v); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// writePlanText shows each plan, and then their figures side by side.
-func writePlanText(out io.Writer, s *scenario.Scenario, lines []planLine) error {
-	lines = slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil })
-	if len(lines) == 0 {
-		return nil
-	}
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, line := range lines {
-		fmt.Fprintf(w, "%s, placed by %s\n", line.Name, line.Placement)
-		for _, o := range s.Job.Operators {
-			var parts []string
-			for _, d := range s.Fleet.Devices {
-				if share := line.Shares[o.Name][d.Name]; share > 0 {
-					part := fmt.Sprintf("%s %.3g%%", d.Name, 100*share)
-					if checked, known := line.Checked[o.Name][d.Name]; known {
-						part += fmt.Sprintf(" (%.3g%% checked)", 100*checked)
-					}
-					parts = append(parts, part)
-				}
-			}
-			fmt.Fprintf(w, "  %s\t%s\n", o.Name, strings.Join(parts, ", "))
-		}
-		fmt.Fprintln(w)
-	}
-	fmt.Fprintln(w, "PLACEMENT\tMODEL LATENCY\tCHECKED\tF")
-	for _, line := range lines {
-		fmt.Fprintf(w, "%s\t%.2f\t%.3g%%\t%.2f\n", line.Placement, line.Latency, 100*line.DQ, line.F)
-	}
-	fmt.Fprintln(w, "\nF = model latency / (1 + beta x share checked); lower is better. F is not milliseconds:")
-	fmt.Fprintln(w, "it models the transfer of a batch. 'fogstorm emulate' measures what a reading takes.")
-	return w.Flush()
 }

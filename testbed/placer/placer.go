@@ -5,6 +5,7 @@ package placer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,11 +20,14 @@ type Placer struct {
 	Command string // for the shell; "" for one of the planner's placements
 }
 
-// program matches NAME=exec:COMMAND.
-var program = regexp.MustCompile(`(?s)^([^=,]*)=exec:(.*)$`)
+// program matches NAME=exec:COMMAND. NAME has no slash, so that a scenario,
+// whose plan files are absolute paths, can never run a program.
+var program = regexp.MustCompile(`(?s)^([^=,/]*)=exec:(.*)$`)
 
 // IsProgram reports whether the placement is meant as NAME=exec:COMMAND.
-func IsProgram(spec string) bool { return program.MatchString(spec) || strings.HasPrefix(spec, "exec:") }
+func IsProgram(spec string) bool {
+	return program.MatchString(spec) || strings.HasPrefix(spec, "exec:")
+}
 
 // Parse takes the name of one of the planner's placements, or NAME=exec:COMMAND.
 func Parse(spec string) (Placer, error) {
@@ -44,6 +48,20 @@ func Parse(spec string) (Placer, error) {
 		return p, fmt.Errorf("%q is the name of one of fogstorm's placements; give your program another", p.Name)
 	}
 	return p, nil
+}
+
+// ParseAll is Parse for placements that must have different names. It reports every mistake.
+func ParseAll(specs []string) ([]Placer, error) {
+	var placers []Placer
+	var errs []error
+	for _, spec := range specs {
+		p, err := Parse(spec)
+		if err == nil && slices.ContainsFunc(placers, func(other Placer) bool { return other.Name == p.Name }) {
+			err = fmt.Errorf("placement %q is listed twice; keep one", p.Name)
+		}
+		placers, errs = append(placers, p), append(errs, err)
+	}
+	return placers, errors.Join(errs...)
 }
 
 // Place returns a feasible plan and its score.

@@ -62,6 +62,10 @@ func (p *parser) placements(n *yaml.Node, s *Scenario) (placements []string) {
 		if !ok || isDevice && p.roster.excuses(device) {
 			continue
 		}
+		if strings.Contains(name, "=exec:") {
+			p.fail(item, "a scenario cannot run a program; give %s to --placements", quote(name))
+			continue
+		}
 		placement := name
 		if !isDevice && !slices.Contains(namedPlacements(), name) && !filepath.IsAbs(name) {
 			placement = filepath.Join(s.Dir, name)
