@@ -33,6 +33,7 @@ var algorithms = []namedAlgorithm{
 	{"qualopt", qualOpt},
 	{"spring", spring},
 	{"equality", equality},
+	{"search", search},
 }
 
 // Placements returns the names that [Place] knows.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -52,6 +53,7 @@ var about = map[string]string{
 	"latopt":      "the paper's local search on the slowest transfers",
 	"qualopt":     "the paper's local search, continued to make room for quality checks",
 	"spring":      "the paper's spring relaxation",
+	"search":      "the lowest value of the paper's objective F that annealing the whole graph finds",
 }
 
 // IsDrawn reports whether Storm decides the named placement, at run time.
@@ -126,6 +128,9 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 		p.About, p.given = "the plan in that file", true
 		plan, err = readPlan(s, name)
 	}
+	if err == nil {
+		plan, err = withSensorLinks(s, plan)
+	}
 	if err != nil {
 		return p, fmt.Errorf("%s: %w", name, err)
 	}
@@ -143,9 +148,28 @@ func pinned(source model.Operator, shares model.Shares) bool {
 	return true
 }
 
-// violations returns the limits that the shares break. A spout that is away
+// withSensorLinks charges a plan for the way from the sensors to spouts that are
+// elsewhere, as one more edge. The cost model alone would give "on:cloud" an F of 0.
+func withSensorLinks(s *scenario.Scenario, plan planner.Result) (planner.Result, error) {
+	problem, shares := s.Problem(), maps.Clone(plan.Shares)
+	for i, o := range s.Job.Operators {
+		if o.IsSource() && !pinned(o, plan.Shares) {
+			sensors := planner.Operator{Name: "__" + o.Name, Shares: o.At} // no scenario has such a name
+			problem.Operators[i] = planner.Operator{Name: o.Name, Inputs: []string{sensors.Name}}
+			problem.Operators, shares[sensors.Name] = append(problem.Operators, sensors), o.At
+		}
+	}
+	if len(shares) == len(plan.Shares) {
+		return plan, nil
+	}
+	whole, err := problem.Score(shares)
+	plan.Latency, plan.F = whole.Latency, whole.Latency/(1+problem.Beta*plan.DQ)
+	return plan, err
+}
+
+// Violations returns the limits that the shares break. A spout that is away
 // from its sensors breaks none: it pays the link to them.
-func violations(s *scenario.Scenario, shares model.Shares) []string {
+func Violations(s *scenario.Scenario, shares model.Shares) []string {
 	problem := s.Problem()
 	for i, o := range problem.Operators {
 		if len(o.Inputs) == 0 {

@@ -1,0 +1,202 @@
+package anneal
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"fogstorm/planner/internal/simplex"
+)
+
+// maxPolishCells bounds the size (rows × columns) of a linear program. Larger plans stay as annealed.
+const maxPolishCells = 1_000_000
+
+// A polisher finds the best shares for the devices that a plan uses. A send is
+// a product of two shares, so it solves a series of linear programs, each of
+// which holds near the current shares x⁰, where F is F⁰:
+//
+//	minimise  latency − F⁰ · beta · DQ,  where for each edge (i, j) and device u of i
+//	    arrival[i] + s[i] · (x⁰[i][u] · Σv cost[u][v] · x[j][v] + (x[i][u] − x⁰[i][u]) · batch⁰) + links ≤ arrival[j]
+//
+// and every arrival is at most the latency, shares sum to 1, operators and checks fit,
+// and no share changes by more than a radius. The columns are the changes.
+type polisher struct {
+	*state
+	lp      simplex.Program
+	first   []int  // by operator: the column of its first part, or -1 if its shares are fixed
+	devices []int  // those with a share that can change
+	checks  []site // on those devices
+}
+
+// polish lowers F as far as so many linear programs can.
+func (p *polisher) polish(programs int) {
+	f, radius := p.f(), 0.25
+	for ; programs > 0 && radius > 1e-4 && f > 0; programs-- {
+		before := p.plan.clone()
+		after, gain := p.solve(f, radius)
+		if gain < 1e-6 {
+			return
+		}
+		p.load(after)
+		reached := p.f()
+		if reached >= f || !p.feasible() {
+			p.load(before)
+			radius /= 4
+			continue
+		}
+		if f-reached < 0.5*gain*f {
+			radius /= 2
+		}
+		f = reached
+	}
+}
+
+// solve returns the plan that one linear program leads to, and the relative gain
+// that it promises, which is 0 if it fails.
+func (p *polisher) solve(f, radius float64) (Plan, float64) {
+	shares, rows := p.survey()
+	arrivals := shares + len(p.checks)
+	latency := arrivals + len(p.plan)
+	if shares == 0 || rows*latency > maxPolishCells {
+		return nil, 0
+	}
+	p.lp.Reset(rows, latency+1)
+	p.work += rows * rows * latency / polishSpeed
+	row := 0
+	constrain := func(low, high float64) []float64 {
+		p.lp.BoundRow(row, low, high)
+		row++
+		return p.lp.Row(row - 1)
+	}
+
+	unit := f * (1 + p.Beta*p.dq) // times count in the current latency
+	p.lp.SetColumn(latency, 1, 0, math.Inf(1))
+	for _, i := range p.Movable {
+		p.lp.SetColumn(arrivals+i, 0, 0, math.Inf(1))
+		if p.first[i] < 0 {
+			continue
+		}
+		sum := constrain(0, 0)
+		for k, part := range p.plan[i] {
+			sum[p.first[i]+k] = 1
+			p.lp.SetColumn(p.first[i]+k, 0, -min(radius, part.Share), radius)
+		}
+	}
+	for _, i := range p.sinks {
+		row := constrain(math.Inf(-1), 0)
+		row[arrivals+i], row[latency] = 1, -1
+	}
+	p.constrainSends(constrain, arrivals, unit)
+	p.constrainDevices(constrain, shares)
+	worth, promised := p.Beta/(1+p.Beta*p.dq), 1.0 // of DQ, in the current latency
+	for k, c := range p.checks {
+		p.lp.SetColumn(shares+k, -worth*c.weight, 0, 1)
+		if p.first[c.operator] < 0 {
+			p.lp.SetColumn(shares+k, -worth*c.weight, 0, c.Share)
+		} else {
+			row := constrain(math.Inf(-1), c.Share)
+			row[shares+k], row[p.column(c.operator, c.Device)] = 1, -1
+		}
+	}
+	if p.lp.Solve() != nil {
+		return nil, 0
+	}
+
+	copy(p.left, p.free)
+	for k, c := range p.checks {
+		promised += worth * (c.weight*p.lp.Value(shares+k) - c.fill(&p.left[c.Device]))
+	}
+	return p.solution(), promised - p.lp.Value(latency)
+}
+
+// survey finds what can change, and returns how many shares can, and the rows of the program.
+func (p *polisher) survey() (shares, rows int) {
+	p.first, p.devices, p.checks = p.first[:0], p.devices[:0], p.checks[:0]
+	for i, parts := range p.plan {
+		p.first = append(p.first, -1)
+		if p.isSource(i) || len(parts) == 1 {
+			continue
+		}
+		p.first[i] = shares
+		shares += len(parts)
+		rows++
+		for _, part := range parts {
+			p.devices = append(p.devices, part.Device)
+		}
+	}
+	slices.Sort(p.devices)
+	p.devices = slices.Compact(p.devices)
+	p.qualityAnywhere(&p.checks)
+	p.checks = slices.DeleteFunc(p.checks, func(c site) bool { return !slices.Contains(p.devices, c.Device) })
+	for _, c := range p.checks {
+		if p.first[c.operator] >= 0 {
+			rows++
+		}
+	}
+	for _, e := range p.edges {
+		rows += len(p.plan[e.from])
+	}
+	return shares, rows + len(p.sinks) + 2*len(p.devices)
+}
+
+// column returns the column of operator i's share on device u.
+func (p *polisher) column(i, u int) int {
+	return p.first[i] + slices.IndexFunc(p.plan[i], func(part Part) bool { return part.Device == u })
+}
+
+// A constrainer adds a row with the given bounds, and returns its coefficients to be filled in.
+type constrainer func(low, high float64) []float64
+
+func (p *polisher) constrainSends(constrain constrainer, arrivals int, unit float64) {
+	for _, e := range p.edges {
+		selectivity := p.Operators[e.from].Selectivity / unit
+		for k, from := range p.plan[e.from] {
+			batch, links := p.transfer(from.Device, p.plan[e.to])
+			row := constrain(math.Inf(-1), -from.Share*selectivity*batch-links/unit)
+			row[arrivals+e.from], row[arrivals+e.to] = 1, -1
+			if p.first[e.from] >= 0 {
+				row[p.first[e.from]+k] = selectivity * batch
+			}
+			if p.first[e.to] >= 0 {
+				for c, to := range p.plan[e.to] {
+					row[p.first[e.to]+c] = from.Share * selectivity * p.Cost[from.Device][to.Device]
+				}
+			}
+		}
+	}
+}
+
+// constrainDevices keeps each device's CPU and RAM, counted in its capacity.
+func (p *polisher) constrainDevices(constrain constrainer, checks int) {
+	for _, u := range p.devices {
+		unit := Resources{cmp.Or(p.Capacity[u].CPU, 1), cmp.Or(p.Capacity[u].RAM, 1)}
+		cpu := constrain(math.Inf(-1), max(0, p.free[u].CPU)/unit.CPU)
+		ram := constrain(math.Inf(-1), max(0, p.free[u].RAM)/unit.RAM)
+		use := func(column int, need Resources) { cpu[column], ram[column] = need.CPU/unit.CPU, need.RAM/unit.RAM }
+		for i, share := range p.on(u) {
+			if share > 0 && p.first[i] >= 0 {
+				use(p.column(i, u), p.Operators[i].Need)
+			}
+		}
+		for k, c := range p.checks {
+			if c.Device == u {
+				use(checks+k, c.need)
+			}
+		}
+	}
+}
+
+// solution returns the plan after the changes that the program found.
+func (p *polisher) solution() Plan {
+	plan := p.plan.clone()
+	for i, first := range p.first {
+		if first < 0 {
+			continue
+		}
+		for k := range plan[i] {
+			plan[i][k].Share += p.lp.Value(first + k)
+		}
+		plan[i] = slices.DeleteFunc(plan[i], func(part Part) bool { return part.Share < noise })
+	}
+	return plan
+}

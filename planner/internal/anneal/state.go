@@ -1,0 +1,263 @@
+package anneal
+
+import "slices"
+
+const (
+	// noise is a share that only rounding can leave.
+	noise = 1e-9
+	// slack is by how much a device may be overloaded: far less than a feasible plan's 1e-6.
+	slack = 1e-8
+)
+
+// A state is a plan that is changed by moves. A move is any number of calls of
+// add, and ends with keep or undo; only what it touched is scored again.
+type state struct {
+	*graph
+	plan    Plan
+	shares  []float64   // the plan again, by device and then operator; without the sources
+	free    []Resources // by device; negative in the middle of a move that overloads it
+	sites   [][]site    // by device: the checks of the sources there
+	checked []float64   // by device: what its sites add to DQ
+	latency []float64   // by edge
+	dq      float64
+	work    int // done so far, in sends to one device, or their like
+
+	// What the current move changed, and how it was before.
+	movedOps     []int
+	oldPlan      Plan // by operator; empty unless it moved
+	movedDevices []oldDevice
+	deviceMoved  []bool
+	oldEdges     []oldEdge
+	oldDQ        float64
+
+	arrival []float64   // scratch, by operator
+	left    []Resources // scratch, by device
+	oldLeft []oldDevice // scratch
+}
+
+type oldDevice struct {
+	device  int
+	free    Resources
+	checked float64
+}
+
+type oldEdge struct {
+	edge    int
+	latency float64
+}
+
+func newState(g *graph, start Plan) *state {
+	m, n := len(g.Operators), len(g.Capacity)
+	s := &state{
+		graph: g, plan: make(Plan, m), oldPlan: make(Plan, m), arrival: make([]float64, m),
+		shares: make([]float64, n*m), latency: make([]float64, len(g.edges)),
+		free: make([]Resources, n), left: make([]Resources, n), sites: make([][]site, n),
+		checked: make([]float64, n), deviceMoved: make([]bool, n),
+	}
+	for _, c := range g.Checks {
+		for _, p := range start[c.Source] {
+			s.sites[p.Device] = append(s.sites[p.Device], site{c.Source, p, c.Need, c.Weight})
+		}
+	}
+	s.load(start)
+	return s
+}
+
+// load replaces the plan, and scores it afresh.
+func (s *state) load(plan Plan) {
+	for i, parts := range s.plan {
+		for _, p := range parts {
+			s.on(p.Device)[i] = 0
+		}
+	}
+	copy(s.free, s.Capacity)
+	for i, parts := range plan {
+		s.plan[i] = append(s.plan[i][:0], parts...)
+		for _, p := range parts {
+			s.free[p.Device] = s.free[p.Device].plus(-p.Share, s.Operators[i].Need)
+			if !s.isSource(i) {
+				s.on(p.Device)[i] = p.Share
+			}
+		}
+	}
+	for e := range s.edges {
+		s.latency[e] = s.edgeLatency(e)
+	}
+	s.dq = 0
+	for u := range s.free {
+		s.checked[u] = s.checkedOn(u)
+		s.dq += s.checked[u]
+	}
+	if s.onChildren {
+		s.dq = s.qualityAnywhere(nil)
+	}
+	s.oldDQ = s.dq
+	s.work += 2 * len(s.free)
+}
+
+// on returns the share of each movable operator on device u.
+func (s *state) on(u int) []float64 {
+	m := len(s.plan)
+	return s.shares[u*m : (u+1)*m]
+}
+
+// room returns how much more of operator i fits device u.
+func (s *state) room(i, u int) float64 { return s.free[u].holds(s.Operators[i].Need) }
+
+func (s *state) overloaded(u int) bool { return s.free[u].CPU < -slack || s.free[u].RAM < -slack }
+
+// add changes operator i's share on device u.
+func (s *state) add(i, u int, change float64) {
+	if len(s.oldPlan[i]) == 0 {
+		s.oldPlan[i] = append(s.oldPlan[i], s.plan[i]...)
+		s.movedOps = append(s.movedOps, i)
+	}
+	if !s.deviceMoved[u] {
+		s.deviceMoved[u] = true
+		s.movedDevices = append(s.movedDevices, oldDevice{u, s.free[u], s.checked[u]})
+	}
+	s.free[u] = s.free[u].plus(-change, s.Operators[i].Need)
+	share, parts := &s.on(u)[i], s.plan[i]
+	if *share == 0 {
+		*share, s.plan[i] = change, append(parts, Part{u, change})
+		return
+	}
+	*share += change
+	k := 0
+	for parts[k].Device != u {
+		k++
+	}
+	parts[k].Share = *share
+	if *share == 0 {
+		parts[k] = parts[len(parts)-1]
+		s.plan[i] = parts[:len(parts)-1]
+	}
+}
+
+// shift moves so much of operator i from one device to another, or all that is
+// there if next to nothing would be left.
+func (s *state) shift(i, from, to int, share float64) {
+	if there := s.on(from)[i]; share > there-noise {
+		share = there
+	}
+	if share > 0 {
+		s.add(i, to, share)
+		s.add(i, from, -share)
+	}
+}
+
+// rescore brings the edges and DQ up to date with the move.
+func (s *state) rescore() {
+	for _, i := range s.movedOps {
+		for _, e := range s.incident[i] {
+			if from := s.edges[e].from; from == i || len(s.oldPlan[from]) == 0 { // once, if both ends moved
+				s.oldEdges = append(s.oldEdges, oldEdge{e, s.latency[e]})
+				s.latency[e] = s.edgeLatency(e)
+			}
+		}
+	}
+	if s.onChildren {
+		s.dq = s.qualityAnywhere(nil)
+		return
+	}
+	for _, old := range s.movedDevices {
+		if u := old.device; len(s.sites[u]) > 0 {
+			s.checked[u] = s.checkedOn(u)
+			s.dq += s.checked[u] - old.checked
+		}
+	}
+}
+
+// keep ends a move that has been scored.
+func (s *state) keep() {
+	for _, i := range s.movedOps {
+		s.oldPlan[i] = s.oldPlan[i][:0]
+	}
+	for _, old := range s.movedDevices {
+		s.deviceMoved[old.device] = false
+	}
+	s.movedOps, s.movedDevices, s.oldEdges, s.oldDQ = s.movedOps[:0], s.movedDevices[:0], s.oldEdges[:0], s.dq
+}
+
+// undo takes the move back.
+func (s *state) undo() {
+	for _, i := range s.movedOps {
+		for _, p := range s.plan[i] {
+			s.on(p.Device)[i] = 0
+		}
+		s.plan[i], s.oldPlan[i] = s.oldPlan[i], s.plan[i]
+		for _, p := range s.plan[i] {
+			s.on(p.Device)[i] = p.Share
+		}
+	}
+	for _, old := range s.movedDevices {
+		s.free[old.device], s.checked[old.device] = old.free, old.checked
+	}
+	for _, old := range s.oldEdges {
+		s.latency[old.edge] = old.latency
+	}
+	s.dq = s.oldDQ
+	s.keep()
+}
+
+// transfer returns what it costs device u to send one batch to the parts, and
+// what it pays for the links.
+func (s *state) transfer(u int, to []Part) (batch, links float64) {
+	cost, count := s.Cost[u], len(to)
+	for _, p := range to {
+		batch += cost[p.Device] * p.Share
+		if p.Device == u {
+			count--
+		}
+	}
+	return batch, s.Alpha * float64(count)
+}
+
+func (s *state) edgeLatency(e int) float64 {
+	from, to := s.plan[s.edges[e].from], s.plan[s.edges[e].to]
+	selectivity, slowest := s.Operators[s.edges[e].from].Selectivity, 0.0
+	for _, p := range from {
+		batch, links := s.transfer(p.Device, to)
+		slowest = max(slowest, p.Share*selectivity*batch+links)
+	}
+	s.work += len(from) * len(to)
+	return slowest
+}
+
+// energy returns F with the maximum over paths rounded off: where two paths meet
+// that differ by less than blur, both count. A path that is nearly the slowest
+// then has a reason to get faster. With a blur of 0, this is F.
+func (s *state) energy(blur float64) float64 {
+	bend := 0.0
+	if blur > 0 {
+		bend = 0.25 / blur
+	}
+	larger := func(a, b float64) float64 {
+		closeness := max(0, blur-max(a-b, b-a))
+		return max(a, b) + closeness*closeness*bend
+	}
+	last := -1
+	for e, edge := range s.edges {
+		arrival := s.arrival[edge.from] + s.latency[e]
+		if edge.to == last {
+			arrival = larger(arrival, s.arrival[last])
+		}
+		last = edge.to
+		s.arrival[last] = arrival
+	}
+	latency := s.arrival[s.sinks[0]]
+	for _, i := range s.sinks[1:] {
+		latency = larger(latency, s.arrival[i])
+	}
+	s.work += len(s.edges)
+	return latency / (1 + s.Beta*s.dq)
+}
+
+func (s *state) f() float64 { return s.energy(0) }
+
+// feasible reports whether no device that holds a movable operator is overloaded.
+func (s *state) feasible() bool {
+	return !slices.ContainsFunc(s.Movable, func(i int) bool {
+		return slices.ContainsFunc(s.plan[i], func(p Part) bool { return s.overloaded(p.Device) })
+	})
+}
