@@ -89,7 +89,12 @@ func planScenario(cmd *cobra.Command, arg string, flags planFlags) error {
 		}
 		if lines = append(lines, line); err != nil {
 			failures = append(failures, badInput{err})
-		} else if line.TimedOut {
+			continue
+		}
+		for _, broken := range testbed.Violations(s, line.Shares) {
+			fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s breaks a limit: %s\n", line.Placement, broken)
+		}
+		if line.TimedOut {
 			fmt.Fprintln(cmd.ErrOrStderr(), "note:", line.timeNote())
 		}
 	}

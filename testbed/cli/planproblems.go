@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -101,6 +103,9 @@ func writeProblemLine(w io.Writer, l planLine, first, asJSON bool) error {
 	const row = "%-24s %-15s %13s %8s %10s %10s %8s\n"
 	if first {
 		fmt.Fprintf(w, row, "PROBLEM", "PLACEMENT", "MODEL LATENCY", "CHECKED", "F", "BOUND", "SECONDS")
+	}
+	if strings.ContainsFunc(l.Name, unicode.IsControl) {
+		l.Name = strconv.Quote(l.Name)
 	}
 	if l.planFigures == nil {
 		_, err := fmt.Fprintf(w, row, l.Name, l.Placement, "no plan", "-", "-", "-", "-")
