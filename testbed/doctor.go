@@ -83,13 +83,14 @@ func examineRun(s *reports.Summary) []Finding {
 		return []Finding{{false, "a small job failed: " + t.Reason, "see that log"}}
 	}
 	const quiet = "stop other work on the host, or use one with cores of its own"
-	// Half of the load that is comfortable is left for the operators.
-	devices := min(int(comfortableLoad*float64(machine.Cores)/2/coresPerDevice),
+	// A third of the comfortable load each: the devices, the operators, and passing tuples on.
+	third := comfortableLoad * float64(machine.Cores) / 3
+	devices := min(int(third/coresPerDevice),
 		int((machine.MemoryMiB*0.9-controlMemory.MiB())/memoryPerDevice.MiB()))
 	return []Finding{
 		{true, fmt.Sprintf("Docker %s on Linux %s runs Storm %s in capped containers", machine.Docker, machine.Kernel, machine.Storm), ""},
 		{devices >= 10, fmt.Sprintf("%d cores and %.1f GiB carry about %d busy devices and %.1f cores of operators' work",
-			machine.Cores, machine.MemoryMiB/1024, devices, comfortableLoad*float64(machine.Cores)/2), "the built-in scenarios have ten"},
+			machine.Cores, machine.MemoryMiB/1024, devices, third), "the built-in scenarios have ten"},
 		{link.Exact(), fmt.Sprintf("a round trip of %.0f ms measures %.2f ms", link.Declared, link.Measured), quiet},
 		{t.HostFault() == "", fmt.Sprintf("during a trial the host is %.0f%% busy, and 99%% of packets leave within %.2f ms of their time",
 			100*t.Host.Busy, t.Shaper.P99), quiet},
