@@ -73,5 +73,6 @@ func commands() []*cobra.Command {
 		planCommand(),
 		renderCommand(),
 		reportCommand(),
+		studyCommand(),
 	}
 }

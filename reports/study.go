@@ -1,0 +1,217 @@
+package reports
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+
+	"fogstorm/reports/chart"
+	"fogstorm/reports/internal/document"
+)
+
+// Findings are what repeating the paper's simulations gave.
+type Findings struct {
+	Format     int      `json:"format"`
+	Seed       uint64   `json:"seed"`
+	Problems   int      `json:"problems"` // of each graph and setting
+	Effort     float64  `json:"effort"`
+	TimeLimit  float64  `json:"time_limit_s"`
+	Placements []string `json:"placements"` // beyond the paper's and search
+	Studies    []Study  `json:"studies"`
+}
+
+// A Study is one of the paper's simulations.
+type Study struct {
+	Name     string       `json:"name"`
+	Title    string       `json:"title"`
+	Lead     string       `json:"summary"`
+	Warnings []string     `json:"warnings"`
+	Tables   []StudyTable `json:"tables"`
+}
+
+// A StudyTable holds estimates, and is followed by the charts that show them.
+type StudyTable struct {
+	Title   string       `json:"title"`
+	Corner  string       `json:"-"` // what the rows are
+	Columns []string     `json:"columns"`
+	Rows    []StudyRow   `json:"rows"`
+	Note    string       `json:"note,omitempty"`
+	Charts  []StudyChart `json:"-"`
+}
+
+// A StudyRow has an estimate for each column.
+type StudyRow struct {
+	Label string     `json:"label"`
+	Cells []Estimate `json:"cells"`
+}
+
+// A StudyChart is a chart and the stem of its file's name.
+type StudyChart struct {
+	Name  string
+	Chart chart.Chart
+}
+
+// An Estimate is a statistic over random problems, and the paper's figure for it.
+type Estimate struct {
+	Value     Figure `json:"value"`
+	Error     Figure `json:"standard_error"`
+	Published Figure `json:"published"`
+	Unit      Unit   `json:"unit"`
+	Problems  int    `json:"problems"` // that it is over
+	LeftOut   int    `json:"left_out"` // further problems that gave no value
+}
+
+// A Unit says what an estimate measures.
+type Unit string
+
+// The units.
+const (
+	Ratio        Unit = "ratio"
+	Fraction     Unit = "fraction" // shown as a percentage
+	Milliseconds Unit = "ms"
+)
+
+// An Attempt is what one placement made of one problem.
+type Attempt struct {
+	Problem, Placement    string
+	PlannedFor            string // the problem that the placement was given, if it was another
+	F, Latency, DQ, Bound Figure
+	TimedOut              bool
+	Seconds               float64
+	Err                   error
+}
+
+// WriteText shows the findings in a terminal.
+func (f *Findings) WriteText(w io.Writer) error { return f.document(false).WriteText(w) }
+
+// Save writes the findings into a folder: as a page, as JSON and each chart as
+// SVG, with the attempts behind them as CSV.
+func (f *Findings) Save(dir string, attempts []Attempt) error {
+	folder := Run{Dir: dir}
+	var page, table bytes.Buffer
+	if err := errors.Join(f.document(true).WriteHTML(&page), writeAttempts(&table, attempts)); err != nil {
+		return err
+	}
+	errs := []error{folder.WriteFile(pageFile, page.Bytes()), folder.WriteFile("results.csv", table.Bytes()), folder.WriteJSON("study.json", f)}
+	for _, s := range f.Studies {
+		for _, t := range s.Tables {
+			for _, c := range t.Charts {
+				errs = append(errs, folder.WriteFile("charts/"+FileName(s.Name+" "+c.Name)+".svg", []byte(c.Chart.SVG(chartWidth))))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func writeAttempts(w io.Writer, attempts []Attempt) error {
+	rows := [][]string{{"problem", "placement", "f", "model_latency", "dq", "bound", "timed_out", "planned_for", "error", "seconds"}}
+	for _, a := range attempts {
+		row := []string{cell(a.Problem), cell(a.Placement)}
+		for _, f := range []Figure{a.F, a.Latency, a.DQ, a.Bound} {
+			if row = append(row, ""); f.Finite() {
+				row[len(row)-1] = f.format("%.9g")
+			}
+		}
+		failure := ""
+		if a.Err != nil {
+			failure = a.Err.Error()
+		}
+		rows = append(rows, append(row, strconv.FormatBool(a.TimedOut), cell(a.PlannedFor), cell(failure), fmt.Sprintf("%.6f", a.Seconds)))
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func (f *Findings) document(page bool) document.Document {
+	d := document.Document{
+		Title: "The EQUALITY paper's simulations, repeated",
+		Lead:  fmt.Sprintf("%d random problems for each setting, from seed %d, with search at effort %g.", f.Problems, f.Seed, f.Effort),
+		Blocks: []document.Block{{Note: "F is the paper's objective, latency / (1 + beta × DQ), where DQ is the share of readings that is checked; " +
+			"lower is better. equality is the paper's hybrid, and search is fogstorm's own optimiser. ± is one standard error. " +
+			"Figures marked \"paper\" are from Michailidou, Gounaris, Symeonides and Trihinas (2022), who drew other problems. " +
+			"\"48 of 50\" marks a figure that leaves problems out, for want of a plan or since a ratio's divisor is 0."}},
+	}
+	for _, s := range f.Studies {
+		blocks := []document.Block{{Text: s.Lead}}
+		for _, warning := range s.Warnings {
+			blocks = append(blocks, document.Block{Verdict: &document.Verdict{Text: warning}})
+		}
+		for _, t := range s.Tables {
+			blocks = append(blocks, document.Block{Heading: t.Title, Table: t.table(page), Note: t.Note}, t.charts())
+		}
+		d.Sections = append(d.Sections, document.Section{Title: s.Title, Blocks: blocks})
+	}
+	return d
+}
+
+func (t StudyTable) charts() document.Block {
+	if len(t.Charts) == 1 {
+		return document.Block{Chart: t.Charts[0].Chart}
+	}
+	var b document.Block
+	for _, c := range t.Charts {
+		b.Panels = append(b.Panels, document.Panel{Chart: c.Chart})
+	}
+	return b
+}
+
+// table puts each published figure below ours: on a page in the same cell, and
+// in a terminal, where that would be too wide, in a row of its own.
+func (t StudyTable) table(page bool) *document.Table {
+	table := &document.Table{Heading: append([]string{t.Corner}, t.Columns...), Labels: 1}
+	for _, row := range t.Rows {
+		ours, theirs := document.Cells(row.Label), document.Cells("  paper")
+		for i, e := range row.Cells {
+			ours, theirs = append(ours, document.Cell{Text: e.String()}), append(theirs, document.Cell{})
+			if e.Published.Finite() {
+				theirs[i+1].Text = e.published()
+				if page {
+					ours[i+1].Aside = "paper " + e.published()
+				}
+			}
+		}
+		table.Add(ours...)
+		if !page && slices.ContainsFunc(row.Cells, func(e Estimate) bool { return e.Published.Finite() }) {
+			table.Add(theirs...)
+		}
+	}
+	return table
+}
+
+// String gives the value, its standard error, and how many problems it is over if some are left out.
+func (e Estimate) String() string {
+	scale, decimals, sign := Figure(1), 3, ""
+	switch {
+	case e.Unit == Fraction:
+		scale, decimals, sign = 100, 1, "%"
+	case e.Unit == Milliseconds && e.Value > 0: // three significant digits
+		decimals = max(0, 2-int(math.Floor(math.Log10(float64(e.Value)))))
+	}
+	layout := fmt.Sprintf("%%.%df", decimals)
+	text := (scale * e.Value).format(layout)
+	if e.Value.Finite() {
+		if e.Error > 0 { // 0 only says that the problems agreed
+			text += "±" + (scale * e.Error).format(layout)
+		}
+		text += sign
+	}
+	if e.LeftOut > 0 {
+		text += fmt.Sprintf(" (%d of %d)", e.Problems, e.Problems+e.LeftOut)
+	}
+	return text
+}
+
+// published adds no digits that the paper does not give, but for its tables' three decimals.
+func (e Estimate) published() string {
+	switch {
+	case e.Unit == Fraction:
+		return (100 * e.Published).format("%.4g%%")
+	case e.Unit == Ratio && e.Error.Finite():
+		return e.Published.format("%.3f")
+	}
+	return e.Published.format("%.6g")
+}
