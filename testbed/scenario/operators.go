@@ -25,7 +25,7 @@ var (
 	readingRate    = quantity{units: rateUnits, min: "0.0001/s", max: "1000000/s", example: "50/s"}
 	readingSize    = quantity{units: byteUnits, min: "64B", max: "1MiB", example: "100B"}
 
-	sourceKeys   = []string{"at", "rate", "batch", "size"}
+	sourceKeys   = []string{"at", "rate", "batch", "size", "trust", "place"}
 	nonSource    = []string{"selectivity", "only", "forbid", "deliver"}
 	operatorKeys = slices.Concat([]string{"name", "inputs", "work", "memory", "parallelism"}, nonSource, sourceKeys)
 )
@@ -54,6 +54,7 @@ func (p *parser) operators(n *yaml.Node) []model.Operator {
 	for i, entry := range entries {
 		declarations[i] = p.operator(entry)
 	}
+	p.checkTrust(declarations)
 	return p.graph(declarations)
 }
 
@@ -113,6 +114,8 @@ func (p *parser) source(f fields, o *model.Operator) {
 	o.Batch, o.Size = 1, defaultSize
 	readRounded(f, "batch", count(10_000), &o.Batch)
 	readRounded(f, "size", readingSize, &o.Size)
+	o.Trust = p.trust(f)
+	p.place(f, o)
 }
 
 // at returns the share of a source's readings on each device that has any.

@@ -12,8 +12,9 @@ import (
 )
 
 // Resolved returns the scenario as YAML that leaves nothing implied: groups are
-// expanded, defaults filled in, and every ordered pair has its own link. Parse
-// reads it back to the same scenario, wherever the file is kept.
+// expanded, defaults filled in, sources that may move stand where they were put,
+// and every ordered pair has its own link. Parse reads it back to the same fleet,
+// job and run, wherever the file is kept.
 func (s *Scenario) Resolved() []byte {
 	// Names are always quoted; Go's escapes are a subset of YAML's.
 	var w bytes.Buffer
@@ -66,6 +67,9 @@ func (s *Scenario) writeOperator(w *bytes.Buffer, o model.Operator) {
 			}
 		}
 		fmt.Fprintf(w, ", at: {%s}, rate: %s/s, batch: %d, size: %s", strings.Join(shares, ", "), decimal(o.Rate), o.Batch, formatBytes(o.Size))
+		if o.Trust != nil {
+			fmt.Fprintf(w, ", trust: %s", decimal(*o.Trust))
+		}
 	} else {
 		fmt.Fprintf(w, ", inputs: %s, selectivity: %s", formatList(o.Inputs), decimal(o.Selectivity))
 	}

@@ -27,6 +27,8 @@ type Scenario struct {
 	Planner  planner.Params
 	Run      Run
 	Warnings []string // what is legal but surprising
+
+	moving map[string]movingSource // by name; their At in Job is the outcome
 }
 
 // Run says what to measure, and for how long.
@@ -58,7 +60,8 @@ func Parse(file string, data []byte) (*Scenario, error) {
 	if err := p.err(); err != nil {
 		return nil, err
 	}
-	if err := s.Problem().Fit(); err != nil {
+	s.moving = p.moving
+	if err := s.settle(); err != nil {
 		// There is a line for each shortage.
 		return nil, errors.New(file + ": " + strings.ReplaceAll(err.Error(), "\n", "\n"+file+": "))
 	}
@@ -74,6 +77,7 @@ type parser struct {
 	mistakes []mistake
 	warnings []string
 	roster   roster
+	moving   map[string]movingSource
 }
 
 func (p *parser) scenario(root *yaml.Node, s *Scenario) {

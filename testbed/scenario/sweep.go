@@ -54,7 +54,7 @@ func (s *Scenario) Sweep(vary string) ([]Step, error) {
 		if slices.ContainsFunc(steps, func(other Step) bool { return other.Setting == step.Setting }) {
 			err = errors.New("it is listed twice; keep one")
 		} else if err = k.set(step.Scenario, value); err == nil {
-			err = step.Scenario.Problem().Fit()
+			err = step.Scenario.settle()
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("--vary %s: %w", step.Setting, err))
