@@ -14,7 +14,7 @@ import (
 	"fogstorm/reports/internal/document"
 )
 
-// Findings are what repeating the paper's simulations gave.
+// Findings are what repeating the paper's simulations gave. Showing them takes one study or more.
 type Findings struct {
 	Format     int      `json:"format"`
 	Seed       uint64   `json:"seed"`
@@ -127,16 +127,20 @@ func writeAttempts(w io.Writer, attempts []Attempt) error {
 }
 
 func (f *Findings) document(page bool) document.Document {
+	settings := fmt.Sprintf("Problems for each setting: %d. Seed: %d. Effort of search: %g.", f.Problems, f.Seed, f.Effort)
 	d := document.Document{
 		Title: "The EQUALITY paper's simulations, repeated",
-		Lead:  fmt.Sprintf("%d random problems for each setting, from seed %d, with search at effort %g.", f.Problems, f.Seed, f.Effort),
-		Blocks: []document.Block{{Note: "F is the paper's objective, latency / (1 + beta × DQ), where DQ is the share of readings that is checked; " +
+		Lead:  f.Studies[0].Lead,
+		Blocks: []document.Block{{Text: settings, Note: "F is the paper's objective, latency / (1 + beta × DQ), where DQ is the share of readings that is checked; " +
 			"lower is better. equality is the paper's hybrid, and search is fogstorm's own optimiser. ± is one standard error. " +
 			"Figures marked \"paper\" are from Michailidou, Gounaris, Symeonides and Trihinas (2022), who drew other problems. " +
 			"\"48 of 50\" marks a figure that leaves problems out, for want of a plan or since a ratio's divisor is 0."}},
 	}
-	for _, s := range f.Studies {
-		blocks := []document.Block{{Text: s.Lead}}
+	for i, s := range f.Studies {
+		var blocks []document.Block
+		if i > 0 { // the first leads the document
+			blocks = append(blocks, document.Block{Text: s.Lead})
+		}
 		for _, warning := range s.Warnings {
 			blocks = append(blocks, document.Block{Verdict: &document.Verdict{Text: warning}})
 		}

@@ -5,10 +5,11 @@ import (
 	"strconv"
 )
 
-// An Axis spans the data and, unless it is logarithmic, zero.
+// An Axis spans the data and, unless it is logarithmic or tight, zero.
 type Axis struct {
 	Title string    // with the unit
 	Log   bool      // values of zero and less are then left out
+	Tight bool      // for values whose distance from zero means nothing
 	Span  []float64 // further values to span, so that charts can share a scale
 }
 
@@ -42,7 +43,10 @@ func (a Axis) scale(values []float64, n int) scale {
 	if a.Log {
 		return scale{Axis: a, ticks: logTicks(low, high, max(n, 2))}
 	}
-	return scale{Axis: a, ticks: linearTicks(min(low, 0), max(high, 0), max(n, 2))}
+	if !a.Tight {
+		low, high = min(low, 0), max(high, 0)
+	}
+	return scale{Axis: a, ticks: linearTicks(low, high, max(n, 2))}
 }
 
 func linearTicks(low, high float64, n int) []float64 {

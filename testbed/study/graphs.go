@@ -78,6 +78,7 @@ func gainOverLP(samples []*sample) reports.StudyTable {
 			factors := relative(objective, "lp", placement, s)
 			r.Cells = append(r.Cells, factors.share(higher), factors.mean(reports.Ratio), factors.largest())
 			plots[k].Series = append(plots[k].Series, factors.curve(s.graph.Name, chart.Style(i)))
+			plots[1-k].Y.Span = append(plots[1-k].Y.Span, factors...) // one scale for both
 		}
 		r.Cells[2] = beside(r.Cells[2], []float64{2.2, 2.31, 2.56}[i])
 		t.Rows = append(t.Rows, r)

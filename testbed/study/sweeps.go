@@ -104,7 +104,7 @@ func (l *lab) sweep(ctx context.Context, w sweep) (reports.Study, error) {
 func (l *lab) sweepCharts(w sweep, tables []reports.StudyTable) []reports.StudyChart {
 	var charts []reports.StudyChart
 	for graph, name := range w.graphs {
-		plot := chart.Plot{Title: name, X: chart.Axis{Title: w.parameter}, Y: chart.Axis{Title: "mean F over the equal split's"}}
+		plot := chart.Plot{Title: name, X: chart.Axis{Title: w.parameter, Tight: true}, Y: chart.Axis{Title: "mean F over the equal split's"}}
 		paper := chart.Series{Name: "paper", Kind: chart.Scatter, Style: chart.Style(len(l.contenders))}
 		for k, contender := range l.contenders {
 			series := chart.Series{Name: contender, Style: l.style(contender)}

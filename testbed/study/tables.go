@@ -73,7 +73,7 @@ func (l *lab) style(placement string) chart.Style {
 // sortedPlot is a plot for curves of ratios, with a guide at 1.
 func sortedPlot(title, ratio string) chart.Plot {
 	return chart.Plot{
-		Title: title, X: chart.Axis{Title: "% of problems, sorted"}, Y: chart.Axis{Title: ratio},
+		Title: title, X: chart.Axis{Title: "% of problems, sorted"}, Y: chart.Axis{Title: ratio, Tight: true},
 		Series: []chart.Series{{Kind: chart.Guide, Points: []chart.Point{{X: 0, Y: 1}, {X: 100, Y: 1}}}},
 	}
 }
@@ -95,7 +95,7 @@ func point(x float64, e reports.Estimate) chart.Point {
 // againstPublished plots a table's estimates against the paper's, a series for each column that has any.
 func (l *lab) againstPublished(t reports.StudyTable, figure string) reports.StudyChart {
 	plot := chart.Plot{Title: t.Title, X: chart.Axis{Title: "the paper's " + figure, Log: true}, Y: chart.Axis{Title: "our " + figure, Log: true}}
-	equal := chart.Series{Name: "equal", Kind: chart.Guide}
+	equal := chart.Series{Name: "as published", Kind: chart.Guide}
 	for c, name := range t.Columns {
 		s := chart.Series{Name: name, Kind: chart.Scatter, Style: l.style(name)}
 		for _, r := range t.Rows {

@@ -52,7 +52,7 @@ func planningTime(ctx context.Context, l *lab) (reports.Study, error) {
 }
 
 func (l *lab) chainChart(t reports.StudyTable) reports.StudyChart {
-	plot := chart.Plot{Title: t.Title, X: chart.Axis{Title: "n"}, Y: chart.Axis{Title: "ms", Log: true}}
+	plot := chart.Plot{Title: t.Title, X: chart.Axis{Title: "n", Tight: true}, Y: chart.Axis{Title: "ms", Log: true}}
 	for c, name := range t.Columns {
 		ours, theirs := chart.Series{Name: name, Style: l.style(name)}, chart.Series{Name: name + ", paper", Kind: chart.Scatter, Style: l.style(name)}
 		for r, n := range sizes {
