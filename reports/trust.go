@@ -40,6 +40,16 @@ func (t Trial) HostFault() string {
 	return ""
 }
 
+// sharedHost reports whether the host was over half busy, with over half a core
+// going to neither the devices nor the shaper. Nimbus and the driver take a tenth.
+func (t Trial) sharedHost(cores int) bool {
+	other := t.Host.Busy*float64(cores) - t.Shaper.Busy
+	for _, d := range t.Devices {
+		other -= d.CPU
+	}
+	return t.Host.Busy > 0.5 && other > 0.5
+}
+
 // Excess returns how much longer the round trip measured than declared, in ms.
 func (l Link) Excess() Figure { return l.Measured - Figure(l.Declared) }
 
@@ -109,14 +119,14 @@ func (s *Summary) findDoubts() []string {
 		doubts = append(doubts, "one repeat gives no interval, and cannot tell placements apart; use three or more")
 	}
 	for _, p := range s.Placements {
-		for _, doubt := range p.doubts() {
+		for _, doubt := range p.doubts(s.Run.Machine.Cores) {
 			doubts = append(doubts, p.Name+": "+doubt)
 		}
 	}
 	return doubts
 }
 
-func (r Result) doubts() []string {
+func (r Result) doubts(cores int) []string {
 	var doubts []string
 	if r.Status == OK && r.Samples == 0 {
 		doubts = append(doubts, "no reading gave a result; raise the duration, the rate or a selectivity")
@@ -133,11 +143,11 @@ func (r Result) doubts() []string {
 	if counted := r.counted(); !r.Drawn && len(counted) > 0 && len(counted[0].Violations) > 0 {
 		doubts = append(doubts, "the plan breaks limits: "+strings.Join(counted[0].Violations, "; "))
 	}
-	return append(doubts, r.trialDoubts()...)
+	return append(doubts, r.trialDoubts(cores)...)
 }
 
 // trialDoubts gives each remark once, with the repeats that it is true of.
-func (r Result) trialDoubts() []string {
+func (r Result) trialDoubts(cores int) []string {
 	var remarks []string
 	repeats := map[string][]string{}
 	for i, t := range r.Trials {
@@ -154,6 +164,8 @@ func (r Result) trialDoubts() []string {
 		case t.Status == Overloaded || t.Status == Failed:
 			reason, _, _ = strings.Cut(reason, ": the wait there")
 			note(reason)
+		case t.Status == OK && t.sharedHost(cores):
+			note("other work took a good part of a busy host, which may have added a few milliseconds")
 		case t.Status == OK && t.Host.Saturated > 0:
 			note("the host had no idle core for a moment, which may have raised the p99")
 		}
