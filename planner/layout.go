@@ -57,6 +57,7 @@ type layout struct {
 	*instance
 	splits []split     // by operator; nil until it is placed
 	free   []Resources // by device: what the splits leave; negative when overloaded
+	proof  *proof      // set by the exact placements
 }
 
 func (in *instance) emptyLayout() *layout {

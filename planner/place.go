@@ -34,6 +34,8 @@ var algorithms = []namedAlgorithm{
 	{"spring", spring},
 	{"equality", equality},
 	{"search", search},
+	{"no-parallelism", noParallelism},
+	{"optimal", optimal},
 }
 
 // Placements returns the names that [Place] knows.
@@ -46,7 +48,7 @@ func Placements() []string {
 }
 
 // Place plans the problem with the named placement. The plan is feasible, and
-// the same for the same problem and options. A job that cannot fit gets the
+// the same for the same problem and options unless [Result.TimedOut] is set. A job that cannot fit gets the
 // error of [Problem.Fit].
 func Place(ctx context.Context, p *Problem, placement string, opts Options) (Result, error) {
 	chosen := slices.IndexFunc(algorithms, func(a namedAlgorithm) bool { return a.name == placement })

@@ -136,6 +136,9 @@ func TestAFixedShareIsReservedFirst(t *testing.T) {
 	p.Quality = &Quality{Resources: Resources{CPU: 1.2}, Share: new(0.5)}
 	p.Operators = []Operator{source("in", 0, on{"d0": 1}), step("out", "in", 1)}
 	for _, placement := range Placements() {
+		if placement == "no-parallelism" {
+			continue
+		}
 		r := mustPlace(t, p, placement)
 		wantShares(t, placement, r.Shares["out"], on{"d0": 0.4, "d1": 0.6})
 		wantShares(t, placement+" checked", r.Checked["in"], on{"d0": 0.5})

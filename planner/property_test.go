@@ -1,12 +1,14 @@
 package planner
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math"
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -76,20 +78,39 @@ func TestEveryPlacementOnRandomProblems(t *testing.T) {
 		if err := p.Fit(); err != nil {
 			t.Fatalf("Fit: %v", err)
 		}
-		f := map[string]float64{}
+		f, bound := map[string]float64{}, 0.0
 		for _, placement := range Placements() {
-			r := mustPlace(t, p, placement)
+			// The exact placements are held to all this even when their time runs out.
+			opts := Options{Seed: 1, TimeLimit: 20 * time.Millisecond}
+			if placement == "no-parallelism" {
+				opts.TimeLimit = time.Minute
+			}
+			r, err := Place(t.Context(), p, placement, opts)
+			if placement == "no-parallelism" && errors.Is(err, ErrNeedsParallelism) {
+				continue
+			} else if err != nil {
+				t.Fatalf("%s: %v", placement, err)
+			}
+			if placement == "optimal" {
+				bound = *r.Bound
+			}
 			f[placement] = r.F
 			checkFeasible(t, p, placement, r.Plan)
 			wantNear(t, placement+" F", r.F, plainF(p, r.Plan))
 			if v := p.Violations(r.Shares); len(v) > 0 {
 				t.Errorf("%s: violations %q", placement, v)
 			}
-			if !reflect.DeepEqual(mustScore(t, p, r.Shares), r) {
+			scored := mustScore(t, p, r.Shares)
+			if scored.Bound, scored.TimedOut = r.Bound, r.TimedOut; !reflect.DeepEqual(scored, r) {
 				t.Errorf("%s: Score disagrees with Place", placement)
 			}
-			if !reflect.DeepEqual(mustPlace(t, p, placement), r) {
+			if !r.TimedOut && !reflect.DeepEqual(mustPlace(t, p, placement), r) {
 				t.Errorf("%s: the plan does not repeat", placement)
+			}
+		}
+		for placement, f := range f {
+			if f < bound {
+				t.Errorf("%s has F %v, below optimal's bound of %v", placement, f, bound)
 			}
 		}
 		wantNear(t, "latopt, no worse than its starts,", f["latopt"], min(f["latopt"], f["lp"], f["equal-split"]))

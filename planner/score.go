@@ -102,6 +102,9 @@ func (l *layout) result() Result {
 		}
 	})
 	r.F = l.objective(r.Latency, r.DQ)
+	if l.proof != nil {
+		r.Bound, r.TimedOut = new(min(l.proof.bound, r.F)), l.proof.timedOut
+	}
 	return r
 }
 

@@ -47,13 +47,15 @@ var about = map[string]string{
 	oneWorker:    "Storm with nothing set: the whole job in one worker, on a device drawn anew in each repeat",
 	resourceAware: "Storm's Resource Aware Scheduler, told the true needs and capacities but no delays, " +
 		"with a new random order of supervisors in each repeat",
-	"equal-split": "every operator spread evenly over the devices that it may use",
-	"equality":    "the EQUALITY paper's hybrid: the best of its local search and its spring relaxation",
-	"lp":          "the paper's first step: each operator placed as well as can be, given those before it",
-	"latopt":      "the paper's local search on the slowest transfers",
-	"qualopt":     "the paper's local search, continued to make room for quality checks",
-	"spring":      "the paper's spring relaxation",
-	"search":      "the lowest value of the paper's objective F that annealing the whole graph finds",
+	"equal-split":    "every operator spread evenly over the devices that it may use",
+	"equality":       "the EQUALITY paper's hybrid: the best of its local search and its spring relaxation",
+	"lp":             "the paper's first step: each operator placed as well as can be, given those before it",
+	"latopt":         "the paper's local search on the slowest transfers",
+	"qualopt":        "the paper's local search, continued to make room for quality checks",
+	"spring":         "the paper's spring relaxation",
+	"search":         "the lowest value of the paper's objective F that annealing the whole graph finds",
+	"no-parallelism": "the lowest value of the paper's objective F with each operator on one device, by an exact search with a time limit",
+	"optimal":        "the lowest value of the paper's objective F over any shares, by an exact search with a time limit",
 }
 
 // IsDrawn reports whether Storm decides the named placement, at run time.

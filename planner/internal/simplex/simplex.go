@@ -9,6 +9,7 @@
 package simplex
 
 import (
+	"context"
 	"errors"
 	"math"
 	"slices"
@@ -38,6 +39,12 @@ type Program struct {
 	tableau  []float64
 	basic    []int // variable of each tableau row
 	nonbasic []int // variable of each tableau column
+	stuck    int   // tableau row that no pivot could bring within its bounds, or -1
+
+	// For LowerBound: the tableau and the variables before the first pivot, and a price for each row.
+	given     []float64
+	givenVars []variable
+	prices    []float64
 }
 
 type variable struct {
@@ -94,7 +101,11 @@ func (p *Program) ReducedCost(j int) float64 { return p.vars[j].reducedCost }
 func (p *Program) Price(i int) float64 { return p.vars[p.columns+i].reducedCost }
 
 // Solve finds an optimum.
-func (p *Program) Solve() error {
+func (p *Program) Solve() error { return p.solve(context.Background()) }
+
+// solve gives up with the context's error once that is done.
+func (p *Program) solve(ctx context.Context) error {
+	p.stuck = -1
 	if err := p.start(); err != nil {
 		return err
 	}
@@ -102,6 +113,9 @@ func (p *Program) Solve() error {
 	// except through rounding.
 	patience := 10 * len(p.vars)
 	for pivots := range 20 * patience {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		bland := pivots >= patience
 		r, target := p.leaving(bland)
 		if r < 0 {
@@ -112,6 +126,7 @@ func (p *Program) Solve() error {
 		}
 		c := p.entering(r, target > p.vars[p.basic[r]].value, bland)
 		if c < 0 {
+			p.stuck = r
 			return ErrInfeasible
 		}
 		p.pivot(r, c, target)
