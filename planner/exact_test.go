@@ -127,10 +127,14 @@ func TestOptimalAgainstBruteForce(t *testing.T) {
 			t.Fatal(err)
 		}
 		grid, s := bruteForce(in, 20-8*(movable-1)), newBoxSearch(start)
+		s.raiseFloor(t.Context())
 		for _, cells := range []int{0, 2_000, 20_000, 500_000} {
 			if s.run(t.Context(), cells); s.bound() > grid {
 				t.Fatalf("seed %d: the bound is %v, but a plan has F %v", seed, s.bound(), grid)
 			}
+		}
+		if s.floor > grid {
+			t.Fatalf("seed %d: the floor is %v, but a plan has F %v", seed, s.floor, grid)
 		}
 		if v := p.Violations(s.best.result().Shares); len(v) > 0 {
 			t.Fatalf("seed %d: violations %q", seed, v)
@@ -191,7 +195,7 @@ func TestNoParallelismSaysWhyItHasNoPlan(t *testing.T) {
 		"not all at once":                      {step("a", "in", 0.6), step("b", "a", 0.6), step("c", "b", 0.6)},
 	} {
 		p := line(0, 1)
-		p.Operators = append(operators, source("in", 0, on{"d0": 1}))
+		p.Operators = append([]Operator{source("in", 0, on{"d0": 1})}, operators...)
 		if _, err := Place(t.Context(), p, "no-parallelism", Options{}); !errors.Is(err, ErrNeedsParallelism) || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want %q", err, want)
 		}

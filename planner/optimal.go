@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 
 	"fogstorm/planner/internal/simplex"
 )
@@ -17,8 +16,6 @@ const (
 	maxOpenSpans = 2_000_000
 	// firstTryCells is the work (rows × columns of the relaxations) that is tried before annealing for a better plan.
 	firstTryCells = 200_000
-	// minWidth is the narrowest span that is worth halving.
-	minWidth = 1e-6
 )
 
 // optimal returns the lowest F over any shares: section 5.1.3 of the paper, for F itself.
@@ -36,6 +33,7 @@ func optimal(ctx context.Context, in *instance, opts Options) (*layout, error) {
 			return nil, err
 		}
 		s.consider(annealed)
+		s.raiseFloor(ctx)
 		s.run(ctx, math.MaxInt)
 	}
 	best := s.best.withoutDust()
@@ -74,6 +72,7 @@ type boxSearch struct {
 
 	open      boxes
 	openSpans int
+	floor     float64 // no plan has a lower F
 	abandoned float64 // the least bound of the boxes that could be neither ruled out nor split
 }
 
@@ -85,11 +84,27 @@ func newBoxSearch(start *layout) *boxSearch {
 
 // bound returns an F that no plan is below.
 func (s *boxSearch) bound() float64 {
-	bound := min(s.cutoff(), s.abandoned)
+	bound := s.abandoned
 	if len(s.open) > 0 {
 		bound = min(bound, s.open[0].bound)
 	}
-	return bound
+	return min(s.cutoff(), max(bound, s.floor))
+}
+
+// raiseFloor bounds all plans at once, for a search that will not get far. A bound is
+// closest when the relaxation aims at its own least F, which Dinkelbach's iteration finds.
+func (s *boxSearch) raiseFloor(ctx context.Context) {
+	s.cells = math.MaxInt
+	aim := s.cutoff()
+	for round := 0; round < 3 && aim > s.floor; round++ {
+		excess, err := s.solve(ctx, s.wholeBox(), aim)
+		if err != nil {
+			return
+		}
+		s.floor = max(s.floor, s.leastF(excess))
+		latency := s.lp.Value(s.latencyColumn())
+		aim *= latency / (latency - excess)
+	}
 }
 
 // cutoff returns the F that a box must be able to beat. It only falls, so
@@ -152,8 +167,7 @@ func (s *boxSearch) examine(ctx context.Context, b *box) ([]*box, error) {
 	case excess >= 0:
 		return nil, nil
 	}
-	// F / cutoff − 1 is at least excess / (1 + beta · DQ), which is negative, and so lowest at the least DQ.
-	b.bound = max(b.bound, cutoff*(1+excess/(1+s.Beta*s.surelyChecked)))
+	b.bound = max(b.bound, s.leastF(excess))
 	if l := s.plan(); l != nil {
 		s.consider(l)
 	}
@@ -172,77 +186,4 @@ func (s *boxSearch) narrow(slack float64) {
 			sp.low, sp.linked = sp.high+slack/rate, true
 		}
 	}
-}
-
-// divide splits a box where its relaxation errs.
-func (s *boxSearch) divide(b *box) []*box {
-	if len(b.onChildren) < len(s.sources) {
-		return []*box{b.withChecks(true), b.withChecks(false)}
-	}
-	for _, i := range s.movable {
-		pick, most := -1, epsilon
-		for k := s.extents[i].first; k < s.extents[i].end; k++ {
-			if share := s.lp.Value(k); !b.spans[k].linked && share > most {
-				pick, most = k, share
-			}
-		}
-		if pick >= 0 {
-			used, unused := b.spans[pick], b.spans[pick]
-			used.linked, unused.high = true, 0
-			return []*box{b.with(pick, unused), b.with(pick, used)}
-		}
-	}
-	if k := s.worstProduct(); k >= 0 {
-		// Near the solution, which that cuts off, but never a mere sliver.
-		sp := b.spans[k]
-		return b.cut(k, 0.7*s.lp.Value(k)+0.3*(sp.low+sp.high)/2)
-	}
-	return s.halveWidest(b)
-}
-
-// worstProduct returns the span whose send the last solution understates most, or -1 if none matters.
-func (s *boxSearch) worstProduct() int {
-	pick, worst := -1, optimalGap/10*s.unit
-	for k, from := range s.spans {
-		if !from.linked || from.width() < minWidth {
-			continue
-		}
-		for _, j := range s.ops[from.op].children {
-			send := 0.0
-			for m := s.extents[j].first; m < s.extents[j].end; m++ {
-				to := s.spans[m]
-				send += s.ops[from.op].selectivity * s.lp.Value(k) * s.Cost[from.device][to.device] * s.lp.Value(m)
-				if to.linked && to.device != from.device {
-					send += s.Alpha
-				}
-			}
-			allowed := s.lp.Value(s.arrivalColumn(j)) - s.lp.Value(s.arrivalColumn(from.op))
-			if miss := send - allowed*s.unit; miss > worst {
-				pick, worst = k, miss
-			}
-		}
-	}
-	return pick
-}
-
-// halveWidest splits a box at the middle of its widest span, or gives it up if it is a mere point.
-func (s *boxSearch) halveWidest(b *box) []*box {
-	widths := make([]float64, len(b.spans))
-	for k, sp := range b.spans {
-		widths[k] = sp.width()
-	}
-	if len(widths) == 0 || slices.Max(widths) < minWidth {
-		s.abandoned = min(s.abandoned, b.bound)
-		return nil
-	}
-	k := slices.Index(widths, slices.Max(widths))
-	return b.cut(k, (b.spans[k].low+b.spans[k].high)/2)
-}
-
-// cut splits a box at a share, above 0, of span k.
-func (b *box) cut(k int, share float64) []*box {
-	below, above := b.spans[k], b.spans[k]
-	below.high = share
-	above.low, above.linked = share, true
-	return []*box{b.with(k, below), b.with(k, above)}
 }

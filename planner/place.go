@@ -48,8 +48,8 @@ func Placements() []string {
 }
 
 // Place plans the problem with the named placement. The plan is feasible, and
-// the same for the same problem and options unless [Result.TimedOut] is set. A job that cannot fit gets the
-// error of [Problem.Fit].
+// the same for the same problem and options unless [Result.TimedOut] is set. A
+// job that cannot fit gets the error of [Problem.Fit].
 func Place(ctx context.Context, p *Problem, placement string, opts Options) (Result, error) {
 	chosen := slices.IndexFunc(algorithms, func(a namedAlgorithm) bool { return a.name == placement })
 	if chosen < 0 {

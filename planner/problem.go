@@ -1,11 +1,3 @@
-// Package planner decides where the operators of a streaming job run on a fleet
-// of devices. It implements the cost model and the algorithms of EQUALITY
-// (Michailidou, Gounaris, Symeonides and Trihinas, Information Systems, 2022,
-// doi:10.1016/j.is.2021.101953), and is pure computation.
-//
-// Make a [Problem] with [NewProblem], from JSON or by hand, and give it to
-// [Place]. [Problem.Score] and [Problem.Violations] judge a plan from elsewhere.
-// Nothing here changes a Problem, so one may be shared between goroutines.
 package planner
 
 // A Problem is a job, a fleet and the weights of the objective. Its JSON form is

@@ -39,7 +39,7 @@ type relaxation struct {
 	checks              []checkSpan
 	surelyChecked       float64 // the least DQ
 	freelyChecked       float64 // the part of DQ that is granted without a column
-	unit                float64 // times count in it, to keep the program's numbers near 1
+	unit                float64 // the cutoff: times count in it, to keep the program's numbers near 1
 
 	lp      simplex.Program
 	rows    int       // of lp, in use so far
@@ -94,6 +94,12 @@ func (r *relaxation) solve(ctx context.Context, b *box, cutoff float64) (float64
 	}
 	least, err := r.lp.LowerBound(ctx)
 	return least - (1 + r.Beta*r.freelyChecked), err
+}
+
+// leastF turns what solve returned into a bound on F. F / cutoff − 1 is at least
+// excess / (1 + beta · DQ), which if negative is lowest at the least DQ.
+func (r *relaxation) leastF(excess float64) float64 {
+	return r.unit * (1 + min(0, excess)/(1+r.Beta*r.surelyChecked))
 }
 
 // countRows returns how many rows the program may need. Those left over stay empty.

@@ -64,6 +64,13 @@ func randomMinimax(rng *rand.Rand, rows, columns int) minimax {
 }
 
 func (m minimax) solve(p *Program) (float64, error) {
+	m.state(p, math.Inf(1))
+	err := p.Solve()
+	return p.Value(len(m.room)), err
+}
+
+// state sets up the program, with a limit on the largest entry.
+func (m minimax) state(p *Program, most float64) {
 	rows, n := len(m.cost), len(m.room)
 	p.Reset(rows+1, n+1)
 	for i, cost := range m.cost {
@@ -76,9 +83,7 @@ func (m minimax) solve(p *Program) (float64, error) {
 		p.SetColumn(j, 0, 0, room)
 	}
 	p.BoundRow(rows, 1, 1)
-	p.SetColumn(n, 1, 0, math.Inf(1))
-	err := p.Solve()
-	return p.Value(n), err
+	p.SetColumn(n, 1, 0, most)
 }
 
 // solveByGonum uses the standard form, with a slack column for each inequality.
@@ -113,6 +118,28 @@ func TestAgreesWithGonum(t *testing.T) {
 		want, gonumErr := m.solveByGonum()
 		if err != nil || gonumErr != nil || math.Abs(got-want) > 1e-9 {
 			t.Errorf("program %d: optimum %v, %v; gonum gives %v, %v", trial, got, err, want, gonumErr)
+		}
+	}
+}
+
+func TestLowerBound(t *testing.T) {
+	var p Program
+	rng := rand.New(rand.NewPCG(2, 0))
+	for trial := range 200 {
+		m := randomMinimax(rng, 1+rng.IntN(8), 2+rng.IntN(10))
+		want, err := m.solveByGonum()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, most := range []float64{1, want, want - 1e-10} {
+			m.state(&p, most)
+			if got, err := p.LowerBound(t.Context()); err != nil || got > want || got < want-1e-6 {
+				t.Errorf("program %d, up to %v: bound %v, %v; the optimum is %v", trial, most, got, err, want)
+			}
+		}
+		m.state(&p, want-1e-4)
+		if _, err := p.LowerBound(t.Context()); !errors.Is(err, ErrInfeasible) {
+			t.Errorf("program %d, held below its optimum: error %v", trial, err)
 		}
 	}
 }
