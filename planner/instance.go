@@ -27,6 +27,7 @@ type instance struct {
 	movable   []int // the rest of order
 	deviceAt  map[string]int
 	threshold float64
+	packed    *layout // what pack found, which takes seconds on a large fleet
 }
 
 type operator struct {

@@ -1,15 +1,12 @@
 package planner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
 
-	"fogstorm/planner/internal/simplex"
+	"fogstorm/planner/internal/packing"
 )
-
-// maxPackCells bounds the size (rows × columns) of pack's linear program: 32 MB.
-const maxPackCells = 4_000_000
 
 // errNoRoom says that no plan was found, though none is proven impossible.
 var errNoRoom = errors.New("found no room for every operator; add capacity, or allow the operators more devices")
@@ -18,69 +15,78 @@ var errNoRoom = errors.New("found no room for every operator; add capacity, or a
 // capacity that must be added for the job to fit, by a linear program; if that
 // is not zero, the error says what to add and where.
 func (in *instance) pack() (*layout, error) {
-	l := in.sourceLayout()
-	resources, total := in.Units.resources(), in.totalNeed()
-	n := len(in.Devices)
+	if in.packed == nil {
+		var err error
+		if in.packed, err = in.solvePacking(); err != nil {
+			return nil, err
+		}
+	}
+	return in.packed.clone(), nil
+}
 
-	// Rows: each resource on each device, then each operator's sum. Columns: what
-	// is added to each resource on each device, then each operator on each device.
-	// Resources count in the job's whole need, which weighs CPU and RAM alike.
-	limits := len(resources) * n
-	rows, columns := limits+len(in.movable), limits+len(in.movable)*n
-	if rows*columns > maxPackCells {
-		return nil, errNoRoom
+func (in *instance) solvePacking() (*layout, error) {
+	l := in.sourceLayout()
+	if len(in.movable) == 0 {
+		return l, nil
 	}
-	column := func(k, u int) int { return limits + k*n + u }
-	var lp simplex.Program
-	lp.Reset(rows, columns)
-	for ri, r := range resources {
-		whole := r.of(total)
-		if whole == 0 {
-			continue
-		}
-		for u := range n {
-			limit := ri*n + u
-			for k, i := range in.movable {
-				lp.Row(limit)[column(k, u)] = r.of(in.ops[i].need) / whole
-			}
-			lp.Row(limit)[limit] = -1
-			lp.BoundRow(limit, math.Inf(-1), max(0, r.of(l.free[u]))/whole)
-			lp.SetColumn(limit, 1, 0, math.Inf(1))
-		}
-	}
-	for k, i := range in.movable {
-		lp.BoundRow(limits+k, 1, 1)
-		for u, allowed := range in.ops[i].allowed {
-			if allowed {
-				lp.Row(limits + k)[column(k, u)] = 1
-				lp.SetColumn(column(k, u), 0, 0, 1)
-			}
-		}
-	}
-	if lp.Solve() != nil {
+	x, err := packing.Solve(l.packingProgram())
+	if err != nil {
 		return nil, errNoRoom
 	}
 
 	var additions []string
-	for ri, r := range resources {
+	total := in.totalNeed()
+	for _, r := range in.Units.resources() {
 		for u, d := range in.Devices {
-			if short := lp.Value(ri*n+u) * r.of(total); short > tolerance {
+			if short := x[u] * r.of(total); short > tolerance {
 				additions = append(additions, fmt.Sprintf("%s on %s by %s", r.name, d.Name, r.amount(short)))
 			}
 		}
+		x = x[len(in.Devices):]
 	}
 	if len(additions) > 0 {
 		return nil, in.explain(cannotFit("no plan gives every operator both its CPU and its memory on devices that it may use; "+
 			"the closest plan is short of %s; add that, or allow the operators more devices", list(additions)))
 	}
-	for k, i := range in.movable {
+	for _, i := range in.movable {
 		var s split
-		for u := range n {
-			if share := lp.Value(column(k, u)); share > 0 {
-				s = append(s, part{u, share})
+		for u := range in.Devices {
+			if x[u] > epsilon {
+				s = append(s, part{u, x[u]})
 			}
 		}
 		l.set(i, s)
+		x = x[len(in.Devices):]
 	}
 	return l, nil
+}
+
+// packingProgram returns pack's linear program, for a layout of the sources alone. Its
+// columns are what is added to each resource on each device, then each operator on each device.
+func (l *layout) packingProgram() (limits []packing.Pair, operators int, columns []packing.Column) {
+	// Resources count in the job's whole need, which weighs CPU and RAM alike. To
+	// add all of both then costs 2, so at a worth of 3 every operator is placed in full.
+	const worth = 3
+	total := l.totalNeed()
+	scaled := func(r Resources) packing.Pair {
+		return packing.Pair{max(0, r.CPU) / cmp.Or(total.CPU, 1), max(0, r.RAM) / cmp.Or(total.RAM, 1)}
+	}
+	for _, free := range l.free {
+		limits = append(limits, scaled(free))
+	}
+	for _, use := range []packing.Pair{{-1, 0}, {0, -1}} {
+		for u := range l.Devices {
+			columns = append(columns, packing.Column{Device: u, Operator: packing.None, Use: use, Value: -1})
+		}
+	}
+	for k, i := range l.movable {
+		for u, allowed := range l.ops[i].allowed {
+			column := packing.Column{Device: packing.None, Operator: packing.None}
+			if allowed {
+				column = packing.Column{Device: u, Operator: k, Use: scaled(l.ops[i].need), Value: worth}
+			}
+			columns = append(columns, column)
+		}
+	}
+	return limits, len(l.movable), columns
 }
