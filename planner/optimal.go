@@ -98,12 +98,15 @@ func (s *boxSearch) raiseFloor(ctx context.Context) {
 	aim := s.cutoff()
 	for round := 0; round < 3 && aim > s.floor; round++ {
 		excess, err := s.solve(ctx, s.wholeBox(), aim)
+		if errors.Is(err, simplex.ErrInfeasible) {
+			s.floor = aim
+		}
 		if err != nil {
 			return
 		}
 		s.floor = max(s.floor, s.leastF(excess))
 		latency := s.lp.Value(s.latencyColumn())
-		aim *= latency / (latency - excess)
+		aim *= min(1, 1.01*latency/(latency-excess)) // a little above, where the program is well within its bounds
 	}
 }
 

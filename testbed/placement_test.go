@@ -82,6 +82,20 @@ func TestPlanFiles(t *testing.T) {
 	}
 }
 
+func TestAPlanFilesChecksAreWeighedByTrust(t *testing.T) {
+	s := parse(t, `
+operators:
+  - {name: x, at: a, rate: 10/s, trust: 3}
+  - {name: y, at: b, rate: 10/s}
+  - {name: z, inputs: [x, y]}
+quality: {checks: [completeness]}
+`, `{"shares": {"z": {"c": 1}}, "checked": {"x": {"a": 0.2}}}`)
+	plan, err := readPlan(s, filepath.Join(s.Dir, "plan1.json"))
+	if want := (3*0.2 + 1) / 4; err != nil || math.Abs(plan.DQ-want) > 1e-9 {
+		t.Errorf("DQ = %v, %v; want %v", plan.DQ, err, want)
+	}
+}
+
 func TestRunFolderRepeatsTheRunWithoutItsInputs(t *testing.T) {
 	s := parse(t, smallJob+"run: {placements: [plan1.json, default, equality], seed: 7}",
 		`{"shares": {"busy": {"c": 0.3, "d": 0.7}, "large": {"c": 1}, "told": {"a": 1}}, "checked": {"in": {"a": 0.5}}}`)
