@@ -4,25 +4,49 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"testing"
 	"time"
 )
 
-// BenchmarkPaper plans paper.jsonl with each placement, and compares the plans
-// with those of the authors' code in reference.csv. FOGSTORM_PROBLEMS names the
-// folder of both files.
-func BenchmarkPaper(b *testing.B) {
+// problemSet returns a set of problems, and the figures of reference.csv by problem and
+// column. They are in $FOGSTORM_PROBLEMS, or else in shared/problems beside the checkout.
+func problemSet(b *testing.B, file string) ([]*Problem, map[string]map[string]float64) {
 	dir := os.Getenv("FOGSTORM_PROBLEMS")
 	if dir == "" {
-		b.Skip("set FOGSTORM_PROBLEMS to the folder of paper.jsonl and reference.csv")
+		dir = filepath.Join("..", "..", "shared", "problems")
+		if _, err := os.Stat(dir); err != nil {
+			b.Skip("set FOGSTORM_PROBLEMS to the folder of the problem sets and reference.csv")
+		}
 	}
-	problems := readProblems(b, filepath.Join(dir, "paper.jsonl"))
-	reference := readReference(b, filepath.Join(dir, "reference.csv"))
+	oneCore(b)
+	return readProblems(b, filepath.Join(dir, file)), readReference(b, filepath.Join(dir, "reference.csv"))
+}
+
+// oneCore keeps a benchmark, and its garbage collection, to one core.
+func oneCore(b *testing.B) {
+	cores := runtime.GOMAXPROCS(1)
+	b.Cleanup(func() { runtime.GOMAXPROCS(cores) })
+}
+
+// report prints a figure, and fails the benchmark if it is above its target.
+func report(b *testing.B, figure float64, unit string, target float64) {
+	b.Helper()
+	b.ReportMetric(figure, unit)
+	if figure > target {
+		b.Errorf("%s is %.4g, want at most %v", unit, figure, target)
+	}
+}
+
+// BenchmarkPaper plans paper.jsonl with each of the paper's placements, and
+// compares the plans with those of the authors' code.
+func BenchmarkPaper(b *testing.B) {
 	for _, c := range []struct{ placement, column string }{
 		{"equal-split", "equal_split"},
 		{"lp", "authors_lp"},
@@ -32,6 +56,7 @@ func BenchmarkPaper(b *testing.B) {
 		{"equality", "authors_hybrid"},
 	} {
 		b.Run(c.placement, func(b *testing.B) {
+			problems, reference := problemSet(b, "paper.jsonl")
 			f := make([]float64, len(problems))
 			spent := make([]time.Duration, len(problems))
 			for b.Loop() {
@@ -41,32 +66,100 @@ func BenchmarkPaper(b *testing.B) {
 					spent[k] += time.Since(start)
 				}
 			}
-			var ratios, speedups []float64
+			var ratios, times []float64
 			for k, p := range problems {
 				if theirs, known := reference[p.Name][c.column]; known {
 					ratios = append(ratios, f[k]/theirs)
 				}
-				speedups = append(speedups, reference[p.Name]["authors_cpu_s"]*float64(b.N)/spent[k].Seconds())
+				times = append(times, spent[k].Seconds()/float64(b.N)/reference[p.Name]["authors_cpu_s"])
 			}
 			b.ReportMetric(sum(ratios)/float64(len(ratios)), "mean-F/authors")
 			b.ReportMetric(slices.Max(ratios), "worst-F/authors")
 			if c.placement == "equality" { // the authors' time is that of all steps together
-				b.ReportMetric(slices.Min(speedups), "least-speedup")
+				report(b, slices.Max(times), "worst-time/authors", 0.05)
+				report(b, sum(ratios)/float64(len(ratios)), "mean-F/authors", 1.03)
 			}
 		})
 	}
 }
 
-// BenchmarkChain plans chains of 15 operators on 150 devices.
+// BenchmarkChain plans chains of 15 operators on 150 devices with equality.
 func BenchmarkChain(b *testing.B) {
 	for seed := range uint64(5) {
 		p := paperChain(rand.New(rand.NewPCG(seed, 0)), 15, 150)
 		b.Run(fmt.Sprint("seed=", seed), func(b *testing.B) {
+			oneCore(b)
 			for b.Loop() {
 				mustPlace(b, p, "equality")
 			}
+			report(b, b.Elapsed().Seconds()/float64(b.N), "s", 2)
 		})
 	}
+}
+
+// BenchmarkSearch compares search with the best values known, which for small.jsonl are the optima.
+func BenchmarkSearch(b *testing.B) {
+	unbounded := math.Inf(1)
+	for _, c := range []struct {
+		set                  string
+		effort               float64
+		mean, worst, seconds float64 // the targets; F is in percent above the best known
+	}{
+		{"paper", 1, 1, 8, 1},
+		{"paper", 0.1, 5, unbounded, 0.1},
+		{"small", 1, 0.1, 0.1, 1},
+	} {
+		b.Run(fmt.Sprintf("%s/effort=%v", c.set, c.effort), func(b *testing.B) {
+			problems, reference := problemSet(b, c.set+".jsonl")
+			var excess, overEquality, seconds []float64
+			for seed := uint64(1); b.Loop(); seed++ {
+				for _, p := range problems {
+					r, took := timedSearch(b, p, Options{Seed: seed, Effort: c.effort})
+					equality, err := Place(b.Context(), p, "equality", Options{Seed: seed})
+					if err != nil {
+						b.Fatal(err)
+					}
+					excess = append(excess, 100*(r.F/reference[p.Name]["best_known"]-1))
+					overEquality, seconds = append(overEquality, r.F/equality.F), append(seconds, took)
+				}
+			}
+			report(b, sum(excess)/float64(len(excess)), "mean-%-above-best", c.mean)
+			report(b, slices.Max(excess), "worst-%-above-best", c.worst)
+			report(b, slices.Max(overEquality), "worst-F/equality", 1+epsilon)
+			b.ReportMetric(sum(seconds)/float64(len(seconds)), "mean-s")
+			report(b, slices.Max(seconds), "slowest-s", c.seconds)
+		})
+	}
+}
+
+// BenchmarkSearchLarge plans a chain of 50 operators on 1,000 devices. Its memory
+// is all that the process has ever taken from the system, which bounds the peak.
+func BenchmarkSearchLarge(b *testing.B) {
+	oneCore(b)
+	p := paperChain(rand.New(rand.NewPCG(1, 0)), 50, 1000)
+	var r Result
+	var seconds float64
+	for b.Loop() {
+		r, seconds = timedSearch(b, p, Options{Seed: 1})
+	}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	report(b, seconds, "s", 10)
+	report(b, float64(memory.Sys)/1e6, "MB", 500)
+	report(b, r.F/mustPlace(b, p, "equality").F, "F/equality", 1+epsilon)
+}
+
+func timedSearch(b *testing.B, p *Problem, opts Options) (r Result, seconds float64) {
+	start := time.Now()
+	r, err := Place(b.Context(), p, "search", opts)
+	seconds = time.Since(start).Seconds()
+	if err != nil {
+		b.Fatalf("%s: %v", p.Name, err)
+	}
+	if v := p.Violations(r.Shares); len(v) > 0 {
+		b.Errorf("%s: violations %q", p.Name, v)
+	}
+	return r, seconds
 }
 
 // paperChain draws a chain as section 5.1 of the paper does, again until it fits.

@@ -2,24 +2,10 @@ package planner
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"testing"
 	"time"
 )
-
-// exactSet returns a problem set and the reference figures, and keeps the benchmark to one core.
-func exactSet(b *testing.B, file string) ([]*Problem, map[string]map[string]float64) {
-	dir := os.Getenv("FOGSTORM_PROBLEMS")
-	if dir == "" {
-		b.Skip("set FOGSTORM_PROBLEMS to the folder of the problem sets and reference.csv")
-	}
-	cores := runtime.GOMAXPROCS(1)
-	b.Cleanup(func() { runtime.GOMAXPROCS(cores) })
-	return readProblems(b, filepath.Join(dir, file)), readReference(b, filepath.Join(dir, "reference.csv"))
-}
 
 // BenchmarkOptimal gives optimal its default 10 s for each problem of small.jsonl, whose optima are known.
 func BenchmarkOptimal(b *testing.B) {
@@ -29,7 +15,7 @@ func BenchmarkOptimal(b *testing.B) {
 		wanted    int // how many must be proven to within 1%
 	}{{"operators=3", 3, 15}, {"operators=4", 4, 0}, {"operators=5", 5, 0}} {
 		b.Run(c.name, func(b *testing.B) {
-			problems, reference := exactSet(b, "small.jsonl")
+			problems, reference := problemSet(b, "small.jsonl")
 			problems = slices.DeleteFunc(problems, func(p *Problem) bool { return len(p.Operators) != c.operators })
 			for b.Loop() {
 				measureOptimal(b, problems, reference, c.wanted)
@@ -70,7 +56,7 @@ func measureOptimal(b *testing.B, problems []*Problem, reference map[string]map[
 
 // BenchmarkNoParallelism solves each problem of paper.jsonl, or proves that it has no such plan.
 func BenchmarkNoParallelism(b *testing.B) {
-	problems, _ := exactSet(b, "paper.jsonl")
+	problems, _ := problemSet(b, "paper.jsonl")
 	for b.Loop() {
 		measureNoParallelism(b, problems)
 	}

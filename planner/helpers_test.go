@@ -17,6 +17,9 @@ type reporter interface {
 	Fatalf(format string, args ...any)
 }
 
+// testEffort keeps search to milliseconds.
+const testEffort = 0.01
+
 // on is one operator's shares.
 type on = map[string]float64
 
@@ -45,7 +48,7 @@ func step(name, input string, cpu float64, forbid ...string) Operator {
 
 func mustPlace(t reporter, p *Problem, placement string) Result {
 	t.Helper()
-	r, err := Place(context.Background(), p, placement, Options{Seed: 1})
+	r, err := Place(context.Background(), p, placement, Options{Seed: 1, Effort: testEffort})
 	if err != nil {
 		t.Fatalf("%s: %v", placement, err)
 	}

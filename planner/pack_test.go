@@ -50,7 +50,7 @@ func TestALargeFleetWithNothingToSpare(t *testing.T) {
 	if in.sourceLayout().placeEach(in.movable, evenSplit) {
 		t.Fatal("the greedy steps find room, so this tests nothing")
 	}
-	r, err := Place(t.Context(), p, "search", Options{Effort: 0.01})
+	r, err := Place(t.Context(), p, "search", Options{Effort: testEffort})
 	if err != nil {
 		t.Fatal(err)
 	}

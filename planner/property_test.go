@@ -81,7 +81,7 @@ func TestEveryPlacementOnRandomProblems(t *testing.T) {
 		f, bound := map[string]float64{}, 0.0
 		for _, placement := range Placements() {
 			// The exact placements are held to all this even when their time runs out.
-			opts := Options{Seed: 1, TimeLimit: 20 * time.Millisecond}
+			opts := Options{Seed: 1, Effort: testEffort, TimeLimit: 20 * time.Millisecond}
 			if placement == "no-parallelism" {
 				opts.TimeLimit = time.Minute
 			}
@@ -114,6 +114,7 @@ func TestEveryPlacementOnRandomProblems(t *testing.T) {
 			}
 		}
 		wantNear(t, "latopt, no worse than its starts,", f["latopt"], min(f["latopt"], f["lp"], f["equal-split"]))
+		wantNear(t, "search, no worse than equality,", f["search"], min(f["search"], f["equality"]))
 		wantNear(t, "equality", f["equality"], min(f["latopt"], f["qualopt"], f["spring"]))
 	})
 }

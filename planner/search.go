@@ -3,7 +3,9 @@ package planner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 
 	"fogstorm/planner/internal/anneal"
 )
@@ -14,6 +16,9 @@ func search(ctx context.Context, in *instance, opts Options) (*layout, error) {
 		return nil, fmt.Errorf("effort is %v; it must be 0 or more", opts.Effort)
 	}
 	start, err := equality(ctx, in, opts)
+	if errors.Is(err, errNoRoom) { // by rounding, in a fleet with nothing to spare
+		start, err = in.pack()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -31,18 +36,23 @@ func search(ctx context.Context, in *instance, opts Options) (*layout, error) {
 		for _, p := range plan[i] {
 			s = append(s, part{p.Device, p.Share})
 		}
+		if len(s) == 1 {
+			s[0].share = 1 // and not 0.9999999999999999
+		}
 		found.set(i, s.sorted())
 	}
 	if len(found.overloads()) > 0 { // by rounding, which takes capacities of a billion or more
 		return start, nil
 	}
-	return better(start, found), nil
+	return better(found, start), nil
 }
 
-// defaultSteps returns the steps of an effort of 1.
+// defaultSteps returns the steps of an effort of 1. They are the same for all
+// problems of the paper's sizes, fewer for tiny ones, and more for large ones.
 func (in *instance) defaultSteps() float64 {
+	const usual = 750_000
 	choices := float64(len(in.movable) * len(in.Devices))
-	return min(1e6, 100*choices*choices)
+	return usual * min(choices/30, max(1, math.Sqrt(choices/1500)))
 }
 
 // annealing restates the instance for package anneal.

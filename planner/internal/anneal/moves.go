@@ -1,73 +1,65 @@
 package anneal
 
-import (
-	"math/bits"
-	"math/rand/v2"
-)
-
-// A walker makes random moves on a state.
-type walker struct {
-	*state
-	rng   rand.PCG
-	parts []Part // scratch
-}
-
-// intN and float draw straight from the generator: through rand.Rand's
-// interface, drawing takes a fifth of the search's time.
-func (w *walker) intN(n int) int {
-	high, _ := bits.Mul64(w.rng.Uint64(), uint64(n))
-	return int(high)
-}
-
-func (w *walker) float() float64 { return float64(w.rng.Uint64()>>11) / (1 << 53) }
-
-func pick[T any](w *walker, from []T) T { return from[w.intN(len(from))] }
-
-// propose makes a move that starts with operator i, and reports whether it
-// changed the plan and left it feasible.
+// propose makes a move that starts with operator i. It reports whether it changed
+// the plan and left every operator placed; devices may be overloaded.
 func (w *walker) propose(i int) bool {
-	w.work += moveWork
-	switch draw := w.intN(100); {
-	case draw < pRelocate:
+	w.work += 15
+	switch percent := w.intN(100); {
+	case percent < 21:
+		return w.regrow(i)
+	case percent < 40:
+		return w.regrowPart(i)
+	case percent < 61:
 		w.relocate(i)
-	case draw < pPair:
+	case percent < 66:
 		w.relocate(i)
 		if j := pick(w, w.neighbours[i]); !w.isSource(j) {
 			w.relocate(j)
 		}
-	case draw < pGroup:
+	case percent < 70:
+		w.relocate(i)
+		if j := pick(w, w.neighbours[i]); !w.isSource(j) {
+			w.assign(j, w.plan[i])
+		}
+	case percent < 77:
 		w.relocateAll(i)
-	case draw < pOpen:
+	case percent < 81:
+		if v := w.candidate(i, -1, 0.6, w.Capacity); v >= 0 {
+			w.assign(i, []Part{{v, 1}})
+		}
+	case percent < 86:
 		w.open(i)
-	case draw < pClose:
-		w.close(i)
-	case draw < pAdopt:
+	case percent < 90:
+		w.close(i, pick(w, w.plan[i]).Device)
+	case percent < 94:
 		w.adopt(i)
 	default:
 		w.rebalance(i)
 	}
-	return len(w.movedOps) > 0 && w.settle()
+	return len(w.movedOps) > 0
 }
 
-// candidate returns a device that operator i might do well on, other than not, or
-// -1. Most are, or are near, a device of the operator or of its neighbours.
-func (w *walker) candidate(i, not int) int {
+// candidate returns a device, other than not, that operator i might do well on,
+// or -1. Most are, or are near, a device of the operator or of its neighbours.
+// One whose space holds less than the share is taken less often.
+func (w *walker) candidate(i, not int, share float64, space []Resources) int {
 	for range 4 {
+		w.work += 4
 		var v int
-		if draw := w.intN(100); draw < pUniform {
-			v = w.intN(len(w.free))
+		if percent := w.intN(100); percent < 10 {
+			v = w.intN(len(space))
 		} else {
 			j := i
 			if k := w.intN(len(w.neighbours[i]) + 1); k > 0 {
 				j = w.neighbours[i][k-1]
 			}
 			v = pick(w, w.plan[j]).Device
-			if near := w.near[v]; len(near) > 0 && (j == i || draw >= pSame) {
+			if near := w.near[v]; len(near) > 0 && (j == i || percent >= 35) {
 				x := w.float()
-				v = near[int(x*x*float64(min(len(near), nearN)))]
+				v = near[int(x*x*float64(len(near)))]
 			}
 		}
-		if v != not && w.Operators[i].Allowed[v] {
+		if v != not && w.Operators[i].Allowed[v] && space[v].holds(w.Operators[i].Need) >= share*w.float() {
 			return v
 		}
 	}
@@ -77,7 +69,7 @@ func (w *walker) candidate(i, not int) int {
 // relocate moves one part of operator i to another device.
 func (w *walker) relocate(i int) {
 	p := pick(w, w.plan[i])
-	if v := w.candidate(i, p.Device); v >= 0 {
+	if v := w.candidate(i, p.Device, p.Share, w.Capacity); v >= 0 {
 		w.shift(i, p.Device, v, p.Share)
 	}
 }
@@ -85,7 +77,7 @@ func (w *walker) relocate(i int) {
 // relocateAll moves everything that may move from one of operator i's devices to another.
 func (w *walker) relocateAll(i int) {
 	u := pick(w, w.plan[i]).Device
-	v := w.candidate(i, u)
+	v := w.candidate(i, u, 0.7*w.on(u)[i], w.Capacity)
 	if v < 0 {
 		return
 	}
@@ -103,7 +95,7 @@ func (w *walker) relocateAll(i int) {
 
 // open gives another device some of every part of operator i.
 func (w *walker) open(i int) {
-	v := w.candidate(i, -1)
+	v := w.candidate(i, -1, 0.4, w.free)
 	if v < 0 {
 		return
 	}
@@ -116,14 +108,13 @@ func (w *walker) open(i int) {
 	}
 }
 
-// close spreads one part of operator i over the others.
-func (w *walker) close(i int) {
+// close spreads operator i's part on device u over its other parts.
+func (w *walker) close(i, u int) {
 	w.parts = append(w.parts[:0], w.plan[i]...)
-	gone := pick(w, w.parts)
 	last := len(w.parts) - 1
 	for _, p := range w.parts {
-		if p.Device != gone.Device {
-			w.shift(i, gone.Device, p.Device, w.on(gone.Device)[i]/float64(last))
+		if p.Device != u {
+			w.shift(i, u, p.Device, w.on(u)[i]/float64(last))
 			last--
 		}
 	}
@@ -170,7 +161,7 @@ func (w *walker) rebalance(i int) {
 	}
 }
 
-// other returns one of operator i's devices that is not u, which is one, or -1.
+// other returns another of operator i's devices than u, or -1.
 func (w *walker) other(i, u int) int {
 	parts := w.plan[i]
 	last := len(parts) - 1
@@ -186,6 +177,7 @@ func (w *walker) other(i, u int) int {
 // settle moves shares off the devices that the move overloaded, and reports
 // whether all then fits. Good plans fill their devices, so few moves fit as they are.
 func (w *walker) settle() bool {
+	const maxPushes = 4
 	pushes := 0
 	for k := 0; k < len(w.movedDevices); k++ {
 		u := w.movedDevices[k].device
@@ -201,13 +193,13 @@ func (w *walker) settle() bool {
 		}
 		// Push the excess on, to a device that must then make room in its turn.
 		v := w.other(i, u)
-		if v < 0 || w.intN(100) < pSpill {
-			if v = w.candidate(i, u); v < 0 {
+		if v < 0 || w.float() < 0.7 {
+			if v = w.candidate(i, u, -2.5*w.room(i, u), w.free); v < 0 {
 				return false
 			}
 		}
-		w.shift(i, u, v, max(-w.room(i, u), w.on(u)[i]*w.float()*spillMore))
-		k = -1
+		w.shift(i, u, v, max(-w.room(i, u), 0.4*w.float()*w.on(u)[i]))
+		k = -1 // and look at every device again
 	}
 	return true
 }
@@ -216,7 +208,7 @@ func (w *walker) settle() bool {
 // It returns one of the operators still there, or -1.
 func (w *walker) drain(u int) (resident int) {
 	shares := w.on(u)
-	w.work += drainWork + len(shares)/2
+	w.work += 20 + len(shares)/2
 	resident = -1
 	i, count := w.intN(len(shares)), 0
 	for range shares {

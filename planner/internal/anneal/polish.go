@@ -19,22 +19,35 @@ const maxPolishCells = 1_000_000
 //	    arrival[i] + s[i] · (x⁰[i][u] · Σv cost[u][v] · x[j][v] + (x[i][u] − x⁰[i][u]) · batch⁰) + links ≤ arrival[j]
 //
 // and every arrival is at most the latency, shares sum to 1, operators and checks fit,
-// and no share changes by more than a radius. The columns are the changes.
+// and no share changes by more than a radius. The columns are the changes, the
+// shares checked, the arrivals and the latency.
 type polisher struct {
 	*state
+	least   float64 // no share is lowered below this
 	lp      simplex.Program
 	first   []int  // by operator: the column of its first part, or -1 if its shares are fixed
 	devices []int  // those with a share that can change
 	checks  []site // on those devices
 }
 
-// polish lowers F as far as so many linear programs can.
-func (p *polisher) polish(programs int) {
+// polish lowers F as far as so many linear programs can, and gives up if the goal
+// is out of reach. An overloaded plan is first made to fit, if its devices allow that.
+func (p *polisher) polish(programs int, goal float64) {
 	f, radius := p.f(), 0.25
+	if !p.feasible() {
+		after, _ := p.solve(f, 1)
+		if after == nil {
+			return
+		}
+		if p.load(after); !p.feasible() {
+			return
+		}
+		f = p.f()
+	}
 	for ; programs > 0 && radius > 1e-4 && f > 0; programs-- {
 		before := p.plan.clone()
 		after, gain := p.solve(f, radius)
-		if gain < 1e-6 {
+		if gain < 1e-6 || f*(1-2*gain) > goal {
 			return
 		}
 		p.load(after)
@@ -57,11 +70,16 @@ func (p *polisher) solve(f, radius float64) (Plan, float64) {
 	shares, rows := p.survey()
 	arrivals := shares + len(p.checks)
 	latency := arrivals + len(p.plan)
-	if shares == 0 || rows*latency > maxPolishCells {
+	if shares == 0 || f == 0 || rows*latency > maxPolishCells {
 		return nil, 0
 	}
+	for _, i := range p.Movable {
+		if u := p.plan[i][0].Device; p.overloaded(u) && !slices.Contains(p.devices, u) {
+			return nil, 0 // no share there can change
+		}
+	}
 	p.lp.Reset(rows, latency+1)
-	p.work += rows * rows * latency / polishSpeed
+	p.work += 500 + rows*latency + rows*rows*latency/24
 	row := 0
 	constrain := func(low, high float64) []float64 {
 		p.lp.BoundRow(row, low, high)
@@ -79,7 +97,7 @@ func (p *polisher) solve(f, radius float64) (Plan, float64) {
 		sum := constrain(0, 0)
 		for k, part := range p.plan[i] {
 			sum[p.first[i]+k] = 1
-			p.lp.SetColumn(p.first[i]+k, 0, -min(radius, part.Share), radius)
+			p.lp.SetColumn(p.first[i]+k, 0, -min(radius, max(0, part.Share-p.least)), radius)
 		}
 	}
 	for _, i := range p.sinks {
@@ -90,13 +108,13 @@ func (p *polisher) solve(f, radius float64) (Plan, float64) {
 	p.constrainDevices(constrain, shares)
 	worth, promised := p.Beta/(1+p.Beta*p.dq), 1.0 // of DQ, in the current latency
 	for k, c := range p.checks {
-		p.lp.SetColumn(shares+k, -worth*c.weight, 0, 1)
-		if p.first[c.operator] < 0 {
-			p.lp.SetColumn(shares+k, -worth*c.weight, 0, c.Share)
-		} else {
+		most := c.Share
+		if p.first[c.operator] >= 0 {
+			most = 1
 			row := constrain(math.Inf(-1), c.Share)
 			row[shares+k], row[p.column(c.operator, c.Device)] = 1, -1
 		}
+		p.lp.SetColumn(shares+k, -worth*c.weight, 0, most)
 	}
 	if p.lp.Solve() != nil {
 		return nil, 0
@@ -170,8 +188,11 @@ func (p *polisher) constrainSends(constrain constrainer, arrivals int, unit floa
 func (p *polisher) constrainDevices(constrain constrainer, checks int) {
 	for _, u := range p.devices {
 		unit := Resources{cmp.Or(p.Capacity[u].CPU, 1), cmp.Or(p.Capacity[u].RAM, 1)}
-		cpu := constrain(math.Inf(-1), max(0, p.free[u].CPU)/unit.CPU)
-		ram := constrain(math.Inf(-1), max(0, p.free[u].RAM)/unit.RAM)
+		free := p.free[u]
+		if !p.overloaded(u) {
+			free = Resources{max(0, free.CPU), max(0, free.RAM)}
+		}
+		cpu, ram := constrain(math.Inf(-1), free.CPU/unit.CPU), constrain(math.Inf(-1), free.RAM/unit.RAM)
 		use := func(column int, need Resources) { cpu[column], ram[column] = need.CPU/unit.CPU, need.RAM/unit.RAM }
 		for i, share := range p.on(u) {
 			if share > 0 && p.first[i] >= 0 {
@@ -197,6 +218,13 @@ func (p *polisher) solution() Plan {
 			plan[i][k].Share += p.lp.Value(first + k)
 		}
 		plan[i] = slices.DeleteFunc(plan[i], func(part Part) bool { return part.Share < noise })
+		total := 0.0 // a sum that rounding left short of 1 would look like a gain
+		for _, part := range plan[i] {
+			total += part.Share
+		}
+		for k := range plan[i] {
+			plan[i][k].Share /= total
+		}
 	}
 	return plan
 }

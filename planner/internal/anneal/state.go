@@ -1,12 +1,14 @@
 package anneal
 
-import "slices"
+import (
+	"slices"
+)
 
 const (
 	// noise is a share that only rounding can leave.
 	noise = 1e-9
-	// slack is by how much a device may be overloaded: far less than a feasible plan's 1e-6.
-	slack = 1e-8
+	// slack is by how much a device may be overloaded: less than a feasible plan's 1e-6.
+	slack = 1e-7
 )
 
 // A state is a plan that is changed by moves. A move is any number of calls of
@@ -20,7 +22,7 @@ type state struct {
 	checked []float64   // by device: what its sites add to DQ
 	latency []float64   // by edge
 	dq      float64
-	work    int // done so far, in sends to one device, or their like
+	work    int // done so far; a send to one device is 1, and all else is charged by about its time
 
 	// What the current move changed, and how it was before.
 	movedOps     []int
@@ -108,6 +110,7 @@ func (s *state) overloaded(u int) bool { return s.free[u].CPU < -slack || s.free
 
 // add changes operator i's share on device u.
 func (s *state) add(i, u int, change float64) {
+	s.work += 3
 	if len(s.oldPlan[i]) == 0 {
 		s.oldPlan[i] = append(s.oldPlan[i], s.plan[i]...)
 		s.movedOps = append(s.movedOps, i)
@@ -162,8 +165,9 @@ func (s *state) rescore() {
 	}
 	for _, old := range s.movedDevices {
 		if u := old.device; len(s.sites[u]) > 0 {
-			s.checked[u] = s.checkedOn(u)
-			s.dq += s.checked[u] - old.checked
+			checked := s.checkedOn(u)
+			s.dq += checked - s.checked[u]
+			s.checked[u] = checked
 		}
 	}
 }
@@ -193,67 +197,12 @@ func (s *state) undo() {
 	for _, old := range s.movedDevices {
 		s.free[old.device], s.checked[old.device] = old.free, old.checked
 	}
-	for _, old := range s.oldEdges {
+	for _, old := range slices.Backward(s.oldEdges) {
 		s.latency[old.edge] = old.latency
 	}
 	s.dq = s.oldDQ
 	s.keep()
 }
-
-// transfer returns what it costs device u to send one batch to the parts, and
-// what it pays for the links.
-func (s *state) transfer(u int, to []Part) (batch, links float64) {
-	cost, count := s.Cost[u], len(to)
-	for _, p := range to {
-		batch += cost[p.Device] * p.Share
-		if p.Device == u {
-			count--
-		}
-	}
-	return batch, s.Alpha * float64(count)
-}
-
-func (s *state) edgeLatency(e int) float64 {
-	from, to := s.plan[s.edges[e].from], s.plan[s.edges[e].to]
-	selectivity, slowest := s.Operators[s.edges[e].from].Selectivity, 0.0
-	for _, p := range from {
-		batch, links := s.transfer(p.Device, to)
-		slowest = max(slowest, p.Share*selectivity*batch+links)
-	}
-	s.work += len(from) * len(to)
-	return slowest
-}
-
-// energy returns F with the maximum over paths rounded off: where two paths meet
-// that differ by less than blur, both count. A path that is nearly the slowest
-// then has a reason to get faster. With a blur of 0, this is F.
-func (s *state) energy(blur float64) float64 {
-	bend := 0.0
-	if blur > 0 {
-		bend = 0.25 / blur
-	}
-	larger := func(a, b float64) float64 {
-		closeness := max(0, blur-max(a-b, b-a))
-		return max(a, b) + closeness*closeness*bend
-	}
-	last := -1
-	for e, edge := range s.edges {
-		arrival := s.arrival[edge.from] + s.latency[e]
-		if edge.to == last {
-			arrival = larger(arrival, s.arrival[last])
-		}
-		last = edge.to
-		s.arrival[last] = arrival
-	}
-	latency := s.arrival[s.sinks[0]]
-	for _, i := range s.sinks[1:] {
-		latency = larger(latency, s.arrival[i])
-	}
-	s.work += len(s.edges)
-	return latency / (1 + s.Beta*s.dq)
-}
-
-func (s *state) f() float64 { return s.energy(0) }
 
 // feasible reports whether no device that holds a movable operator is overloaded.
 func (s *state) feasible() bool {
