@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -13,35 +14,64 @@ import (
 )
 
 const (
-	probeTime = 5 * time.Second // for which a pair is probed, if minProbes fit and maxProbes do not
 	probeRate = 2000            // a second, over all pairs: more would load the host
-	minProbes = 15
-	maxProbes = 250
+	probeTime = 6 * time.Second // the longest for which a pair is probed, if minProbes fit
+	minProbes = 30
 )
+
+// A pairCheck is the probing of one pair of devices.
+type pairCheck struct {
+	u, v             int
+	declared, jitter time.Duration // there and back
+	gap              time.Duration // the least between probes: sooner, one could be held up behind another
+	probes           int
+}
+
+// newPairCheck plans enough probes that jitter, which moves their median by
+// about jitter / 2√n, takes an eighth of the 0.5 ms or 2% that a link may be off.
+func newPairCheck(fleet model.Fleet, u, v int) pairCheck {
+	there, back := fleet.Links[u][v], fleet.Links[v][u]
+	transfer := there.Transfer(agent.ProbeSize) + back.Transfer(agent.ProbeSize)
+	c := pairCheck{u: u, v: v, declared: there.Delay + back.Delay + transfer, jitter: there.Jitter + back.Jitter}
+	c.gap = max(10*time.Millisecond, 2*c.jitter+transfer)
+	allowed := max(500*time.Microsecond, c.declared/50)
+	wanted := math.Pow(4*float64(c.jitter)/float64(allowed), 2)
+	c.probes = max(minProbes, int(min(wanted, float64(probeTime/c.gap))))
+	if through := (1 - there.Loss) * (1 - back.Loss); through < 0.1 {
+		c.probes = 0 // too few would come back
+	} else {
+		c.probes = int(float64(c.probes) / through)
+	}
+	return c
+}
 
 // checkLinks measures every pair's round trip. Both directions of a pair get
 // the same figure, since a round trip crosses both.
 func (b *bed) checkLinks(ctx context.Context) ([]reports.Link, error) {
 	n := len(b.devices)
-	links := make([]reports.Link, n*n)
-	spacing := time.Duration(n*(n-1)/2) * time.Second / probeRate
-	var group errgroup.Group
-	turn := 0
+	var checks []pairCheck
+	var spread time.Duration // over which all probes are sent
 	for u := range n {
 		for v := u + 1; v < n; v++ {
-			turn++
-			wait := time.Duration(turn) * time.Second / probeRate // so that the pairs' probes do not come at once
-			group.Go(func() (err error) {
-				if err := sleep(ctx, wait); err != nil {
-					return err
-				}
-				there, err := b.checkPair(ctx, u, v, spacing)
-				back := there
-				back.From, back.To = there.To, there.From
-				links[u*n+v], links[v*n+u] = there, back
-				return err
-			})
+			if c := newPairCheck(b.fleet, u, v); c.probes > 0 {
+				checks, spread = append(checks, c), spread+time.Duration(c.probes)*time.Second/probeRate
+			}
 		}
+	}
+	links := make([]reports.Link, n*n)
+	var group errgroup.Group
+	for i, c := range checks {
+		c.gap = max(c.gap, spread/time.Duration(c.probes))
+		group.Go(func() error {
+			if err := sleep(ctx, time.Duration(i)*time.Second/probeRate); err != nil { // so that the pairs take turns
+				return err
+			}
+			there, err := b.checkPair(ctx, c)
+			back := there
+			back.From, back.To = there.To, there.From
+			links[c.u*n+c.v], links[c.v*n+c.u] = there, back
+			return err
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -49,22 +79,13 @@ func (b *bed) checkLinks(ctx context.Context) ([]reports.Link, error) {
 	return slices.DeleteFunc(links, func(l reports.Link) bool { return l.From == "" }), nil
 }
 
-// checkPair returns the zero Link for a pair that is declared to lose nearly every probe.
-func (b *bed) checkPair(ctx context.Context, u, v int, spacing time.Duration) (reports.Link, error) {
-	there, back := b.fleet.Links[u][v], b.fleet.Links[v][u]
-	if (1-there.Loss)*(1-back.Loss) < 0.1 {
-		return reports.Link{}, nil
-	}
-	transfer := there.Transfer(agent.ProbeSize) + back.Transfer(agent.ProbeSize)
-	declared, jitter := there.Delay+back.Delay+transfer, there.Jitter+back.Jitter
-	// A probe that came sooner could be held up behind the one before it.
-	interval := max(spacing, 10*time.Millisecond, 2*jitter+transfer)
-	echoes, err := b.probe(ctx, u, agent.Probe{
-		Peer: b.devices[v].Addr, Count: min(max(minProbes, int(probeTime/interval)), maxProbes), Interval: interval, Patience: declared + jitter + 500*time.Millisecond,
+func (b *bed) checkPair(ctx context.Context, c pairCheck) (reports.Link, error) {
+	echoes, err := b.probe(ctx, c.u, agent.Probe{
+		Peer: b.devices[c.v].Addr, Count: c.probes, Interval: c.gap, Patience: c.declared + c.jitter + 500*time.Millisecond,
 	})
 	link := reports.Link{
-		From: b.fleet.Devices[u].Name, To: b.fleet.Devices[v].Name,
-		Declared: model.Millis(declared), Jitter: model.Millis(jitter), Measured: reports.Unknown, Probes: len(echoes),
+		From: b.fleet.Devices[c.u].Name, To: b.fleet.Devices[c.v].Name,
+		Declared: model.Millis(c.declared), Jitter: model.Millis(c.jitter), Measured: reports.Unknown, Probes: len(echoes),
 	}
 	var trips []time.Duration
 	for _, e := range echoes {
