@@ -132,21 +132,32 @@ func BenchmarkSearch(b *testing.B) {
 	}
 }
 
-// BenchmarkSearchLarge plans a chain of 50 operators on 1,000 devices. Its memory
-// is all that the process has ever taken from the system, which bounds the peak.
+// BenchmarkSearchLarge plans 50 operators on 1,000 devices. Its memory is all
+// that the process has ever taken from the system, which bounds the peak.
 func BenchmarkSearchLarge(b *testing.B) {
-	oneCore(b)
-	p := paperChain(rand.New(rand.NewPCG(1, 0)), 50, 1000)
-	var r Result
-	var seconds float64
-	for b.Loop() {
-		r, seconds = timedSearch(b, p, Options{Seed: 1})
+	for _, graph := range []string{"chain", "diamond"} {
+		b.Run(graph, func(b *testing.B) {
+			oneCore(b)
+			p := paperChain(rand.New(rand.NewPCG(1, 0)), 50, 1000)
+			if graph == "diamond" {
+				sink := &p.Operators[len(p.Operators)-1]
+				sink.Inputs = nil
+				for i := 1; i < len(p.Operators)-1; i++ {
+					p.Operators[i].Inputs, sink.Inputs = []string{"op0"}, append(sink.Inputs, p.Operators[i].Name)
+				}
+			}
+			var r Result
+			var seconds float64
+			for b.Loop() {
+				r, seconds = timedSearch(b, p, Options{Seed: 1})
+			}
+			var memory runtime.MemStats
+			runtime.ReadMemStats(&memory)
+			report(b, seconds, "s", 10)
+			report(b, float64(memory.Sys)/1e6, "MB", 500)
+			report(b, r.F/mustPlace(b, p, "equality").F, "F/equality", 1+epsilon)
+		})
 	}
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	report(b, seconds, "s", 10)
-	report(b, float64(memory.Sys)/1e6, "MB", 500)
-	report(b, r.F/mustPlace(b, p, "equality").F, "F/equality", 1+epsilon)
 }
 
 func timedSearch(b *testing.B, p *Problem, opts Options) (r Result, seconds float64) {

@@ -145,7 +145,7 @@ func (s *splitSearch) branch(ctx context.Context, used, undecided split) {
 func (s *splitSearch) relax(devices split, used int) (bound float64, feasible bool) {
 	lp, t, sum := &s.relaxation, len(devices), len(s.senders)
 	lp.Reset(sum+1, t+1)
-	s.cells -= (sum + 1) * (t + 1)
+	s.cells -= (sum + 1) * (t + 1) * max(1, sum/32) // many senders also take many pivots
 	alpha := s.Alpha / s.unit
 	for k, from := range s.senders {
 		row, paid := lp.Row(k), 0.0
