@@ -46,8 +46,11 @@ func (in *instance) shortages() error {
 	return in.explain(errors.Join(errs...))
 }
 
-// explain adds to a shortage, if there is one, why a device offers less than the scenario gives it.
+// explain adds to a shortage, if there is one, what it takes as given.
 func (in *instance) explain(shortage error) error {
+	if shortage != nil && slices.ContainsFunc(in.Operators, func(o Operator) bool { return o.Place != "" }) {
+		shortage = fmt.Errorf("%w\n(with the sources where their place puts them; other shares for them may fit)", shortage)
+	}
 	if shortage == nil || !in.fromScenario {
 		return shortage
 	}

@@ -46,7 +46,7 @@ func (o *operator) isSource() bool { return len(o.parents) == 0 }
 // compile checks the problem and indexes it.
 func (p *Problem) compile() (*instance, error) {
 	in := &instance{Problem: p, threshold: cmp.Or(p.Threshold, defaultThreshold)}
-	for _, step := range []func() error{in.checkWeights, in.indexDevices, in.indexOperators, in.sortOperators, in.checkTrust, in.placeSources} {
+	for _, step := range []func() error{in.checkWeights, in.indexDevices, in.indexOperators, in.sortOperators, in.checkMagnitude, in.checkTrust, in.placeSources} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -60,11 +60,27 @@ func (in *instance) checkWeights() error {
 	case !isAmount(in.Alpha) || !isAmount(in.Beta):
 		return fmt.Errorf("alpha is %v and beta is %v; both must be 0 or more", in.Alpha, in.Beta)
 	case !isAmount(in.Threshold) || in.Threshold > 1:
-		return fmt.Errorf("threshold is %v; it must be from 0 to 1", in.Threshold)
+		return fmt.Errorf("threshold is %v; it must be from 0 to 1, where 0 stands for %v", in.Threshold, defaultThreshold)
 	case q != nil && !q.valid():
 		return errors.New("the cpu and ram of quality must be 0 or more")
 	case q != nil && q.Share != nil && (!isAmount(*q.Share) || *q.Share > 1):
 		return fmt.Errorf("the share checked is %v; it must be from 0 to 1", *q.Share)
+	}
+	return nil
+}
+
+// checkMagnitude refuses numbers whose sums and products could overflow.
+func (in *instance) checkMagnitude() error {
+	const limit = 1e100
+	largest := max(in.Alpha, in.Beta)
+	for u, d := range in.Devices {
+		largest = max(largest, d.CPU, d.RAM, slices.Max(in.Cost[u]))
+	}
+	for _, op := range in.ops {
+		largest = max(largest, op.selectivity, op.trust, op.need.CPU, op.need.RAM, op.check.CPU, op.check.RAM)
+	}
+	if largest > limit {
+		return fmt.Errorf("the number %g is too large to compute with; keep all below %g", largest, limit)
 	}
 	return nil
 }
@@ -157,6 +173,9 @@ func (in *instance) newOperator(o Operator) (operator, error) {
 	var err error
 	if op.fixed, err = in.sourceSplit(o, op.allowed); err != nil {
 		return op, err
+	}
+	if in.Quality == nil && o.Quality != nil {
+		return op, errors.New(`it has a "quality", but the problem has none; give the problem one, which turns checks on`)
 	}
 	if in.Quality != nil {
 		op.check = *cmp.Or(o.Quality, &in.Quality.Resources)

@@ -69,6 +69,9 @@ func Place(ctx context.Context, p *Problem, placement string, opts Options) (Res
 	if err != nil {
 		return Result{}, err
 	}
+	if broken := l.overloads(); len(broken) > 0 {
+		return Result{}, fmt.Errorf("the job fits too narrowly to plan: %s; give the devices a little more", broken[0])
+	}
 	return l.result(), nil
 }
 

@@ -129,8 +129,8 @@ func (l *layout) overloads() []string {
 	var found []string
 	for u, d := range l.Devices {
 		for _, r := range l.Units.resources() {
-			if over := -r.of(l.free[u]); over > tolerance {
-				has := r.of(d.Resources)
+			// Beyond a capacity of 1,000, as of memory in bytes, rounding needs more room.
+			if over, has := -r.of(l.free[u]), r.of(d.Resources); over > max(tolerance, epsilon*has) {
 				found = append(found, fmt.Sprintf("%s is short of %s by %s: its operators need %s and it offers %s",
 					d.Name, r.name, r.amount(over), r.amount(has+over), r.amount(has)))
 			}

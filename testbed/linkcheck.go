@@ -63,7 +63,7 @@ func (b *bed) checkLinks(ctx context.Context) ([]reports.Link, error) {
 	for i, c := range checks {
 		c.gap = max(c.gap, spread/time.Duration(c.probes))
 		group.Go(func() error {
-			if err := sleep(ctx, time.Duration(i)*time.Second/probeRate); err != nil { // so that the pairs take turns
+			if err := sleep(ctx, c.gap*time.Duration(i)/time.Duration(len(checks))); err != nil { // so that the pairs take turns
 				return err
 			}
 			there, err := b.checkPair(ctx, c)

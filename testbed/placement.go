@@ -169,13 +169,20 @@ func withSensorLinks(s *scenario.Scenario, plan planner.Result) (planner.Result,
 	return plan, err
 }
 
-// Violations returns the limits that the shares break. A spout that is away
-// from its sensors breaks none: it pays the link to them.
-func Violations(s *scenario.Scenario, shares model.Shares) []string {
-	problem := s.Problem()
-	for i, o := range problem.Operators {
-		if len(o.Inputs) == 0 {
-			problem.Operators[i].Shares = shares[o.Name]
+// Violations returns the limits that a plan breaks, with the checks that it
+// runs. A spout that is away from its sensors breaks none: it pays the link to them.
+func Violations(s *scenario.Scenario, plan model.Plan) []string {
+	problem, shares := s.Problem(), maps.Clone(plan.Shares)
+	problem.Quality = nil
+	for i, o := range s.Job.Operators {
+		if !o.IsSource() {
+			continue
+		}
+		problem.Operators[i].Shares, problem.Operators[i].Quality, problem.Operators[i].Forbid = shares[o.Name], nil, nil
+		for device, checked := range plan.Checked[o.Name] {
+			checks := planner.Operator{Name: fmt.Sprintf("__%d %s", i, device), Shares: map[string]float64{device: 1}}
+			checks.CPU = checked * shares[o.Name][device] * o.Rate * s.Job.Quality.Work.Seconds()
+			problem.Operators, shares[checks.Name] = append(problem.Operators, checks), checks.Shares
 		}
 	}
 	return problem.Violations(shares)

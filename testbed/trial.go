@@ -174,7 +174,7 @@ func (t *trial) readAssignment(ctx context.Context) error {
 			return failure(fmt.Sprintf("Nimbus put %s on %v, which is not the plan", operator, slices.Sorted(maps.Keys(got))))
 		}
 	}
-	t.record.Violations = Violations(t.scenario, t.record.Plan.Shares)
+	t.record.Violations = Violations(t.scenario, t.record.Plan)
 	return nil
 }
 

@@ -91,7 +91,7 @@ func planScenario(cmd *cobra.Command, arg string, flags planFlags) error {
 			failures = append(failures, badInput{err})
 			continue
 		}
-		for _, broken := range testbed.Violations(s, line.Shares) {
+		for _, broken := range testbed.Violations(s, line.Plan) {
 			fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s breaks a limit: %s\n", line.Placement, broken)
 		}
 		if line.TimedOut {

@@ -38,6 +38,11 @@ func writePlanText(out io.Writer, s *scenario.Scenario, lines []planLine) error 
 	for _, line := range lines {
 		fmt.Fprintf(w, "%s\t%.2f\t%.3g%%\t%.2f\n", line.Placement, line.Latency, 100*line.DQ, line.F)
 	}
+	for _, line := range lines {
+		if line.Bound != nil {
+			fmt.Fprintf(w, "\n%s proved that no plan of its kind has an F below %.4g.", line.Placement, *line.Bound)
+		}
+	}
 	fmt.Fprintln(w, "\nF = model latency / (1 + beta x share checked); lower is better. F is not milliseconds:")
 	fmt.Fprintln(w, "it models the transfer of a batch. 'fogstorm emulate' measures what a reading takes.")
 	return w.Flush()

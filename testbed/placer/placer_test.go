@@ -68,6 +68,11 @@ func TestProgramsAreCheckedAndScored(t *testing.T) {
 		}
 	}
 
+	problem = read(strings.Replace(line, `"shares": {"d0": 1}`, `"place": "uniform", "forbid": ["d1"]`, 1))[0].Problem
+	if _, err := place(t.Context(), `grep -q '"shares":{"d0":1}' && `+answer(`{"d1": 1}`)); err != nil {
+		t.Errorf("a program is not told where a source that may move has gone: %v", err)
+	}
+
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	if _, err := place(ctx, "sleep 600 | sleep 600"); !errors.Is(err, context.DeadlineExceeded) {
@@ -88,18 +93,21 @@ func TestProblemFilesHoweverSaved(t *testing.T) {
 func TestBadLineNamesItsCauseAndStopsNothing(t *testing.T) {
 	change := func(old, with string) string { return strings.Replace(line, old, with, 1) }
 	for bad, want := range map[string]string{
-		line[:50]:                              "ends too soon",
-		"[" + line + "]":                       "not one object",
-		line + line:                            "not one object",
-		change(`"alpha": 1`, `"alpha": NaN`):   "column 24",
-		change(`"alpha": 1`, `"alpha": "1"`):   "alpha cannot take this string",
-		change(`"alpha": 1,`, ``):              `"alpha" or "beta" is missing`,
-		change(`"inputs"`, `"input"`):          `unknown field "input"`,
-		change(`[3, 0]`, `[null, 0]`):          "holds a null",
-		change(`"cpu": 4,`, ``):                `"d1" lacks`,
-		change(`"p"`, "\"K\xfcche\""):          "not UTF-8",
-		change(`["in"]`, `["nowhere"]`):        `unknown input "nowhere"`,
-		change(`2, "ram": 1}`, `9, "ram": 1}`): "short of CPU",
+		change(`"beta": 0`, `"beta": 0, "quality": {"children": true}`): `the "quality" of source "in" lacks`,
+		change(`"shares"`, `"quality": {"cpu": 1, "ram": 1}, "shares"`): `the problem has none`,
+		change(`[0, 3]`, `[0, 1e308]`):                                  "too large",
+		line[:50]:                                                       "ends too soon",
+		"[" + line + "]":                                                "not one object",
+		line + line:                                                     "not one object",
+		change(`"alpha": 1`, `"alpha": NaN`):                            "column 24",
+		change(`"alpha": 1`, `"alpha": "1"`):                            "alpha cannot take this string",
+		change(`"alpha": 1,`, ``):                                       `"alpha" or "beta" is missing`,
+		change(`"inputs"`, `"input"`):                                   `unknown field "input"`,
+		change(`[3, 0]`, `[null, 0]`):                                   "holds a null",
+		change(`"cpu": 4,`, ``):                                         `"d1" lacks`,
+		change(`"p"`, "\"K\xfcche\""):                                   "not UTF-8",
+		change(`["in"]`, `["nowhere"]`):                                 `unknown input "nowhere"`,
+		change(`2, "ram": 1}`, `9, "ram": 1}`):                          "short of CPU",
 	} {
 		entries := read(bad + "\n" + line)
 		if len(entries) != 2 || entries[0].Err == nil || !strings.Contains(entries[0].Err.Error(), want) || entries[1].Err != nil {

@@ -3,6 +3,7 @@ package placer
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -86,15 +87,20 @@ func decodeProblem(line []byte, problem *planner.Problem) error {
 
 // checkGiven refuses the numbers that, left out or null, would be taken for zero.
 func checkGiven(line []byte) error {
-	type resources struct {
-		Name     string
-		CPU, RAM *float64
+	type resources struct{ CPU, RAM *float64 }
+	type holder struct {
+		Name string
+		resources
+		Inputs  []string
+		Quality *resources
 	}
 	var given struct {
 		Alpha, Beta        *float64
+		Quality            *resources
 		Cost               json.RawMessage
-		Devices, Operators []resources
+		Devices, Operators []holder
 	}
+	lacking := func(r *resources) bool { return r != nil && (r.CPU == nil || r.RAM == nil) }
 	if err := json.Unmarshal(line, &given); err != nil {
 		return err
 	}
@@ -105,8 +111,13 @@ func checkGiven(line []byte) error {
 		return errors.New(`"cost" holds a null; give every pair a number`)
 	}
 	for _, r := range slices.Concat(given.Devices, given.Operators) {
-		if r.CPU == nil || r.RAM == nil {
+		if lacking(&r.resources) {
 			return fmt.Errorf(`%q lacks "cpu" or "ram"; give both, if only as 0`, r.Name)
+		}
+	}
+	for _, o := range given.Operators {
+		if len(o.Inputs) == 0 && lacking(cmp.Or(o.Quality, given.Quality)) {
+			return fmt.Errorf(`the "quality" of source %q lacks "cpu" or "ram"; give both, if only as 0`, o.Name)
 		}
 	}
 	return nil

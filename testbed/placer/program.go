@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -25,7 +26,7 @@ const (
 
 // run gives the program the problem, and returns the shares that it answers with.
 func (p Placer) run(ctx context.Context, problem *planner.Problem, seed uint64) (model.Shares, error) {
-	line, err := json.Marshal(problem)
+	line, err := encode(problem)
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +58,20 @@ func (p Placer) run(ctx context.Context, problem *planner.Problem, seed uint64) 
 			stdout.text.String())
 	}
 	return plan.Shares, nil
+}
+
+// encode gives every source its shares, so that a program need not know our rules for one that may move.
+func encode(problem *planner.Problem) ([]byte, error) {
+	sources, err := problem.SourceShares()
+	if err != nil {
+		return nil, err
+	}
+	fixed := *problem
+	fixed.Operators = slices.Clone(problem.Operators)
+	for i, o := range fixed.Operators {
+		fixed.Operators[i].Shares, fixed.Operators[i].Place = sources[o.Name], ""
+	}
+	return json.Marshal(&fixed)
 }
 
 // A cappedBuffer fails beyond mostOutput, which ends a program that prints for ever.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -38,6 +39,7 @@ type lab struct {
 	progress   Progress
 	study      string   // that is running
 	warnings   []string // of that study
+	plans      sync.Map // of the problems that were told in place of others, by name and placement
 }
 
 // A sample is a setting, and what placements made of its problems.
@@ -134,8 +136,15 @@ func (l *lab) solve(ctx context.Context, s *sample, i int, placements []string) 
 // attempt plans one problem, and scores the plan on another or the same.
 func (l *lab) attempt(ctx context.Context, placement string, told, actual *planner.Problem) reports.Attempt {
 	start := time.Now()
-	r, err := placer.Placer{Name: placement, Command: l.commands[placement]}.Place(ctx, told,
-		planner.Options{Seed: l.Seed, Effort: l.Effort, TimeLimit: l.TimeLimit})
+	place := func() (planner.Result, error) {
+		return placer.Placer{Name: placement, Command: l.commands[placement]}.Place(ctx, told,
+			planner.Options{Seed: l.Seed, Effort: l.Effort, TimeLimit: l.TimeLimit})
+	}
+	if told != actual { // every score must be of the same plan, even from a program that is random
+		once, _ := l.plans.LoadOrStore([2]string{told.Name, placement}, sync.OnceValues(place))
+		place = once.(func() (planner.Result, error))
+	}
+	r, err := place()
 	a := reports.Attempt{
 		Problem: actual.Name, Placement: placement, Seconds: time.Since(start).Seconds(), TimedOut: r.TimedOut,
 		F: reports.Unknown, Latency: reports.Unknown, DQ: reports.Unknown, Bound: reports.Unknown,

@@ -123,7 +123,7 @@ func TestTheFolderBearsOutTheTables(t *testing.T) {
 	}
 	want := 0.0
 	for _, number := range []string{"001", "002"} {
-		want += math.Abs(f["diamond10-costs-50-"+number+" equality"]/f["diamond10-"+number+" equality"]-1) / 2
+		want += math.Abs(f["diamond10-costs-50-"+number+" equality"]/f["diamond10-costs-0-"+number+" equality"]-1) / 2
 	}
 	r := found.Studies[0].Tables[0].Rows[4]
 	if got := r.Cells[0]; r.Label != "diamond10, ±50%" || want == 0 || math.Abs(float64(got.Value)-want) > 1e-9 || got.Published != 0.107 {

@@ -29,14 +29,15 @@ func perturb(p *planner.Problem, dice *rand.Rand, most float64) {
 
 func wrongCosts(ctx context.Context, l *lab) (reports.Study, error) {
 	const diamond = 1 // its place among the scalable graphs
-	believed := usual(scalable(10)...)
+	graphs := usual(scalable(10)...)
+	believed := varied(graphs, "costs-0", nil)
 	settings, labels := slices.Clone(believed), []string{"as told"}
 	for _, e := range costErrors {
-		wrong := varied(believed, fmt.Sprint("costs-", 100*e.most), func(p *planner.Problem, dice *rand.Rand) { perturb(p, dice, e.most) })
-		for i := range wrong {
-			wrong[i].told = &believed[i]
-		}
+		wrong := varied(graphs, fmt.Sprint("costs-", 100*e.most), func(p *planner.Problem, dice *rand.Rand) { perturb(p, dice, e.most) })
 		settings, labels = append(settings, wrong...), append(labels, fmt.Sprintf("±%g%%", 100*e.most))
+	}
+	for i := range settings {
+		settings[i].told = &believed[i%len(believed)]
 	}
 	samples, err := l.plan(ctx, settings, union([]string{baseline}, l.contenders)...)
 	if err != nil {
@@ -71,7 +72,7 @@ func wrongCosts(ctx context.Context, l *lab) (reports.Study, error) {
 }
 
 func (l *lab) estimatedAndActual(believed, wrong *sample, label string) reports.StudyChart {
-	plot := chart.Plot{Title: believed.name + ", costs " + label, X: chart.Axis{Title: "estimated F"}, Y: chart.Axis{Title: "actual F"}}
+	plot := chart.Plot{Title: believed.graph.Name + ", costs " + label, X: chart.Axis{Title: "estimated F"}, Y: chart.Axis{Title: "actual F"}}
 	var end float64
 	for _, name := range l.contenders {
 		series, actual := chart.Series{Name: name, Kind: chart.Scatter, Style: l.style(name)}, measured(objective, name, wrong)
