@@ -76,8 +76,9 @@ func (w *walker) regrowPart(i int) bool {
 }
 
 // around returns operator i and movable ones near it in the graph, up to so many in all.
-func (w *walker) around(i, size int, buffer []int) []int {
-	group := append(buffer[:0], i)
+// It reuses the memory of group.
+func (w *walker) around(i, size int, group []int) []int {
+	group = append(group[:0], i)
 	for tries := 3 * size; tries > 0 && len(group) < size; tries-- {
 		j := pick(w, w.neighbours[pick(w, group)])
 		if w.isSource(j) {

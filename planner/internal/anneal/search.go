@@ -37,7 +37,7 @@ func Search(ctx context.Context, p *Problem, start Plan, steps float64, seed uin
 	// A small problem is soon annealed, and its linear programs are cheap; it gets
 	// more rivals and more hops.
 	work, choices := min(steps*stepWork, 1e18), float64(len(p.Movable)*len(p.Capacity))
-	annealing, hopping := min(0.8, 0.3+choices/800), min(0.8, 60/choices)
+	annealing, hopping := min(0.8, 0.15+choices/600), min(0.8, 60/choices)
 	rivals := 1 + int(min(16, 1500/choices)*math.Sqrt(work/5e7))
 
 	population := s.evolve(ctx, int(annealing*work), choices)
@@ -163,8 +163,8 @@ func (s *searcher) reheat(ctx context.Context, current member, work int) member 
 // only with just the right shares, which a walk seldom hits.
 func (s *searcher) hop(ctx context.Context, current member, work int) member {
 	const (
-		hot       = 0.08 // and then down to 0
-		promising = 0.5  // a move that misses by no more units than this is polished
+		hot       = 0.035 // and then down to 0
+		promising = 0.5   // a move that misses by no more units than this is polished
 	)
 	best, end := current, s.work+work
 	s.load(current.plan)

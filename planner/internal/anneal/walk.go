@@ -113,7 +113,11 @@ func (w *walker) step(i int, h heat, limit float64) (energy float64, ok bool) {
 // It reports whether every operator is then placed.
 func (w *walker) kick(unit float64) bool {
 	w.warm(unit, 0.5*unit)
-	for more := true; more; more = w.float() < 0.4 {
+	// Branches side by side gain only if all of them spread, so at times several do.
+	for range w.intN(4) * w.intN(2) {
+		w.open(pick(w, w.Movable))
+	}
+	for more := len(w.movedOps) == 0 || w.float() < 0.4; more; more = w.float() < 0.4 {
 		if !w.propose(pick(w, w.Movable)) {
 			return false
 		}
