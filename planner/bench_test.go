@@ -107,7 +107,7 @@ func BenchmarkSearch(b *testing.B) {
 	}{
 		{"paper", 1, 1, 8, 1},
 		{"paper", 0.1, 5, unbounded, 0.1},
-		{"small", 1, 0.1, 0.1, 1},
+		{"small", 1, 0.1, 0.1, unbounded},
 	} {
 		b.Run(fmt.Sprintf("%s/effort=%v", c.set, c.effort), func(b *testing.B) {
 			problems, reference := problemSet(b, c.set+".jsonl")

@@ -22,16 +22,28 @@ func search(ctx context.Context, in *instance, opts Options) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := make(anneal.Plan, len(in.ops))
-	for i, s := range start.splits {
+	steps := cmp.Or(opts.Effort, 1) * in.defaultSteps()
+	found := start.annealed(ctx, steps, opts.Seed)
+	// Several operators on a few devices have basins that are far apart and nearly
+	// as good. There, a fresh start gains more than further steps would.
+	if len(in.movable) >= 4 && len(in.Devices) < 10 {
+		found = better(found, start.annealed(ctx, steps, ^opts.Seed))
+	}
+	return found, nil
+}
+
+// annealed returns the best layout that so many steps find from this one.
+func (l *layout) annealed(ctx context.Context, steps float64, seed uint64) *layout {
+	plan := make(anneal.Plan, len(l.ops))
+	for i, s := range l.splits {
 		for _, p := range s {
 			plan[i] = append(plan[i], anneal.Part{Device: p.device, Share: p.share})
 		}
 	}
-	plan = anneal.Search(ctx, in.annealing(), plan, cmp.Or(opts.Effort, 1)*in.defaultSteps(), opts.Seed)
+	plan = anneal.Search(ctx, l.annealing(), plan, steps, seed)
 
-	found := in.sourceLayout()
-	for _, i := range in.movable {
+	found := l.sourceLayout()
+	for _, i := range l.movable {
 		var s split
 		for _, p := range plan[i] {
 			s = append(s, part{p.Device, p.Share})
@@ -42,9 +54,9 @@ func search(ctx context.Context, in *instance, opts Options) (*layout, error) {
 		found.set(i, s.sorted())
 	}
 	if len(found.overloads()) > 0 { // by rounding, which takes capacities of a billion or more
-		return start, nil
+		return l
 	}
-	return better(found, start), nil
+	return better(found, l)
 }
 
 // defaultSteps returns the steps of an effort of 1. They are the same for all
