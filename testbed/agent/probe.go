@@ -59,7 +59,8 @@ func (c stampedConn) receive() (e Echo, peer netip.AddrPort, err error) {
 	var stamp unix.Timespec // on the wall clock
 	_, errStamp := binary.Decode(control[unix.CmsgLen(0):], binary.NativeEndian, &stamp)
 	_, errTimes := binary.Decode(packet, binary.BigEndian, &e)
-	e.Back = now() - time.Since(time.Unix(stamp.Unix()))
+	age := time.Since(time.Unix(stamp.Unix())) // read first, so that a pause between the two clocks never shortens a link
+	e.Back = now() - age
 	return e, peer, errors.Join(errStamp, errTimes)
 }
 

@@ -1,6 +1,5 @@
 package fogstorm.measure;
 
-import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -28,7 +27,7 @@ public final class MeasuredBolt implements IBolt {
     private final String deliverTo;
     private transient TopologyContext context;
     private transient Meter meter;
-    private transient DataOutputStream delivery;
+    private transient Delivery delivery;
 
     /**
      * Wraps a bolt.
@@ -67,7 +66,7 @@ public final class MeasuredBolt implements IBolt {
             }
         });
         try {
-            delivery = deliverTo.isEmpty() ? null : Agent.output(Agent.RESULTS.connect(deliverTo));
+            delivery = deliverTo.isEmpty() ? null : new Delivery(deliverTo);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -100,17 +99,7 @@ public final class MeasuredBolt implements IBolt {
             meter.mark(Meter.RESULT);
             return;
         }
-        Trace trace = meter.traceDelivery();
         byte[] body = values.get(values.size() - 1) instanceof byte[] bytes ? bytes : Utils.javaSerialize(values);
-        try {
-            delivery.writeLong(trace.reading);
-            delivery.writeLong(trace.parent);
-            delivery.writeLong(trace.sent);
-            delivery.writeInt(body.length);
-            delivery.write(body);
-            delivery.flush();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        delivery.add(meter.traceDelivery(), body);
     }
 }
