@@ -89,7 +89,7 @@ const hostRemedy = "stop other work on the host, lower the scenario's rate or wo
 func (s *Summary) findFaults() []string {
 	faults := append([]string{}, s.Run.Missing...)
 	if !s.Run.Finished {
-		why, _, _ := strings.Cut(cmp.Or(s.Run.Failure, "it was cut off, or is still running"), "; its log ends")
+		why, _ := splitReason(cmp.Or(s.Run.Failure, "it was cut off, or is still running"))
 		faults = append(faults, "the run did not finish: "+why)
 	}
 	if off := worstLink(s.Links, Link.usable); off != "" {
@@ -157,7 +157,7 @@ func (r Result) trialDoubts(cores int) []string {
 			}
 			repeats[remark] = append(repeats[remark], strconv.Itoa(t.Repeat))
 		}
-		reason, _, _ := strings.Cut(t.Reason, "; its log ends")
+		reason, _ := splitReason(t.Reason)
 		switch {
 		case t.Status == Void && i+1 < len(r.Trials) && r.Trials[i+1].Repeat == t.Repeat && r.Trials[i+1].Status != Void:
 			note("a void trial was run again, as " + reason)
