@@ -4,6 +4,7 @@
 package reports
 
 import (
+	"slices"
 	"time"
 
 	"fogstorm/planner/model"
@@ -38,6 +39,11 @@ type Run struct {
 	Trials  []Trial  `json:"-"` // in the order run, void ones too
 	Dir     string   `json:"-"`
 	Missing []string `json:"-"` // what Load could not read, in a user's words
+}
+
+// Holds reports whether the run has a trial of that placement and repeat that is not void.
+func (r *Run) Holds(placement string, repeat int) bool {
+	return slices.ContainsFunc(r.Trials, func(t Trial) bool { return t.Placement == placement && t.Repeat == repeat && t.Status != Void })
 }
 
 // A Machine is the host of a run.

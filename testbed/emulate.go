@@ -140,8 +140,9 @@ func (m *emulator) preheat(ctx context.Context, e *Experiment) error {
 	return timed(&e.Record.Seconds.Preheat, func() error { return m.bed.preheat(ctx, devices) })
 }
 
-// measure checks the links and runs the trials. Repeats are interleaved, so
-// that a change in the host's mood falls on all placements alike.
+// measure checks the links and runs the trials that the record does not hold
+// yet. Repeats are interleaved, so that a change in the host's mood falls on all
+// placements alike.
 func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) error {
 	r := e.Record
 	if err := m.preheat(ctx, e); err != nil {
@@ -158,6 +159,10 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 	for repeat := 1; repeat <= r.Repeats; repeat++ {
 		for _, p := range e.placements {
 			title := strings.TrimSpace(fmt.Sprintf("%s %s, repeat %d of %d", r.Setting, p.Name, repeat, r.Repeats))
+			if r.Holds(p.Name, repeat) {
+				m.done++
+				continue
+			}
 			m.progress.Trials(m.done, m.all)
 			for range 2 { // a void trial is run once more
 				if err := m.preheat(ctx, e); err != nil {

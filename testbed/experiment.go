@@ -44,7 +44,7 @@ func Prepare(ctx context.Context, s *scenario.Scenario, setting, dir string) (*E
 		e.placements, e.Record.Placements = append(e.placements, p), append(e.Record.Placements, p.Placement)
 	}
 	for _, d := range s.Fleet.Devices {
-		e.Record.Devices = append(e.Record.Devices, reports.Device{Name: d.Name, CPU: d.CPU, MemoryMiB: d.Memory.MiB()})
+		e.Record.Devices = append(e.Record.Devices, reports.Device{Name: d.Name, CPU: d.Cap(), MemoryMiB: d.Memory.MiB()})
 	}
 	for _, o := range s.Job.Operators {
 		e.Record.Operators = append(e.Record.Operators,
@@ -75,7 +75,9 @@ func (e *Experiment) devicesInUse() []string {
 // saveInputs stores what is needed to repeat the run. Its scenario names the
 // folder's copies of the plans that were given.
 func (e *Experiment) saveInputs(compose []byte) error {
-	e.Record.Started = time.Now()
+	if e.Record.Started.IsZero() { // a run that is resumed has one
+		e.Record.Started = time.Now()
+	}
 	resolved := *e.scenario
 	resolved.Run.Placements = slices.Clone(resolved.Run.Placements)
 	var errs []error
