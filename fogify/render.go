@@ -80,6 +80,9 @@ func writeService(w *bytes.Buffer, m member, image, control string) {
 	if m.label != control {
 		fmt.Fprintf(w, "      %s: %s\n", deviceVariable, literal(m.Name))
 	}
+	if m.Speed != 0 {
+		fmt.Fprintf(w, "      %s: %q\n", speedVariable, decimal(m.Speed))
+	}
 	fmt.Fprintf(w, "      %s: %q\n", nimbusVariable, control)
 	fmt.Fprintf(w, "    networks: [%s]\n", networkName)
 
@@ -88,7 +91,7 @@ func writeService(w *bytes.Buffer, m member, image, control string) {
 	if m.Memory%model.MiB != 0 {
 		memory = fmt.Sprintf("%db", m.Memory)
 	}
-	fmt.Fprintf(w, "    deploy: {resources: {limits: {cpus: %q, memory: %s}}}\n", decimal(thousandths(m.CPU)), memory)
+	fmt.Fprintf(w, "    deploy: {resources: {limits: {cpus: %q, memory: %s}}}\n", decimal(thousandths(m.Cap())), memory)
 }
 
 // literal quotes s so that Compose does not look for variables in it.
@@ -97,7 +100,7 @@ func literal(s string) string { return strconv.Quote(strings.ReplaceAll(s, "$", 
 func writeNodes(w *bytes.Buffer, members []member, cpuFreq int) {
 	fmt.Fprintf(w, "  nodes:\n")
 	for _, m := range members {
-		p := processorFor(thousandths(m.CPU), cpuFreq)
+		p := processorFor(thousandths(m.Cap()), cpuFreq)
 		fmt.Fprintf(w, "    - {name: %q, capabilities: {processor: {cores: %d, clock_speed: %d}, memory: %s}}\n",
 			m.label, p.Cores, p.ClockSpeed, formatMemory(m.Memory))
 	}
@@ -139,7 +142,7 @@ func renderable(fleet model.Fleet, opts Options) error {
 		return errors.New("the fleet has no devices")
 	}
 	for a, d := range fleet.Devices {
-		if capped := thousandths(d.CPU) > 0 && d.Memory > 0; !capped {
+		if capped := thousandths(d.Cap()) > 0 && d.Memory > 0; !capped {
 			return fmt.Errorf("device %q needs caps above zero, which Docker takes as no limit", d.Name)
 		}
 		for b, l := range fleet.Links[a] {
@@ -156,7 +159,7 @@ func departures(fleet model.Fleet) (warnings []string) {
 	var caps []float64
 	names := map[float64][]string{}
 	for _, d := range fleet.Devices {
-		if cpu := thousandths(d.CPU); nearestCap(cpu) != cpu {
+		if cpu := thousandths(d.Cap()); nearestCap(cpu) != cpu {
 			if names[cpu] == nil {
 				caps = append(caps, cpu)
 			}

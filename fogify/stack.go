@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/compose-spec/compose-go/v2/loader"
 	"github.com/compose-spec/compose-go/v2/types"
@@ -39,6 +40,7 @@ type Service struct {
 const (
 	deviceVariable = "FOGSTORM_DEVICE" // the device's true name; the control service has none
 	nimbusVariable = "FOGSTORM_NIMBUS" // the control service's host name
+	speedVariable  = "FOGSTORM_SPEED"  // of the device's cores, if not the host's; Fogify has no word for it
 )
 
 // ReadStack reads a file of the shape that Render writes: one network, one
@@ -70,9 +72,13 @@ func ReadStack(ctx context.Context, file []byte) (Stack, error) {
 		}
 		switch name := config.Environment[deviceVariable]; {
 		case name != nil:
+			device, err := service.device(*name, config.Environment[speedVariable])
+			if err != nil {
+				return Stack{}, fmt.Errorf("label %q: %w", entry.Label, err)
+			}
 			labels = append(labels, entry.Label)
 			stack.Devices = append(stack.Devices, service)
-			stack.Fleet.Devices = append(stack.Fleet.Devices, model.Device{Name: *name, CPU: service.CPU, Memory: service.Memory})
+			stack.Fleet.Devices = append(stack.Fleet.Devices, device)
 		case stack.Control.Label != "":
 			return Stack{}, fmt.Errorf("both %q and %q lack %s, and only the control service may", stack.Control.Label, entry.Label, deviceVariable)
 		default:
@@ -86,6 +92,18 @@ func ReadStack(ctx context.Context, file []byte) (Stack, error) {
 		return Stack{}, fmt.Errorf("network %q: %w", network.Name, err)
 	}
 	return stack, nil
+}
+
+// device returns what a service stands for. Its cap is in cores of the host, and a device counts its own.
+func (s Service) device(name string, speed *string) (model.Device, error) {
+	d := model.Device{Name: name, CPU: s.CPU, Memory: s.Memory}
+	if speed != nil {
+		if d.Speed, _ = strconv.ParseFloat(*speed, 64); !(d.Speed > 0) {
+			return d, fmt.Errorf("%s is %q; give a number above 0", speedVariable, *speed)
+		}
+		d.CPU /= d.Speed
+	}
+	return d, nil
 }
 
 // load gives the Compose part of a file to compose-go. The extensions are

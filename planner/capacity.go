@@ -12,5 +12,5 @@ const (
 // Capacity returns what a device's caps leave for operators and quality checks,
 // after Storm's own use and some headroom. Neither figure is below zero.
 func Capacity(d model.Device) (cores float64, memory model.Bytes) {
-	return max(0, (d.CPU-stormCores)*usableCPU), max(0, d.Memory-stormMemory)
+	return max(0, (d.Cap()-stormCores)*usableCPU), max(0, d.Memory-stormMemory)
 }

@@ -201,7 +201,7 @@ func (b *bed) eachDevice(f func(i int, d *node) error) error {
 func (b *bed) setCaps(ctx context.Context, on bool) error {
 	return b.eachDevice(func(i int, d *node) error {
 		if on {
-			return d.Cap(ctx, b.fleet.Devices[i].CPU)
+			return d.Cap(ctx, b.fleet.Devices[i].Cap())
 		}
 		return d.Cap(ctx, 0)
 	})

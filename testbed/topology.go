@@ -20,6 +20,8 @@ type topologyConf struct {
 	PlanFile string       `json:"fogstorm.plan"`
 	Stock    string       `json:"fogstorm.stock,omitempty"`
 	Draw     []supervisor `json:"fogstorm.draw,omitempty"`
+
+	Stretch map[string]float64 `json:"fogstorm.stretch"` // by host, as in [model.Device.Stretch]
 }
 
 // A supervisor is a device as Storm's own schedulers see it.
@@ -49,7 +51,10 @@ func drawOrder(fleet model.Fleet, seed uint64, repeat int) []string {
 
 func (t *trial) conf() ([]byte, error) {
 	// A device has one slot, so its worker must be allowed all of its memory.
-	conf := topologyConf{Workers: 1, MaxHeap: 1 << 30, PlanFile: agent.PlanFile}
+	conf := topologyConf{Workers: 1, MaxHeap: 1 << 30, PlanFile: agent.PlanFile, Stretch: map[string]float64{}}
+	for _, d := range t.bed.fleet.Devices {
+		conf.Stretch[t.bed.host(d.Name)] = d.Stretch()
+	}
 	switch t.placement.Name {
 	case stockDefault:
 		conf.Stock, conf.Workers = stockDefault, len(t.bed.devices)
@@ -104,13 +109,14 @@ func (t *trial) spout(index int, source model.Operator) nimbus.Object {
 	}
 	return nimbus.Object{Class: "fogstorm.operator.SensorSpout", Args: []nimbus.Arg{
 		nimbus.Integer(index), nimbus.String(strings.Join(sensors, ",")),
-		nimbus.Long(int64(source.Work)), nimbus.Long(int64(source.Memory)), nimbus.Long(int64(t.scenario.Job.Quality.Work)),
+		nimbus.Long(int64(source.Work)), nimbus.Long(int64(source.Wait)), nimbus.Long(int64(source.Memory)),
+		nimbus.Long(int64(t.scenario.Job.Quality.Work)),
 	}}
 }
 
 func (t *trial) bolt(o model.Operator, seed int64) nimbus.Object {
 	standIn := nimbus.Object{Class: "fogstorm.operator.StandIn", Args: []nimbus.Arg{
-		nimbus.Long(int64(o.Work)), nimbus.Long(int64(o.Memory)), nimbus.Double(o.Selectivity), nimbus.Long(seed),
+		nimbus.Long(int64(o.Work)), nimbus.Long(int64(o.Wait)), nimbus.Long(int64(o.Memory)), nimbus.Double(o.Selectivity), nimbus.Long(seed),
 	}}
 	deliverTo := ""
 	if o.Deliver != "" {

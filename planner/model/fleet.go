@@ -3,6 +3,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -10,8 +11,26 @@ import (
 // A Device is one machine of the fleet.
 type Device struct {
 	Name   string
-	CPU    float64 // cap, in cores
+	CPU    float64 // its own cores
 	Memory Bytes   // cap
+	Speed  float64 // one of its cores against one of the host's; zero means 1
+}
+
+// Cap returns the device's CPU in cores of the host, to a thousandth.
+func (d Device) Cap() float64 {
+	if d.Speed == 0 {
+		return d.CPU
+	}
+	return math.Round(d.CPU*d.Speed*1000) / 1000
+}
+
+// Stretch returns how many times its CPU time a tuple takes on the device. It
+// is never below 1, as no host can emulate a core that is faster than its own.
+func (d Device) Stretch() float64 {
+	if d.Speed == 0 {
+		return 1
+	}
+	return max(1, 1/d.Speed)
 }
 
 // A Link is the path from one device to another, in that direction only.

@@ -11,6 +11,7 @@ type Operator struct {
 	Name        string
 	Inputs      []string
 	Work        time.Duration // CPU time for each input tuple (for a source, each reading)
+	Wait        time.Duration // blocked for each input tuple, as on a database; an instance takes one tuple at a time
 	Selectivity float64       // tuples out for each tuple in; 1 for a source
 	Memory      Bytes         // of the whole operator; an instance holds its share of it
 	Allowed     []string      // devices that may run it; nil allows all

@@ -48,6 +48,7 @@ func writeCheckJSON(w io.Writer, s *scenario.Scenario) error {
 		Name      string  `json:"name"`
 		CPU       float64 `json:"cpu"`
 		MemoryMiB float64 `json:"memory_mib"`
+		Speed     float64 `json:"speed"`
 	}
 	type link struct {
 		From      string         `json:"from"`
@@ -70,7 +71,7 @@ func writeCheckJSON(w io.Writer, s *scenario.Scenario) error {
 	}{Links: []link{}, Warnings: append([]string{}, s.Warnings...)}
 
 	for a, from := range s.Fleet.Devices {
-		out.Devices = append(out.Devices, device{from.Name, from.CPU, from.Memory.MiB()})
+		out.Devices = append(out.Devices, device{from.Name, from.CPU, from.Memory.MiB(), cmp.Or(from.Speed, 1)})
 		for b, l := range s.Fleet.Links[a] {
 			entry := link{from.Name, s.Fleet.Devices[b].Name, model.Millis(l.Delay), model.Millis(l.Jitter), l.Loss, nil}
 			if l.Bandwidth > 0 {
@@ -109,7 +110,11 @@ func (t checkText) devices() {
 	fmt.Fprintf(t.w, "\nDEVICE\tCPU CAP\tMEMORY CAP\tLEFT FOR THE JOB\n")
 	for _, d := range t.Fleet.Devices {
 		cores, memory := planner.Capacity(d)
-		fmt.Fprintf(t.w, "%s\t%s\t%sMiB\t%s cores, %sMiB\n", d.Name, t.number(d.CPU), t.number(d.Memory.MiB()), t.number(cores), t.number(memory.MiB()))
+		limit := t.number(d.Cap())
+		if d.Speed != 0 {
+			limit += fmt.Sprintf(" (%s at speed %s)", t.number(d.CPU), t.number(d.Speed))
+		}
+		fmt.Fprintf(t.w, "%s\t%s\t%sMiB\t%s cores, %sMiB\n", d.Name, limit, t.number(d.Memory.MiB()), t.number(cores), t.number(memory.MiB()))
 	}
 }
 
@@ -183,8 +188,12 @@ func (t checkText) operators() {
 		if o.IsSource() {
 			inputs = fmt.Sprintf("(%dB readings, batch %d)", o.Size, o.Batch)
 		}
+		work := t.millis(o.Work)
+		if o.Wait > 0 {
+			work += " + " + t.millis(o.Wait) + " wait"
+		}
 		fmt.Fprintf(t.w, "%s\t%s\t%s/s\t%s/s\t%s\t%s\t%sMiB\t%s\n", o.Name, inputs, t.number(rate), t.number(rate*o.Selectivity),
-			t.millis(o.Work), t.number(rate*o.Work.Seconds()), t.number(o.Memory.MiB()), t.where(o))
+			work, t.number(rate*o.Work.Seconds()), t.number(o.Memory.MiB()), t.where(o))
 	}
 }
 
@@ -220,6 +229,9 @@ func (t checkText) settings() {
 	}
 	fmt.Fprintf(t.w, "\nQuality:\t%s\n", quality)
 	fmt.Fprintf(t.w, "Planner:\talpha %s; threshold %s%%\n", alpha, t.number(t.Planner.Threshold*100))
+	if limits := t.Limits(); len(limits) > 0 {
+		fmt.Fprintf(t.w, "Require:\t%s\n", strings.Join(limits, ", "))
+	}
 	fmt.Fprintf(t.w, "Run:\t%s; %d x %v each; seed %d\n", strings.Join(t.Run.Placements, ", "), t.Run.Repeats, t.Run.Duration, t.Run.Seed)
 }
 

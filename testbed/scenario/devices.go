@@ -17,6 +17,8 @@ var (
 	deviceMemory = quantity{units: byteUnits, min: "256MiB", max: "16TiB", example: "512MiB"}
 )
 
+var deviceSpeed = quantity{units: fractionUnits, min: "0.001", max: "100", example: "0.25, for a core a quarter as fast as the host's"}
+
 // devices reads the fleet's devices, and fills the roster.
 func (p *parser) devices(n *yaml.Node) (devices []model.Device) {
 	r := &p.roster
@@ -28,7 +30,7 @@ func (p *parser) devices(n *yaml.Node) (devices []model.Device) {
 	}
 	lines := map[string]int{} // where each name was declared
 	for _, entry := range entries {
-		f, ok := p.fields(entry, "a device", "name", "count", "cpu", "memory")
+		f, ok := p.fields(entry, "a device", "name", "count", "cpu", "memory", "speed")
 		if !ok {
 			r.faulted = append(r.faulted, "")
 			continue
@@ -63,6 +65,13 @@ func (p *parser) caps(f fields) (d model.Device) {
 	readRounded(f, "memory", deviceMemory, &d.Memory)
 	if nearest := math.Round(d.CPU*1000) / 1000; nearest != d.CPU {
 		p.fail(f.get("cpu"), "cpu %v is finer than a thousandth of a core; write %v", d.CPU, nearest)
+	}
+	least, _ := deviceCPU.parse(deviceCPU.min)
+	if read(f, "speed", deviceSpeed, &d.Speed) && d.CPU > 0 && d.Cap() < least {
+		p.fail(f.get("speed"), "cpu %v at speed %v is %v of a core of the host, and Storm needs %v; raise one of them", d.CPU, d.Speed, d.Cap(), least)
+	}
+	if d.Speed == 1 {
+		d.Speed = 0 // the same device, however it is written
 	}
 	return d
 }

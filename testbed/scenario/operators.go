@@ -27,7 +27,7 @@ var (
 
 	sourceKeys   = []string{"at", "rate", "batch", "size", "trust", "place"}
 	nonSource    = []string{"selectivity", "only", "forbid", "deliver"}
-	operatorKeys = slices.Concat([]string{"name", "inputs", "work", "memory", "parallelism"}, nonSource, sourceKeys)
+	operatorKeys = slices.Concat([]string{"name", "inputs", "work", "wait", "memory", "parallelism"}, nonSource, sourceKeys)
 )
 
 // A declaration is an operator, and where the file says what about it.
@@ -70,6 +70,7 @@ func (p *parser) operator(n *yaml.Node) declaration {
 		p.fail(f.get("name"), `name %s starts with "__", which Storm keeps for itself; rename it`, quote(d.Name))
 	}
 	readRounded(f, "work", work, &d.Work)
+	readRounded(f, "wait", work, &d.Wait)
 	readRounded(f, "memory", operatorMemory, &d.Memory)
 	readRounded(f, "parallelism", count(1000), &d.Parallelism)
 

@@ -20,7 +20,11 @@ func (s *Scenario) Resolved() []byte {
 	var w bytes.Buffer
 	fmt.Fprintf(&w, "name: %q\ndevices:\n", s.Name)
 	for _, d := range s.Fleet.Devices {
-		fmt.Fprintf(&w, "  - {name: %q, cpu: %s, memory: %s}\n", d.Name, decimal(d.CPU), formatBytes(d.Memory))
+		fmt.Fprintf(&w, "  - {name: %q, cpu: %s, memory: %s", d.Name, decimal(d.CPU), formatBytes(d.Memory))
+		if d.Speed != 0 {
+			fmt.Fprintf(&w, ", speed: %s", decimal(d.Speed))
+		}
+		fmt.Fprintf(&w, "}\n")
 	}
 	s.writeNetwork(&w)
 	fmt.Fprintf(&w, "operators:\n")
@@ -33,6 +37,9 @@ func (s *Scenario) Resolved() []byte {
 			fmt.Fprintf(&w, ", share: %s", formatPercent(*q.Share))
 		}
 		fmt.Fprintf(&w, "}\n")
+	}
+	if limits := s.Limits(); len(limits) > 0 {
+		fmt.Fprintf(&w, "require: {%s}\n", strings.Join(limits, ", "))
 	}
 	fmt.Fprintf(&w, "planner: {threshold: %s", formatPercent(s.Planner.Threshold))
 	if s.Planner.Alpha != nil { // otherwise it follows from the links
@@ -74,6 +81,9 @@ func (s *Scenario) writeOperator(w *bytes.Buffer, o model.Operator) {
 		fmt.Fprintf(w, ", inputs: %s, selectivity: %s", formatList(o.Inputs), decimal(o.Selectivity))
 	}
 	fmt.Fprintf(w, ", work: %s, memory: %s", formatTime(o.Work), formatBytes(o.Memory))
+	if o.Wait > 0 {
+		fmt.Fprintf(w, ", wait: %s", formatTime(o.Wait))
+	}
 	if o.Allowed != nil {
 		fmt.Fprintf(w, ", only: %s", formatList(o.Allowed))
 	}

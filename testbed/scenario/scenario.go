@@ -25,6 +25,7 @@ type Scenario struct {
 	Fleet    model.Fleet
 	Job      model.Job
 	Planner  planner.Params
+	Require  model.Requirements
 	Run      Run
 	Warnings []string // what is legal but surprising
 
@@ -85,7 +86,7 @@ func (p *parser) scenario(root *yaml.Node, s *Scenario) {
 		p.fail(key, "this is a Fogify file, not a scenario; list its nodes under devices and its links under network")
 		return
 	}
-	f, ok := p.fields(root, "the scenario", "name", "devices", "network", "operators", "quality", "planner", "run")
+	f, ok := p.fields(root, "the scenario", "name", "devices", "network", "operators", "quality", "planner", "require", "run")
 	if !ok {
 		return
 	}
@@ -97,6 +98,7 @@ func (p *parser) scenario(root *yaml.Node, s *Scenario) {
 	s.Job.Operators = p.operators(f.need("operators", "[{name: sensors, at: gw, rate: 50/s}, {name: alert, inputs: [sensors]}]"))
 	s.Job.Quality = p.quality(f.get("quality"))
 	s.Planner = p.planner(f.get("planner"))
+	s.Require = p.require(f.get("require"), s.Job.Quality)
 	s.Run = p.run(f.get("run"), s)
 }
 

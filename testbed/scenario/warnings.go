@@ -19,11 +19,18 @@ func (s *Scenario) surprises() []string {
 }
 
 func (s *Scenario) deviceSurprises() (warnings []string) {
-	var decimal []model.Device
+	var decimal, fast []model.Device
 	for _, d := range s.Fleet.Devices {
 		if d.Memory%1e6 == 0 && d.Memory%model.MiB != 0 {
 			decimal = append(decimal, d)
 		}
+		if d.Speed > 1 {
+			fast = append(fast, d)
+		}
+	}
+	if len(fast) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s%s has a speed above 1: its cap is raised, but no tuple is processed faster than on the host, so latency is overstated",
+			quote(fast[0].Name), andMore(len(fast)-1, "device")))
 	}
 	if len(decimal) > 0 {
 		d := decimal[0]

@@ -70,7 +70,7 @@ public final class MeasuredBolt implements IBolt {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        meter = new Meter(context.getThisTaskId());
+        meter = new Meter(context.getThisTaskId(), conf);
     }
 
     @Override

@@ -3,6 +3,7 @@ package fogstorm.measure;
 import fogstorm.wake.SleepUntilWoken;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 
 /**
@@ -22,6 +23,7 @@ public final class Meter {
     /** A span's id is its task's, shifted by this, plus a count. */
     private static final int TASK_SHIFT = 40;
 
+    private final Pace pace;
     private long id;
     private Trace input;
     private long started;
@@ -29,7 +31,8 @@ public final class Meter {
     private int flags;
 
     /** Reports the task as ready; call it on the task's executor, once the task is prepared. */
-    public Meter(int task) {
+    public Meter(int task, Map<String, Object> conf) {
+        pace = Pace.adopt(conf);
         id = (long) task << TASK_SHIFT;
         SleepUntilWoken.register(task);
         SpanLog.WORKER.add(id, new Trace(), 0, 0, 0, READY);
@@ -42,6 +45,7 @@ public final class Meter {
         children = 0;
         flags = 0;
         started = System.nanoTime();
+        pace.start();
     }
 
     /** Notes something about the open span. */
@@ -51,6 +55,7 @@ public final class Meter {
 
     /** Sends values, with a trace added, through "emit", which returns the tasks that get them. */
     public List<Integer> emit(List<Object> values, Function<List<Object>, List<Integer>> emit) {
+        pace.keep();
         List<Object> traced = new ArrayList<>(values);
         traced.add(trace());
         List<Integer> tasks = emit.apply(traced);
@@ -63,12 +68,14 @@ public final class Meter {
 
     /** Returns the trace for one tuple that leaves Storm for another device. */
     Trace traceDelivery() {
+        pace.keep();
         children++;
         return trace();
     }
 
     /** Closes the open span. */
     public void end() {
+        pace.keep();
         SpanLog.WORKER.add(id, input, started, System.nanoTime(), children, flags);
     }
 

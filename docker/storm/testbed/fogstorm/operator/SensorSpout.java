@@ -2,6 +2,7 @@ package fogstorm.operator;
 
 import fogstorm.measure.Agent;
 import fogstorm.measure.Meter;
+import fogstorm.measure.Pace;
 import fogstorm.measure.Trace;
 import fogstorm.plan.PlanFile;
 import fogstorm.wake.SleepUntilWoken;
@@ -40,6 +41,7 @@ public final class SensorSpout implements ISpout {
     private final int source;
     private final String sensorHosts;
     private final long workNanos;
+    private final long waitNanos;
     private final long memoryBytes;
     private final long checkNanos;
     private final transient BlockingQueue<Reading> queue = new LinkedBlockingQueue<>(QUEUE_LENGTH);
@@ -53,10 +55,11 @@ public final class SensorSpout implements ISpout {
     private double checksOwed = 0.5;
 
     /** The source is the operator's position in the job; sensorHosts are separated by commas, or "" if pinned. */
-    public SensorSpout(Integer source, String sensorHosts, Long workNanos, Long memoryBytes, Long checkNanos) {
+    public SensorSpout(Integer source, String sensorHosts, Long workNanos, Long waitNanos, Long memoryBytes, Long checkNanos) {
         this.source = source;
         this.sensorHosts = sensorHosts;
         this.workNanos = workNanos;
+        this.waitNanos = waitNanos;
         this.memoryBytes = memoryBytes;
         this.checkNanos = checkNanos;
     }
@@ -79,7 +82,7 @@ public final class SensorSpout implements ISpout {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        meter = new Meter(task);
+        meter = new Meter(task, conf);
     }
 
     /** Asks a sensor for every reading whose number is "lane" modulo "lanes". */
@@ -121,6 +124,7 @@ public final class SensorSpout implements ISpout {
             return;
         }
         meter.start(reading.trace());
+        Pace.block(waitNanos);
         long goal = Load.cpuTime() + workNanos;
         checksOwed += planFile.plan().checked(name, Load.HOST);
         if (checksOwed >= 1) {

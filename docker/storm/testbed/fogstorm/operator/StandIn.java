@@ -1,5 +1,6 @@
 package fogstorm.operator;
 
+import fogstorm.measure.Pace;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
@@ -9,11 +10,12 @@ import org.apache.storm.task.OutputCollector;
 import org.apache.storm.task.TopologyContext;
 import org.apache.storm.tuple.Tuple;
 
-/** An operator that has the work, memory and selectivity of the real one. Tuples are (key, body). */
+/** An operator that has the work, wait, memory and selectivity of the real one. Tuples are (key, body). */
 public final class StandIn implements IBolt {
     private static final long serialVersionUID = 1;
 
     private final long workNanos;
+    private final long waitNanos;
     private final long memoryBytes;
     private final double selectivity;
     private final long seed;
@@ -21,8 +23,9 @@ public final class StandIn implements IBolt {
     private transient List<ByteBuffer> memory;
 
     /** The seed must differ between operators, so that they drop tuples independently. */
-    public StandIn(Long workNanos, Long memoryBytes, Double selectivity, Long seed) {
+    public StandIn(Long workNanos, Long waitNanos, Long memoryBytes, Double selectivity, Long seed) {
         this.workNanos = workNanos;
+        this.waitNanos = waitNanos;
         this.memoryBytes = memoryBytes;
         this.selectivity = selectivity;
         this.seed = seed;
@@ -36,6 +39,7 @@ public final class StandIn implements IBolt {
 
     @Override
     public void execute(Tuple tuple) {
+        Pace.block(waitNanos);
         Load.workUntil(Load.cpuTime() + workNanos);
         // The fate of a tuple depends on its key alone, and so not on the instance that gets it.
         SplittableRandom fate = new SplittableRandom(tuple.getLong(0) ^ seed);
