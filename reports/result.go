@@ -9,7 +9,7 @@ import (
 func result(run *Run, p Placement) Result {
 	r := Result{
 		Placement: p, Mean: Unknown, P50: Unknown, P99: Unknown, BatchP50: Unknown, PredictedP50: Unknown, PredictedP99: Unknown,
-		Hops: []Hop{}, Gains: []Gain{}, Trials: []TrialResult{},
+		PredictedSaturated: []string{}, Hops: []Hop{}, Gains: []Gain{}, Trials: []TrialResult{},
 	}
 	for _, t := range run.Trials {
 		if t.Placement == p.Name {
@@ -18,6 +18,7 @@ func result(run *Run, p Placement) Result {
 	}
 	r.Status, r.Reason = r.status()
 	r.addCounts(run)
+	r.addPrediction()
 	if r.Status == OK {
 		r.addLatencies()
 		r.addHops()

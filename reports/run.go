@@ -34,6 +34,8 @@ type Run struct {
 	Failure  string  `json:"failure,omitempty"` // what ended it early
 	Seconds  Seconds `json:"seconds"`
 
+	Gate *Gate `json:"gate,omitempty"` // nil unless the run is a validation
+
 	TrialNames []string `json:"trials"` // of their files, without the ending
 
 	Trials  []Trial  `json:"-"` // in the order run, void ones too
@@ -60,7 +62,8 @@ type Machine struct {
 // A Device is a device with its caps.
 type Device struct {
 	Name      string  `json:"name"`
-	CPU       float64 `json:"cpu"`
+	CPU       float64 `json:"cpu"`             // cores of the host
+	Speed     float64 `json:"speed,omitempty"` // one of its cores against one of the host's; zero means 1
 	MemoryMiB float64 `json:"memory_mib"`
 }
 
@@ -80,6 +83,10 @@ type Placement struct {
 	About    string `json:"about"`    // what it is, in a sentence without its name
 	Baseline bool   `json:"baseline"` // gains are quoted over it
 	Drawn    bool   `json:"drawn"`    // Storm decides, and each repeat is a new draw
+
+	// These are made before the trials, and are nil in a run without predictions.
+	Prediction *Prediction `json:"prediction,omitempty"`      // of a plan
+	Draws      *Draws      `json:"predicted_draws,omitempty"` // if it is drawn
 }
 
 // A Link is the check of one pair's round trip, before the trials.
@@ -129,6 +136,8 @@ type Trial struct {
 	Plan       model.Plan                `json:"plan"`                 // when drawn, an even share for each instance
 	Violations []string                  `json:"violations,omitempty"` // of capacity, only and forbid
 	Tuples     map[string]map[string]int `json:"tuples"`               // handled, by operator and device
+
+	Prediction *Prediction `json:"prediction,omitempty"` // when drawn, from Instances and Tuples
 
 	Hops    []Hop        `json:"hops"`
 	Host    HostLoad     `json:"host"`

@@ -20,6 +20,8 @@ type Summary struct {
 	Links      []Link   `json:"links"`
 	Placements []Result `json:"placements"`
 
+	*Validation // nil unless the run has a Gate
+
 	Run    *Run `json:"-"`
 	faults int  // how many of Caveats make it not valid
 }
@@ -49,8 +51,10 @@ type Result struct {
 	PlannedShares  model.Shares `json:"planned_shares"`  // nil when drawn
 	ObservedShares model.Shares `json:"observed_shares"` // when drawn, of all draws together
 
-	PredictedP50 Figure `json:"predicted_p50_ms"`
-	PredictedP99 Figure `json:"predicted_p99_ms"`
+	// When drawn, these come from its trials' observed shares.
+	PredictedP50       Figure   `json:"predicted_p50_ms"`
+	PredictedP99       Figure   `json:"predicted_p99_ms"`
+	PredictedSaturated []string `json:"predicted_saturated"` // if it is predicted not to keep up, why
 
 	Hops   []Hop         `json:"hops"` // over the trials that kept up
 	Gains  []Gain        `json:"gains"`
@@ -108,6 +112,7 @@ func Summarize(r *Run) *Summary {
 	s.Caveats = s.findFaults()
 	s.Valid, s.faults = len(s.Caveats) == 0, len(s.Caveats)
 	s.Caveats = append(s.Caveats, s.findDoubts()...)
+	s.Validation = s.validate()
 	return s
 }
 

@@ -39,6 +39,11 @@ type emulator struct {
 // one's Record holds what was measured, even if Emulate fails. However it ends,
 // it leaves no container, network or process behind.
 func Emulate(ctx context.Context, progress Progress, experiments ...*Experiment) (err error) {
+	for _, e := range experiments {
+		for _, warning := range e.overloads() {
+			progress.Note("warning: " + warning)
+		}
+	}
 	start := time.Now()
 	m := &emulator{progress: progress}
 	defer func() { err = errors.Join(err, m.close()) }()
@@ -174,6 +179,7 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 				}
 				record, err := t.run(ctx, repeat)
 				if record.Status != "" { // it was judged, even if it could not be stopped
+					record.Prediction = p.predictionOf(e.scenario, record)
 					m.progress.Note(title + ": " + record.Outline())
 					r.Seconds.Total = time.Since(start).Seconds()
 					err = errors.Join(err, r.AddTrial(record))

@@ -22,8 +22,8 @@ type Experiment struct {
 	Record     *reports.Run // of what has been measured so far
 }
 
-// Prepare plans a scenario's placements, for a run that will be kept in dir. It
-// needs no Docker, and fails only for bad input. The setting names the
+// Prepare plans and predicts a scenario's placements, for a run that will be kept
+// in dir. It needs no Docker, and fails only for bad input. The setting names the
 // experiment within a sweep.
 func Prepare(ctx context.Context, s *scenario.Scenario, setting, dir string) (*Experiment, error) {
 	e := &Experiment{scenario: s, Record: &reports.Run{
@@ -41,10 +41,15 @@ func Prepare(ctx context.Context, s *scenario.Scenario, setting, dir string) (*E
 			e.Record.Warnings = append(e.Record.Warnings, fmt.Sprintf("%s ran out of time: its plan has F = %.4g, and the best may be as low as %.4g",
 				p.Name, p.plan.F, *p.plan.Bound))
 		}
+		if err == nil {
+			if err := p.predict(s); err != nil { // it can still be measured
+				e.Record.Warnings = append(e.Record.Warnings, fmt.Sprintf("%s has no prediction: %v", p.Name, err))
+			}
+		}
 		e.placements, e.Record.Placements = append(e.placements, p), append(e.Record.Placements, p.Placement)
 	}
 	for _, d := range s.Fleet.Devices {
-		e.Record.Devices = append(e.Record.Devices, reports.Device{Name: d.Name, CPU: d.Cap(), MemoryMiB: d.Memory.MiB()})
+		e.Record.Devices = append(e.Record.Devices, reports.Device{Name: d.Name, CPU: d.Cap(), Speed: d.Speed, MemoryMiB: d.Memory.MiB()})
 	}
 	for _, o := range s.Job.Operators {
 		e.Record.Operators = append(e.Record.Operators,

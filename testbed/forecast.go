@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"fmt"
+	"strings"
 
 	"fogstorm/docker"
 	"fogstorm/planner"
@@ -23,6 +24,20 @@ const (
 
 // minBatches is the fewest batches from a sensor with which a trial can tell whether a backlog grows.
 const minBatches = 8
+
+// overloads warns of the placements that are predicted not to keep up. They are run all the same.
+func (e *Experiment) overloads() []string {
+	var warnings []string
+	for _, p := range e.placements {
+		name := strings.TrimSpace(e.Record.Setting + " " + p.Name)
+		if p.Prediction != nil && len(p.Prediction.Saturated) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s is predicted not to keep up: %s", name, p.Prediction.Saturated[0]))
+		} else if p.Draws != nil && p.Draws.Saturated > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s is predicted not to keep up in %d of %d draws", name, p.Draws.Saturated, p.Draws.Of))
+		}
+	}
+	return warnings
+}
 
 // forecast warns of what is likely to spoil a run of the scenario on this host.
 func forecast(s *scenario.Scenario, host docker.Host) []string {

@@ -1,0 +1,151 @@
+package testbed
+
+import (
+	"errors"
+	"fmt"
+
+	"fogstorm/fogify"
+	"fogstorm/planner"
+	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/stock"
+)
+
+const (
+	predictedDraws = 100
+	// drawReadings are shared among the distinct draws. Draws differ far more
+	// than a few hundred readings leave one draw's median in doubt.
+	drawReadings = 20_000
+)
+
+// PredictDraws predicts one of Storm's own placements over 100 orders of the
+// supervisors. The first ones are those of the scenario's repeats.
+func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error) {
+	if !IsDrawn(placement) {
+		return reports.Draws{}, fmt.Errorf("%s is a plan, and has no draws", placement)
+	}
+	schedule := stockScheduler(s, placement)
+	var keys []string
+	distinct := map[string]stock.Assignment{}
+	for repeat := 1; repeat <= predictedDraws; repeat++ {
+		instances, err := schedule(drawOrder(s.Fleet, s.Run.Seed, repeat))
+		if err != nil {
+			return reports.Draws{}, err
+		}
+		key := fmt.Sprintf("%#v", instances) // which sorts the maps
+		keys, distinct[key] = append(keys, key), instances
+	}
+
+	problem, opts := s.Problem(), planner.PredictOptions{}
+	if len(distinct) > 5 { // fewer can each have the usual number
+		opts.Readings = drawReadings / len(distinct)
+	}
+	predicted := map[string]reports.Prediction{}
+	var all []reports.Prediction
+	for _, key := range keys {
+		if _, done := predicted[key]; !done {
+			scored, err := problem.Score(reports.SharesOf(distinct[key])) // for the paper's rule on checks, as in a trial
+			if err != nil {
+				return reports.Draws{}, err
+			}
+			p, err := planner.PredictAssignment(s.Fleet, s.Job, planner.Assignment{Instances: distinct[key], Checked: scored.Checked}, opts)
+			if err != nil {
+				return reports.Draws{}, err
+			}
+			predicted[key] = *recorded(p)
+		}
+		all = append(all, predicted[key])
+	}
+	return reports.DrawsOf(all), nil
+}
+
+// stockScheduler returns a model of what Nimbus assigns in a trial of a drawn placement, for an order of the devices.
+func stockScheduler(s *scenario.Scenario, placement string) func(draw []string) (stock.Assignment, error) {
+	instances, needs := parallelism(s.Fleet, s.Job), planner.Needs(s.Job)
+	var components []stock.Component
+	for _, o := range s.Job.Operators {
+		n, need := float64(instances[o.Name]), needs[o.Name]
+		components = append(components, stock.Component{
+			Name: o.Name, Inputs: o.Inputs, Instances: instances[o.Name],
+			Need: stock.Resources{CPU: stormAmount(100 * need.Cores / n), Memory: stormAmount(need.Memory.MiB() / n)},
+		})
+	}
+	hosts := fogify.Hostnames(s.Fleet)
+	inOrder := func(draw []string) (supervisors []stock.Supervisor) {
+		for _, name := range draw {
+			i := s.Fleet.Index(name)
+			cores, memory := planner.Capacity(s.Fleet.Devices[i])
+			supervisors = append(supervisors, stock.Supervisor{Device: name, Host: hosts[i], Resources: stock.Resources{CPU: 100 * cores, Memory: memory.MiB()}})
+		}
+		return supervisors
+	}
+	if placement == resourceAware { // which takes no notice of the order
+		assignment, err := stock.ResourceAware(inOrder(s.Fleet.Names()), components)
+		return func([]string) (stock.Assignment, error) { return assignment, err }
+	}
+	workers := len(hosts)
+	if placement == oneWorker {
+		workers = 1
+	}
+	return func(draw []string) (stock.Assignment, error) {
+		return stock.Even(inOrder(draw), components, workers), nil
+	}
+}
+
+// PredictTrial predicts a trial from its plan or, if Storm drew it, from its
+// instances, its checks and the shares that were observed. It reads no latency.
+func PredictTrial(s *scenario.Scenario, drawn bool, t reports.Trial) (planner.Prediction, error) {
+	switch {
+	case t.Plan.Shares == nil:
+		return planner.Prediction{}, errors.New("the trial was never placed")
+	case !drawn:
+		return planner.Predict(s.Fleet, s.Job, t.Plan, planner.PredictOptions{})
+	}
+	assignment := planner.Assignment{Instances: t.Instances, Checked: t.Plan.Checked}
+	if t.Tuples != nil {
+		assignment.Observed = reports.SharesOf(t.Instances) // for an operator that handled nothing
+		for operator, shares := range reports.SharesOf(t.Tuples) {
+			if len(shares) > 0 {
+				assignment.Observed[operator] = shares
+			}
+		}
+	}
+	return planner.PredictAssignment(s.Fleet, s.Job, assignment, planner.PredictOptions{})
+}
+
+// recorded returns what a run keeps of a prediction.
+func recorded(p planner.Prediction) *reports.Prediction {
+	return &reports.Prediction{Mean: reports.Figure(p.Mean), P50: reports.Figure(p.P50), P99: reports.Figure(p.P99), Saturated: p.Saturated}
+}
+
+// predict gives a placement the prediction that can be made before any trial.
+func (p *placement) predict(s *scenario.Scenario) error {
+	if p.Drawn {
+		draws, err := PredictDraws(s, p.Name)
+		if err == nil {
+			p.Draws = &draws
+		}
+		return err
+	}
+	prediction, err := planner.Predict(s.Fleet, s.Job, p.plan.Plan, planner.PredictOptions{})
+	if err == nil {
+		p.Prediction = recorded(prediction)
+	}
+	return err
+}
+
+// predictionOf returns the prediction for one of the placement's trials, or nil if there can be none.
+func (p placement) predictionOf(s *scenario.Scenario, t reports.Trial) *reports.Prediction {
+	if !p.Drawn {
+		return p.Prediction
+	}
+	prediction, err := PredictTrial(s, true, t)
+	if err != nil {
+		return nil
+	}
+	kept := recorded(prediction)
+	if kept.P50.Finite() {
+		kept.Curve = reports.CurveOf(prediction.Percentile)
+	}
+	return kept
+}

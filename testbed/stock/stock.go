@@ -1,0 +1,60 @@
+// Package stock says, without a cluster, where the schedulers of Storm 2.8.3 put
+// a topology that has no ackers, on idle supervisors with one slot each. It is
+// not a library: only fogstorm/planner keeps its API between releases.
+package stock
+
+import (
+	"slices"
+	"unicode/utf16"
+)
+
+// A Supervisor is a device as Storm sees it.
+type Supervisor struct {
+	Device string
+	Host   string // its name in Storm
+	Resources
+}
+
+// A Component is a spout or a bolt.
+type Component struct {
+	Name      string
+	Inputs    []string
+	Instances int
+	Need      Resources // of one instance
+}
+
+// Resources are in the units of Storm's settings.
+type Resources struct {
+	CPU    float64 // percent of a core
+	Memory float64 // MiB
+}
+
+// An Assignment counts instances by component and device.
+type Assignment map[string]map[string]int
+
+func (a Assignment) add(component, device string) {
+	if a[component] == nil {
+		a[component] = map[string]int{}
+	}
+	a[component][device]++
+}
+
+// Even returns what the default scheduler does with that many workers, given
+// the supervisors in the order of their ids. Tasks are numbered in the order of
+// their components' names, and dealt round the first supervisors.
+func Even(supervisors []Supervisor, components []Component, workers int) Assignment {
+	byName := slices.SortedFunc(slices.Values(components), func(a, b Component) int { return compareNames(a.Name, b.Name) })
+	assignment, task := Assignment{}, 0
+	for _, c := range byName {
+		for range c.Instances {
+			assignment.add(c.Name, supervisors[task%min(workers, len(supervisors))].Device)
+			task++
+		}
+	}
+	return assignment
+}
+
+// compareNames orders strings as Java does, by their UTF-16 code units.
+func compareNames(a, b string) int {
+	return slices.Compare(utf16.Encode([]rune(a)), utf16.Encode([]rune(b)))
+}
