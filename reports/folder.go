@@ -66,7 +66,7 @@ func (r *Run) Save() error {
 	}
 	s := Summarize(r)
 	var page bytes.Buffer
-	if err := errors.Join(r.WriteJSON(summaryFile, s), Write(&page, "html", s)); err != nil {
+	if err := errors.Join(r.WriteJSON(summaryFile, s), s.saveValidation(), Write(&page, "html", s)); err != nil {
 		return err
 	}
 	distributions := s.distributions()

@@ -17,23 +17,23 @@ func (s *Summary) title() string { return strings.TrimSpace(s.Scenario + " " + s
 
 // report returns everything that there is to say of a run.
 func (s *Summary) report() document.Document {
-	return document.Document{
+	return s.withVerdict(document.Document{
 		Title: s.title(), Subtitle: s.Run.outline(), Lead: s.answer(),
 		Blocks: []document.Block{{Verdict: s.verdict()}},
 		Sections: []document.Section{
-			s.comparisonSection(), s.latencySection(), s.placementSection(), s.hopSection(),
+			s.comparisonSection(), predictionSection(nil, s), s.latencySection(), s.placementSection(), s.hopSection(),
 			s.loadSection(), s.trialSection(), s.linkSection(), s.Run.repeatSection(),
 		},
-	}
+	})
 }
 
 func (s *Summary) shortText() document.Document {
-	d := document.Document{Title: s.title(), Lead: s.answer(), Blocks: []document.Block{{Table: s.comparison()}}}
+	d := document.Document{Title: s.title(), Lead: s.answer(), Blocks: []document.Block{{Table: s.comparison()}, {Table: predictions(nil, s)}}}
 	for _, draws := range s.draws() {
 		d.Blocks = append(d.Blocks, document.Block{Text: draws})
 	}
 	d.Blocks = append(d.Blocks, document.Block{Verdict: s.verdict()}, notes(s.doubts()))
-	return d
+	return s.withVerdict(d)
 }
 
 func (s *Summary) longText() document.Document {

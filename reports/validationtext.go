@@ -1,0 +1,112 @@
+package reports
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"fogstorm/reports/internal/document"
+)
+
+// withVerdict puts the verdict, if there is one, at the head of a run's document.
+func (s *Summary) withVerdict(d document.Document) document.Document {
+	if s.Validation == nil {
+		return d
+	}
+	table := &document.Table{Heading: []string{"requirement", "verdict", "limit", "measured", "95% interval", "readings"}, Labels: 2}
+	var reasons []string
+	for _, f := range s.Requirements {
+		table.Add(document.Cells(f.Name, string(f.Verdict), f.limitText(), f.text(f.Measured), f.intervalText(), strconv.Itoa(f.Readings))...)
+		if s.Valid && (f.Verdict != Pass || f.allowsNoLoss()) { // the report goes on to say why a run is not valid
+			reasons = append(reasons, f.Name+": "+f.Reason+".")
+		}
+	}
+	if p := s.subject(); p.Status != OK && len(reasons) > 0 { // then all have the same one
+		reasons = []string{s.Requirements[0].Reason + "."}
+	}
+	d.Lead = s.ruling()
+	d.Blocks = slices.Concat([]document.Block{{Table: table}, {Items: reasons}}, s.marginBlocks(), d.Blocks)
+	return d
+}
+
+// ruling gives the verdict in a sentence.
+func (s *Summary) ruling() string {
+	var names []string
+	for _, f := range s.ruled(s.Verdict) {
+		names = append(names, f.Name)
+	}
+	switch name := s.subject().Name; {
+	case s.Verdict == Pass:
+		return fmt.Sprintf("PASS. %s meets what is required of %s.", name, joinWithAnd(names))
+	case s.Verdict == Fail:
+		return fmt.Sprintf("FAIL. %s does not meet what is required of %s.", name, joinWithAnd(names))
+	case !s.Valid:
+		return fmt.Sprintf("UNKNOWN. This run is not valid, so it neither passes nor fails %s.", name)
+	default:
+		return fmt.Sprintf("UNKNOWN. This run cannot tell whether %s meets what is required of %s.", name, joinWithAnd(names))
+	}
+}
+
+func (v *Validation) marginBlocks() []document.Block {
+	if len(v.Margins) == 0 {
+		return []document.Block{{Items: v.MarginNotes}}
+	}
+	table := &document.Table{Heading: []string{"margin", "holds to", "cautiously", "then"}, Labels: 4}
+	var trials []string
+	for _, m := range v.Margins {
+		table.Add(document.Cells(m.Of, m.factorText(m.Factor), m.factorText(m.Cautious), m.Reason)...)
+		if t := m.Trial; t != nil && t.Factor.Finite() {
+			trials = append(trials, fmt.Sprintf("%s at %g×: %s; %s.", m.Of, t.Factor, t.Status, t.Reason))
+		} else if t != nil {
+			trials = append(trials, fmt.Sprintf("%s: no trial, as %s.", m.Of, t.Reason))
+		}
+	}
+	note := "Margins are predicted, for the same plan and one change at a time, starting from the measured figures; " +
+		"the cautious ones start from the top of their intervals."
+	if len(trials) == 0 {
+		note += " --margins tries each."
+	}
+	return []document.Block{{Table: table}, {Items: slices.Concat(trials, v.MarginNotes), Note: note}}
+}
+
+func (m Margin) factorText(factor Figure) string {
+	if !factor.Finite() {
+		return fmt.Sprintf("%g× at least", m.SearchedTo)
+	}
+	return factor.format("%.2f×")
+}
+
+// text prints a figure in the requirement's unit. A small share keeps two digits that count.
+func (q Requirement) text(f Figure) string {
+	if q.OnLatency() && f.Finite() {
+		return f.millis() + " ms"
+	}
+	decimals := 0
+	if gap := float64(min(f, 1-f)); gap > 1e-9 {
+		decimals = max(1, 1-int(math.Floor(math.Log10(100*gap))))
+	}
+	return (100 * f).format("%." + strconv.Itoa(decimals) + "f%%")
+}
+
+func (q Requirement) limitText() string {
+	if q.OnLatency() {
+		return fmt.Sprintf("%.10g ms", q.Limit)
+	}
+	return fmt.Sprintf("%.10g%%", 100*q.Limit)
+}
+
+func (f Finding) intervalText() string {
+	switch {
+	case f.Interval == nil:
+		return "-"
+	case f.OnLatency():
+		return f.Interval.text()
+	}
+	return f.text(f.Interval[0]) + " to " + f.text(f.Interval[1])
+}
+
+// Figures says what was measured, such as "measured 61.0 ms (58.2 to 66.9)".
+func (f Finding) Figures() string {
+	return fmt.Sprintf("measured %s (%s)", f.text(f.Measured), f.intervalText())
+}
