@@ -1,0 +1,111 @@
+package flow
+
+import "math"
+
+// A device shares a quota of CPU time among its running threads. When the quota
+// is used up all of them pause, and what they overdrew is taken from the next.
+type device struct {
+	index   int32
+	quota   float64 // in each period
+	cores   float64 // threads that run at once
+	timers  float64 // cores used in the background, unless paused
+	stretch float64
+
+	at        float64 // up to when the rest is true
+	left      float64 // of the quota
+	periodEnd float64
+	nextChore float64
+	running   []*thread
+	serial    int32
+	used      float64 // CPU time for tuples
+
+	// The threads that are no operator's.
+	sensing, transferring, delivering, receiving int32
+}
+
+// tiny is a CPU time that is only rounding.
+const tiny = 1e-7
+
+// memory is how many idle periods can still matter to a device's quota.
+const memory = 40
+
+// pace returns the cores that each running thread gets.
+func (d *device) pace() float64 { return min(1, d.cores/float64(len(d.running))) }
+
+// advance brings the device up to the present. No thread finishes on the way, as that is an event.
+func (s *simulation) advance(d *device) {
+	if idle := math.Floor((s.now - d.periodEnd) / capPeriod); len(d.running) == 0 && idle > memory {
+		d.periodEnd += (idle - memory) * capPeriod
+		d.at, d.left = d.periodEnd, 0
+		if d.nextChore < d.at {
+			d.nextChore = d.at + s.choreGap()
+		}
+	}
+	for {
+		until := min(s.now, d.periodEnd)
+		if d.left > tiny {
+			d.run(until - d.at)
+		}
+		if d.at = until; until < d.periodEnd {
+			return
+		}
+		d.left = min(d.left, carryOver) + d.quota
+		for d.periodEnd += capPeriod; d.nextChore < d.periodEnd; d.nextChore += s.choreGap() {
+			d.left -= choreMedian * math.Exp(choreSpread*s.chores.NormFloat64())
+		}
+	}
+}
+
+func (s *simulation) choreGap() float64 { return s.chores.ExpFloat64() * 1000 / choreRate }
+
+// run lets time pass within one period.
+func (d *device) run(time float64) {
+	busy := min(d.cores, float64(len(d.running)))
+	if busy+d.timers == 0 {
+		return
+	}
+	time = min(time, d.left/(busy+d.timers))
+	d.left -= time * (busy + d.timers)
+	for _, t := range d.running {
+		t.work -= time * d.pace()
+	}
+}
+
+// replan puts the device's next change on the agenda, in place of any earlier one.
+func (s *simulation) replan(d *device) {
+	if d.serial++; len(d.running) == 0 {
+		return
+	}
+	least := math.Inf(1)
+	for _, t := range d.running {
+		least = min(least, t.work)
+	}
+	at := d.periodEnd
+	if time := max(0, least) / d.pace(); least <= tiny || time*(min(d.cores, float64(len(d.running)))+d.timers) <= d.left {
+		at = min(at, s.now+time)
+	}
+	s.agenda.add(event{at: at, what: progress, who: d.index, serial: d.serial})
+}
+
+// compute starts a thread's work.
+func (s *simulation) compute(t *thread) {
+	d := t.device
+	s.advance(d)
+	d.running, d.used = append(d.running, t), d.used+t.work
+	s.replan(d)
+}
+
+// progress ends the work of the thread that has least left, if that is done.
+func (s *simulation) progress(d *device) {
+	s.advance(d)
+	for i, t := range d.running {
+		// Late in a long run, the clock is too coarse for a smaller step.
+		if t.work <= tiny+s.now*1e-14 {
+			d.running = append(d.running[:i], d.running[i+1:]...)
+			s.replan(d)
+			s.computed(t)
+			return
+		}
+	}
+	s.replan(d)
+}

@@ -1,0 +1,133 @@
+// Package flow predicts a job's latency by following readings through a model
+// of Storm on capped devices: threads that share a quota of CPU, and links.
+package flow
+
+import (
+	"math"
+
+	"fogstorm/planner/model"
+)
+
+// An Instance is one thread of an operator.
+type Instance struct {
+	Device  int
+	Share   float64 // of the operator's tuples; zero is unknown, and only allowed if all are and Shuffled is set
+	Checked float64 // of a spout's readings
+}
+
+// A Layout is a job on a fleet.
+type Layout struct {
+	Fleet     model.Fleet
+	Job       model.Job
+	Instances [][]Instance // for each operator
+	// Shuffled says that tuples stay on their device where they can, as under
+	// Storm's load-aware shuffle. Otherwise every sender follows the shares.
+	Shuffled bool
+}
+
+// A graph is a layout with the way and the rate of every tuple worked out. Rates are in a millisecond.
+type graph struct {
+	Layout
+	operators []operator
+	sensors   []sensor
+}
+
+type operator struct {
+	model.Operator
+	children []int
+	deliver  int       // a device, or -1
+	size     float64   // mean bytes of a tuple
+	burst    float64   // tuples that reach it together
+	rates    []float64 // into each instance
+	// For a sender on each device, the share of its tuples that each instance
+	// gets; nil if every sender uses shares.
+	routes map[int][]float64
+	shares []float64
+}
+
+func (o *operator) route(from int) []float64 {
+	if o.routes != nil {
+		return o.routes[from]
+	}
+	return o.shares
+}
+
+// A sensor feeds its spouts in turn.
+type sensor struct {
+	source, device int
+	rate           float64
+	spouts         []int // among the source's instances
+}
+
+func newGraph(l Layout) *graph {
+	g := &graph{Layout: l, operators: make([]operator, len(l.Job.Operators))}
+	for i, o := range l.Job.Operators {
+		op := &g.operators[i]
+		op.Operator, op.deliver, op.rates = o, l.Fleet.Index(o.Deliver), make([]float64, len(l.Instances[i]))
+		for _, in := range l.Instances[i] {
+			op.shares = append(op.shares, in.Share)
+		}
+		if o.IsSource() {
+			g.connectSensors(i)
+		} else {
+			g.connectInputs(i)
+		}
+	}
+	return g
+}
+
+// connectSensors gives each sensor the spout on its own device if the spouts
+// are pinned to the sensors, and else all of them.
+func (g *graph) connectSensors(source int) {
+	op, instances := &g.operators[source], g.Instances[source]
+	op.Selectivity, op.Batch = 1, max(1, op.Batch)
+	op.size, op.burst = float64(op.Size), float64(op.Batch)
+	pinned := !g.Shuffled
+	for _, in := range instances {
+		pinned = pinned && math.Abs(in.Share-op.At[g.Fleet.Devices[in.Device].Name]) <= 1e-6
+	}
+	for u, d := range g.Fleet.Devices {
+		s := sensor{source: source, device: u, rate: op.At[d.Name] * op.Rate / 1000}
+		for k, in := range instances {
+			if !pinned || in.Device == u {
+				s.spouts = append(s.spouts, k)
+			}
+		}
+		if s.rate > 0 && len(s.spouts) > 0 {
+			for _, k := range s.spouts {
+				op.rates[k] += s.rate / float64(len(s.spouts))
+			}
+			g.sensors = append(g.sensors, s)
+		}
+	}
+}
+
+func (g *graph) connectInputs(i int) {
+	op := &g.operators[i]
+	sent, total := make([]float64, len(g.Fleet.Devices)), 0.0
+	for _, name := range op.Inputs {
+		j := g.Job.Index(name)
+		parent := &g.operators[j]
+		parent.children = append(parent.children, i)
+		for k, in := range g.Instances[j] {
+			rate := parent.rates[k] * parent.Selectivity
+			sent[in.Device] += rate
+			total += rate
+			op.size += rate * parent.size
+			op.burst += rate * max(1, parent.burst*parent.Selectivity)
+		}
+	}
+	if total > 0 {
+		op.size, op.burst = op.size/total, op.burst/total
+	}
+	if g.Shuffled {
+		op.routes = shuffle(g.Instances[i], sent, total)
+	}
+	for u, rate := range sent {
+		if rate > 0 {
+			for k, share := range op.route(u) {
+				op.rates[k] += rate * share
+			}
+		}
+	}
+}

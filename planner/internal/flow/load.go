@@ -1,0 +1,172 @@
+package flow
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"fogstorm/planner/model"
+)
+
+// Load is what a layout uses in the long run.
+type Load struct {
+	Cores     []float64 // of the host, on each device
+	Traffic   model.BitRate
+	Highest   float64  // use, 1 being all, of any device's CPU, instance's thread or link's bandwidth
+	Saturated []string // the worst first
+}
+
+// A pair is the two ends of a link.
+type pair struct{ from, to int }
+
+// A budget adds up, in the long run, the work of each device and link. Rates are in a millisecond.
+type budget struct {
+	*graph
+	work     []float64 // cores for tuples, on each device
+	timers   []float64 // cores for a worker's timers while the device is not paused
+	hasChore []bool    // the device runs a worker
+	messages map[pair]float64
+	bytes    map[pair]float64
+}
+
+func newBudget(g *graph) *budget {
+	n := len(g.Fleet.Devices)
+	b := &budget{g, make([]float64, n), make([]float64, n), make([]bool, n), map[pair]float64{}, map[pair]float64{}}
+	for _, s := range g.sensors {
+		op := &g.operators[s.source]
+		for _, k := range s.spouts {
+			b.transfer(pair{s.device, g.Instances[s.source][k].Device}, s.rate/float64(len(s.spouts)), op, sensing, socketFraming)
+		}
+	}
+	transfers := make([]bool, n)
+	for i := range g.operators {
+		op := &g.operators[i]
+		for k, in := range g.Instances[i] {
+			b.hasChore[in.Device] = true
+			b.work[in.Device] += op.rates[k] * g.cpuTime(op, in)
+			out := op.rates[k] * op.Selectivity
+			if op.deliver >= 0 {
+				b.transfer(pair{in.Device, op.deliver}, out, op, sending, socketFraming)
+			}
+			for _, c := range op.children {
+				for j, to := range g.Instances[c] {
+					if to.Device == in.Device {
+						continue
+					}
+					if transfers[in.Device] = true; out > 0 {
+						b.transfer(pair{in.Device, to.Device}, out*g.operators[c].route(in.Device)[j], op, sending, stormFraming)
+					}
+				}
+			}
+		}
+	}
+	for u := range n {
+		if b.hasChore[u] {
+			b.timers[u] = workerCores
+		}
+		if transfers[u] {
+			b.timers[u] += transferCores
+		}
+	}
+	return b
+}
+
+// cpuTime returns the mean CPU time that an instance spends on a tuple.
+func (g *graph) cpuTime(op *operator, in Instance) float64 {
+	return model.Millis(op.Work) + in.Checked*model.Millis(g.Job.Quality.Work) + executing.tuple
+}
+
+// transfer books tuples that an operator sends, or a source reads, through a socket.
+// Waking threads is left out: a device that is short of CPU finds them awake.
+func (b *budget) transfer(p pair, rate float64, op *operator, send cost, framing float64) {
+	b.work[p.from] += rate * (send.tuple + op.size*byteTime)
+	b.work[p.to] += rate * (receiving.tuple + op.size*byteTime)
+	if p.from != p.to && rate > 0 {
+		b.messages[p] += rate / op.burst
+		b.bytes[p] += rate * (op.size + framing)
+	}
+}
+
+// choreCores returns the mean of the chores' CPU use.
+func choreCores() float64 {
+	return choreRate / 1000 * choreMedian * math.Exp(choreSpread*choreSpread/2)
+}
+
+// load compares the budget with what each device, thread and link offers.
+func (b *budget) load() Load {
+	type excess struct {
+		use  float64
+		text string
+	}
+	var over []excess
+	l := Load{Cores: slices.Clone(b.work)}
+	note := func(use float64, what func() string, of string) {
+		if l.Highest = max(l.Highest, use); use >= 1 {
+			over = append(over, excess{use, fmt.Sprintf("%s needs %.0f%% of %s", what(), 100*use, of)})
+		}
+	}
+	name := func(u int) string { return b.Fleet.Devices[u].Name }
+	for u, d := range b.Fleet.Devices {
+		if l.Cores[u] += b.timers[u]; b.hasChore[u] {
+			l.Cores[u] += choreCores()
+		}
+		if l.Cores[u] > 0 {
+			note(l.Cores[u]/d.Cap(), func() string { return "device " + d.Name }, "its CPU")
+		}
+	}
+	for i := range b.operators {
+		op := &b.operators[i]
+		for k, in := range b.Instances[i] {
+			busy := op.rates[k] * (b.cpuTime(op, in)*b.Fleet.Devices[in.Device].Stretch() + model.Millis(op.Wait))
+			note(busy, func() string { return op.Name + " on " + name(in.Device) }, "its one thread")
+		}
+	}
+	for from := range b.Fleet.Devices {
+		for to := range b.Fleet.Devices {
+			p := pair{from, to}
+			if b.bytes[p] == 0 {
+				continue
+			}
+			link := func() string { return fmt.Sprintf("the link from %s to %s", name(from), name(to)) }
+			l.Traffic += bits(b.bytes[p] + b.packets(p)*packetFraming*(1+acksPerPacket))
+			// A link that is full sends full packets.
+			full := bits(b.bytes[p] * (1 + float64(packetFraming)/segment))
+			if bandwidth := b.Fleet.Links[from][to].Bandwidth; bandwidth > 0 {
+				note(float64(full/bandwidth), link, "its bandwidth")
+			}
+			note(float64(full/lossyLimit(b.Fleet, p)), link, "what TCP can carry at its loss")
+		}
+	}
+	slices.SortStableFunc(over, func(a, b excess) int { return cmp.Compare(b.use, a.use) })
+	for _, e := range over {
+		l.Saturated = append(l.Saturated, e.text)
+	}
+	return l
+}
+
+// acksPerPacket is the most that TCP sends back.
+const acksPerPacket = 1
+
+// packets returns the rate of packets on a link that keeps up with ease.
+func (b *budget) packets(p pair) float64 {
+	return b.messages[p] * math.Ceil(b.bytes[p]/b.messages[p]/segment)
+}
+
+func bits(bytesPerMilli float64) model.BitRate { return model.BitRate(bytesPerMilli * 8000) }
+
+// lossyLimit returns Mathis's bound on a TCP connection: 1.22 segments a round trip, over the root of the loss.
+func lossyLimit(fleet model.Fleet, p pair) model.BitRate {
+	loss := fleet.Links[p.from][p.to].Loss
+	switch {
+	case loss == 0:
+		return model.BitRate(math.Inf(1))
+	case loss >= 1:
+		return 0
+	}
+	return bits(1.22 * segment / (roundTrip(fleet, p) * math.Sqrt(loss)))
+}
+
+func roundTrip(fleet model.Fleet, p pair) float64 {
+	return model.Millis(fleet.Links[p.from][p.to].Delay+fleet.Links[p.to][p.from].Delay) + socketHandover
+}

@@ -1,0 +1,161 @@
+package flow
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// An Outcome is what following readings through a layout shows.
+type Outcome struct {
+	Load
+	Latencies []float64 // in ms, ascending; none if anything saturates
+}
+
+// A simulation follows readings, one event at a time. Times are in milliseconds.
+type simulation struct {
+	*budget
+	now      float64
+	agenda   agenda
+	devices  []device
+	threads  []thread
+	first    []int // each operator's first thread
+	links    []*link
+	readings []reading
+	fed      []int // readings so far, by sensor
+
+	// Separate streams keep what two layouts share alike, so that comparing them takes fewer readings.
+	random, fates, chores *rand.Rand
+	variations            [variations]float64
+}
+
+type reading struct {
+	due, end float64 // end is zero without a result
+	size     float64
+}
+
+const (
+	// settling is the share of readings, at the start, that meet queues still empty and do not count.
+	settling = 0.05
+	// mostTuples bounds the time that a prediction takes, as a multiple of the readings asked for.
+	mostTuples = 250
+	// drift slows each sensor by up to this share, so that one run sees them in every phase to each other.
+	drift = 0.004
+)
+
+// Follow sends readings through the layout until about that many have a result.
+// The same arguments give the same outcome.
+func Follow(l Layout, results int) Outcome {
+	b := newBudget(newGraph(l))
+	out := Outcome{Load: b.load()}
+	if len(out.Saturated) > 0 {
+		return out
+	}
+	s := newSimulation(b)
+	length := b.length(results)
+	s.run(length)
+	for _, r := range s.readings {
+		if r.end > 0 && r.due >= settling*length {
+			out.Latencies = append(out.Latencies, r.end-r.due)
+		}
+	}
+	slices.Sort(out.Latencies)
+	for u, d := range s.devices { // now with the waking of threads
+		out.Cores[u] = min(out.Cores[u]+max(0, d.used/length-b.work[u]), l.Fleet.Devices[u].Cap())
+	}
+	return out
+}
+
+// length returns how long the sensors must send for that many results, and for several batches of each.
+func (g *graph) length(results int) float64 {
+	var readings, leaving, tuples, longestGap float64
+	for _, s := range g.sensors {
+		readings += s.rate
+		longestGap = max(longestGap, float64(g.operators[s.source].Batch)/s.rate)
+	}
+	for _, op := range g.operators {
+		for _, rate := range op.rates {
+			if tuples += rate; len(op.children) == 0 {
+				leaving += rate * op.Selectivity
+			}
+		}
+	}
+	wanted := max(float64(results)/min(readings, leaving), 20*longestGap)
+	return min(wanted, mostTuples*float64(results)/tuples) / (1 - settling)
+}
+
+func newSimulation(b *budget) *simulation {
+	n := len(b.Fleet.Devices)
+	s := &simulation{
+		budget: b, devices: make([]device, n), links: make([]*link, n*n), fed: make([]int, len(b.sensors)),
+		random: rand.New(rand.NewPCG(1, 1)), fates: rand.New(rand.NewPCG(1, 2)), chores: rand.New(rand.NewPCG(1, 3)),
+		variations: logNormal(spread),
+	}
+	add := func(t thread) int32 {
+		t.index = int32(len(s.threads))
+		s.threads = append(s.threads, t)
+		return t.index
+	}
+	for u, m := range b.Fleet.Devices {
+		d := &s.devices[u]
+		*d = device{
+			index: int32(u), quota: m.Cap() * capPeriod, cores: max(abreast, math.Ceil(m.Cap())), timers: b.timers[u], stretch: m.Stretch(),
+			left: m.Cap() * capPeriod, periodEnd: capPeriod * s.random.Float64(), nextChore: math.Inf(1),
+			sensing: add(thread{role: feeder, device: d}), transferring: add(thread{role: transfer, device: d}),
+			delivering: add(thread{role: courier, device: d}), receiving: add(thread{role: receiver, device: d}),
+		}
+		if b.hasChore[u] {
+			d.nextChore = s.choreGap()
+		}
+	}
+	for i := range b.operators {
+		op := &b.operators[i]
+		s.first = append(s.first, len(s.threads))
+		for _, in := range b.Instances[i] {
+			add(thread{device: &s.devices[in.Device], operator: op, checked: in.Checked, checksOwed: 0.5, credit: make([][]float64, len(op.children))})
+		}
+	}
+	return s
+}
+
+// run feeds readings for a length of time, and returns when all are through.
+func (s *simulation) run(length float64) {
+	gaps := make([]float64, len(s.sensors))
+	for i, sensor := range s.sensors {
+		gaps[i] = float64(s.operators[sensor.source].Batch) / sensor.rate
+		if len(s.sensors) > 1 {
+			gaps[i] *= 1 + drift*float64(i)/float64(len(s.sensors)-1)
+		}
+		s.agenda.add(event{at: min(gaps[i], length) * s.fates.Float64(), what: due, who: int32(i)})
+	}
+	for len(s.agenda) > 0 {
+		e := s.agenda.next()
+		switch s.now = e.at; e.what {
+		case due:
+			s.feed(int(e.who))
+			if e.at += gaps[e.who]; e.at < length {
+				s.agenda.add(e)
+			}
+		case arrival:
+			s.push(&s.threads[e.who], e.tuple)
+		case awake:
+			s.awake(&s.threads[e.who])
+		case progress:
+			if d := &s.devices[e.who]; e.serial == d.serial {
+				s.progress(d)
+			}
+		}
+	}
+}
+
+// feed sends a sensor's next batch.
+func (s *simulation) feed(i int) {
+	sensor := s.sensors[i]
+	source := &s.operators[sensor.source]
+	for range source.Batch {
+		spout := s.first[sensor.source] + sensor.spouts[s.fed[i]%len(sensor.spouts)]
+		s.fed[i]++
+		s.readings = append(s.readings, reading{due: s.now, size: source.size})
+		s.push(&s.threads[s.devices[sensor.device].sensing], tuple{int32(len(s.readings) - 1), int32(spout)})
+	}
+}

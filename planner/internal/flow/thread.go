@@ -1,0 +1,204 @@
+package flow
+
+import (
+	"math"
+
+	"fogstorm/planner/model"
+)
+
+// A tuple is on its way to an instance's thread, or to be delivered.
+type tuple struct {
+	reading int32
+	to      int32 // a thread or, if negative, ^to is the device that gets the result
+}
+
+// A role is what a thread does with a tuple.
+type role uint8
+
+const (
+	executor role = iota // runs an operator
+	feeder               // a sensor's: sends it to a spout
+	transfer             // Storm's: sends it to another worker
+	courier              // a sink's: sends it to the device that gets the results
+	receiver             // takes it off a socket
+)
+
+// A thread handles one tuple at a time, in order.
+type thread struct {
+	index  int32
+	role   role
+	device *device
+	queue  []tuple
+	head   int     // of the queue; that tuple is being handled
+	work   float64 // CPU time still to be spent on it
+	asleep bool    // before the work, not after it
+	until  float64 // the soonest that it may be finished
+
+	// Executors only.
+	operator   *operator
+	checked    float64
+	checksOwed float64
+	credit     [][]float64 // for each child, what each of its instances is owed
+}
+
+// push gives a thread a tuple.
+func (s *simulation) push(t *thread, tu tuple) {
+	if t.queue = append(t.queue, tu); len(t.queue) == 1 {
+		s.begin(t, true)
+	}
+}
+
+// begin starts on the first tuple of the queue.
+func (s *simulation) begin(t *thread, woken bool) {
+	own, sleep := sending, 0.0
+	switch t.role {
+	case executor:
+		own, sleep = executing, model.Millis(t.operator.Wait)
+	case feeder:
+		own = sensing
+	case receiver:
+		own = receiving
+	case transfer:
+		if woken {
+			sleep = pollTime * s.random.Float64()
+		}
+	}
+	if t.work = own.tuple; woken {
+		t.work += own.wake
+	}
+	t.work *= s.variation()
+	if t.until = 0; t.role != executor {
+		t.work += s.readings[t.queue[t.head].reading].size * byteTime
+	} else {
+		work := model.Millis(t.operator.Work)
+		if t.checksOwed += t.checked; t.checksOwed >= 1 {
+			t.checksOwed--
+			work += model.Millis(s.Job.Quality.Work)
+		}
+		t.work, t.until = t.work+work, s.now+sleep+(work+own.tuple)*t.device.stretch
+	}
+	if t.asleep = sleep > 0; t.asleep {
+		s.agenda.add(event{at: s.now + sleep, what: awake, who: t.index})
+	} else {
+		s.compute(t)
+	}
+}
+
+// variation returns a factor on one of Storm's own costs, whose mean is 1.
+func (s *simulation) variation() float64 { return s.variations[s.random.Uint32()%variations] }
+
+const variations = 256
+
+// logNormal returns evenly spaced quantiles of the distribution whose mean is 1.
+func logNormal(sigma float64) (quantiles [variations]float64) {
+	for i := range quantiles {
+		quantiles[i] = math.Exp(sigma*math.Sqrt2*math.Erfinv(2*(float64(i)+0.5)/variations-1) - sigma*sigma/2)
+	}
+	return quantiles
+}
+
+func (s *simulation) awake(t *thread) {
+	if t.asleep {
+		t.asleep = false
+		s.compute(t)
+	} else {
+		s.finish(t)
+	}
+}
+
+// computed follows a thread's work. On a slow core the tuple is not finished yet.
+func (s *simulation) computed(t *thread) {
+	if t.device.stretch > 1 && s.now < t.until {
+		s.agenda.add(event{at: t.until, what: awake, who: t.index})
+	} else {
+		s.finish(t)
+	}
+}
+
+// finish passes a tuple on, and takes the next.
+func (s *simulation) finish(t *thread) {
+	tu := t.queue[t.head]
+	switch {
+	case t.role == executor:
+		s.emit(t, tu.reading)
+	case t.role != receiver:
+		s.send(t, tu)
+	case tu.to >= 0:
+		s.push(&s.threads[tu.to], tu)
+	default:
+		s.readings[tu.reading].end = s.now
+	}
+	if t.head++; t.head < len(t.queue) {
+		s.begin(t, false)
+	} else {
+		t.queue, t.head = t.queue[:0], 0
+	}
+}
+
+// send puts a tuple on the link to its device.
+func (s *simulation) send(t *thread, tu tuple) {
+	from, to := t.device, ^tu.to
+	if tu.to >= 0 {
+		to = s.threads[tu.to].device.index
+	}
+	at, framing, handover := s.now, float64(socketFraming), socketHandover
+	if t.role == transfer {
+		framing, handover = stormFraming, stormHandover
+	}
+	if to != from.index {
+		at = s.carry(s.link(pair{int(from.index), int(to)}), s.readings[tu.reading].size+framing)
+	}
+	s.agenda.add(event{at: at + handover, what: arrival, who: s.devices[to].receiving, tuple: tu})
+}
+
+// emit sends what an operator makes of a tuple to each of its children, or out of the job.
+func (s *simulation) emit(t *thread, reading int32) {
+	op, d := t.operator, t.device
+	copies := int(op.Selectivity)
+	if part := op.Selectivity - float64(copies); part > 0 && s.fates.Float64() < part {
+		copies++
+	}
+	for range copies {
+		for i, child := range op.children {
+			to := &s.threads[s.first[child]+s.choose(t, i)]
+			if tu := (tuple{reading, to.index}); to.device == d {
+				s.push(to, tu)
+			} else {
+				s.push(&s.threads[d.transferring], tu)
+			}
+		}
+		if op.deliver >= 0 {
+			s.push(&s.threads[d.delivering], tuple{reading, ^int32(op.deliver)})
+		} else if len(op.children) == 0 {
+			s.readings[reading].end = s.now
+		}
+	}
+}
+
+// choose returns the instance of a child that gets the next tuple. Storm's
+// shuffle draws each one afresh; our grouping draws among those that are owed one.
+func (s *simulation) choose(t *thread, child int) int {
+	shares := s.operators[t.operator.children[child]].route(int(t.device.index))
+	if len(shares) <= 1 {
+		return 0
+	}
+	if t.credit[child] == nil {
+		t.credit[child] = make([]float64, len(shares))
+	}
+	credit, owed := t.credit[child], 0.0
+	if s.Shuffled {
+		clear(credit)
+	}
+	for k, share := range shares {
+		credit[k] += share
+		owed += max(0, credit[k])
+	}
+	chosen := 0
+	for k, draw := 0, s.random.Float64()*owed; k < len(credit) && draw >= 0; k++ {
+		if credit[k] > 0 {
+			chosen, draw = k, draw-credit[k]
+		}
+	}
+	credit[chosen]--
+	return chosen
+}

@@ -1,0 +1,165 @@
+package planner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"fogstorm/planner/internal/flow"
+	"fogstorm/planner/model"
+)
+
+// A Prediction is what a job is expected to measure under one placement. Times
+// are in milliseconds. If anything saturates they are infinite, and if no
+// reading gives a result they are NaN.
+type Prediction struct {
+	Mean, P50, P99 float64
+	// Saturated says what cannot keep up, the worst first, such as "device gw-1 needs 130% of its CPU".
+	Saturated []string
+	// Load is the highest use, 1 being all, of any device's CPU, instance's thread or link's bandwidth.
+	Load float64
+
+	Cores      map[string]float64 // of the host that each device uses, with Storm's own use
+	Traffic    model.BitRate      // over all links, with Storm's and TCP's framing
+	DeviceTime float64            // seconds of the devices' own cores, for each second of the job
+
+	latencies []float64 // ascending
+}
+
+// Percentile returns the latency that a share q of the readings, from 0 to 1, do not exceed.
+func (p Prediction) Percentile(q float64) float64 {
+	switch {
+	case len(p.Saturated) > 0:
+		return math.Inf(1)
+	case len(p.latencies) == 0 || math.IsNaN(q):
+		return math.NaN()
+	}
+	rank := math.Ceil(min(max(q, 0), 1) * float64(len(p.latencies)))
+	return p.latencies[max(int(rank), 1)-1]
+}
+
+// PredictOptions tunes a prediction. The zero value is ready to use.
+type PredictOptions struct {
+	Readings int // to follow through the job; zero means 4,000. Time and precision grow with it.
+}
+
+const defaultReadings = 4000
+
+// Predict returns the latency that the job is expected to have under the plan,
+// feasible or not. The same arguments give the same prediction.
+func Predict(fleet model.Fleet, job model.Job, plan model.Plan, opts PredictOptions) (Prediction, error) {
+	counts := map[string]map[string]int{}
+	for operator, shares := range plan.Shares {
+		counts[operator] = map[string]int{}
+		for device, share := range shares {
+			if share != 0 {
+				counts[operator][device] = 1
+			}
+		}
+	}
+	return predict(flow.Layout{Fleet: fleet, Job: job}, Assignment{counts, plan.Checked, plan.Shares}, opts)
+}
+
+// An Assignment is a placement that one of Storm's own schedulers made.
+type Assignment struct {
+	Instances map[string]map[string]int // by operator and device
+	Checked   model.Shares              // as in a plan
+	// Observed is the share of each operator's tuples that each device was seen
+	// to handle. If it is nil, tuples go as Storm's load-aware shuffle would send them.
+	Observed model.Shares
+}
+
+// PredictAssignment is [Predict] for a placement that Storm made.
+func PredictAssignment(fleet model.Fleet, job model.Job, a Assignment, opts PredictOptions) (Prediction, error) {
+	return predict(flow.Layout{Fleet: fleet, Job: job, Shuffled: true}, a, opts)
+}
+
+func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, error) {
+	if err := predictable(l.Fleet, l.Job); err != nil {
+		return Prediction{}, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Instances)) {
+		if l.Job.Index(name) < 0 {
+			return Prediction{}, fmt.Errorf("the placement names unknown operator %q", name)
+		}
+	}
+	for _, o := range l.Job.Operators {
+		instances, err := a.instances(l.Fleet, o.Name)
+		if err != nil {
+			return Prediction{}, fmt.Errorf("the placement of operator %q: %w", o.Name, err)
+		}
+		l.Instances = append(l.Instances, instances)
+	}
+
+	out := flow.Follow(l, cmp.Or(max(opts.Readings, 0), defaultReadings))
+	p := Prediction{Saturated: out.Saturated, Load: out.Highest, Traffic: out.Traffic, Cores: map[string]float64{}, latencies: out.Latencies}
+	if p.Mean, p.P50, p.P99 = p.Percentile(0.5), p.Percentile(0.5), p.Percentile(0.99); len(p.latencies) > 0 {
+		p.Mean = stat.Mean(p.latencies, nil)
+	}
+	for u, d := range l.Fleet.Devices {
+		p.Cores[d.Name] = out.Cores[u]
+		p.DeviceTime += out.Cores[u] / cmp.Or(d.Speed, 1)
+	}
+	return p, nil
+}
+
+// instances returns an operator's, in the order of the fleet.
+func (a Assignment) instances(fleet model.Fleet, operator string) (instances []flow.Instance, err error) {
+	counts, sum := a.Instances[operator], 0.0
+	for _, device := range slices.Sorted(maps.Keys(counts)) {
+		u, share, checked := fleet.Index(device), a.Observed[operator][device], a.Checked[operator][device]
+		switch {
+		case u < 0:
+			return nil, fmt.Errorf("unknown device %q", device)
+		case !(share >= 0 && checked >= 0 && checked <= 1+tolerance):
+			return nil, fmt.Errorf("its shares on %s must be from 0 to 1", device)
+		}
+		for range counts[device] {
+			instances = append(instances, flow.Instance{Device: u, Share: share / float64(counts[device]), Checked: checked})
+		}
+		sum += share
+	}
+	switch {
+	case len(instances) == 0:
+		return nil, errors.New("it runs nowhere")
+	case sum > 0 && math.Abs(sum-1) > 1e-4:
+		return nil, fmt.Errorf("its shares sum to %.6g, not 1", sum)
+	}
+	slices.SortStableFunc(instances, func(a, b flow.Instance) int { return a.Device - b.Device })
+	return instances, nil
+}
+
+// predictable refuses a fleet or a job that is malformed.
+func predictable(fleet model.Fleet, job model.Job) error {
+	n := len(fleet.Devices)
+	if len(fleet.Links) != n || slices.ContainsFunc(fleet.Links, func(row []model.Link) bool { return len(row) != n }) {
+		return fmt.Errorf("a fleet of %d devices needs %[1]d rows of %[1]d links", n)
+	}
+	for _, d := range fleet.Devices {
+		if !(d.Cap() > 0) {
+			return fmt.Errorf("device %q has no CPU", d.Name)
+		}
+	}
+	if len(job.Operators) == 0 {
+		return errors.New("the job has no operators")
+	}
+	for i, o := range job.Operators {
+		unknown := func(device string) bool { return fleet.Index(device) < 0 }
+		switch {
+		case slices.ContainsFunc(o.Inputs, func(name string) bool { return job.Index(name) < 0 || job.Index(name) >= i }):
+			return fmt.Errorf("operator %q must come after all of its inputs", o.Name)
+		case o.Deliver != "" && unknown(o.Deliver):
+			return fmt.Errorf("operator %q delivers to unknown device %q", o.Name, o.Deliver)
+		case o.IsSource() && (!(o.Rate > 0) || len(o.At) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(o.At)), unknown)):
+			return fmt.Errorf("source %q needs a rate above 0, and devices of the fleet to be at", o.Name)
+		case !o.IsSource() && !(o.Selectivity > 0):
+			return fmt.Errorf("operator %q needs a selectivity above 0", o.Name)
+		}
+	}
+	return nil
+}
