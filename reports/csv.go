@@ -15,6 +15,8 @@ func writeCSV(w io.Writer, runs []*Summary) error {
 		"run", "scenario", "setting", "valid", "placement", "status",
 		"mean_ms", "p50_ms", "p50_low_ms", "p50_high_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "p99_rough",
 		"batch_p50_ms", "samples", "lost", "dq", "planned_dq",
+		"predicted_p50_ms", "p50_error", "predicted_p99_ms", "p99_error", "predicted_saturated",
+		"draws_p50_ms", "draws_p50_low_ms", "draws_p50_high_ms", "draws_p99_ms", "draws_saturated",
 	}
 	over := baselines(runs...)
 	for _, name := range over {
@@ -33,6 +35,8 @@ func writeCSV(w io.Writer, runs []*Summary) error {
 				[]string{p.P99.number()}, p.P99Interval.numbers(),
 				[]string{strconv.FormatBool(p.P99Rough), p.BatchP50.number(), strconv.Itoa(p.Samples), strconv.Itoa(p.Lost)},
 				[]string{p.DQ.number(), p.PlannedDQ.number()},
+				[]string{p.PredictedP50.number(), p.P50Error.number(), p.PredictedP99.number(), p.P99Error.number()},
+				[]string{cell(strings.Join(p.PredictedSaturated, "; "))}, p.Draws.numbers(),
 			)
 			for _, name := range over {
 				g := p.gain(name)
@@ -75,6 +79,14 @@ func (f Figure) number() string {
 		return ""
 	}
 	return strconv.FormatFloat(float64(f), 'f', 4, 64)
+}
+
+// numbers ends with the share of the draws that saturate.
+func (d *Draws) numbers() []string {
+	if d == nil {
+		return make([]string, 5)
+	}
+	return []string{d.P50.number(), d.Low.number(), d.High.number(), d.P99.number(), (Figure(d.Saturated) / Figure(d.Of)).number()}
 }
 
 func (i *Interval) numbers() []string {

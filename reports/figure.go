@@ -47,6 +47,13 @@ func (f Figure) format(layout string) string {
 
 func (f Figure) millis() string { return f.format("%.1f") }
 
+func (f Figure) signedPercent() string {
+	if math.Abs(float64(f)) <= 0.005 {
+		return "0%"
+	}
+	return (100 * f).format("%+.0f%%")
+}
+
 // percent never rounds a part to none or to all.
 func (f Figure) percent() string {
 	switch {

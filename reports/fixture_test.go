@@ -199,6 +199,7 @@ func awkward() map[string][]*Summary {
 	return map[string][]*Summary{
 		"ordinary":     one(ordinary.run()),
 		"troubled":     one(troubled()),
+		"predicted":    one(predicted()),
 		"no-trials":    one(unstarted),
 		"empty":        one(&Run{}),
 		"one-device":   one(cast{"solo", []string{"pi"}, []string{"sensors"}, []string{"on:pi"}}.run()),

@@ -23,6 +23,7 @@ func result(run *Run, p Placement) Result {
 		r.addLatencies()
 		r.addHops()
 	}
+	r.P50Error, r.P99Error = errorOf(r.PredictedP50, r.P50), errorOf(r.PredictedP99, r.P99)
 	return r
 }
 

@@ -134,7 +134,7 @@ func (s *Summary) draws() []string {
 		}
 		if len(draws) > 0 {
 			fell := strings.Join(append([]string{strings.Join(draws, ", ")}, beat...), "; ")
-			lines = append(lines, strings.TrimSpace(drawn.definition()+" Its draws: "+fell+"."))
+			lines = append(lines, strings.TrimSpace(drawn.definition()+" Its draws: "+fell+". "+drawn.Draws.sentence()))
 		}
 	}
 	return lines

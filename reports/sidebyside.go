@@ -44,7 +44,7 @@ func sideBySide(runs []*Summary) document.Document {
 		verdict = &document.Verdict{Text: fmt.Sprintf("Not valid, %d of %d runs: %s.", len(invalid), len(runs), joinWithAnd(invalid))}
 	}
 	d.Blocks = []document.Block{{Verdict: verdict}, figure, {Table: table}, {Note: tableKey(runs...), Only: document.WithCharts}}
-	d.Sections = []document.Section{{Title: "Run by run", Blocks: answers}}
+	d.Sections = []document.Section{predictionSection(names, runs...), {Title: "Run by run", Blocks: answers}}
 	return d
 }
 

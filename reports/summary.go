@@ -55,6 +55,8 @@ type Result struct {
 	PredictedP50       Figure   `json:"predicted_p50_ms"`
 	PredictedP99       Figure   `json:"predicted_p99_ms"`
 	PredictedSaturated []string `json:"predicted_saturated"` // if it is predicted not to keep up, why
+	P50Error           Figure   `json:"p50_error"`           // predicted / measured - 1
+	P99Error           Figure   `json:"p99_error"`
 
 	Hops   []Hop         `json:"hops"` // over the trials that kept up
 	Gains  []Gain        `json:"gains"`

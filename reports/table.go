@@ -45,15 +45,10 @@ func (c comparison) heading() []string {
 	return heading
 }
 
-// row marks the median of a run that is not valid, and quotes no gain from it.
+// row quotes no gain from a run that is not valid.
 func (c comparison) row(p Result, valid bool) []document.Cell {
-	row := document.Cells(p.Name, p.medianText(), p.P50Interval.text(), p.P99.millis())
-	if !valid && p.P50.Finite() {
-		row[1].Aside = "not valid"
-	}
-	if p.P99Rough && p.P99.Finite() {
-		row[3].Aside = "rough"
-	}
+	median, p99 := p.latencyCells(valid)
+	row := []document.Cell{{Text: p.Name}, median, {Text: p.P50Interval.text()}, p99}
 	if c.batched {
 		row = append(row, document.Cell{Text: p.BatchP50.millis()})
 	}
@@ -66,6 +61,18 @@ func (c comparison) row(p Result, valid bool) []document.Cell {
 		row = append(row, g.cell())
 	}
 	return row
+}
+
+// latencyCells marks a p99 that is rough, and the median of a run that is not valid.
+func (r Result) latencyCells(valid bool) (median, p99 document.Cell) {
+	median.Text, p99.Text = r.medianText(), r.P99.millis()
+	if !valid && r.P50.Finite() {
+		median.Aside = "not valid"
+	}
+	if r.P99Rough && r.P99.Finite() {
+		p99.Aside = "rough"
+	}
+	return median, p99
 }
 
 func (r Result) medianText() string {

@@ -119,7 +119,11 @@ func (s *Summary) findDoubts() []string {
 		doubts = append(doubts, "one repeat gives no interval, and cannot tell placements apart; use three or more")
 	}
 	for _, p := range s.Placements {
-		for _, doubt := range p.doubts(s.Run.Machine.Cores) {
+		remarks := p.doubts(s.Run.Machine.Cores)
+		if s.Valid {
+			remarks = append(remarks, p.mispredictions()...)
+		}
+		for _, doubt := range remarks {
 			doubts = append(doubts, p.Name+": "+doubt)
 		}
 	}

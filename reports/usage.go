@@ -22,7 +22,7 @@ func (s *Summary) loadSection() document.Section {
 	}
 	if len(section.Blocks) > 0 {
 		section.Blocks = slices.Insert(section.Blocks, 0, document.Block{
-			Text: "Each figure is the highest of the placement's trials, beside the device's cap. " +
+			Text: "Each figure is the highest of the placement's trials, beside the device's cap. Cores are the host's. " +
 				"Throttled is the share of the cap's periods in which the device used up its CPU quota, and had to pause.",
 		})
 	}
@@ -65,7 +65,7 @@ func (r *Run) loadBlock(placement string, loads []DeviceLoad) document.Block {
 	}
 	for _, l := range loads {
 		b.Table.Add(
-			document.Cell{Text: l.Device},
+			caps[l.Device].speedAside(l.Device),
 			against("%.2f", l.CPU, caps[l.Device].CPU),
 			document.Cell{Text: Figure(l.Throttled).percent(), Meter: max(l.Throttled, 1e-9)}, // an empty meter, rather than none
 			against("%.0f", l.MemoryMiB, caps[l.Device].MemoryMiB),
@@ -73,6 +73,14 @@ func (r *Run) loadBlock(placement string, loads []DeviceLoad) document.Block {
 		)
 	}
 	return b
+}
+
+// speedAside returns the device's name, with its speed unless that is the host's.
+func (d Device) speedAside(name string) document.Cell {
+	if d.Speed == 0 || d.Speed == 1 {
+		return document.Cell{Text: name}
+	}
+	return document.Cell{Text: name, Aside: fmt.Sprintf("speed %g", d.Speed)}
 }
 
 // against shows an amount beside its cap, which is 0 if it is not known.
@@ -87,6 +95,10 @@ func against(layout string, used, limit float64) document.Cell {
 func (s *Summary) trialSection() document.Section {
 	section := document.Section{Title: "Trials and the host"}
 	table := &document.Table{Heading: []string{"trial", "median", "readings", "host busy", "no idle core", "steal", "shaper late, p99"}, Labels: 1}
+	predicted := slices.ContainsFunc(s.Run.Trials, func(t Trial) bool { return t.Prediction != nil })
+	if predicted {
+		table.Heading = slices.Insert(table.Heading, 2, "predicted")
+	}
 	for _, p := range s.Placements {
 		for _, t := range p.Trials {
 			row := document.Cells(fmt.Sprintf("%s, %s %d", p.Name, p.repeatWord(), t.Repeat), t.medianText(), strconv.Itoa(t.Results), "-", "-", "-", "-")
@@ -98,6 +110,9 @@ func (s *Summary) trialSection() document.Section {
 			}
 			if t.Shaper.Packets > 0 {
 				row[6].Text = fmt.Sprintf("%.2f ms", t.Shaper.P99)
+			}
+			if predicted {
+				row = slices.Insert(row, 2, document.Cell{Text: t.Prediction.text()})
 			}
 			table.Add(row...)
 		}

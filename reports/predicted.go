@@ -1,0 +1,141 @@
+package reports
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"fogstorm/reports/internal/document"
+)
+
+// predictionTolerance is how far a predicted median may be from the measured one before it is remarked on.
+const predictionTolerance = 0.10
+
+const predictionKey = "A plan is predicted before the run, and a draw of Storm's from the shares that it was seen to have; no measured latency goes into either. " +
+	"The error is how far the prediction is above the measurement."
+
+// errorOf returns the share by which a prediction is above the measurement. It is unknown unless both are ordinary numbers.
+func errorOf(predicted, measured Figure) Figure {
+	if !predicted.Finite() || !measured.Finite() {
+		return Unknown
+	}
+	return predicted/max(measured, clockTick) - 1
+}
+
+func (r Result) hasPrediction() bool { return r.PredictedP50.Finite() || r.PredictedP50.infinite() }
+
+// predictions sets each prediction beside its measurement, with a column for the runs' names if it is given any.
+func predictions(names []string, runs ...*Summary) *document.Table {
+	table := &document.Table{Heading: []string{"placement", "median ms", "predicted", "error", "p99 ms", "predicted", "error"}, Labels: 1}
+	if names != nil {
+		table.Heading, table.Labels = slices.Insert(table.Heading, 0, "run"), 2
+	}
+	for i, s := range runs {
+		for _, p := range s.Placements {
+			if !p.hasPrediction() {
+				continue
+			}
+			row := p.predictionRow(s.Valid)
+			if names != nil {
+				row = append(document.Cells(names[i]), row...)
+			}
+			table.Add(row...)
+		}
+	}
+	if len(table.Rows) == 0 {
+		return nil
+	}
+	return table
+}
+
+// predictionRow quotes no error from a run that is not valid.
+func (r Result) predictionRow(valid bool) []document.Cell {
+	median, p99 := r.latencyCells(valid)
+	row := []document.Cell{{Text: r.Name}, median, {Text: r.PredictedP50.millis()}, {Text: "-"}, p99, {Text: r.PredictedP99.millis()}, {Text: "-"}}
+	if r.PredictedP50.infinite() {
+		row[2].Text, row[5].Text = string(Overloaded), "-"
+	}
+	if valid {
+		row[3].Text, row[6].Text = r.P50Error.signedPercent(), r.P99Error.signedPercent()
+	}
+	return row
+}
+
+func predictionSection(names []string, runs ...*Summary) document.Section {
+	section := document.Section{Title: "Prediction"}
+	if table := predictions(names, runs...); table != nil {
+		section.Blocks = []document.Block{{Table: table, Note: predictionKey}}
+	}
+	return section
+}
+
+// text gives the predicted median, if there is a prediction.
+func (p *Prediction) text() string {
+	switch {
+	case p == nil || !p.P50.Finite() && len(p.Saturated) == 0:
+		return "-"
+	case len(p.Saturated) > 0:
+		return string(Overloaded)
+	}
+	return p.P50.format("%.1f ms")
+}
+
+// sentence says how the draws are predicted to fall, if that was predicted.
+func (d *Draws) sentence() string {
+	var parts []string
+	switch {
+	case d == nil:
+	case d.P50.Finite() && d.Low == d.High:
+		parts = append(parts, "a median of "+d.P50.format("%.1f ms"))
+	case d.P50.Finite() && d.High.Finite():
+		parts = append(parts, fmt.Sprintf("a median of %s ms, and nine in ten from %s to %s", d.P50.millis(), d.Low.millis(), d.High.millis()))
+	case d.P50.Finite():
+		parts = append(parts, fmt.Sprintf("a median of %s ms, and the best twentieth %s or less", d.P50.millis(), d.Low.millis()))
+	}
+	if d != nil && d.Saturated > 0 {
+		parts = append(parts, fmt.Sprintf("%d cannot keep up", d.Saturated))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Predicted over %d draws: %s.", d.Of, strings.Join(parts, "; "))
+}
+
+// mispredictions says where prediction and measurement disagree: for the
+// placement or, where its median hides that, for single draws.
+func (r Result) mispredictions() []string {
+	if remark := disagreement(r.Status, r.P50, r.PredictedP50, r.PredictedSaturated); remark != "" {
+		return []string{remark}
+	}
+	var remarks []string
+	for _, t := range r.counted() {
+		if r.Drawn && t.Prediction != nil {
+			if remark := disagreement(t.Status, t.P50, t.Prediction.P50, t.Prediction.Saturated); remark != "" {
+				remarks = append(remarks, fmt.Sprintf("in repeat %d, %s", t.Repeat, remark))
+			}
+		}
+	}
+	return remarks
+}
+
+func disagreement(status Status, measured, predicted Figure, saturated []string) string {
+	off := errorOf(predicted, measured)
+	switch {
+	case status == Overloaded && predicted.Finite():
+		return "it was predicted to keep up, and did not"
+	case status != OK:
+		return ""
+	case measured.infinite() && predicted.Finite():
+		return fmt.Sprintf("a median of %s ms was predicted, and most readings were lost", predicted.millis())
+	case len(saturated) > 0 && !measured.infinite():
+		return fmt.Sprintf("it kept up, against the prediction that %s; a longer trial would show a backlog that grows slowly", saturated[0])
+	case math.Abs(float64(off)) > predictionTolerance:
+		side := "above"
+		if off < 0 {
+			side = "below"
+		}
+		return fmt.Sprintf("the predicted median, %s ms, is %.0f%% %s the measured %s ms", predicted.millis(), 100*max(off, -off), side, measured.millis())
+	}
+	return ""
+}

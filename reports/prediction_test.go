@@ -1,0 +1,125 @@
+package reports
+
+import (
+	"encoding/csv"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// evenly predicts latencies that are spread evenly between two bounds.
+func evenly(low, high float64) *Prediction {
+	at := func(share float64) float64 { return low + share*(high-low) }
+	return &Prediction{Mean: Figure(at(0.5)), P50: Figure(at(0.5)), P99: Figure(at(0.99)), Curve: CurveOf(at)}
+}
+
+func saturating() *Prediction {
+	never := Figure(infinite)
+	return &Prediction{Mean: never, P50: never, P99: never, Saturated: []string{"device fog needs 130% of its CPU"}}
+}
+
+// predicted has a plan for each way in which a prediction can be right or wrong, and then a drawn placement.
+func predicted() *Run {
+	r := runOf(trialOf("right", 1, 100), trialOf("low", 1, 100), trialOf("gloomy", 1, 100), trialOf("rosy", 1, 100).with(Overloaded),
+		trialOf("doomed", 1, 100).with(Overloaded), trialOf("default", 1, 50), trialOf("default", 2, 100), trialOf("default", 3, 100))
+	for i, p := range []*Prediction{evenly(104, 104), evenly(80, 80), saturating(), evenly(90, 90), saturating()} {
+		r.Placements[i].Prediction = p
+	}
+	r.Placements[5].Drawn, r.Placements[5].Draws = true, &Draws{P50: 97, P99: 140, Low: 40, High: Figure(infinite), Saturated: 7, Of: 100}
+	r.Trials[5].Prediction, r.Trials[6].Prediction, r.Trials[7].Prediction = evenly(40, 60), evenly(90, 106), evenly(100, 200)
+	return r
+}
+
+func TestPredictionsStandBesideMeasurements(t *testing.T) {
+	r := predicted()
+	r.Dir = t.TempDir()
+	trials := r.Trials
+	r.Trials = nil
+	for _, trial := range trials {
+		must(t, r.AddTrial(trial))
+	}
+	loaded, err := Load(r.Dir)
+	must(t, err)
+	s := Summarize(loaded)
+
+	remarks := []string{
+		"low: the predicted median, 80.0 ms, is 20% below the measured 100.0 ms",
+		"gloomy: it kept up, against the prediction that device fog needs 130% of its CPU",
+		"rosy: it was predicted to keep up, and did not",
+		"default: in repeat 3, the predicted median, 150.0 ms, is 50% above the measured 100.0 ms",
+	}
+	for _, format := range Formats() {
+		wantAll(t, written(t, format, s), remarks...)
+	}
+	if n := strings.Count(strings.Join(s.Caveats, ""), "predict"); n != len(remarks) {
+		t.Errorf("caveats = %q, want %d on predictions", s.Caveats, len(remarks))
+	}
+	wantAll(t, written(t, "text", s), "right 100.0 104.0 +4% 100.0 (rough) 104.0 +4%", "doomed overloaded overloaded - - - -", "default 100.0 98.0 -2%",
+		"Predicted over 100 draws: a median of 97.0 ms, and the best twentieth 40.0 or less; 7 cannot keep up.")
+	wantAll(t, written(t, "md", s), "| low | 100.0 | 80.0 | -20% |", "| default, draw 3 | 100.0 ms | 150.0 ms |")
+	wantAll(t, written(t, "html", s), "Prediction", "104.0")
+	wantAll(t, written(t, "text", s, s), "(2) low 100.0 80.0 -20%")
+	wantAll(t, written(t, "json", s), `"predicted_p50_ms":80,"predicted_p99_ms":80,"predicted_saturated":[],"p50_error":-0.2`,
+		`"predicted_p50_ms":null,"predicted_p99_ms":null,"predicted_saturated":["device fog`, `"p50_high_ms":null,"saturated":7,"of":100`)
+
+	rows, err := csv.NewReader(strings.NewReader(written(t, "csv", s))).ReadAll()
+	must(t, err)
+	for _, want := range []struct {
+		row          int
+		column, text string
+	}{
+		{1, "predicted_p50_ms", "104.0000"}, {2, "p50_error", "-0.2000"}, {3, "predicted_p99_ms", "inf"}, {3, "p99_error", ""},
+		{1, "draws_p50_ms", ""}, {6, "draws_p50_high_ms", "inf"}, {6, "draws_saturated", "0.0700"},
+	} {
+		if got := rows[want.row][slices.Index(rows[0], want.column)]; got != want.text {
+			t.Errorf("%s in row %d is %q, want %q", want.column, want.row, got, want.text)
+		}
+	}
+}
+
+func TestDrawsArePredictedTogetherAsTheyAreMeasured(t *testing.T) {
+	r := predicted()
+	drawn := func() Result { return Summarize(r).Placements[5] }
+	wantNear(t, "median", drawn().PredictedP50, 98)
+	wantNear(t, "p99", drawn().PredictedP99, 197) // the slowest 1% of all are the slowest 3% of one draw
+
+	r.Trials[5].Prediction = saturating()
+	wantNear(t, "median with one draw saturated", drawn().PredictedP50, 150)
+	wantNear(t, "p99 with one draw saturated", drawn().PredictedP99, infinite)
+
+	r.Trials[6].Prediction = saturating()
+	if d := drawn(); !d.PredictedP50.infinite() || len(d.PredictedSaturated) != 1 {
+		t.Errorf("two saturated draws of three gave %v, %q", d.PredictedP50, d.PredictedSaturated)
+	}
+
+	r.Trials[6].Prediction = nil
+	if p50 := drawn().PredictedP50; !math.IsNaN(float64(p50)) {
+		t.Errorf("a draw has no prediction, and the placement has %v", p50)
+	}
+}
+
+func TestDrawsOfCountsSaturatedOnesAsLatest(t *testing.T) {
+	var all []Prediction
+	for i := range 97 {
+		all = append(all, Prediction{P50: Figure(i + 1), P99: Figure(2 * (i + 1))})
+	}
+	got := DrawsOf(append(all, *saturating(), *saturating(), *saturating()))
+	if want := (Draws{P50: 50.5, P99: 101, Low: 5, High: 95, Saturated: 3, Of: 100}); got != want {
+		t.Errorf("draws = %+v, want %+v", got, want)
+	}
+	wantAll(t, got.sentence(), "a median of 50.5 ms, and nine in ten from 5.0 to 95.0; 3 cannot keep up.")
+}
+
+func TestNoErrorIsQuotedWithoutBothSides(t *testing.T) {
+	r := predicted()
+	r.Finished = false
+	if text := written(t, "text", Summarize(r)); strings.Contains(text, "20%") {
+		t.Errorf("a run that is not valid judges the prediction:\n%s", text)
+	}
+	for _, format := range []string{"text", "md", "html"} {
+		if out := written(t, format, Summarize(ordinary.run())); strings.Contains(strings.ToLower(out), "predict") {
+			t.Errorf("a run without predictions speaks of them as %s", format)
+		}
+	}
+}
