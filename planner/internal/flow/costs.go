@@ -10,8 +10,7 @@ var (
 
 	// CPU time for a tuple, and more if the thread has to be woken for it.
 	sensing   = cost{tuple: 0.02, wake: 0.08}
-	sending   = cost{tuple: 0.012, wake: 0.08}
-	receiving = cost{tuple: 0.012, wake: 0.08}
+	socket    = cost{tuple: 0.012, wake: 0.08} // to send it, and again to receive it
 	executing = cost{tuple: 0.015, wake: 0.05}
 	// byteTime is the CPU time to send a byte, and again to receive it.
 	byteTime = 9e-6
@@ -29,6 +28,10 @@ var (
 
 	// The kernel lets a device carry this much unused quota into the next period.
 	carryOver = 0.5
+	// Up to this much of a period's quota is held by another core until the next.
+	stranded = 0.5
+	// resuming is the CPU time in which a paused device catches up on its timers.
+	resuming = 0.1
 	// abreast is how many of a device's threads run at once, if its cap is no larger.
 	abreast = 1.5
 )

@@ -13,6 +13,7 @@ type device struct {
 
 	at        float64 // up to when the rest is true
 	left      float64 // of the quota
+	stranded  float64 // quota that cannot be used in this period
 	periodEnd float64
 	nextChore float64
 	running   []*thread
@@ -49,7 +50,11 @@ func (s *simulation) advance(d *device) {
 		if d.at = until; until < d.periodEnd {
 			return
 		}
-		d.left = min(d.left, carryOver) + d.quota
+		if d.left <= tiny {
+			d.left -= resuming
+		}
+		held := min(stranded, d.quota) * s.chores.Float64()
+		d.left, d.stranded = min(d.left, carryOver)+d.stranded+d.quota-held, held
 		for d.periodEnd += capPeriod; d.nextChore < d.periodEnd; d.nextChore += s.choreGap() {
 			d.left -= choreMedian * math.Exp(choreSpread*s.chores.NormFloat64())
 		}

@@ -36,7 +36,7 @@ func (s *simulation) link(p pair) *link {
 // carry returns when a message that is sent now has wholly arrived.
 func (s *simulation) carry(l *link, bytes float64) float64 {
 	packets := math.Ceil(bytes / segment)
-	if s.now < max(l.lastSent+sending.wake, l.free-2*segment*l.byteTime) {
+	if s.now < max(l.lastSent+socket.wake, l.free-2*segment*l.byteTime) {
 		packets = bytes / segment // it shares a packet with the message before it
 	}
 	l.lastSent, l.free = s.now, max(s.now, l.free)+(bytes+packets*packetFraming)*l.byteTime

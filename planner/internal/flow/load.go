@@ -47,7 +47,7 @@ func newBudget(g *graph) *budget {
 			b.work[in.Device] += op.rates[k] * g.cpuTime(op, in)
 			out := op.rates[k] * op.Selectivity
 			if op.deliver >= 0 {
-				b.transfer(pair{in.Device, op.deliver}, out, op, sending, socketFraming)
+				b.transfer(pair{in.Device, op.deliver}, out, op, socket, socketFraming)
 			}
 			for _, c := range op.children {
 				for j, to := range g.Instances[c] {
@@ -55,7 +55,7 @@ func newBudget(g *graph) *budget {
 						continue
 					}
 					if transfers[in.Device] = true; out > 0 {
-						b.transfer(pair{in.Device, to.Device}, out*g.operators[c].route(in.Device)[j], op, sending, stormFraming)
+						b.transfer(pair{in.Device, to.Device}, out*g.operators[c].route(in.Device)[j], op, socket, stormFraming)
 					}
 				}
 			}
@@ -81,7 +81,7 @@ func (g *graph) cpuTime(op *operator, in Instance) float64 {
 // Waking threads is left out: a device that is short of CPU finds them awake.
 func (b *budget) transfer(p pair, rate float64, op *operator, send cost, framing float64) {
 	b.work[p.from] += rate * (send.tuple + op.size*byteTime)
-	b.work[p.to] += rate * (receiving.tuple + op.size*byteTime)
+	b.work[p.to] += rate * (socket.tuple + op.size*byteTime)
 	if p.from != p.to && rate > 0 {
 		b.messages[p] += rate / op.burst
 		b.bytes[p] += rate * (op.size + framing)
@@ -103,16 +103,20 @@ func (b *budget) load() Load {
 	l := Load{Cores: slices.Clone(b.work)}
 	note := func(use float64, what func() string, of string) {
 		if l.Highest = max(l.Highest, use); use >= 1 {
-			over = append(over, excess{use, fmt.Sprintf("%s needs %.0f%% of %s", what(), 100*use, of)})
+			over = append(over, excess{use, needs(what(), use, of)})
 		}
 	}
 	name := func(u int) string { return b.Fleet.Devices[u].Name }
 	for u, d := range b.Fleet.Devices {
-		if l.Cores[u] += b.timers[u]; b.hasChore[u] {
+		if b.hasChore[u] {
 			l.Cores[u] += choreCores()
 		}
-		if l.Cores[u] > 0 {
+		// Timers stop while a device is paused, so a full one may yet keep up.
+		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()/abreast+resuming/capPeriod)
+		if l.Cores[u] += b.timers[u]; least >= d.Cap() {
 			note(l.Cores[u]/d.Cap(), func() string { return "device " + d.Name }, "its CPU")
+		} else {
+			l.Highest = max(l.Highest, min(l.Cores[u]/d.Cap(), nearlyFull))
 		}
 	}
 	for i := range b.operators {
@@ -143,6 +147,15 @@ func (b *budget) load() Load {
 		l.Saturated = append(l.Saturated, e.text)
 	}
 	return l
+}
+
+const nearlyFull = 0.999
+
+func needs(what string, use float64, of string) string {
+	if math.IsInf(use, 1) {
+		return what + " lets nothing through"
+	}
+	return fmt.Sprintf("%s needs %.0f%% of %s", what, 100*use, of)
 }
 
 // acksPerPacket is the most that TCP sends back.

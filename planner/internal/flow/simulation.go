@@ -54,16 +54,46 @@ func Follow(l Layout, results int) Outcome {
 	s := newSimulation(b)
 	length := b.length(results)
 	s.run(length)
+	fullest := 0
+	use := func(u int) float64 { return out.Cores[u] / l.Fleet.Devices[u].Cap() }
+	for u, d := range s.devices {
+		if out.Cores[u] += max(0, d.used/length-b.work[u]); use(u) > use(fullest) { // now with the waking of threads
+			fullest = u
+		}
+	}
+	if use(fullest) > 1 && s.backlogGrew(length) {
+		out.Highest, out.Saturated = use(fullest), []string{needs("device "+l.Fleet.Devices[fullest].Name, use(fullest), "its CPU")}
+		return out
+	}
+	for u, d := range l.Fleet.Devices {
+		out.Cores[u] = min(out.Cores[u], d.Cap())
+	}
 	for _, r := range s.readings {
 		if r.end > 0 && r.due >= settling*length {
 			out.Latencies = append(out.Latencies, r.end-r.due)
 		}
 	}
 	slices.Sort(out.Latencies)
-	for u, d := range s.devices { // now with the waking of threads
-		out.Cores[u] = min(out.Cores[u]+max(0, d.used/length-b.work[u]), l.Fleet.Devices[u].Cap())
-	}
 	return out
+}
+
+// backlogGrew reports whether the slowest tenth of the readings grew later in
+// every quarter of the run, and by a load of half a percent or more.
+func (s *simulation) backlogGrew(length float64) bool {
+	var quarters [4][]float64
+	for _, r := range s.readings {
+		if q := &quarters[int(4*r.due/length)]; r.end > 0 {
+			*q = append(*q, r.end-r.due)
+		}
+	}
+	var late [4]float64
+	for i, q := range quarters {
+		if slices.Sort(q); len(q) == 0 {
+			return false
+		}
+		late[i] = q[len(q)*9/10]
+	}
+	return slices.IsSorted(late[:]) && late[3]-late[0] > max(100, 0.005*length)
 }
 
 // length returns how long the sensors must send for that many results, and for several batches of each.

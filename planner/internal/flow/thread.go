@@ -50,14 +50,12 @@ func (s *simulation) push(t *thread, tu tuple) {
 
 // begin starts on the first tuple of the queue.
 func (s *simulation) begin(t *thread, woken bool) {
-	own, sleep := sending, 0.0
+	own, sleep := socket, 0.0
 	switch t.role {
 	case executor:
 		own, sleep = executing, model.Millis(t.operator.Wait)
 	case feeder:
 		own = sensing
-	case receiver:
-		own = receiving
 	case transfer:
 		if woken {
 			sleep = pollTime * s.random.Float64()

@@ -1,0 +1,73 @@
+package testbed
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
+)
+
+// A calibration is what one job measured, as the planner's fit reads it.
+type calibration struct {
+	Name      string
+	Devices   []model.Device
+	Link      model.Link // between any two
+	Job       model.Job
+	Shares    model.Shares
+	Readings  int
+	Latencies []float64 // the 10th, 25th, 50th, 75th, 90th and 99th percentile, in ms; none if it could not keep up
+	Cores     []float64
+}
+
+// BenchmarkCalibration runs the jobs from which the predictor's constants are
+// taken, and leaves calibration.jsonl among its artifacts. See "make calibrate".
+func BenchmarkCalibration(b *testing.B) {
+	var experiments []*Experiment
+	for _, job := range calibrationJobs() {
+		e, err := Prepare(b.Context(), job.scenario(b), job.name, filepath.Join(b.ArtifactDir(), job.name))
+		if err != nil {
+			b.Fatal(err)
+		}
+		experiments = append(experiments, e)
+	}
+	if err := Emulate(b.Context(), watcher{}, experiments...); err != nil {
+		b.Fatal(err)
+	}
+	var lines bytes.Buffer
+	for _, e := range experiments {
+		if err := json.NewEncoder(&lines).Encode(calibrationOf(b, e.scenario, e.Record)); err != nil {
+			b.Fatal(err)
+		}
+	}
+	if err := os.WriteFile(filepath.Join(b.ArtifactDir(), "calibration.jsonl"), lines.Bytes(), 0o644); err != nil {
+		b.Fatal(err)
+	}
+}
+
+func calibrationOf(b testing.TB, s *scenario.Scenario, r *reports.Run) calibration {
+	t := r.Trials[len(r.Trials)-1]
+	if t.Status != reports.OK && t.Status != reports.Overloaded {
+		b.Fatalf("%s: %s", s.Name, t.Reason)
+	}
+	c := calibration{Name: s.Name, Devices: s.Fleet.Devices, Link: s.Fleet.Links[0][1], Job: s.Job, Shares: t.Plan.Shares, Readings: len(t.Samples)}
+	for _, d := range t.Devices {
+		c.Cores = append(c.Cores, float64(int(d.CPU*1e4))/1e4)
+	}
+	if t.Status == reports.OK {
+		var latencies []float64
+		for _, sample := range t.Samples {
+			latencies = append(latencies, float64(sample.End.Since(sample.Due).Microseconds())/1000)
+		}
+		slices.Sort(latencies)
+		for _, percent := range []int{10, 25, 50, 75, 90, 99} {
+			c.Latencies = append(c.Latencies, latencies[len(latencies)*percent/100])
+		}
+	}
+	return c
+}
