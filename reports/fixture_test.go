@@ -167,7 +167,7 @@ func troubled() *Run {
 				t.Samples[n].End.Clock += time.Duration(n) * 20 * time.Millisecond
 			}
 		case "broken":
-			*t = Trial{Placement: t.Placement, Repeat: t.Repeat, Status: Failed, Reason: "the worker on gw died; its log ends:\nOutOfMemoryError"}
+			*t = Trial{Placement: t.Placement, Repeat: t.Repeat, Status: Failed, Reason: "the worker on gw died", Log: "OutOfMemoryError"}
 		case "disturbed":
 			t.Status, t.Reason, t.Host.Busy = Void, "the host was overloaded", 0.99
 		}

@@ -168,6 +168,9 @@ func loadTrial(dir, stem string) (t Trial, err error) {
 	if !slices.Contains([]Status{OK, Overloaded, Failed, Void}, t.Status) {
 		return t, fmt.Errorf("%s.json is damaged: %q is no status", stem, t.Status)
 	}
+	if t.Log == "" {
+		t.Reason, t.Log = splitReason(t.Reason)
+	}
 	content, err := readFile(dir, stem+".csv")
 	if err != nil {
 		return t, err
@@ -179,6 +182,12 @@ func loadTrial(dir, stem string) (t Trial, err error) {
 		return t, fmt.Errorf("%s.csv has %d of its %d readings", stem, len(t.Samples), t.Readings)
 	}
 	return t, nil
+}
+
+// splitReason parts a reason from the end of a log, which older folders have in one field.
+func splitReason(reason string) (why, log string) {
+	why, log, _ = strings.Cut(reason, "; its log ends:")
+	return why, strings.TrimPrefix(log, "\n")
 }
 
 // readFile names the file as it is within the folder, and drops the byte order mark that an editor may have added.

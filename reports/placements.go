@@ -54,9 +54,7 @@ func (r *Run) streams() string {
 func (r Result) introduction() document.Block {
 	b := document.Block{Heading: r.Name}
 	if r.Status != OK {
-		var why string
-		why, b.Code = splitReason(r.Reason)
-		b.Text = fmt.Sprintf("It %s: %s. ", r.whyNoLatency(), why)
+		b.Text, b.Code = fmt.Sprintf("It %s: %s. ", r.whyNoLatency(), r.Reason), r.Log
 	}
 	if r.DQ > 0 || r.PlannedDQ > 0 {
 		b.Text += fmt.Sprintf("Readings checked: %s, against %s planned.", r.DQ.percent(), r.PlannedDQ.percent())

@@ -16,7 +16,8 @@ func result(run *Run, p Placement) Result {
 			r.Trials = append(r.Trials, trialResult(run, t))
 		}
 	}
-	r.Status, r.Reason = r.status()
+	decisive := r.decisive()
+	r.Status, r.Reason, r.Log = decisive.Status, decisive.Reason, decisive.Log
 	r.addCounts(run)
 	r.addPrediction()
 	if r.Status == OK {
@@ -47,28 +48,29 @@ func trialResult(run *Run, t Trial) TrialResult {
 	return r
 }
 
-// status is Failed if any trial failed, and Overloaded if half of them or more could not keep up.
-func (r Result) status() (Status, string) {
+// decisive returns the trial whose status is the placement's: Failed if any
+// trial failed, and Overloaded if half of them or more could not keep up.
+func (r Result) decisive() Trial {
 	counted := r.counted()
 	if len(counted) == 0 {
 		if len(r.Trials) == 0 {
-			return Void, "it has no trial"
+			return Trial{Status: Void, Reason: "it has no trial"}
 		}
-		return Void, r.Trials[0].Reason
+		return r.Trials[0].Trial
 	}
-	var overloads []string
+	var overloads []Trial
 	for _, t := range counted {
 		switch t.Status {
 		case Failed:
-			return Failed, t.Reason
+			return t.Trial
 		case Overloaded:
-			overloads = append(overloads, t.Reason)
+			overloads = append(overloads, t.Trial)
 		}
 	}
 	if 2*len(overloads) >= len(counted) {
-		return Overloaded, overloads[0]
+		return overloads[0]
 	}
-	return OK, ""
+	return Trial{Status: OK}
 }
 
 func (r *Result) addCounts(run *Run) {

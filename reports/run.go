@@ -130,6 +130,7 @@ type Trial struct {
 	Repeat    int    `json:"repeat"` // from 1
 	Status    Status `json:"status"`
 	Reason    string `json:"reason,omitempty"` // for any status but OK
+	Log       string `json:"log,omitempty"`    // the last lines that a failed worker printed
 
 	Draw       []string                  `json:"draw,omitempty"`       // the order of devices that Storm's scheduler saw
 	Instances  map[string]map[string]int `json:"instances"`            // by operator and device, as Nimbus assigned them

@@ -169,12 +169,6 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// splitReason parts the reason for a status from the end of a worker's log, which may follow it.
-func splitReason(reason string) (why, log string) {
-	why, log, _ = strings.Cut(reason, "; its log ends")
-	return why, strings.TrimSpace(strings.TrimPrefix(log, ":"))
-}
-
 func joinWithAnd(parts []string) string {
 	if n := len(parts); n > 1 {
 		return strings.Join(parts[:n-1], ", ") + " and " + parts[n-1]
@@ -185,8 +179,7 @@ func joinWithAnd(parts []string) string {
 // Outline says in a few words how a trial went.
 func (t Trial) Outline() string {
 	if t.Status != OK {
-		reason, _ := splitReason(t.Reason)
-		return string(t.Status) + ": " + reason
+		return string(t.Status) + ": " + t.Reason
 	}
 	return "median " + quantile(t.latencies(), 0.5).format("%.1f ms")
 }

@@ -32,6 +32,7 @@ type Result struct {
 	Placement
 	Status Status `json:"status"`
 	Reason string `json:"reason,omitempty"`
+	Log    string `json:"log,omitempty"` // of the trial that gives the reason
 
 	Mean        Figure    `json:"mean_ms"`
 	P50         Figure    `json:"p50_ms"` // the median of the trials' medians

@@ -89,8 +89,7 @@ const hostRemedy = "stop other work on the host, lower the scenario's rate or wo
 func (s *Summary) findFaults() []string {
 	faults := append([]string{}, s.Run.Missing...)
 	if !s.Run.Finished {
-		why, _ := splitReason(cmp.Or(s.Run.Failure, "it was cut off, or is still running"))
-		faults = append(faults, "the run did not finish: "+why)
+		faults = append(faults, "the run did not finish: "+cmp.Or(s.Run.Failure, "it was cut off, or is still running"))
 	}
 	if off := worstLink(s.Links, Link.usable); off != "" {
 		faults = append(faults, off+"; stop other work on the host, and run again")
@@ -161,12 +160,11 @@ func (r Result) trialDoubts(cores int) []string {
 			}
 			repeats[remark] = append(repeats[remark], strconv.Itoa(t.Repeat))
 		}
-		reason, _ := splitReason(t.Reason)
 		switch {
 		case t.Status == Void && i+1 < len(r.Trials) && r.Trials[i+1].Repeat == t.Repeat && r.Trials[i+1].Status != Void:
-			note("a void trial was run again, as " + reason)
+			note("a void trial was run again, as " + t.Reason)
 		case t.Status == Overloaded || t.Status == Failed:
-			reason, _, _ = strings.Cut(reason, ": the wait there")
+			reason, _, _ := strings.Cut(t.Reason, ": the wait there")
 			note(reason)
 		case t.Status == OK && t.sharedHost(cores):
 			note("other work took a good part of a busy host, which may have added a few milliseconds")

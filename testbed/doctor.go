@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"fogstorm/reports"
@@ -80,7 +81,7 @@ func examineRun(s *reports.Summary) []Finding {
 	trials := s.Placements[0].Trials
 	t := trials[len(trials)-1]
 	if t.Status == reports.Failed {
-		return []Finding{{false, "a small job failed: " + t.Reason, "see that log"}}
+		return []Finding{{false, "a small job failed: " + t.Reason, strings.TrimSpace("see what it printed\n" + t.Log)}}
 	}
 	const quiet = "stop other work on the host, or use one with cores of its own"
 	// A third of the comfortable load each: the devices, the operators, and passing tuples on.

@@ -115,7 +115,7 @@ func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) erro
 		err = m.bed.guard(ctx, func(ctx context.Context) error { return m.measure(ctx, e, start) })
 	}
 	if r.Finished = err == nil; err != nil {
-		r.Failure = err.Error()
+		r.Failure, _, _ = strings.Cut(err.Error(), "; its log ends") // the folder has the logs in full
 	}
 	r.Seconds.Total = time.Since(start).Seconds()
 	return errors.Join(err, e.saveLogs(m.bed), r.Save())

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"fogstorm/docker"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/testbed/agent"
@@ -44,6 +45,13 @@ type trial struct {
 type failure string
 
 func (f failure) Error() string { return string(f) }
+
+// failOn returns a failure, and records the end of the device's log with it.
+func (t *trial) failOn(ctx context.Context, device *node, format string, args ...any) failure {
+	log, _ := device.Log(ctx) // then it shows as empty
+	t.record.Log = docker.Tail(log, 15)
+	return failure(fmt.Sprintf(format, args...))
+}
 
 // run returns an error only if the run cannot go on.
 func (t *trial) run(ctx context.Context, repeat int) (reports.Trial, error) {
@@ -186,8 +194,8 @@ func (t *trial) awaitTasks(ctx context.Context) error {
 	if errors.Is(err, errTimeUp) {
 		for _, id := range slices.Sorted(maps.Keys(t.instances)) {
 			if late := t.instances[id]; !t.ready[id] {
-				return failure(fmt.Sprintf("%s was not ready on %s after %v, as when a link lets nothing through; %s",
-					late.Operator, late.Device, startTime, t.bed.devices[t.bed.fleet.Index(late.Device)].logTail(ctx)))
+				return t.failOn(ctx, t.bed.devices[t.bed.fleet.Index(late.Device)],
+					"%s was not ready on %s after %v, as when a link lets nothing through", late.Operator, late.Device, startTime)
 			}
 		}
 	}
@@ -213,7 +221,7 @@ func (t *trial) poll(ctx context.Context) error {
 			case exits[0] > 128:
 				why = fmt.Sprintf("killed by signal %d", exits[0]-128)
 			}
-			return failure(fmt.Sprintf("the worker on %s died (%s); %s", device.Name, why, d.logTail(ctx)))
+			return t.failOn(ctx, d, "the worker on %s died (%s)", device.Name, why)
 		}
 		t.usage[i] = report.Usage
 		for _, span := range report.Spans {

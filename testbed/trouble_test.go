@@ -92,7 +92,10 @@ run: {placements: ["on:Küche $1", equal-split], repeats: 1, duration: 2s}
 	if failed.Status != reports.Failed || next.Status != reports.OK || next.Lost != 0 {
 		t.Errorf("statuses = %s and %s (%s), want failed and ok", failed.Status, next.Status, next.Reason)
 	}
-	mentions(t, "the reason", failed.Reason, "the worker on "+tiny+" died", "out of memory", "384 MiB", "its log ends")
+	mentions(t, "the reason", failed.Reason, "the worker on "+tiny+" died", "out of memory", "384 MiB")
+	if failed.Log == "" {
+		t.Error("the failure has no log")
+	}
 }
 
 func TestDeadContainerEndsTheRun(t *testing.T) {

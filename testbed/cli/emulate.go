@@ -121,6 +121,9 @@ func showRuns(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFl
 		runs = append(runs, reports.Summarize(e.Record))
 		for _, p := range runs[len(runs)-1].Placements {
 			if p.Status == reports.Failed {
+				if p.Log != "" {
+					p.Reason += "; its log ends:\n" + p.Log
+				}
 				errs = append(errs, fmt.Errorf("%s failed: %s", strings.TrimSpace(e.Record.Setting+" "+p.Name), p.Reason))
 			}
 		}

@@ -1,0 +1,114 @@
+package testbed
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/stock"
+)
+
+func TestStockModelAssignsAsNimbusDoes(t *testing.T) {
+	for _, rest := range []string{`
+operators:
+  - {name: in, at: a, rate: 20/s}
+  - {name: Upper, inputs: [in], parallelism: 2}
+  - {name: "ü", inputs: [in]}
+  - {name: end, inputs: [Upper, "ü"], parallelism: 3}
+run: {placements: [default, one-worker], repeats: 1, duration: 2s}`, `
+operators: # more than one device holds
+  - {name: in, at: a, rate: 20/s}
+  - {name: left, inputs: [in], memory: 500MiB, parallelism: 2}
+  - {name: right, inputs: [in], memory: 300MiB, parallelism: 1}
+  - {name: end, inputs: [left, right], memory: 240MiB, parallelism: 3}
+run: {placements: [resource-aware], repeats: 1, duration: 2s}`,
+	} {
+		s := parse(t, rest)
+		summary, err := attempt(t, s, nil) // a busy host changes no assignment
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, r := range summary.Placements {
+			trial := last(r)
+			modelled, err := stockScheduler(s, r.Name)(trial.Draw)
+			if err != nil || !reflect.DeepEqual(modelled, stock.Assignment(trial.Instances)) {
+				t.Errorf("%s, in the order %q: Nimbus assigned %v, and the model %v (%v)", r.Name, trial.Draw, trial.Instances, modelled, err)
+			}
+			if r.Draws == nil || trial.Prediction == nil || !trial.Prediction.P50.Finite() {
+				t.Errorf("%s has the predicted draws %v, and its trial the prediction %v", r.Name, r.Draws, trial.Prediction)
+			}
+		}
+	}
+}
+
+// farSensor has a sensor 100 ms from every other device, and an operator that is too much for the tiny one.
+const farSensor = `
+network: {delay: 1ms, links: [{between: [a, [b, c, d, "Küche $1"]], delay: 100ms}]}
+operators:
+  - {name: in, at: a, rate: 50/s}
+  - {name: out, inputs: [in], work: 6ms, parallelism: 1}
+run: {placements: [one-worker, resource-aware, "on:b", "on:Küche $1"]}
+`
+
+func TestPrepareKeepsPredictionsAndWarnsOfOverloads(t *testing.T) {
+	e, err := Prepare(t.Context(), parse(t, farSensor), "", t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	placements := e.Record.Placements
+
+	// The one worker is on a, on the tiny device, or three times in five elsewhere.
+	draws := placements[0].Draws
+	between(t, "draws", draws.Of, 100, 100)
+	between(t, "draws that saturate", draws.Saturated, 10, 30)
+	between(t, "the best draws", draws.Low, 6, 30)
+	between(t, "the median draw", draws.P50, 106, 130)
+	if draws.High.Finite() || draws.P99 < draws.P50 {
+		t.Errorf("draws = %+v, want the worst infinite, and a p99 above the median", draws)
+	}
+	if draws := placements[1].Draws; draws.Low != draws.High || draws.Saturated > 0 {
+		t.Errorf("resource-aware has the draws %+v, want all alike", draws)
+	}
+	between(t, "the median on:b", placements[2].Prediction.P50, 106, 130)
+
+	warnings := e.overloads()
+	between(t, "warnings", len(warnings), 2, 2)
+	mentions(t, "the warnings", strings.Join(warnings, "\n"), "one-worker is predicted not to keep up in", "on:"+tiny+" is predicted not to keep up: ")
+}
+
+func TestPredictTrialFollowsTheObservedShares(t *testing.T) {
+	s := parse(t, farSensor)
+	trial := reports.Trial{Instances: map[string]map[string]int{"in": {"a": 1}, "out": {"a": 1, "b": 1}}}
+	if _, err := PredictTrial(s, true, trial); err == nil {
+		t.Error("a trial that has no plan was predicted")
+	}
+	trial.Plan = model.Plan{Shares: reports.SharesOf(trial.Instances)}
+	for away, least := range map[int]reports.Figure{10: 6, 90: 106} {
+		trial.Tuples = map[string]map[string]int{"in": {"a": 100}, "out": {"a": 100 - away, "b": away}}
+		p := placement{Placement: reports.Placement{Drawn: true}}.predictionOf(s, trial)
+		if p == nil || len(p.Curve) == 0 {
+			t.Fatalf("prediction = %+v, want one with a curve", p)
+		}
+		between(t, "the median", p.P50, least, least+25)
+		between(t, "the p99", p.P99, 106, 150)
+	}
+}
+
+func BenchmarkPredictDraws(b *testing.B) {
+	s, err := scenario.Load("diamond")
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, placement := range []string{stockDefault, oneWorker, resourceAware} {
+		b.Run(placement, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := PredictDraws(s, placement); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
