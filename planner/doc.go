@@ -1,11 +1,15 @@
 // Package planner decides where the operators of a streaming job run on a fleet
 // of devices. It implements the cost model and the algorithms of EQUALITY
 // (Michailidou, Gounaris, Symeonides and Trihinas, Information Systems, 2022,
-// doi:10.1016/j.is.2021.101953), and is pure computation.
+// doi:10.1016/j.is.2021.101953), and a predictor of latency. It is pure computation.
 //
 // Make a [Problem] with [NewProblem], from JSON or by hand, and give it to
 // [Place]. [Problem.Score] and [Problem.Violations] judge a plan from elsewhere.
 // Nothing here changes a Problem, so one may be shared between goroutines.
+//
+// For milliseconds, start from a fleet and a job instead: [Predict] gives the
+// latency of any plan, [Tune] searches for the plan whose prediction is lowest,
+// and [TradeOff] shows what quality checks cost.
 //
 // # The objective
 //

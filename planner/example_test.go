@@ -59,6 +59,36 @@ func ExampleNewProblem() {
 	// Output: filter map[gateway:1], F 4.0
 }
 
+// Plan for the tail of latency, and predict it.
+func ExampleTune() {
+	link := func(ms time.Duration) model.Link { return model.Link{Delay: ms * time.Millisecond} }
+	fleet := model.Fleet{
+		Devices: []model.Device{
+			{Name: "gateway", CPU: 0.15, Memory: 512 * model.MiB},
+			{Name: "fog", CPU: 1, Memory: model.GiB},
+			{Name: "cloud", CPU: 4, Memory: 8 * model.GiB},
+		},
+		Links: [][]model.Link{{{}, link(10), link(60)}, {link(10), {}, link(50)}, {link(60), link(50), {}}},
+	}
+	job := model.Job{Operators: []model.Operator{
+		{Name: "sensors", At: map[string]float64{"gateway": 1}, Rate: 100, Batch: 1, Size: 100, Selectivity: 1},
+		{Name: "detect", Inputs: []string{"sensors"}, Work: 3 * time.Millisecond, Selectivity: 1, Deliver: "fog"},
+	}}
+	result, err := planner.Tune(context.Background(), fleet, job, planner.TuneOptions{Percentile: 0.99, Seed: 1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	prediction, err := planner.Predict(fleet, job, result.Plan, planner.PredictOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("detect", result.Shares["detect"])
+	fmt.Println("keeps up:", len(prediction.Saturated) == 0, "with a p99 below 50 ms:", prediction.P99 < 50)
+	// Output:
+	// detect map[fog:1]
+	// keeps up: true with a p99 below 50 ms: true
+}
+
 // Plan one line of a problem file.
 func ExampleProblem() {
 	const line = `{"name": "example", "alpha": 0.5, "beta": 1, "quality": {"cpu": 1, "ram": 100},

@@ -1,0 +1,84 @@
+package tune
+
+import "math"
+
+// points is the length of a curve. Delays that fall between two points are
+// shared out between them, which keeps a mean exact and blurs a percentile by
+// about 2% of the longest path.
+const points = 56
+
+// A curve is the distribution of the time until a tuple's last result: at[b] is
+// the chance that none comes later than b steps. That includes none, the chance
+// of no result at all.
+type curve struct {
+	none float64
+	at   [points]float64
+}
+
+// add mixes in a share of another curve, delayed by so many steps.
+func (c *curve) add(share float64, other *curve, steps float64) {
+	whole := min(int(steps), points-1)
+	late := share * min(1, steps-float64(whole))
+	early, before := share-late, other.none
+	c.none += share * before
+	for b := range c.at[:whole] {
+		c.at[b] += share * before
+	}
+	to := c.at[whole:]
+	for b, chance := range other.at[:len(to)] {
+		to[b] += early*chance + late*before
+		before = chance
+	}
+}
+
+// join makes the curve that of the later of its own and an independent other's results.
+func (c *curve) join(other *curve) {
+	c.none *= other.none
+	for b := range c.at {
+		c.at[b] *= other.at[b]
+	}
+}
+
+// multiply makes the curve that of so many independent tuples on average: the
+// whole number below, or the one above.
+func (c *curve) multiply(tuples float64) {
+	if tuples == 1 {
+		return
+	}
+	whole, extra := math.Modf(tuples)
+	latest := func(chance float64) float64 {
+		all := 1 - extra + extra*chance
+		switch whole {
+		case 0:
+			return all
+		case 1:
+			return all * chance
+		}
+		return all * math.Pow(chance, whole)
+	}
+	c.none = latest(c.none)
+	for b, chance := range &c.at {
+		c.at[b] = latest(chance)
+	}
+}
+
+// mean is in steps, over the tuples that have a result.
+func (c *curve) mean() float64 {
+	later := 0.0
+	for _, chance := range &c.at {
+		later += 1 - chance
+	}
+	return later / (1 - c.none)
+}
+
+// percentile is in steps too; q is from 0 to 1.
+func (c *curve) percentile(q float64) float64 {
+	wanted, before := c.none+q*(1-c.none), c.none
+	for b, chance := range &c.at {
+		if chance > wanted {
+			return max(0, float64(b)-0.5+(wanted-before)/(chance-before))
+		}
+		before = chance
+	}
+	return points
+}

@@ -1,0 +1,311 @@
+package tune
+
+import "math"
+
+// A Goal says what a search minimises.
+type Goal struct {
+	Percentile float64 // of latency, from 0 to 1; zero is the mean
+	MinChecked float64 // a share checked below this is penalised
+	Rival      Rival   // and so is a median above this one's, unless it is zero
+	Caution    float64 // weight of the waits in queues, which the estimate knows only roughly; 1 is the best guess
+}
+
+// A Rival is a plan whose median should not be exceeded.
+type Rival struct{ Median, Checked float64 }
+
+// Limit returns the highest median that a plan may have. Only checking more than the rival raises it.
+func (r Rival) Limit(beta, checked float64) float64 {
+	return r.Median * max(1, (1+beta*checked)/(1+beta*r.Checked))
+}
+
+const (
+	// comfortable is the load of a CPU, thread or link above which measured latency grows erratic.
+	comfortable = 0.8
+	brink       = 0.96 // the load that counts as saturation
+	period      = 10.0 // of a CPU quota
+	minShare    = 0.01 // a smaller part opens a link for next to nothing
+
+	// CheckBonus is the share of its latency that a plan is marked up for checking
+	// everything, so that checks that cost next to nothing run even if beta is 0.
+	CheckBonus = 0.02
+
+	// MedianMargin is how far a measured median may lie from the 50th percentile
+	// of the true distribution, which matters where that has a cliff.
+	MedianMargin = 0.03
+)
+
+// Strain returns by what share of its latency a plan is marked down for one load.
+func Strain(load float64) float64 {
+	over := max(0, load-brink) // squared too, so that an overload that cannot be avoided is spread
+	return 0.15*max(0, load-comfortable) + 20*over*(1+over)
+}
+
+// Clutter returns by what share of its latency a plan is marked down for one part.
+func Clutter(share float64) float64 {
+	if share < minShare {
+		return 0.02
+	}
+	return 0.002
+}
+
+// An estimator judges plans. It follows the distribution of latency exactly
+// through shares, selectivities and branches, but takes each wait at its mean.
+type estimator struct {
+	*Problem
+	Goal
+	effort int // pairs of parts looked at so far, which is what takes the time
+
+	spare, load []float64 // by device: cores left for checks; share of its cap in use
+	linkLoad    []float64 // by pair of devices
+	loaded      []int     // the pairs whose load is not zero
+	visits      [][]visit // by operator and part
+	strain      float64
+	total       curve
+	step        float64 // between the points of each curve
+}
+
+// A visit is what a tuple meets at one part of an operator.
+type visit struct {
+	checked float64 // share of a source's readings
+	stay    float64 // until it is processed
+	longest float64 // from then until its last result, by the slowest way
+	rest    curve   // the same time's distribution
+}
+
+func newEstimator(p *Problem, goal Goal) *estimator {
+	n := len(p.Devices)
+	return &estimator{
+		Problem: p, Goal: goal,
+		spare: make([]float64, n), load: make([]float64, n), linkLoad: make([]float64, n*n), visits: make([][]visit, len(p.Operators)),
+	}
+}
+
+// cost returns the logarithm of the goal's objective, plus the penalties.
+func (e *estimator) cost(plan Plan) float64 {
+	checked := e.estimate(plan)
+	mean, median := e.mean(), e.percentile(0.5+MedianMargin)
+	// The lesser term breaks ties, and gives a slope where a percentile has none.
+	latency := mean + 0.1*median
+	if q := e.Percentile; q > 0 {
+		latency = e.percentile(q+min(MedianMargin, (1-q)/2)) + 0.1*mean
+	}
+	cost := math.Log((latency+1e-6)/(1+e.Beta*checked)) + e.strain - CheckBonus*checked
+	if limit := e.Rival.Limit(e.Beta, checked); limit > 0 && median > limit {
+		cost += 2 * math.Log(median/limit)
+	}
+	if short := e.MinChecked - checked; short > 1e-9 {
+		cost += 1 + 10*short
+	}
+	for _, parts := range plan {
+		for _, p := range parts {
+			cost += Clutter(p.Share)
+		}
+	}
+	return cost
+}
+
+// resultless reports whether so few readings have a result that the curve is all rounding.
+func (e *estimator) resultless() bool { return e.total.none > 1-1e-9 }
+
+func (e *estimator) mean() float64 {
+	if e.resultless() {
+		return points * e.step
+	}
+	return e.total.mean() * e.step
+}
+
+func (e *estimator) percentile(q float64) float64 {
+	if e.resultless() {
+		return points * e.step
+	}
+	return e.total.percentile(q) * e.step
+}
+
+// estimate finds the plan's distribution of latency, and returns its share checked.
+func (e *estimator) estimate(plan Plan) (checked float64) {
+	for i, parts := range plan {
+		if cap(e.visits[i]) < len(parts) {
+			e.visits[i] = make([]visit, 2*len(parts))
+		}
+		e.visits[i] = e.visits[i][:len(parts)]
+	}
+	e.effort += 8 + len(e.Devices)/8
+	e.loadDevices(plan)
+	checked = e.fillWithChecks(plan)
+	e.loadLinks(plan)
+	e.step = 1.15 * max(e.timeVisits(plan), 1e-6) / points // with room for the blur
+	e.trace(plan)
+	return checked
+}
+
+func (e *estimator) loadDevices(plan Plan) {
+	for u := range e.Devices {
+		e.spare[u], e.load[u] = e.Devices[u].Capacity.CPU, e.Devices[u].Idle
+	}
+	for i, parts := range plan {
+		for _, p := range parts {
+			cores := p.Share * e.Operators[i].Need.CPU
+			e.spare[p.Device] -= cores
+			e.load[p.Device] += cores
+		}
+	}
+}
+
+func (e *estimator) fillWithChecks(plan Plan) (checked float64) {
+	for i, parts := range plan {
+		op := &e.Operators[i]
+		if !e.FreeChecks || len(op.Parents) > 0 {
+			continue
+		}
+		for k, p := range parts {
+			share, cores := p.Check, p.Share*op.Rate*e.CheckWork
+			if cores > 0 && share*cores > e.spare[p.Device]+1e-12 {
+				share = math.Floor(1000*max(0, e.spare[p.Device])/cores) / 1000
+			}
+			e.visits[i][k].checked = share
+			e.spare[p.Device] -= share * cores
+			e.load[p.Device] += share * cores
+			checked += op.Weight * p.Share * share
+		}
+	}
+	return checked
+}
+
+// loadLinks also charges the devices for sending and receiving, and turns their cores into loads.
+func (e *estimator) loadLinks(plan Plan) {
+	for _, pair := range e.loaded {
+		e.linkLoad[pair] = 0
+	}
+	e.loaded = e.loaded[:0]
+	for i, parts := range plan {
+		op := &e.Operators[i]
+		for _, j := range op.Children {
+			e.effort += len(parts) * len(plan[j])
+			for _, from := range parts {
+				for _, to := range plan[j] {
+					e.send(from.Device, to.Device, op.Rate*op.Selectivity*from.Share*to.Share, op.Bytes)
+				}
+			}
+		}
+	}
+	e.strain = 0
+	for u := range e.Devices {
+		if d := &e.Devices[u]; e.load[u] > d.Idle {
+			e.load[u] /= max(d.Cap, 1e-3)
+			e.strain += Strain(e.load[u])
+		}
+	}
+	for _, pair := range e.loaded {
+		e.strain += Strain(e.linkLoad[pair])
+	}
+}
+
+func (e *estimator) send(u, v int, rate, bytes float64) {
+	if u == v {
+		return
+	}
+	e.load[u] += rate * e.Hop.Send
+	e.load[v] += rate * e.Hop.Receive
+	if load := rate * bytes * max(e.Links[u][v].PerByte, e.Links[u][v].Lossy); load > 0 {
+		pair := u*len(e.Devices) + v
+		if e.linkLoad[pair] == 0 {
+			e.loaded = append(e.loaded, pair)
+		}
+		e.linkLoad[pair] += load
+	}
+}
+
+// queue returns the wait at a load, in service times. Sensors keep a steady
+// beat, so it starts to rise later than an M/D/1 queue's.
+func (e *estimator) queue(load float64) float64 {
+	load = min(load, brink)
+	return e.Caution * 0.25 * load * load * load / (1 - load)
+}
+
+// ahead returns how many of a burst of tuples come before one of them, on average.
+func ahead(burst float64) float64 { return max(0, burst-1) / 2 }
+
+// timeVisits returns the latency of the slowest way through the job.
+func (e *estimator) timeVisits(plan Plan) (longest float64) {
+	for i := len(plan) - 1; i >= 0; i-- {
+		op := &e.Operators[i]
+		for k, p := range plan[i] {
+			v := &e.visits[i][k]
+			v.stay, v.longest = e.stay(op, p, v.checked), 0
+			for _, j := range op.Children {
+				for l, to := range plan[j] {
+					next := &e.visits[j][l]
+					v.longest = max(v.longest, e.way(op, p, to)+next.stay+next.longest)
+				}
+			}
+			longest = max(longest, v.stay+v.longest)
+		}
+	}
+	return longest
+}
+
+func (e *estimator) stay(op *Operator, p Part, checked float64) float64 {
+	d, load := &e.Devices[p.Device], e.load[p.Device]
+	work := op.Work + checked*e.CheckWork
+	busy := work*d.Stretch + op.Wait
+	thread := op.Rate * p.Share * busy
+	e.strain += Strain(thread)
+
+	quota := min(max(d.Cap, 1e-3), 1)
+	before := ahead(op.Burst * p.Share)
+	// Work runs at full speed until it has used what is left of the period's quota.
+	throttled := max(0, (1+before)*work/quota-period*max(0, 1-load)) * (1 - quota)
+	return (1+before)*busy + throttled + busy*e.queue(thread) + (work+e.Hop.Receive)/quota*e.queue(load)
+}
+
+// way returns the time from one part of an operator to one of a child.
+func (e *estimator) way(op *Operator, from, to Part) float64 {
+	if from.Device == to.Device {
+		return e.Hop.Local
+	}
+	link := &e.Links[from.Device][to.Device]
+	turns := 1 + ahead(op.Burst*op.Selectivity*from.Share*to.Share) + e.queue(e.linkLoad[from.Device*len(e.Devices)+to.Device])
+	return e.Hop.Remote + link.Delay + turns*op.Bytes*link.PerByte
+}
+
+// trace works out the curves, from the sinks back to the sources.
+func (e *estimator) trace(plan Plan) {
+	readings := 0.0
+	for i := range e.Operators {
+		if op := &e.Operators[i]; len(op.Parents) == 0 {
+			readings += op.Rate
+		}
+	}
+	e.total = curve{}
+	for i := len(plan) - 1; i >= 0; i-- {
+		op := &e.Operators[i]
+		for k, p := range plan[i] {
+			v := &e.visits[i][k]
+			e.traceFrom(plan, op, p, &v.rest)
+			if len(op.Parents) == 0 && readings > 0 {
+				e.total.add(p.Share*op.Rate/readings, &v.rest, v.stay/e.step)
+			}
+		}
+		e.effort += len(plan[i])
+	}
+}
+
+func (e *estimator) traceFrom(plan Plan, op *Operator, from Part, rest *curve) {
+	rest.none = 0
+	for b := range rest.at {
+		rest.at[b] = 1
+	}
+	for n, j := range op.Children {
+		var branch curve
+		for l, to := range plan[j] {
+			next := &e.visits[j][l]
+			branch.add(to.Share, &next.rest, (e.way(op, from, to)+next.stay)/e.step)
+		}
+		if n == 0 {
+			*rest = branch
+		} else {
+			rest.join(&branch)
+		}
+	}
+	rest.multiply(op.Selectivity)
+}

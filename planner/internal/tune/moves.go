@@ -1,0 +1,319 @@
+package tune
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+const noise = 1e-10 // a share or an overload below this is rounding
+
+// A mover changes a plan at random. A move that reports success has kept the
+// capacities and the allowed devices; one that fails leaves the plan in ruins.
+type mover struct {
+	*Problem
+	rng              *rand.Rand
+	movable, sources []int
+	nearest          [][]int // byDistance of each device, once it is needed
+
+	plan  Plan
+	free  []Resources
+	group []int // scratch
+}
+
+func newMover(p *Problem, rng *rand.Rand) *mover {
+	m := &mover{
+		Problem: p, rng: rng,
+		nearest: make([][]int, len(p.Devices)), plan: make(Plan, len(p.Operators)), free: make([]Resources, len(p.Devices)),
+	}
+	for i, op := range p.Operators {
+		if op.Fixed == nil {
+			m.movable = append(m.movable, i)
+		} else if len(op.Parents) == 0 {
+			m.sources = append(m.sources, i)
+		}
+	}
+	return m
+}
+
+func (m *mover) reset(plan Plan) {
+	m.plan.copyFrom(plan)
+	for u := range m.Devices {
+		m.free[u] = m.Devices[u].Capacity
+	}
+	for i, parts := range plan {
+		for _, p := range parts {
+			m.take(i, p.Device, p.Share)
+		}
+	}
+}
+
+func (m *mover) move() bool {
+	draw := m.rng.Float64()
+	if len(m.movable) == 0 || m.FreeChecks && draw < 0.06 {
+		return m.recheck()
+	}
+	i := pick(m.rng, m.movable)
+	switch {
+	case draw < 0.55:
+		return m.shift(i)
+	case draw < 0.7:
+		return m.exchange(pick(m.rng, m.plan[i]).Device, m.target(i))
+	}
+	return m.regrow(m.around(i), m.target(i))
+}
+
+func pick[T any](rng *rand.Rand, from []T) T { return from[rng.IntN(len(from))] }
+
+func (m *mover) chance(p float64) bool { return m.rng.Float64() < p }
+
+func (m *mover) near(u int) []int {
+	if m.nearest[u] == nil {
+		m.nearest[u] = m.byDistance(u)
+	}
+	return m.nearest[u]
+}
+
+// neighbour returns a parent or a child of operator i, or else i.
+func (m *mover) neighbour(i int) int {
+	op := &m.Operators[i]
+	k := m.rng.IntN(len(op.Parents) + len(op.Children) + 1)
+	if k < len(op.Parents) {
+		return op.Parents[k]
+	} else if k -= len(op.Parents); k < len(op.Children) {
+		return op.Children[k]
+	}
+	return i
+}
+
+// target returns a device for operator i, most often at or near itself or a neighbour.
+func (m *mover) target(i int) int {
+	order := m.near(pick(m.rng, m.plan[m.neighbour(i)]).Device)
+	rank := int(math.Pow(float64(len(order)+1), m.rng.Float64())) - 1
+	for k := range order {
+		if u := order[(rank+k)%len(order)]; m.Operators[i].Allowed[u] {
+			return u
+		}
+	}
+	return order[0]
+}
+
+// recheck changes what one part of a source checks.
+func (m *mover) recheck() bool {
+	parts := m.plan[pick(m.rng, m.sources)]
+	share := min(1, max(0, float64(m.rng.IntN(41)-10)/20)) // none or all, half of the time
+	if m.chance(0.7) {
+		k := m.rng.IntN(len(parts))
+		parts = parts[k : k+1]
+	}
+	for k := range parts {
+		parts[k].Check = share
+	}
+	return m.FreeChecks
+}
+
+// shift moves some or all of one part of operator i to another device.
+func (m *mover) shift(i int) bool {
+	from, to := pick(m.rng, m.plan[i]), pick(m.rng, m.plan[i]).Device
+	if to == from.Device || m.chance(0.25) {
+		to = m.target(i)
+	}
+	share := from.Share
+	switch m.rng.IntN(4) {
+	case 0:
+		share = min(share, m.room(i, to))
+	case 1:
+		share *= m.rng.Float64()
+	case 2:
+		share = min(share, 0.1*m.rng.Float64()*m.rng.Float64())
+	}
+	if to == from.Device || share < noise || !m.Operators[i].Allowed[to] {
+		return false
+	}
+	m.add(i, from.Device, -share)
+	m.add(i, to, share)
+	return m.relieve(to, i, from.Device)
+}
+
+// exchange moves all that may move from device u to v and, half of the time, the other way too.
+func (m *mover) exchange(u, v int) bool {
+	if u == v {
+		return false
+	}
+	both := m.chance(0.5)
+	for _, i := range m.movable {
+		share := 0.0
+		if m.Operators[i].Allowed[v] {
+			share = m.plan.share(i, u)
+		}
+		if both && m.Operators[i].Allowed[u] {
+			share -= m.plan.share(i, v)
+		}
+		m.add(i, u, -share)
+		m.add(i, v, share)
+	}
+	return m.relieve(v, -1, u) && m.relieve(u, -1, v)
+}
+
+// around returns operator i with a few that are connected to it, or with what follows it.
+func (m *mover) around(i int) []int {
+	group := append(m.group[:0], i)
+	join := func(j int) {
+		if m.Operators[j].Fixed == nil && !slices.Contains(group, j) {
+			group = append(group, j)
+		}
+	}
+	if m.chance(0.3) {
+		for k := 0; k < len(group); k++ {
+			for _, j := range m.Operators[group[k]].Children {
+				join(j)
+			}
+		}
+	} else {
+		for range m.rng.IntN(7) {
+			join(m.neighbour(pick(m.rng, group)))
+		}
+	}
+	slices.Sort(group)
+	if m.chance(0.3) {
+		slices.Reverse(group)
+	}
+	m.group = group
+	return group
+}
+
+// regrow takes the operators off their devices, and packs them in turn from device u outwards.
+func (m *mover) regrow(group []int, u int) bool {
+	for _, i := range group {
+		for _, p := range m.plan[i] {
+			m.take(i, p.Device, -p.Share)
+		}
+		m.plan[i] = m.plan[i][:0]
+	}
+	whole, wander := m.chance(0.5), m.chance(0.5)
+	for _, i := range group {
+		if !m.pour(i, 1, u, -1, whole) {
+			return false
+		}
+		if wander {
+			u = m.plan[i][len(m.plan[i])-1].Device
+		}
+	}
+	return true
+}
+
+// relieve pushes operators off device u until it is within its capacity. It
+// spares operator keep while there are others, and favours the device that was vacated.
+func (m *mover) relieve(u, keep, vacated int) bool {
+	first := m.rng.IntN(len(m.movable))
+	for k := range 2 * len(m.movable) {
+		if m.free[u].CPU > -noise && m.free[u].RAM > -noise {
+			break
+		}
+		i := m.movable[(first+k)%len(m.movable)]
+		has, need := m.plan.share(i, u), m.Operators[i].Need
+		if has == 0 || i == keep && k < len(m.movable) {
+			continue
+		}
+		share := max(excess(m.free[u].CPU, need.CPU), excess(m.free[u].RAM, need.RAM))
+		if share == 0 {
+			continue
+		}
+		if share > has-minShare || m.chance(0.25) {
+			share = has
+		}
+		start := pick(m.rng, m.plan[i]).Device
+		if m.chance(0.5) {
+			start = vacated
+		}
+		m.add(i, u, -share)
+		if !m.pour(i, share, start, u, m.chance(0.3)) {
+			return false
+		}
+	}
+	return m.free[u].CPU > -noise && m.free[u].RAM > -noise
+}
+
+// excess returns the share of a need that makes up for what a device lacks.
+func excess(free, need float64) float64 {
+	if free > -noise || need == 0 {
+		return 0
+	}
+	return -free / need
+}
+
+// pour gives a share of operator i to the devices from u outwards, except one.
+// With whole, the nearest that can take all of it gets it, if there is any.
+func (m *mover) pour(i int, share float64, u, except int, whole bool) bool {
+	op := &m.Operators[i]
+	// With care, it leaves each thread some slack, opens no dust, and passes over a device now and then.
+	careful := func(v int) float64 {
+		room := m.room(i, v)
+		if thread := op.Rate * op.busy(&m.Devices[v]); thread > comfortable {
+			room = min(room, comfortable/thread-m.plan.share(i, v))
+		}
+		if room < min(share, minShare) || v != u && m.chance(0.15) {
+			return 0
+		}
+		return room
+	}
+	for pass := range 3 {
+		if pass == 0 && !whole {
+			continue
+		}
+		for _, v := range m.near(u) {
+			if v == except {
+				continue
+			}
+			room := m.room(i, v)
+			if pass < 2 && room > 0 {
+				room = careful(v)
+			}
+			if room >= share {
+				m.add(i, v, share)
+				return true
+			} else if pass > 0 && room > noise {
+				m.add(i, v, room)
+				if share -= room; share < noise {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// room returns how much more of operator i device u can hold.
+func (m *mover) room(i, u int) float64 {
+	op, room := &m.Operators[i], 1.0
+	if !op.Allowed[u] {
+		return 0
+	}
+	if op.Need.CPU > 0 {
+		room = min(room, m.free[u].CPU/op.Need.CPU)
+	}
+	if op.Need.RAM > 0 {
+		room = min(room, m.free[u].RAM/op.Need.RAM)
+	}
+	return max(0, room)
+}
+
+// add changes operator i's share on device u, up or down.
+func (m *mover) add(i, u int, share float64) {
+	m.take(i, u, share)
+	k := m.plan.find(i, u)
+	switch {
+	case k < 0 && share > noise:
+		m.plan[i] = append(m.plan[i], Part{Device: u, Share: share})
+	case k < 0:
+	case m.plan[i][k].Share+share < noise:
+		m.plan[i] = slices.Delete(m.plan[i], k, k+1)
+	default:
+		m.plan[i][k].Share += share
+	}
+}
+
+func (m *mover) take(i, u int, share float64) {
+	m.free[u].CPU -= share * m.Operators[i].Need.CPU
+	m.free[u].RAM -= share * m.Operators[i].Need.RAM
+}

@@ -1,0 +1,109 @@
+// Package tune searches for plans of low latency. It judges them by an estimate
+// that takes microseconds, and leaves the last word to the predictor.
+package tune
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Problem is a job on a fleet, by index. Times are in milliseconds, and CPU in cores of the host.
+type Problem struct {
+	Devices   []Device
+	Links     [][]Link   // [from][to]
+	Operators []Operator // each after its parents
+	Hop       Hop
+
+	CheckWork  float64 // CPU time to check a reading
+	FreeChecks bool    // the plan chooses what to check; otherwise Work and Need include the checks
+	Beta       float64
+}
+
+// A Hop is what Storm and the network add to a tuple's way to its next operator.
+type Hop struct {
+	Local, Remote float64 // latency within a device, and between two
+	Send, Receive float64 // CPU time at each end of a link
+}
+
+// Resources is a need or a capacity.
+type Resources struct{ CPU, RAM float64 }
+
+// A Device is one machine.
+type Device struct {
+	Capacity  Resources // for operators and checks, which no plan exceeds
+	Cap, Idle float64   // its whole CPU quota, and what Storm takes of that with no tuples
+	Stretch   float64   // how many times its CPU time a tuple takes
+}
+
+// A Link is the way from one device to another.
+type Link struct {
+	Delay   float64
+	PerByte float64 // time that a byte occupies it
+	Lossy   float64 // the least time between bytes that TCP keeps up at its loss
+}
+
+// An Operator is one step of the job.
+type Operator struct {
+	Parents, Children []int
+	Fixed             []Part // of one that cannot move, such as a source
+	Allowed           []bool // by device
+	Need              Resources
+	Rate              float64 // tuples in, each millisecond
+	Burst             float64 // tuples that arrive together
+	Bytes             float64 // on the wire, of a tuple that it emits
+	Work, Wait        float64 // for each tuple
+	Selectivity       float64
+	Weight            float64 // of a source in the share checked; they sum to 1
+}
+
+// A Part is one device's share of an operator.
+type Part struct {
+	Device int
+	Share  float64
+	// Check is the share of a source's readings here to check, as far as the operators leave room.
+	Check float64
+}
+
+// A Plan has the parts of each operator.
+type Plan [][]Part
+
+// copyFrom makes the plan equal to another of the same problem, in the memory that it has.
+func (p Plan) copyFrom(other Plan) Plan {
+	for i, parts := range other {
+		p[i] = append(p[i][:0], parts...)
+	}
+	return p
+}
+
+func (p Plan) clone() Plan { return make(Plan, len(p)).copyFrom(p) }
+
+// find returns the position of device u among operator i's parts, or -1.
+func (p Plan) find(i, u int) int {
+	for k := range p[i] {
+		if p[i][k].Device == u {
+			return k
+		}
+	}
+	return -1
+}
+
+func (p Plan) share(i, u int) float64 {
+	if k := p.find(i, u); k >= 0 {
+		return p[i][k].Share
+	}
+	return 0
+}
+
+// busy returns how long a tuple holds the one thread that the operator has on the device.
+func (o *Operator) busy(d *Device) float64 { return o.Work*d.Stretch + o.Wait }
+
+// byDistance returns all devices, the nearest to u first.
+func (p *Problem) byDistance(u int) []int {
+	order := make([]int, len(p.Devices))
+	for v := range order {
+		order[v] = v
+	}
+	order[0], order[u] = u, 0
+	slices.SortStableFunc(order[1:], func(a, b int) int { return cmp.Compare(p.Links[u][a].Delay, p.Links[u][b].Delay) })
+	return order
+}

@@ -1,0 +1,148 @@
+package planner
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"fogstorm/planner/internal/tune"
+	"fogstorm/planner/model"
+)
+
+// What the estimate assumes of Storm and TCP. They only steer the search: the predictor judges its outcome.
+const (
+	tuneFraming    = 100   // bytes around a tuple
+	tuneRetransmit = 200.0 // ms until a lost packet is sent again
+	tuneSegment    = 1448  // bytes in a full packet
+	tuneIdle       = 0.05  // cores that a worker uses beside its tuples
+)
+
+var tuneHop = tune.Hop{Local: 0.07, Remote: 1.2, Send: 0.12, Receive: 0.12}
+
+// restate returns the job and the fleet for package tune. Operators keep their
+// positions; after them comes one that does nothing for each sink's deliver device.
+func (t *tuner) restate() (*tune.Problem, error) {
+	p := &tune.Problem{Hop: tuneHop, Beta: t.in.Beta, FreeChecks: t.choosesChecks(), CheckWork: model.Millis(t.job.Quality.Work)}
+	for u, d := range t.fleet.Devices {
+		p.Devices = append(p.Devices, tune.Device{
+			Capacity: tune.Resources(t.in.Devices[u].Resources), Cap: d.Cap(), Idle: tuneIdle, Stretch: d.Stretch(),
+		})
+		links := make([]tune.Link, len(t.fleet.Devices))
+		for v, l := range t.fleet.Links[u] {
+			links[v] = t.restateLink(l)
+		}
+		p.Links = append(p.Links, links)
+	}
+	rates := t.job.InputRates()
+	for i, o := range t.job.Operators {
+		p.Operators = append(p.Operators, t.restateOperator(i, rates[o.Name]/1000, p.Operators))
+	}
+	for i, o := range t.job.Operators {
+		if o.Deliver == "" {
+			continue
+		}
+		u, known := t.in.deviceAt[o.Deliver]
+		if !known {
+			return nil, fmt.Errorf("operator %q delivers to unknown device %q", o.Name, o.Deliver)
+		}
+		p.Operators[i].Children = append(p.Operators[i].Children, len(p.Operators))
+		p.Operators = append(p.Operators, tune.Operator{Parents: []int{i}, Fixed: []tune.Part{{Device: u, Share: 1}}, Selectivity: 1})
+	}
+	return p, nil
+}
+
+// restateLink counts loss as delay: at its mean, or for a percentile by how much of the tail it takes up.
+func (t *tuner) restateLink(l model.Link) tune.Link {
+	link := tune.Link{Delay: model.Millis(l.Delay)}
+	link.Lossy = 2 * link.Delay * math.Sqrt(l.Loss) / (1.22 * tuneSegment) // Mathis's bound
+	weight := l.Loss
+	if q := t.Target(); q > 0.5 {
+		weight = min(1, l.Loss/(1-q))
+		link.Delay += model.Millis(l.Jitter) / 2
+	}
+	link.Delay += weight * (tuneRetransmit + 2*link.Delay)
+	if l.Bandwidth > 0 {
+		link.PerByte = 8000 / float64(l.Bandwidth)
+	}
+	return link
+}
+
+// restateOperator takes the operator's input rate, in tuples a millisecond, and those before it.
+func (t *tuner) restateOperator(i int, rate float64, before []tune.Operator) tune.Operator {
+	o, indexed := t.job.Operators[i], &t.in.ops[i]
+	op := tune.Operator{
+		Parents: indexed.parents, Children: slices.Clone(indexed.children), Allowed: indexed.allowed, Need: tune.Resources(indexed.need),
+		Rate: rate, Work: model.Millis(o.Work), Wait: model.Millis(o.Wait), Selectivity: indexed.selectivity,
+	}
+	if o.IsSource() {
+		op.Burst, op.Bytes, op.Weight = float64(o.Batch*len(indexed.fixed)), float64(o.Size)+tuneFraming, indexed.trust/t.in.totalTrust()
+		for _, p := range indexed.fixed {
+			op.Fixed = append(op.Fixed, tune.Part{Device: p.device, Share: p.share, Check: 1})
+		}
+		if q := t.in.Quality; q != nil && q.Share != nil {
+			op.Work += *q.Share * model.Millis(t.job.Quality.Work)
+		}
+	}
+	for _, j := range op.Parents {
+		parent := &before[j]
+		burst := parent.Burst * parent.Selectivity
+		if len(parent.Parents) == 0 {
+			burst = float64(t.job.Operators[j].Batch) // sensors do not send in step
+		}
+		op.Burst = max(op.Burst, burst)
+		if rate > 0 {
+			op.Bytes += parent.Bytes * parent.Rate * parent.Selectivity / rate
+		}
+	}
+	return op
+}
+
+// indexed returns feasible shares as a plan of t.problem that checks what fits.
+func (t *tuner) indexed(shares model.Shares) tune.Plan {
+	plan := make(tune.Plan, len(t.problem.Operators))
+	for i, op := range t.problem.Operators {
+		if plan[i] = op.Fixed; op.Fixed != nil {
+			continue
+		}
+		for u, d := range t.fleet.Devices {
+			if share := shares[t.in.ops[i].name][d.Name]; share > 0 {
+				plan[i] = append(plan[i], tune.Part{Device: u, Share: share})
+			}
+		}
+	}
+	return plan
+}
+
+// named returns a plan of t.problem with names, and with the cost model's figures for what it checks.
+func (t *tuner) named(plan tune.Plan) Result {
+	l := t.in.sourceLayout()
+	for _, i := range t.in.movable {
+		var s split
+		for _, p := range plan[i] {
+			s = append(s, part{p.Device, p.Share})
+		}
+		if len(s) == 1 {
+			s[0].share = 1 // and not 0.9999999999999999
+		}
+		l.set(i, s.sorted())
+	}
+	if len(l.overloads()) > 0 { // by rounding
+		return t.equality
+	}
+	r := l.result()
+	if !t.choosesChecks() {
+		return r
+	}
+	r.DQ = 0
+	for _, i := range t.in.sources {
+		op, checked := &t.in.ops[i], 0.0
+		for _, p := range plan[i] {
+			r.Checked[op.name][t.in.Devices[p.Device].Name] = p.Check
+			checked += p.Check * p.Share
+		}
+		r.DQ += op.trust * checked / op.fixed.total()
+	}
+	r.DQ /= t.in.totalTrust()
+	r.F = t.in.objective(r.Latency, r.DQ)
+	return r
+}
