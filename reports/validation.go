@@ -179,16 +179,15 @@ func (v *Validation) ruled(ruling Ruling) []Finding {
 
 func (s *Summary) rule(f Finding) (Ruling, string) {
 	p := s.subject()
-	why, _ := splitReason(p.Reason)
 	switch {
 	case !s.Valid:
 		return CannotTell, "the run is not valid: " + s.Caveats[0]
 	case p.Status == Overloaded:
-		return Fail, "the placement is overloaded: " + why
-	case p.Status == Failed && ownFault(why):
-		return Fail, "the placement failed: " + why
+		return Fail, "the placement is overloaded: " + p.Reason
+	case p.Status == Failed && ownFault(p.Reason):
+		return Fail, "the placement failed: " + p.Reason
 	case p.Status != OK:
-		return CannotTell, "it was not measured, and the placement may not be at fault: " + why
+		return CannotTell, "it was not measured, and the placement may not be at fault: " + p.Reason
 	case f.allowsNoLoss() && p.Lost > 0:
 		return Fail, fmt.Sprintf("it lost %d of %s, and may lose none", p.Lost, count(f.Readings, "reading"))
 	case len(p.counted()) < 2:

@@ -31,6 +31,11 @@ func (r Result) measure(q Requirement) Finding {
 	case RequireP99:
 		f.Measured, f.Readings, repeats = r.P99, r.Samples, known(r.each(func(t TrialResult) Figure { return t.P99 }))
 		bounds = rankInterval(r.latencies(), 0.99).union(factorInterval(repeats, f.Measured))
+		levels := known(r.medians()) // a plan's p99s differ mostly by chance, and its medians do not
+		if r.Drawn {
+			levels = repeats
+		}
+		bounds[1] = max(bounds[1], max(f.Measured, clockTick)*slowRepeat(levels))
 	case RequireLost:
 		f.Measured = Figure(r.Lost) / Figure(f.Readings)
 		repeats = known(r.each(func(t TrialResult) Figure { return Figure(t.Lost) / Figure(len(t.Samples)) }))
@@ -90,6 +95,18 @@ func factorInterval(repeats []float64, estimate Figure) Interval {
 		bounds[1] = Figure(infinite)
 	}
 	return bounds
+}
+
+// slowRepeat returns by what factor one more repeat may be slower as a whole,
+// from a figure of each: the top of Student's prediction interval. A few repeats
+// seldom include a slow one, yet slow ones make the tail.
+func slowRepeat(levels []float64) Figure {
+	if len(levels) < 2 || slices.Contains(levels, infinite) {
+		return Figure(infinite)
+	}
+	n := float64(len(levels))
+	_, variance := logMoments(levels)
+	return Figure(math.Exp(studentsT(n-1) * math.Sqrt((n+1)*variance)))
 }
 
 // countInterval returns Clopper and Pearson's interval for the chance of what happened k times in n.

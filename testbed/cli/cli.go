@@ -15,9 +15,17 @@ import (
 
 // Exit statuses.
 const (
-	exitDone     = 0
-	exitFailed   = 1
-	exitBadInput = 2
+	exitDone       = 0
+	exitFailed     = 1
+	exitBadInput   = 2
+	exitNotMet     = 3
+	exitCannotTell = 4
+)
+
+// The verdicts of validate that are not a pass.
+var (
+	errNotMet     = errors.New("a requirement is not met")
+	errCannotTell = errors.New("this run cannot tell whether the requirements are met")
 )
 
 // badInput marks an error that the user mends by changing a file or a flag.
@@ -49,19 +57,27 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 
 	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		fmt.Fprintf(stderr, "%v\nSee '%s --help'.\n", err, cmd.CommandPath())
+		return exitBadInput
+	} else if err != nil {
+		fmt.Fprintln(stderr, err)
+	}
+	return exitStatus(err)
+}
+
+func exitStatus(err error) int {
 	switch {
 	case err == nil:
 		return exitDone
-	case !started:
-		fmt.Fprintf(stderr, "%v\nSee '%s --help'.\n", err, cmd.CommandPath())
-		return exitBadInput
 	case errors.As(err, &badInput{}):
-		fmt.Fprintln(stderr, err)
 		return exitBadInput
-	default:
-		fmt.Fprintln(stderr, err)
-		return exitFailed
+	case errors.Is(err, errNotMet):
+		return exitNotMet
+	case errors.Is(err, errCannotTell):
+		return exitCannotTell
 	}
+	return exitFailed
 }
 
 func commands() []*cobra.Command {
@@ -74,5 +90,6 @@ func commands() []*cobra.Command {
 		renderCommand(),
 		reportCommand(),
 		studyCommand(),
+		validateCommand(),
 	}
 }

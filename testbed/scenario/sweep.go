@@ -25,6 +25,7 @@ type knob struct {
 var knobs = map[string]knob{
 	"rate":  {quantity{units: withUnit(rateUnits, ""), min: readingRate.min, max: readingRate.max, example: "50"}, (*Scenario).setRate},
 	"delay": {quantity{units: withUnit(noUnit, "x"), min: "0", max: "1000", example: "2, for twice as long"}, (*Scenario).scaleDelays},
+	"cpu":   {quantity{units: withUnit(noUnit, "x"), min: "0.0001", max: "1000", example: "0.5, for half as much"}, (*Scenario).scaleAllCPU},
 	"beta":  {beta, (*Scenario).setBeta},
 }
 
@@ -35,12 +36,13 @@ func withUnit(units map[string]string, unit string) map[string]string {
 	return units
 }
 
-// Sweep returns a step for each value in "KEY=a,b,c". The devices stay as they are.
+// Sweep returns a step for each value in "KEY=a,b,c". The devices keep their names and memory.
 func (s *Scenario) Sweep(vary string) ([]Step, error) {
 	key, values, _ := strings.Cut(vary, "=")
 	k, known := knobs[key]
 	if !known || values == "" {
-		return nil, fmt.Errorf("cannot vary %s; write rate=40,80 (readings a second, over all sources), delay=0.5,2 (times as long) or beta=0,1", quote(vary))
+		return nil, fmt.Errorf("cannot vary %s; write rate=40,80 (readings a second, over all sources), delay=0.5,2 (times as long), "+
+			"cpu=0.5,1 (times as much) or beta=0,1", quote(vary))
 	}
 	var steps []Step
 	var errs []error
@@ -67,7 +69,7 @@ func (s *Scenario) Sweep(vary string) ([]Step, error) {
 // clone copies what a knob may change.
 func (s *Scenario) clone() *Scenario {
 	c := *s
-	c.Job.Operators, c.Fleet.Links = slices.Clone(s.Job.Operators), slices.Clone(s.Fleet.Links)
+	c.Job.Operators, c.Fleet.Devices, c.Fleet.Links = slices.Clone(s.Job.Operators), slices.Clone(s.Fleet.Devices), slices.Clone(s.Fleet.Links)
 	for i, row := range c.Fleet.Links {
 		c.Fleet.Links[i] = slices.Clone(row)
 	}
@@ -101,10 +103,55 @@ func (s *Scenario) scaleDelays(factor float64) error {
 	return nil
 }
 
+// scaleCPU scales the CPU of the named devices, to a thousandth of a core.
+func (s *Scenario) scaleCPU(factor float64, devices []string) error {
+	least, _ := deviceCPU.parse(deviceCPU.min)
+	most, _ := deviceCPU.parse(deviceCPU.max)
+	for _, name := range devices {
+		d := &s.Fleet.Devices[s.Fleet.Index(name)]
+		d.CPU = math.Round(d.CPU*factor*1000) / 1000
+		if cores := min(d.CPU, d.Cap()); cores < least {
+			return fmt.Errorf("%s would have %v of a core, and Storm needs %v", d.Name, cores, least)
+		} else if d.CPU > most {
+			return fmt.Errorf("%s would have %v cores, and the most is %v", d.Name, d.CPU, most)
+		}
+	}
+	return nil
+}
+
+func (s *Scenario) scaleAllCPU(factor float64) error { return s.scaleCPU(factor, s.Fleet.Names()) }
+
 func (s *Scenario) setBeta(beta float64) error {
 	if q := s.Job.Quality; len(q.Checks) == 0 || q.Share != nil {
 		return errors.New("beta changes nothing here; give the scenario quality checks with no fixed share")
 	}
 	s.Job.Quality.Beta = beta
 	return nil
+}
+
+// TimesRate returns a copy with every source's rate multiplied. Like TimesDelay
+// and TimesCPU, and unlike a sweep, it leaves the sources where they are, and
+// fails only beyond what a scenario can express, not where the job no longer fits.
+func (s *Scenario) TimesRate(factor float64) (*Scenario, error) {
+	c := s.clone()
+	most, _ := readingRate.parse(readingRate.max)
+	for i := range c.Job.Operators {
+		o := &c.Job.Operators[i]
+		if o.Rate *= factor; o.Rate > most {
+			return nil, fmt.Errorf("a rate would be %.0f/s, and the highest is %s", o.Rate, readingRate.max)
+		}
+	}
+	return c, nil
+}
+
+// TimesDelay returns a copy with every link's delay and jitter multiplied.
+func (s *Scenario) TimesDelay(factor float64) (*Scenario, error) {
+	c := s.clone()
+	return c, c.scaleDelays(factor)
+}
+
+// TimesCPU returns a copy with the CPU of the named devices multiplied.
+func (s *Scenario) TimesCPU(factor float64, devices []string) (*Scenario, error) {
+	c := s.clone()
+	return c, c.scaleCPU(factor, devices)
 }

@@ -37,6 +37,18 @@ quality: {checks: [completeness]}
 	if beta := last("beta=0, 3", "beta=3").Job.Quality.Beta; beta != 3 {
 		t.Errorf("beta = %v, want 3", beta)
 	}
+	if d := last("cpu=2,0.25x", "cpu=0.25").Fleet.Devices; d[0].CPU != 0.25 || d[1].CPU != 0.25 {
+		t.Errorf("devices = %+v, want a quarter of a core each", d)
+	}
+	if c, err := s.TimesRate(1000); err != nil || c.Job.Operators[1].Rate != 10000 {
+		t.Errorf("TimesRate(1000) = %+v, %v; want 10000/s, though that does not fit", c, err)
+	}
+	if c, err := s.TimesDelay(3); err != nil || c.Fleet.Links[0][1].Delay != 30*time.Millisecond {
+		t.Errorf("TimesDelay(3) = %+v, %v; want 30ms", c, err)
+	}
+	if c, err := s.TimesCPU(0.05, []string{"b"}); err != nil || c.Fleet.Devices[0].CPU != 1 || c.Fleet.Devices[1].CPU != 0.05 {
+		t.Errorf("TimesCPU(0.05) of b = %+v, %v; want 1 and 0.05 cores", c, err)
+	}
 	if fresh, _ := Parse("s.yaml", []byte(file)); !reflect.DeepEqual(s, fresh) {
 		t.Error("sweeping changed the scenario itself")
 	}
@@ -47,6 +59,7 @@ quality: {checks: [completeness]}
 		"rate=10,,20": "is not a number",
 		"delay=20ms":  "for twice as long",
 		"beta=1,1.0":  "listed twice",
+		"cpu=0.04":    "a would have 0.04 of a core, and Storm needs 0.05",
 		"rate=5000":   "rate=5000: ",
 	} {
 		if _, err := s.Sweep(vary); err == nil || !strings.Contains(err.Error(), want) {

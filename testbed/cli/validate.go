@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"fogstorm/reports"
+	"fogstorm/testbed"
+	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/validate"
+)
+
+type validateFlags struct {
+	runFlags
+	placement, junit string
+	margins          bool
+}
+
+func (f *validateFlags) register(cmd *cobra.Command) {
+	f.runFlags.register(cmd)
+	cmd.Flags().Lookup("placements").Hidden = true
+	cmd.Flags().Lookup("repeats").Usage = "trials (default: the scenario's, and at least 3)"
+	cmd.Flags().Lookup("duration").Usage = "how long each trial measures, such as 10s (default: the scenario's, or as long as the requirements need)"
+	cmd.Flags().StringVar(&f.placement, "placement", "", "the placement to judge: any that emulate takes")
+	cmd.Flags().StringVar(&f.junit, "junit", "", "write the JUnit file here, as well as in the run's folder")
+	cmd.Flags().BoolVar(&f.margins, "margins", false, "after a pass, run a trial just inside each predicted margin")
+}
+
+func validateCommand() *cobra.Command {
+	var flags validateFlags
+	cmd := &cobra.Command{
+		Use:   "validate SCENARIO --placement P",
+		Short: "Hold one placement to the scenario's requirements, and say how much margin it has",
+		Long: "Validate emulates one placement for long enough to judge what the scenario requires, and\n" +
+			"passes it only if each 95% interval is wholly inside its limit. It needs Docker, a JDK and Maven.\n" +
+			"The exit status is 0 for a pass, 3 if a requirement is not met, and 4 if the run cannot tell.\n\n" + scenarioHelp(),
+		Example: "  fogstorm validate plant.yaml --placement tuned --junit results.xml\n  fogstorm validate plant.yaml --placement my-plan.json --margins",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := loadScenario(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			v, err := flags.prepare(cmd, s, args[0])
+			if cmd.Context().Err() != nil {
+				return testbed.ErrInterrupted
+			} else if err != nil {
+				return badInput{err}
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "Measuring for %v: %d × %v\n", time.Duration(s.Run.Repeats)*s.Run.Duration, s.Run.Repeats, s.Run.Duration)
+			progress := newProgress(cmd.ErrOrStderr())
+			err = v.Run(cmd.Context(), progress, flags.margins)
+			progress.clear()
+			return flags.conclude(cmd, v.Record, err)
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+// prepare fixes the run's design, and refuses bad input before Docker is touched.
+func (f *validateFlags) prepare(cmd *cobra.Command, s *scenario.Scenario, name string) (*validate.Validation, error) {
+	changed := cmd.Flags().Changed
+	switch {
+	case len(s.Limits()) == 0:
+		return nil, fmt.Errorf("%s requires nothing; add a line such as 'require: {p99: 150ms, lost: 0%%}', or use 'fogstorm check' to check the file itself", name)
+	case f.placement == "" || changed("placements"):
+		return nil, errors.New("validate judges one placement; name it with --placement, such as --placement equality")
+	}
+	s.Run.Placements, s.Run.Repeats = []string{f.placement}, validate.Repeats(s)
+	if err := f.apply(cmd, s); err != nil {
+		return nil, err
+	}
+	if !changed("duration") {
+		s.Run.Duration = validate.Duration(s)
+	}
+	v, err := validate.Prepare(cmd.Context(), s, f.out)
+	if err != nil {
+		return nil, err
+	}
+	if s.Run.Repeats == 1 {
+		printWarnings(cmd, []string{"one repeat gives no interval, so this run cannot pass"})
+	} else if enough := validate.Duration(s); enough > s.Run.Duration {
+		printWarnings(cmd, []string{fmt.Sprintf("this run may have too few readings to pass; %v a trial would be enough", enough)})
+	}
+	// This tries the path, and sees to it that a run that is killed leaves no earlier pass there.
+	return v, f.writeJUnit(reports.Summarize(v.Record))
+}
+
+func (f *validateFlags) writeJUnit(s *reports.Summary) error {
+	if f.junit == "" {
+		return nil
+	}
+	var content bytes.Buffer
+	err := errors.Join(reports.WriteJUnit(&content, s), os.MkdirAll(filepath.Dir(f.junit), 0o755))
+	if err == nil {
+		err = os.WriteFile(f.junit, content.Bytes(), 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("--junit: %w; give the path of a file that can be written", err)
+	}
+	return nil
+}
+
+// conclude shows what was measured, and turns the verdict into an exit status unless the run itself failed.
+func (f *validateFlags) conclude(cmd *cobra.Command, r *reports.Run, failure error) error {
+	if failure != nil && r.Started.IsZero() {
+		r.Failure = failure.Error()
+		return errors.Join(failure, f.writeJUnit(reports.Summarize(r)))
+	}
+	s, out := reports.Summarize(r), cmd.OutOrStdout()
+	var err error
+	if f.asJSON {
+		err, out = reports.Write(out, "json", s), cmd.ErrOrStderr()
+	} else {
+		err = reports.WriteText(out, s)
+	}
+	fmt.Fprintf(out, "\nThe run is in %s; open report.html there.\n", f.out)
+	if err := errors.Join(failure, err, f.writeJUnit(s)); err != nil {
+		return err
+	}
+	switch s.Verdict {
+	case reports.Pass:
+		return nil
+	case reports.Fail:
+		return errNotMet
+	}
+	return errCannotTell
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"fogstorm/reports"
+	"fogstorm/testbed"
+)
+
+// measured returns a finished run whose readings all took 30 ms, held to a median.
+func measured(repeats int, limit float64) *reports.Run {
+	r := &reports.Run{
+		Scenario: "pair", Started: time.Now(), Finished: true, Repeats: repeats, Placements: []reports.Placement{{Name: "plan"}},
+		Gate: &reports.Gate{Requirements: []reports.Requirement{{Name: reports.RequireP50, Limit: limit}}},
+	}
+	samples := slices.Repeat([]reports.Sample{{Outcome: reports.Done, End: reports.Stamp{Clock: 30 * time.Millisecond}}}, 100)
+	for repeat := 1; repeat <= repeats; repeat++ {
+		r.Trials = append(r.Trials, reports.Trial{Placement: "plan", Repeat: repeat, Status: reports.OK, Samples: samples})
+	}
+	return r
+}
+
+func TestValidateConcludes(t *testing.T) {
+	interrupted, unstarted := measured(3, 50), measured(0, 50)
+	interrupted.Finished, unstarted.Finished, unstarted.Started = false, false, time.Time{}
+	for _, c := range []struct {
+		run            *reports.Run
+		failure        error
+		status         int
+		verdict, junit string
+	}{
+		{measured(3, 50), nil, 0, "pass", `failures="0" errors="0"`},
+		{measured(3, 20), nil, 3, "fail", "<failure"},
+		{measured(1, 50), nil, 4, "unknown", "<error"},
+		{interrupted, testbed.ErrInterrupted, 1, "unknown", "<error"},
+		{unstarted, errors.New("no engine"), 1, "", "no engine</error>"},
+	} {
+		var stdout bytes.Buffer
+		cmd := &cobra.Command{}
+		cmd.SetOut(&stdout)
+		cmd.SetErr(&bytes.Buffer{})
+		flags := validateFlags{runFlags: runFlags{asJSON: true}, junit: filepath.Join(t.TempDir(), "ci", "results.xml")}
+		status := exitStatus(flags.conclude(cmd, c.run, c.failure))
+		var printed struct{ Verdict string }
+		if err := json.Unmarshal(stdout.Bytes(), &printed); err != nil && stdout.Len() > 0 {
+			t.Fatalf("%v in %s", err, &stdout)
+		}
+		junit, _ := os.ReadFile(flags.junit)
+		if status != c.status || printed.Verdict != c.verdict || !strings.Contains(string(junit), c.junit) {
+			t.Errorf("exit status %d and verdict %q, want %d and %q, and %s in:\n%s", status, printed.Verdict, c.status, c.verdict, c.junit, junit)
+		}
+	}
+}
+
+func TestValidateFixesItsDesign(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "pair.yaml")
+	if err := os.WriteFile(file, []byte(pair+"require: {p99: 1s}"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		args    string
+		repeats int
+		seconds float64
+		warning string
+	}{
+		{"", 3, 14, ""},
+		{"--repeats 10", 10, 5, ""},
+		{"--duration 3s", 3, 3, "14s a trial would be enough"},
+		{"--repeats 1", 1, 41, "cannot pass"},
+	} {
+		var flags validateFlags
+		var stderr strings.Builder
+		cmd := &cobra.Command{}
+		cmd.SetContext(t.Context())
+		cmd.SetErr(&stderr)
+		flags.register(cmd)
+		s, err := loadScenario(cmd, file)
+		if err := errors.Join(err, cmd.ParseFlags(strings.Fields("--placement on:fog "+c.args))); err != nil {
+			t.Fatal(err)
+		}
+		v, err := flags.prepare(cmd, s, file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r := v.Record; r.Repeats != c.repeats || r.Duration != c.seconds || !strings.Contains(stderr.String(), c.warning) || (c.warning == "") != (stderr.Len() == 0) {
+			t.Errorf("%q gives %d × %v s and warns %q; want %d × %v s and %q", c.args, r.Repeats, r.Duration, &stderr, c.repeats, c.seconds, c.warning)
+		}
+	}
+}
+
+// TestValidateOnStorm holds a job that crosses a link of 20 ms to medians of 100 and 10 ms.
+func TestValidateOnStorm(t *testing.T) {
+	for _, c := range []struct {
+		limit, verdict string
+		status         int
+	}{{"100ms", "pass", exitDone}, {"10ms", "fail", exitNotMet}} {
+		t.Run(c.verdict, func(t *testing.T) {
+			cmd := emulate(t, "--placement", "equal-split", "--out", "run", "--json")
+			cmd.Args[1] = "validate"
+			if err := os.WriteFile(filepath.Join(cmd.Dir, "pair.yaml"), []byte(pair+"require: {lost: 0%, p50: "+c.limit+"}"), 0o644); err != nil {
+				t.Fatal(err)
+			}
+			var progress bytes.Buffer
+			cmd.Stderr = &progress
+			out, _ := cmd.Output() // the exit status is looked at below
+			var s struct {
+				Verdict string
+				Margins []reports.Margin
+			}
+			if err := json.Unmarshal(out, &s); err != nil || s.Verdict != c.verdict || cmd.ProcessState.ExitCode() != c.status {
+				t.Fatalf("%v, want %d and %q:\n%s\n%s", cmd.ProcessState, c.status, c.verdict, out, &progress)
+			}
+			if passed := c.status == exitDone; passed && (len(s.Margins) != 3 || !(s.Margins[1].Factor > 2 && s.Margins[1].Factor < 5)) {
+				t.Errorf("margins = %+v, want the delay's between 2 and 5", s.Margins)
+			}
+			if junit, err := os.ReadFile(filepath.Join(cmd.Dir, "run", "junit.xml")); err != nil || strings.Contains(string(junit), "<failure") != (c.status == exitNotMet) {
+				t.Errorf("junit.xml = %s (%v)", junit, err)
+			}
+		})
+	}
+}

@@ -1,0 +1,147 @@
+package validate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"fogstorm/reports"
+	"fogstorm/testbed"
+	"fogstorm/testbed/scenario"
+)
+
+// towardsLimit is how much of the way to a margin its trial goes.
+const towardsLimit = 0.9
+
+// Within the run's folder.
+const (
+	marginsDir = "margins"
+	marginPlan = "margins/plan.json"
+)
+
+// confirm runs a trial just inside each margin, all on one cluster, and notes what each showed.
+func (v *Validation) confirm(ctx context.Context, progress testbed.Progress, b *baseline) error {
+	if !b.drawn {
+		if err := v.Record.WriteJSON(marginPlan, b.layouts[0].trial.Plan); err != nil {
+			return err
+		}
+	}
+	var trials []*reports.MarginTrial
+	var experiments []*testbed.Experiment
+	for i, k := range knobs {
+		m := &v.Record.Gate.Margins[i]
+		m.Trial = &reports.MarginTrial{Factor: reports.Unknown, Status: reports.Undecided, Requirements: []reports.Finding{}}
+		if e, err := v.prepareTrial(ctx, b, k, m); err != nil {
+			m.Trial.Reason = err.Error()
+		} else {
+			trials, experiments = append(trials, m.Trial), append(experiments, e)
+		}
+	}
+	if len(experiments) == 0 {
+		return nil
+	}
+	err := v.emulate(ctx, progress, experiments...)
+	for i, e := range experiments {
+		if e.Record.Started.IsZero() {
+			trials[i].Folder, trials[i].Reason = "", fmt.Sprintf("it did not start: %v", err)
+		} else {
+			b.judgeTrial(trials[i], reports.Summarize(e.Record), v.Record.Gate.Requirements)
+		}
+	}
+	if errors.Is(err, testbed.ErrInterrupted) {
+		return err
+	} else if err != nil {
+		progress.Note("warning: trying the margins: " + err.Error())
+	}
+	return nil
+}
+
+// prepareTrial fills in the factor and the folder of the margin's trial.
+func (v *Validation) prepareTrial(ctx context.Context, b *baseline, k knob, m *reports.Margin) (*testbed.Experiment, error) {
+	if !m.Factor.Finite() {
+		return nil, errors.New("no limit was found")
+	} else if m.Factor == 1 {
+		return nil, errors.New("there is no margin to try")
+	}
+	factor := math.Round(1000*(1+towardsLimit*float64(m.Factor-1))) / 1000
+	s, err := k.turn(b, factor)
+	if err != nil {
+		return nil, err
+	}
+	if b.drawn {
+		b.holdDraws(s)
+	} else {
+		file := filepath.Join(v.Record.Dir, marginPlan)
+		if !filepath.IsAbs(file) {
+			file = "./" + file // so that no folder's name makes it another kind of placement
+		}
+		s.Run.Placements = []string{file}
+	}
+	folder := filepath.Join(marginsDir, k.name)
+	e, err := testbed.Prepare(ctx, s, fmt.Sprintf("%s %g×", k.name, factor), filepath.Join(v.Record.Dir, folder))
+	if err == nil {
+		m.Trial.Factor, m.Trial.Folder = reports.Figure(factor), folder
+	}
+	return e, err
+}
+
+// holdDraws fixes what would otherwise follow the rate and the caps: the number
+// of each operator's instances and, if it was the same throughout, the share
+// checked. With the same seed, Storm's stock scheduler then repeats its draws.
+func (b *baseline) holdDraws(s *scenario.Scenario) {
+	for i, o := range s.Job.Operators {
+		instances := 0
+		for _, n := range b.layouts[0].trial.Instances[o.Name] {
+			instances += n
+		}
+		s.Job.Operators[i].Parallelism = instances
+	}
+	var checked []float64
+	for _, l := range b.layouts {
+		for _, shares := range l.trial.Plan.Checked {
+			checked = slices.AppendSeq(checked, maps.Values(shares))
+		}
+	}
+	if len(s.Job.Quality.Checks) > 0 && len(checked) > 0 && slices.Min(checked) == slices.Max(checked) {
+		s.Job.Quality.Share = &checked[0]
+	}
+}
+
+// judgeTrial holds a margin's trial to the requirements, as the run itself was.
+func (b *baseline) judgeTrial(trial *reports.MarginTrial, summary *reports.Summary, requirements []reports.Requirement) {
+	judged := summary.Judge(requirements)
+	trial.Requirements = judged.Requirements
+	trial.Status = map[reports.Ruling]reports.Confirmation{
+		reports.Pass: reports.Confirmed, reports.Fail: reports.NotConfirmed, reports.CannotTell: reports.Undecided,
+	}[judged.Verdict]
+
+	var reasons []string
+	for _, f := range judged.Requirements {
+		switch {
+		case f.Verdict != judged.Verdict:
+		case !summary.Valid || summary.Placements[0].Status != reports.OK: // the same for all
+			reasons = []string{f.Reason}
+		case f.Verdict == reports.Pass:
+			reasons = append(reasons, f.Name+" "+f.Figures())
+		default:
+			reasons = append(reasons, f.Name+": "+f.Reason)
+		}
+	}
+	if b.drawn && slices.ContainsFunc(summary.Run.Trials, b.drewOtherwise) {
+		trial.Status, reasons = reports.Undecided, append([]string{"Storm's placement or its checks were not those that passed"}, reasons...)
+	}
+	trial.Reason = strings.Join(reasons, "; ")
+}
+
+// drewOtherwise reports whether a trial ran with other instances or checks than the same repeat of the baseline.
+func (b *baseline) drewOtherwise(t reports.Trial) bool {
+	return !slices.ContainsFunc(b.layouts, func(l layout) bool {
+		return l.trial.Repeat == t.Repeat && reflect.DeepEqual(l.trial.Instances, t.Instances) && reflect.DeepEqual(l.trial.Plan.Checked, t.Plan.Checked)
+	})
+}

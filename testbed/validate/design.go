@@ -1,0 +1,64 @@
+package validate
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
+)
+
+// fewestRepeats is the least that a run has unless the user insists: with two, Student's interval is over three times as wide.
+const fewestRepeats = 3
+
+// longestTrial is the most that a scenario's duration may be.
+const longestTrial = 24 * time.Hour
+
+// Repeats returns how many trials to run: the scenario's, if those are enough.
+func Repeats(s *scenario.Scenario) int { return max(s.Run.Repeats, fewestRepeats) }
+
+// Duration returns how long each of the scenario's trials must measure for
+// every requirement to have the readings that it needs, and at least the
+// scenario's own duration. It is fixed beforehand, since a run that stopped as
+// soon as its interval looked good would pass too often.
+func Duration(s *scenario.Scenario) time.Duration {
+	var rate, results, batch float64 // a second, but for the batch
+	chances := resultChances(s.Job)
+	for _, o := range s.Job.Operators {
+		rate, results, batch = rate+o.Rate, results+o.Rate*chances[o.Name], batch+float64(o.Batch*len(o.At))
+	}
+	seconds := 0.0
+	for _, q := range reports.Requirements(s.Require) {
+		need, flow := float64(q.Needs()), rate
+		if q.OnLatency() && results < rate { // filters drop at random, so allow four standard deviations
+			need, flow = need+4*math.Sqrt(need*(1-results/rate)), results
+		}
+		if flow > 0 { // each sensor may end a trial a batch short
+			seconds = max(seconds, need/float64(s.Run.Repeats)/flow+batch/rate)
+		}
+	}
+	return max(s.Run.Duration, time.Duration(math.Ceil(min(seconds, longestTrial.Seconds())))*time.Second)
+}
+
+// resultChances returns, for each operator, the chance that a tuple into it
+// leads to a result. It emits the whole part of its selectivity, and one more
+// with the chance of the rest; each goes to every successor.
+func resultChances(job model.Job) map[string]float64 {
+	chances := map[string]float64{}
+	for _, o := range slices.Backward(job.Operators) {
+		barren := 1.0 // the chance that one tuple out leads to none
+		if job.IsSink(o.Name) {
+			barren = 0
+		}
+		for _, next := range job.Operators {
+			if slices.Contains(next.Inputs, o.Name) {
+				barren *= 1 - chances[next.Name]
+			}
+		}
+		whole, rest := math.Modf(o.Selectivity)
+		chances[o.Name] = 1 - math.Pow(barren, whole)*(1-rest+rest*barren)
+	}
+	return chances
+}

@@ -1,0 +1,64 @@
+// Package validate holds one placement to a scenario's requirements, and finds
+// its margins. It is not a library: only fogstorm/planner keeps its API between
+// releases.
+package validate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"fogstorm/reports"
+	"fogstorm/testbed"
+	"fogstorm/testbed/scenario"
+)
+
+// A Validation is a placement that is ready to be measured and judged.
+type Validation struct {
+	Record *reports.Run // its summary has the verdict so far
+
+	scenario   *scenario.Scenario
+	experiment *testbed.Experiment
+	emulate    func(context.Context, testbed.Progress, ...*testbed.Experiment) error
+	predict    predictor
+}
+
+// Prepare plans the scenario's one placement, for a run that will be kept in
+// dir. It needs no Docker, and fails only for bad input.
+func Prepare(ctx context.Context, s *scenario.Scenario, dir string) (*Validation, error) {
+	e, err := testbed.Prepare(ctx, s, "", dir)
+	if err != nil {
+		return nil, err
+	}
+	e.Record.Gate = &reports.Gate{Requirements: reports.Requirements(s.Require)}
+	return &Validation{Record: e.Record, scenario: s, experiment: e, emulate: testbed.Emulate, predict: testbed.PredictTrial}, nil
+}
+
+// Run measures the placement and, if it passes, predicts its margins and on
+// request tries them. It fails only if the measuring does or it is interrupted:
+// nothing that goes wrong with a margin changes the verdict.
+func (v *Validation) Run(ctx context.Context, progress testbed.Progress, tryMargins bool) error {
+	if err := v.emulate(ctx, progress, v.experiment); err != nil {
+		return err
+	}
+	summary := reports.Summarize(v.Record)
+	if summary.Verdict != reports.Pass {
+		return nil
+	}
+	progress.Step("Predicting the margins")
+	gate := v.Record.Gate
+	b, err := v.baseline(summary)
+	if err == nil {
+		gate.MarginNotes = b.disagreements()
+		gate.Margins, err = b.margins(ctx)
+	}
+	if ctx.Err() != nil {
+		return testbed.ErrInterrupted
+	} else if err != nil {
+		gate.MarginNotes = []string{fmt.Sprintf("No margin is given: %v.", err)}
+	}
+	if err := v.Record.Save(); err != nil || !tryMargins || len(gate.Margins) == 0 {
+		return err
+	}
+	return errors.Join(v.confirm(ctx, progress, b), v.Record.Save())
+}
