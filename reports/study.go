@@ -14,24 +14,34 @@ import (
 	"fogstorm/reports/internal/document"
 )
 
-// Findings are what repeating the paper's simulations gave. Showing them takes one study or more.
+// Findings are what repeating the paper's experiments gave. Showing them takes one study or more.
 type Findings struct {
 	Format     int      `json:"format"`
 	Seed       uint64   `json:"seed"`
-	Problems   int      `json:"problems"` // of each graph and setting
-	Effort     float64  `json:"effort"`
-	TimeLimit  float64  `json:"time_limit_s"`
-	Placements []string `json:"placements"` // beyond the paper's and search
+	Problems   int      `json:"problems,omitzero"` // of each graph and setting
+	Effort     float64  `json:"effort,omitzero"`
+	TimeLimit  float64  `json:"time_limit_s,omitzero"`
+	Placements []string `json:"placements,omitzero"` // beyond the paper's and search
+	OnStorm    *OnStorm `json:"on_storm,omitzero"`   // in place of the four above, for the experiment on Storm
 	Studies    []Study  `json:"studies"`
 }
 
-// A Study is one of the paper's simulations.
+// OnStorm is the size of an experiment on Storm.
+type OnStorm struct {
+	Settings int     `json:"settings"` // of each job
+	Unit     float64 `json:"unit_ms"`  // the delay that a cost of 1 stands for
+	Repeats  int     `json:"repeats"`
+	Duration float64 `json:"duration_s"`
+}
+
+// A Study is one of the paper's simulations, or one question that is put to the experiment on Storm.
 type Study struct {
 	Name     string       `json:"name"`
 	Title    string       `json:"title"`
 	Lead     string       `json:"summary"`
 	Warnings []string     `json:"warnings"`
 	Tables   []StudyTable `json:"tables"`
+	Remarks  []string     `json:"remarks,omitempty"` // a list that follows the tables
 }
 
 // A StudyTable holds estimates, and is followed by the charts that show them.
@@ -62,8 +72,9 @@ type Estimate struct {
 	Error     Figure `json:"standard_error"`
 	Published Figure `json:"published"`
 	Unit      Unit   `json:"unit"`
-	Problems  int    `json:"problems"` // that it is over
-	LeftOut   int    `json:"left_out"` // further problems that gave no value
+	Problems  int    `json:"problems"`         // that it is over
+	LeftOut   int    `json:"left_out"`         // further problems that gave no value
+	Remark    string `json:"remark,omitempty"` // why there is no value, or what qualifies it
 }
 
 // A Unit says what an estimate measures.
@@ -74,7 +85,12 @@ const (
 	Ratio        Unit = "ratio"
 	Fraction     Unit = "fraction" // shown as a percentage
 	Milliseconds Unit = "ms"
+	Points       Unit = "points" // a difference of two percentages
+	Count        Unit = "count"  // how many of the estimate's problems
 )
+
+// Faults returns the reasons why a run is not valid, for a study to list.
+func (s *Summary) Faults() []string { return s.Caveats[:s.faults] }
 
 // An Attempt is what one placement made of one problem.
 type Attempt struct {
@@ -92,9 +108,14 @@ func (f *Findings) WriteText(w io.Writer) error { return f.document(false).Write
 // Save writes the findings into a folder: as a page, as JSON and each chart as
 // SVG, with the attempts behind them as CSV.
 func (f *Findings) Save(dir string, attempts []Attempt) error {
+	return f.SaveWith(dir, attemptRows(attempts))
+}
+
+// SaveWith is Save with other rows for the CSV file.
+func (f *Findings) SaveWith(dir string, rows [][]string) error {
 	folder := Run{Dir: dir}
 	var page, table bytes.Buffer
-	if err := errors.Join(f.document(true).WriteHTML(&page), writeAttempts(&table, attempts)); err != nil {
+	if err := errors.Join(f.document(true).WriteHTML(&page), csv.NewWriter(&table).WriteAll(rows)); err != nil {
 		return err
 	}
 	errs := []error{folder.WriteFile(pageFile, page.Bytes()), folder.WriteFile("results.csv", table.Bytes()), folder.WriteJSON("study.json", f)}
@@ -108,7 +129,7 @@ func (f *Findings) Save(dir string, attempts []Attempt) error {
 	return errors.Join(errs...)
 }
 
-func writeAttempts(w io.Writer, attempts []Attempt) error {
+func attemptRows(attempts []Attempt) [][]string {
 	rows := [][]string{{"problem", "placement", "f", "model_latency", "dq", "bound", "timed_out", "planned_for", "error", "seconds"}}
 	for _, a := range attempts {
 		row := []string{cell(a.Problem), cell(a.Placement)}
@@ -123,12 +144,24 @@ func writeAttempts(w io.Writer, attempts []Attempt) error {
 		}
 		rows = append(rows, append(row, strconv.FormatBool(a.TimedOut), cell(a.PlannedFor), cell(failure), fmt.Sprintf("%.6f", a.Seconds)))
 	}
-	return csv.NewWriter(w).WriteAll(rows)
+	return rows
 }
 
-func (f *Findings) document(page bool) document.Document {
+// opening returns a document that says what was done.
+func (f *Findings) opening() document.Document {
+	if s := f.OnStorm; s != nil {
+		settings := fmt.Sprintf("Settings of each job: %d. Repeats: %d, of %g s. A unit of cost: %g ms. Seed: %d.", s.Settings, s.Repeats, s.Duration, s.Unit, f.Seed)
+		return document.Document{
+			Title: "The EQUALITY paper's Storm experiment, repeated",
+			Lead:  f.Studies[0].Lead,
+			Blocks: []document.Block{{Text: settings, Note: "equality is the paper's hybrid, and tuned has the lowest latency that fogstorm predicts. " +
+				"default is Storm's scheduler with a worker on every device. one-worker is Storm with nothing set, which the paper calls default. " +
+				"Figures marked \"paper\" are from Michailidou, Gounaris, Symeonides and Trihinas (2022), who drew other settings. " +
+				"\"(12 of 15)\" marks a figure that leaves some out."}},
+		}
+	}
 	settings := fmt.Sprintf("Problems for each setting: %d. Seed: %d. Effort of search: %g.", f.Problems, f.Seed, f.Effort)
-	d := document.Document{
+	return document.Document{
 		Title: "The EQUALITY paper's simulations, repeated",
 		Lead:  f.Studies[0].Lead,
 		Blocks: []document.Block{{Text: settings, Note: "F is the paper's objective, latency / (1 + beta × DQ), where DQ is the share of readings that is checked; " +
@@ -136,6 +169,10 @@ func (f *Findings) document(page bool) document.Document {
 			"Figures marked \"paper\" are from Michailidou, Gounaris, Symeonides and Trihinas (2022), who drew other problems. " +
 			"\"48 of 50\" marks a figure that leaves problems out, for want of a plan or since a ratio's divisor is 0."}},
 	}
+}
+
+func (f *Findings) document(page bool) document.Document {
+	d := f.opening()
 	for i, s := range f.Studies {
 		var blocks []document.Block
 		if i > 0 { // the first leads the document
@@ -146,6 +183,9 @@ func (f *Findings) document(page bool) document.Document {
 		}
 		for _, t := range s.Tables {
 			blocks = append(blocks, document.Block{Heading: t.Title, Table: t.table(page), Note: t.Note}, t.charts())
+		}
+		if len(s.Remarks) > 0 {
+			blocks = append(blocks, document.Block{Items: s.Remarks})
 		}
 		d.Sections = append(d.Sections, document.Section{Title: s.Title, Blocks: blocks})
 	}
@@ -190,9 +230,15 @@ func (t StudyTable) table(page bool) *document.Table {
 func (e Estimate) String() string {
 	scale, decimals, sign := Figure(1), 3, ""
 	switch {
+	case e.Remark != "" && !e.Value.Finite():
+		return e.Remark
+	case e.Unit == Count && e.Value.Finite():
+		return fmt.Sprintf("%.0f of %d", float64(e.Value), e.Problems)
+	case e.Unit == Points:
+		decimals = 1
 	case e.Unit == Fraction:
 		scale, decimals, sign = 100, 1, "%"
-	case e.Unit == Milliseconds && e.Value > 0: // three significant digits
+	case e.Unit == Milliseconds && e.Value > 0 && e.Value.Finite(): // three significant digits
 		decimals = max(0, 2-int(math.Floor(math.Log10(float64(e.Value)))))
 	}
 	layout := fmt.Sprintf("%%.%df", decimals)
@@ -206,6 +252,9 @@ func (e Estimate) String() string {
 	if e.LeftOut > 0 {
 		text += fmt.Sprintf(" (%d of %d)", e.Problems, e.Problems+e.LeftOut)
 	}
+	if e.Remark != "" {
+		text += " (" + e.Remark + ")"
+	}
 	return text
 }
 
@@ -214,6 +263,8 @@ func (e Estimate) published() string {
 	switch {
 	case e.Unit == Fraction:
 		return (100 * e.Published).format("%.4g%%")
+	case e.Unit == Points:
+		return e.Published.format("%.1f")
 	case e.Unit == Ratio && e.Error.Finite():
 		return e.Published.format("%.3f")
 	}

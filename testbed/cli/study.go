@@ -15,18 +15,22 @@ import (
 	"fogstorm/testbed"
 	"fogstorm/testbed/placer"
 	"fogstorm/testbed/study"
+	"fogstorm/testbed/study/stormstudy"
 )
 
 func studyCommand() *cobra.Command {
 	var opts study.Options
+	storm := stormstudy.Options{Design: stormstudy.Paper()}
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "study [NAME]",
-		Short: "Repeat the paper's simulations on random problems, beside its published figures",
+		Short: "Repeat the paper's experiments on random problems, beside its published figures",
 		Long: "Study draws random problems as the EQUALITY paper does, plans them, and prints the results\n" +
-			"beside the published ones. It needs no Docker. Without a name, it lists the studies.",
+			"beside the published ones. Without a name, it lists the studies.\n\n" +
+			"Only storm needs Docker: it runs the plans on Apache Storm, for hours unless --repeats or\n" +
+			"--settings is lowered. If it is stopped, the same command with the same --out goes on.",
 		Example: "  fogstorm study graphs\n  fogstorm study all --problems 10 --seed 7\n" +
-			"  fogstorm study graphs --placements 'mine=exec:python3 mine.py'",
+			"  fogstorm study graphs --placements 'mine=exec:python3 mine.py'\n  fogstorm study storm --repeats 1 --out runs/storm",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -35,8 +39,12 @@ func studyCommand() *cobra.Command {
 			if opts.Dir == "" {
 				opts.Dir = filepath.Join("runs", "study-"+reports.FileName(args[0])+time.Now().Format("-20060102-150405"))
 			}
+			if args[0] == stormstudy.Name {
+				storm.Seed, storm.Dir = opts.Seed, opts.Dir
+				return studyStorm(cmd, storm, asJSON)
+			}
 			run, err := study.Prepare(args[0], opts)
-			if err := errors.Join(err, testbed.CheckFolder(opts.Dir)); err != nil {
+			if err := errors.Join(err, refuseFlags(cmd, stormFlags, "applies only to the study storm"), testbed.CheckFolder(opts.Dir)); err != nil {
 				return badInput{err}
 			}
 			progress := newProgress(cmd.ErrOrStderr())
@@ -51,20 +59,34 @@ func studyCommand() *cobra.Command {
 	flags.Float64Var(&opts.Effort, "effort", 0.1, "steps of search, as a multiple of those that plan takes by default")
 	flags.DurationVar(&opts.TimeLimit, "time-limit", 10*time.Second, "how long an exact placement may take for one problem")
 	flags.Var((*placer.List)(&opts.Placements), "placements", "more placements to score: the planner's, or NAME=exec:COMMAND")
-	flags.StringVar(&opts.Dir, "out", "", "the study's folder, new or empty (default: under runs/)")
+	flags.StringVar(&opts.Dir, "out", "", "the study's folder: new, empty, or one of storm to go on with (default: under runs/)")
+	registerStormFlags(cmd, &storm)
 	flags.BoolVar(&asJSON, "json", false, "print the findings as JSON")
 	return cmd
 }
 
+// refuseFlags returns an error for each of the flags that was given.
+func refuseFlags(cmd *cobra.Command, flags []string, why string) error {
+	var errs []error
+	for _, flag := range flags {
+		if cmd.Flags().Changed(flag) {
+			errs = append(errs, fmt.Errorf("--%s %s; leave it out", flag, why))
+		}
+	}
+	return errors.Join(errs...)
+}
+
 func listStudies(out io.Writer, asJSON bool) error {
+	storm := study.Study{Name: stormstudy.Name, Repeats: "Table 9, Figure 12", Asks: "plans, baselines and predictions on real Storm; needs Docker"}
 	if asJSON {
-		return json.NewEncoder(out).Encode(study.All())
+		return json.NewEncoder(out).Encode(append(study.All(), storm))
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	for _, s := range study.All() {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", s.Name, s.Repeats, s.Asks)
 	}
-	fmt.Fprintln(table, "all\t\teach of these in turn")
+	fmt.Fprintln(table, "all\t\teach of the above in turn")
+	fmt.Fprintf(table, "%s\t%s\t%s\n", storm.Name, storm.Repeats, storm.Asks)
 	return table.Flush()
 }
 

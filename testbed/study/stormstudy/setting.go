@@ -52,13 +52,15 @@ var jobs = []job{
 	{generate.Graph{Name: "two-sources", Inputs: [][]int{{}, {}, {0}, {1}, {2, 3}, {4}}}, []string{"source-1", "source-2", "left", "right", "merge", "sink"}},
 }
 
+func (j job) settingName(number int) string { return fmt.Sprintf("%s-%d", j.Name, number) }
+
 // A Design is all that decides what the study measures.
 type Design struct {
-	Seed     uint64
-	Settings int           // of each job
-	Unit     time.Duration // the one-way delay that a cost of 1 stands for
-	Repeats  int
-	Duration time.Duration // of each trial's measuring
+	Seed     uint64        `json:"seed"`
+	Settings int           `json:"settings"` // of each job
+	Unit     time.Duration `json:"unit_ns"`  // the one-way delay that a cost of 1 stands for
+	Repeats  int           `json:"repeats"`
+	Duration time.Duration `json:"duration_ns"` // of each trial's measuring
 }
 
 // Paper returns the design that is nearest to the paper's.
@@ -78,7 +80,7 @@ func (d Design) Draw() ([]Setting, error) {
 	var settings []Setting
 	for j, job := range jobs {
 		for number := 1; number <= d.Settings; number++ {
-			name := fmt.Sprintf("%s-%d", job.Name, number)
+			name := job.settingName(number)
 			s, err := d.drawFitting(job, name, rand.New(rand.NewPCG(d.Seed, uint64(j)<<32|uint64(number))))
 			if err != nil {
 				return nil, fmt.Errorf("drawing %s: %w", name, err)

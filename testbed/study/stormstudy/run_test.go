@@ -1,0 +1,111 @@
+package stormstudy
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"fogstorm/planner"
+	"fogstorm/reports"
+	"fogstorm/testbed"
+	"fogstorm/testbed/scenario"
+)
+
+type silent struct{}
+
+func (silent) Step(string)     {}
+func (silent) Note(string)     {}
+func (silent) Trials(_, _ int) {}
+
+// A fakeCluster fills run folders as testbed.Emulate does, until it has run so many trials.
+type fakeCluster struct {
+	scenarios map[string]*scenario.Scenario
+	budget    int
+	void      string // the trial that is void, as "setting placement"
+	ran       []string
+}
+
+func (c *fakeCluster) emulate(ctx context.Context, _ testbed.Progress, experiments ...*testbed.Experiment) error {
+	for _, e := range experiments {
+		r, s := e.Record, c.scenarios[e.Record.Setting]
+		plan, err := testbed.Plan(ctx, s, equalSplit, planner.Options{})
+		errs := []error{err, r.WriteFile("scenario.yaml", s.Resolved()), r.WriteFile("compose.yaml", nil)}
+		for _, name := range []string{equality, equalSplit, tuned} {
+			errs = append(errs, r.WriteJSON("plans/"+name+".json", map[string]any{"placement": name, "shares": plan.Shares}))
+		}
+		for _, name := range where(placements, func(name string) bool { return !r.Holds(name, 1) }) {
+			if len(c.ran) == c.budget {
+				return errors.Join(append(errs, r.Save(), testbed.ErrInterrupted)...)
+			}
+			t := measured(name, 1, 100)
+			if t.Plan = plan.Plan; r.Setting+" "+name == c.void {
+				t.Status = reports.Void
+			}
+			c.ran, errs = append(c.ran, r.Setting+" "+name), append(errs, r.AddTrial(t))
+		}
+		r.Finished = true
+		if err := errors.Join(append(errs, r.Save())...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestAStoppedStudyGoesOnWhereItWas(t *testing.T) {
+	opts := Options{Design: Design{Seed: 1, Settings: 1, Unit: 10 * time.Millisecond, Repeats: 1, Duration: 2 * time.Second}, Dir: t.TempDir()}
+	cluster := &fakeCluster{scenarios: map[string]*scenario.Scenario{}, budget: 12, void: "sequential-1 tuned"}
+	for _, s := range draw(t, opts.Design) {
+		cluster.scenarios[s.Scenario.Name] = s.Scenario
+	}
+	study := func(opts Options, wantErr error, wantTrials int) string {
+		t.Helper()
+		run, err := Prepare(t.Context(), opts, silent{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(cluster.ran) < wantTrials { // else it must not reach for a cluster at all
+			run.emulate = cluster.emulate
+		} else {
+			run.emulate = nil
+		}
+		if err := run.Measure(t.Context(), silent{}); !errors.Is(err, wantErr) || len(cluster.ran) != wantTrials {
+			t.Fatalf("the study ends with %v after %q, want %v after %d trials", err, cluster.ran, wantErr, wantTrials)
+		}
+		found, err := run.Findings()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return textOf(t, found)
+	}
+
+	const unfinished = "not finished: 2 of 3"
+	stopped := study(opts, testbed.ErrInterrupted, 12)
+	show := opts
+	if show.Show = true; !strings.Contains(stopped, unfinished) || !strings.Contains(stopped, "not run") || study(show, nil, 12) != stopped {
+		t.Errorf("a stopped study must say so, and show the same again:\n%s", stopped)
+	}
+
+	cluster.budget = 100
+	finished := study(opts, nil, 15)
+	if distinct := slices.Compact(slices.Sorted(slices.Values(cluster.ran))); len(distinct) != 15 {
+		t.Errorf("ran %q, want each trial once", cluster.ran)
+	}
+	if strings.Contains(finished, unfinished) || !strings.Contains(finished, "sequential-1 is not valid: tuned") || study(opts, nil, 15) != finished {
+		t.Errorf("a finished study must tell of its void trial, and show the same again:\n%s", finished)
+	}
+
+	opts.RetryVoid, cluster.void = true, ""
+	if retried := study(opts, nil, 16); strings.Contains(retried, "not valid") || cluster.ran[15] != "sequential-1 tuned" {
+		t.Errorf("after running %s again, the findings are:\n%s", cluster.ran[15], retried)
+	}
+	for _, name := range []string{"report.html", "study.json", "results.csv", "charts/medians-diamond-1.svg"} {
+		if _, err := os.Stat(filepath.Join(opts.Dir, name)); err != nil {
+			t.Error(err)
+		}
+	}
+}
