@@ -54,6 +54,7 @@ var about = map[string]string{
 	"qualopt":        "the paper's local search, continued to make room for quality checks",
 	"spring":         "the paper's spring relaxation",
 	"search":         "the lowest value of the paper's objective F that annealing the whole graph finds",
+	planner.Tuned:    "the lowest predicted latency that a search finds, traded against the share checked by beta",
 	"no-parallelism": "the lowest value of the paper's objective F with each operator on one device, by an exact search with a time limit",
 	"optimal":        "the lowest value of the paper's objective F over any shares, by an exact search with a time limit",
 }
@@ -120,6 +121,9 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 			shares[o.Name] = map[string]float64{device: 1}
 		}
 		plan, err = s.Problem().Score(shares)
+	case name == planner.Tuned:
+		p.About = about[name]
+		plan, err = planner.Tune(ctx, s.Fleet, s.Job, TuneOptions(s, opts))
 	case notPlanner == nil:
 		p.About, p.Baseline, p.given = about[name], name == "equal-split", planning.Command != ""
 		if p.given {
@@ -138,6 +142,11 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 	}
 	p.plan = &plan
 	return p, nil
+}
+
+// TuneOptions returns how the scenario is tuned.
+func TuneOptions(s *scenario.Scenario, opts planner.Options) planner.TuneOptions {
+	return planner.TuneOptions{Require: s.Require, Params: s.Planner, Seed: opts.Seed, Effort: opts.Effort}
 }
 
 // pinned reports whether the shares put a source where its sensors are.
@@ -188,21 +197,30 @@ func Violations(s *scenario.Scenario, plan model.Plan) []string {
 	return problem.Violations(shares)
 }
 
+const (
+	usableThread  = 0.8  // of its time that an instance's one thread may be busy; the rest keeps its queue short
+	mostInstances = 1000 // that an operator gets for the sake of their threads
+)
+
 // parallelism returns how many instances Storm's own schedulers get of each
 // operator: those that the scenario asks for, or else the fewest of which one
-// fits the smallest device. There is no use in more than one a device.
+// fits the smallest device and keeps up on the slowest. More than one a device
+// adds no CPU or memory, only threads.
 func parallelism(fleet model.Fleet, job model.Job) map[string]int {
 	cores, memory := math.Inf(1), model.Bytes(math.MaxInt64)
+	stretch := 1.0
 	for _, d := range fleet.Devices {
 		c, m := planner.Capacity(d)
-		cores, memory = min(cores, c), min(memory, m)
+		cores, memory, stretch = min(cores, c), min(memory, m), max(stretch, d.Stretch())
 	}
-	needs, counts := planner.Needs(job), map[string]int{}
+	needs, rates, counts := planner.Needs(job), job.InputRates(), map[string]int{}
 	for _, o := range job.Operators {
 		n, need := 1, needs[o.Name]
 		for n < len(fleet.Devices) && (need.Cores > float64(n)*cores+1e-9 || need.Memory > model.Bytes(n)*memory) {
 			n++
 		}
+		threads := need.Cores*stretch + rates[o.Name]*o.Wait.Seconds()
+		n = max(n, int(math.Ceil(min(threads/usableThread-1e-9, mostInstances))))
 		if counts[o.Name] = n; o.Parallelism > 0 {
 			counts[o.Name] = o.Parallelism
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"fogstorm/docker"
 	"fogstorm/planner"
@@ -31,6 +32,19 @@ func TestParallelismFitsTheSmallestDevice(t *testing.T) {
 	// The smallest device has 0.104 core and 128 MiB to give.
 	want := map[string]int{"in": 1, "busy": 3, "large": 2, "told": 4}
 	if got := parallelism(s.Fleet, s.Job); !maps.Equal(got, want) {
+		t.Errorf("parallelism = %v, want %v", got, want)
+	}
+}
+
+func TestParallelismGivesEnoughThreads(t *testing.T) {
+	fleet := model.Fleet{Devices: []model.Device{{CPU: 8, Memory: model.GiB}, {CPU: 8, Memory: model.GiB, Speed: 0.25}}}
+	job := model.Job{Operators: []model.Operator{
+		{Name: "in", Rate: 100, Selectivity: 1},
+		{Name: "slow", Inputs: []string{"in"}, Work: 3 * time.Millisecond},     // 1.2 threads on the slow device
+		{Name: "blocked", Inputs: []string{"in"}, Wait: 40 * time.Millisecond}, // 4 threads anywhere
+	}}
+	want := map[string]int{"in": 1, "slow": 2, "blocked": 5}
+	if got := parallelism(fleet, job); !maps.Equal(got, want) {
 		t.Errorf("parallelism = %v, want %v", got, want)
 	}
 }

@@ -28,10 +28,11 @@ func planCommand() *cobra.Command {
 	var flags planFlags
 	cmd := &cobra.Command{
 		Use:   "plan SCENARIO | FILE.jsonl",
-		Short: "Plan placements, and score them by the cost model, without running anything",
-		Long: "Plan shows which share of each operator a placement puts on each device, and the plan's value of\n" +
-			"the objective F. Placements: " + strings.Join(planner.Placements(), ", ") + ",\n" +
-			"NAME=exec:COMMAND and, for a scenario, on:DEVICE and plan files.\n\n" +
+		Short: "Plan placements and predict their latency, without running anything",
+		Long: "Plan shows which share of each operator a placement puts on each device, the plan's value of\n" +
+			"the objective F and, for a scenario, its predicted latency in milliseconds.\n" +
+			"Placements: " + strings.Join(planner.Placements(), ", ") + ",\n" +
+			"NAME=exec:COMMAND and, for a scenario, tuned, on:DEVICE, plan files and Storm's own schedulers.\n\n" +
 			scenarioHelp() + "\nFILE.jsonl has a problem on each line; - is standard input.",
 		Example: "  fogstorm plan diamond\n  fogstorm plan problems.jsonl --placements equality,search --effort 4 --json\n" +
 			"  fogstorm plan plant.yaml --placements 'search,mine=exec:python3 mine.py'",
@@ -51,7 +52,7 @@ func planCommand() *cobra.Command {
 	}
 	cmd.Flags().Var(&flags.placements, "placements", "placements to plan (default: those of the scenario's run; for problems, "+strings.Join(problemPlacements, ",")+")")
 	cmd.Flags().Uint64Var(&flags.Seed, "seed", 1, "seed of the planner's random choices; a scenario's own is its default")
-	cmd.Flags().Float64Var(&flags.Effort, "effort", 1, "steps that search takes, as a multiple of the usual number")
+	cmd.Flags().Float64Var(&flags.Effort, "effort", 1, "steps that search and tuned take, as a multiple of the usual number")
 	cmd.Flags().DurationVar(&flags.TimeLimit, "time-limit", 10*time.Second, "how long an exact placement may take for a problem")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print a JSON object a line, one for each problem and placement")
 	cmd.Flags().BoolVar(&flags.problem, "problem", false, "print the scenario as a line of a problem file, and plan nothing")
@@ -70,10 +71,12 @@ func planScenario(cmd *cobra.Command, arg string, flags planFlags) error {
 		flags.Seed = s.Run.Seed
 	}
 	if len(flags.placements) == 0 {
-		flags.placements = plannedOnly(s.Run.Placements, cmd.ErrOrStderr())
+		if flags.placements = s.Run.Placements; flags.asJSON {
+			flags.placements = plannedOnly(s.Run.Placements, cmd.ErrOrStderr())
+		}
 	}
 	if len(flags.placements) == 0 {
-		return badInput{fmt.Errorf("nothing to plan; give --placements some of %s", strings.Join(planner.Placements(), ", "))}
+		return badInput{fmt.Errorf("nothing to plan; give --placements some of %s", scenarioPlacements())}
 	}
 	names, err := testbed.Names(s, flags.placements)
 	if err != nil {
@@ -83,12 +86,14 @@ func planScenario(cmd *cobra.Command, arg string, flags planFlags) error {
 	var lines []planLine
 	var failures []error
 	for i, spec := range flags.placements {
-		line, err := planOne(s.Name, names[i], func() (planner.Result, error) { return testbed.Plan(cmd.Context(), s, spec, flags.Options) })
+		line, err := planAndPredict(cmd.Context(), s, names[i], spec, flags)
 		if cmd.Context().Err() != nil {
 			return testbed.ErrInterrupted
 		}
 		if lines = append(lines, line); err != nil {
 			failures = append(failures, badInput{err})
+		}
+		if line.planFigures == nil {
 			continue
 		}
 		for _, broken := range testbed.Violations(s, line.Plan) {
@@ -98,10 +103,18 @@ func planScenario(cmd *cobra.Command, arg string, flags planFlags) error {
 			fmt.Fprintln(cmd.ErrOrStderr(), "note:", line.timeNote())
 		}
 	}
-	if flags.asJSON {
+	curve, err := tradeOff(cmd.Context(), s, lines, flags)
+	if cmd.Context().Err() != nil {
+		return testbed.ErrInterrupted
+	}
+	if failures = append(failures, err); flags.asJSON {
 		return errors.Join(append(failures, writeJSON(cmd.OutOrStdout(), lines...))...)
 	}
-	return errors.Join(append(failures, writePlanText(cmd.OutOrStdout(), s, lines))...)
+	return errors.Join(append(failures, writePlanText(cmd.OutOrStdout(), s, lines, curve))...)
+}
+
+func scenarioPlacements() string {
+	return strings.Join(append(planner.Placements(), planner.Tuned), ", ")
 }
 
 // plannedOnly leaves out the placements that Storm decides, and says so.
@@ -121,13 +134,15 @@ type planLine struct {
 	Placement string `json:"placement"`
 	*planFigures
 	Error string `json:"error,omitempty"`
+
+	draws *reports.Draws // for one of Storm's own schedulers, which has no plan
 }
 
 type planFigures struct {
 	planner.Result
-	Seconds        float64  `json:"seconds"`          // spent planning
-	PredictedP50MS *float64 `json:"predicted_p50_ms"` // null: the cost model predicts no milliseconds
-	PredictedP99MS *float64 `json:"predicted_p99_ms"`
+	Seconds float64 `json:"seconds"` // spent planning
+	predictedFigures
+	TradeOff []tradeOffPoint `json:"trade_off,omitempty"` // on tuned's line
 }
 
 // planOne times the planning, and returns a line even if it fails.
@@ -138,7 +153,7 @@ func planOne(name, placement string, plan func() (planner.Result, error)) (planL
 		line.Error = err.Error()
 		return line, err
 	}
-	line.Format, line.planFigures = reports.Format, &planFigures{Result: result, Seconds: time.Since(start).Seconds()}
+	line.Format, line.planFigures = reports.Format, &planFigures{Result: result, Seconds: time.Since(start).Seconds(), predictedFigures: unpredicted}
 	return line, nil
 }
 

@@ -7,43 +7,142 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"fogstorm/planner"
+	"fogstorm/reports"
+	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
 
+const cannotKeepUp = "cannot keep up"
+
 // writePlanText shows each plan, and then their figures side by side.
-func writePlanText(out io.Writer, s *scenario.Scenario, lines []planLine) error {
-	lines = slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil })
+func writePlanText(out io.Writer, s *scenario.Scenario, lines []planLine, curve []tradeOffPoint) error {
+	lines = slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil && l.draws == nil })
 	if len(lines) == 0 {
 		return nil
 	}
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, line := range lines {
-		fmt.Fprintf(w, "%s, placed by %s\n", line.Name, line.Placement)
-		for _, o := range s.Job.Operators {
-			var parts []string
-			for _, d := range s.Fleet.Devices {
-				if share := line.Shares[o.Name][d.Name]; share > 0 {
-					part := fmt.Sprintf("%s %.3g%%", d.Name, 100*share)
-					if checked, known := line.Checked[o.Name][d.Name]; known {
-						part += fmt.Sprintf(" (%.3g%% checked)", 100*checked)
-					}
-					parts = append(parts, part)
-				}
-			}
-			fmt.Fprintf(w, "  %s\t%s\n", o.Name, strings.Join(parts, ", "))
+	if plans := slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil }); len(plans) > 0 {
+		for _, line := range plans {
+			writeShares(w, s, line)
 		}
-		fmt.Fprintln(w)
+		writeModelScores(w, plans)
 	}
+	writePredictions(w, lines)
+	writeTradeOff(w, s, curve)
+	return w.Flush()
+}
+
+func writeShares(w io.Writer, s *scenario.Scenario, line planLine) {
+	fmt.Fprintf(w, "%s, placed by %s\n", line.Name, line.Placement)
+	for _, o := range s.Job.Operators {
+		var parts []string
+		for _, d := range s.Fleet.Devices {
+			if share := line.Shares[o.Name][d.Name]; share > 0 {
+				part := fmt.Sprintf("%s %.3g%%", d.Name, 100*share)
+				if checked, known := line.Checked[o.Name][d.Name]; known {
+					part += fmt.Sprintf(" (%.3g%% checked)", 100*checked)
+				}
+				parts = append(parts, part)
+			}
+		}
+		fmt.Fprintf(w, "  %s\t%s\n", o.Name, strings.Join(parts, ", "))
+	}
+	fmt.Fprintln(w)
+}
+
+func writeModelScores(w io.Writer, plans []planLine) {
 	fmt.Fprintln(w, "PLACEMENT\tMODEL LATENCY\tCHECKED\tF")
-	for _, line := range lines {
+	for _, line := range plans {
 		fmt.Fprintf(w, "%s\t%.2f\t%.3g%%\t%.2f\n", line.Placement, line.Latency, 100*line.DQ, line.F)
 	}
-	for _, line := range lines {
+	fmt.Fprintln(w)
+	for _, line := range plans {
 		if line.Bound != nil {
-			fmt.Fprintf(w, "\n%s proved that no plan of its kind has an F below %.4g.", line.Placement, *line.Bound)
+			fmt.Fprintf(w, "%s proved that no plan of its kind has an F below %.4g.\n", line.Placement, *line.Bound)
 		}
 	}
-	fmt.Fprintln(w, "\nF = model latency / (1 + beta x share checked); lower is better. F is not milliseconds:")
-	fmt.Fprintln(w, "it models the transfer of a batch. 'fogstorm emulate' measures what a reading takes.")
-	return w.Flush()
+	fmt.Fprint(w, "F = model latency / (1 + beta x share checked); lower is better. F is not milliseconds:\nit models the transfer of a batch.\n\n")
+}
+
+func writePredictions(w io.Writer, lines []planLine) {
+	var notes []string
+	fmt.Fprintln(w, "PREDICTED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")
+	for _, line := range lines {
+		if d := line.draws; d != nil {
+			fmt.Fprintf(w, "%s\t%s\t-\t-\t-\n", line.Placement, latencyCells(2*d.Saturated >= d.Of, d.P50, d.P99, reports.Unknown))
+			notes = append(notes, drawsNote(line.Placement, *d))
+			continue
+		}
+		fmt.Fprintf(w, "%s\t%s\n", line.Placement, line.cells())
+		if len(line.Saturated) > 0 {
+			notes = append(notes, fmt.Sprintf("%s %s: %s.", line.Placement, cannotKeepUp, worstOf(line.Saturated)))
+		}
+	}
+	fmt.Fprintln(w)
+	for _, note := range notes {
+		fmt.Fprintln(w, note)
+	}
+	fmt.Fprintln(w, "Load is that of the busiest CPU, thread or link. Device time is seconds of CPU for each second of the job.")
+	fmt.Fprintln(w, "These are predictions; 'fogstorm emulate' measures what a reading takes.")
+}
+
+func worstOf(saturated []string) string {
+	const shown = 3
+	if more := len(saturated) - shown; more > 0 {
+		return fmt.Sprintf("%s; and %d more", strings.Join(saturated[:shown], "; "), more)
+	}
+	return strings.Join(saturated, "; ")
+}
+
+func drawsNote(placement string, d reports.Draws) string {
+	note := fmt.Sprintf("%s is decided by Storm at run time; its row is the median of %d draws.", placement, d.Of)
+	if d.Low.Finite() && d.High.Finite() {
+		note += fmt.Sprintf(" Nine in ten have a p50 from %.1f to %.1f ms.", d.Low, d.High)
+	}
+	if d.Saturated > 0 {
+		note += fmt.Sprintf(" %d of them %s.", d.Saturated, cannotKeepUp)
+	}
+	return note
+}
+
+// cells returns the six columns of a prediction.
+func (f predictedFigures) cells() string {
+	latencies := latencyCells(len(f.Saturated) > 0, f.P50, f.P99, f.Mean)
+	if !f.Load.Finite() {
+		return latencies + "\t-\t-\t-"
+	}
+	return fmt.Sprintf("%s\t%.0f%%\t%.2f Mbit/s\t%.2f s/s", latencies, 100*f.Load, f.Traffic/1e6, f.DeviceTime)
+}
+
+func latencyCells(saturated bool, p50, p99, mean reports.Figure) string {
+	if saturated {
+		return cannotKeepUp + "\t-\t-"
+	}
+	cells := []string{"-", "-", "-"}
+	for i, f := range []reports.Figure{p50, p99, mean} {
+		if f.Finite() {
+			cells[i] = fmt.Sprintf("%.1f ms", f)
+		}
+	}
+	return strings.Join(cells, "\t")
+}
+
+func writeTradeOff(w io.Writer, s *scenario.Scenario, curve []tradeOffPoint) {
+	if len(curve) == 0 {
+		return
+	}
+	target := "mean"
+	if q := testbed.TuneOptions(s, planner.Options{}).Target(); q > 0 {
+		target = fmt.Sprintf("p%.0f", 100*q)
+	}
+	fmt.Fprintf(w, "\nWhat checks cost: the plan with the lowest %s found for each quality.share\n", target)
+	fmt.Fprintln(w, "CHECKED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")
+	for _, p := range curve {
+		if p.Fits {
+			fmt.Fprintf(w, "%.0f%%\t%s\n", 100*p.Checked, p.cells())
+		} else {
+			fmt.Fprintf(w, "%.0f%%\tdoes not fit\t-\t-\t-\t-\t-\n", 100*p.Checked)
+		}
+	}
 }

@@ -34,6 +34,10 @@ func Parse(spec string) (Placer, error) {
 	if slices.Contains(planner.Placements(), spec) {
 		return Placer{Name: spec}, nil
 	}
+	if spec == planner.Tuned {
+		return Placer{}, fmt.Errorf("%s plans for milliseconds, which take a scenario's rates, work and links, and these problems have only costs; "+
+			"use search here, or give %[1]s a scenario", spec)
+	}
 	if !IsProgram(spec) {
 		return Placer{}, fmt.Errorf("unknown placement %q; use %s or NAME=exec:COMMAND", spec, strings.Join(planner.Placements(), ", "))
 	}
@@ -44,7 +48,7 @@ func Parse(spec string) (Placer, error) {
 	switch {
 	case p.Name == "" || p.Command == "":
 		return p, fmt.Errorf("placement %q needs a name and a command; write it like 'mine=exec:python3 mine.py'", spec)
-	case slices.Contains(planner.Placements(), p.Name):
+	case slices.Contains(planner.Placements(), p.Name) || p.Name == planner.Tuned:
 		return p, fmt.Errorf("%q is the name of one of fogstorm's placements; give your program another", p.Name)
 	}
 	return p, nil

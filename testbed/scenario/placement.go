@@ -17,7 +17,7 @@ const onDevice = "on:"
 
 // namedPlacements returns the planner's placements and Storm's own.
 func namedPlacements() []string {
-	return slices.Concat(planner.Placements(), []string{"default", "one-worker", "resource-aware"})
+	return slices.Concat(planner.Placements(), []string{planner.Tuned, "default", "one-worker", "resource-aware"})
 }
 
 // CheckPlacement returns an error unless name is a placement that s can run:

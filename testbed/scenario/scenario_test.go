@@ -36,7 +36,7 @@ operators:
   - {name: clean, inputs: [sensors], work: 1ms, selectivity: 0.8, memory: 64MiB, forbid: [cloud]}
   - {name: alert, inputs: [clean], work: 0.2ms, only: [fog, cloud], deliver: cloud}
 quality: {checks: [completeness], work: 0.5ms, beta: 1}
-run: {placements: [equal-split, default, equality], repeats: 3, duration: 10s, seed: 1}
+run: {placements: [equal-split, default, equality, tuned], repeats: 3, duration: 10s, seed: 1}
 `
 
 // edit returns plant after replacing the first of each old text: old, new, old, new...

@@ -72,7 +72,7 @@ func (p *parser) planner(n *yaml.Node) planner.Params {
 
 // run needs the folder and the fleet of s.
 func (p *parser) run(n *yaml.Node, s *Scenario) Run {
-	run := Run{Placements: []string{"equal-split", "default", "equality"}, Repeats: 3, Duration: 10 * time.Second, Seed: 1}
+	run := Run{Placements: []string{"equal-split", "default", "equality", planner.Tuned}, Repeats: 3, Duration: 10 * time.Second, Seed: 1}
 	f, _ := p.fields(n, "run", "placements", "repeats", "duration", "seed")
 	if f.has("placements") {
 		run.Placements = p.placements(f.get("placements"), s)

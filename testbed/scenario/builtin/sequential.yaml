@@ -40,4 +40,4 @@ operators:                                               # work is CPU time a tu
 
 quality: {checks: [completeness], work: 0.8ms, beta: 1}
 
-run: {placements: [equal-split, default, equality], repeats: 3, duration: 10s, seed: 1}
+run: {placements: [equal-split, default, equality, tuned], repeats: 3, duration: 10s, seed: 1}
