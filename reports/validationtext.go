@@ -15,19 +15,32 @@ func (s *Summary) withVerdict(d document.Document) document.Document {
 		return d
 	}
 	table := &document.Table{Heading: []string{"requirement", "verdict", "limit", "measured", "95% interval", "readings"}, Labels: 2}
-	var reasons []string
 	for _, f := range s.Requirements {
 		table.Add(document.Cells(f.Name, string(f.Verdict), f.limitText(), f.text(f.Measured), f.intervalText(), strconv.Itoa(f.Readings))...)
-		if s.Valid && (f.Verdict != Pass || f.allowsNoLoss()) { // the report goes on to say why a run is not valid
-			reasons = append(reasons, f.Name+": "+f.Reason+".")
+	}
+	blocks := []document.Block{{Table: table}}
+	if s.Valid { // otherwise the report goes on to say why not
+		blocks = append(blocks, document.Block{Items: s.reasons()})
+	}
+	d.Lead, d.Blocks = s.ruling(), slices.Concat(blocks, s.marginBlocks(), d.Blocks)
+	return d
+}
+
+// reasons gives each once, with the requirements that it is true of. A plain pass needs none.
+func (v *Validation) reasons() (reasons []string) {
+	names := map[string][]string{}
+	for _, f := range v.Requirements {
+		if f.Verdict == Pass && !f.allowsNoLoss() {
+			continue
+		}
+		if names[f.Reason] = append(names[f.Reason], f.Name); len(names[f.Reason]) == 1 {
+			reasons = append(reasons, f.Reason)
 		}
 	}
-	if p := s.subject(); p.Status != OK && len(reasons) > 0 { // then all have the same one
-		reasons = []string{s.Requirements[0].Reason + "."}
+	for i, reason := range reasons {
+		reasons[i] = joinWithAnd(names[reason]) + ": " + reason + "."
 	}
-	d.Lead = s.ruling()
-	d.Blocks = slices.Concat([]document.Block{{Table: table}, {Items: reasons}}, s.marginBlocks(), d.Blocks)
-	return d
+	return reasons
 }
 
 // ruling gives the verdict in a sentence.
@@ -71,10 +84,13 @@ func (v *Validation) marginBlocks() []document.Block {
 }
 
 func (m Margin) factorText(factor Figure) string {
-	if !factor.Finite() {
-		return fmt.Sprintf("%g× at least", m.SearchedTo)
+	switch {
+	case factor.Finite():
+		return factor.format("%.2f×")
+	case m.SearchedTo > 1:
+		return fmt.Sprintf("%g× or more", m.SearchedTo)
 	}
-	return factor.format("%.2f×")
+	return fmt.Sprintf("%g× or less", m.SearchedTo)
 }
 
 // text prints a figure in the requirement's unit. A small share keeps two digits that count.

@@ -77,16 +77,22 @@ func (f *validateFlags) prepare(cmd *cobra.Command, s *scenario.Scenario, name s
 	if err := f.apply(cmd, s); err != nil {
 		return nil, err
 	}
+	enough, tooLong := validate.Duration(s)
 	if !changed("duration") {
-		s.Run.Duration = validate.Duration(s)
+		if s.Run.Duration = enough; tooLong != nil {
+			return nil, tooLong
+		}
 	}
 	v, err := validate.Prepare(cmd.Context(), s, f.out)
 	if err != nil {
 		return nil, err
 	}
-	if s.Run.Repeats == 1 {
+	switch {
+	case s.Run.Repeats == 1:
 		printWarnings(cmd, []string{"one repeat gives no interval, so this run cannot pass"})
-	} else if enough := validate.Duration(s); enough > s.Run.Duration {
+	case tooLong != nil:
+		printWarnings(cmd, []string{tooLong.Error()})
+	case enough > s.Run.Duration:
 		printWarnings(cmd, []string{fmt.Sprintf("this run may have too few readings to pass; %v a trial would be enough", enough)})
 	}
 	// This tries the path, and sees to it that a run that is killed leaves no earlier pass there.

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -23,7 +24,7 @@ func Repeats(s *scenario.Scenario) int { return max(s.Run.Repeats, fewestRepeats
 // every requirement to have the readings that it needs, and at least the
 // scenario's own duration. It is fixed beforehand, since a run that stopped as
 // soon as its interval looked good would pass too often.
-func Duration(s *scenario.Scenario) time.Duration {
+func Duration(s *scenario.Scenario) (time.Duration, error) {
 	var rate, results, batch float64 // a second, but for the batch
 	chances := resultChances(s.Job)
 	for _, o := range s.Job.Operators {
@@ -35,11 +36,13 @@ func Duration(s *scenario.Scenario) time.Duration {
 		if q.OnLatency() && results < rate { // filters drop at random, so allow four standard deviations
 			need, flow = need+4*math.Sqrt(need*(1-results/rate)), results
 		}
-		if flow > 0 { // each sensor may end a trial a batch short
-			seconds = max(seconds, need/float64(s.Run.Repeats)/flow+batch/rate)
+		seconds = max(seconds, need/float64(s.Run.Repeats)/flow+batch/rate) // each sensor may end a trial a batch short
+		if seconds > longestTrial.Seconds() {
+			return 0, fmt.Errorf("%s needs %d readings, and at this rate trials of %gh would give too few; raise the rate or --repeats, or change the requirement",
+				q.Name, q.Needs(), longestTrial.Hours())
 		}
 	}
-	return max(s.Run.Duration, time.Duration(math.Ceil(min(seconds, longestTrial.Seconds())))*time.Second)
+	return max(s.Run.Duration, time.Duration(math.Ceil(seconds))*time.Second), nil
 }
 
 // resultChances returns, for each operator, the chance that a tuple into it

@@ -45,13 +45,13 @@ func TestDesign(t *testing.T) {
 		{"0.1", "require: {lost: 0.01%}", 3, 246}, // 36,887 readings, with a result or not
 		{"1", "require: {p99: 1s}\nrun: {repeats: 1, duration: 2s}", 3, 14},
 		{"1", "require: {p99: 1s}\nrun: {repeats: 10, duration: 2s}", 10, 5},
-		{"0", "require: {p99: 1s}", 3, 10}, // no duration would do
-		{"1", "require: {lost: 0.0000001%}", 3, 24 * 3600},
+		{"0.000001", "require: {p99: 1s}", 3, 0}, // no duration would do
+		{"1", "require: {lost: 0.0000001%}", 3, 0},
 	} {
 		s := parse(t, "devices: [{name: a, cpu: 1, memory: 1GiB}]\n"+
 			"operators: [{name: in, at: a, rate: 50/s}, {name: out, inputs: [in], selectivity: "+c.selectivity+"}]\n"+c.rest)
 		s.Run.Repeats = Repeats(s)
-		if got := Duration(s); s.Run.Repeats != c.repeats || got != time.Duration(c.seconds)*time.Second {
+		if got, err := Duration(s); (err != nil) != (c.seconds == 0) || s.Run.Repeats != c.repeats || got != time.Duration(c.seconds)*time.Second {
 			t.Errorf("selectivity %s, %q: %d × %v, want %d × %ds", c.selectivity, c.rest, s.Run.Repeats, got, c.repeats, c.seconds)
 		}
 	}
