@@ -86,11 +86,10 @@ func trust(records []record) reports.Study {
 		table.Rows = append(table.Rows, row(name, append(cells, count(counted, func(t trial) bool { return t.trespasses() != nil }))...))
 		for _, t := range counted {
 			if t.Status == reports.Failed {
-				reason, _, _ := strings.Cut(t.Reason, "; its log ends")
-				s.Remarks = append(s.Remarks, fmt.Sprintf("%s failed in repeat %d: %s", t.name(), t.Repeat, reason))
+				s.Remarks = append(s.Remarks, fmt.Sprintf("%s failed in repeat %d: %s", t.name(), t.Repeat, t.Reason))
 			}
-			if where := t.trespasses(); where != nil {
-				s.Remarks = append(s.Remarks, fmt.Sprintf("%s, repeat %d, is not allowed to put %s", t.name(), t.Repeat, strings.Join(where, ", ")))
+			if instances := t.trespasses(); instances != nil {
+				s.Remarks = append(s.Remarks, fmt.Sprintf("%s broke only or forbid in repeat %d: %s", t.name(), t.Repeat, strings.Join(instances, ", ")))
 			}
 		}
 	}

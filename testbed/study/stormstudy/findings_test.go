@@ -183,7 +183,7 @@ func TestTrialsThatWentWrongAreListed(t *testing.T) {
 	s := trust(records)
 	wantRow(t, s, equality, "0 of 1", "0 of 1", "0 of 1", "1 of 1")
 	wantRow(t, s, stock, "1 of 1", "0 of 1", "0 of 1", "0 of 1", "1 of 1")
-	for _, want := range []string{"is not valid: equality", "equal-split failed in repeat 1: a worker died", "to put sink on d03\n"} {
+	for _, want := range []string{"is not valid: equality", "equal-split failed in repeat 1: a worker died", "forbid in repeat 1: sink on d03\n"} {
 		if got := strings.Join(s.Remarks, "\n") + "\n"; !strings.Contains(got, want) {
 			t.Errorf("the remarks lack %q:\n%s", want, got)
 		}

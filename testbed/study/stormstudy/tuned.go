@@ -52,8 +52,8 @@ func tunedStudy(records []record) reports.Study {
 	}
 
 	measured := where(records, func(r record) bool { return known(r.median(tuned)) })
-	comparable := where(measured, func(r record) bool { return finite(r.typicalDraw()) })
-	below := count(comparable, func(r record) bool { return r.median(tuned) < r.typicalDraw() })
+	judged := where(measured, func(r record) bool { return finite(r.typicalDraw()) })
+	below := count(judged, func(r record) bool { return r.median(tuned) < r.typicalDraw() })
 	ratios := where(each(records, record.overEquality), known)
 	above, worst := count(ratios, func(ratio float64) bool { return ratio > 1+noise }), statistic(reports.Ratio, ratios, highest)
 	summary := reports.StudyTable{Title: "In all", Corner: "tuned", Columns: []string{"Figure"}, Rows: []reports.StudyRow{
