@@ -258,13 +258,14 @@ func TestTrialsKeepStormsInstancesAndChecks(t *testing.T) {
 	}
 }
 
-// TestMarginsByThePredictor asserts only what any calibration must give.
+// TestMarginsByThePredictor asserts only what any calibration must give: the
+// link alone takes 60 ms at three times its delay, and the work alone fills fog at five times the rate.
 func TestMarginsByThePredictor(t *testing.T) {
 	s := (&world{latency: always(25)}).validate(t, pair+"require: {p99: 60ms}", testbed.PredictTrial, false)
 	if len(s.Margins) != 3 {
 		t.Fatalf("no margins: %q", s.MarginNotes)
 	}
-	for i, within := range [][2]reports.Figure{{1.01, 5}, {1.5, 2.75}, {0.2, 0.99}} {
+	for i, within := range [][2]reports.Figure{{1.01, 5}, {1.5, 3}, {0.2, 0.99}} {
 		if m := s.Margins[i]; !(m.Factor >= within[0] && m.Factor <= within[1]) {
 			t.Errorf("margin = %+v, want one in %v", m, within)
 		}
