@@ -20,8 +20,8 @@ type TradeOffPoint struct {
 }
 
 // TradeOff returns the curve of predicted latency against share checked: a point
-// for each of the shares, in their order. Each is planned like [Tune], with a fifth
-// of its effort, so give the plan of Tune in opts.Starts.
+// for each of the shares, in their order. Each is planned by one of the
+// searches of [Tune], so give the plan of Tune in opts.Starts.
 func TradeOff(ctx context.Context, fleet model.Fleet, job model.Job, shares []float64, opts TuneOptions) ([]TradeOffPoint, error) {
 	if len(job.Quality.Checks) == 0 {
 		return nil, errors.New("the job has no quality checks to trade against latency")
@@ -52,7 +52,6 @@ func tradeOffAt(ctx context.Context, fleet model.Fleet, job model.Job, share flo
 	if err != nil {
 		return point, err
 	}
-	best := t.bestOf(finalists)
-	point.Result, point.Prediction = best.Result, best.predicted
+	point.Result, point.Prediction = finalists[0].Result, finalists[0].predicted
 	return point, nil
 }

@@ -60,7 +60,7 @@ func Tune(ctx context.Context, fleet model.Fleet, job model.Job, opts TuneOption
 	}
 	// The estimate is surest of delays and least sure of queues. So the searches
 	// differ in how much they fear those, and the predictor says which was right.
-	attempts := []tuneAttempt{{caution: 1}, {caution: 1, guarded: true}, {caution: 0.3}, {caution: 4, guarded: true}}
+	attempts := []tuneAttempt{{caution: 1}, {caution: 1, guarded: true}, {caution: 0.3, guarded: true}, {caution: 3}}
 	if t.choosesChecks() {
 		attempts = append(attempts, tuneAttempt{caution: 1, unchecked: true})
 	}

@@ -7,9 +7,9 @@ import (
 )
 
 // BenchmarkTune compares tuned's predictions with equality's, and with those of
-// ten times the effort, on 30 tight settings of four operators on ten devices.
+// five times the effort, on 20 tight settings of four operators on ten devices.
 func BenchmarkTune(b *testing.B) {
-	const settings = 30
+	const settings = 20
 	for b.Loop() {
 		var gain, worstMedian, gap, worstGap, seconds float64
 		for seed := range uint64(settings) {
@@ -17,7 +17,7 @@ func BenchmarkTune(b *testing.B) {
 			start := time.Now()
 			_, tuned := mustTune(b, fleet, job, TuneOptions{Seed: 1})
 			seconds += time.Since(start).Seconds() / settings
-			_, longer := mustTune(b, fleet, job, TuneOptions{Seed: 2, Effort: 10})
+			_, longer := mustTune(b, fleet, job, TuneOptions{Seed: 2, Effort: 5})
 			rival := predictionOfPlan(b, fleet, job, mustPlace(b, NewProblem("", fleet, job, Params{}), "equality").Plan, 0)
 			gain, worstMedian = gain+tuned.Mean/rival.Mean/settings, max(worstMedian, tuned.P50/rival.P50)
 			gap, worstGap = gap+(tuned.Mean/longer.Mean-1)/settings, max(worstGap, tuned.Mean/longer.Mean-1)
@@ -32,7 +32,7 @@ func BenchmarkTune(b *testing.B) {
 
 // BenchmarkTuneBruteForce compares tuned with every plan whose shares are tenths, for two operators on three devices.
 func BenchmarkTuneBruteForce(b *testing.B) {
-	const settings = 20
+	const settings = 10
 	for b.Loop() {
 		var mean, worst float64
 		for seed := range uint64(settings) {

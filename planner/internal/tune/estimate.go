@@ -219,7 +219,7 @@ func (e *estimator) send(u, v int, rate, bytes float64) {
 // beat, so it starts to rise later than an M/D/1 queue's.
 func (e *estimator) queue(load float64) float64 {
 	load = min(load, brink)
-	return e.Caution * 0.25 * load * load * load / (1 - load)
+	return e.Caution * 0.1 * load * load * load / (1 - load)
 }
 
 // ahead returns how many of a burst of tuples come before one of them, on average.
