@@ -10,7 +10,7 @@ JAVA_LINT := bin/java-lint
 export CGO_ENABLED := 0
 export DAG
 
-.PHONY: emulate build test lint bench go
+.PHONY: emulate build test lint bench calibrate go
 
 emulate: build
 	@.ci/setup docker jdk maven
@@ -27,6 +27,14 @@ test: go
 bench: go
 	@.ci/setup docker jdk maven
 	go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./planner/... ./fogify/... ./testbed
+
+# Measures the predictor's calibration jobs anew, and prints the constants that fit them.
+calibrate: go
+	@.ci/setup docker jdk maven
+	@rm -rf bin/calibration && mkdir -p bin/calibration
+	go test -run '^$$' -bench Calibration -benchtime 1x -timeout 30m -artifacts -outputdir "$(CURDIR)/bin/calibration" ./testbed
+	cp "$$(find bin/calibration -name calibration.jsonl)" planner/internal/flow/testdata/
+	go test -v -run '^$$' -bench Fit -benchtime 1x ./planner/internal/flow
 
 lint: go $(GOLANGCI_LINT)
 	@.ci/setup jdk maven

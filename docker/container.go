@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"net/netip"
+	"strconv"
 	"strings"
 
 	"github.com/docker/docker/api/types/container"
@@ -105,9 +106,13 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
 	return c, err
 }
 
-// Cap limits the container to that many cores; zero lifts the limit.
-func (c *Container) Cap(ctx context.Context, cores float64) error {
-	limit := container.Resources{CPUPeriod: capPeriod, CPUQuota: -1}
+// Cap limits the container to that many cores, where zero is no limit, and runs it on the host's cores that are listed.
+func (c *Container) Cap(ctx context.Context, cores float64, on []int) error {
+	var set []string
+	for _, core := range on {
+		set = append(set, strconv.Itoa(core))
+	}
+	limit := container.Resources{CPUPeriod: capPeriod, CPUQuota: -1, CpusetCpus: strings.Join(set, ",")}
 	if cores > 0 {
 		limit.CPUPeriod = max(capPeriod, int64(math.Ceil(minQuota/cores)))
 		limit.CPUQuota = int64(math.Round(cores * float64(limit.CPUPeriod)))

@@ -183,7 +183,7 @@ type Host struct {
 	Memory int64 // bytes
 	Kernel string
 	Docker string // version
-	CanCap bool   // whether it enforces CPU quotas and memory limits
+	CanCap bool   // whether it enforces CPU quotas, sets of cores and memory limits
 }
 
 // Host asks the engine about its machine.
@@ -191,6 +191,6 @@ func (e *Engine) Host(ctx context.Context) (Host, error) {
 	info, err := e.api.Info(ctx)
 	return Host{
 		Name: info.Name, Cores: info.NCPU, Memory: info.MemTotal, Kernel: info.KernelVersion, Docker: info.ServerVersion,
-		CanCap: info.CPUCfsQuota && info.MemoryLimit,
+		CanCap: info.CPUCfsQuota && info.CPUSet && info.MemoryLimit,
 	}, err
 }

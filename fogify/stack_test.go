@@ -38,6 +38,15 @@ func TestReadStackGivesServices(t *testing.T) {
 	}
 }
 
+func TestASlowDeviceIsCappedInCoresOfTheHost(t *testing.T) {
+	fleet := pair(2, model.Link{})
+	fleet.Devices[0].Speed = 0.25
+	stack, err := ReadStack(t.Context(), render(t, fleet, Options{Image: "i"}))
+	if err != nil || stack.Devices[0].CPU != 0.5 || stack.Fleet.Devices[0] != fleet.Devices[0] {
+		t.Errorf("read back %+v, %v", stack, err)
+	}
+}
+
 func TestXFogifyOverridesAServiceLimitThatDisagrees(t *testing.T) {
 	file := strings.Replace(renderedPair(t), `cpus: "0.25"`, `cpus: "0.7"`, 1)
 	stack, err := ReadStack(t.Context(), []byte(file))

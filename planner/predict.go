@@ -21,6 +21,8 @@ type Prediction struct {
 	Mean, P50, P99 float64
 	// Saturated says what cannot keep up, the worst first, such as "device gw-1 needs 130% of its CPU".
 	Saturated []string
+	// Doubts says why the figures may be further off than usual, such as a device that is nearly full.
+	Doubts []string
 	// Load is the highest use, 1 being all, of any device's CPU, instance's thread or link's bandwidth.
 	Load float64
 
@@ -97,7 +99,10 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 	}
 
 	out := flow.Follow(l, cmp.Or(max(opts.Readings, 0), defaultReadings))
-	p := Prediction{Saturated: out.Saturated, Load: out.Highest, Traffic: out.Traffic, Cores: map[string]float64{}, latencies: out.Latencies}
+	p := Prediction{
+		Saturated: out.Saturated, Doubts: out.Doubts, Load: out.Highest,
+		Traffic: out.Traffic, Cores: map[string]float64{}, latencies: out.Latencies,
+	}
 	if p.Mean, p.P50, p.P99 = p.Percentile(0.5), p.Percentile(0.5), p.Percentile(0.99); len(p.latencies) > 0 {
 		p.Mean = stat.Mean(p.latencies, nil)
 	}

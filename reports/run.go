@@ -196,7 +196,7 @@ type Hop struct {
 type HostLoad struct {
 	Busy      float64 `json:"busy"`
 	Steal     float64 `json:"steal"`
-	Saturated float64 `json:"saturated"` // share of the time in which it had next to no idle core
+	Saturated float64 `json:"saturated"` // share of the time in which it, or a core that devices share, was next to never idle
 }
 
 // Lateness is how long after they were due the shaper released packets.

@@ -31,7 +31,7 @@ func (t Trial) HostFault() string {
 	case t.Host.Busy > maxBusy:
 		return fmt.Sprintf("the host was overloaded: its cores were %s busy (the limit is %s)", Figure(t.Host.Busy).percent(), Figure(maxBusy).percent())
 	case t.Host.Saturated > maxSaturated:
-		return fmt.Sprintf("the host was overloaded for %s of the time (the limit is %s)", Figure(t.Host.Saturated).percent(), Figure(maxSaturated).percent())
+		return fmt.Sprintf("the host, or one of its cores, was overloaded for %s of the time (the limit is %s)", Figure(t.Host.Saturated).percent(), Figure(maxSaturated).percent())
 	case t.Shaper.Busy > maxShaperBusy:
 		return fmt.Sprintf("the links carried more than the shaper can: it was %s busy (the limit is %s)", Figure(t.Shaper.Busy).percent(), Figure(maxShaperBusy).percent())
 	case t.Shaper.P99 > maxLateP99:

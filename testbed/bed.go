@@ -197,16 +197,6 @@ func (b *bed) eachDevice(f func(i int, d *node) error) error {
 	return group.Wait()
 }
 
-// setCaps applies every device's CPU cap, or lifts them all.
-func (b *bed) setCaps(ctx context.Context, on bool) error {
-	return b.eachDevice(func(i int, d *node) error {
-		if on {
-			return d.Cap(ctx, b.fleet.Devices[i].Cap())
-		}
-		return d.Cap(ctx, 0)
-	})
-}
-
 // host returns the name by which Storm knows a device.
 func (b *bed) host(device string) string { return b.devices[b.fleet.Index(device)].Name }
 

@@ -21,7 +21,7 @@ type calibrationJob struct {
 	steps  []step
 	b      string // keys of device b, if not an ample cap
 	link   string // keys of every link, if not a plain 5 ms
-	length string // of the trial, if not 6s
+	length string // of the trial, if not 5s
 }
 
 // A step is an operator, spread evenly over the devices whose letters are in "on".
@@ -46,7 +46,6 @@ func calibrationJobs() []calibrationJob {
 		{name: "remote-10", source: "rate: 10/s", steps: remote},
 		{name: "remote-40", source: "rate: 40/s", steps: remote},
 		{name: "remote-160", source: "rate: 160/s", steps: remote},
-		{name: "far-40", source: "rate: 40/s", steps: remote, link: "delay: 40ms"},
 		{name: "spread", source: "rate: 60/s", steps: through("bcdefg", "bcdefg", "bcdefg")},
 		{name: "deliver", source: "rate: 40/s", steps: []step{{"a", "deliver: b"}}},
 		{name: "large", source: "rate: 40/s, size: 20kB", steps: remote},
@@ -58,10 +57,10 @@ func calibrationJobs() []calibrationJob {
 		{name: "fork-capped", source: "rate: 40/s", steps: fork, b: "cpu: 0.3"},
 		{name: "slow", source: "rate: 30/s", steps: []step{{"b", "work: 2ms, wait: 5ms"}, {"c", ""}}, b: "cpu: 1, speed: 0.25"},
 		// Rare pauses show only in long trials, on a device with little to spare.
-		{name: "long", source: "rate: 50/s", steps: []step{{"b", "work: 1.8ms"}, {"c", ""}}, b: "cpu: 0.18", length: "40s"},
-		{name: "long-chain", source: "rate: 100/s", b: "cpu: 0.35", length: "40s",
+		{name: "long", source: "rate: 50/s", steps: []step{{"b", "work: 1.8ms"}, {"c", ""}}, b: "cpu: 0.18", length: "30s"},
+		{name: "long-chain", source: "rate: 100/s", b: "cpu: 0.35", length: "30s",
 			steps: []step{{"b", "work: 0.7ms"}, {"b", "work: 0.7ms"}, {"b", "work: 0.7ms"}, {"c", ""}}},
-		{name: "long-fork", source: "rate: 50/s", b: "cpu: 0.25", length: "40s",
+		{name: "long-fork", source: "rate: 50/s", b: "cpu: 0.25", length: "30s",
 			steps: []step{{"b", "work: 1.5ms"}, {"c", ""}, {"b", "work: 1.5ms, inputs: [s0]"}, {"d", ""}}},
 		{name: "long-bursts", source: "rate: 25/s", b: "cpu: 0.15", length: "20s",
 			steps: []step{{"a", "selectivity: 1.5"}, {"b", "work: 1.6ms"}, {"c", ""}}},
@@ -71,9 +70,9 @@ func calibrationJobs() []calibrationJob {
 		rate, work int // a second, and microseconds
 	}{
 		{0.1, 10, 500}, {0.1, 20, 1500}, {0.1, 40, 500}, {0.1, 5, 8000},
-		{0.2, 20, 1000}, {0.2, 80, 700}, {0.2, 80, 1300}, {0.2, 20, 5000}, {0.2, 40, 3400},
+		{0.2, 80, 700}, {0.2, 80, 1300}, {0.2, 20, 5000}, {0.2, 40, 3400},
 		{0.4, 40, 3000}, {0.4, 100, 2500},
-		{0.2, 80, 1600}, {0.2, 80, 1900}, {0.1, 60, 800}, // at the brink
+		{0.2, 80, 1600}, {0.2, 80, 1900}, // at the brink
 	} {
 		jobs = append(jobs, calibrationJob{
 			name: fmt.Sprintf("cap-%v-%d-%d", c.cap, c.rate, c.work), source: fmt.Sprintf("rate: %d/s", c.rate),
@@ -86,7 +85,7 @@ func calibrationJobs() []calibrationJob {
 func (j calibrationJob) scenario(b *testing.B) *scenario.Scenario {
 	text := "name: " + j.name + "\ndevices:\n"
 	for _, device := range "abcdefg" {
-		keys := "cpu: 2"
+		keys := "cpu: 1"
 		if device == 'b' {
 			keys = cmp.Or(j.b, keys)
 		}
@@ -105,7 +104,7 @@ func (j calibrationJob) scenario(b *testing.B) *scenario.Scenario {
 			shares[name][string(device)] = 1 / float64(len(s.on))
 		}
 	}
-	text += "run: {placements: [plan.json], repeats: 1, duration: " + cmp.Or(j.length, "6s") + "}\n"
+	text += "run: {placements: [plan.json], repeats: 1, duration: " + cmp.Or(j.length, "5s") + "}\n"
 
 	dir := b.TempDir()
 	plan, _ := json.Marshal(model.Plan{Shares: shares}) // fails only for NaN

@@ -73,7 +73,7 @@ func (m *emulator) open(ctx context.Context) (err error) {
 		return err
 	}
 	if !m.host.CanCap {
-		return errors.New("this Docker engine cannot cap CPU and memory; use one that runs as root, on a kernel with the cpu and memory cgroups")
+		return errors.New("this Docker engine cannot cap CPU and memory; use one that runs as root, on a kernel with the cpu, cpuset and memory cgroups")
 	}
 	m.image, err = prepareImage(ctx, m.engine, m.progress)
 	return err

@@ -19,8 +19,10 @@ const (
 	drainTime  = 10 * time.Second
 	watchEvery = 500 * time.Millisecond
 
-	// saturatedAbove is the load at which the host counts as having no idle core.
+	// saturatedAbove is the load at which the host, or one of its cores, keeps devices waiting.
 	saturatedAbove = 0.95
+	// ownCoreAbove is the use, in cores, at which one device accounts for a full core.
+	ownCoreAbove = 0.85
 )
 
 // longestTransit returns a bound on the delays along a reading's path, under any placement.
@@ -75,7 +77,11 @@ func (t *trial) feed(ctx context.Context, sensors []workloads.Sensor, settle, du
 func (t *trial) measure(ctx context.Context) error {
 	var start time.Time
 	err := timed(&t.seconds.Warming, func() (err error) {
-		if err := t.bed.setCaps(ctx, true); err != nil {
+		expected, err := PredictTrial(t.scenario, t.placement.Drawn, t.record)
+		if err != nil {
+			return err
+		}
+		if err := t.bed.capDevices(ctx, expected.Cores); err != nil {
 			return err
 		}
 		if start, err = t.feed(ctx, t.sensors, settleTime(t.scenario), t.scenario.Run.Duration); err != nil {
@@ -132,16 +138,19 @@ func (t *trial) watch(ctx context.Context, end time.Time) error {
 		if err != nil {
 			return err
 		}
-		if busy, _ := host.Since(last); busy > saturatedAbove {
-			saturated += host.At - last.At
-		}
-		last = host
+		earlier := slices.Clone(t.usage)
 		if err := t.poll(ctx); err != nil {
 			return err
 		}
+		filledCore := false // by one device, which is then the fleet's doing
 		for i, u := range t.usage {
 			memory[i] = max(memory[i], u.Memory)
+			filledCore = filledCore || deviceLoad("", earlier[i], u, 0).CPU > ownCoreAbove
 		}
+		if busy, _ := host.Since(last); busy > saturatedAbove || host.BusiestCore(last) > saturatedAbove && !filledCore {
+			saturated += host.At - last.At
+		}
+		last = host
 	}
 
 	t.record.Host.Busy, t.record.Host.Steal = last.Since(first)

@@ -43,7 +43,7 @@ func (b *bed) preheat(ctx context.Context, devices []string) error {
 	t := trial{bed: b, scenario: s, placement: placement{plan: &plan}, seconds: &reports.Seconds{}, step: func(string) {}}
 	record, err := t.runWith(ctx, 0, func(context.Context) error { return nil })
 	if err == nil && record.Status == reports.Failed {
-		err = fmt.Errorf("even a job with no work cannot run: %s", record.Reason)
+		err = fmt.Errorf("even a job with no work cannot run: %s; its log ends:\n%s", record.Reason, record.Log)
 	}
 	return errors.Join(err, b.shape(ctx, declared))
 }

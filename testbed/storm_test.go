@@ -88,6 +88,20 @@ run: {placements: [plan1.json, "on:d"], repeats: 1, duration: 5s}
 	between(t, "fastest reading on:d", fastest(last(onD)), 12*time.Millisecond, 20*time.Millisecond)
 }
 
+func TestSlowCoreStretchesWorkButNotWaiting(t *testing.T) {
+	s := parse(t, `
+operators:
+  - {name: in, at: a, rate: 20/s, work: 1ms, wait: 3ms}
+  - {name: out, inputs: [in], work: 2ms, wait: 10ms, only: b}
+run: {placements: [equal-split], repeats: 1, duration: 3s}
+`)
+	s.Fleet.Devices[1].Speed = 0.25
+	r := measure(t, s, nil).Placements[0]
+	between(t, "time in the spout", r.Hops[0].Operator, 3+1, 7)
+	between(t, "time in the slow operator", r.Hops[1].Operator, 10+4*2, 26)
+	between(t, "cores on b, as sleeping takes none", last(r).Devices[1].CPU, 0.04, 0.15)
+}
+
 func TestStormsOwnSchedulers(t *testing.T) {
 	s := parse(t, `
 network:

@@ -241,7 +241,7 @@ func (t *trial) poll(ctx context.Context) error {
 // stop kills the topology, and returns when its workers are gone: the next
 // trial's could otherwise connect to them.
 func (t *trial) stop(ctx context.Context) error {
-	if err := errors.Join(t.bed.nimbus.Kill(ctx, t.name), t.bed.setCaps(ctx, false)); err != nil {
+	if err := errors.Join(t.bed.nimbus.Kill(ctx, t.name), t.bed.freeDevices(ctx)); err != nil {
 		return err
 	}
 	// After a failure, a Supervisor may be just about to start a worker.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"fogstorm/docker/storm"
 )
 
@@ -19,6 +21,8 @@ type HostTimes struct {
 	Cores int
 	Idle  time.Duration
 	Steal time.Duration // taken by the hypervisor for other guests
+
+	CoreIdle map[int]time.Duration // by number, of each core that this process may use
 }
 
 // Host reads the host's clock and CPU times.
@@ -33,12 +37,27 @@ func ReadHost() (HostTimes, error) {
 	if err != nil {
 		return HostTimes{}, err
 	}
-	var skip, idle, iowait, steal time.Duration
-	if _, err := fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d %d", &skip, &skip, &skip, &idle, &iowait, &skip, &skip, &steal); err != nil {
-		return HostTimes{}, fmt.Errorf("/proc/stat: %w", err)
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return HostTimes{}, err
 	}
 	const tick = 10 * time.Millisecond // USER_HZ
-	return HostTimes{At: now(), Cores: strings.Count(string(stat), "\ncpu"), Idle: (idle + iowait) * tick, Steal: steal * tick}, nil
+	t := HostTimes{At: now(), CoreIdle: map[int]time.Duration{}}
+	for line := range strings.Lines(string(stat)) {
+		if !strings.HasPrefix(line, "cpu") || strings.HasPrefix(line, "cpu ") {
+			continue
+		}
+		var core int
+		var skip, idle, iowait, steal time.Duration
+		if _, err := fmt.Sscanf(line, "cpu%d %d %d %d %d %d %d %d %d", &core, &skip, &skip, &skip, &idle, &iowait, &skip, &skip, &steal); err != nil {
+			return HostTimes{}, fmt.Errorf("/proc/stat: %w", err)
+		}
+		t.Cores, t.Idle, t.Steal = t.Cores+1, t.Idle+(idle+iowait)*tick, t.Steal+steal*tick
+		if allowed.IsSet(core) {
+			t.CoreIdle[core] = (idle + iowait) * tick
+		}
+	}
+	return t, nil
 }
 
 // Since returns the shares of the host's CPU time, between an earlier reading
@@ -47,6 +66,14 @@ func ReadHost() (HostTimes, error) {
 func (t HostTimes) Since(before HostTimes) (busy, steal float64) {
 	all := float64(t.At-before.At) * float64(t.Cores)
 	return min(max(1-float64(t.Idle-before.Idle)/all, 0), 1), float64(t.Steal-before.Steal) / all
+}
+
+// BusiestCore returns the largest share of the time since an earlier reading in which one core was not idle.
+func (t HostTimes) BusiestCore(before HostTimes) (busy float64) {
+	for core, idle := range t.CoreIdle {
+		busy = max(busy, 1-float64(idle-before.CoreIdle[core])/float64(t.At-before.At))
+	}
+	return busy
 }
 
 // DumpArchive makes a class-data archive of the classes.

@@ -26,7 +26,8 @@ var anyScenario = rapid.Custom(func(t *rapid.T) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "name: %s\ndevices:\n", pick(devices...))
 	for _, name := range devices {
-		fmt.Fprintf(&b, "- {name: %s, cpu: %se-3, memory: %s%s}\n", name, pick("1000", "1250", "7001"), number(1, 9, "GB", "GiB"), maybe("count", pick("1", "3")))
+		fmt.Fprintf(&b, "- {name: %s, cpu: %se-3, memory: %s%s%s}\n", name, pick("1000", "1250", "7001"), number(1, 9, "GB", "GiB"),
+			maybe("count", pick("1", "3")), maybe("speed", pick("0.9", "1", "150%")))
 	}
 	fmt.Fprintf(&b, "network: {links: [")
 	for i := 1; i < len(devices); i++ {
@@ -35,12 +36,13 @@ var anyScenario = rapid.Custom(func(t *rapid.T) string {
 	}
 	fmt.Fprintf(&b, "]%s}\noperators:\n", maybe("delay", "20ms"))
 	for i := len(operators) - 1; i > 0; i-- {
-		fmt.Fprintf(&b, "- {name: %s, inputs: %s%s%s%s%s%s}\n", operators[i], pick(operators[:i]...), maybe("work", number(0, 1, "ms")),
+		fmt.Fprintf(&b, "- {name: %s, inputs: %s%s%s%s%s%s%s}\n", operators[i], pick(operators[:i]...), maybe("work", number(0, 1, "ms")), maybe("wait", number(0, 1, "ms")),
 			maybe("selectivity", number(0.1, 2, "", "%")), maybe("memory", number(0, 99, "MB")), maybe("only", pick(devices...)), maybe("parallelism", "2"))
 	}
 	fmt.Fprintf(&b, "- {name: %s, at: [%s, %s], rate: %s%s%s}\n", operators[0], pick(devices...), pick(devices...),
 		number(1, 50, "/s", "/min", "/h"), maybe("batch", "7"), maybe("size", number(1, 9, "kB")))
 	b.WriteString(pick("", "quality: {checks: completeness"+maybe("share", number(0, 1, "", "%"))+maybe("beta", number(0, 9, ""))+"}\n"))
+	b.WriteString(pick("", "require: {p99: "+number(1, 99, "ms", "s")+maybe("p50", number(1, 99, "ms"))+maybe("lost", "0.1%")+maybe("quality", "0")+"}\n"))
 	b.WriteString(pick("", "planner: {alpha: "+number(0, 9, "ms")+maybe("threshold", number(1, 100, "%"))+"}\n"))
 	b.WriteString(pick("", "run: {placements: [default, lp], seed: 0, duration: "+number(2, 99, "s", "min")+"}\n"))
 	return b.String()

@@ -115,9 +115,9 @@ func BenchmarkFit(b *testing.B) {
 		{"workerCores", &workerCores}, {"transferCores", &transferCores},
 		{"sensing.wake", &sensing.wake}, {"socket.tuple", &socket.tuple}, {"socket.wake", &socket.wake},
 		{"executing.tuple", &executing.tuple}, {"executing.wake", &executing.wake}, {"byteTime", &byteTime},
-		{"stormHandover", &stormHandover}, {"socketHandover", &socketHandover},
+		{"stormHandover", &stormHandover}, {"socketHandover", &socketHandover}, {"handoverSpread", &handoverSpread},
 		{"choreRate", &choreRate}, {"choreMedian", &choreMedian}, {"choreSpread", &choreSpread},
-		{"carryOver", &carryOver}, {"stranded", &stranded}, {"resuming", &resuming}, {"abreast", &abreast},
+		{"carryOver", &carryOver}, {"resuming", &resuming},
 	}
 	jobs, start := calibrations(b), make([]float64, len(constants))
 	for i, c := range constants {

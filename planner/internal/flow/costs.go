@@ -6,34 +6,32 @@ package flow
 var (
 	// A worker's timers, and its transfer thread if it sends to other workers,
 	// use this many cores in tiny steps whenever the device is not paused.
-	workerCores, transferCores = 0.022, 0.022
+	workerCores, transferCores = 0.0158, 0.0205
 
 	// CPU time for a tuple, and more if the thread has to be woken for it.
-	sensing   = cost{tuple: 0.02, wake: 0.08}
-	socket    = cost{tuple: 0.012, wake: 0.08} // to send it, and again to receive it
-	executing = cost{tuple: 0.015, wake: 0.05}
+	sensing   = cost{tuple: 0.02, wake: 0.111}
+	socket    = cost{tuple: 0.0195, wake: 0.152} // to send it, and again to receive it
+	executing = cost{tuple: 0.0211, wake: 0.047}
 	// byteTime is the CPU time to send a byte, and again to receive it.
-	byteTime = 9e-6
+	byteTime = 6.02e-06
 	// spread is the standard deviation of the logarithm of those costs.
 	spread = 0.5
 
 	// Storm's transfer thread looks at its queue once in this time.
 	pollTime = 1.1
 	// What a transfer takes beyond CPU time and its link, as threads hand it on.
-	stormHandover, socketHandover = 0.4, 0.15
+	stormHandover, socketHandover = 0.355, 0.111
+	// handoverSpread is as spread, for those. A thread may have to wait for a core.
+	handoverSpread = 1.45
 
 	// Chores, such as collecting garbage, come at random: this many a second on
 	// each worker, with a CPU time that is log-normal.
-	choreRate, choreMedian, choreSpread = 10.0, 0.4, 1.0
+	choreRate, choreMedian, choreSpread = 11.5, 0.394, 0.648
 
 	// The kernel lets a device carry this much unused quota into the next period.
-	carryOver = 0.5
-	// Up to this much of a period's quota is held by another core until the next.
-	stranded = 0.5
+	carryOver = 0.585
 	// resuming is the CPU time in which a paused device catches up on its timers.
-	resuming = 0.1
-	// abreast is how many of a device's threads run at once, if its cap is no larger.
-	abreast = 1.5
+	resuming = 0.121
 )
 
 // A cost is the CPU time of one of Storm's own steps.

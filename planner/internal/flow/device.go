@@ -13,12 +13,12 @@ type device struct {
 
 	at        float64 // up to when the rest is true
 	left      float64 // of the quota
-	stranded  float64 // quota that cannot be used in this period
 	periodEnd float64
 	nextChore float64
 	running   []*thread
 	serial    int32
 	used      float64 // CPU time for tuples
+	spared    float64 // CPU time that timers did not use, because of pauses
 
 	// The threads that are no operator's.
 	sensing, transferring, delivering, receiving int32
@@ -44,17 +44,14 @@ func (s *simulation) advance(d *device) {
 	}
 	for {
 		until := min(s.now, d.periodEnd)
-		if d.left > tiny {
-			d.run(until - d.at)
-		}
+		d.spared += d.timers * (until - d.at - d.run(until-d.at))
 		if d.at = until; until < d.periodEnd {
 			return
 		}
 		if d.left <= tiny {
-			d.left -= resuming
+			d.left, d.spared = d.left-resuming, d.spared-resuming
 		}
-		held := min(stranded, d.quota) * s.chores.Float64()
-		d.left, d.stranded = min(d.left, carryOver)+d.stranded+d.quota-held, held
+		d.left = min(d.left, carryOver) + d.quota
 		for d.periodEnd += capPeriod; d.nextChore < d.periodEnd; d.nextChore += s.choreGap() {
 			d.left -= choreMedian * math.Exp(choreSpread*s.chores.NormFloat64())
 		}
@@ -63,17 +60,18 @@ func (s *simulation) advance(d *device) {
 
 func (s *simulation) choreGap() float64 { return s.chores.ExpFloat64() * 1000 / choreRate }
 
-// run lets time pass within one period.
-func (d *device) run(time float64) {
+// run lets time pass within one period, and returns for how much of it the quota lasted.
+func (d *device) run(time float64) float64 {
 	busy := min(d.cores, float64(len(d.running)))
-	if busy+d.timers == 0 {
-		return
+	if d.left <= tiny || busy+d.timers == 0 {
+		return 0
 	}
 	time = min(time, d.left/(busy+d.timers))
 	d.left -= time * (busy + d.timers)
 	for _, t := range d.running {
 		t.work -= time * d.pace()
 	}
+	return time
 }
 
 // replan puts the device's next change on the agenda, in place of any earlier one.

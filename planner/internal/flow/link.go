@@ -60,11 +60,10 @@ func (s *simulation) carry(l *link, bytes float64) float64 {
 // recovery returns how much later a lost packet arrives. TCP sends it again a
 // round trip and a quarter after the next message shows the gap, or else when
 // its timer runs out. The timer doubles each time that the packet is lost again.
-func (s *simulation) recovery(l *link) float64 {
-	timeout := l.roundTrip + leastTimeout
-	late := min(l.gap+1.25*l.roundTrip, timeout)
-	for ; s.random.Float64() < l.loss; timeout *= 2 {
-		late += timeout
+func (s *simulation) recovery(l *link) (late float64) {
+	for timeout := l.roundTrip + leastTimeout; ; timeout *= 2 {
+		if late += min(l.gap+1.25*l.roundTrip, timeout); s.random.Float64() >= l.loss {
+			return late
+		}
 	}
-	return late
 }

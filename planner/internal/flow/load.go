@@ -106,13 +106,12 @@ func (b *budget) load() Load {
 			over = append(over, excess{use, needs(what(), use, of)})
 		}
 	}
-	name := func(u int) string { return b.Fleet.Devices[u].Name }
 	for u, d := range b.Fleet.Devices {
 		if b.hasChore[u] {
 			l.Cores[u] += choreCores()
 		}
 		// Timers stop while a device is paused, so a full one may yet keep up.
-		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()/abreast+resuming/capPeriod)
+		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()+resuming/capPeriod)
 		if l.Cores[u] += b.timers[u]; least >= d.Cap() {
 			note(l.Cores[u]/d.Cap(), func() string { return "device " + d.Name }, "its CPU")
 		} else {
@@ -123,7 +122,7 @@ func (b *budget) load() Load {
 		op := &b.operators[i]
 		for k, in := range b.Instances[i] {
 			busy := op.rates[k] * (b.cpuTime(op, in)*b.Fleet.Devices[in.Device].Stretch() + model.Millis(op.Wait))
-			note(busy, func() string { return op.Name + " on " + name(in.Device) }, "its one thread")
+			note(busy, func() string { return op.Name + " on " + b.Fleet.Devices[in.Device].Name }, "its one thread")
 		}
 	}
 	for from := range b.Fleet.Devices {
@@ -132,7 +131,7 @@ func (b *budget) load() Load {
 			if b.bytes[p] == 0 {
 				continue
 			}
-			link := func() string { return fmt.Sprintf("the link from %s to %s", name(from), name(to)) }
+			link := func() string { return b.linkName(p) }
 			l.Traffic += bits(b.bytes[p] + b.packets(p)*packetFraming*(1+acksPerPacket))
 			// A link that is full sends full packets.
 			full := bits(b.bytes[p] * (1 + float64(packetFraming)/segment))

@@ -10,6 +10,7 @@ import (
 type Outcome struct {
 	Load
 	Latencies []float64 // in ms, ascending; none if anything saturates
+	Doubts    []string
 }
 
 // A simulation follows readings, one event at a time. Times are in milliseconds.
@@ -26,7 +27,7 @@ type simulation struct {
 
 	// Separate streams keep what two layouts share alike, so that comparing them takes fewer readings.
 	random, fates, chores *rand.Rand
-	variations            [variations]float64
+	costs, handovers      *variation
 }
 
 type reading struct {
@@ -54,20 +55,18 @@ func Follow(l Layout, results int) Outcome {
 	s := newSimulation(b)
 	length := b.length(results)
 	s.run(length)
-	fullest := 0
-	use := func(u int) float64 { return out.Cores[u] / l.Fleet.Devices[u].Cap() }
-	for u, d := range s.devices {
-		if out.Cores[u] += max(0, d.used/length-b.work[u]); use(u) > use(fullest) { // now with the waking of threads
-			fullest = u
-		}
+	for u, d := range s.devices { // now with the waking of threads
+		out.Cores[u] += max(0, d.used/length-b.work[u])
 	}
-	if use(fullest) > 1 && s.backlogGrew(length) {
-		out.Highest, out.Saturated = use(fullest), []string{needs("device "+l.Fleet.Devices[fullest].Name, use(fullest), "its CPU")}
+	if u := b.fullest(out.Cores); b.use(out.Cores, u) > 1 && s.backlogGrew(length) {
+		out.Highest = b.use(out.Cores, u)
+		out.Saturated = []string{needs("device "+l.Fleet.Devices[u].Name, out.Highest, "its CPU")}
 		return out
 	}
 	for u, d := range l.Fleet.Devices {
-		out.Cores[u] = min(out.Cores[u], d.Cap())
+		out.Cores[u] = min(out.Cores[u]-s.devices[u].spared/length, d.Cap())
 	}
+	out.Doubts = b.doubts(out.Cores)
 	for _, r := range s.readings {
 		if r.end > 0 && r.due >= settling*length {
 			out.Latencies = append(out.Latencies, r.end-r.due)
@@ -119,7 +118,7 @@ func newSimulation(b *budget) *simulation {
 	s := &simulation{
 		budget: b, devices: make([]device, n), links: make([]*link, n*n), fed: make([]int, len(b.sensors)),
 		random: rand.New(rand.NewPCG(1, 1)), fates: rand.New(rand.NewPCG(1, 2)), chores: rand.New(rand.NewPCG(1, 3)),
-		variations: logNormal(spread),
+		costs: logNormal(spread), handovers: logNormal(handoverSpread),
 	}
 	add := func(t thread) int32 {
 		t.index = int32(len(s.threads))
@@ -129,7 +128,7 @@ func newSimulation(b *budget) *simulation {
 	for u, m := range b.Fleet.Devices {
 		d := &s.devices[u]
 		*d = device{
-			index: int32(u), quota: m.Cap() * capPeriod, cores: max(abreast, math.Ceil(m.Cap())), timers: b.timers[u], stretch: m.Stretch(),
+			index: int32(u), quota: m.Cap() * capPeriod, cores: math.Ceil(m.Cap()), timers: b.timers[u], stretch: m.Stretch(),
 			left: m.Cap() * capPeriod, periodEnd: capPeriod * s.random.Float64(), nextChore: math.Inf(1),
 			sensing: add(thread{role: feeder, device: d}), transferring: add(thread{role: transfer, device: d}),
 			delivering: add(thread{role: courier, device: d}), receiving: add(thread{role: receiver, device: d}),

@@ -1,10 +1,6 @@
 package flow
 
-import (
-	"math"
-
-	"fogstorm/planner/model"
-)
+import "fogstorm/planner/model"
 
 // A tuple is on its way to an instance's thread, or to be delivered.
 type tuple struct {
@@ -33,6 +29,7 @@ type thread struct {
 	work   float64 // CPU time still to be spent on it
 	asleep bool    // before the work, not after it
 	until  float64 // the soonest that it may be finished
+	slow   float64 // factor on the handover of what it has sent since it was woken
 
 	// Executors only.
 	operator   *operator
@@ -62,9 +59,9 @@ func (s *simulation) begin(t *thread, woken bool) {
 		}
 	}
 	if t.work = own.tuple; woken {
-		t.work += own.wake
+		t.work, t.slow = t.work+own.wake, s.handovers.draw(s.random)
 	}
-	t.work *= s.variation()
+	t.work *= s.costs.draw(s.random)
 	if t.until = 0; t.role != executor {
 		t.work += s.readings[t.queue[t.head].reading].size * byteTime
 	} else {
@@ -80,19 +77,6 @@ func (s *simulation) begin(t *thread, woken bool) {
 	} else {
 		s.compute(t)
 	}
-}
-
-// variation returns a factor on one of Storm's own costs, whose mean is 1.
-func (s *simulation) variation() float64 { return s.variations[s.random.Uint32()%variations] }
-
-const variations = 256
-
-// logNormal returns evenly spaced quantiles of the distribution whose mean is 1.
-func logNormal(sigma float64) (quantiles [variations]float64) {
-	for i := range quantiles {
-		quantiles[i] = math.Exp(sigma*math.Sqrt2*math.Erfinv(2*(float64(i)+0.5)/variations-1) - sigma*sigma/2)
-	}
-	return quantiles
 }
 
 func (s *simulation) awake(t *thread) {
@@ -146,7 +130,7 @@ func (s *simulation) send(t *thread, tu tuple) {
 	if to != from.index {
 		at = s.carry(s.link(pair{int(from.index), int(to)}), s.readings[tu.reading].size+framing)
 	}
-	s.agenda.add(event{at: at + handover, what: arrival, who: s.devices[to].receiving, tuple: tu})
+	s.agenda.add(event{at: at + handover*t.slow, what: arrival, who: s.devices[to].receiving, tuple: tu})
 }
 
 // emit sends what an operator makes of a tuple to each of its children, or out of the job.
