@@ -106,6 +106,9 @@ func (d *Draws) sentence() string {
 // placement or, where its median hides that, for single draws.
 func (r Result) mispredictions() []string {
 	if remark := disagreement(r.Status, r.P50, r.PredictedP50, r.PredictedSaturated); remark != "" {
+		if r.Prediction != nil && len(r.Prediction.Doubts) > 0 {
+			remark += "; the predictor had warned that " + strings.Join(r.Prediction.Doubts, ", and that ")
+		}
 		return []string{remark}
 	}
 	var remarks []string

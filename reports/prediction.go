@@ -12,6 +12,7 @@ type Prediction struct {
 	P50       Figure   `json:"p50_ms"`
 	P99       Figure   `json:"p99_ms"`
 	Saturated []string `json:"saturated,omitempty"` // what cannot keep up, the worst first
+	Doubts    []string `json:"doubts,omitempty"`    // why the figures may be further off than usual
 	Curve     []Point  `json:"curve,omitempty"`     // of a draw that keeps up, ascending
 }
 

@@ -43,10 +43,9 @@ const (
 
 // about says what each named placement is, for reports.
 var about = map[string]string{
-	stockDefault: "Storm's stock scheduler and load-aware shuffle, offered a worker on every device, with a new random order of supervisors in each repeat",
-	oneWorker:    "Storm with nothing set: the whole job in one worker, on a device drawn anew in each repeat",
-	resourceAware: "Storm's Resource Aware Scheduler, told the true needs and capacities but no delays, " +
-		"with a new random order of supervisors in each repeat",
+	stockDefault:     "Storm's stock scheduler and load-aware shuffle, offered a worker on every device, with a new random order of supervisors in each repeat",
+	oneWorker:        "Storm with nothing set: the whole job in one worker, on a device drawn anew in each repeat",
+	resourceAware:    "Storm's Resource Aware Scheduler, told the true needs and capacities but no delays",
 	"equal-split":    "every operator spread evenly over the devices that it may use",
 	"equality":       "the EQUALITY paper's hybrid: the best of its local search and its spring relaxation",
 	"lp":             "the paper's first step: each operator placed as well as can be, given those before it",

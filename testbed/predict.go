@@ -115,7 +115,7 @@ func PredictTrial(s *scenario.Scenario, drawn bool, t reports.Trial) (planner.Pr
 
 // recorded returns what a run keeps of a prediction.
 func recorded(p planner.Prediction) *reports.Prediction {
-	return &reports.Prediction{Mean: reports.Figure(p.Mean), P50: reports.Figure(p.P50), P99: reports.Figure(p.P99), Saturated: p.Saturated}
+	return &reports.Prediction{Mean: reports.Figure(p.Mean), P50: reports.Figure(p.P50), P99: reports.Figure(p.P99), Saturated: p.Saturated, Doubts: p.Doubts}
 }
 
 // predict gives a placement the prediction that can be made before any trial.

@@ -84,7 +84,7 @@ func emulateCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().StringVar(&vary, "vary", "", "sweep on one cluster: rate=40,80 (readings a second), delay=0.5,2 (times as long) or beta=0,1")
+	cmd.Flags().StringVar(&vary, "vary", "", "sweep on one cluster: rate=40,80 (readings a second), delay=0.5,2 (times as long), cpu=0.5,1 (times the caps) or beta=0,1")
 	return cmd
 }
 

@@ -17,6 +17,7 @@ type predictedFigures struct {
 	P99        reports.Figure `json:"predicted_p99_ms"`
 	Mean       reports.Figure `json:"predicted_mean_ms"`
 	Saturated  []string       `json:"saturated"` // empty if it keeps up
+	Doubts     []string       `json:"doubts,omitempty"`
 	Load       reports.Figure `json:"load"`
 	Traffic    reports.Figure `json:"traffic_bps"`
 	DeviceTime reports.Figure `json:"device_time"`
@@ -30,7 +31,7 @@ var unpredicted = predictedFigures{
 func figuresOf(p planner.Prediction) predictedFigures {
 	return predictedFigures{
 		P50: reports.Figure(p.P50), P99: reports.Figure(p.P99), Mean: reports.Figure(p.Mean), Saturated: append([]string{}, p.Saturated...),
-		Load: reports.Figure(p.Load), Traffic: reports.Figure(p.Traffic), DeviceTime: reports.Figure(p.DeviceTime),
+		Doubts: p.Doubts, Load: reports.Figure(p.Load), Traffic: reports.Figure(p.Traffic), DeviceTime: reports.Figure(p.DeviceTime),
 	}
 }
 

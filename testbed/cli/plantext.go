@@ -78,6 +78,9 @@ func writePredictions(w io.Writer, lines []planLine) {
 		if len(line.Saturated) > 0 {
 			notes = append(notes, fmt.Sprintf("%s %s: %s.", line.Placement, cannotKeepUp, worstOf(line.Saturated)))
 		}
+		for _, doubt := range line.Doubts {
+			notes = append(notes, fmt.Sprintf("%s is less certain: %s.", line.Placement, doubt))
+		}
 	}
 	fmt.Fprintln(w)
 	for _, note := range notes {
@@ -97,7 +100,7 @@ func worstOf(saturated []string) string {
 
 func drawsNote(placement string, d reports.Draws) string {
 	note := fmt.Sprintf("%s is decided by Storm at run time; its row is the median of %d draws.", placement, d.Of)
-	if d.Low.Finite() && d.High.Finite() {
+	if d.High.Finite() && d.Low < d.High {
 		note += fmt.Sprintf(" Nine in ten have a p50 from %.1f to %.1f ms.", d.Low, d.High)
 	}
 	if d.Saturated > 0 {
