@@ -65,6 +65,7 @@ func Follow(l Layout, results int) Outcome {
 	}
 	for u, d := range l.Fleet.Devices {
 		out.Cores[u] = min(out.Cores[u]-s.devices[u].spared/length, d.Cap())
+		out.Highest = max(out.Highest, min(b.use(out.Cores, u), nearlyFull))
 	}
 	out.Doubts = b.doubts(out.Cores)
 	for _, r := range s.readings {
