@@ -26,7 +26,7 @@ test: go
 
 bench: go
 	@.ci/setup docker jdk maven
-	go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./planner/... ./fogify/... ./testbed
+	go test -p 1 -run '^$$' -bench . -skip 'Calibration|Fit$$' -benchtime 1x -timeout 60m ./planner/... ./fogify/... ./testbed ./testbed/cli
 
 # Measures the predictor's calibration jobs anew, and prints the constants that fit them.
 calibrate: go

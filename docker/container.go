@@ -9,17 +9,12 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/pkg/stdcopy"
 )
-
-// capPeriod is the time, in microseconds, in which a container gets its quota
-// of CPU. Docker's 100 ms would add pauses that long to a tuple's latency. It
-// is a little off 10 ms so that readings at a round rate meet every phase of
-// it; else a whole trial would be lucky or unlucky.
-const capPeriod = 10_130
 
 // minQuota is the kernel's least quota, in microseconds.
 const minQuota = 1000
@@ -106,15 +101,16 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
 	return c, err
 }
 
-// Cap limits the container to that many cores, where zero is no limit, and runs it on the host's cores that are listed.
-func (c *Container) Cap(ctx context.Context, cores float64, on []int) error {
+// Cap limits the container to that many cores in each period, where zero is no
+// limit, and runs it on the host's cores that are listed.
+func (c *Container) Cap(ctx context.Context, cores float64, period time.Duration, on []int) error {
 	var set []string
 	for _, core := range on {
 		set = append(set, strconv.Itoa(core))
 	}
-	limit := container.Resources{CPUPeriod: capPeriod, CPUQuota: -1, CpusetCpus: strings.Join(set, ",")}
+	limit := container.Resources{CPUPeriod: period.Microseconds(), CPUQuota: -1, CpusetCpus: strings.Join(set, ",")}
 	if cores > 0 {
-		limit.CPUPeriod = max(capPeriod, int64(math.Ceil(minQuota/cores)))
+		limit.CPUPeriod = max(limit.CPUPeriod, int64(math.Ceil(minQuota/cores)))
 		limit.CPUQuota = int64(math.Round(cores * float64(limit.CPUPeriod)))
 	}
 	_, err := c.engine.api.ContainerUpdate(ctx, c.id, container.UpdateConfig{Resources: limit})

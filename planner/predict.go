@@ -48,9 +48,15 @@ func (p Prediction) Percentile(q float64) float64 {
 // PredictOptions tunes a prediction. The zero value is ready to use.
 type PredictOptions struct {
 	Readings int // to follow through the job; zero means 4,000. Time and precision grow with it.
+	// HostCores predicts an emulation, in which the devices share that many cores
+	// of one host and so slow each other. Zero gives each its own, as in the field.
+	HostCores int
 }
 
-const defaultReadings = 4000
+const (
+	defaultReadings = 4000
+	leastCap        = 0.05
+)
 
 // Predict returns the latency that the job is expected to have under the plan,
 // feasible or not. The same arguments give the same prediction.
@@ -98,6 +104,7 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 		l.Instances = append(l.Instances, instances)
 	}
 
+	l.HostCores = max(opts.HostCores, 0)
 	out := flow.Follow(l, cmp.Or(max(opts.Readings, 0), defaultReadings))
 	p := Prediction{
 		Saturated: out.Saturated, Doubts: out.Doubts, Load: out.Highest,
@@ -146,8 +153,8 @@ func predictable(fleet model.Fleet, job model.Job) error {
 		return fmt.Errorf("a fleet of %d devices needs %[1]d rows of %[1]d links", n)
 	}
 	for _, d := range fleet.Devices {
-		if !(d.Cap() > 0) {
-			return fmt.Errorf("device %q has no CPU", d.Name)
+		if !(d.Cap() >= leastCap) {
+			return fmt.Errorf("device %q has a cap of %v cores, and Storm needs %v", d.Name, d.Cap(), leastCap)
 		}
 	}
 	if len(job.Operators) == 0 {

@@ -102,6 +102,7 @@ func TestPredictSpreadsJitterAndLoss(t *testing.T) {
 func TestPredictNamesWhatSaturates(t *testing.T) {
 	for want, change := range map[string]func(*model.Fleet, *model.Operator){
 		"device b needs 2":                    func(f *model.Fleet, o *model.Operator) { f.Devices[1].CPU, o.Work = 0.2, 20*time.Millisecond },
+		"device b needs 125% of its memory":   func(f *model.Fleet, o *model.Operator) { f.Devices[1].Memory, o.Memory = 400*model.MiB, 300*model.MiB },
 		"mid on b needs 120% of its one":      func(_ *model.Fleet, o *model.Operator) { o.Wait = 60 * time.Millisecond },
 		"the link from b to c needs 235% of ": func(f *model.Fleet, _ *model.Operator) { f.Links[1][2].Bandwidth = 10_000 },
 		"the link from a to b lets nothing":   func(f *model.Fleet, _ *model.Operator) { f.Links[0][1].Loss = 1 },
@@ -131,6 +132,47 @@ func TestStormsShuffleKeepsTuplesOnTheirDevice(t *testing.T) {
 	}
 	wantWithin(t, "65th percentile", p.Percentile(0.65), 20, 4)
 	wantWithin(t, "75th percentile", p.Percentile(0.75), 40, 4)
+}
+
+func TestDevicesThatShareAHostsCoreSlowEachOther(t *testing.T) {
+	fleet, job, plan := threeStops()
+	job.Operators[1].Work, job.Operators[2].Work = 15*time.Millisecond, 15*time.Millisecond
+	median := func(cores int) float64 {
+		p, err := Predict(fleet, job, plan, PredictOptions{HostCores: cores})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p.P50
+	}
+	wantWithin(t, "on cores of their own", median(0), 71, 2*hopAtMost)
+	wantWithin(t, "on three cores", median(3), 71, 2*hopAtMost)
+	wantWithin(t, "on one", median(1), 76, 30)
+}
+
+func TestPredictSeesSensorsInEveryPhase(t *testing.T) {
+	fleet, job, plan := threeStops()
+	in := &job.Operators[0]
+	in.At, in.Rate, in.Batch, job.Operators[1].Work = on{"a": 0.5, "c": 0.5}, 100, 100, 5*time.Millisecond
+	plan.Shares["in"] = in.At
+	// A batch takes 500 ms, and comes every 2 s from each: they overlap half of the time.
+	p := predictionOfPlan(t, fleet, job, plan, 0)
+	wantWithin(t, "median", p.P50, 320, 130)
+	wantWithin(t, "p99", p.P99, 750, 300)
+}
+
+func TestPredictVoicesItsDoubts(t *testing.T) {
+	for want, change := range map[string]func(*model.Fleet, *model.Operator){
+		"device b uses 9":            func(f *model.Fleet, o *model.Operator) { f.Devices[1].CPU, o.Work = 0.5, 21*time.Millisecond },
+		"mid on b needs 96% of":      func(_ *model.Fleet, o *model.Operator) { o.Wait = 48 * time.Millisecond },
+		"the link from a to b loses": func(f *model.Fleet, _ *model.Operator) { f.Links[1][0].Loss = 0.5 },
+		"only ":                      func(_ *model.Fleet, o *model.Operator) { o.Selectivity = 0.001 },
+	} {
+		fleet, job, plan := threeStops()
+		change(&fleet, &job.Operators[1])
+		if p := predictionOfPlan(t, fleet, job, plan, 200); len(p.Doubts) != 1 || !strings.HasPrefix(p.Doubts[0], want) {
+			t.Errorf("doubts = %q, want %q", p.Doubts, want)
+		}
+	}
 }
 
 func TestPredictRefuses(t *testing.T) {

@@ -228,6 +228,19 @@ func TestTuneWeighsChecksByBeta(t *testing.T) {
 	}
 }
 
+func TestRequiredQualityCountsReadings(t *testing.T) {
+	fleet, job := fleetOnALine(0, 10), chainFromD0(model.Operator{Name: "out"})
+	rare := job.Operators[0]
+	rare.Name, rare.Rate = "rare", rare.Rate/9
+	job.Operators = append([]model.Operator{rare}, job.Operators...)
+	job.Operators[2].Inputs = append(job.Operators[2].Inputs, rare.Name)
+	job.Quality = model.Quality{Checks: []string{"completeness"}, Work: millis(2)}
+	r, _ := mustTune(t, fleet, job, TuneOptions{Require: model.Requirements{Quality: new(0.8)}})
+	if got := 0.1*r.Checked["rare"]["d0"] + 0.9*r.Checked[job.Operators[1].Name]["d0"]; got < 0.8-1e-9 {
+		t.Errorf("%v checks %v of the readings", r.Checked, got)
+	}
+}
+
 func TestALowerMeanDoesNotExcuseAHigherMedian(t *testing.T) {
 	timedAt := func(dq float64, latencies ...float64) finalist {
 		return finalist{Result{DQ: dq}, Prediction{Mean: sum(latencies) / float64(len(latencies)), latencies: latencies}}

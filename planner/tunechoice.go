@@ -38,13 +38,25 @@ func (t *tuner) unmet(f finalist) (count int) {
 	for _, broken := range []bool{
 		above(f.predicted.P50, t.Require.P50),
 		above(f.predicted.P99, t.Require.P99),
-		t.Require.Quality != nil && f.DQ < *t.Require.Quality-epsilon,
+		t.Require.Quality != nil && t.readingsChecked(f.Plan) < *t.Require.Quality-epsilon,
 	} {
 		if broken {
 			count++
 		}
 	}
 	return count
+}
+
+// readingsChecked returns the share of all readings that a plan checks, as a run measures it. DQ weighs sources by trust instead.
+func (t *tuner) readingsChecked(plan model.Plan) float64 {
+	var checked, all float64
+	for _, o := range t.job.Operators {
+		for _, d := range t.fleet.Devices {
+			checked += o.Rate * plan.Shares[o.Name][d.Name] * plan.Checked[o.Name][d.Name]
+		}
+		all += o.Rate
+	}
+	return checked / all
 }
 
 // mayReplace reports whether a plan keeps the promises that Tune makes about equality's.

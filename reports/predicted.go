@@ -13,6 +13,7 @@ import (
 const predictionTolerance = 0.10
 
 const predictionKey = "A plan is predicted before the run, and a draw of Storm's from the shares that it was seen to have; no measured latency goes into either. " +
+	"Both allow for devices that share the host's cores. " +
 	"The error is how far the prediction is above the measurement."
 
 // errorOf returns the share by which a prediction is above the measurement. It is unknown unless both are ordinary numbers.
@@ -100,6 +101,17 @@ func (d *Draws) sentence() string {
 		return ""
 	}
 	return fmt.Sprintf("Predicted over %d draws: %s.", d.Of, strings.Join(parts, "; "))
+}
+
+// crowding says so if the host's few cores are predicted to make the median much worse than the fleet's would be.
+func (r Result) crowding(cores int) []string {
+	for _, t := range r.counted() {
+		if p := t.Prediction; p != nil && p.OwnCores > 0 && p.OwnCores.Finite() && p.P50 > p.OwnCores*(1+predictionTolerance) {
+			return []string{fmt.Sprintf("devices slow each other on the host's %s: the median is predicted as %s here, and %s on cores of their own",
+				count(cores, "core"), p.text(), p.OwnCores.format("%.1f ms"))}
+		}
+	}
+	return nil
 }
 
 // mispredictions says where prediction and measurement disagree: for the

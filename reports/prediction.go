@@ -5,12 +5,13 @@ import (
 	"slices"
 )
 
-// A Prediction is what a placement was expected to measure. If anything
+// A Prediction is what a placement was expected to measure on the run's host. If anything
 // saturates, its figures are infinite.
 type Prediction struct {
 	Mean      Figure   `json:"mean_ms"`
 	P50       Figure   `json:"p50_ms"`
 	P99       Figure   `json:"p99_ms"`
+	OwnCores  Figure   `json:"own_cores_p50_ms"`    // the median if devices did not share the host's cores, as plan gives it
 	Saturated []string `json:"saturated,omitempty"` // what cannot keep up, the worst first
 	Doubts    []string `json:"doubts,omitempty"`    // why the figures may be further off than usual
 	Curve     []Point  `json:"curve,omitempty"`     // of a draw that keeps up, ascending
@@ -34,7 +35,7 @@ func CurveOf(percentile func(share float64) float64) []Point {
 // UnmarshalJSON restores the infinite figures, which JSON holds as null.
 func (p *Prediction) UnmarshalJSON(data []byte) error {
 	type plain Prediction
-	*p = Prediction{Mean: Unknown, P50: Unknown, P99: Unknown}
+	*p = Prediction{Mean: Unknown, P50: Unknown, P99: Unknown, OwnCores: Unknown}
 	err := json.Unmarshal(data, (*plain)(p))
 	if len(p.Saturated) > 0 {
 		restoreInfinite(&p.Mean, &p.P50, &p.P99)

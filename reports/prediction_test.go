@@ -111,6 +111,16 @@ func TestDrawsOfCountsSaturatedOnesAsLatest(t *testing.T) {
 	wantAll(t, got.sentence(), "a median of 50.5 ms, and nine in ten from 5.0 to 95.0; 3 cannot keep up.")
 }
 
+func TestACrowdedHostIsRemarkedOn(t *testing.T) {
+	r := predicted()
+	r.Trials[0].Prediction, r.Trials[1].Prediction = evenly(104, 104), evenly(80, 80)
+	r.Trials[0].Prediction.OwnCores, r.Trials[1].Prediction.OwnCores = 90, 78
+	caveats := strings.Join(Summarize(r).Caveats, "\n")
+	if wantAll(t, caveats, "104.0 ms here, and 90.0 ms on cores of their own"); strings.Count(caveats, "slow each other") != 1 {
+		t.Errorf("caveats = %s", caveats)
+	}
+}
+
 func TestNoErrorIsQuotedWithoutBothSides(t *testing.T) {
 	r := predicted()
 	r.Finished = false

@@ -20,6 +20,9 @@ const (
 	maxLateP99    = 5.0 // ms
 )
 
+// notedSteal is the steal that does not void a trial, but is remarked on.
+const notedSteal = 0.02
+
 // shareTolerance is how far an observed share may be from the planned one before it is remarked on.
 const shareTolerance = 0.02
 
@@ -97,7 +100,8 @@ func (s *Summary) findFaults() []string {
 	for _, p := range s.Placements {
 		var void []TrialResult // the last attempts of repeats that never counted
 		for i, t := range p.Trials {
-			if t.Status == Void && (i+1 == len(p.Trials) || p.Trials[i+1].Repeat != t.Repeat) {
+			again := slices.ContainsFunc(p.Trials[i+1:], func(later TrialResult) bool { return later.Repeat == t.Repeat })
+			if t.Status == Void && !again {
 				void = append(void, t)
 			}
 		}
@@ -146,14 +150,14 @@ func (r Result) doubts(cores int) []string {
 	if counted := r.counted(); !r.Drawn && len(counted) > 0 && len(counted[0].Violations) > 0 {
 		doubts = append(doubts, "the plan breaks limits: "+strings.Join(counted[0].Violations, "; "))
 	}
-	return append(doubts, r.trialDoubts(cores)...)
+	return slices.Concat(doubts, r.crowding(cores), r.trialDoubts(cores))
 }
 
 // trialDoubts gives each remark once, with the repeats that it is true of.
 func (r Result) trialDoubts(cores int) []string {
 	var remarks []string
 	repeats := map[string][]string{}
-	for i, t := range r.Trials {
+	for _, t := range r.Trials {
 		note := func(remark string) {
 			if repeats[remark] == nil {
 				remarks = append(remarks, remark)
@@ -161,13 +165,15 @@ func (r Result) trialDoubts(cores int) []string {
 			repeats[remark] = append(repeats[remark], strconv.Itoa(t.Repeat))
 		}
 		switch {
-		case t.Status == Void && i+1 < len(r.Trials) && r.Trials[i+1].Repeat == t.Repeat && r.Trials[i+1].Status != Void:
+		case t.Status == Void && slices.ContainsFunc(r.counted(), func(again TrialResult) bool { return again.Repeat == t.Repeat }):
 			note("a void trial was run again, as " + t.Reason)
 		case t.Status == Overloaded || t.Status == Failed:
 			reason, _, _ := strings.Cut(t.Reason, ": the wait there")
 			note(reason)
 		case t.Status == OK && t.sharedHost(cores):
 			note("other work took a good part of a busy host, which may have added a few milliseconds")
+		case t.Status == OK && t.Host.Steal > notedSteal:
+			note(fmt.Sprintf("the hypervisor took over %s of the host's CPU time, which may have raised the latency", Figure(notedSteal).percent()))
 		case t.Status == OK && t.Host.Saturated > 0:
 			note("the host had no idle core for a moment, which may have raised the p99")
 		}

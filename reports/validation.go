@@ -198,6 +198,10 @@ func (s *Summary) rule(f Finding) (Ruling, string) {
 		return CannotTell, f.tooFew(s.Run.Duration)
 	case p.overloads() > 0:
 		return CannotTell, fmt.Sprintf("it could not keep up in %d of %d trials; give more --repeats, or take load off the placement", p.overloads(), len(p.counted()))
+	case f.Interval == nil:
+		return CannotTell, "too few repeats had readings to give an interval; give a longer --duration"
+	case p.misgiving(f.Requirement) != "":
+		return CannotTell, p.misgiving(f.Requirement)
 	case f.allowsNoLoss():
 		return Pass, fmt.Sprintf("none of %d readings was lost, which shows that under %s would be, not that none ever is", f.Readings, f.text(f.Interval[1]))
 	case f.inside():
@@ -208,10 +212,28 @@ func (s *Summary) rule(f Finding) (Ruling, string) {
 	return CannotTell, fmt.Sprintf("%s, across the limit of %s; more --repeats or a longer --duration narrow the interval", f.Figures(), f.limitText())
 }
 
+// misgiving says what the predictions know that a few short trials can miss, or returns "".
+func (r Result) misgiving(q Requirement) string {
+	for _, t := range r.counted() {
+		if p := t.Prediction; p != nil && len(p.Saturated) > 0 {
+			return fmt.Sprintf("it kept up, but by the prediction %s, and a backlog that grows by under 1%% does not show; take load off it", p.Saturated[0])
+		}
+	}
+	const remedy = "; the trials were lucky, so validate a plan"
+	switch d := r.Draws; {
+	case d == nil:
+	case d.Saturated > 0:
+		return fmt.Sprintf("%d of %d predicted draws of Storm's cannot keep up", d.Saturated, d.Of) + remedy
+	case q.OnLatency() && float64(d.High) > q.Limit:
+		return fmt.Sprintf("one in twenty predicted draws of Storm's has a median of %s ms or more", d.High.millis()) + remedy
+	}
+	return ""
+}
+
 // ownFault reports whether a trial's failure is one that the placement brings
 // on itself. A worker that dies of anything else may have been the host's victim.
 func ownFault(why string) bool {
-	return slices.ContainsFunc([]string{"could not place the job", "(out of memory", "a link lets nothing through"},
+	return slices.ContainsFunc([]string{"could not place the job", "(out of memory"},
 		func(cause string) bool { return strings.Contains(why, cause) })
 }
 

@@ -110,6 +110,13 @@ func TestRulings(t *testing.T) {
 		"one unchecked":          {good().checking(1, 699), Requirement{RequireQuality, 1}, Fail, "measured 99.86%"},
 		"checks rounded":         {good().checking(0.801, 560), Requirement{RequireQuality, 0.801}, Pass, "80.1%"},
 		"checks fall short":      {good().checking(0.8, 500), Requirement{RequireQuality, 0.8}, Fail, "71.4%"},
+		"slow to start":          {ended(Failed, "x was not ready on gw after 4m0s, as when a link lets nothing through", 1), p99, CannotTell, "not ready"},
+		"a hidden backlog":       {good().changed(func(r *Run) { r.Trials[0].Prediction = saturating() }), p99, CannotTell, "130% of its CPU"},
+		"lucky draws":            {good().changed(func(r *Run) { r.Placements[0].Draws = &Draws{High: 90, Of: 100} }), p99, CannotTell, "median of 90.0 ms"},
+		"luckier draws":          {good().changed(func(r *Run) { r.Placements[0].Draws = &Draws{Saturated: 2, Of: 100} }), p99, CannotTell, "2 of 100"},
+		"a void repeat made up last": {good().changed(func(r *Run) {
+			r.Trials = append([]Trial{steady(1, 700, 50).with(Void)}, r.Trials[1], r.Trials[2], r.Trials[0])
+		}), p99, Pass, "within"},
 		"one draw outside": {
 			steadyRun(700, 30, 30, 30, 30, 30, 30, 30, 61).changed(func(r *Run) { r.Placements[0].Drawn = true }),
 			Requirement{RequireP50, 60}, CannotTell, "new draw",

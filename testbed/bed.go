@@ -45,6 +45,7 @@ type bed struct {
 	rounds  int    // of feeding, so far
 
 	preheated map[string]bool // devices whose worker JVM is warm
+	seats     [][]int         // the host's cores that each device is kept to, while it is capped
 
 	// life ends, with the cause, when a container dies.
 	life context.Context

@@ -35,6 +35,25 @@ func BenchmarkKnownChain(b *testing.B) {
 	b.ReportMetric(float64(r.P50), "median-ms")
 }
 
+// BenchmarkPrediction runs each built-in as the command does, and reports the worst errors of its predictions.
+func BenchmarkPrediction(b *testing.B) {
+	for _, name := range []string{"diamond", "sequential", "two-sources"} {
+		b.Run(name, func(b *testing.B) {
+			s, err := scenario.Load(name)
+			if err != nil {
+				b.Fatal(err)
+			}
+			var median, p99 float64
+			for _, p := range wholeRun(b, s).Placements {
+				b.Logf("%s: median %.1f ms, predicted %.1f; p99 %.1f ms, predicted %.1f", p.Name, p.P50, p.PredictedP50, p.P99, p.PredictedP99)
+				median, p99 = max(median, math.Abs(float64(p.P50Error))), max(p99, math.Abs(float64(p.P99Error)))
+			}
+			b.ReportMetric(100*median, "median-error-%")
+			b.ReportMetric(100*p99, "p99-error-%")
+		})
+	}
+}
+
 // BenchmarkDiamond runs the built-in twice with one seed. It reports the
 // second run's phases, the worst errors of both, and how well they agree.
 func BenchmarkDiamond(b *testing.B) {

@@ -20,6 +20,7 @@ type calibrationJob struct {
 	source string // its keys
 	steps  []step
 	b      string // keys of device b, if not an ample cap
+	others string // keys of the devices after b, likewise
 	link   string // keys of every link, if not a plain 5 ms
 	length string // of the trial, if not 5s
 }
@@ -65,6 +66,20 @@ func calibrationJobs() []calibrationJob {
 		{name: "long-bursts", source: "rate: 25/s", b: "cpu: 0.15", length: "20s",
 			steps: []step{{"a", "selectivity: 1.5"}, {"b", "work: 1.6ms"}, {"c", ""}}},
 	}
+	// Several busy devices on each of the host's cores.
+	for _, c := range []struct {
+		cap               float64
+		rate, work, steps int // a second, microseconds, and one a device
+	}{{0.2, 20, 4000, 6}, {0.15, 40, 1200, 6}, {0.25, 60, 1800, 4}, {0.3, 30, 1500, 6}, {0.12, 12, 3000, 6}, {0.2, 30, 3000, 3}} {
+		job := calibrationJob{
+			name: fmt.Sprintf("busy-%v-%d-%d", c.cap, c.rate, c.work), source: fmt.Sprintf("rate: %d/s", c.rate),
+			others: fmt.Sprint("cpu: ", c.cap), length: "10s",
+		}
+		for _, on := range "bcdefg"[:c.steps] {
+			job.steps = append(job.steps, step{string(on), fmt.Sprintf("work: %dus", c.work)})
+		}
+		jobs = append(jobs, job)
+	}
 	for _, c := range []struct {
 		cap        float64
 		rate, work int // a second, and microseconds
@@ -87,7 +102,9 @@ func (j calibrationJob) scenario(b *testing.B) *scenario.Scenario {
 	for _, device := range "abcdefg" {
 		keys := "cpu: 1"
 		if device == 'b' {
-			keys = cmp.Or(j.b, keys)
+			keys = cmp.Or(j.b, j.others, keys)
+		} else if device > 'b' {
+			keys = cmp.Or(j.others, keys)
 		}
 		text += fmt.Sprintf("  - {name: %c, memory: 512MiB, %s}\n", device, keys)
 	}

@@ -20,6 +20,7 @@ type calibration struct {
 	Link      model.Link // between any two
 	Job       model.Job
 	Shares    model.Shares
+	HostCores int
 	Readings  int
 	Latencies []float64 // the 10th, 25th, 50th, 75th, 90th and 99th percentile, in ms; none if it could not keep up
 	Cores     []float64
@@ -55,7 +56,10 @@ func calibrationOf(b testing.TB, s *scenario.Scenario, r *reports.Run) calibrati
 	if t.Status != reports.OK && t.Status != reports.Overloaded {
 		b.Fatalf("%s: %s", s.Name, t.Reason)
 	}
-	c := calibration{Name: s.Name, Devices: s.Fleet.Devices, Link: s.Fleet.Links[0][1], Job: s.Job, Shares: t.Plan.Shares, Readings: len(t.Samples)}
+	c := calibration{
+		Name: s.Name, Devices: s.Fleet.Devices, Link: s.Fleet.Links[0][1], Job: s.Job, Shares: t.Plan.Shares,
+		HostCores: r.Machine.Cores, Readings: len(t.Samples),
+	}
 	for _, d := range t.Devices {
 		c.Cores = append(c.Cores, float64(int(d.CPU*1e4))/1e4)
 	}

@@ -1,13 +1,12 @@
 package testbed
 
 import (
-	"cmp"
 	"context"
 	"maps"
-	"math"
 	"slices"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/agent"
 )
 
 // capDevices applies each device's CPU cap, and keeps it to as many of the
@@ -19,8 +18,17 @@ func (b *bed) capDevices(ctx context.Context, use map[string]float64) error {
 	if err != nil {
 		return err
 	}
-	seats := seat(b.fleet.Devices, use, cores)
-	return b.eachDevice(func(i int, d *node) error { return d.Cap(ctx, b.fleet.Devices[i].Cap(), seats[i]) })
+	var expected []float64
+	for _, d := range b.fleet.Devices {
+		expected = append(expected, use[d.Name])
+	}
+	b.seats, _ = model.Seats(b.fleet.Devices, expected, len(cores))
+	return b.eachDevice(func(i int, d *node) error {
+		for k, seat := range b.seats[i] {
+			b.seats[i][k] = cores[seat]
+		}
+		return d.Cap(ctx, b.fleet.Devices[i].Cap(), model.CapPeriod(i), b.seats[i])
+	})
 }
 
 // freeDevices lifts every cap.
@@ -29,7 +37,7 @@ func (b *bed) freeDevices(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return b.eachDevice(func(_ int, d *node) error { return d.Cap(ctx, 0, cores) })
+	return b.eachDevice(func(i int, d *node) error { return d.Cap(ctx, 0, model.CapPeriod(i), cores) })
 }
 
 // hostCores returns the numbers of the cores on which containers may run.
@@ -38,26 +46,29 @@ func (b *bed) hostCores(ctx context.Context) ([]int, error) {
 	return slices.Sorted(maps.Keys(host.CoreIdle)), err
 }
 
-// idleCores is what a device without a worker uses.
-const idleCores = 0.005
+const (
+	// activeAbove is the use of a core, from 0 to 1, that tells a device with a worker from an idle one.
+	activeAbove = 0.015
+	// ownCoreAbove is the use at which one device accounts for a full core.
+	ownCoreAbove = 0.85
+)
 
-// seat returns the cores of each device. The busiest chooses first, and each takes those with least on them.
-func seat(devices []model.Device, use map[string]float64, cores []int) [][]int {
-	expected := func(i int) float64 { return min(max(use[devices[i].Name], idleCores), devices[i].Cap()) }
-	order := make([]int, len(devices))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(expected(b), expected(a)) })
-
-	seats, load := make([][]int, len(devices)), map[int]float64{}
-	for _, i := range order {
-		// Of equals, the last: the first core takes most of a host's interrupts.
-		emptiest := slices.SortedFunc(slices.Values(cores), func(a, b int) int { return cmp.Or(cmp.Compare(load[a], load[b]), b-a) })
-		seats[i] = emptiest[:min(int(math.Ceil(devices[i].Cap())), len(cores))]
-		for _, core := range seats[i] {
-			load[core] += expected(i) / float64(len(seats[i]))
+// busiestSharedCore returns the highest load, between two readings of the host,
+// of a core on which a device may have had to wait for others. One that a
+// device fills alone does not count: that is the fleet's doing.
+func busiestSharedCore(before, after agent.HostTimes, seats [][]int, use []float64) (busy float64) {
+	active, most := map[int]int{}, map[int]float64{}
+	for i, cores := range seats {
+		for _, core := range cores {
+			if each := use[i] / float64(len(cores)); each > activeAbove {
+				active[core], most[core] = active[core]+1, max(most[core], use[i])
+			}
 		}
 	}
-	return seats
+	for core, devices := range active {
+		if devices > 1 || most[core] < ownCoreAbove {
+			busy = max(busy, 1-float64(after.CoreIdle[core]-before.CoreIdle[core])/float64(after.At-before.At))
+		}
+	}
+	return busy
 }

@@ -1,17 +1,24 @@
 package testbed
 
 import (
-	"reflect"
 	"testing"
+	"time"
 
-	"fogstorm/planner/model"
+	"fogstorm/testbed/agent"
 )
 
-func TestBusyDevicesGetCoresApart(t *testing.T) {
-	devices := []model.Device{{Name: "idle", CPU: 1}, {Name: "a", CPU: 0.3}, {Name: "b", CPU: 2, Speed: 0.25}, {Name: "c", CPU: 0.2}, {Name: "wide", CPU: 8}}
-	use := map[string]float64{"a": 0.9, "b": 0.4, "c": 0.15} // a cannot use more than its 0.3
-	want := [][]int{{5}, {2}, {5}, {2}, {5, 2}}
-	if got := seat(devices, use, []int{2, 5}); !reflect.DeepEqual(got, want) {
-		t.Errorf("seats = %v, want %v", got, want)
+func TestOnlyACoreThatOneDeviceFillsIsExcused(t *testing.T) {
+	after := agent.HostTimes{At: time.Second, CoreIdle: map[int]time.Duration{2: 0, 5: 400 * time.Millisecond}}
+	seats := [][]int{{2}, {2}, {5}}
+	for name, c := range map[string]struct {
+		use  []float64
+		want float64
+	}{
+		"one device fills it":  {[]float64{0.98, 0.005, 0.5}, 0.6},
+		"two fill it":          {[]float64{0.9, 0.08, 0.5}, 1},
+		"other work fills it":  {[]float64{0.1, 0.005, 0.5}, 1},
+		"no worker runs there": {[]float64{0.005, 0.005, 0.5}, 0.6},
+	} {
+		between(t, name, busiestSharedCore(agent.HostTimes{}, after, seats, c.use), c.want-1e-9, c.want+1e-9)
 	}
 }

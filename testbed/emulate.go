@@ -98,6 +98,9 @@ func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) erro
 		Host: m.host.Name, Cores: m.host.Cores, MemoryMiB: model.Bytes(m.host.Memory).MiB(),
 		Kernel: m.host.Kernel, Docker: m.host.Docker, Storm: storm.Version, Image: m.image.Tag,
 	}
+	if r.Started.IsZero() { // a resumed run keeps its predictions
+		e.predictOnHost(m.host.Cores)
+	}
 	for _, warning := range forecast(s, m.host) {
 		m.progress.Note("warning: " + warning)
 		r.Warnings = append(r.Warnings, warning)
@@ -179,7 +182,7 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 				}
 				record, err := t.run(ctx, repeat)
 				if record.Status != "" { // it was judged, even if it could not be stopped
-					record.Prediction = p.predictionOf(e.scenario, record)
+					record.Prediction = p.predictionOf(e.scenario, record, m.host.Cores)
 					m.progress.Note(title + ": " + record.Outline())
 					r.Seconds.Total = time.Since(start).Seconds()
 					err = errors.Join(err, r.AddTrial(record))

@@ -21,8 +21,6 @@ const (
 
 	// saturatedAbove is the load at which the host, or one of its cores, keeps devices waiting.
 	saturatedAbove = 0.95
-	// ownCoreAbove is the use, in cores, at which one device accounts for a full core.
-	ownCoreAbove = 0.85
 )
 
 // longestTransit returns a bound on the delays along a reading's path, under any placement.
@@ -77,10 +75,7 @@ func (t *trial) feed(ctx context.Context, sensors []workloads.Sensor, settle, du
 func (t *trial) measure(ctx context.Context) error {
 	var start time.Time
 	err := timed(&t.seconds.Warming, func() (err error) {
-		expected, err := PredictTrial(t.scenario, t.placement.Drawn, t.record)
-		if err != nil {
-			return err
-		}
+		expected, _ := PredictTrial(t.scenario, t.placement.Drawn, t.record) // without one, devices are seated in turn
 		if err := t.bed.capDevices(ctx, expected.Cores); err != nil {
 			return err
 		}
@@ -142,12 +137,12 @@ func (t *trial) watch(ctx context.Context, end time.Time) error {
 		if err := t.poll(ctx); err != nil {
 			return err
 		}
-		filledCore := false // by one device, which is then the fleet's doing
+		use := make([]float64, len(before))
 		for i, u := range t.usage {
 			memory[i] = max(memory[i], u.Memory)
-			filledCore = filledCore || deviceLoad("", earlier[i], u, 0).CPU > ownCoreAbove
+			use[i] = deviceLoad("", earlier[i], u, 0).CPU
 		}
-		if busy, _ := host.Since(last); busy > saturatedAbove || host.BusiestCore(last) > saturatedAbove && !filledCore {
+		if busy, _ := host.Since(last); max(busy, busiestSharedCore(last, host, t.bed.seats, use)) > saturatedAbove {
 			saturated += host.At - last.At
 		}
 		last = host

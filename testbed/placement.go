@@ -148,22 +148,12 @@ func TuneOptions(s *scenario.Scenario, opts planner.Options) planner.TuneOptions
 	return planner.TuneOptions{Require: s.Require, Params: s.Planner, Seed: opts.Seed, Effort: opts.Effort}
 }
 
-// pinned reports whether the shares put a source where its sensors are.
-func pinned(source model.Operator, shares model.Shares) bool {
-	for device, share := range source.At {
-		if math.Abs(shares[source.Name][device]-share) > 1e-6 {
-			return false
-		}
-	}
-	return true
-}
-
 // withSensorLinks charges a plan for the way from the sensors to spouts that are
 // elsewhere, as one more edge. The cost model alone would give "on:cloud" an F of 0.
 func withSensorLinks(s *scenario.Scenario, plan planner.Result) (planner.Result, error) {
 	problem, shares := s.Problem(), maps.Clone(plan.Shares)
 	for i, o := range s.Job.Operators {
-		if o.IsSource() && !pinned(o, plan.Shares) {
+		if o.IsSource() && !o.PinnedBy(plan.Shares[o.Name]) {
 			sensors := planner.Operator{Name: "__" + o.Name, Shares: o.At} // no scenario has such a name
 			problem.Operators[i] = planner.Operator{Name: o.Name, Inputs: []string{sensors.Name}}
 			problem.Operators, shares[sensors.Name] = append(problem.Operators, sensors), o.At

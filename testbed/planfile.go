@@ -44,7 +44,7 @@ func readPlan(s *scenario.Scenario, path string) (planner.Result, error) {
 	}
 	for _, o := range s.Job.Operators {
 		maps.DeleteFunc(plan.Shares[o.Name], func(_ string, share float64) bool { return share == 0 })
-		if o.IsSource() && !pinned(o, plan.Shares) && len(plan.Shares[o.Name]) > 1 {
+		if o.IsSource() && !o.PinnedBy(plan.Shares[o.Name]) && len(plan.Shares[o.Name]) > 1 {
 			return plan, fmt.Errorf("the shares of source %q are not those of its sensors; leave the source out, or put all of it on one device", o.Name)
 		}
 	}

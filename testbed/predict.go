@@ -94,12 +94,17 @@ func stockScheduler(s *scenario.Scenario, placement string) func(draw []string) 
 
 // PredictTrial predicts a trial from its plan or, if Storm drew it, from its
 // instances, its checks and the shares that were observed. It reads no latency.
+// Each device has cores of its own.
 func PredictTrial(s *scenario.Scenario, drawn bool, t reports.Trial) (planner.Prediction, error) {
+	return predictTrial(s, drawn, t, planner.PredictOptions{})
+}
+
+func predictTrial(s *scenario.Scenario, drawn bool, t reports.Trial, opts planner.PredictOptions) (planner.Prediction, error) {
 	switch {
 	case t.Plan.Shares == nil:
 		return planner.Prediction{}, errors.New("the trial was never placed")
 	case !drawn:
-		return planner.Predict(s.Fleet, s.Job, t.Plan, planner.PredictOptions{})
+		return planner.Predict(s.Fleet, s.Job, t.Plan, opts)
 	}
 	assignment := planner.Assignment{Instances: t.Instances, Checked: t.Plan.Checked}
 	if t.Tuples != nil {
@@ -110,12 +115,15 @@ func PredictTrial(s *scenario.Scenario, drawn bool, t reports.Trial) (planner.Pr
 			}
 		}
 	}
-	return planner.PredictAssignment(s.Fleet, s.Job, assignment, planner.PredictOptions{})
+	return planner.PredictAssignment(s.Fleet, s.Job, assignment, opts)
 }
 
 // recorded returns what a run keeps of a prediction.
 func recorded(p planner.Prediction) *reports.Prediction {
-	return &reports.Prediction{Mean: reports.Figure(p.Mean), P50: reports.Figure(p.P50), P99: reports.Figure(p.P99), Saturated: p.Saturated, Doubts: p.Doubts}
+	return &reports.Prediction{
+		Mean: reports.Figure(p.Mean), P50: reports.Figure(p.P50), P99: reports.Figure(p.P99), OwnCores: reports.Figure(p.P50),
+		Saturated: p.Saturated, Doubts: p.Doubts,
+	}
 }
 
 // predict gives a placement the prediction that can be made before any trial.
@@ -134,18 +142,33 @@ func (p *placement) predict(s *scenario.Scenario) error {
 	return err
 }
 
+// predictOnHost makes the plans' predictions allow for a host with that many cores.
+func (e *Experiment) predictOnHost(cores int) {
+	for i := range e.placements {
+		if p := &e.placements[i]; p.Prediction != nil {
+			p.Prediction = onHost(e.scenario, false, reports.Trial{Plan: p.plan.Plan}, cores)
+			e.Record.Placements[i].Prediction = p.Prediction
+		}
+	}
+}
+
 // predictionOf returns the prediction for one of the placement's trials, or nil if there can be none.
-func (p placement) predictionOf(s *scenario.Scenario, t reports.Trial) *reports.Prediction {
+func (p placement) predictionOf(s *scenario.Scenario, t reports.Trial, hostCores int) *reports.Prediction {
 	if !p.Drawn {
 		return p.Prediction
 	}
-	prediction, err := PredictTrial(s, true, t)
+	return onHost(s, true, t, hostCores)
+}
+
+func onHost(s *scenario.Scenario, drawn bool, t reports.Trial, cores int) *reports.Prediction {
+	alone, err := PredictTrial(s, drawn, t)
 	if err != nil {
 		return nil
 	}
-	kept := recorded(prediction)
-	if kept.P50.Finite() {
-		kept.Curve = reports.CurveOf(prediction.Percentile)
+	shared, _ := predictTrial(s, drawn, t, planner.PredictOptions{HostCores: cores}) // it fails as the first does
+	kept := recorded(shared)
+	if kept.OwnCores = reports.Figure(alone.P50); drawn && kept.P50.Finite() {
+		kept.Curve = reports.CurveOf(shared.Percentile)
 	}
 	return kept
 }

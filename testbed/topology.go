@@ -100,7 +100,7 @@ func (t *trial) components() ([]nimbus.Component, error) {
 
 func (t *trial) spout(index int, source model.Operator) nimbus.Object {
 	var sensors []string
-	if t.placement.Drawn || !pinned(source, t.placement.plan.Shares) {
+	if t.placement.Drawn || !source.PinnedBy(t.placement.plan.Shares[source.Name]) {
 		for _, sensor := range t.sensors {
 			if sensor.Source == index {
 				sensors = append(sensors, t.bed.host(sensor.Device))

@@ -65,16 +65,21 @@ func (t *trial) warmUp(ctx context.Context) error {
 }
 
 // warmUpSpeed returns how many times its rate the job is warmed up at: enough
-// for burstRate, but within one core of work, burstBytes and the slowest link's bandwidth.
+// for burstRate, but within one core of work, one thread an operator, burstBytes
+// and the slowest link's bandwidth.
 func warmUpSpeed(fleet model.Fleet, job model.Job) float64 {
-	var readings, cores, tuples float64
+	var readings, cores, tuples, thread, stretch float64
+	for _, d := range fleet.Devices {
+		stretch = max(stretch, d.Stretch())
+	}
 	var size model.Bytes
 	needs, rates := planner.Needs(job), job.InputRates()
 	for _, o := range job.Operators {
 		readings, tuples, size = readings+o.Rate, tuples+rates[o.Name], max(size, o.Size)
 		cores += needs[o.Name].Cores + o.Rate*job.Quality.Work.Seconds()
+		thread = max(thread, (needs[o.Name].Cores+o.Rate*job.Quality.Work.Seconds())*stretch+rates[o.Name]*o.Wait.Seconds())
 	}
-	speed := min(burstRate/readings, 1/cores, burstBytes/(tuples*float64(size)))
+	speed := min(burstRate/readings, 1/cores, 1/thread, burstBytes/(tuples*float64(size)))
 	for _, link := range slices.Concat(fleet.Links...) {
 		const framing = 128 // bytes of Storm, TCP and IP around a tuple
 		speed = min(speed, 1/(tuples*link.Transfer(size+framing).Seconds()))

@@ -87,12 +87,10 @@ func newFlow(fleet model.Fleet, job model.Job, plan model.Plan) (*flow, error) {
 func (f *flow) source(o model.Operator, shares map[string]float64) *step {
 	s := &step{rate: o.Rate / 1000, selectivity: 1, size: float64(o.Size), batch: float64(max(o.Batch, 1))}
 	f.readings += s.rate
-	for device, share := range o.At {
-		if math.Abs(shares[device]-share) > 1e-6 {
-			spout := &step{selectivity: 1}
-			spout.read(f.add(s, o.At))
-			return spout
-		}
+	if !o.PinnedBy(shares) {
+		spout := &step{selectivity: 1}
+		spout.read(f.add(s, o.At))
+		return spout
 	}
 	s.depth = 1
 	return s

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -42,6 +43,16 @@ func (o Operator) Allows(device string) bool {
 	return o.Allowed == nil || slices.Contains(o.Allowed, device)
 }
 
+// PinnedBy reports whether a source's shares, by device, put it where its sensors are.
+func (o Operator) PinnedBy(shares map[string]float64) bool {
+	for device, share := range o.At {
+		if math.Abs(shares[device]-share) > 1e-6 {
+			return false
+		}
+	}
+	return true
+}
+
 // Quality describes the checks that run on readings where they enter the job.
 type Quality struct {
 	Checks []string      // none: nothing is checked
@@ -79,4 +90,28 @@ func (j Job) InputRates() map[string]float64 {
 		in[o.Name], out[o.Name] = rate, rate*o.Selectivity
 	}
 	return in
+}
+
+// ResultChances returns, for each operator, the chance that a tuple into it
+// leads to a result. It emits the whole part of its selectivity, and one more
+// with the chance of the rest; each goes to every successor.
+func (j Job) ResultChances() map[string]float64 {
+	chances := map[string]float64{}
+	for _, o := range slices.Backward(j.Operators) {
+		barren := 1.0 // the chance that one tuple out leads to none
+		if j.IsSink(o.Name) {
+			barren = 0
+		}
+		for _, next := range j.Operators {
+			if slices.Contains(next.Inputs, o.Name) {
+				barren *= 1 - chances[next.Name]
+			}
+		}
+		whole, rest := math.Modf(o.Selectivity)
+		if o.IsSource() {
+			whole, rest = 1, 0
+		}
+		chances[o.Name] = 1 - math.Pow(barren, whole)*(1-rest+rest*barren)
+	}
+	return chances
 }

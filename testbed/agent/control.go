@@ -68,14 +68,6 @@ func (t HostTimes) Since(before HostTimes) (busy, steal float64) {
 	return min(max(1-float64(t.Idle-before.Idle)/all, 0), 1), float64(t.Steal-before.Steal) / all
 }
 
-// BusiestCore returns the largest share of the time since an earlier reading in which one core was not idle.
-func (t HostTimes) BusiestCore(before HostTimes) (busy float64) {
-	for core, idle := range t.CoreIdle {
-		busy = max(busy, 1-float64(idle-before.CoreIdle[core])/float64(t.At-before.At))
-	}
-	return busy
-}
-
 // DumpArchive makes a class-data archive of the classes.
 func (Control) DumpArchive(classes []string, archive *[]byte) (err error) {
 	*archive, err = storm.DumpArchive(context.Background(), classes)

@@ -3,10 +3,8 @@ package validate
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
-	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/testbed/scenario"
 )
@@ -26,7 +24,7 @@ func Repeats(s *scenario.Scenario) int { return max(s.Run.Repeats, fewestRepeats
 // soon as its interval looked good would pass too often.
 func Duration(s *scenario.Scenario) (time.Duration, error) {
 	var rate, results, batch float64 // a second, but for the batch
-	chances := resultChances(s.Job)
+	chances := s.Job.ResultChances()
 	for _, o := range s.Job.Operators {
 		rate, results, batch = rate+o.Rate, results+o.Rate*chances[o.Name], batch+float64(o.Batch*len(o.At))
 	}
@@ -43,25 +41,4 @@ func Duration(s *scenario.Scenario) (time.Duration, error) {
 		}
 	}
 	return max(s.Run.Duration, time.Duration(math.Ceil(seconds))*time.Second), nil
-}
-
-// resultChances returns, for each operator, the chance that a tuple into it
-// leads to a result. It emits the whole part of its selectivity, and one more
-// with the chance of the rest; each goes to every successor.
-func resultChances(job model.Job) map[string]float64 {
-	chances := map[string]float64{}
-	for _, o := range slices.Backward(job.Operators) {
-		barren := 1.0 // the chance that one tuple out leads to none
-		if job.IsSink(o.Name) {
-			barren = 0
-		}
-		for _, next := range job.Operators {
-			if slices.Contains(next.Inputs, o.Name) {
-				barren *= 1 - chances[next.Name]
-			}
-		}
-		whole, rest := math.Modf(o.Selectivity)
-		chances[o.Name] = 1 - math.Pow(barren, whole)*(1-rest+rest*barren)
-	}
-	return chances
 }

@@ -28,7 +28,7 @@ operators:
   - {name: out, inputs: [left, right]}
 `)
 	// One tuple out of split is barren with a chance of 0.5 × 0.8; there are one or two.
-	if got, want := resultChances(s.Job)["in"], 1-(0.4+0.4*0.4)/2; math.Abs(got-want) > 1e-9 {
+	if got, want := s.Job.ResultChances()["in"], 1-(0.4+0.4*0.4)/2; math.Abs(got-want) > 1e-9 {
 		t.Errorf("a reading has a result with a chance of %v, want %v", got, want)
 	}
 }

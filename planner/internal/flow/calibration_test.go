@@ -19,6 +19,7 @@ type calibration struct {
 	Link      model.Link // between any two
 	Job       model.Job
 	Shares    model.Shares
+	HostCores int
 	Readings  int
 	Latencies []float64 // at the percentiles; none if it could not keep up
 	Cores     []float64
@@ -46,7 +47,7 @@ func calibrations(t testing.TB) (all []calibration) {
 
 // predict returns the model's figures for the job, in the form of those measured.
 func (c calibration) predict(results int) (latencies, cores []float64) {
-	l := Layout{Fleet: model.Fleet{Devices: c.Devices}, Job: c.Job}
+	l := Layout{Fleet: model.Fleet{Devices: c.Devices}, Job: c.Job, HostCores: c.HostCores}
 	for from := range c.Devices {
 		l.Fleet.Links = append(l.Fleet.Links, make([]model.Link, len(c.Devices)))
 		for to := range c.Devices {
@@ -117,7 +118,7 @@ func BenchmarkFit(b *testing.B) {
 		{"executing.tuple", &executing.tuple}, {"executing.wake", &executing.wake}, {"byteTime", &byteTime},
 		{"stormHandover", &stormHandover}, {"socketHandover", &socketHandover}, {"handoverSpread", &handoverSpread},
 		{"choreRate", &choreRate}, {"choreMedian", &choreMedian}, {"choreSpread", &choreSpread},
-		{"carryOver", &carryOver}, {"resuming", &resuming},
+		{"carryOver", &carryOver}, {"resuming", &resuming}, {"sharedDelay", &sharedDelay}, {"sharedCost", &sharedCost},
 	}
 	jobs, start := calibrations(b), make([]float64, len(constants))
 	for i, c := range constants {

@@ -6,8 +6,11 @@ import "math"
 // is used up all of them pause, and what they overdrew is taken from the next.
 type device struct {
 	index   int32
+	period  float64
 	quota   float64 // in each period
 	cores   float64 // threads that run at once
+	speed   float64 // of each, 1 unless it waits for other devices on the host
+	dearer  float64 // factor on Storm's own costs, for the same reason
 	timers  float64 // cores used in the background, unless paused
 	stretch float64
 
@@ -31,12 +34,15 @@ const tiny = 1e-7
 const memory = 40
 
 // pace returns the cores that each running thread gets.
-func (d *device) pace() float64 { return min(1, d.cores/float64(len(d.running))) }
+func (d *device) pace() float64 { return d.busy() / float64(len(d.running)) }
+
+// busy returns the cores that all of them get.
+func (d *device) busy() float64 { return d.speed * min(d.cores, float64(len(d.running))) }
 
 // advance brings the device up to the present. No thread finishes on the way, as that is an event.
 func (s *simulation) advance(d *device) {
-	if idle := math.Floor((s.now - d.periodEnd) / capPeriod); len(d.running) == 0 && idle > memory {
-		d.periodEnd += (idle - memory) * capPeriod
+	if idle := math.Floor((s.now - d.periodEnd) / d.period); len(d.running) == 0 && idle > memory {
+		d.periodEnd += (idle - memory) * d.period
 		d.at, d.left = d.periodEnd, 0
 		if d.nextChore < d.at {
 			d.nextChore = d.at + s.choreGap()
@@ -52,7 +58,7 @@ func (s *simulation) advance(d *device) {
 			d.left, d.spared = d.left-resuming, d.spared-resuming
 		}
 		d.left = min(d.left, carryOver) + d.quota
-		for d.periodEnd += capPeriod; d.nextChore < d.periodEnd; d.nextChore += s.choreGap() {
+		for d.periodEnd += d.period; d.nextChore < d.periodEnd; d.nextChore += s.choreGap() {
 			d.left -= choreMedian * math.Exp(choreSpread*s.chores.NormFloat64())
 		}
 	}
@@ -62,7 +68,7 @@ func (s *simulation) choreGap() float64 { return s.chores.ExpFloat64() * 1000 / 
 
 // run lets time pass within one period, and returns for how much of it the quota lasted.
 func (d *device) run(time float64) float64 {
-	busy := min(d.cores, float64(len(d.running)))
+	busy := d.busy()
 	if d.left <= tiny || busy+d.timers == 0 {
 		return 0
 	}
@@ -84,7 +90,7 @@ func (s *simulation) replan(d *device) {
 		least = min(least, t.work)
 	}
 	at := d.periodEnd
-	if time := max(0, least) / d.pace(); least <= tiny || time*(min(d.cores, float64(len(d.running)))+d.timers) <= d.left {
+	if time := max(0, least) / d.pace(); least <= tiny || time*(d.busy()+d.timers) <= d.left {
 		at = min(at, s.now+time)
 	}
 	s.agenda.add(event{at: at, what: progress, who: d.index, serial: d.serial})

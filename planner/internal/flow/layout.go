@@ -2,11 +2,7 @@
 // of Storm on capped devices: threads that share a quota of CPU, and links.
 package flow
 
-import (
-	"math"
-
-	"fogstorm/planner/model"
-)
+import "fogstorm/planner/model"
 
 // An Instance is one thread of an operator.
 type Instance struct {
@@ -23,6 +19,8 @@ type Layout struct {
 	// Shuffled says that tuples stay on their device where they can, as under
 	// Storm's load-aware shuffle. Otherwise every sender follows the shares.
 	Shuffled bool
+	// HostCores is how many cores the devices share. Zero gives each its own.
+	HostCores int
 }
 
 // A graph is a layout with the way and the rate of every tuple worked out. Rates are in a millisecond.
@@ -82,10 +80,11 @@ func (g *graph) connectSensors(source int) {
 	op, instances := &g.operators[source], g.Instances[source]
 	op.Selectivity, op.Batch = 1, max(1, op.Batch)
 	op.size, op.burst = float64(op.Size), float64(op.Batch)
-	pinned := !g.Shuffled
+	shares := map[string]float64{}
 	for _, in := range instances {
-		pinned = pinned && math.Abs(in.Share-op.At[g.Fleet.Devices[in.Device].Name]) <= 1e-6
+		shares[g.Fleet.Devices[in.Device].Name] += in.Share
 	}
+	pinned := !g.Shuffled && op.PinnedBy(shares)
 	for u, d := range g.Fleet.Devices {
 		s := sensor{source: source, device: u, rate: op.At[d.Name] * op.Rate / 1000}
 		for k, in := range instances {

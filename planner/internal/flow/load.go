@@ -28,11 +28,18 @@ type budget struct {
 	hasChore []bool    // the device runs a worker
 	messages map[pair]float64
 	bytes    map[pair]float64
+	tightest demand // of threads and links
+}
+
+// A demand is the use of something, 1 being all of it.
+type demand struct {
+	use  float64
+	text string
 }
 
 func newBudget(g *graph) *budget {
 	n := len(g.Fleet.Devices)
-	b := &budget{g, make([]float64, n), make([]float64, n), make([]bool, n), map[pair]float64{}, map[pair]float64{}}
+	b := &budget{g, make([]float64, n), make([]float64, n), make([]bool, n), map[pair]float64{}, map[pair]float64{}, demand{}}
 	for _, s := range g.sensors {
 		op := &g.operators[s.source]
 		for _, k := range s.spouts {
@@ -95,23 +102,25 @@ func choreCores() float64 {
 
 // load compares the budget with what each device, thread and link offers.
 func (b *budget) load() Load {
-	type excess struct {
-		use  float64
-		text string
-	}
-	var over []excess
+	var over []demand
 	l := Load{Cores: slices.Clone(b.work)}
 	note := func(use float64, what func() string, of string) {
 		if l.Highest = max(l.Highest, use); use >= 1 {
-			over = append(over, excess{use, needs(what(), use, of)})
+			over = append(over, demand{use, needs(what(), use, of)})
+		} else if use > max(tight, b.tightest.use) {
+			b.tightest = demand{use, needs(what(), use, of)}
 		}
 	}
+	held := b.memory()
 	for u, d := range b.Fleet.Devices {
+		if use := (held[u] + workerMemory) / d.Memory.MiB(); held[u] > 0 && d.Memory > 0 && use >= 1 {
+			note(use, func() string { return "device " + d.Name }, "its memory")
+		}
 		if b.hasChore[u] {
 			l.Cores[u] += choreCores()
 		}
 		// Timers stop while a device is paused, so a full one may yet keep up.
-		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()+resuming/capPeriod)
+		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()+resuming/model.Millis(model.CapPeriod(u)))
 		if l.Cores[u] += b.timers[u]; least >= d.Cap() {
 			note(l.Cores[u]/d.Cap(), func() string { return "device " + d.Name }, "its CPU")
 		} else {
@@ -141,11 +150,25 @@ func (b *budget) load() Load {
 			note(float64(full/lossyLimit(b.Fleet, p)), link, "what TCP can carry at its loss")
 		}
 	}
-	slices.SortStableFunc(over, func(a, b excess) int { return cmp.Compare(b.use, a.use) })
+	slices.SortStableFunc(over, func(a, b demand) int { return cmp.Compare(b.use, a.use) })
 	for _, e := range over {
 		l.Saturated = append(l.Saturated, e.text)
 	}
 	return l
+}
+
+// memory returns the MiB that operators hold on each device.
+func (g *graph) memory() []float64 {
+	held := make([]float64, len(g.Fleet.Devices))
+	for i, instances := range g.Instances {
+		for _, in := range instances {
+			if g.Shuffled {
+				in.Share = 1 / float64(len(instances))
+			}
+			held[in.Device] += in.Share * g.operators[i].Memory.MiB()
+		}
+	}
+	return held
 }
 
 const nearlyFull = 0.999

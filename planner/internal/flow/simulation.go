@@ -1,9 +1,12 @@
 package flow
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"fogstorm/planner/model"
 )
 
 // An Outcome is what following readings through a layout shows.
@@ -42,6 +45,8 @@ const (
 	mostTuples = 250
 	// drift slows each sensor by up to this share, so that one run sees them in every phase to each other.
 	drift = 0.004
+	// Batches are too few for that, so this share of them slips by part of a gap.
+	slipChance = 0.1
 )
 
 // Follow sends readings through the layout until about that many have a result.
@@ -52,11 +57,11 @@ func Follow(l Layout, results int) Outcome {
 	if len(out.Saturated) > 0 {
 		return out
 	}
-	s := newSimulation(b)
+	s := newSimulation(b, out.Cores)
 	length := b.length(results)
 	s.run(length)
 	for u, d := range s.devices { // now with the waking of threads
-		out.Cores[u] += max(0, d.used/length-b.work[u])
+		out.Cores[u] += max(0, d.used/length-b.work[u]) + d.timers - b.timers[u]
 	}
 	if u := b.fullest(out.Cores); b.use(out.Cores, u) > 1 && s.backlogGrew(length) {
 		out.Highest = b.use(out.Cores, u)
@@ -67,13 +72,15 @@ func Follow(l Layout, results int) Outcome {
 		out.Cores[u] = min(out.Cores[u]-s.devices[u].spared/length, d.Cap())
 		out.Highest = max(out.Highest, min(b.use(out.Cores, u), nearlyFull))
 	}
-	out.Doubts = b.doubts(out.Cores)
 	for _, r := range s.readings {
 		if r.end > 0 && r.due >= settling*length {
 			out.Latencies = append(out.Latencies, r.end-r.due)
 		}
 	}
 	slices.Sort(out.Latencies)
+	if out.Doubts = b.doubts(out.Cores); len(out.Latencies) < results/4 {
+		out.Doubts = append(out.Doubts, fmt.Sprintf("only %d of the readings that were followed gave a result", len(out.Latencies)))
+	}
 	return out
 }
 
@@ -96,25 +103,31 @@ func (s *simulation) backlogGrew(length float64) bool {
 	return slices.IsSorted(late[:]) && late[3]-late[0] > max(100, 0.005*length)
 }
 
-// length returns how long the sensors must send for that many results, and for several batches of each.
+// length returns how long the sensors must send for that many results, for
+// enough batches of each, and for the quota's periods and chores to even out.
 func (g *graph) length(results int) float64 {
-	var readings, leaving, tuples, longestGap float64
+	var fruitful, tuples, longestGap float64
+	chances, batches := g.Job.ResultChances(), 20.0
 	for _, s := range g.sensors {
-		readings += s.rate
-		longestGap = max(longestGap, float64(g.operators[s.source].Batch)/s.rate)
+		source := &g.operators[s.source]
+		fruitful, longestGap = fruitful+s.rate*chances[source.Name], max(longestGap, float64(source.Batch)/s.rate)
+		if source.Batch > 1 && len(g.sensors) > 1 {
+			batches = 200
+		}
 	}
 	for _, op := range g.operators {
 		for _, rate := range op.rates {
 			if tuples += rate; len(op.children) == 0 {
-				leaving += rate * op.Selectivity
+				tuples += rate * op.Selectivity
 			}
 		}
 	}
-	wanted := max(float64(results)/min(readings, leaving), 20*longestGap)
+	wanted := max(float64(results)/min(fruitful, 1), batches*longestGap)
 	return min(wanted, mostTuples*float64(results)/tuples) / (1 - settling)
 }
 
-func newSimulation(b *budget) *simulation {
+// newSimulation takes the cores that each device is expected to use.
+func newSimulation(b *budget, use []float64) *simulation {
 	n := len(b.Fleet.Devices)
 	s := &simulation{
 		budget: b, devices: make([]device, n), links: make([]*link, n*n), fed: make([]int, len(b.sensors)),
@@ -126,11 +139,13 @@ func newSimulation(b *budget) *simulation {
 		s.threads = append(s.threads, t)
 		return t.index
 	}
+	others := b.neighbours(use)
 	for u, m := range b.Fleet.Devices {
-		d := &s.devices[u]
+		d, period, dearer := &s.devices[u], model.Millis(model.CapPeriod(u)), 1+sharedCost*others[u]
 		*d = device{
-			index: int32(u), quota: m.Cap() * capPeriod, cores: math.Ceil(m.Cap()), timers: b.timers[u], stretch: m.Stretch(),
-			left: m.Cap() * capPeriod, periodEnd: capPeriod * s.random.Float64(), nextChore: math.Inf(1),
+			index: int32(u), period: period, quota: m.Cap() * period, cores: math.Ceil(m.Cap()), stretch: m.Stretch(),
+			speed: 1 / (1 + sharedDelay*others[u]), dearer: dearer, timers: b.timers[u] * dearer,
+			left: m.Cap() * period, periodEnd: period * s.random.Float64(), nextChore: math.Inf(1),
 			sensing: add(thread{role: feeder, device: d}), transferring: add(thread{role: transfer, device: d}),
 			delivering: add(thread{role: courier, device: d}), receiving: add(thread{role: receiver, device: d}),
 		}
@@ -163,6 +178,9 @@ func (s *simulation) run(length float64) {
 		switch s.now = e.at; e.what {
 		case due:
 			s.feed(int(e.who))
+			if batched := s.operators[s.sensors[e.who].source].Batch > 1; batched && len(gaps) > 1 && s.fates.Float64() < slipChance {
+				e.at += gaps[e.who] * s.fates.Float64()
+			}
 			if e.at += gaps[e.who]; e.at < length {
 				s.agenda.add(e)
 			}

@@ -5,7 +5,7 @@ import "math"
 // A Goal says what a search minimises.
 type Goal struct {
 	Percentile float64 // of latency, from 0 to 1; zero is the mean
-	MinChecked float64 // a share checked below this is penalised
+	MinChecked float64 // a share of all readings checked below this is penalised
 	Rival      Rival   // and so is a median above this one's, unless it is zero
 	Caution    float64 // weight of the waits in queues, which the estimate knows only roughly; 1 is the best guess
 }
@@ -93,7 +93,7 @@ func (e *estimator) cost(plan Plan) float64 {
 	if limit := e.Rival.Limit(e.Beta, checked); limit > 0 && median > limit {
 		cost += 2 * math.Log(median/limit)
 	}
-	if short := e.MinChecked - checked; short > 1e-9 {
+	if short := e.MinChecked - e.readingsChecked(plan); short > 1e-9 {
 		cost += 1 + 10*short
 	}
 	for _, parts := range plan {
@@ -169,6 +169,20 @@ func (e *estimator) fillWithChecks(plan Plan) (checked float64) {
 		}
 	}
 	return checked
+}
+
+// readingsChecked weighs the sources by their rates, and not by their Weight. It follows fillWithChecks.
+func (e *estimator) readingsChecked(plan Plan) float64 {
+	var checked, all float64
+	for i, parts := range plan {
+		if op := &e.Operators[i]; len(op.Parents) == 0 {
+			for k, p := range parts {
+				checked += op.Rate * p.Share * e.visits[i][k].checked
+			}
+			all += op.Rate
+		}
+	}
+	return checked / all
 }
 
 // loadLinks also charges the devices for sending and receiving, and turns their cores into loads.

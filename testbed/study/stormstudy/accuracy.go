@@ -26,6 +26,9 @@ func accuracy(records []record) reports.Study {
 		Lead:   fmt.Sprintf("The predicted median was within 10%% of the measured one in %s trials that kept up.", count(kept, trial.nearPrediction)),
 		Tables: []reports.StudyTable{medianMisses(kept), saturation(trials)},
 	}
+	s.Lead += fmt.Sprintf(" Without allowing for the host's shared cores, as plan predicts, it was in %s.", count(kept, func(t trial) bool {
+		return t.Prediction != nil && miss(float64(t.Prediction.OwnCores), float64(t.P50)) <= near
+	}))
 	if judged := where(kept, func(t trial) bool { return finite(t.miss()) }); len(judged) > 0 {
 		worst := slices.MaxFunc(judged, func(a, b trial) int { return cmp.Compare(a.miss(), b.miss()) })
 		s.Lead += fmt.Sprintf(" The worst miss of a latency was %s, for %s in repeat %d: %.1f ms predicted and %.1f measured.",

@@ -89,11 +89,17 @@ func gainsBySetting(records []record) reports.StudyTable {
 	plot := chart.Plot{Title: "equality's gain over the equal split", X: chart.Axis{Title: "measured gain (%)"}, Y: chart.Axis{Title: "expected gain (%)"}}
 	byF, predicted, paper := scatter("by F", 1), scatter("predicted", 0), scatter("the paper's Table 9", 2)
 	for _, r := range records {
-		f, prediction, measured := byObjective(r, equality), byPrediction(r, equality), r.measuredGain(equality, equalSplit)
+		predictedGain := func(name string) float64 {
+			if !r.result(equalSplit).PredictedP50.Finite() { // no gain is quoted over what cannot keep up
+				return math.NaN()
+			}
+			return byPrediction(r, name)
+		}
+		f, prediction, measured := byObjective(r, equality), predictedGain(equality), r.measuredGain(equality, equalSplit)
 		t.Rows = append(t.Rows, row(r.label(),
 			beside(figure(reports.Fraction, f), r.published().estimated/100), figure(reports.Fraction, prediction),
 			beside(figure(reports.Fraction, measured), r.published().actual/100),
-			figure(reports.Fraction, byPrediction(r, tuned)), figure(reports.Fraction, r.measuredGain(tuned, equalSplit))))
+			figure(reports.Fraction, predictedGain(tuned)), figure(reports.Fraction, r.measuredGain(tuned, equalSplit))))
 		addPoint(&byF, 100*measured, 100*f)
 		addPoint(&predicted, 100*measured, 100*prediction)
 	}
