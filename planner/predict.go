@@ -51,6 +51,9 @@ type PredictOptions struct {
 	// HostCores predicts an emulation, in which the devices share that many cores
 	// of one host and so slow each other. Zero gives each its own, as in the field.
 	HostCores int
+	// Overhead is what Storm's own steps cost on the host, against the machine of
+	// the calibration, from 0.1 to 4. Zero means 1.
+	Overhead float64
 }
 
 const (
@@ -104,7 +107,9 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 		l.Instances = append(l.Instances, instances)
 	}
 
-	l.HostCores = max(opts.HostCores, 0)
+	if l.HostCores, l.Overhead = max(opts.HostCores, 0), cmp.Or(opts.Overhead, 1); !(l.Overhead >= 0.1 && l.Overhead <= 4) {
+		return Prediction{}, fmt.Errorf("the overhead is %v; it must be from 0.1 to 4", l.Overhead)
+	}
 	out := flow.Follow(l, cmp.Or(max(opts.Readings, 0), defaultReadings))
 	p := Prediction{
 		Saturated: out.Saturated, Doubts: out.Doubts, Load: out.Highest,

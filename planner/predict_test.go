@@ -149,6 +149,19 @@ func TestDevicesThatShareAHostsCoreSlowEachOther(t *testing.T) {
 	wantWithin(t, "on one", median(1), 76, 30)
 }
 
+func TestOverheadScalesStormsCostsAndNotTheWork(t *testing.T) {
+	fleet, job, plan := threeStops()
+	job.Operators[1].Work = 5 * time.Millisecond // 0.1 core
+	beyondWork := func(overhead float64) float64 {
+		p, err := Predict(fleet, job, plan, PredictOptions{Overhead: overhead})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p.Cores["b"] - 0.1
+	}
+	wantWithin(t, "half against the whole", beyondWork(0.5)/beyondWork(0), 0.48, 0.04)
+}
+
 func TestPredictSeesSensorsInEveryPhase(t *testing.T) {
 	fleet, job, plan := threeStops()
 	in := &job.Operators[0]

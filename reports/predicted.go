@@ -13,7 +13,7 @@ import (
 const predictionTolerance = 0.10
 
 const predictionKey = "A plan is predicted before the run, and a draw of Storm's from the shares that it was seen to have; no measured latency goes into either. " +
-	"Both allow for devices that share the host's cores. " +
+	"Both allow for the host: for what Storm's own steps cost on it, and for devices that share its cores. " +
 	"The error is how far the prediction is above the measurement."
 
 // errorOf returns the share by which a prediction is above the measurement. It is unknown unless both are ordinary numbers.

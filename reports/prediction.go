@@ -11,7 +11,7 @@ type Prediction struct {
 	Mean      Figure   `json:"mean_ms"`
 	P50       Figure   `json:"p50_ms"`
 	P99       Figure   `json:"p99_ms"`
-	OwnCores  Figure   `json:"own_cores_p50_ms"`    // the median if devices did not share the host's cores, as plan gives it
+	OwnCores  Figure   `json:"own_cores_p50_ms"`    // the median if devices did not share the host's cores
 	Saturated []string `json:"saturated,omitempty"` // what cannot keep up, the worst first
 	Doubts    []string `json:"doubts,omitempty"`    // why the figures may be further off than usual
 	Curve     []Point  `json:"curve,omitempty"`     // of a draw that keeps up, ascending

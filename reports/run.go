@@ -57,6 +57,10 @@ type Machine struct {
 	Docker    string  `json:"docker"`
 	Storm     string  `json:"storm"`
 	Image     string  `json:"image"`
+
+	// Overhead is what Storm's own steps cost here just before the run, against the
+	// machine on which the predictor was calibrated. Zero is unknown.
+	Overhead float64 `json:"overhead,omitempty"`
 }
 
 // A Device is a device with its caps.

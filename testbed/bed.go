@@ -46,6 +46,8 @@ type bed struct {
 
 	preheated map[string]bool // devices whose worker JVM is warm
 	seats     [][]int         // the host's cores that each device is kept to, while it is capped
+	overhead  float64         // as in [reports.Machine]
+	gauged    time.Time       // when that was measured
 
 	// life ends, with the cause, when a container dies.
 	life context.Context

@@ -92,6 +92,7 @@ func examineRun(s *reports.Summary) []Finding {
 		{true, fmt.Sprintf("Docker %s on Linux %s runs Storm %s in capped containers", machine.Docker, machine.Kernel, machine.Storm), ""},
 		{devices >= 10, fmt.Sprintf("%d cores and %.1f GiB carry about %d busy devices and %.1f cores of operators' work",
 			machine.Cores, machine.MemoryMiB/1024, devices, third), "the built-in scenarios have ten"},
+		{true, fmt.Sprintf("Storm's own steps cost %.2f times what plan assumes; a run's predictions allow for that", machine.Overhead), ""},
 		{link.Exact(), fmt.Sprintf("a round trip of %.0f ms measures %.2f ms", link.Declared, link.Measured), quiet},
 		{t.HostFault() == "", fmt.Sprintf("during a trial the host is %.0f%% busy, and 99%% of packets leave within %.2f ms of their time",
 			100*t.Host.Busy, t.Shaper.P99), quiet},

@@ -96,10 +96,7 @@ func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) erro
 	r, s := e.Record, e.scenario
 	r.Machine = reports.Machine{
 		Host: m.host.Name, Cores: m.host.Cores, MemoryMiB: model.Bytes(m.host.Memory).MiB(),
-		Kernel: m.host.Kernel, Docker: m.host.Docker, Storm: storm.Version, Image: m.image.Tag,
-	}
-	if r.Started.IsZero() { // a resumed run keeps its predictions
-		e.predictOnHost(m.host.Cores)
+		Kernel: m.host.Kernel, Docker: m.host.Docker, Storm: storm.Version, Image: m.image.Tag, Overhead: r.Machine.Overhead,
 	}
 	for _, warning := range forecast(s, m.host) {
 		m.progress.Note("warning: " + warning)
@@ -138,10 +135,12 @@ func (m *emulator) deploy(ctx context.Context, compose []byte, seed uint64) erro
 	return m.bed.guard(ctx, func(ctx context.Context) error { return m.bed.shape(ctx, stack.Fleet) })
 }
 
-// preheat sees to it that every device that the experiment may use has a warm JVM.
+// preheat sees to it that every device that the experiment may use has a
+// warm JVM and, before the first trial, that the host has lately been gauged.
 func (m *emulator) preheat(ctx context.Context, e *Experiment) error {
 	devices := e.devicesInUse()
-	if !slices.ContainsFunc(devices, func(d string) bool { return !m.bed.preheated[d] }) {
+	stale := len(e.Record.Trials) == 0 && time.Since(m.bed.gauged) > gaugeLife
+	if !stale && !slices.ContainsFunc(devices, func(d string) bool { return !m.bed.preheated[d] }) {
 		return nil
 	}
 	m.progress.Step("Warming up the JVMs")
@@ -155,6 +154,10 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 	r := e.Record
 	if err := m.preheat(ctx, e); err != nil {
 		return err
+	}
+	if len(r.Trials) == 0 { // a resumed run keeps its predictions
+		r.Machine.Overhead = m.bed.overhead
+		e.predictOnHost()
 	}
 	m.progress.Step("Checking the links")
 	err := timed(&r.Seconds.Links, func() (err error) {
@@ -182,7 +185,7 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 				}
 				record, err := t.run(ctx, repeat)
 				if record.Status != "" { // it was judged, even if it could not be stopped
-					record.Prediction = p.predictionOf(e.scenario, record, m.host.Cores)
+					record.Prediction = p.predictionOf(e.scenario, record, r.Machine)
 					m.progress.Note(title + ": " + record.Outline())
 					r.Seconds.Total = time.Since(start).Seconds()
 					err = errors.Join(err, r.AddTrial(record))

@@ -102,7 +102,7 @@ func (t *trial) measure(ctx context.Context) error {
 	busiest := slices.MaxFunc(r.Devices, func(a, b reports.DeviceLoad) int { return int(1000 * (a.Throttled - b.Throttled)) })
 	if r.Reason = r.HostFault(); r.Reason != "" {
 		r.Status = reports.Void
-	} else if r.Reason = t.ledger.Overload(busiest.Device); r.Reason != "" {
+	} else if r.Reason = t.ledger.Overload(busiest); r.Reason != "" {
 		r.Status = reports.Overloaded
 	} else {
 		r.Status = reports.OK

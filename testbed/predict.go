@@ -142,30 +142,30 @@ func (p *placement) predict(s *scenario.Scenario) error {
 	return err
 }
 
-// predictOnHost makes the plans' predictions allow for a host with that many cores.
-func (e *Experiment) predictOnHost(cores int) {
+// predictOnHost makes the plans' predictions allow for the run's machine.
+func (e *Experiment) predictOnHost() {
 	for i := range e.placements {
 		if p := &e.placements[i]; p.Prediction != nil {
-			p.Prediction = onHost(e.scenario, false, reports.Trial{Plan: p.plan.Plan}, cores)
+			p.Prediction = onHost(e.scenario, false, reports.Trial{Plan: p.plan.Plan}, e.Record.Machine)
 			e.Record.Placements[i].Prediction = p.Prediction
 		}
 	}
 }
 
 // predictionOf returns the prediction for one of the placement's trials, or nil if there can be none.
-func (p placement) predictionOf(s *scenario.Scenario, t reports.Trial, hostCores int) *reports.Prediction {
+func (p placement) predictionOf(s *scenario.Scenario, t reports.Trial, host reports.Machine) *reports.Prediction {
 	if !p.Drawn {
 		return p.Prediction
 	}
-	return onHost(s, true, t, hostCores)
+	return onHost(s, true, t, host)
 }
 
-func onHost(s *scenario.Scenario, drawn bool, t reports.Trial, cores int) *reports.Prediction {
-	alone, err := PredictTrial(s, drawn, t)
+func onHost(s *scenario.Scenario, drawn bool, t reports.Trial, host reports.Machine) *reports.Prediction {
+	alone, err := predictTrial(s, drawn, t, planner.PredictOptions{Overhead: host.Overhead})
 	if err != nil {
 		return nil
 	}
-	shared, _ := predictTrial(s, drawn, t, planner.PredictOptions{HostCores: cores}) // it fails as the first does
+	shared, _ := predictTrial(s, drawn, t, planner.PredictOptions{Overhead: host.Overhead, HostCores: host.Cores}) // it fails as the first does
 	kept := recorded(shared)
 	if kept.OwnCores = reports.Figure(alone.P50); drawn && kept.P50.Finite() {
 		kept.Curve = reports.CurveOf(shared.Percentile)

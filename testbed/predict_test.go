@@ -88,7 +88,7 @@ func TestPredictTrialFollowsTheObservedShares(t *testing.T) {
 	trial.Plan = model.Plan{Shares: reports.SharesOf(trial.Instances)}
 	for away, least := range map[int]reports.Figure{10: 6, 90: 106} {
 		trial.Tuples = map[string]map[string]int{"in": {"a": 100}, "out": {"a": 100 - away, "b": away}}
-		p := placement{Placement: reports.Placement{Drawn: true}}.predictionOf(s, trial, 2)
+		p := placement{Placement: reports.Placement{Drawn: true}}.predictionOf(s, trial, reports.Machine{Cores: 2})
 		if p == nil || len(p.Curve) == 0 {
 			t.Fatalf("prediction = %+v, want one with a curve", p)
 		}

@@ -17,14 +17,19 @@ const preheatRate = 1200
 
 // preheat starts the worker JVM of each of the devices, and has it compile the
 // path that a tuple takes, on a job with no work and perfect links. Without it,
-// the first placement to use a device would be at a disadvantage.
+// the first placement to use a device would be at a disadvantage. The same
+// job then gauges the host.
 func (b *bed) preheat(ctx context.Context, devices []string) error {
 	even, all := map[string]float64{}, map[string]float64{}
 	for _, device := range devices {
 		even[device], all[device], b.preheated[device] = 1/float64(len(devices)), 1, true
 	}
+	var ample []model.Device
+	for _, d := range b.fleet.Devices {
+		ample = append(ample, model.Device{Name: d.Name, CPU: 1, Memory: d.Memory})
+	}
 	s := &scenario.Scenario{
-		Fleet: model.Fleet{Devices: b.fleet.Devices, Links: perfectLinks(len(b.devices))},
+		Fleet: model.Fleet{Devices: ample, Links: perfectLinks(len(b.devices))},
 		Job: model.Job{
 			Operators: []model.Operator{
 				{Name: "spout", At: even, Rate: preheatRate, Batch: 1, Size: 100, Selectivity: 1},
@@ -41,7 +46,7 @@ func (b *bed) preheat(ctx context.Context, devices []string) error {
 		return err
 	}
 	t := trial{bed: b, scenario: s, placement: placement{plan: &plan}, seconds: &reports.Seconds{}, step: func(string) {}}
-	record, err := t.runWith(ctx, 0, func(context.Context) error { return nil })
+	record, err := t.runWith(ctx, 0, t.gauge)
 	if err == nil && record.Status == reports.Failed {
 		err = fmt.Errorf("even a job with no work cannot run: %s; its log ends:\n%s", record.Reason, record.Log)
 	}

@@ -36,7 +36,10 @@ func fastest(t reports.TrialResult) time.Duration {
 }
 
 func TestChainHasItsKnownLatency(t *testing.T) {
-	r := measure(t, parse(t, knownChain), nil).Placements[0]
+	summary := measure(t, parse(t, knownChain), nil)
+	r := summary.Placements[0]
+	between(t, "the host's overhead, as gauged", summary.Run.Machine.Overhead, 0.11, 3.9)
+	between(t, "predicted median", r.PredictedP50, 101, 112)
 	between(t, "samples", r.Samples, 250, 250)
 	between(t, "lost", r.Lost, 0, 0)
 	between(t, "fastest reading", fastest(last(r)), 100*time.Millisecond, 110*time.Millisecond)

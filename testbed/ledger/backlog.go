@@ -14,6 +14,9 @@ const (
 	minGrowth = 50 * time.Millisecond
 )
 
+// fullAbove is the share of its periods in which a device with no CPU to spare is paused.
+const fullAbove = 0.98
+
 // A station is a place where tuples wait: the link from one device to another,
 // or an operator's queue on a device.
 type station struct{ device, from, operator string }
@@ -70,9 +73,10 @@ func (q quarters) growth() time.Duration {
 }
 
 // Overload says what cannot keep up, or returns "" if no backlog grew through
-// the measuring. If too few tuples got through to tell where, it blames the
-// device that the caller found busiest.
-func (l *Ledger) Overload(busiest string) string {
+// the measuring. If too few tuples got through to tell where, or the backlog
+// wandered between the queues of a full device, it blames the device that the
+// caller found busiest.
+func (l *Ledger) Overload(busiest reports.DeviceLoad) string {
 	span := l.round.Duration * 3 / 4 // from the first quarter to the last
 	var worst station
 	var most time.Duration
@@ -84,8 +88,8 @@ func (l *Ledger) Overload(busiest string) string {
 	if most > max(minGrowth, time.Duration(minSlope*float64(span))) {
 		return fmt.Sprintf("%v: the wait there grew by %v in %v", worst, most.Round(time.Millisecond), span)
 	}
-	if l.Open() > 0 && l.backlogGrew() {
-		return fmt.Sprintf("the job cannot keep up: its backlog grew throughout, and the busiest device was %s", busiest)
+	if (l.Open() > 0 || busiest.Throttled > fullAbove) && l.backlogGrew() {
+		return fmt.Sprintf("the job cannot keep up: its backlog grew throughout, and the busiest device was %s", busiest.Device)
 	}
 	return ""
 }

@@ -119,8 +119,22 @@ func TestOverload(t *testing.T) {
 				l.Add("b", []agent.Span{{Reading: reading, ID: id(far, n), Parent: id(spout, n), Sent: due, Arrived: arrived, Started: started, Ended: started}})
 			}
 		}
-		if got := l.Overload("b"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got := l.Overload(reports.DeviceLoad{Device: "b"}); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: Overload = %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestABacklogThatWandersOnAFullDeviceIsAnOverload(t *testing.T) {
+	r := round(50, 10*time.Second)
+	l := New(r)
+	for n := range r.Count(r.Sensors[0]) {
+		due, reading := r.Sensors[0].Due(n), agent.NewReadingID(0, 0, n)
+		ended := due + due*7/10 // the time goes while the operator is paused, and not in its queue
+		l.Add("a", []agent.Span{{Reading: reading, ID: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: due, Children: 1}})
+		l.Add("b", []agent.Span{{Reading: reading, ID: id(far, n), Parent: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: ended}})
+	}
+	if got := l.Overload(reports.DeviceLoad{Device: "b", Throttled: 1}); l.Open() > 0 || !strings.Contains(got, "busiest device was b") {
+		t.Errorf("with %d readings open, the overload is %q", l.Open(), got)
 	}
 }

@@ -239,7 +239,8 @@ func TestTheWorstDrawSetsTheMargin(t *testing.T) {
 		}
 		return p, err
 	}
-	s := w.validate(t, strings.Replace(pair, "equal-split", "default", 1)+"require: {p50: 50ms}", secondIsFarther, true)
+	everyDrawFits := strings.NewReplacer("equal-split", "default", "cpu: 0.05", "cpu: 0.5").Replace(pair)
+	s := w.validate(t, everyDrawFits+"require: {p50: 50ms}", secondIsFarther, true)
 	wantMargin(t, s.Margins[1], 1.5, reports.RequireP50, "")
 	if want := []reports.Confirmation{reports.Confirmed, reports.Confirmed, reports.Undecided}; !slices.Equal(statuses(s), want) {
 		t.Errorf("the trials are %q, want %q: in the last, Storm drew otherwise", statuses(s), want)

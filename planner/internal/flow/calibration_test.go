@@ -20,6 +20,7 @@ type calibration struct {
 	Job       model.Job
 	Shares    model.Shares
 	HostCores int
+	Overhead  float64
 	Readings  int
 	Latencies []float64 // at the percentiles; none if it could not keep up
 	Cores     []float64
@@ -47,7 +48,7 @@ func calibrations(t testing.TB) (all []calibration) {
 
 // predict returns the model's figures for the job, in the form of those measured.
 func (c calibration) predict(results int) (latencies, cores []float64) {
-	l := Layout{Fleet: model.Fleet{Devices: c.Devices}, Job: c.Job, HostCores: c.HostCores}
+	l := Layout{Fleet: model.Fleet{Devices: c.Devices}, Job: c.Job, HostCores: c.HostCores, Overhead: c.Overhead}
 	for from := range c.Devices {
 		l.Fleet.Links = append(l.Fleet.Links, make([]model.Link, len(c.Devices)))
 		for to := range c.Devices {

@@ -55,11 +55,11 @@ func (s *simulation) advance(d *device) {
 			return
 		}
 		if d.left <= tiny {
-			d.left, d.spared = d.left-resuming, d.spared-resuming
+			d.left, d.spared = d.left-resuming*s.Overhead, d.spared-resuming*s.Overhead
 		}
 		d.left = min(d.left, carryOver) + d.quota
 		for d.periodEnd += d.period; d.nextChore < d.periodEnd; d.nextChore += s.choreGap() {
-			d.left -= choreMedian * math.Exp(choreSpread*s.chores.NormFloat64())
+			d.left -= s.Overhead * choreMedian * math.Exp(choreSpread*s.chores.NormFloat64())
 		}
 	}
 }

@@ -2,7 +2,11 @@
 // of Storm on capped devices: threads that share a quota of CPU, and links.
 package flow
 
-import "fogstorm/planner/model"
+import (
+	"cmp"
+
+	"fogstorm/planner/model"
+)
 
 // An Instance is one thread of an operator.
 type Instance struct {
@@ -21,6 +25,8 @@ type Layout struct {
 	Shuffled bool
 	// HostCores is how many cores the devices share. Zero gives each its own.
 	HostCores int
+	// Overhead is a factor on all of Storm's own costs. Zero means 1.
+	Overhead float64
 }
 
 // A graph is a layout with the way and the rate of every tuple worked out. Rates are in a millisecond.
@@ -58,6 +64,7 @@ type sensor struct {
 }
 
 func newGraph(l Layout) *graph {
+	l.Overhead = cmp.Or(l.Overhead, 1)
 	g := &graph{Layout: l, operators: make([]operator, len(l.Job.Operators))}
 	for i, o := range l.Job.Operators {
 		op := &g.operators[i]

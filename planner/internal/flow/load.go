@@ -70,10 +70,10 @@ func newBudget(g *graph) *budget {
 	}
 	for u := range n {
 		if b.hasChore[u] {
-			b.timers[u] = workerCores
+			b.timers[u] = workerCores * g.Overhead
 		}
 		if transfers[u] {
-			b.timers[u] += transferCores
+			b.timers[u] += transferCores * g.Overhead
 		}
 	}
 	return b
@@ -81,14 +81,14 @@ func newBudget(g *graph) *budget {
 
 // cpuTime returns the mean CPU time that an instance spends on a tuple.
 func (g *graph) cpuTime(op *operator, in Instance) float64 {
-	return model.Millis(op.Work) + in.Checked*model.Millis(g.Job.Quality.Work) + executing.tuple
+	return model.Millis(op.Work) + in.Checked*model.Millis(g.Job.Quality.Work) + executing.tuple*g.Overhead
 }
 
 // transfer books tuples that an operator sends, or a source reads, through a socket.
 // Waking threads is left out: a device that is short of CPU finds them awake.
 func (b *budget) transfer(p pair, rate float64, op *operator, send cost, framing float64) {
-	b.work[p.from] += rate * (send.tuple + op.size*byteTime)
-	b.work[p.to] += rate * (socket.tuple + op.size*byteTime)
+	b.work[p.from] += rate * (send.tuple + op.size*byteTime) * b.Overhead
+	b.work[p.to] += rate * (socket.tuple + op.size*byteTime) * b.Overhead
 	if p.from != p.to && rate > 0 {
 		b.messages[p] += rate / op.burst
 		b.bytes[p] += rate * (op.size + framing)
@@ -117,10 +117,10 @@ func (b *budget) load() Load {
 			note(use, func() string { return "device " + d.Name }, "its memory")
 		}
 		if b.hasChore[u] {
-			l.Cores[u] += choreCores()
+			l.Cores[u] += choreCores() * b.Overhead
 		}
 		// Timers stop while a device is paused, so a full one may yet keep up.
-		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()+resuming/model.Millis(model.CapPeriod(u)))
+		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()+resuming*b.Overhead/model.Millis(model.CapPeriod(u)))
 		if l.Cores[u] += b.timers[u]; least >= d.Cap() {
 			note(l.Cores[u]/d.Cap(), func() string { return "device " + d.Name }, "its CPU")
 		} else {

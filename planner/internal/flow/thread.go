@@ -61,9 +61,9 @@ func (s *simulation) begin(t *thread, woken bool) {
 	if t.work = own.tuple; woken {
 		t.work, t.slow = t.work+own.wake, s.handovers.draw(s.random)
 	}
-	t.work *= s.costs.draw(s.random) * t.device.dearer
+	t.work *= s.costs.draw(s.random) * t.device.dearer * s.Overhead
 	if t.until = 0; t.role != executor {
-		t.work += s.readings[t.queue[t.head].reading].size * byteTime
+		t.work += s.readings[t.queue[t.head].reading].size * byteTime * s.Overhead
 	} else {
 		work := model.Millis(t.operator.Work)
 		if t.checksOwed += t.checked; t.checksOwed >= 1 {
@@ -130,7 +130,7 @@ func (s *simulation) send(t *thread, tu tuple) {
 	if to != from.index {
 		at = s.carry(s.link(pair{int(from.index), int(to)}), s.readings[tu.reading].size+framing)
 	}
-	s.agenda.add(event{at: at + handover*t.slow/s.devices[to].speed, what: arrival, who: s.devices[to].receiving, tuple: tu})
+	s.agenda.add(event{at: at + handover*s.Overhead*t.slow/s.devices[to].speed, what: arrival, who: s.devices[to].receiving, tuple: tu})
 }
 
 // emit sends what an operator makes of a tuple to each of its children, or out of the job.

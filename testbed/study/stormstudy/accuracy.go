@@ -26,7 +26,7 @@ func accuracy(records []record) reports.Study {
 		Lead:   fmt.Sprintf("The predicted median was within 10%% of the measured one in %s trials that kept up.", count(kept, trial.nearPrediction)),
 		Tables: []reports.StudyTable{medianMisses(kept), saturation(trials)},
 	}
-	s.Lead += fmt.Sprintf(" Without allowing for the host's shared cores, as plan predicts, it was in %s.", count(kept, func(t trial) bool {
+	s.Lead += fmt.Sprintf(" Without allowing for the host's shared cores, it was in %s.", count(kept, func(t trial) bool {
 		return t.Prediction != nil && miss(float64(t.Prediction.OwnCores), float64(t.P50)) <= near
 	}))
 	if judged := where(kept, func(t trial) bool { return finite(t.miss()) }); len(judged) > 0 {

@@ -1,0 +1,71 @@
+package testbed
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"fogstorm/planner"
+	"fogstorm/workloads"
+)
+
+const (
+	gaugeRate = 20 // readings a second on each device, up to ten devices
+	gaugeTime = 3 * time.Second
+	// gaugeLife is how long a figure is used for new experiments. A virtual machine's may halve or double within minutes.
+	gaugeLife = 3 * time.Minute
+)
+
+// gauge learns what Storm's own steps cost on this host. It feeds the trial's
+// job, which must have no work, at a gentle rate, and sets the CPU time that the
+// devices use against the predictor's figure for it.
+func (t *trial) gauge(ctx context.Context) error {
+	s, devices := t.scenario, t.placement.devices()
+	s.Job.Operators[0].Rate = gaugeRate * float64(min(len(devices), 10))
+	cores, err := t.bed.hostCores(ctx)
+	if err != nil {
+		return err
+	}
+	expect := func(overhead float64) (planner.Prediction, error) {
+		return planner.Predict(s.Fleet, s.Job, t.placement.plan.Plan, planner.PredictOptions{Readings: 500, HostCores: len(cores), Overhead: overhead})
+	}
+	usual, err := expect(1)
+	if err != nil {
+		return err
+	}
+	if err := t.bed.capDevices(ctx, usual.Cores); err != nil {
+		return err
+	}
+	start, err := t.feed(ctx, workloads.Sensors(s.Fleet, s.Job, t.seed), watchEvery, gaugeTime)
+	if err != nil {
+		return err
+	}
+	if err := sleep(ctx, time.Until(start)); err != nil {
+		return err
+	}
+	if err := t.watch(ctx, start.Add(gaugeTime)); err != nil {
+		return err
+	}
+
+	// The median device, since a JVM may still be compiling.
+	median := func(use map[string]float64) float64 {
+		maps.DeleteFunc(use, func(device string, _ float64) bool { return !devices[device] })
+		return slices.Sorted(maps.Values(use))[(len(use)-1)/2]
+	}
+	used := map[string]float64{}
+	for _, d := range t.record.Devices {
+		used[d.Device] = d.CPU
+	}
+	// Use grows a little faster than the overhead, as busier devices slow each other more.
+	overhead := 1.0
+	for range 4 {
+		expected, err := expect(overhead)
+		if err != nil {
+			return err
+		}
+		overhead = min(max(overhead*median(used)/median(expected.Cores), 0.1), 4)
+	}
+	t.bed.overhead, t.bed.gauged = overhead, time.Now()
+	return nil
+}
