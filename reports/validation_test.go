@@ -191,9 +191,10 @@ func TestP99IntervalCoversTheTruth(t *testing.T) {
 				trials = append(trials, trialOf("plan", repeat, latencies...))
 			}
 			s := runOf(trials...).heldTo(Requirement{RequireP99, c.truth})
-			if s.Verdict == CannotTell {
+			switch s.Verdict {
+			case CannotTell:
 				covered++
-			} else if s.Verdict == Pass {
+			case Pass:
 				falsePasses++
 			}
 			if i := s.Placements[0].P99Interval; i[0] <= Figure(c.truth) && Figure(c.truth) <= i[1] {

@@ -157,7 +157,8 @@ func (m *mover) exchange(u, v int) bool {
 
 // around returns operator i with a few that are connected to it, or with what follows it.
 func (m *mover) around(i int) []int {
-	group := append(m.group[:0], i)
+	m.group = append(m.group[:0], i)
+	group := m.group
 	join := func(j int) {
 		if m.Operators[j].Fixed == nil && !slices.Contains(group, j) {
 			group = append(group, j)

@@ -75,9 +75,9 @@ func textOf(t *testing.T, found *reports.Findings) string {
 func wantRow(t *testing.T, s reports.Study, label string, want ...string) {
 	t.Helper()
 	for _, table := range s.Tables {
-		for _, r := range where(table.Rows, func(r reports.StudyRow) bool { return r.Label == label }) {
+		if i := slices.IndexFunc(table.Rows, func(r reports.StudyRow) bool { return r.Label == label }); i >= 0 {
 			var got []string
-			for _, cell := range r.Cells[:len(want)] {
+			for _, cell := range table.Rows[i].Cells[:len(want)] {
 				got = append(got, cell.String())
 			}
 			if !slices.Equal(got, want) {
