@@ -115,6 +115,9 @@ func (b *baseline) holdDraws(s *scenario.Scenario) {
 
 // judgeTrial holds a margin's trial to the requirements, as the run itself was.
 func (b *baseline) judgeTrial(trial *reports.MarginTrial, summary *reports.Summary, requirements []reports.Requirement) {
+	for i := range summary.Placements {
+		summary.Placements[i].Draws = nil // a margin is of the draws that were measured, and no others
+	}
 	judged := summary.Judge(requirements)
 	trial.Requirements = judged.Requirements
 	trial.Status = map[reports.Ruling]reports.Confirmation{
