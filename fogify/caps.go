@@ -18,6 +18,14 @@ const (
 	maxCPUFreq = 100_000
 )
 
+// CheckCPUFreq refuses a CPU_FREQ that is unlikely to be in MHz.
+func CheckCPUFreq(mhz int) error {
+	if mhz < minCPUFreq || mhz > maxCPUFreq {
+		return fmt.Errorf("a CPU frequency of %d is out of range; give it in MHz, from %d to %d", mhz, minCPUFreq, maxCPUFreq)
+	}
+	return nil
+}
+
 // limit returns the cap in cores that Fogify gives the processor on a host of
 // cpuFreq MHz: cores × clock speed ÷ cpuFreq, printed with one decimal.
 func (p processor) limit(cpuFreq int) float64 {

@@ -136,10 +136,11 @@ func renderable(fleet model.Fleet, opts Options) error {
 	switch {
 	case opts.Image == "":
 		return errors.New("the compose file needs the name of an image")
-	case opts.CPUFreq < minCPUFreq || opts.CPUFreq > maxCPUFreq:
-		return fmt.Errorf("a CPU frequency of %d is out of range; give it in MHz, from %d to %d", opts.CPUFreq, minCPUFreq, maxCPUFreq)
 	case len(fleet.Devices) == 0:
 		return errors.New("the fleet has no devices")
+	}
+	if err := CheckCPUFreq(opts.CPUFreq); err != nil {
+		return err
 	}
 	for a, d := range fleet.Devices {
 		if capped := thousandths(d.Cap()) > 0 && d.Memory > 0; !capped {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"fogstorm/fogify"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/scenario"
@@ -21,34 +23,48 @@ import (
 
 func checkCommand() *cobra.Command {
 	var asJSON bool
+	var cpuFreq int
 	cmd := &cobra.Command{
-		Use:   "check SCENARIO",
-		Short: "Check a scenario, and show how it was understood",
+		Use:   "check SCENARIO|FOGIFY_FILE",
+		Short: "Check a scenario or a Fogify file, and show how it was understood",
 		Long: "Check lists every mistake in a scenario with its line. If there is none, it shows the\n" +
-			"devices, links and operators as fogstorm understood them.\n\n" + scenarioHelp(),
-		Example: "  fogstorm check diamond\n  fogstorm check plant.yaml --json",
+			"devices, links and operators as fogstorm understood them. For a Fogify file, it shows the\n" +
+			"devices and links that Fogify would deploy, or why Fogify would refuse it.\n\n" + scenarioHelp(),
+		Example: "  fogstorm check diamond\n  fogstorm check plant.yaml --json\n  fogstorm check docker-compose.yaml --cpu-freq 3000",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := loadScenario(cmd, args[0])
-			if err != nil {
-				return err
+			if err := fogify.CheckCPUFreq(cpuFreq); err != nil && cmd.Flags().Changed("cpu-freq") {
+				return badInput{err}
 			}
+			s, file, err := scenario.LoadEither(args[0], cpuFreq)
+			switch {
+			case err != nil:
+				return badInput{err}
+			case file != nil:
+				printWarnings(cmd, file.Warnings)
+				return checkFogify(cmd.OutOrStdout(), args[0], file, asJSON)
+			case cpuFreq != 0:
+				return badInput{errors.New("--cpu-freq is for a Fogify file; in a scenario, set import.cpu_freq")}
+			}
+			printWarnings(cmd, s.Warnings)
+			blocked := func(_, _ int) bool { return false } // every pair of a scenario can talk
 			if !asJSON {
-				return checkText{tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0), s}.write()
+				return checkText{tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0), s, blocked}.write()
 			}
-			return writeCheckJSON(cmd.OutOrStdout(), s)
+			return writeCheckJSON(cmd.OutOrStdout(), s, blocked)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	cmd.Flags().IntVar(&cpuFreq, "cpu-freq", 0, "for a Fogify file, the installation's CPU_FREQ in `MHz` (default: what the file was rendered for, or 2400)")
 	return cmd
 }
 
-func writeCheckJSON(w io.Writer, s *scenario.Scenario) error {
+func writeCheckJSON(w io.Writer, s *scenario.Scenario, blocked func(from, to int) bool) error {
 	type device struct {
-		Name      string  `json:"name"`
-		CPU       float64 `json:"cpu"`
-		MemoryMiB float64 `json:"memory_mib"`
-		Speed     float64 `json:"speed"`
+		Name      string   `json:"name"`
+		CPU       *float64 `json:"cpu"`        // null is no limit, which only a Fogify file can say
+		MemoryMiB *float64 `json:"memory_mib"` // likewise
+		Speed     float64  `json:"speed"`
 	}
 	type link struct {
 		From      string         `json:"from"`
@@ -68,16 +84,22 @@ func writeCheckJSON(w io.Writer, s *scenario.Scenario) error {
 		Links     []link     `json:"links"`
 		Operators []operator `json:"operators"`
 		Warnings  []string   `json:"warnings"`
-	}{Links: []link{}, Warnings: append([]string{}, s.Warnings...)}
+	}{Devices: []device{}, Links: []link{}, Operators: []operator{}, Warnings: append([]string{}, s.Warnings...)}
+	limit := func(x float64) *float64 {
+		if x == 0 {
+			return nil
+		}
+		return &x
+	}
 
 	for a, from := range s.Fleet.Devices {
-		out.Devices = append(out.Devices, device{from.Name, from.CPU, from.Memory.MiB(), cmp.Or(from.Speed, 1)})
+		out.Devices = append(out.Devices, device{from.Name, limit(from.CPU), limit(from.Memory.MiB()), cmp.Or(from.Speed, 1)})
 		for b, l := range s.Fleet.Links[a] {
 			entry := link{from.Name, s.Fleet.Devices[b].Name, model.Millis(l.Delay), model.Millis(l.Jitter), l.Loss, nil}
 			if l.Bandwidth > 0 {
 				entry.Bandwidth = &l.Bandwidth
 			}
-			if a != b {
+			if a != b && !blocked(a, b) {
 				out.Links = append(out.Links, entry)
 			}
 		}
@@ -95,6 +117,7 @@ func writeCheckJSON(w io.Writer, s *scenario.Scenario) error {
 type checkText struct {
 	w *tabwriter.Writer
 	*scenario.Scenario
+	blocked func(from, to int) bool // the pair cannot talk
 }
 
 func (t checkText) write() error {
@@ -124,14 +147,15 @@ func (t checkText) links() {
 	if len(t.Fleet.Devices) > 1 {
 		fmt.Fprintf(t.w, "\nLINK\tONE WAY\tJITTER\tLOSS\tBANDWIDTH\n")
 	}
-	line := func(ends string, l model.Link) {
-		bandwidth := "unlimited"
-		if l.Bandwidth > 0 {
-			bandwidth = t.number(float64(l.Bandwidth)/1e6) + "Mbit"
+	line := func(ends string, l shownLink) {
+		if l.blocked {
+			fmt.Fprintf(t.w, "%s\t-\t-\t-\tnone: they share no network\n", ends)
+			return
 		}
-		fmt.Fprintf(t.w, "%s\t%s\t%s\t%s%%\t%s\n", ends, t.millis(l.Delay), t.millis(l.Jitter), t.number(l.Loss*100), bandwidth)
+		fmt.Fprintf(t.w, "%s\t%s\t%s\t%s%%\t%s\n", ends, t.millis(l.Delay), t.millis(l.Jitter), t.number(l.Loss*100), t.bandwidth(l.Bandwidth))
 	}
-	links, groups := t.Fleet.Links, t.alike()
+	links := t.shownLinks()
+	groups := alike(links)
 	for i, g := range groups {
 		if len(g) > 1 {
 			line("among "+t.span(g), links[g[0]][g[1]])
@@ -147,10 +171,24 @@ func (t checkText) links() {
 	}
 }
 
+type shownLink struct {
+	model.Link
+	blocked bool
+}
+
+func (t checkText) shownLinks() [][]shownLink {
+	links := make([][]shownLink, len(t.Fleet.Links))
+	for a, row := range t.Fleet.Links {
+		for b, l := range row {
+			links[a] = append(links[a], shownLink{l, t.blocked(a, b)})
+		}
+	}
+	return links
+}
+
 // alike splits the fleet into runs of devices that could swap places without
 // changing any link.
-func (t checkText) alike() (groups [][]int) {
-	links := t.Fleet.Links
+func alike(links [][]shownLink) (groups [][]int) {
 	swappable := func(a, b int) bool {
 		for c := range links {
 			if c != a && c != b && (links[a][c] != links[b][c] || links[c][a] != links[c][b]) {
@@ -238,6 +276,13 @@ func (t checkText) settings() {
 // number drops the noise of binary fractions, so 0.07 × 100 prints as 7.
 func (checkText) number(x float64) string {
 	return strconv.FormatFloat(math.Round(x*1e6)/1e6, 'f', -1, 64)
+}
+
+func (t checkText) bandwidth(rate model.BitRate) string {
+	if rate == 0 {
+		return "unlimited"
+	}
+	return t.number(float64(rate)/1e6) + "Mbit"
 }
 
 func (t checkText) millis(d time.Duration) string { return t.number(model.Millis(d)) + "ms" }

@@ -34,15 +34,15 @@ func (p *parser) document(data []byte) *yaml.Node {
 		case root == nil:
 			root = doc.Content[0]
 		default:
-			p.fail(&doc, `a second YAML document starts here; remove the "---", or give each scenario its own file`)
+			p.fail(&doc, `a second YAML document starts here; remove the "---", or give each document its own file`)
 			return nil
 		}
 	}
 	if root == nil {
-		p.failAt(1, "the file is empty; a scenario needs devices and operators")
+		p.failAt(1, "the file is empty; a scenario needs devices and operators, and a Fogify file services and x-fogify")
 		return nil
 	}
-	e := expander{parser: p, sizes: map[*yaml.Node]int{}}
+	e := expander{parser: p, anyTags: isCompose(root), sizes: map[*yaml.Node]int{}}
 	if !e.expand(root) {
 		return nil
 	}
@@ -81,6 +81,7 @@ func (p *parser) syntaxError(text string, err error) {
 // lines cannot swell into billions of values.
 type expander struct {
 	*parser
+	anyTags bool               // a Fogify file may have them
 	sizes   map[*yaml.Node]int // values under each anchor that has been expanded
 	total   int                // values so far
 	aliased int                // those of them that came through aliases
@@ -89,7 +90,7 @@ type expander struct {
 func (e *expander) expand(n *yaml.Node) bool {
 	before := e.total
 	e.total++
-	if n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str" {
+	if n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str" && !e.anyTags {
 		e.fail(n, "the YAML tag %s means nothing here; remove it, or quote the text", quote(n.Tag))
 		return false
 	}
@@ -107,7 +108,7 @@ func (e *expander) expand(n *yaml.Node) bool {
 		}
 		e.total += size
 		if e.aliased += size; e.aliased > maxAliased {
-			e.fail(child, "the aliases stand for more than %d values; use fewer, or use count for alike devices", maxAliased)
+			e.fail(child, "the aliases stand for more than %d values; use fewer, or use count or replicas for alike devices", maxAliased)
 			return false
 		}
 		n.Content[i] = child.Alias

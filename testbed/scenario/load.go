@@ -25,16 +25,21 @@ func Builtins() []string {
 
 // Load reads a scenario file, or else the built-in scenario of that name.
 func Load(nameOrPath string) (*Scenario, error) {
+	data, err := source(nameOrPath)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(nameOrPath, data)
+}
+
+// source returns the text of a file, or else of the built-in of that name.
+func source(nameOrPath string) ([]byte, error) {
 	info, err := os.Stat(nameOrPath)
 	if err == nil && !info.IsDir() {
-		data, err := readFile(nameOrPath)
-		if err != nil {
-			return nil, err
-		}
-		return Parse(nameOrPath, data)
+		return readFile(nameOrPath)
 	}
 	if data, err := builtinFiles.ReadFile("builtin/" + nameOrPath + ".yaml"); err == nil {
-		return Parse(nameOrPath, data)
+		return data, nil
 	}
 	switch {
 	case err == nil:

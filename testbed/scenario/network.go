@@ -39,6 +39,7 @@ func (p *parser) network(n *yaml.Node) [][]model.Link {
 
 	network, _ := p.fields(n, "network", slices.Concat(linkKeys, []string{"links"})...)
 	apply(p.linkChange(network), everyone, everyone)
+	p.importLinks(network, links)
 	for _, entry := range p.list(network.get("links"), "links") {
 		before := len(p.mistakes)
 		f, ok := p.fields(entry, "a link", slices.Concat([]string{"between", "from", "to"}, linkKeys)...)

@@ -78,23 +78,23 @@ type parser struct {
 	mistakes []mistake
 	warnings []string
 	roster   roster
+	imported *imported // nil without an import
 	moving   map[string]movingSource
 }
 
 func (p *parser) scenario(root *yaml.Node, s *Scenario) {
 	if key := findKey(root, "x-fogify"); key != nil {
-		p.fail(key, "this is a Fogify file, not a scenario; list its nodes under devices and its links under network")
+		p.fail(key, "this is a Fogify file, not a scenario; write a scenario that takes its fleet from it, with import: {fogify: FILE} and operators")
 		return
 	}
-	f, ok := p.fields(root, "the scenario", "name", "devices", "network", "operators", "quality", "planner", "require", "run")
+	f, ok := p.fields(root, "the scenario", "name", "import", "devices", "network", "operators", "quality", "planner", "require", "run")
 	if !ok {
 		return
 	}
 	if name, ok := p.name(f.get("name"), "name"); ok {
 		s.Name = name
 	}
-	s.Fleet.Devices = p.devices(f.need("devices", "[{name: gw, cpu: 0.5, memory: 512MiB}]"))
-	s.Fleet.Links = p.network(f.get("network"))
+	s.Fleet = p.fleet(f)
 	s.Job.Operators = p.operators(f.need("operators", "[{name: sensors, at: gw, rate: 50/s}, {name: alert, inputs: [sensors]}]"))
 	s.Job.Quality = p.quality(f.get("quality"))
 	s.Planner = p.planner(f.get("planner"))

@@ -19,7 +19,7 @@ var plainText = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u
 // text decodes a file as UTF-8, UTF-16 or Windows-1252, which covers Latin-1.
 func (p *parser) text(data []byte) (string, bool) {
 	if len(data) > maxFileSize {
-		p.failAt(1, "the file is over %d MiB, too large for a scenario; check that it is the right file", maxFileSize>>20)
+		p.failAt(1, "the file is over %d MiB, too large for a scenario or a Fogify file; check that it is the right file", maxFileSize>>20)
 		return "", false
 	}
 	var err error

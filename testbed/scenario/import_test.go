@@ -1,0 +1,182 @@
+package scenario
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"fogstorm/fogify"
+	"fogstorm/planner/model"
+)
+
+const fogifyFleet = `services: {app: {image: alpine}}
+x-fogify:
+  nodes:
+    - {name: pi, capabilities: {processor: {cores: 1, clock_speed: 1200}, memory: 0.5G}}
+    - {name: tiny, capabilities: {processor: {cores: !!int 1, clock_speed: 100}, memory: 0.1G}}
+  networks:
+    - {name: wan, bidirectional: {latency: {delay: 10ms}, bandwidth: 20Mbit}}
+  topology:
+    - &gate {label: gate, service: app, node: pi, replicas: 2, networks: [wan]}
+    - {<<: *gate, label: hub, replicas: 1}
+    - {label: db, service: app, node: tiny}
+`
+
+const importJob = "operators: [{name: s, at: gate, rate: 5/s}, {name: k, inputs: s}]\n"
+
+// importing parses a scenario that lies beside fleet.yaml.
+func importing(t *testing.T, fleet, text string) (*Scenario, error) {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "fleet.yaml"), []byte(fleet), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Parse(filepath.Join(dir, "s.yaml"), []byte(text))
+}
+
+func TestImportAmendsAddsAndOverrides(t *testing.T) {
+	s, err := importing(t, fogifyFleet, `import: {fogify: fleet.yaml, skip: [db], cpu_freq: 1200}
+devices:
+  - {name: cloud, cpu: 2, memory: 2GiB}
+  - {name: gate-2, cpu: 0.3}
+  - {name: gate, cpu: 0.7, memory: 1GiB}
+network:
+  delay: 60ms
+  links: [{from: gate, to: hub, loss: 1%}]
+`+importJob)
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, "devices", s.Fleet.Devices, []model.Device{
+		{Name: "gate-1", CPU: 0.7, Memory: model.GiB}, {Name: "gate-2", CPU: 0.3, Memory: model.GiB},
+		{Name: "hub", CPU: 1, Memory: 512 * model.MiB}, {Name: "cloud", CPU: 2, Memory: 2 * model.GiB},
+	})
+	same(t, "links from gate-1", s.Fleet.Links[0], []model.Link{
+		{}, {Delay: 10 * time.Millisecond, Bandwidth: 20e6}, {Delay: 10 * time.Millisecond, Loss: 0.01, Bandwidth: 20e6}, {Delay: 60 * time.Millisecond},
+	})
+	same(t, "at", s.Job.Operators[0].At, map[string]float64{"gate-1": 0.5, "gate-2": 0.5})
+	if got := strings.Join(s.Warnings, "\n"); !strings.Contains(got, "each pair has all of it") {
+		t.Errorf("no warning of the shared bandwidth in %q", got)
+	}
+	// The resolved scenario stands alone, in a folder without the file.
+	s.Dir, s.Warnings = parse(t, plant).Dir, s.surprises()
+	checkResolved(t, s)
+}
+
+func TestMistakesInAnImport(t *testing.T) {
+	const (
+		skipping = "import: {fogify: fleet.yaml, skip: db}\n"
+		amending = "import: {fogify: fleet.yaml}\ndevices: [{name: db, cpu: 1, memory: 1GiB}]\n"
+	)
+	for _, c := range []struct{ old, new, text, want string }{
+		{"", "", amending + "network: {links: [{between: [db, [gate, hub]], delay: 1ms}]}\n", ""},
+		{"", "", amending, `1: "gate-1" and "db" (and 2 more pairs) share no network`},
+		{"", "", amending + "network: {links: [{from: db, to: [gate, hub], delay: 1ms}]}\n", "share no network"},
+		{"", "", "import: {fogify: fleet.yaml}\ndevices: [{name: db, cpu: 1}]\n", `1: "db" (fleet.yaml:11) has memory 102.3MiB`},
+		{"", "", "import: {fogify: fleet.yaml}\ndevices: [{name: db, memory: 1GiB}]\n", "has no cpu limit"},
+		{"", "", "import: {fogify: fleet.yaml, skip: [db, hubb]}\n", `did you mean "hub"?`},
+		{"", "", "import: {fogify: fleet.yaml, skip: [db, hub, gate]}\n", "no device"},
+		{"", "", "import: {fogify: fleet.yaml, cpu_freq: 2.4}\n", "in MHz"},
+		{"", "", "import: {fogify: none.yaml}\n", "no such file"},
+		{"", "", "import: {fogify: .}\n", "not a file"},
+		{"", "", skipping + "devices: [{name: hubb, cpu: 1}]\n", `2: "hubb" is not an imported device; did you mean "hub"?`},
+		{"", "", skipping + "devices: [{name: gate, count: 3}]\n", "2: count cannot amend"},
+		{"", "", skipping + "devices: [{name: gate, cpu: 0.01}]\n", `2: cpu "0.01" is out of range`},
+		{"", "", skipping + "devices: [{name: hub, cpu: 1}, {name: hub, cpu: 2}]\n", `2: "hub" is already amended`},
+		{"0.5G", "0.1G", skipping, `(likewise "hub")`},
+		{"20Mbit", "20MB/s", skipping, "imported bandwidth"},
+		{"10ms", "100s", skipping, "imported delay"},
+		{"10ms", "10us", skipping, "fleet.yaml:7: delay"},
+		{"replicas: 2", "replicas: 251", skipping, "at most 250"},
+		{"node: tiny", "node: tiny, replicas: 5000", skipping, ""},
+	} {
+		_, err := importing(t, strings.Replace(fogifyFleet, c.old, c.new, 1), c.text+importJob)
+		if got := fmt.Sprint(err); (err == nil) != (c.want == "") || !strings.Contains(got, c.want) || strings.Contains(got, "\n") {
+			t.Errorf("%s%s: got %v, want one mistake with %q", c.text, c.new, err, c.want)
+		}
+	}
+}
+
+func TestARenderedFleetIsImportedAsItself(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "compose.yaml")
+	rapid.Check(t, func(t *rapid.T) {
+		s, err := Parse("any.yaml", []byte(anyScenario.Draw(t, "scenario")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		file, _, err := fogify.Render(s.Name, s.Fleet, fogify.Options{Image: "i", CPUFreq: rapid.IntRange(100, 5000).Draw(t, "cpuFreq")})
+		if err == nil {
+			err = os.WriteFile(path, file, 0o600)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		again, err := Parse("any.yaml", fmt.Appendf(nil, "import: {fogify: %q}\noperators: [{name: s, at: %q, rate: 1/s}, {name: k, inputs: s}]", path, s.Fleet.Devices[0].Name))
+		if err != nil || !reflect.DeepEqual(again.Fleet, s.Fleet) {
+			t.Fatalf("imported %+v, %v\nwant %+v\n%s", again, err, s.Fleet, file)
+		}
+	})
+}
+
+// TestPublicFogifyFiles holds each file of the collection beside the checkout to the verdict of Fogify's own code.
+func TestPublicFogifyFiles(t *testing.T) {
+	const dir = "../../../shared/fogify-files"
+	sources, err := os.ReadFile(filepath.Join(dir, "SOURCES.md"))
+	if err != nil {
+		t.Skip("the collection is not beside this checkout")
+	}
+	causes := map[string]string{
+		"unfilled placeholders": "unfilled placeholder", "no `topology`": "no topology",
+		"`location` in `topology`": `"location" in topology`, "pre-release layout": "pre-release",
+	}
+	rows := regexp.MustCompile("(?m)^\\| (\\S+)/(\\S+) \\| `(.+?)` .* \\| (?:accepted|rejected: (.+)) \\|$").FindAllStringSubmatch(string(sources), -1)
+	if len(rows) < 37 {
+		t.Fatalf("found %d files, want 37 or more", len(rows))
+	}
+	for _, row := range rows {
+		path, cause := filepath.Join(dir, row[1]+"_"+row[2], row[3]), row[4]
+		_, file, err := LoadEither(path, 0)
+		switch {
+		case cause == "" && (err != nil || len(file.Containers) == 0 || len(file.Warnings) > 4):
+			t.Errorf("%s: got %+v, %v; want devices and few warnings", path, file, err)
+		case cause != "" && (err == nil || !strings.Contains(err.Error(), causes[cause])):
+			t.Errorf("%s: got %v, want a refusal for %s", path, err, cause)
+		}
+	}
+}
+
+// FuzzFogify holds that no input panics, and that what is accepted is a fleet that makes sense.
+func FuzzFogify(f *testing.F) {
+	f.Add(fogifyFleet)
+	f.Add(strings.Replace(fogifyFleet, "name: wan,", `name: wan, links: [{from_node: gate, to_node: hub, bidirectional: on,
+      uplink: {drop: 1, latency: {delay: 1s, deviation: 2ms}}, downlink: {bandwidth: 1kbps}}],`, 1) + "x-fogstorm: {cpu_freq: 100}\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		p := &parser{file: "any.yaml"}
+		var file *FogifyFile
+		if root := p.document([]byte(text)); root != nil {
+			file = p.fogifyFile(root, fogify.ReadOptions{})
+		}
+		if (file == nil) == (p.err() == nil) {
+			t.Fatalf("got %v and %v, want one of them", file, p.err())
+		} else if file == nil {
+			return
+		}
+		for a, c := range file.Containers {
+			if c.CPU < 0 || c.Memory < 0 {
+				t.Fatalf("container %+v", c)
+			}
+			for b, path := range file.Paths[a] {
+				if path.Delay < 0 || path.Jitter < 0 || path.Loss < 0 || path.Loss > 1+1e-9 || path.Bandwidth < 0 || path.Blocked != file.Paths[b][a].Blocked {
+					t.Fatalf("path %+v", path)
+				}
+			}
+		}
+	})
+}
