@@ -30,7 +30,7 @@ func (p *parser) devices(n *yaml.Node) (devices []model.Device) {
 	}
 	lines := map[string]int{} // where each name was declared
 	for _, entry := range entries {
-		f, ok := p.fields(entry, "a device", "name", "count", "cpu", "memory", "speed")
+		f, ok := p.fields(entry, "a device", "name", "count", "cpu", "memory", "speed", "site")
 		if !ok {
 			r.faulted = append(r.faulted, "")
 			continue
@@ -42,6 +42,7 @@ func (p *parser) devices(n *yaml.Node) (devices []model.Device) {
 			r.faulted = append(r.faulted, name)
 			continue
 		}
+		p.noteSite(f, name, names)
 		var members []int
 		for i := range names {
 			members = append(members, len(devices)+i)

@@ -37,9 +37,10 @@ func (p *parser) network(n *yaml.Node) [][]model.Link {
 		}
 	}
 
-	network, _ := p.fields(n, "network", slices.Concat(linkKeys, []string{"links"})...)
+	network, _ := p.fields(n, "network", slices.Concat(linkKeys, []string{"links", "matrix"})...)
 	apply(p.linkChange(network), everyone, everyone)
 	p.importLinks(network, links)
+	linked := linkedPairs{}
 	for _, entry := range p.list(network.get("links"), "links") {
 		before := len(p.mistakes)
 		f, ok := p.fields(entry, "a link", slices.Concat([]string{"between", "from", "to"}, linkKeys)...)
@@ -58,7 +59,9 @@ func (p *parser) network(n *yaml.Node) [][]model.Link {
 		if f.has("between") {
 			apply(change, to, from)
 		}
+		linked.add(change, from, to, f.has("between"))
 	}
+	p.applyMatrix(network, links, linked)
 	return links
 }
 

@@ -78,7 +78,8 @@ type parser struct {
 	mistakes []mistake
 	warnings []string
 	roster   roster
-	imported *imported // nil without an import
+	imported *imported          // nil without an import
+	placings map[string]placing // by device
 	moving   map[string]movingSource
 }
 

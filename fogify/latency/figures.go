@@ -1,0 +1,112 @@
+package latency
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A figure is a cell's number, before the whole file has settled what it means.
+type figure struct {
+	Pair
+	digits string
+	unit   time.Duration // 0 if the cell has none
+	line   int
+}
+
+var gaps = wordSet("- -- --- – — . ? * x na n/a #n/a nan null none nil inf timeout unreachable -1 -1.0")
+
+// isGap reports whether a cell says that there is no value.
+func isGap(cell string) bool { return cell == "" || gaps[strings.ToLower(cell)] }
+
+var number = regexp.MustCompile(`^[-+]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:[eE][-+]?\d{1,3})?`)
+
+func splitFigure(cell string) (digits string, unit time.Duration, ok bool) {
+	digits = number.FindString(cell)
+	rest := strings.TrimSpace(cell[len(digits):])
+	unit = Unit(rest)
+	return digits, unit, digits != "" && (rest == "" || unit != 0)
+}
+
+func isFigure(cell string) bool {
+	_, _, ok := splitFigure(cell)
+	return ok
+}
+
+// isText reports whether a cell can only be a name.
+func isText(cell string) bool { return !isGap(cell) && !isFigure(cell) }
+
+// finish turns the figures into one-way delays.
+func (r *reader) finish() error {
+	switch {
+	case r.Column != "":
+		return r.fail(1, "this file has no columns of figures to choose among; remove column")
+	case r.From != "":
+		return r.fail(1, "this file names its own sources; remove from, which is for the output of ping")
+	case len(r.figures) == 0:
+		return r.fail(1, "the file holds no measured delay; check that it is the right file")
+	}
+	if err := r.checkDecimalMarks(); err != nil {
+		return err
+	}
+	said, err := r.settleClaims()
+	if err != nil {
+		return err
+	}
+	for _, f := range r.figures {
+		value, _ := strconv.ParseFloat(strings.Replace(f.digits, ",", ".", 1), 64) // too large is +Inf
+		unit := cmp.Or(f.unit, said.unit)
+		nanoseconds := value * float64(unit)
+		switch {
+		case value == 0:
+		case unit == 0:
+			return r.fail(f.line, "%s has no unit, and no header gives one; add unit: ms (or s, us, ns)", quote(f.digits))
+		case said.unit != 0 && unit != said.unit:
+			return r.fail(f.line, "%s is in %s, but %s says %s; correct one of them", quote(f.digits), unitName(unit), said.unitFrom, unitName(said.unit))
+		case nanoseconds > float64(1000*time.Hour):
+			return r.fail(f.line, "%s %s is too long for a delay; check the unit and the column", quote(f.digits), unitName(unit))
+		}
+		if said.values == RoundTrip {
+			nanoseconds /= 2
+		}
+		r.table.samples = append(r.table.samples, sample{f.Pair, nanoseconds, f.line})
+	}
+	if said.values == "" {
+		return r.fail(r.figures[0].line, "the file does not say whether these are round trips; add values: rtt, or values: one-way")
+	}
+	return nil
+}
+
+var likeThousands = regexp.MustCompile(`^\+?[1-9]\d{0,2}[.,]\d{3}$`)
+
+// checkDecimalMarks makes sure that no point or comma marks thousands.
+func (r *reader) checkDecimalMarks() error {
+	var first figure // with a mark
+	var mark byte
+	certain, marked, whole := false, 0, 0
+	for _, f := range r.figures {
+		i := strings.IndexAny(f.digits, ".,")
+		switch {
+		case i < 0 && f.digits != "0":
+			whole++
+		case i < 0:
+		case mark != 0 && f.digits[i] != mark:
+			return r.fail(f.line, "%s and %s on line %d mix points and commas; use one for decimals, and no thousands mark", quote(f.digits), quote(first.digits), first.line)
+		default:
+			if marked++; mark == 0 {
+				first, mark = f, f.digits[i]
+			}
+			certain = certain || !likeThousands.MatchString(f.digits)
+		}
+	}
+	switch {
+	case mark == 0, certain, mark == '.' && (!r.semicolons || whole == 0):
+	case r.semicolons && marked > whole:
+		r.note(first.line, "%s and the like were read as decimals, not as thousands", quote(first.digits))
+	default:
+		return r.fail(first.line, "%s may have decimals or thousands; write %s0 if they are decimals, or else remove the thousands marks", quote(first.digits), first.digits)
+	}
+	return nil
+}
