@@ -100,7 +100,7 @@ func (p *parser) applyMatrix(network fields, links [][]model.Link, linked linked
 		zero.warning("%s: a 0 counts as not measured: %s", m.file),
 		reversed.warning("%s has no value %s, so the reverse direction's is used", m.file),
 		repeated.warning("%s has several values %s, so their median is used", m.file),
-		defaulted.warning("%s has no value %s, so the network's delay is used", m.file))
+		defaulted.warning("%s has no value %s, so the delay of network or of the import is used", m.file))
 }
 
 // A tally counts the pairs of which something is true, and names the first.

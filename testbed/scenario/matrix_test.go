@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestMatrixGivesDelays(t *testing.T) {
@@ -37,5 +38,31 @@ operators: [{name: s, at: gw, rate: 5/s}, {name: o, inputs: [s]}]`, file)
 	}
 	if again, err := Parse("f.yaml", s.Resolved()); err != nil || !reflect.DeepEqual(again.Fleet, s.Fleet) {
 		t.Errorf("the resolved scenario does not stand alone: %v", err)
+	}
+}
+
+func TestMatrixOptionsOnAnImportedFleet(t *testing.T) {
+	const ping = "PING hub (10.0.0.2) 56(84) bytes of data.\n--- hub ping statistics ---\n" +
+		"2 packets transmitted, 2 received, 0% packet loss, time 1001ms\nrtt min/avg/max/mdev = 10.0/12.0/14.0/2.0 ms\n"
+	for name, c := range map[string]struct {
+		content, keys string
+		want          time.Duration
+	}{
+		"a shell prompt": {"pi@gate:~ $ ping -c 2 hub\n" + ping, "", 6 * ms},
+		"from":           {ping, ", from: gate", 6 * ms},
+		"column":         {"src,dst,avg_rtt_ms,max_rtt_ms\ngate,hub,12,30\n", ", column: max_rtt_ms", 15 * ms},
+	} {
+		file := filepath.Join(t.TempDir(), "measured.txt")
+		if err := os.WriteFile(file, []byte(c.content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		s, err := importing(t, fogifyFleet, fmt.Sprintf("import: {fogify: fleet.yaml, skip: [db]}\ndevices: [{name: gate, site: gate}]\n"+
+			"network: {matrix: {file: %q%s}}\n", file, c.keys)+importJob)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if l := s.Fleet.Links; l[1][2].Delay != c.want || l[2][0].Delay != c.want || l[1][2].Bandwidth != 20e6 || l[0][1].Delay != 10*ms {
+			t.Errorf("%s: links %v, want %v between the gates and the hub, and the rest as imported", name, l, c.want)
+		}
 	}
 }
