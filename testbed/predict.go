@@ -64,10 +64,9 @@ func stockScheduler(s *scenario.Scenario, placement string) func(draw []string) 
 	instances, needs := parallelism(s.Fleet, s.Job), planner.Needs(s.Job)
 	var components []stock.Component
 	for _, o := range s.Job.Operators {
-		n, need := float64(instances[o.Name]), needs[o.Name]
 		components = append(components, stock.Component{
 			Name: o.Name, Inputs: o.Inputs, Instances: instances[o.Name],
-			Need: stock.Resources{CPU: stormAmount(100 * need.Cores / n), Memory: stormAmount(need.Memory.MiB() / n)},
+			Need: stock.Resources(needOfOne(needs[o.Name], instances[o.Name])),
 		})
 	}
 	hosts := fogify.Hostnames(s.Fleet)

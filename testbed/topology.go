@@ -37,6 +37,12 @@ type instanceNeed struct {
 	Memory float64 `json:"topology.component.resources.onheap.memory.mb"`
 }
 
+// needOfOne returns the need of each of an operator's instances.
+func needOfOne(whole planner.Need, instances int) instanceNeed {
+	n := float64(instances)
+	return instanceNeed{CPU: stormAmount(100 * whole.Cores / n), Memory: stormAmount(whole.Memory.MiB() / n)}
+}
+
 // stormAmount rounds a need to a multiple of 1/1024. Nimbus adds up a worker's
 // needs anew each second, in any order, and the worker is restarted if the last
 // digit changes. The least is not zero, for which Storm would put a large default.
@@ -87,8 +93,7 @@ func (t *trial) components() ([]nimbus.Component, error) {
 		} else {
 			c.Object = t.bolt(o, seeds.Int64())
 		}
-		n := float64(c.Instances)
-		need, err := json.Marshal(instanceNeed{CPU: stormAmount(100 * needs[o.Name].Cores / n), Memory: stormAmount(needs[o.Name].Memory.MiB() / n)})
+		need, err := json.Marshal(needOfOne(needs[o.Name], c.Instances))
 		if err != nil {
 			return nil, err
 		}

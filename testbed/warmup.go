@@ -76,8 +76,9 @@ func warmUpSpeed(fleet model.Fleet, job model.Job) float64 {
 	needs, rates := planner.Needs(job), job.InputRates()
 	for _, o := range job.Operators {
 		readings, tuples, size = readings+o.Rate, tuples+rates[o.Name], max(size, o.Size)
-		cores += needs[o.Name].Cores + o.Rate*job.Quality.Work.Seconds()
-		thread = max(thread, (needs[o.Name].Cores+o.Rate*job.Quality.Work.Seconds())*stretch+rates[o.Name]*o.Wait.Seconds())
+		work := needs[o.Name].Cores + o.Rate*job.Quality.Work.Seconds()
+		cores += work
+		thread = max(thread, work*stretch+rates[o.Name]*o.Wait.Seconds())
 	}
 	speed := min(burstRate/readings, 1/cores, 1/thread, burstBytes/(tuples*float64(size)))
 	for _, link := range slices.Concat(fleet.Links...) {
