@@ -12,6 +12,9 @@ func agentCommand() *cobra.Command {
 		Short:  "Play a role inside one of fogstorm's containers",
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
-		RunE:   func(cmd *cobra.Command, args []string) error { return agent.Run(cmd.Context(), args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			defer holdExit()()
+			return agent.Run(cmd.Context(), args[0])
+		},
 	}
 }

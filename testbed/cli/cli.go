@@ -34,11 +34,20 @@ type badInput struct{ error }
 func (b badInput) Unwrap() error { return b.error }
 
 // Main runs one command and returns its exit status. Results go to stdout;
-// progress, warnings and errors to stderr.
+// progress, warnings and errors to stderr. After a signal the command may still be
+// computing, so the caller must exit.
 func Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
+	err := interruptibly(ctx, func() error { return execute(ctx, args, stdout, stderr) })
+	if err != nil {
+		fmt.Fprintln(stderr, err)
+	}
+	return exitStatus(err)
+}
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	started := false // until a command starts, an error is one of usage
 	root := &cobra.Command{
 		Use:           "fogstorm",
@@ -61,12 +70,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		fmt.Fprintf(stderr, "%v\nSee '%s --help'.\n", err, cmd.CommandPath())
-		return exitBadInput
-	} else if err != nil {
-		fmt.Fprintln(stderr, err)
+		return badInput{fmt.Errorf("%w\nSee '%s --help'.", err, cmd.CommandPath())} //nolint:staticcheck // a whole sentence, which is printed last
 	}
-	return exitStatus(err)
+	return err
 }
 
 func exitStatus(err error) int {

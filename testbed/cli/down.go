@@ -17,6 +17,7 @@ func downCommand() *cobra.Command {
 		Long:  "Down removes the stack's containers, their volumes and its networks, and stops a private engine that up started.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			defer holdExit()()
 			engine, err := docker.ConnectRunning(cmd.Context(), func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) })
 			if errors.Is(err, docker.ErrNoEngine) {
 				fmt.Fprintf(cmd.OutOrStdout(), "Nothing was removed, as %v\n", err)

@@ -34,6 +34,7 @@ func loadWithJob(cmd *cobra.Command, load func() error) error {
 		progress := newProgress(cmd.ErrOrStderr())
 		err = testbed.Capture(cmd.Context(), progress, unseen.Job)
 		progress.clear()
+		progress.release()
 		if err == nil {
 			err = load()
 		} else if !errors.As(err, new(*jar.Failure)) {

@@ -22,12 +22,14 @@ type progress struct {
 	room     int                      // for a step's text beside the bar
 	step     string
 	stepping sync.Mutex // several hosts may have news at once
+	release  func()     // lets an interrupt end the command at once again
 }
 
+// newProgress begins work that starts containers or saves results, so an interrupt now waits for the command.
 func newProgress(out io.Writer) *progress {
 	// If what reads the progress ends first, as tee does on Ctrl-C, we must still clean up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	p := &progress{out: out, start: time.Now()}
+	p := &progress{out: out, start: time.Now(), release: holdExit()}
 	if file, ok := out.(*os.File); ok {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width >= 60 {
 			p.room = width - 32

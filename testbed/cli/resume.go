@@ -43,6 +43,7 @@ func scenarioUnlessResuming(cmd *cobra.Command, args []string) error {
 
 // claim keeps other commands out of a new run's folder, until release.
 func claim(dir string) (release func(), err error) {
+	holdExit() // an interrupt must leave a folder that can be resumed
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, badInput{fmt.Errorf("%w; give --out a folder that you can write to", err)}
 	}
