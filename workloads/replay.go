@@ -119,11 +119,19 @@ func (s Sensor) replayed() iter.Seq2[sample, error] {
 			return
 		}
 		deviceOf, clock := r.dealer(s.replay.shares), s.rowClock(r)
+		skipped := int(s.offset.Seconds() * s.replay.rate)
 		for {
 			first := true
 			for row, err := range r.Rows() {
-				due := clock(row, first)
-				if first = false; err == nil && deviceOf(row) != s.position {
+				var due time.Duration
+				if s.feed.Trace.Time != nil {
+					due = clock(row, first) - s.offset
+				} else if skipped--; skipped < 0 {
+					due = clock(row, first)
+				} else {
+					due = -1
+				}
+				if first = false; err == nil && (due < 0 || deviceOf(row) != s.position) {
 					continue
 				}
 				taken := sample{key: row.Key, due: due}

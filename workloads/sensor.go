@@ -4,6 +4,7 @@ package workloads
 
 import (
 	"math/rand/v2"
+	"time"
 
 	"fogstorm/planner/model"
 )
@@ -24,9 +25,10 @@ type Sensor struct {
 	seed           uint64
 	paces          []Pace // in order of time
 
-	replay   *replay // nil for synthetic readings
-	position int     // among the source's devices
-	inStep   bool    // its rows are due by a clock that all of the source's sensors share, which keeps the file's order
+	replay   *replay       // nil for synthetic readings
+	offset   time.Duration // into the recording, at which the replay starts
+	position int           // among the source's devices
+	inStep   bool          // its rows are due by a clock that all of the source's sensors share, which keeps the file's order
 }
 
 // Each has random numbers of its own, so that a change to one leaves the others as they were.
@@ -101,5 +103,12 @@ func neediest(shares []float64, counts []int, total int) (device int) {
 // times the rate, the first due at once. It is for warming up.
 func (s Sensor) Hurried(times float64) Sensor {
 	s.Rate, s.phase, s.feed.Arrivals, s.inStep, s.paces = s.Rate*times, 0, model.SteadyArrivals, false, nil
+	return s
+}
+
+// From returns a sensor that starts that far into its recording, as it is replayed at the source's own rate.
+// Readings are still numbered and due from 0, and bursts keep their clock. A synthetic sensor stays as it is.
+func (s Sensor) From(offset time.Duration) Sensor {
+	s.offset = offset
 	return s
 }

@@ -23,6 +23,7 @@ type Facts struct {
 
 	// Of a trace only.
 	Fingerprint string
+	Rows        int
 	Keys        int       // zero without a key
 	Gaps        []float64 // recorded seconds after each row; nil without a time
 	Warnings    []string
@@ -45,6 +46,12 @@ func Survey(feed model.Feed, shares []float64) (Facts, error) {
 		return Facts{}, err
 	}
 	facts := Facts{Fingerprint: r.Fingerprint, Keys: len(r.devices), Gaps: r.gaps, Warnings: r.Notes}
+	for _, err := range r.Rows() {
+		if err != nil {
+			return Facts{}, err
+		}
+		facts.Rows++
+	}
 	size, sized := 0, r.Sample[:min(len(r.Sample), sizedReadings)]
 	for _, row := range sized {
 		fields, err := r.fields(row)

@@ -14,11 +14,19 @@ type Component struct {
 	Parallelism int    `json:"parallelism"` // executors; at least 1
 	Inputs      []Edge `json:"inputs"`
 
+	State string `json:"state"`           // why it may keep state, such as "its field count"; empty if there is no sign of any
+	Ticks bool   `json:"ticks,omitempty"` // its settings ask for Storm's ticks
+
 	// These are known only from a jar.
 	Streams map[string][]string `json:"streams"` // the fields of each that it emits
 	Capped  bool                `json:"capped"`  // its own settings allow it no more instances than it has
-	State   string              `json:"state"`   // why it may keep state, such as "its field count"; empty if there is no sign of any
 }
+
+// WindowState is the State of one of Storm's windowed bolts.
+const WindowState = "its window"
+
+// TickSetting makes Storm send a bolt a tick every so many seconds.
+const TickSetting = "topology.tick.tuple.freq.secs"
 
 // An Edge is a stream that a bolt reads.
 type Edge struct {

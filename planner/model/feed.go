@@ -48,6 +48,7 @@ type Burst struct{ Every, Lasts time.Duration }
 type Trace struct {
 	File        string // absolute
 	Fingerprint string // of the contents, when they were first read
+	Rows        int    // in the whole file, so one lap of its replay takes Rows over the source's Rate
 
 	Columns []Column // that a reading has; nil is all but those of Time
 	Missing []string // markers for a missing value, beside the usual ones

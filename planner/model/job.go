@@ -21,6 +21,9 @@ type Operator struct {
 	Deliver     string        // sinks only: the device that results must reach, if any
 	Parallelism int           // instances under Storm's own schedulers; zero is the least that fits
 
+	// Require is for sinks only: limits on latency and loss that hold for its flows in place of the job's.
+	Require Requirements
+
 	Task   Task     // what it computes; the zero Task is a stand-in
 	Key    []string // fields whose values decide the instance that a tuple goes to; shares are then shares of keys
 	Single bool     // it cannot be split: one instance gets all of its tuples or, if it is Imported, one device under a plan

@@ -24,7 +24,7 @@ var (
 	ownSelectivity = quantity{units: fractionUnits, min: "0", max: "1000000", example: "0.8"}
 
 	// componentKeys are those that only an imported operator takes.
-	componentKeys = []string{"replace", "types", "since", "key_shares"}
+	componentKeys = []string{"replace", "types", "since", "holds", "key_shares"}
 )
 
 // components returns the operators of an imported job, amended by the entries in n.
@@ -125,7 +125,7 @@ func (p *parser) component(c workloads.Component, f fields) declaration {
 	default:
 		p.replace(c, f)
 	}
-	t.guessUnless(f.has("work") || !o.Own && (c.Spout || t.Submission != nil), guess{operator: c.Name, key: "work"})
+	t.guessUnless(f.has("work") || !o.Own && c.Spout, guess{operator: c.Name, key: "work"})
 	p.costs(f, &o)
 	if c.Capped && o.Parallelism > c.Parallelism {
 		p.fail(f.get("parallelism"), "the settings of %s allow it no more than %d; remove parallelism", quote(c.Name), c.Parallelism)
@@ -138,14 +138,8 @@ func (p *parser) component(c workloads.Component, f fields) declaration {
 	return declaration{Operator: o, fields: f}
 }
 
-func (t *Topology) guessUnless(known bool, g guess) {
-	if !known {
-		t.guesses[g] = true
-	}
-}
-
 func (p *parser) spout(c workloads.Component, f fields, o *model.Operator) {
-	f.refuse("is for bolts, and this is a spout; remove it (at places a spout)", "selectivity", "only", "forbid", "deliver", "single", "takes", "key_shares")
+	f.refuse("is for bolts, and this is a spout; remove it (at places a spout)", "selectivity", "only", "forbid", "deliver", "single", "holds", "takes", "key_shares")
 	switch devices := p.roster.devices; {
 	case f.has("at"):
 		o.At = p.at(f.get("at"))
@@ -216,6 +210,7 @@ func (p *parser) bolt(c workloads.Component, f fields, o *model.Operator) {
 	p.flow(f, o)
 	p.topology.defaultTakes(c, o)
 	p.split(c, f, o)
+	p.holds(c, f)
 	p.keyShares(f.get("key_shares"), *o)
 }
 
@@ -243,6 +238,9 @@ func (t *Topology) defaultTakes(c workloads.Component, o *model.Operator) {
 // writeBolt writes the keys that an imported bolt has in place of its inputs and task.
 func (t *Topology) writeBolt(w *bytes.Buffer, o model.Operator) {
 	fmt.Fprintf(w, ", selectivity: %s, single: %t", decimal(o.Selectivity), o.Single)
+	if holds, given := t.holds[o.Name]; given {
+		fmt.Fprintf(w, ", holds: %t", holds)
+	}
 	if keys := t.keyShares[o.Name]; keys != nil {
 		shares := map[string]float64{}
 		for _, key := range keys {
@@ -263,40 +261,6 @@ func (t *Topology) writeComponent(w *bytes.Buffer, o model.Operator) {
 	if field, given := t.Since[o.Name]; given {
 		fmt.Fprintf(w, ", since: %q", field)
 	}
-}
-
-// guessed reports whether a key was left to a guess. The resolved scenario leaves it out too, and so keeps the warning.
-func (s *Scenario) guessed(g guess) bool { return s.Topology != nil && s.Topology.guesses[g] }
-
-// guessSurprises lists the figures of an imported job that nobody has given.
-func (s *Scenario) guessSurprises() (warnings []string) {
-	lacking := map[string][]string{}
-	for _, o := range s.Job.Operators {
-		for _, key := range []string{"rate", "work"} {
-			if s.guessed(guess{operator: o.Name, key: key}) {
-				lacking[key] = append(lacking[key], o.Name)
-			}
-		}
-		for _, input := range o.Inputs {
-			if s.guessed(guess{o.Name, "takes", input}) {
-				warnings = append(warnings, fmt.Sprintf("%s has the streams %s, and is assumed to send each an equal part, so that %s gets %.3g for each tuple that it emits; give %[3]s the true figure, as in takes: {%[1]s: %.3[4]g}",
-					quote(input), quoteAll(s.Topology.streamsRead(input)), quote(o.Name), o.Taken(input)))
-			}
-		}
-	}
-	var assumed []string
-	if names := lacking["rate"]; names != nil {
-		assumed = append(assumed, fmt.Sprintf("a rate of %d/s for %s", guessedRate, quoteAll(names)))
-	}
-	if names := lacking["work"]; names != nil && s.Topology.Submission == nil {
-		return append(warnings, fmt.Sprintf("without a jar the job's bolts are stand-ins, and no work is given for %s, so latency is understated; give each its work under operators", quoteAll(names)))
-	} else if names != nil {
-		assumed = append(assumed, fmt.Sprintf("work of %s for %s", formatTime(guessedWork), quoteAll(names)))
-	}
-	if assumed != nil {
-		warnings = append(warnings, "plans and predictions rest on guesses until 'fogstorm profile' is run: "+strings.Join(assumed, ", and "))
-	}
-	return warnings
 }
 
 func quoteAll(names []string) string {

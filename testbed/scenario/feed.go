@@ -78,7 +78,8 @@ func (p *parser) survey(f fields, o *model.Operator) {
 			quote(o.Name), facts.Size, o.Size))
 	}
 	if t := o.Feed.Trace; t != nil {
-		if t.Fingerprint, o.Feed.Keys = facts.Fingerprint, facts.Keys; t.Time != nil {
+		t.Fingerprint, t.Rows, o.Feed.Keys = facts.Fingerprint, facts.Rows, facts.Keys
+		if t.Time != nil {
 			p.setPace(f.get("trace"), o, facts.Gaps)
 		}
 	}

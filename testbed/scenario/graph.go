@@ -90,7 +90,7 @@ func (p *parser) loop(at *yaml.Node, upstream []string) {
 	p.fail(at, "the operators form a loop, %s; remove one of these inputs", strings.Join(steps, " -> "))
 }
 
-// checkEnds faults sources that lead nowhere, and deliveries from mid-stream.
+// checkEnds faults sources that lead nowhere, and deliveries and limits in mid-stream.
 func (p *parser) checkEnds(all []declaration, reader map[string]string) {
 	if !slices.ContainsFunc(all, func(d declaration) bool { return !d.IsSource() }) {
 		p.fail(all[0].fields.node, "the job has only sources; add an operator with inputs: [%s]", quote(all[0].Name))
@@ -102,6 +102,9 @@ func (p *parser) checkEnds(all []declaration, reader map[string]string) {
 			p.fail(d.fields.node, "nothing reads the source %s; add it to an operator's inputs, or remove it", quote(d.Name))
 		case d.Deliver != "" && read:
 			p.fail(d.fields.get("deliver"), "only a sink can deliver, and %s is read by %s; move deliver to the last operator", quote(d.Name), quote(next))
+		case d.fields.get("require") != nil && read:
+			p.fail(d.fields.get("require"), "only a sink has limits of its own, and %s is read by %s; move require to the last operator, or to the top of the scenario",
+				quote(d.Name), quote(next))
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (p *parser) importJob(f fields) *Topology {
 		return nil
 	}
 	before := len(p.mistakes)
-	t := &Topology{Since: map[string]string{}, Types: map[string]map[string]string{}, keyShares: map[string][]dryrun.Key{}, guesses: map[guess]bool{}}
+	t := &Topology{Since: map[string]string{}, Types: map[string]map[string]string{}, keyShares: map[string][]dryrun.Key{}, holds: map[string]bool{}, guesses: map[guess]bool{}}
 	for _, n := range p.someItems(f.get("jar"), "jar") {
 		if path, ok := p.existingFile(n, "jar", "a jar"); ok {
 			t.Job.Jars = append(t.Job.Jars, path)

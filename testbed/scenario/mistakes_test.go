@@ -38,7 +38,7 @@ func TestOneSlipIsOneMistake(t *testing.T) {
 		{"cpu: 0.2", "cpu: 0.2, speed: 0.2", "3: is 0.04 of a core of the host"},
 		{"name: plant", "name: plant\nrequire: {p99: 100}", "2: no unit"},
 		{"name: plant", "name: plant\nrequire: {lost: 1}", "2: no unit"},
-		{"name: plant", "name: plant\nrequire: {p95: 10ms}", `2: unknown key "p95"`},
+		{"name: plant", "name: plant\nrequire: {p90: 10ms}", `2: unknown key "p90"`},
 		{"beta: 1}", "beta: 1, share: 50%}\nrequire: {quality: 80%}", "17: quality.share fixes 50%"},
 		{"cpu: 0.2", "cpu: [0.2]", "3: single value"},
 		{"cpu: 0.2", "cpu: ", "3: no value"},

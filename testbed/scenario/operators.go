@@ -25,7 +25,7 @@ var (
 
 	sourceKeys   = slices.Concat([]string{"at"}, feedKeys, []string{"trust", "place"})
 	nonSource    = slices.Concat([]string{"selectivity", "only", "forbid", "deliver", "takes"}, taskKeys)
-	operatorKeys = slices.Concat([]string{"name", "inputs", "work", "wait", "memory", "parallelism"}, nonSource, sourceKeys, componentKeys)
+	operatorKeys = slices.Concat([]string{"name", "inputs", "work", "wait", "memory", "parallelism", "require"}, nonSource, sourceKeys, componentKeys)
 )
 
 // onlySourceKeys returns those that no operator with inputs takes.
@@ -105,6 +105,7 @@ func (p *parser) costs(f fields, o *model.Operator) {
 	readRounded(f, "wait", work, &o.Wait)
 	readRounded(f, "memory", operatorMemory, &o.Memory)
 	readRounded(f, "parallelism", count(maxParallelism), &o.Parallelism)
+	o.Require = p.sinkRequire(f.get("require"))
 }
 
 func (p *parser) inputs(d *declaration) {

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"slices"
 	"time"
 
 	"gopkg.in/yaml.v3"
@@ -15,17 +16,36 @@ var (
 	lostLimit = quantity{units: percentUnits, min: "0%", max: "100%", example: "0.1%"}
 )
 
-func (p *parser) require(n *yaml.Node, s *Scenario) (r model.Requirements) {
-	f, _ := p.fields(n, "require", "p50", "p99", "lost", "quality", "recovery")
-	if limit := time.Duration(0); readRounded(f, "p50", latencyLimit, &limit) {
-		r.P50 = &limit
+var (
+	flowLimitKeys = []string{"p50", "p95", "p99", "p99.9", "lost"} // which a sink may set for itself
+	jobLimitKeys  = []string{"quality", "recovery"}
+)
+
+// flowLimits reads the limits on latency and loss.
+func (p *parser) flowLimits(f fields) (r model.Requirements) {
+	latency := func(key string) *time.Duration {
+		var limit time.Duration
+		if !readRounded(f, key, latencyLimit, &limit) {
+			return nil
+		}
+		return &limit
 	}
-	if limit := time.Duration(0); readRounded(f, "p99", latencyLimit, &limit) {
-		r.P99 = &limit
-	}
+	r.P50, r.P95, r.P99, r.P999 = latency("p50"), latency("p95"), latency("p99"), latency("p99.9")
 	if limit, ok := p.number(f.get("lost"), "lost", lostLimit); ok {
 		r.Lost = &limit
 	}
+	return r
+}
+
+// sinkRequire reads an operator's own limits. Whether it is a sink is checked with the graph.
+func (p *parser) sinkRequire(n *yaml.Node) model.Requirements {
+	f, _ := p.fields(n, "a sink's require", flowLimitKeys...)
+	return p.flowLimits(f)
+}
+
+func (p *parser) require(n *yaml.Node, s *Scenario) model.Requirements {
+	f, _ := p.fields(n, "require", slices.Concat(flowLimitKeys, jobLimitKeys)...)
+	r := p.flowLimits(f)
 	if least, ok := p.number(f.get("quality"), "quality", share); ok {
 		r.Quality = &least
 	}
@@ -45,15 +65,28 @@ func (p *parser) require(n *yaml.Node, s *Scenario) (r model.Requirements) {
 	return r
 }
 
-// Limits returns the requirements as a file would have them, such as "p99: 150ms".
-func (s *Scenario) Limits() (limits []string) {
-	r := s.Require
-	if r.P50 != nil {
-		limits = append(limits, "p50: "+formatTime(*r.P50))
+// Limits returns the job's requirements, such as "p99: 150ms", and then its sinks', such as "p99: 20ms for stop".
+func (s *Scenario) Limits() []string {
+	limits := formatLimits(s.Require)
+	for _, o := range s.Job.Operators {
+		for _, limit := range formatLimits(o.Require) {
+			limits = append(limits, limit+" for "+o.Name)
+		}
 	}
-	if r.P99 != nil {
-		limits = append(limits, "p99: "+formatTime(*r.P99))
+	return limits
+}
+
+// formatLimits returns requirements as a file would have them.
+func formatLimits(r model.Requirements) (limits []string) {
+	latency := func(key string, limit *time.Duration) {
+		if limit != nil {
+			limits = append(limits, key+": "+formatTime(*limit))
+		}
 	}
+	latency("p50", r.P50)
+	latency("p95", r.P95)
+	latency("p99", r.P99)
+	latency("p99.9", r.P999)
 	if r.Lost != nil {
 		limits = append(limits, "lost: "+formatPercent(*r.Lost))
 	}

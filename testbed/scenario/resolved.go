@@ -32,7 +32,7 @@ func (s *Scenario) Resolved() []byte {
 	}
 	writeQuality(&w, s.Job.Quality)
 	s.writeEvents(&w)
-	if limits := s.Limits(); len(limits) > 0 {
+	if limits := formatLimits(s.Require); len(limits) > 0 {
 		fmt.Fprintf(&w, "require: {%s}\n", strings.Join(limits, ", "))
 	}
 	fmt.Fprintf(&w, "planner: {threshold: %s", formatPercent(s.Planner.Threshold))
@@ -103,6 +103,9 @@ func (s *Scenario) writeOperator(w *bytes.Buffer, o model.Operator) {
 	}
 	if o.Deliver != "" {
 		fmt.Fprintf(w, ", deliver: %q", o.Deliver)
+	}
+	if limits := formatLimits(o.Require); len(limits) > 0 {
+		fmt.Fprintf(w, ", require: {%s}", strings.Join(limits, ", "))
 	}
 	if o.Parallelism > 0 {
 		fmt.Fprintf(w, ", parallelism: %d", o.Parallelism)

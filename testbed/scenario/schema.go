@@ -52,10 +52,7 @@ func scenarioShape() shape {
 			"alpha":     linkDelay.about("The cost model's charge for each link in use. Default: a tenth of the mean cost."),
 			"threshold": threshold.about("The use of CPU or memory at which a device counts as crowded."),
 		}).about("The other parameters of the paper's planners."),
-		"require": object(shapes{
-			"p50":      latencyLimit.about("The longest median latency."),
-			"p99":      latencyLimit.about("The longest 99th percentile of latency."),
-			"lost":     lostLimit.about("The largest share of readings that may be lost."),
+		"require": object(flowLimitShapes(), shapes{
 			"quality":  share.about("The least share of readings that must be checked."),
 			"recovery": recoveryLimit.about("The longest that it may take to recover from each event."),
 		}).about("What validate holds a placement to."),
@@ -75,6 +72,16 @@ var (
 	bandwidthShape = linkBandwidth.shape().or(choice(unlimited))
 	rangesShape    = mapOf(listOf(shape{Type: []string{"number", "string", "null"}}))
 )
+
+func flowLimitShapes() shapes {
+	return shapes{
+		"p50":   latencyLimit.about("The longest median latency."),
+		"p95":   latencyLimit.about("The longest 95th percentile of latency."),
+		"p99":   latencyLimit.about("The longest 99th percentile of latency."),
+		"p99.9": latencyLimit.about("The longest 99.9th percentile of latency."),
+		"lost":  lostLimit.about("The largest share of readings that may be lost."),
+	}
+}
 
 func deviceShape() shape {
 	return object(shapes{
@@ -169,6 +176,8 @@ func operatorShape() shape {
 		"only":        several(textShape).about("The devices or groups that may run it."),
 		"forbid":      several(textShape).about("The devices or groups that may not run it."),
 		"deliver":     textShape.about("The device to which a sink sends its results."),
+		"require":     object(flowLimitShapes()).about("A sink's own limits, in place of those at the top."),
+		"holds":       flagShape.about("For an imported bolt: whether it holds tuples back, as in a window or until a tick. Default: judged from its class and settings."),
 		"kind":        choice(kindsWhere(func(kind) bool { return true })...).about("What it computes. Left out: a stand-in that only spends its work."),
 		"key":         several(textShape).about("The fields that partition it: one key always reaches one instance."),
 		"single":      flagShape.about("It has one instance or, if it is imported, stays on one device."),

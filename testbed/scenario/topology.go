@@ -23,13 +23,8 @@ type Topology struct {
 
 	origin    origin
 	keyShares map[string][]dryrun.Key // by operator
+	holds     map[string]bool         // what the scenario says, by bolt
 	guesses   map[guess]bool
-}
-
-// A guess is a key of an operator that the scenario leaves out, and for which no default can be right.
-type guess struct {
-	operator, key string
-	input         string // for takes
 }
 
 // component returns the one of that name, which is there.

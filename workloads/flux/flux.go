@@ -44,6 +44,7 @@ type Definition struct {
 	name          string
 	source        *place         // of topologySource
 	caps          map[string]int // the settings that limit parallelism; 0 where one is null
+	ticks         bool           // config gives every bolt ticks
 	spouts, bolts vertices
 	streams       []stream
 	includes      []include
@@ -99,6 +100,7 @@ func (d *Definition) merge(other *Definition, override bool) {
 		maps.Copy(other.caps, d.caps)
 	}
 	maps.Copy(d.caps, other.caps)
+	d.ticks = d.ticks || other.ticks
 	for _, v := range other.spouts.list {
 		d.spouts.put(v, override)
 	}

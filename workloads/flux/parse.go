@@ -3,6 +3,7 @@ package flux
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,12 @@ const (
 	maxTasksSetting = "topology.max.task.parallelism"
 )
 
+// The methods, properties and settings by which a bolt gets a window, or ticks on which to write a batch.
+var (
+	windowSetting = regexp.MustCompile(`^(with(Tumbling|Sliding)?Window|topology\.bolts\.window\..*)$`)
+	tickSetting   = regexp.MustCompile(`(?i)^((with|set)?(tick(Tuple|Freq|Interval)|flush(Interval|Freq)|batch(Size|Interval|Timeout))\w*|topology\.tick\.tuple\.freq\.secs)$`)
+)
+
 var groupings = map[string]workloads.Grouping{
 	"SHUFFLE": workloads.ShuffleGrouping, "LOCAL_OR_SHUFFLE": workloads.LocalGrouping, "NONE": workloads.NoneGrouping,
 	"FIELDS": workloads.FieldsGrouping, "GLOBAL": workloads.GlobalGrouping, "ALL": workloads.AllGrouping,
@@ -27,7 +34,8 @@ var groupings = map[string]workloads.Grouping{
 type vertex struct {
 	place
 	id, class          string
-	parallelism, tasks int // 0 if not given
+	parallelism, tasks int  // 0 if not given
+	windowed, ticks    bool // as far as its settings show
 }
 
 // vertices keep the order in which their ids first came.
@@ -86,6 +94,7 @@ func parse(file File, o Options) (*Definition, error) {
 			d.caps[setting] = p.count(n, setting)
 		}
 	}
+	d.ticks = !isNull(config[workloads.TickSetting])
 	for _, n := range p.list(top["includes"], "includes") {
 		f := p.object(n, "an include", "file", "resource", "override")
 		named := Include{p.need(n, f, "an include", "file"), p.flag(f["resource"], "resource")}
@@ -117,12 +126,21 @@ func (p *parser) vertices(d *Definition, list *yaml.Node, kind string) (all vert
 		if tasks := f["numTasks"]; tasks != nil && tasks.Value != "-1" { // Flux's default
 			v.tasks = p.count(tasks, "numTasks")
 		}
+		v.windowed = mentions(windowSetting, f["configMethods"], f["properties"], f["constructorArgs"])
+		v.ticks = mentions(tickSetting, f["configMethods"], f["properties"], f["constructorArgs"])
 		if all.has(v.id) {
 			d.warn(v.place, "the %s %.80q is on line %d too, and Flux keeps only this one; rename or remove one", kind, v.id, all.list[all.index[v.id]].line)
 		}
 		all.put(v, true)
 	}
 	return all
+}
+
+// mentions reports whether any key or value under the nodes matches.
+func mentions(setting *regexp.Regexp, nodes ...*yaml.Node) bool {
+	return slices.ContainsFunc(nodes, func(n *yaml.Node) bool {
+		return n != nil && (setting.MatchString(n.Value) || mentions(setting, n.Content...))
+	})
 }
 
 func (p *parser) stream(n *yaml.Node) stream {

@@ -31,7 +31,11 @@ func (d *Definition) Topology() (workloads.Topology, error) {
 			d.warn(v.place, "no stream leads to the bolt %.80q, so Flux leaves it out", v.id)
 			continue
 		}
-		t.Components = append(t.Components, workloads.Component{Name: v.id, Class: v.class, Parallelism: d.executors(v), Inputs: inputs[v.id]})
+		bolt := workloads.Component{Name: v.id, Class: v.class, Parallelism: d.executors(v), Inputs: inputs[v.id], Ticks: v.ticks || d.ticks}
+		if v.windowed {
+			bolt.State = workloads.WindowState
+		}
+		t.Components = append(t.Components, bolt)
 	}
 	return t, nil
 }

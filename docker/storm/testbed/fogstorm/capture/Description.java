@@ -72,7 +72,7 @@ final class Description {
             .sorted(Comparator.comparing(GlobalStreamId::get_componentId).thenComparing(GlobalStreamId::get_streamId))
             .map(input -> edge(input, common.get_inputs().get(input))).toList();
         return new HashMap<>(Map.of("parallelism", Math.max(1, Math.min(hint, tasks)), "streams", streams, "inputs", inputs,
-            "capped", own.get(Config.TOPOLOGY_MAX_TASK_PARALLELISM) != null));
+            "capped", own.get(Config.TOPOLOGY_MAX_TASK_PARALLELISM) != null, "ticks", own.get(Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS) != null));
     }
 
     private static Map<String, Object> edge(GlobalStreamId input, Grouping grouping) {
