@@ -211,7 +211,7 @@ func (t *trial) gather(ctx context.Context) ([]agent.Report, error) {
 	all := make([]agent.Report, len(t.bed.devices))
 	return all, t.bed.eachHost(func(_ int, h *host) (err error) {
 		for _, i := range t.bed.on(h) {
-			if all[i], err = agent.Call[agent.Report](ctx, t.bed.devices[i].agent, "Device.Report", t.name); err != nil {
+			if all[i], err = agent.TakeReport(ctx, t.bed.devices[i].agent, t.name); err != nil {
 				break
 			}
 		}

@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"bufio"
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -21,10 +21,9 @@ type Device struct {
 	common
 	power power
 	load  load
+	spans spanLog
 
 	mu    sync.Mutex
-	spans []Span
-	notes []Note
 	trips []Trip
 	lanes map[int][]net.Conn           // for each source, the spouts that read its sensor here
 	ahead map[netip.Addr]time.Duration // see SetClocks
@@ -33,7 +32,7 @@ type Device struct {
 
 func startDevice() (*Device, error) {
 	d := &Device{lanes: map[int][]net.Conn{}}
-	return d, errors.Join(serve(sensorsPort, d.subscribe), serve(spansPort, d.receiveSpans), serve(resultsPort, d.receiveResults),
+	return d, errors.Join(serve(sensorsPort, d.subscribe), serve(spansPort, d.spans.receive), serve(resultsPort, d.receiveResults),
 		serveEcho(), serveCalls(d))
 }
 
@@ -50,7 +49,8 @@ func (common) SetPlan(plan []byte, _ *None) error {
 
 // A Report is what a device has seen.
 type Report struct {
-	Spans   []Span // since the last report
+	Log     []byte // the spans and notes since the last report, as the workers wrote them
+	Spans   []Span // decoded from Log by TakeReport, as are the notes
 	Notes   []Note
 	Trips   []Trip
 	Off     bool // the rest is known only because the device is emulated
@@ -68,11 +68,18 @@ func (d *Device) Report(topology string, r *Report) (err error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	r.Spans, d.spans = d.spans, nil
-	r.Notes, d.notes = d.notes, nil
+	r.Log = d.spans.take()
 	r.Trips, d.trips = d.trips, nil
 	r.Off, r.Usage.Other = d.power.off.Load(), time.Duration(d.load.used.Load())
 	return nil
+}
+
+// TakeReport asks a device for its report. It decodes the spans here, where that costs the device nothing.
+func TakeReport(ctx context.Context, device *Client, topology string) (Report, error) {
+	r, err := Call[Report](ctx, device, "Device.Report", topology)
+	r.Spans, r.Notes = decodeLog(r.Log)
+	r.Log = nil
+	return r, err
 }
 
 // Reset stops the feeds and forgets a trial whose workers are gone.
@@ -82,53 +89,15 @@ func (d *Device) Reset(_ None, _ *None) error {
 	for _, c := range d.open {
 		c.Close()
 	}
-	d.spans, d.notes, d.trips, d.open, d.lanes = nil, nil, nil, nil, map[int][]net.Conn{}
+	d.spans.take()
+	d.trips, d.open, d.lanes = nil, nil, map[int][]net.Conn{}
 	return nil
 }
 
-func (d *Device) add(s Span) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.spans = append(d.spans, s)
-}
-
-func (d *Device) receiveSpans(worker net.Conn) {
-	defer worker.Close()
-	in := bufio.NewReader(worker)
-	for {
-		span, err := read[Span](in)
-		if err != nil {
-			return
-		}
-		if span.Flags&(Output|Fault|Profile) == 0 {
-			d.add(span)
-			continue
-		}
-		body := make([]byte, span.Children)
-		if _, err := io.ReadFull(in, body); err != nil {
-			return
-		}
-		d.mu.Lock()
-		d.notes = append(d.notes, Note{span.Flags, span.Reading, span.ID.Task(), body})
-		d.mu.Unlock()
-	}
-}
-
-// receiveResults records when each of a sink's results has wholly arrived.
+// receiveResults records the results that a sink delivers to this device.
 func (d *Device) receiveResults(sink net.Conn) {
 	d.mu.Lock()
 	d.open = append(d.open, sink)
 	d.mu.Unlock()
-	in := bufio.NewReader(sink)
-	for {
-		e, err := read[envelope](in)
-		if err == nil {
-			_, err = in.Discard(int(e.Length))
-		}
-		if err != nil {
-			return
-		}
-		t := now()
-		d.add(Span{Reading: e.Reading, Parent: e.Parent, Sent: e.Sent, Arrived: t, Started: t, Ended: t, Flags: Result})
-	}
+	d.spans.receiveResults(sink)
 }

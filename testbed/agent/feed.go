@@ -1,44 +1,14 @@
 package agent
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"os"
 	"slices"
 	"time"
 
-	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
 )
-
-// A Message is a reading or a tick, as the driver gives it to a sensor.
-type Message struct {
-	Reading ReadingID
-	Due     time.Duration // from the start of the feed
-	Time    time.Duration // by which operators put it in a window; negative while warming up
-	Age     time.Duration // how long before it is due it was taken
-	Body    []byte        // empty for a tick
-}
-
-// A header precedes a message's body, in a spool and on its way to a spout,
-// where Due is on the monotonic clock of the spout's host.
-type header struct {
-	Reading        ReadingID
-	Due, Time, Age time.Duration
-	Length         int32
-}
-
-// A Spool adds messages to those that a source's sensor will send in a round.
-// They wait on disk, so that a long trial takes none of the device's memory.
-type Spool struct {
-	Source   int // position among the job's operators
-	Messages []Message
-}
 
 // A Feed starts to send what was spooled.
 type Feed struct {
@@ -69,27 +39,6 @@ func (d *Device) subscribe(spout net.Conn) {
 	_, _ = spout.Write([]byte{1}) // a spout that has gone shows as a dead worker
 }
 
-func spoolFile(source int) string { return fmt.Sprintf("%s/spool-%d", storm.Work, source) }
-
-// Spool stores messages for the next Feed.
-func (d *Device) Spool(s Spool, _ *None) error {
-	file, err := os.OpenFile(spoolFile(s.Source), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return err
-	}
-	var data []byte
-	for _, m := range s.Messages {
-		data = append(header{m.Reading, m.Due, m.Time, m.Age, int32(len(m.Body))}.appendTo(data), m.Body...)
-	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
-}
-
-func (h header) appendTo(data []byte) []byte {
-	data, _ = binary.Append(data, binary.BigEndian, h) // fails only for types of no fixed size
-	return data
-}
-
 // Feed starts a feed, and returns at once, with the number of spouts that read it.
 func (d *Device) Feed(f Feed, lanes *int) error {
 	d.mu.Lock()
@@ -108,43 +57,71 @@ func (d *Device) Feed(f Feed, lanes *int) error {
 			return errors.Join(err, spool.Close())
 		}
 		d.open = append(d.open, a)
-		go d.send(f, spool, spouts, lane, a)
+		go d.send(f, newSpoolReader(spool), spouts, lane, a)
 	}
 	*lanes = len(spouts)
 	return os.Remove(spoolFile(f.Source))
 }
 
+// A cadence is how a sensor groups its writes. A write for each reading would cost its device
+// a tenth of a core at 5,000 readings a second. The spout holds back a reading until it is due.
+type cadence struct {
+	gap   time.Duration // the least time between two writes
+	early time.Duration // how long before a reading is due it causes a write
+	ahead time.Duration // a write takes along the readings that are due within this time
+}
+
+var (
+	// A spout on the sensor's own device has each reading in hand before it is due.
+	nearCadence = cadence{gap: 20 * time.Millisecond, early: 10 * time.Millisecond, ahead: 30 * time.Millisecond}
+	// Any other must pay for the link, so a reading leaves when it is due. Those that are under
+	// 0.5 ms apart leave together, each within 0.25 ms of its time.
+	farCadence = cadence{gap: 500 * time.Microsecond, ahead: 250 * time.Microsecond}
+)
+
+// next returns when to write a reading, given when it is due and when the last write began.
+func (c cadence) next(due, last time.Duration) time.Duration { return max(due-c.early, last+c.gap) }
+
+// writeBytes is the size from which a write takes no more readings along.
+const writeBytes = 64 << 10
+
 // send keeps to the schedule. A spout that falls behind gets its readings late,
 // but they still bear the time at which they were due. Those that find the
 // device off or the spout gone count as lost.
-func (d *Device) send(f Feed, spool *os.File, spouts []net.Conn, lane int, a alarm) {
-	defer spool.Close()
-	in := bufio.NewReaderSize(spool, 1<<16)
-	for {
-		h, err := read[header](in)
-		body := make([]byte, h.Length)
-		if err == nil {
-			_, err = io.ReadFull(in, body)
-		}
-		if err != nil {
+func (d *Device) send(f Feed, spool *spoolReader, spouts []net.Conn, lane int, a alarm) {
+	defer spool.close()
+	var batch []byte
+	var last time.Duration
+	_, _, c := d.spout(spouts, lane)
+	for spool.next(lane, len(spouts)); !spool.ended; {
+		if a.sleepUntil(c.next(f.Start+spool.head.Due, last)) != nil {
 			return
 		}
-		if !h.Reading.IsTick() {
-			if h.Reading.N()%len(spouts) != lane {
-				continue
+		last = now()
+		var spout net.Conn
+		var ahead time.Duration
+		spout, ahead, c = d.spout(spouts, lane)
+		isDue := func() bool { return !spool.ended && f.Start+spool.head.Due <= last+c.ahead }
+		for isDue() {
+			for batch = batch[:0]; isDue() && len(batch) < writeBytes; spool.next(lane, len(spouts)) {
+				batch = appendMessage(batch, spool.head, f.Start+ahead, int(f.Size))
 			}
-			body = append(body, bytes.Repeat([]byte(" "), max(0, int(f.Size)-len(body)))...)
-		}
-		h.Due, h.Length = f.Start+h.Due, int32(len(body))
-		if a.sleepUntil(h.Due) != nil {
-			return
-		}
-		d.mu.Lock()
-		spout := spouts[lane] // which a restarted spout replaces
-		h.Due += d.ahead[spout.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()]
-		d.mu.Unlock()
-		if !d.power.off.Load() {
-			_, _ = spout.Write(append(h.appendTo(nil), body...))
+			if !d.power.off.Load() {
+				_, _ = spout.Write(batch)
+			}
 		}
 	}
+}
+
+// spout returns the present reader of a lane, which a restarted spout replaces, how far its clock is ahead, and its cadence.
+func (d *Device) spout(spouts []net.Conn, lane int) (net.Conn, time.Duration, cadence) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	spout := spouts[lane]
+	there := spout.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
+	here := spout.LocalAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
+	if there == here {
+		return spout, 0, nearCadence
+	}
+	return spout, d.ahead[there], farCadence
 }

@@ -105,14 +105,6 @@ func (id ReadingID) Sensor() int { return int(id >> 32 & (1<<20 - 1)) }
 // N returns the reading's number at its sensor.
 func (id ReadingID) N() int { return int(id & (1<<32 - 1)) }
 
-// An envelope precedes the body of a result on its way from a sink.
-type envelope struct {
-	Reading ReadingID
-	Parent  SpanID
-	Sent    time.Duration
-	Length  int32
-}
-
 func read[T any](r io.Reader) (v T, err error) {
 	err = binary.Read(r, binary.BigEndian, &v)
 	return v, err

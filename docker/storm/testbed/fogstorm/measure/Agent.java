@@ -11,6 +11,9 @@ public enum Agent {
     SPANS(7002),
     RESULTS(7003);
 
+    /** The size of a stream's buffer. It is large, so that a busy worker seldom wakes the agent. */
+    public static final int BUFFER_BYTES = 1 << 16;
+
     private final int port;
 
     Agent(int port) {
@@ -26,6 +29,6 @@ public enum Agent {
 
     /** Returns a stream that sends on flush. */
     public static DataOutputStream output(Socket socket) throws IOException {
-        return new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
+        return new DataOutputStream(new BufferedOutputStream(socket.getOutputStream(), BUFFER_BYTES));
     }
 }

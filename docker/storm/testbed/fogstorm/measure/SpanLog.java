@@ -4,6 +4,7 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
 import java.util.Timer;
 import java.util.TimerTask;
 
@@ -12,6 +13,7 @@ final class SpanLog {
     static final SpanLog WORKER = new SpanLog();
 
     private static final long FLUSH_MILLIS = 100;
+    private static final int SPAN_BYTES = 64;
     /** Flags what is no tuple's span, but as long as the JVM has lately spent compiling. */
     private static final int COMPILING = 16;
     /** These flag a note: no tuple's span, but followed by as many bytes as it has children. */
@@ -20,6 +22,7 @@ final class SpanLog {
     static final int USAGE = 128;
 
     private final DataOutputStream out;
+    private final ByteBuffer span = ByteBuffer.allocate(SPAN_BYTES);
     private long compilingMillis;
 
     private SpanLog() {
@@ -37,16 +40,10 @@ final class SpanLog {
     }
 
     synchronized void add(long id, Trace input, long started, long ended, int children, int flags) {
+        span.clear().putLong(input.reading()).putLong(id).putLong(input.parent()).putLong(input.sent()).putLong(input.arrived());
+        span.putLong(started).putLong(ended).putInt(children).putInt(flags);
         try {
-            out.writeLong(input.reading());
-            out.writeLong(id);
-            out.writeLong(input.parent());
-            out.writeLong(input.sent());
-            out.writeLong(input.arrived());
-            out.writeLong(started);
-            out.writeLong(ended);
-            out.writeInt(children);
-            out.writeInt(flags);
+            out.write(span.array());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

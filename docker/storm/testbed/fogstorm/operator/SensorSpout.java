@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.spout.SpoutOutputCollector;
 import org.apache.storm.task.TopologyContext;
@@ -118,7 +119,7 @@ public final class SensorSpout implements ISpout {
         out.writeInt(lane);
         out.writeInt(lanes);
         out.flush();
-        DataInputStream in = new DataInputStream(new BufferedInputStream(socket.getInputStream()));
+        DataInputStream in = new DataInputStream(new BufferedInputStream(socket.getInputStream(), Agent.BUFFER_BYTES));
         in.readByte(); // the sensor's consent
         int feed = readers.size();
         Thread reader = new Thread(() -> receive(socket, in, task, feed), "sensor-" + host);
@@ -136,11 +137,22 @@ public final class SensorSpout implements ISpout {
                 long age = in.readLong();
                 byte[] body = new byte[in.readInt()];
                 in.readFully(body);
+                awaitTime(due);
                 queue.put(new Message(feed, id, time, age, Trace.ofReading(id, due), body));
                 SleepUntilWoken.wake(task);
             }
         } catch (IOException | InterruptedException e) {
             LoggerFactory.getLogger(SensorSpout.class).debug("The feed of {} has ended", name, e);
+        }
+    }
+
+    /** Returns at that time of System.nanoTime. A sensor sends readings ahead, so that it need not wake for each. */
+    private static void awaitTime(long due) throws InterruptedException {
+        for (long left = due - System.nanoTime(); left > 0; left = due - System.nanoTime()) {
+            LockSupport.parkNanos(left);
+            if (Thread.interrupted()) {
+                throw new InterruptedException();
+            }
         }
     }
 
