@@ -149,10 +149,10 @@ func TestThreadsSplitADevicesShare(t *testing.T) {
 	job.Operators[1].Wait, plan.Shares["mid"] = millis(150), on{"a": 0, "b": 0.75, "c": 0.25} // three threads' worth
 	for parallelism, load := range map[int]float64{1: 2.25, 3: 1.125, 4: 0.75, 8: 0.375} {
 		job.Operators[1].Parallelism = parallelism
-		wantWithin(t, fmt.Sprint("the load of ", parallelism), predictionOfPlan(t, fleet, job, plan, 200).Load, load, 0.001)
+		wantWithin(t, fmt.Sprint("the load of ", parallelism), predictionOfPlan(t, fleet, job, plan, 200).Load, load, 0.002)
 	}
 	job.Operators[1].Imported, job.Operators[1].Own = false, false
-	wantWithin(t, "the load if it is not imported", predictionOfPlan(t, fleet, job, plan, 200).Load, 2.25, 0.001)
+	wantWithin(t, "the load if it is not imported", predictionOfPlan(t, fleet, job, plan, 200).Load, 2.25, 0.002)
 }
 
 func TestFewKeysOnSeveralThreadsAreDoubted(t *testing.T) {

@@ -26,6 +26,12 @@ type Prediction struct {
 	Doubts []string
 	// Load is the highest use, 1 being all, of any device's CPU, instance's thread or link's bandwidth.
 	Load float64
+	// Relaxation is how long the slowest queue takes to forget that it began empty: 2σ²/(1-ρ)² for a thread,
+	// a device's CPU or a link, where ρ is its load and σ² the variance that its work gains in a second.
+	// Bursts and windows are cycles, and add nothing to it. Nor does what cannot keep up.
+	Relaxation time.Duration
+	// Flows has one entry for every source and every sink that it reaches, in the job's order.
+	Flows []FlowPrediction
 
 	Cores      map[string]float64 // of the host that each device uses, with Storm's own use
 	Traffic    model.BitRate      // over all links, with Storm's and TCP's framing
@@ -36,14 +42,34 @@ type Prediction struct {
 
 // Percentile returns the latency that a share q of the readings, from 0 to 1, do not exceed.
 func (p Prediction) Percentile(q float64) float64 {
+	return percentile(p.latencies, len(p.Saturated) > 0, q)
+}
+
+// A FlowPrediction is the part of a prediction that is about one source and one
+// sink. Its latency runs to a reading's last result at that sink, or to the delivery of that.
+type FlowPrediction struct {
+	Source, Sink string
+	// Rate counts samples in a second: the source's readings that have a result at
+	// the sink, and the ends of the timed windows that it feeds and that have one there.
+	Rate float64
+
+	saturated bool
+	latencies []float64 // ascending
+}
+
+// Percentile returns the latency that a share q of the flow's samples, from 0 to 1, do not exceed.
+// It is infinite if anything in the job saturates, and NaN if no sample was followed.
+func (f FlowPrediction) Percentile(q float64) float64 { return percentile(f.latencies, f.saturated, q) }
+
+func percentile(ascending []float64, saturated bool, q float64) float64 {
 	switch {
-	case len(p.Saturated) > 0:
+	case saturated:
 		return math.Inf(1)
-	case len(p.latencies) == 0 || math.IsNaN(q):
+	case len(ascending) == 0 || math.IsNaN(q):
 		return math.NaN()
 	}
-	rank := math.Ceil(min(max(q, 0), 1) * float64(len(p.latencies)))
-	return p.latencies[max(int(rank), 1)-1]
+	rank := math.Ceil(min(max(q, 0), 1) * float64(len(ascending)))
+	return ascending[max(int(rank), 1)-1]
 }
 
 // PredictOptions tunes a prediction. The zero value is ready to use.
@@ -62,7 +88,13 @@ type PredictOptions struct {
 // ErrBlocked says that a placement cannot run, as it needs two devices to talk that cannot.
 var ErrBlocked = errors.New("the placement needs a blocked link")
 
+// ErrTooLarge says that a job has more tuples at once than a prediction can follow in bounded time and memory.
+var ErrTooLarge = flow.ErrTooLarge
+
 const (
+	// longestRelaxation, in ms, is about 30 years, and fits a time.Duration.
+	longestRelaxation = 1e12
+
 	defaultReadings = 4000
 	leastCap        = 0.05
 )
@@ -156,13 +188,17 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 		return Prediction{}, errors.New("no source has a rate, so there is nothing to predict; give one, or measure it with 'fogstorm profile'")
 	}
 	l.Duration = max(opts.Duration, 0)
-	out := flow.Follow(l, cmp.Or(max(opts.Readings, 0), defaultReadings))
-	if err := blockedError(out.Blocked); err != nil {
+	out, err := flow.Follow(l, cmp.Or(max(opts.Readings, 0), defaultReadings))
+	if err := cmp.Or(err, blockedError(out.Blocked)); err != nil {
 		return Prediction{}, err
 	}
 	p := Prediction{
 		Saturated: out.Saturated, Doubts: append(ImportDoubts(l.Job), out.Doubts...), Load: out.Highest,
 		Traffic: out.Traffic, Cores: map[string]float64{}, latencies: out.Latencies,
+		Relaxation: time.Duration(min(out.Relaxation, longestRelaxation) * float64(time.Millisecond)),
+	}
+	for _, f := range out.Flows {
+		p.Flows = append(p.Flows, FlowPrediction{f.Source, f.Sink, f.Rate(), len(out.Saturated) > 0, f.Latencies})
 	}
 	if p.Mean, p.P50, p.P99 = p.Percentile(0.5), p.Percentile(0.5), p.Percentile(0.99); len(p.latencies) > 0 {
 		p.Mean = stat.Mean(p.latencies, nil)

@@ -142,7 +142,6 @@ func TestBurstsThatClearAreNoOverload(t *testing.T) {
 			if wantDoubt(t, p, ""); math.Abs(p.Load-0.5) > 0.01 {
 				t.Errorf("the load is %v, want a half", p.Load)
 			}
-			wantDoubt(t, predictionWith(t, fleet, job, plan, PredictOptions{Duration: time.Second, Readings: 100}), "sees only part")
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -243,7 +244,12 @@ func TestPredictIsBoundedBelow(t *testing.T) {
 		mid.Work, mid.Selectivity = time.Duration(power("work", 3, 10)), power("selectivity", -6, 3)
 		fleet.Devices[1].CPU, fleet.Devices[1].Speed = power("cpu", -1, 1), power("speed", -0.3, 0.3)
 
-		p := predictionOfPlan(t, fleet, job, plan, 50)
+		p, err := Predict(fleet, job, plan, PredictOptions{Readings: 50})
+		if errors.Is(err, ErrTooLarge) && float64(in.Batch)*max(mid.Selectivity, model.Millis(mid.Work)) > 9e5 {
+			return
+		} else if err != nil {
+			t.Fatal(err)
+		}
 		if least := 40 + model.Millis(mid.Work)*fleet.Devices[1].Stretch(); p.Percentile(0) < least || p.P50 > p.P99 {
 			t.Fatalf("the fastest is %v, the median %v and the p99 %v; the least possible is %v", p.Percentile(0), p.P50, p.P99, least)
 		}

@@ -44,10 +44,13 @@ func (s *simulation) startSensors() {
 		if sch.gap = float64(source.Batch) / sensor.rate; len(s.sensors) > 1 {
 			sch.gap *= 1 + drift*float64(i)/float64(len(s.sensors)-1)
 		}
-		if source.Feed.Arrivals == model.RecordedArrivals {
+		switch {
+		case source.Feed.Arrivals == model.RecordedArrivals:
 			s.replay(i)
-		} else {
+		case i == 0 || s.sensors[i-1].source != sensor.source: // every source is seen, however seldom it sends
 			sch.clock = min(sch.gap, s.span.length) * s.fates.Float64()
+		default:
+			sch.clock = sch.gap * s.fates.Float64()
 		}
 		s.awaitBatch(i)
 	}
@@ -57,6 +60,9 @@ func (s *simulation) startSensors() {
 func (s *simulation) feed(i int) {
 	sensor, sch := &s.sensors[i], &s.schedules[i]
 	source := &s.operators[sensor.source]
+	if !s.spend(source.Batch * tupleSteps) {
+		return
+	}
 	for range source.Batch {
 		spout := s.first[sensor.source] + sensor.spouts[sch.fed%len(sensor.spouts)]
 		s.readings = append(s.readings, reading{due: s.now, size: source.size, sensor: int32(i), key: int32(sch.fed % sensor.keys)})

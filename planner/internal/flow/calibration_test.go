@@ -66,7 +66,7 @@ func (c calibration) predict(results int) (latencies, cores []float64) {
 		}
 		l.Instances = append(l.Instances, instances)
 	}
-	out := Follow(l, results)
+	out, _ := Follow(l, results) // none is too large
 	for _, percent := range percentiles {
 		if len(out.Latencies) > 0 {
 			latencies = append(latencies, out.Latencies[len(out.Latencies)*percent/100])

@@ -46,6 +46,8 @@ type cost struct{ tuple, wake float64 }
 const (
 	workerMemory = 200 // MiB that a device's JVMs hold at the least
 
+	timerSlack = 0.05 // by which Linux lets a sleep run over
+
 	stormFraming  = 62 // bytes around a tuple between workers
 	socketFraming = 28 // bytes around a reading from a sensor, or a delivered result
 	packetFraming = 52 // bytes of TCP and IP around each segment

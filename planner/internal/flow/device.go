@@ -50,7 +50,7 @@ func (s *simulation) advance(d *device) {
 			d.nextChore = d.at + s.choreGap()
 		}
 	}
-	for {
+	for s.spend(len(d.running) / tupleSteps) {
 		until := min(s.now, d.periodEnd)
 		d.spared += d.timers * (until - d.at - d.run(until-d.at))
 		if d.at = until; until < d.periodEnd {

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-
-	"fogstorm/planner/model"
 )
 
 const (
@@ -78,8 +76,6 @@ func (s *simulation) spanDoubts(samples, wanted int) (doubts []string) {
 	}
 	if s.span.cycle > s.span.length {
 		doubts = append(doubts, fmt.Sprintf("a source's pace repeats after %.4g s, of which only %.4g s were followed", s.span.cycle/1000, s.span.length/1000))
-	} else if s.Duration > 0 && s.span.cycle > model.Millis(s.Duration) {
-		doubts = append(doubts, fmt.Sprintf("a source's pace repeats after %.4g s, so a trial of %v sees only part of what is predicted", s.span.cycle/1000, s.Duration))
 	}
 	if s.span.traced > 1.5*s.span.lap {
 		doubts = append(doubts, fmt.Sprintf("the links' traces are long, and were replayed at %.1f times their speed", s.span.traced/s.span.lap))

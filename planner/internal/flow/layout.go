@@ -62,6 +62,8 @@ type operator struct {
 	routes map[int][]float64
 	shares []float64
 
+	in, out stream
+
 	keying   keying
 	splitter int     // the operator whose parts of readings it gets, or -1
 	held     float64 // mean keys in a timed window
@@ -72,6 +74,14 @@ func (o *operator) route(from int) []float64 {
 		return o.routes[from]
 	}
 	return o.shares
+}
+
+// sleep returns how long a thread sleeps for each tuple.
+func (o *operator) sleep() float64 {
+	if o.Wait == 0 {
+		return 0
+	}
+	return model.Millis(o.Wait) + timerSlack
 }
 
 // evenUnlessKnown gives the instances equal shares if they have none, and reports whether it did.
@@ -107,6 +117,7 @@ func newGraph(l Layout) *graph {
 		} else {
 			g.connectInputs(i)
 		}
+		g.connectNoise(op)
 	}
 	g.connectWindows()
 	return g

@@ -15,6 +15,8 @@ type Load struct {
 	Traffic   model.BitRate
 	Highest   float64  // use, 1 being all, of any device's CPU, instance's thread or link's bandwidth
 	Saturated []string // the worst first
+	// Relaxation is the longest time, in ms, that a queue which keeps up takes to forget how it began.
+	Relaxation float64
 }
 
 // A pair is the two ends of a link.
@@ -28,8 +30,9 @@ type budget struct {
 	hasChore []bool    // the device runs a worker
 	messages map[pair]float64
 	bytes    map[pair]float64
-	tightest demand // of threads and links
-	acked    demand // of uplinks and downlinks, with acknowledgements
+	variance map[pair]float64 // of the bytes
+	tightest demand           // of threads and links
+	acked    demand           // of uplinks and downlinks, with acknowledgements
 }
 
 // A demand is the use of something, 1 being all of it.
@@ -39,11 +42,17 @@ type demand struct {
 }
 
 // An access is what a device's uplink or downlink carries.
-type access struct{ data, acks model.BitRate }
+type access struct {
+	data, acks model.BitRate
+	variance   float64 // of the data's bytes
+}
 
 func newBudget(g *graph) *budget {
 	n := len(g.Fleet.Devices)
-	b := &budget{g, make([]float64, n), make([]float64, n), make([]bool, n), map[pair]float64{}, map[pair]float64{}, demand{}, demand{}}
+	b := &budget{
+		graph: g, work: make([]float64, n), timers: make([]float64, n), hasChore: make([]bool, n),
+		messages: map[pair]float64{}, bytes: map[pair]float64{}, variance: map[pair]float64{},
+	}
 	for _, s := range g.sensors {
 		op := &g.operators[s.source]
 		if op.Own {
@@ -100,6 +109,7 @@ func (b *budget) transfer(p pair, rate float64, op *operator, send cost, framing
 	if p.from != p.to && rate > 0 {
 		b.messages[p] += rate / max(op.burst, op.held)
 		b.bytes[p] += rate * (op.size + framing)
+		b.variance[p] += op.out.variance(rate) * (op.size + framing) * (op.size + framing)
 	}
 }
 
@@ -119,7 +129,11 @@ func (b *budget) load() Load {
 			b.tightest = demand{use, needs(what(), use, of)}
 		}
 	}
-	held := b.memory()
+	// A queue's work has a variance, and the queue gets through so much of it in a millisecond.
+	relax := func(use, variance, pace float64) {
+		l.Relaxation = max(l.Relaxation, relaxation(use, variance/(pace*pace)))
+	}
+	held, variances := b.memory(), b.workVariances()
 	for u, d := range b.Fleet.Devices {
 		if use := (held[u] + workerMemory) / d.Memory.MiB(); held[u] > 0 && d.Memory > 0 && use >= 1 {
 			note(use, func() string { return "device " + d.Name }, "its memory")
@@ -129,6 +143,7 @@ func (b *budget) load() Load {
 		}
 		// Timers stop while a device is paused, so a full one may yet keep up.
 		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()+resuming*b.Overhead/model.Millis(model.CapPeriod(u)))
+		relax(least/d.Cap(), variances[u], d.Cap())
 		if l.Cores[u] += b.timers[u]; least >= d.Cap() {
 			note(l.Cores[u]/d.Cap(), func() string { return "device " + d.Name }, "its CPU")
 		} else {
@@ -138,7 +153,9 @@ func (b *budget) load() Load {
 	for i := range b.operators {
 		op := &b.operators[i]
 		for k, in := range b.Instances[i] {
-			busy := op.rates[k] * (b.cpuTime(op, in)*b.Fleet.Devices[in.Device].Stretch() + model.Millis(op.Wait))
+			each := b.cpuTime(op, in)*b.Fleet.Devices[in.Device].Stretch() + op.sleep()
+			busy := op.rates[k] * each
+			relax(busy, op.in.variance(op.rates[k]), 1/each)
 			note(busy, func() string { return op.Name + " on " + b.Fleet.Devices[in.Device].Name }, "its one thread")
 		}
 	}
@@ -156,8 +173,10 @@ func (b *budget) load() Load {
 			acks := bits(b.packets(p) * packetFraming * acksPerPacket)
 			up[from].data, down[to].data = up[from].data+full, down[to].data+full
 			up[to].acks, down[from].acks = up[to].acks+acks, down[from].acks+acks
+			up[from].variance, down[to].variance = up[from].variance+b.variance[p], down[to].variance+b.variance[p]
 			if bandwidth := b.Fleet.Links[from][to].Bandwidth; bandwidth > 0 {
 				note(float64(full/bandwidth), link, "its bandwidth")
+				relax(float64(full/bandwidth), b.variance[p], float64(bandwidth/bits(1)))
 			}
 			note(float64(full/lossyLimit(b.Fleet, p)), link, "what TCP can carry at its loss")
 		}
@@ -169,6 +188,7 @@ func (b *budget) load() Load {
 			}
 			what := func() string { return "the " + side + " of " + d.Name }
 			note(float64(a.data/bandwidth), what, "its bandwidth")
+			relax(float64(a.data/bandwidth), a.variance, float64(bandwidth/bits(1)))
 			if use := float64((a.data + a.acks) / bandwidth); a.acks > bandwidth/10 && use > b.acked.use {
 				b.acked = demand{use, what()}
 			}

@@ -13,6 +13,7 @@ import (
 type Outcome struct {
 	Load
 	Latencies []float64 // in ms, ascending; none if anything saturates
+	Flows     []Flow
 	Doubts    []string
 	// Blocked says which devices would have to talk, and cannot. Nothing else is then set.
 	Blocked string
@@ -28,6 +29,9 @@ type simulation struct {
 	first    []int // each operator's first thread
 	links    []*link
 	readings []reading
+	results  [][]result // by sink, in the order of time
+
+	stepsLeft int
 
 	span      span
 	schedules []schedule       // by sensor
@@ -51,20 +55,26 @@ type reading struct {
 const noSensor = -1
 
 // Follow sends readings through the layout until about that many have a result.
-// The same arguments give the same outcome.
-func Follow(l Layout, results int) Outcome {
+// The same arguments give the same outcome. The only error is [ErrTooLarge].
+func Follow(l Layout, results int) (Outcome, error) {
 	g := newGraph(l)
 	if blocked := g.blocked(); blocked != "" {
-		return Outcome{Blocked: blocked}
+		return Outcome{Blocked: blocked}, nil
 	}
 	b := newBudget(g)
-	out := Outcome{Load: b.load()}
+	out := Outcome{Load: b.load(), Flows: g.flows()}
 	if len(out.Saturated) > 0 {
-		return out
+		return out, nil
+	}
+	if err := g.checkBatches(); err != nil {
+		return Outcome{}, err
 	}
 	s := newSimulation(b, out.Cores)
-	s.span = b.newSpan(results)
-	s.run()
+	s.span = b.newSpan(results, out.Flows, out.Relaxation)
+	s.stepsLeft = max(stepsAllowed, 5*tupleSteps*mostTuples*results)
+	if s.run(); s.stepsLeft < 0 {
+		return Outcome{}, errExhausted
+	}
 	length := s.span.length
 	for u, d := range s.devices { // now with the waking of threads
 		out.Cores[u] += max(0, d.used/length-b.work[u]) + d.timers - b.timers[u]
@@ -72,20 +82,16 @@ func Follow(l Layout, results int) Outcome {
 	if u := b.fullest(out.Cores); b.use(out.Cores, u) > 1 && s.backlogGrew(length) {
 		out.Highest = b.use(out.Cores, u)
 		out.Saturated = []string{needs("device "+l.Fleet.Devices[u].Name, out.Highest, "its CPU")}
-		return out
+		return out, nil
 	}
 	for u, d := range l.Fleet.Devices {
 		out.Cores[u] = min(out.Cores[u]-s.devices[u].spared/length, d.Cap())
 		out.Highest = max(out.Highest, min(b.use(out.Cores, u), nearlyFull))
 	}
-	for _, r := range s.readings {
-		if r.end > 0 && r.due >= s.span.settled {
-			out.Latencies = append(out.Latencies, r.end-r.due)
-		}
-	}
-	slices.Sort(out.Latencies)
+	out.Latencies = s.latencies()
+	s.fillFlows(out.Flows)
 	out.Doubts = slices.Concat(b.doubts(out.Cores), s.taskDoubts(), s.spanDoubts(len(out.Latencies), results))
-	return out
+	return out, nil
 }
 
 // backlogGrew reports whether the slowest tenth of the readings grew later in
@@ -111,7 +117,7 @@ func (s *simulation) backlogGrew(length float64) bool {
 func newSimulation(b *budget, use []float64) *simulation {
 	n := len(b.Fleet.Devices)
 	s := &simulation{
-		budget: b, devices: make([]device, n), links: make([]*link, n*n),
+		budget: b, devices: make([]device, n), links: make([]*link, n*n), results: make([][]result, len(b.operators)),
 		schedules: make([]schedule, len(b.sensors)), states: make([]state, len(b.operators)), ticks: map[[2]int32]int{},
 		random: rand.New(rand.NewPCG(1, 1)), fates: rand.New(rand.NewPCG(1, 2)), chores: rand.New(rand.NewPCG(1, 3)),
 		costs: logNormal(spread), handovers: logNormal(handoverSpread),
@@ -155,7 +161,7 @@ func (s *simulation) run() {
 	s.readings = make([]reading, 0, int(1.05*rate*s.span.length))
 	s.startSensors()
 	s.awaitWindows()
-	for len(s.agenda) > 0 {
+	for len(s.agenda) > 0 && s.spend(1) {
 		e := s.agenda.next()
 		switch s.now = e.at; e.what {
 		case due:

@@ -9,8 +9,13 @@ import (
 const (
 	// settling is the share of readings, at the start, that meet queues still empty and do not count.
 	settling = 0.05
-	// mostTuples bounds the time that a prediction takes, as a multiple of the readings asked for.
-	mostTuples = 250
+	// Each flow is followed for this share of the readings asked for, however rare it is.
+	flowShare = 0.1
+	// A queue is followed for so many of its relaxation times, for each reading asked for.
+	// The standard error of its mean over n of them is about 1/√n.
+	relaxations = 0.05
+	// longestSpan is about 30 years. Beyond it the clock would be too coarse.
+	longestSpan = 1e12
 	// Windows give few samples for their tuples. They are followed for
 	// windowTuples times the readings asked for, or until there are enoughWindows.
 	windowTuples, enoughWindows = 15, 30
@@ -30,9 +35,9 @@ type span struct {
 	windowScale float64 // factor on the times at which windows end
 }
 
-// newSpan is long enough for that many results, for enough batches of each sensor,
-// for the quota's periods and chores to even out, and for whole cycles of what repeats.
-func (b *budget) newSpan(results int) span {
+// newSpan is long enough for that many results, for enough of each flow and enough batches of each sensor,
+// for queues, the quota's periods and chores to even out, and for whole cycles of what repeats.
+func (b *budget) newSpan(results int, flows []Flow, relaxation float64) span {
 	sp := span{traced: b.traced(), windowScale: 1}
 	var fruitful, longestGap, bursts float64
 	chances, batches := b.Job.ResultChances(), 20.0
@@ -47,13 +52,18 @@ func (b *budget) newSpan(results int) span {
 		}
 	}
 	tuples := b.tuples()
-	wanted, most := float64(results)/min(fruitful, 1), mostTuples*float64(results)/tuples
+	wanted, most := float64(results)/min(fruitful, 1), min(mostTuples*float64(results)/tuples, longestSpan)
 	if len(b.windows) > 0 {
 		longest := model.Millis(b.windows[len(b.windows)-1].length)
 		wanted = float64(results) / min(fruitful+b.Job.WindowRate()/1000, 1)
 		wanted = max(2*longest, min(wanted, max(enoughWindows*longest, windowTuples*float64(results)/tuples)))
 	}
-	counted := min(max(wanted, batches*longestGap, bursts), most)
+	for _, f := range flows {
+		if f.Readings > 0 {
+			wanted = max(wanted, flowShare*float64(results)*1000/f.Readings)
+		}
+	}
+	counted := min(max(wanted, batches*longestGap, bursts, relaxations*float64(results)*relaxation), most)
 	if sp.traced > 0 {
 		counted = whole(counted, sp.traced*(1+skew), most)
 	}
@@ -78,22 +88,6 @@ func whole(time, period, most float64) float64 {
 		return most
 	}
 	return period * min(math.Ceil(time/period), math.Floor(most/period))
-}
-
-// tuples returns the rate of all that are handled.
-func (g *graph) tuples() (rate float64) {
-	for i := range g.operators {
-		op := &g.operators[i]
-		for _, in := range op.rates {
-			if rate += in; len(op.children) == 0 {
-				rate += in * op.Selectivity
-			}
-		}
-	}
-	for _, w := range g.windows {
-		g.eachTick(w, func(int, bool, int, int) { rate += 1 / model.Millis(w.length) })
-	}
-	return rate
 }
 
 // traced returns how much is replayed of the traces of the links in use, or zero if none has one.

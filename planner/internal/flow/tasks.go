@@ -27,7 +27,7 @@ func (s *simulation) execute(t *thread, tu tuple) {
 	case tu.port == tick:
 		s.tick(t, tu.reading)
 	case op.Task.Split:
-		for part := range op.copies(tu.reading, op.Selectivity) {
+		for part, parts := 0, op.copies(tu.reading, op.Selectivity); part < parts && s.spend(1); part++ {
 			s.emit(t, tu.reading, uint16(part))
 		}
 	case op.Task.Kind == model.Join:
@@ -50,7 +50,7 @@ func (s *simulation) execute(t *thread, tu tuple) {
 		if op.Stays() {
 			s.readings[tu.reading].due = s.now
 		}
-		for range copies {
+		for n := 0; n < copies && s.spend(1); n++ {
 			if op.Own && copies > 1 { // they differ, as the words of a sentence do, and so do their keys
 				tu.part = uint16(s.fates.Uint32())
 			}

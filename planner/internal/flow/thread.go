@@ -56,7 +56,7 @@ func (s *simulation) begin(t *thread, woken bool) {
 	switch t.role {
 	case executor:
 		if own = executing; tu.port != tick {
-			sleep = model.Millis(t.operator.Wait)
+			sleep = t.operator.sleep()
 		}
 	case feeder:
 		own = sensing
@@ -115,7 +115,7 @@ func (s *simulation) finish(t *thread) {
 	case tu.to >= 0:
 		s.push(&s.threads[tu.to], tu)
 	default:
-		s.readings[tu.reading].end = s.now
+		s.conclude(tu.reading, int(tu.port))
 	}
 	if t.head++; t.head < len(t.queue) {
 		s.begin(t, false)
@@ -183,6 +183,9 @@ func (s *simulation) emit(t *thread, reading int32, part uint16) {
 		if op.uneven {
 			copies, before = model.Copies(op.takes[i], before, draw), before+op.takes[i]
 		}
+		if !s.spend(copies * tupleSteps) {
+			return
+		}
 		for range copies {
 			tu := tuple{reading: reading, to: int32(s.first[child]), part: part, port: op.ports[i]}
 			if k := &s.operators[child].keying; k.stretches != nil {
@@ -193,10 +196,13 @@ func (s *simulation) emit(t *thread, reading int32, part uint16) {
 			s.pass(t, tu)
 		}
 	}
+	if len(op.children) == 0 && !s.spend(tupleSteps) {
+		return
+	}
 	if op.deliver >= 0 {
 		s.push(&s.threads[t.device.delivering], tuple{reading: reading, to: ^int32(op.deliver), port: int16(op.index)})
 	} else if len(op.children) == 0 {
-		s.readings[reading].end = s.now
+		s.conclude(reading, op.index)
 	}
 }
 

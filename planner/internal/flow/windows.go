@@ -118,7 +118,7 @@ func (s *simulation) tick(t *thread, end int32) {
 		return
 	}
 	if delete(s.ticks, seen); op.Timed() && op.Task.Window.Time == w.length {
-		for key := range op.copies(end, op.held) {
+		for key, keys := 0, op.copies(end, op.held); key < keys && s.spend(1); key++ {
 			if s.holder(&op.keying, tuple{reading: end, part: uint16(key)}) == instance {
 				s.emit(t, end, uint16(key))
 			}
