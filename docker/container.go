@@ -22,7 +22,7 @@ const minQuota = 1000
 
 var logConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "20m"}}
 
-// A Spec describes a container. It starts without a CPU cap.
+// A Spec describes a container. It starts without a CPU cap, in the run's shield.
 type Spec struct {
 	Name    string // its host name, and its name on the network
 	Image   string
@@ -35,6 +35,8 @@ type Spec struct {
 
 	// Shaper lets it add TUN devices to other containers, and run ahead of them.
 	Shaper bool
+	// Cgroups gives it the run's shield; see [OwnShield].
+	Cgroups bool
 }
 
 // A Container is a started container.
@@ -45,7 +47,11 @@ type Container struct {
 
 	engine *Engine
 	id     string
+	parent string // of its cgroup; "" is the engine's own
 }
+
+// ID returns the engine's id of the container.
+func (c *Container) ID() string { return c.id }
 
 func (e *Engine) name(name string) string { return "fogstorm-" + e.owner + "-" + name }
 
@@ -56,19 +62,25 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*cleanupTime) // as in CreateNetwork
 	defer cancel()
+	shield, err := e.enterShield(ctx, spec.Image)
+	if err != nil {
+		return nil, err
+	}
+	config := &container.Config{Hostname: spec.Name, Image: spec.Image, Cmd: spec.Command, Env: spec.Env, Labels: e.labels()}
 	host := &container.HostConfig{
 		NetworkMode: container.NetworkMode(spec.Network),
 		DNS:         spec.DNS,
 		Init:        &spec.Init,
 		LogConfig:   logConfig,
-		Resources:   container.Resources{Memory: spec.Memory, MemorySwap: spec.Memory},
+		Resources:   container.Resources{Memory: spec.Memory, MemorySwap: spec.Memory, CgroupParent: shield.Parent()},
 	}
 	if spec.Shaper {
 		allowShaping(host)
 	}
-	created, err := e.api.ContainerCreate(ctx,
-		&container.Config{Hostname: spec.Name, Image: spec.Image, Cmd: spec.Command, Env: spec.Env, Labels: e.labels()},
-		host,
+	if spec.Cgroups {
+		allowCgroups(config, host, shield)
+	}
+	created, err := e.api.ContainerCreate(ctx, config, host,
 		&network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{spec.Network: {Aliases: []string{spec.Name}}}},
 		nil, e.name(spec.Name))
 	if err == nil {
@@ -77,7 +89,7 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting container %s: %w", spec.Name, err)
 	}
-	c := &Container{Name: spec.Name, engine: e, id: created.ID}
+	c := &Container{Name: spec.Name, engine: e, id: created.ID, parent: shield.Parent()}
 	state, err := e.api.ContainerInspect(ctx, c.id)
 	if err != nil {
 		return nil, err

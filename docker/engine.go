@@ -41,6 +41,7 @@ type Engine struct {
 	lock    *os.File
 	private *privateEngine // nil when the engine is not ours
 	say     func(string)
+	shield  shieldUse
 
 	// One of these keeps other runs off: the lock for a private engine, the lease for any other.
 	machineLock *os.File
@@ -194,14 +195,14 @@ func (e *Engine) ours() filters.Args {
 	return filters.NewArgs(filters.Arg("label", ownerLabel+"="+e.owner))
 }
 
-// Sweep removes every container and network of ours. If the engine has stopped
+// Sweep removes every container and network of ours, and our shield. If the engine has stopped
 // or restarted since the last call, it does what it can, and fails to say so.
 func (e *Engine) Sweep() error {
 	if e.abandoned {
 		return nil
 	}
 	if e.intact() {
-		return e.sweep(e.ours())
+		return e.sweepOurs()
 	}
 	lost := fmt.Errorf("the Docker engine at %s stopped or restarted, or its container %s was removed; see that it stays up ('journalctl -u docker' may say why it did not)", e.Address(), leaseName)
 	var err error
@@ -217,7 +218,12 @@ func (e *Engine) Sweep() error {
 	if e.abandoned = err != nil; e.abandoned {
 		return errors.Join(lost, fmt.Errorf("the next run on that engine cleans up after this one, as %w", err))
 	}
-	return errors.Join(lost, e.sweep(e.ours()))
+	return errors.Join(lost, e.sweepOurs())
+}
+
+func (e *Engine) sweepOurs() error {
+	defer e.removeShield()
+	return e.sweep(e.ours())
 }
 
 // intact reports whether the engine still answers, and is still ours alone.

@@ -166,6 +166,7 @@ type Trial struct {
 
 	Hops    []Hop        `json:"hops"`
 	Host    HostLoad     `json:"host"`
+	Harm    *Harm        `json:"harm,omitempty"` // nil if the host was not watched, as under --attach
 	Shaper  Lateness     `json:"shaper"`
 	Hosts   []HostTrial  `json:"hosts,omitempty"` // if there are several; Host and Shaper then have the worst of each figure
 	Devices []DeviceLoad `json:"devices"`         // those that were started
@@ -224,6 +225,10 @@ type HostLoad struct {
 	Busy      float64 `json:"busy"`
 	Steal     float64 `json:"steal"`
 	Saturated float64 `json:"saturated"` // share of the time in which it, or a core that devices share, was next to never idle
+
+	// These are zero in older folders.
+	Fleet   float64 `json:"fleet"`   // of Busy, what the run's own containers took
+	Crowded float64 `json:"crowded"` // of Saturated, the time in which they took most of what was full
 }
 
 // Lateness is how long after they were due the shaper released packets.

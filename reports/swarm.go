@@ -39,7 +39,7 @@ type FastLink struct {
 type HostTrial struct {
 	Name       string   `json:"name"`
 	Load       HostLoad `json:"load"`
-	Other      float64  `json:"other_cores"` // that went to neither its devices nor its shaper
+	Other      float64  `json:"other_cores"` // that went to none of the run's containers
 	Shaper     Lateness `json:"shaper"`
 	ClockAhead float64  `json:"clock_ahead_ms"` // of the first host's, at the end; its times are corrected for that
 	ClockError float64  `json:"clock_error_ms"` // the most that a correction can have been off
@@ -58,7 +58,10 @@ const notedClockError = 0.5
 // SetHosts records each host's part, and the worst of each figure as the trial's own.
 func (t *Trial) SetHosts(hosts []HostTrial) {
 	for _, h := range hosts {
-		t.Host = HostLoad{max(t.Host.Busy, h.Load.Busy), max(t.Host.Steal, h.Load.Steal), max(t.Host.Saturated, h.Load.Saturated)}
+		t.Host = HostLoad{
+			Busy: max(t.Host.Busy, h.Load.Busy), Steal: max(t.Host.Steal, h.Load.Steal), Saturated: max(t.Host.Saturated, h.Load.Saturated),
+			Fleet: max(t.Host.Fleet, h.Load.Fleet), Crowded: max(t.Host.Crowded, h.Load.Crowded),
+		}
 		s := t.Shaper
 		t.Shaper = Lateness{
 			Packets: s.Packets + h.Shaper.Packets, Lost: s.Lost + h.Shaper.Lost,
@@ -78,7 +81,7 @@ func (t Trial) swarmFault() string {
 		}
 	}
 	for _, h := range t.Hosts {
-		alone := Trial{Host: h.Load, Shaper: Lateness{Busy: h.Shaper.Busy}}.HostFault()
+		alone := t.loadFault(h.Load, h.Shaper.Busy)
 		switch {
 		case alone != "":
 			return "on " + h.Name + ", " + alone

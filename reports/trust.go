@@ -29,18 +29,14 @@ const shareTolerance = 0.02
 
 // HostFault says why the host's load makes the trial void, or returns "".
 func (t Trial) HostFault() string {
-	if fault := t.swarmFault(); fault != "" {
-		return fault
+	fault := t.swarmFault()
+	if t.Hosts == nil {
+		fault = cmp.Or(fault, t.loadFault(t.Host, t.Shaper.Busy))
 	}
+	fault = cmp.Or(fault, t.Harm.fault())
 	switch {
-	case t.Host.Steal > maxSteal:
-		return fmt.Sprintf("the hypervisor took %s of the host's CPU time (the limit is %s)", Figure(t.Host.Steal).percent(), Figure(maxSteal).percent())
-	case t.Host.Busy > maxBusy:
-		return fmt.Sprintf("the host was overloaded: its cores were %s busy (the limit is %s)", Figure(t.Host.Busy).percent(), Figure(maxBusy).percent())
-	case t.Host.Saturated > maxSaturated:
-		return fmt.Sprintf("the host, or one of its cores, was overloaded for %s of the time (the limit is %s)", Figure(t.Host.Saturated).percent(), Figure(maxSaturated).percent())
-	case t.Shaper.Busy > maxShaperBusy:
-		return fmt.Sprintf("the links carried more than the shaper can: it was %s busy (the limit is %s)", Figure(t.Shaper.Busy).percent(), Figure(maxShaperBusy).percent())
+	case fault != "":
+		return fault
 	case t.Shaper.P99 > maxLateP99:
 		return fmt.Sprintf("the host kept the shaper waiting: 1%% of packets were over %.1f ms late (the limit is %g ms)", t.Shaper.P99, maxLateP99)
 	case len(t.EventLags) > 0 && slices.Max(t.EventLags) > maxEventLag:
@@ -49,17 +45,42 @@ func (t Trial) HostFault() string {
 	return ""
 }
 
-// sharedHost reports whether the host was over half busy, with over half a core
-// going to neither the devices nor the shaper. Nimbus and the driver take a tenth.
+// FleetFills is the share of a full host, or of a full core, from which the fleet itself is taken to have filled it.
+const FleetFills = 0.70
+
+// loadFault says why the load on one host makes the trial void, or returns "". Behind a
+// shield, other programs may fill the host: they count only by the harm that they did.
+func (t Trial) loadFault(load HostLoad, shaperBusy float64) string {
+	busy, saturated := load.Busy, load.Saturated
+	if t.Harm.shielded() {
+		saturated = load.Crowded
+		if load.Fleet <= FleetFills {
+			busy = load.Fleet
+		}
+	}
+	switch {
+	case load.Steal > maxSteal:
+		return fmt.Sprintf("the hypervisor took %s of the host's CPU time (the limit is %s)", Figure(load.Steal).percent(), Figure(maxSteal).percent())
+	case busy > maxBusy:
+		return fmt.Sprintf("the host was overloaded: its cores were %s busy (the limit is %s)", Figure(busy).percent(), Figure(maxBusy).percent())
+	case saturated > maxSaturated:
+		return fmt.Sprintf("the host, or one of its cores, was overloaded for %s of the time (the limit is %s)", Figure(saturated).percent(), Figure(maxSaturated).percent())
+	case shaperBusy > maxShaperBusy:
+		return fmt.Sprintf("the links carried more than the shaper can: it was %s busy (the limit is %s)", Figure(shaperBusy).percent(), Figure(maxShaperBusy).percent())
+	}
+	return ""
+}
+
+// sharedHost reports whether the host was over half busy, with over half a core going to other programs. The driver takes a tenth.
 func (t Trial) sharedHost(cores int) bool {
 	if t.Hosts != nil {
 		return slices.ContainsFunc(t.Hosts, func(h HostTrial) bool { return h.Load.Busy > 0.5 && h.Other > 0.5 })
 	}
-	other := t.Host.Busy*float64(cores) - t.Shaper.Busy
+	own := t.Shaper.Busy // older folders have no more of the fleet's use than this and the devices'
 	for _, d := range t.Devices {
-		other -= d.CPU
+		own += d.CPU
 	}
-	return t.Host.Busy > 0.5 && other > 0.5
+	return t.Host.Busy > 0.5 && t.Host.Busy*float64(cores)-max(own, t.Host.Fleet*float64(cores)) > 0.5
 }
 
 // Excess returns how much longer the round trip measured than declared, in ms.
@@ -195,7 +216,7 @@ func (r Result) trialDoubts(cores int) []string {
 			note("other work took a good part of a busy host, which may have added a few milliseconds")
 		case t.Status == OK && t.Host.Steal > notedSteal:
 			note(fmt.Sprintf("the hypervisor took over %s of the host's CPU time, which may have raised the latency", Figure(notedSteal).percent()))
-		case t.Status == OK && t.Host.Saturated > 0:
+		case t.Status == OK && (t.Host.Crowded > 0 || t.Host.Saturated > 0 && !t.Harm.shielded()):
 			note("the host had no idle core for a moment, which may have raised the p99")
 		}
 		if len(t.Violations) > 0 && r.Drawn && t.Status != Void {

@@ -112,7 +112,7 @@ func (b *bed) listens(d *node) bool {
 func (b *bed) nodes() []*node {
 	all := []*node{b.control}
 	for _, h := range b.hosts {
-		all = append(all, h.shaper)
+		all = append(all, h.shaper, h.sentinel)
 	}
 	return slices.DeleteFunc(append(all, b.devices...), func(n *node) bool { return n == nil })
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"fogstorm/planner/model"
+	"fogstorm/reports"
 	"fogstorm/testbed/agent"
 )
 
@@ -35,14 +36,24 @@ func (b *bed) capDevices(ctx context.Context, largest []model.Device, use map[st
 	if err != nil {
 		return err
 	}
-	return b.eachDevice(func(i int, d *node) error {
+	err = b.eachDevice(func(i int, d *node) error {
 		return b.keeper.limit(ctx, d, b.fleet.Devices[i].Cap(), model.CapPeriod(i), b.seats[i])
 	})
+	if err != nil {
+		return err
+	}
+	return b.eachHost(func(_ int, h *host) error { return b.raiseShield(ctx, h) }) // last, as systemd may reset it when a cap changes
 }
 
-// freeDevices lifts every cap.
+// freeDevices lowers the shields, and lifts every cap.
 func (b *bed) freeDevices(ctx context.Context) error {
+	if !b.keeper.adjustable() {
+		return nil
+	}
 	return b.eachHost(func(_ int, h *host) error {
+		if err := h.sentinel.do(ctx, "Sentinel.Rest", true); err != nil {
+			return err
+		}
 		cores, err := h.cores(ctx)
 		if err != nil {
 			return err
@@ -63,22 +74,30 @@ const (
 	ownCoreAbove = 0.85
 )
 
-// busiestSharedCore returns the highest load, between two readings of the host,
-// of a core on which a device may have had to wait for others. One that a
-// device fills alone does not count: that is the fleet's doing.
-func busiestSharedCore(before, after agent.HostTimes, seats [][]int, use []float64) (busy float64) {
-	active, most := map[int]int{}, map[int]float64{}
+// fullness tells whether, between two readings of a host, it had no idle core or a shared core was never
+// idle, and whether the fleet itself took most of what was full. "use" is each device's, in cores. A core
+// that one device fills alone does not count: in the field it would be as full.
+func fullness(before, after agent.HostTimes, seats [][]int, use []float64) (saturated, crowded bool) {
+	note := func(busy, fleet float64) {
+		if max(busy, fleet) > saturatedAbove {
+			saturated, crowded = true, crowded || fleet > reports.FleetFills
+		}
+	}
+	busy, _ := after.Since(before)
+	note(busy, after.FleetSince(before))
+
+	active, most, fleet := map[int]int{}, map[int]float64{}, map[int]float64{}
 	for i, cores := range seats {
 		for _, core := range cores {
 			if each := use[i] / float64(len(cores)); each > activeAbove {
-				active[core], most[core] = active[core]+1, max(most[core], use[i])
+				active[core], most[core], fleet[core] = active[core]+1, max(most[core], use[i]), fleet[core]+each
 			}
 		}
 	}
 	for core, devices := range active {
 		if devices > 1 || most[core] < ownCoreAbove {
-			busy = max(busy, 1-float64(after.CoreIdle[core]-before.CoreIdle[core])/float64(after.At-before.At))
+			note(1-float64(after.CoreIdle[core]-before.CoreIdle[core])/float64(after.At-before.At), fleet[core])
 		}
 	}
-	return busy
+	return saturated, crowded
 }

@@ -91,7 +91,7 @@ func (t *trial) change(ctx context.Context, before, after model.Conditions, link
 			group.Go(func() error { return d.do(ctx, "Device.SetPower", !after.Down[name]) })
 		}
 		if cores := otherWork(after, i); cores != otherWork(before, i) {
-			group.Go(func() error { return d.do(ctx, "Device.SetLoad", cores) })
+			group.Go(func() error { return d.setLoad(ctx, cores) })
 		}
 		if device.Cap() != before.Fleet.Devices[i].Cap() {
 			group.Go(func() error { return t.bed.keeper.limit(ctx, d, device.Cap(), model.CapPeriod(i), t.bed.seats[i]) })

@@ -18,19 +18,22 @@ import (
 // A host is a machine that carries some of a bed's containers.
 type host struct {
 	docker.Host
-	engine  *docker.Engine // nil in an [attachedStack], as is shaper
-	shaper  *node
-	control *node       // nil but on the first
-	clock   agent.Clock // against the first host's, as last read
-	gone    atomic.Bool // it has dropped out
+	engine   *docker.Engine // nil in an [attachedStack], as are shaper and sentinel
+	shaper   *node
+	sentinel *node
+	control  *node       // nil but on the first
+	clock    agent.Clock // against the first host's, as last read
+	gone     atomic.Bool // it has dropped out
+
+	unshielded string // why its shield could not be raised, when that was last tried
 }
 
 // times reads the host's clock and CPU times.
 func (h *host) times(ctx context.Context) (agent.HostTimes, error) {
-	if h.control != nil {
+	if h.sentinel == nil {
 		return agent.Call[agent.HostTimes](ctx, h.control.agent, "Control.Host", true)
 	}
-	return agent.Call[agent.HostTimes](ctx, h.shaper.agent, "Shaper.Host", true)
+	return agent.Call[agent.HostTimes](ctx, h.sentinel.agent, "Sentinel.Host", true)
 }
 
 // cores returns the numbers of those on which containers may run.

@@ -100,6 +100,9 @@ func (t *trial) measure(ctx context.Context) error {
 	if len(r.Samples) == 0 && hasJar(t.scenario) {
 		return failure("no spout emitted anything while the trial measured; see that its source has data throughout, raise the duration, or replace the spout")
 	}
+	if err := t.recordHarm(ctx); err != nil {
+		return err
+	}
 	busiest := slices.MaxFunc(r.Devices, func(a, b reports.DeviceLoad) int { return int(1000 * (a.Throttled - b.Throttled)) })
 	if r.Reason = r.HostFault(); r.Reason != "" {
 		r.Status = reports.Void

@@ -18,7 +18,7 @@ import (
 // agentTime bounds the start of a container's agent.
 const agentTime = time.Minute
 
-// An ownStack is the keeper that starts the containers itself, with a shaper beside them on each host.
+// An ownStack is the keeper that starts the containers itself, with a shaper and a sentinel beside them on each host.
 type ownStack struct {
 	engine *docker.Engine
 	swarm  *docker.Swarm // nil on a single host; else the engine is its manager
@@ -83,11 +83,11 @@ func (s *ownStack) start(ctx context.Context, stack fogify.Stack) error {
 	return b.eachHost(func(i int, h *host) error {
 		var group errgroup.Group
 		group.SetLimit(4)
-		start := func(n **node, service fogify.Service, shapes bool) {
+		start := func(n **node, service fogify.Service, role string) {
 			group.Go(func() error {
 				c, err := h.engine.Start(ctx, docker.Spec{
 					Name: service.Hostname, Image: service.Image, Network: network, Command: service.Command, Env: service.Env, DNS: service.DNS,
-					Init: service.Init, Memory: int64(service.Memory), Shaper: shapes,
+					Init: service.Init, Memory: int64(service.Memory), Shaper: role == "shaper", Cgroups: role == "sentinel",
 				})
 				if err != nil {
 					return s.onHost(h, err)
@@ -102,20 +102,25 @@ func (s *ownStack) start(ctx context.Context, stack fogify.Stack) error {
 				return nil
 			})
 		}
-		// The shaper does the job of Fogify's own agent, so the file has no service
-		// for it. No label is another's prefix, so this name is free.
-		name := stack.Control.Hostname + "-shaper"
+		// The shaper and the sentinel do the job of Fogify's own agent, so the file has
+		// no service for them. No label is another's prefix, so their names are free.
+		startOwn := func(n **node, role string) {
+			name := stack.Control.Hostname + "-" + role
+			if i > 0 {
+				name += fmt.Sprint("-", i+1)
+			}
+			start(n, fogify.Service{Hostname: name, Image: stack.Control.Image, DNS: stack.Control.DNS, Command: []string{docker.Binary, "agent", role}}, role)
+		}
 		if i == 0 {
-			start(&b.control, stack.Control, false)
-		} else {
-			name += fmt.Sprint("-", i+1)
+			start(&b.control, stack.Control, "control")
 		}
 		for k, service := range stack.Devices {
 			if homes[k] == i {
-				start(&b.devices[k], service, false)
+				start(&b.devices[k], service, "device")
 			}
 		}
-		start(&h.shaper, fogify.Service{Hostname: name, Image: stack.Control.Image, DNS: stack.Control.DNS, Command: []string{docker.Binary, "agent", "shaper"}}, true)
+		startOwn(&h.shaper, "shaper")
+		startOwn(&h.sentinel, "sentinel")
 		err := group.Wait()
 		if i == 0 {
 			h.control = b.control

@@ -20,7 +20,7 @@ const (
 // A hostWatch follows one host through a trial's measuring.
 type hostWatch struct {
 	first, previous, last agent.HostTimes
-	saturated             time.Duration
+	saturated, crowded    time.Duration
 	clockError            time.Duration // the greatest
 }
 
@@ -88,8 +88,12 @@ func (t *trial) look(ctx context.Context, hosts []hostWatch) error {
 			}
 		}
 		w := &hosts[i]
-		if busy, _ := w.last.Since(w.previous); max(busy, busiestSharedCore(w.previous, w.last, seats, use)) > saturatedAbove {
+		saturated, crowded := fullness(w.previous, w.last, seats, use)
+		if saturated {
 			w.saturated += w.last.At - w.previous.At
+		}
+		if crowded {
+			w.crowded += w.last.At - w.previous.At
 		}
 		w.clockError = max(w.clockError, h.clock.Error)
 	}
@@ -107,10 +111,15 @@ func (t *trial) recordHosts(ctx context.Context, hosts []hostWatch) error {
 		record := reports.HostTrial{Name: h.Name, Shaper: late, ClockAhead: model.Millis(h.clock.Ahead), ClockError: model.Millis(w.clockError)}
 		record.Load.Busy, record.Load.Steal = w.last.Since(w.first)
 		record.Load.Saturated = float64(w.saturated) / float64(w.last.At-w.first.At)
-		record.Other = record.Load.Busy*float64(w.last.Cores) - late.Busy
+		record.Load.Crowded = float64(w.crowded) / float64(w.last.At-w.first.At)
+		own := late.Busy
 		for _, d := range pick(t.record.Devices, t.bed.on(h)) {
-			record.Other -= d.CPU
+			own += d.CPU
 		}
+		cores := float64(w.last.Cores)
+		record.Load.Fleet = max(w.last.FleetSince(w.first), own/cores)
+		record.Load.Busy = min(max(record.Load.Busy, record.Load.Fleet), 1)
+		record.Other = (record.Load.Busy - record.Load.Fleet) * cores
 		all = append(all, record)
 	}
 	t.record.SetHosts(all)

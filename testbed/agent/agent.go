@@ -1,5 +1,5 @@
 // Package agent is what fogstorm runs inside its containers: a device's
-// sensors and probes, the link shaper, and the gateway through which the driver
+// sensors and probes, the link shaper, the sentinel, and the gateway through which the driver
 // calls them all. It is not a library: only fogstorm/planner keeps its API
 // between releases.
 package agent
@@ -29,7 +29,7 @@ const (
 )
 
 // Run plays a role until it fails or the context ends: "control", "device",
-// "shaper" or "gateway", or in a stack "mesh" or "stress".
+// "shaper", "sentinel" or "gateway", or in a stack "mesh" or "stress".
 func Run(ctx context.Context, role string) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -50,6 +50,8 @@ func Run(ctx context.Context, role string) error {
 		}
 	case "device":
 		runtime.GOMAXPROCS(1) // idle threads would spin under the device's cap
+		shortenSlices()
+		ownCgroup() // before the sentinel moves us out of it
 		nimbus := os.Getenv("FOGSTORM_NIMBUS")
 		var d *Device
 		if d, err = startDevice(); err == nil && os.Getenv("FOGSTORM_IDLE") == "" {
@@ -60,6 +62,8 @@ func Run(ctx context.Context, role string) error {
 		}
 	case "shaper":
 		err = errors.Join(serveEcho(), serveCalls(&Shaper{fail: fail}))
+	case "sentinel":
+		err = serveCalls(newSentinel())
 	case "mesh":
 		err = startMesh(fail)
 	case "gateway":

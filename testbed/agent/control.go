@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"fogstorm/docker/cgroup"
 )
 
 // Control serves the driver's calls in the container of Nimbus.
@@ -18,6 +20,7 @@ type HostTimes struct {
 	Cores int
 	Idle  time.Duration
 	Steal time.Duration // taken by the hypervisor for other guests
+	Used  cgroup.Usage
 
 	CoreIdle map[int]time.Duration // by number, of each core that this process may use
 }
@@ -29,7 +32,9 @@ func (Control) Host(_ None, t *HostTimes) (err error) {
 }
 
 // ReadHost reads this host's clock and CPU times.
-func ReadHost() (HostTimes, error) {
+func ReadHost() (HostTimes, error) { return readHost(cgroup.Shield{Top: cgroup.Top}) }
+
+func readHost(shield cgroup.Shield) (HostTimes, error) {
 	stat, err := os.ReadFile("/proc/stat")
 	if err != nil {
 		return HostTimes{}, err
@@ -39,7 +44,7 @@ func ReadHost() (HostTimes, error) {
 		return HostTimes{}, err
 	}
 	const tick = 10 * time.Millisecond // USER_HZ
-	t := HostTimes{At: now(), CoreIdle: map[int]time.Duration{}}
+	t := HostTimes{At: now(), Used: shield.Usage(), CoreIdle: map[int]time.Duration{}}
 	for line := range strings.Lines(string(stat)) {
 		if !strings.HasPrefix(line, "cpu") || strings.HasPrefix(line, "cpu ") {
 			continue
@@ -57,10 +62,20 @@ func ReadHost() (HostTimes, error) {
 	return t, nil
 }
 
-// Since returns the shares of the host's CPU time, between an earlier reading
-// and this one, that were not idle and that were stolen. Idle time is counted
-// exactly, where the kernel only samples busy time.
+// Since returns the shares of the host's CPU time, between an earlier reading and this one, that were
+// busy and that were stolen. Two counts can each fall short of the busy time, so it takes the greater:
+// the time not idle misses work between two ticks on some kernels, and the cgroups' misses interrupts.
 func (t HostTimes) Since(before HostTimes) (busy, steal float64) {
-	all := float64(t.At-before.At) * float64(t.Cores)
-	return min(max(1-float64(t.Idle-before.Idle)/all, 0), 1), float64(t.Steal-before.Steal) / all
+	used, _ := t.Used.Since(before.Used)
+	return min(max(1-t.share(t.Idle-before.Idle, before), t.share(used, before)), 1), t.share(t.Steal-before.Steal, before)
+}
+
+// FleetSince returns the share of the host's CPU time that went to the run's containers, or 0 if that is not known.
+func (t HostTimes) FleetSince(before HostTimes) float64 {
+	_, shield := t.Used.Since(before.Used)
+	return t.share(shield, before)
+}
+
+func (t HostTimes) share(cpu time.Duration, before HostTimes) float64 {
+	return float64(cpu) / float64(t.At-before.At) / float64(t.Cores)
 }

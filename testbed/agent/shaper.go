@@ -120,9 +120,3 @@ func (s *Shaper) Clocks(_ None, clocks *[]Clock) error {
 	}
 	return nil
 }
-
-// Host reads the host's clock and CPU times.
-func (*Shaper) Host(_ None, t *HostTimes) (err error) {
-	*t, err = ReadHost()
-	return err
-}

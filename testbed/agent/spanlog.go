@@ -19,7 +19,7 @@ const (
 )
 
 // A spanLog keeps a device's spans and notes until the driver takes them. It
-// leaves them encoded, since all that the agent does counts against the device's cap.
+// leaves them encoded, as the agent shares a core with its device, and on some hosts the cap too.
 type spanLog struct {
 	mu      sync.Mutex
 	records []byte

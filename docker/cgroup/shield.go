@@ -1,0 +1,169 @@
+// Package cgroup works on a host's cgroups, of version 1 or 2. It changes only
+// a run's shield: the parent cgroup of the run's containers, and of no others.
+// It is not a library: only fogstorm/planner keeps its API between releases.
+package cgroup
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// Top is where a host has its cgroups.
+const Top = "/sys/fs/cgroup"
+
+// prefix starts the name of every shield. It has no dash, with which systemd would nest one slice in another.
+const prefix = "fogstorm_"
+
+// outside is the cgroup, in a shield, of the processes that have left their containers' caps.
+const outside = "uncapped"
+
+// A Shield lies at the top of a host's cgroups, where its weight counts against all other programs.
+type Shield struct {
+	Top  string // where the host's cgroups are mounted
+	Name string // "" if the run has none
+}
+
+// ShieldName returns the name of an owner's shield under one of Docker's cgroup drivers, or "" if that allows none.
+func ShieldName(driver, owner string) string {
+	switch driver {
+	case "cgroupfs":
+		return prefix + owner
+	case "systemd":
+		return prefix + owner + ".slice"
+	}
+	return ""
+}
+
+// IsSlice reports whether systemd manages the shield.
+func (s Shield) IsSlice() bool { return strings.HasSuffix(s.Name, ".slice") }
+
+// Parent returns the shield's name as Docker takes it for a container's cgroup parent.
+func (s Shield) Parent() string {
+	if s.Name == "" || s.IsSlice() {
+		return s.Name
+	}
+	return "/" + s.Name
+}
+
+func (s Shield) check() error {
+	if !strings.HasPrefix(s.Name, prefix) || strings.Contains(s.Name, "/") {
+		return fmt.Errorf("the cgroup %q is not one of fogstorm's", s.Name)
+	}
+	return nil
+}
+
+// unified reports whether the cgroups mounted at top are of version 2.
+func unified(top string) bool {
+	_, err := os.Stat(filepath.Join(top, "cgroup.controllers"))
+	return err == nil
+}
+
+// dirs returns the shield's folders: the one that limits CPU time first, and the one that counts it last.
+func (s Shield) dirs() []string {
+	if unified(s.Top) {
+		return []string{filepath.Join(s.Top, s.Name)}
+	}
+	return []string{filepath.Join(s.Top, "cpu", s.Name), filepath.Join(s.Top, "cpuacct", s.Name)}
+}
+
+// Raise gives the shield the highest weight there is.
+func (s Shield) Raise() error { return s.setWeight(262144, 10000) }
+
+// Lower gives the shield the weight of any other cgroup.
+func (s Shield) Lower() error { return s.setWeight(1024, 100) }
+
+func (s Shield) setWeight(version1, version2 int) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	if unified(s.Top) {
+		return write(filepath.Join(s.dirs()[0], "cpu.weight"), version2)
+	}
+	return write(filepath.Join(s.dirs()[0], "cpu.shares"), version1)
+}
+
+// Processes returns the ids of those in a container's cgroup.
+func (s Shield) Processes(container string) (pids []int, err error) {
+	if err := s.check(); err != nil {
+		return nil, err
+	}
+	list, err := os.ReadFile(filepath.Join(s.dirs()[0], s.child(container), "cgroup.procs"))
+	for word := range strings.FieldsSeq(string(list)) {
+		pid, _ := strconv.Atoi(word) // the kernel writes only numbers
+		pids = append(pids, pid)
+	}
+	return pids, err
+}
+
+// child returns the name of a container's cgroup, from the container's id.
+func (s Shield) child(container string) string {
+	if s.IsSlice() {
+		return "docker-" + container + ".scope"
+	}
+	return container
+}
+
+// MoveOut takes a process out of its container's CPU cap and count. It stays in the shield, and ends with its container.
+func (s Shield) MoveOut(pid int) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	for _, dir := range s.dirs() {
+		if err := os.Mkdir(filepath.Join(dir, outside), 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return s.move(pid, outside)
+}
+
+// MoveIn undoes MoveOut.
+func (s Shield) MoveIn(pid int, container string) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	return s.move(pid, s.child(container))
+}
+
+func (s Shield) move(pid int, child string) error {
+	for _, dir := range s.dirs() {
+		if err := write(filepath.Join(dir, child, "cgroup.procs"), pid); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Remove removes a shield whose containers are gone. The kernel refuses to remove a cgroup that is in use.
+func (s Shield) Remove() error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	dirs := s.dirs()
+	if !unified(s.Top) {
+		dirs, _ = filepath.Glob(filepath.Join(s.Top, "*", s.Name)) // one for each controller; it fails only on a bad pattern
+	}
+	var errs []error
+	for _, dir := range dirs {
+		for _, path := range []string{filepath.Join(dir, outside), dir} {
+			if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+				errs = append(errs, err)
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// write sets a number in a file that the kernel has made.
+func write(path string, n int) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(strconv.Itoa(n))
+	return errors.Join(err, file.Close())
+}

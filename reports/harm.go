@@ -1,0 +1,219 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"sort"
+	"time"
+
+	"fogstorm/planner/model"
+)
+
+// Harm voids a trial if it raised the median, or the p99, by more than both a share and an amount.
+const (
+	maxMedianHarm   = 0.10
+	maxMedianHarmMs = 1.0
+	maxP99Harm      = 0.25
+	maxP99HarmMs    = 3.0
+)
+
+const (
+	// leastJudged is the number of results from which a source is judged on its own, and not only among all.
+	leastJudged = 200
+	// leastTail is how many readings a tail must have. Of under 300, the p99 is judged by the third slowest.
+	leastTail = 3
+	// catchUp is the share of its time in which a device is taken to work off what a stall has held up, as at a load of 80%.
+	catchUp = 0.2
+	// keptStalls is how many of the longest a trial's record lists.
+	keptStalls = 20
+)
+
+// A Stall is a time in which a device's thread could not have run on one of the hosts' cores.
+type Stall struct {
+	Start  time.Duration `json:"start_ns"` // on the clock of the trial's stamps, as is End
+	End    time.Duration `json:"end_ns"`
+	Waited time.Duration `json:"waited_ns"` // of that time, for the core, which another program had
+	Late   time.Duration `json:"late_ns"`   // of that time, to be woken, as when a hypervisor had the core
+}
+
+func (s Stall) lost() time.Duration { return min(s.Waited+s.Late, s.End-s.Start) }
+
+// Harm is what the host's stalls did to a trial, from the start of its measuring to the end of its drain.
+type Harm struct {
+	Unshielded string  `json:"unshielded,omitempty"` // why the devices had no shield from other programs, if so
+	Waited     float64 `json:"waited_ms"`            // as in a Stall, summed over the cores, as is Late
+	Late       float64 `json:"late_ms"`
+	Longest    []Stall `json:"longest,omitempty"` // in order of time
+
+	// Each of these is of all readings, or of the source that came nearer to the limit.
+	P50 Shift `json:"p50"`
+	P99 Shift `json:"p99"`
+}
+
+// A Shift is how far stalls may have raised a percentile.
+type Shift struct {
+	Source string  `json:"source,omitempty"` // "" for all readings
+	From   float64 `json:"from_ms"`          // with the stalls taken off each reading that they met
+	To     float64 `json:"to_ms"`            // as measured
+}
+
+// Rise returns the shift in ms.
+func (s Shift) Rise() float64 { return s.To - s.From }
+
+// ofLimit returns the rise as a multiple of what is allowed: a share of the percentile or an amount, whichever is more.
+func (s Shift) ofLimit(share, ms float64) float64 { return s.Rise() / max(share*s.From, ms) }
+
+// AssessHarm weighs stalls by the samples whose way they met. It takes the stalled time off each
+// sample, and compares the percentiles with and without. A sample that is slow but met no stall stays as slow.
+func AssessHarm(samples iter.Seq[Sample], stalls []Stall, start time.Duration) *Harm {
+	line := newStallLine(stalls)
+	all, bySource := &harmTally{}, map[string]*harmTally{}
+	for s := range samples {
+		if s.Outcome != Done {
+			continue
+		}
+		if bySource[s.Source] == nil {
+			bySource[s.Source] = &harmTally{}
+		}
+		latency := s.End.Since(s.Due)
+		met := line.lostUntil(s.End.Clock) - line.lostUntil(s.Due.Clock)
+		backlog := line.backlogAt(s.Due.Clock)
+		all.add(latency, met, backlog)
+		bySource[s.Source].add(latency, met, backlog)
+	}
+
+	h := summarizeStalls(stalls, start)
+	h.weigh("", all)
+	for _, source := range slices.Sorted(maps.Keys(bySource)) {
+		if tally := bySource[source]; source != "" && len(tally.measured) >= leastJudged {
+			h.weigh(source, tally)
+		}
+	}
+	return h
+}
+
+func summarizeStalls(stalls []Stall, start time.Duration) *Harm {
+	stalls = slices.DeleteFunc(slices.Clone(stalls), func(s Stall) bool { return s.End < start })
+	h := &Harm{}
+	for _, s := range stalls {
+		h.Waited += model.Millis(s.Waited)
+		h.Late += model.Millis(s.Late)
+	}
+	slices.SortFunc(stalls, func(a, b Stall) int { return cmp.Compare(b.lost(), a.lost()) })
+	h.Longest = slices.SortedFunc(slices.Values(stalls[:min(len(stalls), keptStalls)]), byStart)
+	return h
+}
+
+func byStart(a, b Stall) int { return cmp.Compare(a.Start, b.Start) }
+
+// weigh keeps a tally's shifts if they are the worst so far.
+func (h *Harm) weigh(source string, t *harmTally) {
+	n := len(t.measured)
+	if n < leastTail {
+		return
+	}
+	shift := func(from []float64, q float64) Shift {
+		slices.Sort(from)
+		slices.Sort(t.measured)
+		return Shift{source, float64(quantile(from, q)), float64(quantile(t.measured, q))}
+	}
+	p50, p99 := shift(t.unstalled, 0.5), shift(t.unqueued, min(0.99, 1-(leastTail-0.5)/float64(n)))
+	if source == "" || p50.ofLimit(maxMedianHarm, maxMedianHarmMs) > h.P50.ofLimit(maxMedianHarm, maxMedianHarmMs) {
+		h.P50 = p50
+	}
+	if source == "" || p99.ofLimit(maxP99Harm, maxP99HarmMs) > h.P99.ofLimit(maxP99Harm, maxP99HarmMs) {
+		h.P99 = p99
+	}
+}
+
+// A harmTally holds some samples' latencies, in ms.
+type harmTally struct {
+	measured  []float64
+	unstalled []float64 // less the stalls that each met
+	unqueued  []float64 // less also the backlog that earlier stalls may have left, which is a bound, and only fit for the tail
+}
+
+func (t *harmTally) add(latency, met, backlog time.Duration) {
+	t.measured = append(t.measured, model.Millis(latency))
+	t.unstalled = append(t.unstalled, model.Millis(max(0, latency-met)))
+	t.unqueued = append(t.unqueued, model.Millis(max(0, latency-met-backlog)))
+}
+
+// shielded reports whether the host was watched, and its devices won its cores against other programs.
+func (h *Harm) shielded() bool { return h != nil && h.Unshielded == "" }
+
+// fault says why the harm makes its trial void, or returns "".
+func (h *Harm) fault() string {
+	if h == nil {
+		return ""
+	}
+	cause := "other programs kept the devices waiting for the host's cores"
+	if h.Late > h.Waited {
+		cause = "the host woke the devices late, as when a hypervisor takes its cores"
+	}
+	say := func(name string, s Shift, share, ms float64) string {
+		if s.Source != "" {
+			name += " of " + s.Source
+		}
+		return fmt.Sprintf("%s, which may have raised the %s from %.1f to %.1f ms (the limit is %s and %g ms)", cause, name, s.From, s.To, Figure(share).percent(), ms)
+	}
+	switch {
+	case h.P50.ofLimit(maxMedianHarm, maxMedianHarmMs) > 1:
+		return say("median", h.P50, maxMedianHarm, maxMedianHarmMs)
+	case h.P99.ofLimit(maxP99Harm, maxP99HarmMs) > 1:
+		return say("p99", h.P99, maxP99Harm, maxP99HarmMs)
+	}
+	return ""
+}
+
+// A stallLine is the stalls of all cores, joined where they overlap, in order of time.
+// A reading's way leads over several cores, so each is taken to hold up all readings.
+type stallLine []stretch
+
+// A stretch is a time of which a part is lost, evenly.
+type stretch struct {
+	start, end, lost time.Duration
+	lostBefore       time.Duration // in all earlier stretches
+	backlogBefore    time.Duration // at its start
+}
+
+func newStallLine(stalls []Stall) (line stallLine) {
+	for _, s := range slices.SortedFunc(slices.Values(stalls), byStart) {
+		switch n := len(line); {
+		case s.lost() <= 0:
+		case n > 0 && s.Start < line[n-1].end:
+			last := &line[n-1]
+			last.end = max(last.end, s.End)
+			last.lost = min(last.lost+s.lost(), last.end-last.start)
+		default:
+			line = append(line, stretch{s.Start, s.End, s.lost(), line.lostUntil(s.Start), line.backlogAt(s.Start)})
+		}
+	}
+	return line
+}
+
+// latest returns the last stretch to start before a time, and how much of it is lost by then.
+func (l stallLine) latest(at time.Duration) (s stretch, lost time.Duration) {
+	i := sort.Search(len(l), func(i int) bool { return l[i].start >= at })
+	if i == 0 {
+		return stretch{}, 0
+	}
+	s = l[i-1]
+	return s, time.Duration(float64(s.lost) * min(1, float64(at-s.start)/float64(s.end-s.start)))
+}
+
+// lostUntil returns all the time that is lost before a time.
+func (l stallLine) lostUntil(at time.Duration) time.Duration {
+	s, lost := l.latest(at)
+	return s.lostBefore + lost
+}
+
+// backlogAt returns the wait that stalls may have left for a reading that is due at a time.
+// It grows with the time lost, and shrinks by catchUp of all other time.
+func (l stallLine) backlogAt(at time.Duration) time.Duration {
+	s, lost := l.latest(at)
+	return max(0, s.backlogBefore+lost-time.Duration(catchUp*float64(at-s.start-lost)))
+}

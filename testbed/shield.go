@@ -1,0 +1,63 @@
+package testbed
+
+import (
+	"context"
+	"slices"
+
+	"fogstorm/reports"
+	"fogstorm/testbed/agent"
+)
+
+// raiseShield has a host's capped devices win its cores against other programs, and starts to watch those cores.
+func (b *bed) raiseShield(ctx context.Context, h *host) (err error) {
+	devices := b.on(h)
+	for _, d := range pick(b.devices, devices) {
+		if err := d.uncapAgent(ctx); err != nil {
+			return err
+		}
+	}
+	cores := slices.Concat(pick(b.seats, devices)...)
+	slices.Sort(cores)
+	h.unshielded, err = agent.Call[string](ctx, h.sentinel.agent, "Sentinel.Guard", slices.Compact(cores))
+	return err
+}
+
+// uncapAgent takes a device's agent out of the device's cap, where its host allows that.
+func (n *node) uncapAgent(ctx context.Context) error {
+	if n.host.sentinel == nil {
+		return nil
+	}
+	return n.host.sentinel.do(ctx, "Sentinel.Uncap", n.container.ID())
+}
+
+// setLoad has other work take that many cores of a device. Its agent does that work, and so goes back under the cap.
+func (n *node) setLoad(ctx context.Context, cores float64) error {
+	if n.host.sentinel != nil {
+		if err := n.host.sentinel.do(ctx, "Sentinel.Recap", n.container.ID()); err != nil {
+			return err
+		}
+	}
+	return n.do(ctx, "Device.SetLoad", cores)
+}
+
+// recordHarm ends the watch on the hosts' cores, and records what their stalls did to the trial's samples.
+func (t *trial) recordHarm(ctx context.Context) error {
+	var stalls []reports.Stall
+	var unshielded string
+	for _, h := range t.bed.hosts {
+		if h.sentinel == nil {
+			return nil
+		}
+		seen, err := agent.Call[[]agent.Stall](ctx, h.sentinel.agent, "Sentinel.Stalls", true)
+		if err != nil {
+			return err
+		}
+		for _, s := range seen {
+			stalls = append(stalls, reports.Stall{Start: s.Start - h.clock.Ahead, End: s.End - h.clock.Ahead, Waited: s.Waited, Late: s.Late})
+		}
+		unshielded = max(unshielded, h.unshielded)
+	}
+	t.record.Harm = reports.AssessHarm(slices.Values(t.record.Samples), stalls, t.record.Start.Clock)
+	t.record.Harm.Unshielded = unshielded
+	return nil
+}
