@@ -1,13 +1,11 @@
 package workloads
 
 import (
-	"cmp"
-	"fmt"
 	"hash/fnv"
 	"iter"
-	"maps"
+	"math"
 	"math/rand/v2"
-	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -23,65 +21,8 @@ type replay struct {
 	open   func() (*recording, error) // once
 }
 
-// A recording is an opened trace, and how its keys are dealt.
-type recording struct {
-	*trace.File
-	devices map[string]int // of the sample's keys
-	gaps    []float64      // recorded seconds after each row of the sample; the last also leads from the file's end to its start
-	length  float64        // their sum
-}
-
 func newReplay(source model.Operator, shares []float64, phase float64) *replay {
 	return &replay{shares, source.Rate, phase, sync.OnceValues(func() (*recording, error) { return openRecording(*source.Feed.Trace, shares) })}
-}
-
-func openRecording(spec model.Trace, shares []float64) (*recording, error) {
-	file, err := trace.Open(spec)
-	if err != nil {
-		return nil, err
-	}
-	r := &recording{File: file}
-	if spec.Time != nil {
-		steps := 0
-		for _, row := range file.Sample[1:] {
-			if r.gaps, r.length = append(r.gaps, row.Gap), r.length+row.Gap; row.Gap > 0 {
-				steps++
-			}
-		}
-		if steps == 0 {
-			return nil, fmt.Errorf("%s: its oldest rows all have one time, so there is no pace; remove time, and give a rate", spec.File)
-		}
-		usual := r.length / float64(steps)
-		r.gaps, r.length = append(r.gaps, usual), r.length+usual
-	}
-	if spec.Key != "" {
-		if r.devices = dealSample(file.Sample, shares); len(r.devices) < len(shares) {
-			return nil, fmt.Errorf("%s: the key %q has only %d values in the first %d rows, and the source is at %d devices; name fewer devices, or remove key",
-				spec.File, spec.Key, len(r.devices), len(file.Sample), len(shares))
-		}
-	}
-	return r, nil
-}
-
-// dealSample gives each key, the busiest first, to the device that lacks the most rows, and leaves no device without.
-func dealSample(sample []trace.Row, shares []float64) map[string]int {
-	rows := map[string]int{}
-	for _, row := range sample {
-		rows[row.Key]++
-	}
-	keys := slices.SortedFunc(maps.Keys(rows), func(a, b string) int { return cmp.Or(rows[b]-rows[a], cmp.Compare(a, b)) })
-	devices, dealt, without := map[string]int{}, make([]int, len(shares)), len(shares)
-	for i, key := range keys {
-		d := neediest(shares, dealt, len(sample))
-		if dealt[d] > 0 && len(keys)-i <= without {
-			d = slices.Index(dealt, 0)
-		}
-		if dealt[d] == 0 {
-			without--
-		}
-		devices[key], dealt[d] = d, dealt[d]+rows[key]
-	}
-	return devices
 }
 
 // dealer returns a function that says, row by row, which device sends it.
@@ -94,10 +35,10 @@ func (r *recording) dealer(shares []float64) func(trace.Row) int {
 			dealt[d]++
 			return d
 		}
-		if d, sampled := r.devices[row.Key]; sampled {
+		if d, known := r.devices[row.Key]; known {
 			return d
 		}
-		// Remembering every later key would take memory without limit.
+		// Remembering every other key would take memory without limit.
 		hash := fnv.New64a()
 		hash.Write([]byte(row.Key))
 		position := rand.New(rand.NewPCG(hash.Sum64(), 0)).Float64()
@@ -110,7 +51,7 @@ func (r *recording) dealer(shares []float64) func(trace.Row) int {
 	}
 }
 
-// replayed returns the sensor's rows, starting again at the trace's end.
+// replayed returns the sensor's rows from its offset on, starting again at the trace's end.
 func (s Sensor) replayed() iter.Seq2[sample, error] {
 	return func(yield func(sample, error) bool) {
 		r, err := s.replay.open()
@@ -118,27 +59,54 @@ func (s Sensor) replayed() iter.Seq2[sample, error] {
 			yield(sample{}, err)
 			return
 		}
+		rows := r.laps(s.offset.Seconds() * s.replay.rate / float64(r.outline.Rows))
+		if s.sampling {
+			rows = r.sampleLaps()
+		}
 		deviceOf, clock := r.dealer(s.replay.shares), s.rowClock(r)
-		skipped := int(s.offset.Seconds() * s.replay.rate)
-		for {
-			first := true
-			for row, err := range r.Rows() {
-				var due time.Duration
-				if s.feed.Trace.Time != nil {
-					due = clock(row, first) - s.offset
-				} else if skipped--; skipped < 0 {
-					due = clock(row, first)
-				} else {
-					due = -1
+		for row, err := range rows {
+			taken := sample{key: row.Key, due: clock(row)}
+			if err == nil && deviceOf(row) != s.position {
+				continue
+			}
+			if err == nil {
+				taken.fields, err = r.fields(row)
+			}
+			if !yield(taken, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// laps returns the rows without end, after skipping that many laps, which need not be whole: of the
+// recorded time if there is one, or else of the rows. The first row's Gap counts from that point.
+func (r *recording) laps(skipped float64) iter.Seq2[trace.Row, error] {
+	return func(yield func(trace.Row, error) bool) {
+		_, share := math.Modf(skipped)
+		timed := r.length > 0
+		place := func(p trace.Part) float64 { return float64(p.Row) }
+		goal := math.Round(share * float64(r.outline.Rows))
+		if timed {
+			place, goal = func(p trace.Part) float64 { return p.At }, share*r.length
+		}
+		// Rows that share a time may lie in several parts, so this is the last part that starts before the goal.
+		parts := r.outline.Parts
+		part := parts[max(0, sort.Search(len(parts), func(i int) bool { return place(parts[i]) >= goal })-1)]
+		rows, ahead, lead := r.RowsFrom(part), goal-place(part), 0.0
+		for started := false; ; rows, lead = r.Rows(), r.around {
+			for row, err := range rows {
+				row.Gap, lead = row.Gap+lead, 0
+				switch {
+				case started || err != nil:
+				case timed:
+					ahead -= row.Gap
+					started, row.Gap = ahead <= 0, -ahead
+				default:
+					started = ahead <= 0
+					ahead--
 				}
-				if first = false; err == nil && (due < 0 || deviceOf(row) != s.position) {
-					continue
-				}
-				taken := sample{key: row.Key, due: due}
-				if err == nil {
-					taken.fields, err = r.fields(row)
-				}
-				if !yield(taken, err) || err != nil {
+				if (started || err != nil) && (!yield(row, err) || err != nil) {
 					return
 				}
 			}
@@ -146,19 +114,25 @@ func (s Sensor) replayed() iter.Seq2[sample, error] {
 	}
 }
 
+// sampleLaps returns the outline's sample without end.
+func (r *recording) sampleLaps() iter.Seq2[trace.Row, error] {
+	return func(yield func(trace.Row, error) bool) {
+		rows := r.outline.Sample
+		for n := 0; yield(rows[n%len(rows)], nil); {
+			n++
+		}
+	}
+}
+
 // rowClock returns a function that says when each row is due, whichever device sends it.
-func (s Sensor) rowClock(r *recording) func(row trace.Row, first bool) time.Duration {
+func (s Sensor) rowClock(r *recording) func(trace.Row) time.Duration {
 	if s.feed.Arrivals != model.RecordedArrivals {
 		next := Sensor{Rate: s.replay.rate, Batch: 1, feed: s.feed, phase: s.replay.phase}.schedule()
-		return func(trace.Row, bool) time.Duration { return next() }
+		return func(trace.Row) time.Duration { return next() }
 	}
-	speedup := s.replay.rate * r.length / float64(len(r.gaps))
-	around := r.gaps[len(r.gaps)-1]
-	elapsed := -around
-	return func(row trace.Row, first bool) time.Duration {
-		if elapsed += row.Gap; first {
-			elapsed += around
-		}
+	speedup, elapsed := s.replay.rate*r.length/float64(r.outline.Rows), 0.0
+	return func(row trace.Row) time.Duration {
+		elapsed += row.Gap
 		return seconds(elapsed / speedup)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,6 +91,23 @@ func TestFaultsSpoilATracesMeasurementsOnly(t *testing.T) {
 			t.Fatalf("row %d with faults %04b is %s", n, r.Faults, r.Body)
 		} else if present {
 			near(t, "a spike", max(x-float64(n), float64(n)-x), 288.7, 0.1) // 0 to 99 have a spread of 28.87
+		}
+	}
+}
+
+func TestASensorStartsAnywhereInItsRecording(t *testing.T) {
+	// 9,000 rows lie in several parts of the file, and take 90 s.
+	for _, trace := range []model.Trace{{Key: "bus"}, {Key: "bus", Time: []string{"t"}}} {
+		for _, s := range sensorsOf(recorded(t, 9000, sevenBuses, trace), map[string]float64{"a": 0.5, "c": 0.5}, 1, 1) {
+			all := first(t, s, 16_000)
+			for _, offset := range []time.Duration{20 * time.Second, 89_990 * time.Millisecond, 150 * time.Second} {
+				want := all[slices.IndexFunc(all, func(r Reading) bool { return r.Due >= offset }):]
+				for n, r := range first(t, s.From(offset), 50) {
+					if r.N != n || string(r.Body) != string(want[n].Body) || (r.Due+offset-want[n].Due).Abs() > time.Microsecond {
+						t.Fatalf("from %v: reading %d is %s at %v, want %s at %v", offset, r.N, r.Body, r.Due, want[n].Body, want[n].Due-offset)
+					}
+				}
+			}
 		}
 	}
 }

@@ -26,6 +26,7 @@ type Sensor struct {
 	paces          []Pace // in order of time
 
 	replay   *replay       // nil for synthetic readings
+	sampling bool          // it sends the sample of its recording, in place of the rows
 	offset   time.Duration // into the recording, at which the replay starts
 	position int           // among the source's devices
 	inStep   bool          // its rows are due by a clock that all of the source's sensors share, which keeps the file's order
@@ -111,4 +112,19 @@ func (s Sensor) Hurried(times float64) Sensor {
 func (s Sensor) From(offset time.Duration) Sensor {
 	s.offset = offset
 	return s
+}
+
+// Sampled returns a sensor whose first readings stand for all that it ever sends: they are evenly spaced
+// and, from a recording, drawn from all over it. It also returns how many rows were drawn, or else zero.
+func (s Sensor) Sampled() (Sensor, int, error) {
+	s = s.Hurried(1)
+	s.Batch, s.sampling = 1, true
+	if s.replay == nil {
+		return s, 0, nil
+	}
+	r, err := s.replay.open()
+	if err != nil {
+		return s, 0, err
+	}
+	return s, len(r.outline.Sample), nil
 }

@@ -12,12 +12,11 @@ import (
 const (
 	sizedReadings = 100
 
-	// The first rows, about as many as a trial takes, should fall to each device within this of its share.
-	dealtRows  = 1000
+	// The rows should fall to each device within this of its share.
 	dealtSlack = 0.05
 )
 
-// Facts are what the first readings of a feed show.
+// Facts are what a feed is like as a whole.
 type Facts struct {
 	Size model.Bytes // of a reading without padding, on average
 
@@ -25,11 +24,11 @@ type Facts struct {
 	Fingerprint string
 	Rows        int
 	Keys        int       // zero without a key
-	Gaps        []float64 // recorded seconds after each row; nil without a time
+	Gaps        []float64 // recorded seconds after each row, as in [model.Trace.Gaps]; nil without a time
 	Warnings    []string
 }
 
-// Survey reads the start of a feed that has the given shares on its devices.
+// Survey looks over a feed that has the given shares on its devices.
 func Survey(feed model.Feed, shares []float64) (Facts, error) {
 	if feed.Trace == nil {
 		size, n := 0, 0
@@ -45,14 +44,8 @@ func Survey(feed model.Feed, shares []float64) (Facts, error) {
 	if err != nil {
 		return Facts{}, err
 	}
-	facts := Facts{Fingerprint: r.Fingerprint, Keys: len(r.devices), Gaps: r.gaps, Warnings: r.Notes}
-	for _, err := range r.Rows() {
-		if err != nil {
-			return Facts{}, err
-		}
-		facts.Rows++
-	}
-	size, sized := 0, r.Sample[:min(len(r.Sample), sizedReadings)]
+	facts := Facts{Fingerprint: r.Fingerprint, Rows: r.outline.Rows, Keys: len(r.devices), Gaps: r.gaps(), Warnings: slices.Concat(r.Notes, r.outline.Notes)}
+	size, sized := 0, r.outline.Sample
 	for _, row := range sized {
 		fields, err := r.fields(row)
 		if err != nil {
@@ -66,14 +59,14 @@ func Survey(feed model.Feed, shares []float64) (Facts, error) {
 		return Facts{}, fmt.Errorf("%s: the faults missing and spiking spoil numbers, and these readings have none; add a column of numbers", feed.Trace.File)
 	}
 	if r.devices != nil {
-		first, dealt := r.Sample[:min(len(r.Sample), dealtRows)], make([]float64, len(shares))
-		for _, row := range first {
-			dealt[r.devices[row.Key]] += 1 / float64(len(first))
+		dealt, deviceOf := make([]float64, len(shares)), r.dealer(shares)
+		for _, row := range r.outline.Sample {
+			dealt[deviceOf(row)] += 1 / float64(len(r.outline.Sample))
 		}
 		for d, share := range shares {
 			if math.Abs(dealt[d]-share) > dealtSlack {
-				facts.Warnings = append(facts.Warnings, fmt.Sprintf("%s: whole keys give a device %.0f%% of the first %d rows, where at gives it %.0f%%, "+
-					"which plans and predictions go by; change at to match, or remove key", feed.Trace.File, 100*dealt[d], len(first), 100*share))
+				facts.Warnings = append(facts.Warnings, fmt.Sprintf("%s: whole keys give a device %.0f%% of the rows, where at gives it %.0f%%, "+
+					"which plans and predictions go by; change at to match, or remove key", feed.Trace.File, 100*dealt[d], 100*share))
 				break
 			}
 		}

@@ -66,8 +66,8 @@ type Trace struct {
 	Time    []string // the columns that together give a row's time
 	Speedup float64
 
-	// Gaps are the times between the first readings as they are replayed, over
-	// all devices, with RecordedArrivals. They stand for the pace in predictions.
+	// Gaps are the times between readings as they are replayed, over all devices, with RecordedArrivals. They stand for
+	// the pace in predictions. A long file has those of short stretches from all over it, in order and with its true mean.
 	Gaps []time.Duration
 }
 

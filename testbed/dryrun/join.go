@@ -39,7 +39,7 @@ func (s step) join(in stream) (stream, error) {
 	}
 	if s.Joins() == model.Enrich {
 		s.Selectivity = rounded(s.rates[s.Inputs[0]] / s.rate())
-	} else if s.Selectivity = rounded(float64(len(out.tuples)) / float64(max(1, len(in.tuples)))); len(out.tuples) == 0 {
+	} else if s.Selectivity = rounded(out.shareOf(in)); len(out.tuples) == 0 {
 		return out, s.mistake("key", "no reading reaches this join through all of its inputs, so it would emit nothing; "+
 			"to add the latest of one stream to another, join them by a field such as sensor")
 	}

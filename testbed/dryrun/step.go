@@ -3,10 +3,8 @@ package dryrun
 import (
 	"encoding/json"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -17,30 +15,32 @@ import (
 // leastSelectivity stands for a filter that passed nothing of the sample.
 const leastSelectivity = 0.000001
 
+// mostParts bounds what a split makes of the sample.
+const mostParts = 200_000
+
 // A step is one operator's part of the dry run. It follows the Java package fogstorm.task.
 type step struct {
 	*model.Operator
 	inputs []stream
-	rates  map[string]float64 // tuples a second that each operator before it emits
-	span   time.Duration      // of the sample
+	in     stream             // all of them together
+	rates  map[string]float64 // tuples a second that it gets from each input
+	// counting means that the sample is a stretch of the feed, in which every tuple counts, and not a look at what can come.
+	counting bool
+}
+
+// newStep needs the streams of the operator's inputs.
+func newStep(job model.Job, o *model.Operator, streams map[string]stream) step {
+	s, reaching := step{Operator: o, rates: map[string]float64{}}, job.InputRates()
+	for _, name := range o.Inputs {
+		s.rates[name] = reaching[name] * job.Operators[job.Index(name)].Selectivity * o.Taken(name)
+		s.inputs = append(s.inputs, streams[name].thinned(o.Taken(name), name+" to "+o.Name).weighing(s.rates[name]))
+	}
+	s.in = merged(s.inputs)
+	return s
 }
 
 func (s step) mistake(setting, format string, args ...any) error {
 	return &Mistake{s.Name, setting, fmt.Sprintf(format, args...)}
-}
-
-func (s step) merged() stream {
-	if len(s.inputs) == 1 {
-		return s.inputs[0]
-	}
-	var all stream
-	for _, in := range s.inputs {
-		all.copied = all.copied || in.copied
-		all.tuples, all.measures = append(all.tuples, in.tuples...), append(all.measures, in.measures...)
-	}
-	slices.Sort(all.measures)
-	all.measures = slices.Compact(all.measures)
-	return all
 }
 
 func (s step) rate() (sum float64) {
@@ -50,8 +50,15 @@ func (s step) rate() (sum float64) {
 	return sum
 }
 
+// run returns what the operator emits.
 func (s step) run() (stream, error) {
-	in := s.merged()
+	out, err := s.emit(s.in)
+	out.origin = s.in.originAfter(*s.Operator)
+	out.partial = out.partial || s.Selectivity > 1 && float64(len(out.tuples)) < s.Selectivity*float64(len(s.in.tuples))
+	return out, err
+}
+
+func (s step) emit(in stream) (stream, error) {
 	if err := s.checkFields(in); err != nil {
 		return in, err
 	}
@@ -135,20 +142,20 @@ func (s step) checkValues(in stream) error {
 	return nil
 }
 
-// thin keeps the share of tuples that the selectivity says. It makes no copies, which would tell nothing new.
+// thin keeps the share of tuples that the selectivity says.
 func (s step) thin(in stream) stream {
 	if s.Selectivity != 1 {
-		random := rand.New(rand.NewPCG(1, uint64(crc32.ChecksumIEEE([]byte(s.Name)))))
-		in.tuples = slices.DeleteFunc(slices.Clone(in.tuples), func(tuple) bool { return random.Float64() >= s.Selectivity })
 		in.parts, in.copied = 0, in.copied || s.Selectivity > 1
 	}
-	return in
+	return in.thinned(s.Selectivity, s.Name)
 }
 
 func (s step) split(in stream) stream {
 	out := stream{measures: s.Task.Fields, parts: len(s.Task.Fields)}
 	s.Selectivity = float64(out.parts)
-	for _, t := range in.tuples[:min(len(in.tuples), 5*largestSample/out.parts)] {
+	// Readings from all over the sample are left out, so that the parts fit into memory.
+	in = in.thinned(mostParts/float64(out.parts*len(in.tuples)), s.Name)
+	for _, t := range in.tuples {
 		for _, field := range s.Task.Fields {
 			part := t.clone()
 			maps.DeleteFunc(part.values, func(name string, _ value) bool { return name != field && slices.Contains(s.Task.Fields, name) })
@@ -191,7 +198,7 @@ func (s step) filter(in stream) (stream, error) {
 		}
 	}
 	if s.Selectivity == 0 {
-		s.Selectivity = rounded(float64(len(out.tuples)) / float64(max(1, len(in.tuples))))
+		s.Selectivity = rounded(out.shareOf(in))
 	}
 	return out, nil
 }
@@ -236,24 +243,29 @@ func (s step) aggregate(in stream) stream {
 		if sum.values["count"] = computed; s.Timed() {
 			sum.values["end_ms"] = computed
 		}
-		// A window counts from its first tuple, so that a slow stream too shows its fields.
-		if counts[w]++; s.Timed() && counts[w] > 1 || !s.Timed() && (counts[w]-1)%s.Task.Window.Count > 0 {
-			maps.Copy(results[w].values, sum.values)
-		} else {
+		if s.opens(w.key, counts[w]) {
 			results[w], out.tuples = sum, append(out.tuples, sum)
+		} else if result, open := results[w]; open {
+			maps.Copy(result.values, sum.values)
 		}
+		counts[w]++
 	}
 	if s.Timed() {
-		perWindow := float64(len(out.tuples)) / math.Ceil(float64(s.span)/float64(length))
-		// Beyond the sample, new keys go on coming at most as often as keys were seen only once (Good and Turing).
-		for _, count := range counts {
-			if count == 1 && s.span < length {
-				perWindow += float64(length)/float64(s.span) - 1
-			}
-		}
-		s.Selectivity = rounded(min(1, perWindow/(s.rate()*length.Seconds())))
+		s.Selectivity = rounded(min(1, in.keysWithin(length, s.Key, s.rate())/(s.rate()*length.Seconds())))
 	} else {
 		s.Selectivity = 1 / float64(s.Task.Window.Count)
 	}
 	return out
+}
+
+// opens reports whether a tuple, after that many with its key and time, starts a window. The first does, so that a slow
+// stream too shows its fields. Where every tuple counts, a key's count window may have been filling for a while.
+func (s step) opens(key string, before int) bool {
+	if s.Timed() {
+		return before == 0
+	}
+	if s.counting {
+		before += seededBy(key).IntN(s.Task.Window.Count)
+	}
+	return before%s.Task.Window.Count == 0
 }

@@ -2,7 +2,9 @@ package dryrun
 
 import (
 	"encoding/json"
+	"hash/crc32"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,8 +48,10 @@ func (v value) text() string {
 
 type tuple struct {
 	reading string
+	row     string // of a recording, which a sample may go through several times
 	due     time.Duration
 	values  map[string]value
+	weight  float64 // tuples a second that it stands for
 }
 
 func (t tuple) key(fields []string) string {
@@ -101,6 +105,63 @@ type stream struct {
 	measures []string // the fields that operators work on by default
 	parts    int      // into which each reading is split, if all of them are still there
 	copied   bool     // a stand-in has emitted several tuples for one
+	origin
+}
+
+// merged returns the tuples of several streams as one.
+func merged(streams []stream) stream {
+	if len(streams) == 1 {
+		return streams[0]
+	}
+	all := stream{origin: streams[0].origin}
+	for i, s := range streams {
+		all.copied = all.copied || s.copied
+		all.tuples, all.measures = append(all.tuples, s.tuples...), append(all.measures, s.measures...)
+		if i > 0 {
+			all.origin = all.with(s.origin)
+		}
+	}
+	slices.Sort(all.measures)
+	all.measures = slices.Compact(all.measures)
+	return all
+}
+
+// thinned keeps a share of the tuples, chosen by a seed. It makes no copies, which would tell nothing new.
+func (s stream) thinned(share float64, seed string) stream {
+	if share < 1 {
+		random := seededBy(seed)
+		s.tuples = slices.DeleteFunc(slices.Clone(s.tuples), func(tuple) bool { return random.Float64() >= share })
+	}
+	return s
+}
+
+func seededBy(text string) *rand.Rand {
+	return rand.New(rand.NewPCG(1, uint64(crc32.ChecksumIEEE([]byte(text)))))
+}
+
+func (s stream) weight() (sum float64) {
+	for _, t := range s.tuples {
+		sum += t.weight
+	}
+	return sum
+}
+
+// weighing scales the tuples' weights so that they sum to a rate.
+func (s stream) weighing(rate float64) stream {
+	sum := s.weight()
+	s.tuples = slices.Clone(s.tuples)
+	for i := 0; i < len(s.tuples) && sum > 0; i++ {
+		s.tuples[i].weight *= rate / sum
+	}
+	return s
+}
+
+// shareOf returns the stream's weight over that of the one that it was made from, or zero if it is empty.
+func (s stream) shareOf(whole stream) float64 {
+	if s.weight() == 0 {
+		return 0
+	}
+	return s.weight() / whole.weight()
 }
 
 // isText reports whether a field has values, none of which is a number.

@@ -41,7 +41,7 @@ func (s *Scenario) Cycles() (cycles []Cycle) {
 		if o.Task.Kind == model.Aggregate {
 			length := o.Task.Window.Time
 			if !o.Timed() { // keys that get tuples in turn fill their windows together
-				length = timeFor(float64(o.Task.Window.Count)*s.keyCount(o), rates[o.Name])
+				length = timeFor(float64(o.Task.Window.Count)*s.keyCounts[o.Name], rates[o.Name])
 			}
 			cycles = append(cycles, Cycle{What: "the windows of " + o.Name, Length: length, Kind: WindowCycle})
 		}
@@ -70,16 +70,4 @@ func (s *Scenario) recordingMatters(source model.Operator) bool {
 		reached[o.Name] = true
 	}
 	return false
-}
-
-// keyCount returns how many keys reach an operator.
-func (s *Scenario) keyCount(o model.Operator) float64 {
-	if o.Key == nil || s.keys[o.Name] != nil {
-		return float64(max(1, len(s.keys[o.Name])))
-	}
-	most := 1
-	for _, source := range s.Job.Operators {
-		most = max(most, source.Feed.Keys, len(source.At))
-	}
-	return float64(most)
 }

@@ -33,10 +33,12 @@ type Scenario struct {
 	Run      Run
 	Warnings []string // what is legal but surprising
 
-	actions []action                // from which Events follow
-	moving  map[string]movingSource // by name; their At in Job is the outcome
-	keys    map[string][]dryrun.Key // of each operator that has few
-	sampled []int                   // the positions of filters whose selectivity the dry run finds
+	actions      []action                // from which Events follow
+	moving       map[string]movingSource // by name; their At in Job is the outcome
+	keys         map[string][]dryrun.Key // of each operator that has few
+	keyCounts    map[string]float64      // by operator
+	fileWarnings []string                // those of Warnings that came from reading files
+	sampled      []int                   // the positions of filters whose selectivity the dry run finds
 }
 
 // Run says what to measure, and for how long.
@@ -84,7 +86,8 @@ func Parse(file string, data []byte) (*Scenario, error) {
 		// There is a line for each shortage.
 		return nil, errors.New(file + ": " + strings.ReplaceAll(err.Error(), "\n", "\n"+file+": "))
 	}
-	s.Warnings = slices.Concat(p.warnings, s.surprises())
+	s.fileWarnings = p.warnings
+	s.Warnings = slices.Concat(s.fileWarnings, s.surprises())
 	return s, nil
 }
 

@@ -63,6 +63,17 @@ func (p *parser) run(n *yaml.Node, s *Scenario) Run {
 	return run
 }
 
+// SetDuration changes how long trials measure, and gives the scenario the warnings of a file
+// with that duration. Nothing else depends on it. It refuses a duration that would miss an event.
+func (s *Scenario) SetDuration(d time.Duration) error {
+	if err := s.checkDuration(d); err != nil {
+		return err
+	}
+	s.Run.Duration = d
+	s.Warnings = slices.Concat(s.fileWarnings, s.surprises())
+	return nil
+}
+
 // Check holds a Run that flags have changed to the limits of a scenario file.
 func (r Run) Check() error {
 	var errs []error

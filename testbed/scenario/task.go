@@ -43,9 +43,6 @@ var (
 // joinWait is how long a reading waits in a join for its other pieces, unless a window is given.
 const joinWait = time.Minute
 
-// leastSettling is how long a trial feeds the job before it measures, at least.
-const leastSettling = time.Second
-
 // task reads what an operator with inputs computes, and how it may be split.
 func (p *parser) task(f fields, o *model.Operator) {
 	o.Key, o.Single = p.fieldNames(f.get("key"), "key"), p.flag(f.get("single"), "single")
@@ -145,7 +142,7 @@ func (p *parser) fieldNames(n *yaml.Node, key string) (names []string) {
 }
 
 // rehearse finds the selectivities and keys that follow from the readings and their rates.
-func (s *Scenario) rehearse() (err error) {
+func (s *Scenario) rehearse() error {
 	if s.Topology != nil && s.Topology.Submission != nil {
 		s.keys = s.Topology.keyShares // only a run shows what a jar's operators emit
 		return nil
@@ -153,23 +150,9 @@ func (s *Scenario) rehearse() (err error) {
 	for _, i := range s.sampled {
 		s.Job.Operators[i].Selectivity = 0
 	}
-	s.keys, err = dryrun.Run(s.Fleet, s.Job, s.Run.Duration+leastSettling)
+	found, err := dryrun.Run(s.Fleet, s.Job)
+	s.keys, s.keyCounts = found.Few, found.Counts
 	return err
-}
-
-// SetDuration changes how long trials measure, and so how much of a trace they replay.
-// It refuses a duration that would miss an event, and adds to Warnings if one comes near the end.
-func (s *Scenario) SetDuration(d time.Duration) error {
-	if err := s.checkDuration(d); err != nil {
-		return err
-	}
-	s.Run.Duration = d
-	for _, warning := range s.eventSurprises() {
-		if !slices.Contains(s.Warnings, warning) {
-			s.Warnings = append(slices.Clip(s.Warnings), warning)
-		}
-	}
-	return s.rehearse()
 }
 
 // rehearse faults an operator that cannot work on what reaches it.
@@ -211,21 +194,7 @@ func (s *Scenario) writeTask(w *bytes.Buffer, o model.Operator) {
 	put(t.Blank, "blank", "true")
 }
 
-// trialRate returns the readings a second with which a recorded pace starts, if it is known for that long.
-func trialRate(source model.Operator, length time.Duration) (rate float64, known bool) {
-	if source.Feed.Trace == nil {
-		return 0, false
-	}
-	var elapsed time.Duration
-	for n, gap := range source.Feed.Trace.Gaps {
-		if elapsed += gap; elapsed >= length {
-			return float64(n+1) / length.Seconds(), true
-		}
-	}
-	return 0, false
-}
-
-// taskSurprises lists real operators that will give nothing to measure, and traces of which a trial sees too little.
+// taskSurprises lists real operators that will give little to measure.
 func (s *Scenario) taskSurprises() (warnings []string) {
 	for _, o := range s.Job.Operators {
 		if length := o.Task.Window.Time; o.Timed() && length*3 > s.Run.Duration {
@@ -233,11 +202,7 @@ func (s *Scenario) taskSurprises() (warnings []string) {
 				s.Run.Duration, quote(o.Name)))
 		}
 		if o.Task.Kind == model.Filter && o.Selectivity < 0.0001 {
-			warnings = append(warnings, fmt.Sprintf("next to nothing passes the filter %s in a trial; check its where, or raise run.duration", quote(o.Name)))
-		}
-		if rate, known := trialRate(o, s.Run.Duration+leastSettling); known && (rate > 1.25*o.Rate || rate < 0.8*o.Rate) {
-			warnings = append(warnings, fmt.Sprintf("a trial replays only the start of the trace of %s, at %.3g readings a second, but plans go by its mean of %.3g; "+
-				"raise run.duration or speedup, or cut the file to a typical stretch", quote(o.Name), rate, o.Rate))
+			warnings = append(warnings, fmt.Sprintf("next to nothing passes the filter %s; check its where", quote(o.Name)))
 		}
 	}
 	return warnings

@@ -1,13 +1,9 @@
 package scenario
 
 import (
-	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -60,30 +56,6 @@ func TestSelectivityFollowsWhatEarlierStepsDid(t *testing.T) {
 			t.Errorf("%s\nselectivity %v, want %v", job, got, want)
 		}
 	}
-}
-
-func TestPlansGoByTheStretchOfATraceThatATrialReplays(t *testing.T) {
-	rows := "t,x\n"
-	for n := range 1000 { // 50 a second for 10 s, and then one a second
-		rows += fmt.Sprintf("%.2f,%d\n", 1.7e9+float64(min(n, 500))/50+float64(max(0, n-500)), n)
-	}
-	file := filepath.Join(t.TempDir(), "log.csv")
-	if err := os.WriteFile(file, []byte(rows), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	s := parse(t, fmt.Sprintf(`devices: [{name: d, cpu: 1, memory: 1GiB}]
-operators:
-- {name: in, at: d, trace: {file: %q, time: t}}
-- {name: it, inputs: in, kind: filter, where: {x: [0, 99]}}
-run: {duration: 3s}`, file))
-	same(t, "selectivity in 4 s", s.Job.Operators[1].Selectivity, 0.5)
-	if len(s.Warnings) != 1 || !strings.Contains(s.Warnings[0], "at 50") {
-		t.Errorf("warnings = %q, want one of the trial's 50 readings a second", s.Warnings)
-	}
-	if err := s.SetDuration(7 * time.Second); err != nil {
-		t.Fatal(err)
-	}
-	same(t, "selectivity in 8 s", s.Job.Operators[1].Selectivity, 0.25)
 }
 
 func TestATimedWindowsSelectivityFollowsASweptRate(t *testing.T) {

@@ -58,10 +58,6 @@ func (s *Scenario) linkSurprises() (warnings []string) {
 	if where, count := s.linksWhere(func(l model.Link) bool { return l.Trace != nil && l.Jitter > 0 }); count > 0 {
 		warnings = append(warnings, "jitter is added to the trace "+where+", which varies already; set jitter: 0ms there to replay it as it was recorded")
 	}
-	if where, count := s.linksWhere(func(l model.Link) bool { return l.Trace != nil && l.Trace.Period > 2*s.Run.Duration }); count > 0 {
-		warnings = append(warnings, fmt.Sprintf("each trial replays only the first %v of the trace %s, which is under half of it, while plans go by the median of it all; "+
-			"raise run.duration, or give the trace a shorter every", s.Run.Duration, where))
-	}
 	for a, row := range s.Fleet.Links {
 		if cutOff := len(row) > 1 && len(slices.DeleteFunc(slices.Clone(row), func(l model.Link) bool { return l.Blocked })) == 1; cutOff {
 			return append(warnings, quote(s.Fleet.Devices[a].Name)+" can talk to no other device; leave it out, or give it a link with a delay and blocked: false")

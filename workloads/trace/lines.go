@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -21,6 +22,9 @@ import (
 const (
 	maxLine   = 1 << 20  // bytes
 	blockSize = 64 << 10 // bytes; even, for UTF-16
+
+	// unnumbered is above the number of any line that has a true one.
+	unnumbered = 1 << 40
 )
 
 // A line is numbered from 1 or, when the file is read backwards, from -1.
@@ -47,8 +51,16 @@ func tooLong(number int) error {
 	return errorAt(number, "this line is over %d MiB; save the trace as text, with one reading on each line", maxLine>>20)
 }
 
+// A section is the bytes of a file from the start of one line to before the start of another.
+type section struct{ start, end int64 }
+
+var wholeFile = section{0, math.MaxInt64}
+
 // readLines returns the lines of a file that are not blank.
-func readLines(path string, backwards bool) lines {
+func readLines(path string, backwards bool) lines { return readSection(path, wholeFile, backwards) }
+
+// readSection returns those of a section. Unless it starts where reading does, their numbers count from unnumbered.
+func readSection(path string, s section, backwards bool) lines {
 	return func(yield func(line, error) bool) {
 		file, err := os.Open(path)
 		if err != nil {
@@ -56,12 +68,21 @@ func readLines(path string, backwards bool) lines {
 			return
 		}
 		defer file.Close()
-		read := readForwards
+		size, err := file.Seek(0, io.SeekEnd)
+		if err != nil {
+			yield(line{}, err)
+			return
+		}
+		text := textOf(file, section{s.start, min(s.end, size)})
+		read, first := text.readForwards, 1
 		if backwards {
-			read = readBackwards
+			read, first = text.readBackwards, -1
+		}
+		if backwards && s.end < size || !backwards && s.start > 0 {
+			first *= unnumbered
 		}
 		var binary error
-		err = read(file, func(number int, raw []byte) bool {
+		err = read(first, func(number int, raw []byte) bool {
 			if bytes.IndexByte(raw, 0) >= 0 {
 				binary = errorAt(number, "the file is compressed, a workbook, or other binary data; unpack it, or save it as CSV in UTF-8")
 				return false
@@ -84,25 +105,54 @@ func decode(raw []byte) string {
 	return strings.Trim(string(raw), "\ufeff\x1a")
 }
 
-// wideEncoding returns the file's UTF-16, if it has one, and which byte of a pair is the high one.
-func wideEncoding(file *os.File) (e encoding.Encoding, high int) {
+// A fileText is a section of an open file, and how its characters are written.
+type fileText struct {
+	*io.SectionReader
+	encoding encoding.Encoding
+	high     int // which byte of a pair is the high one in UTF-16; otherwise -1
+}
+
+func textOf(file *os.File, s section) fileText {
+	t := fileText{io.NewSectionReader(file, s.start, s.end-s.start), encoding.Nop, -1}
 	var mark [2]byte
 	_, _ = file.ReadAt(mark[:], 0) // a shorter file has no mark
 	switch string(mark[:]) {
 	case "\xff\xfe":
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), 1
+		t.encoding, t.high = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), 1
 	case "\xfe\xff":
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), 0
+		t.encoding, t.high = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), 0
 	}
-	return encoding.Nop, -1
+	return t
 }
 
-func readForwards(file *os.File, each func(number int, raw []byte) bool) error {
-	e, _ := wideEncoding(file)
-	scanner := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(file, blockSize), e.NewDecoder()))
+// lineStart returns the offset after the first line end from an offset on, or else the text's size.
+func (t fileText) lineStart(offset int64) int64 {
+	unit := make([]byte, 1) // of the encoding
+	if t.high >= 0 {
+		unit, offset = make([]byte, 2), offset&^1
+	}
+	rest := bufio.NewReader(io.NewSectionReader(t, offset, t.Size()))
+	for {
+		if _, err := io.ReadFull(rest, unit); err != nil {
+			return t.Size() // reading the lines meets any error again
+		}
+		offset += int64(len(unit))
+		char := unit[0]
+		if t.high >= 0 && unit[t.high] != 0 {
+			continue
+		} else if t.high == 0 {
+			char = unit[1]
+		}
+		if char == '\n' || char == '\r' {
+			return offset
+		}
+	}
+}
+
+func (t fileText) readForwards(number int, each func(number int, raw []byte) bool) error {
+	scanner := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(t, blockSize), t.encoding.NewDecoder()))
 	scanner.Buffer(nil, maxLine)
 	scanner.Split(splitLine)
-	number := 1
 	for ; scanner.Scan(); number++ {
 		if !each(number, scanner.Bytes()) {
 			return nil
@@ -129,23 +179,18 @@ func splitLine(data []byte, atEnd bool) (advance int, token []byte, err error) {
 }
 
 // readBackwards counts only the lines that are not empty.
-func readBackwards(file *os.File, each func(number int, raw []byte) bool) error {
-	e, high := wideEncoding(file)
-	end, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
+func (t fileText) readBackwards(number int, each func(number int, raw []byte) bool) (err error) {
 	var rest []byte // of a line that starts before end
-	for number := -1; end > 0; {
+	for end := t.Size(); end > 0; {
 		start := max(0, end-blockSize) &^ 1
 		block := make([]byte, end-start)
-		if _, err := file.ReadAt(block, start); err != nil {
+		if _, err := t.ReadAt(block, start); err != nil {
 			return err
 		}
-		if high >= 0 && start > 0 && block[high]&0xfc == 0xdc { // the second half of a character
+		if t.high >= 0 && start > 0 && block[t.high]&0xfc == 0xdc { // the second half of a character
 			start, block = start+2, block[2:]
 		}
-		if block, err = e.NewDecoder().Bytes(block); err != nil {
+		if block, err = t.encoding.NewDecoder().Bytes(block); err != nil {
 			return err
 		}
 		rest, end = slices.Concat(block, rest), start

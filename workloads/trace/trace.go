@@ -5,6 +5,7 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -123,7 +124,7 @@ func (f *File) open() (err error) {
 			return err
 		}
 	}
-	if f.Sample, err = head(f.rows(), sampleRows, Row.size); err != nil {
+	if f.Sample, err = head(f.rows(wholeFile, &pacer{}), sampleRows, Row.size); err != nil {
 		return err
 	}
 	return f.summarize()
@@ -177,10 +178,13 @@ func (f *File) summarize() error {
 }
 
 // Rows returns the rows once through: in the file's order or, with a time, oldest first. An error is the last thing yielded.
-func (f *File) Rows() iter.Seq2[Row, error] {
+func (f *File) Rows() iter.Seq2[Row, error] { return f.RowsFrom(Part{rest: wholeFile}) }
+
+// RowsFrom is like Rows, but starts with a part of the file's outline, whose first row has no Gap.
+func (f *File) RowsFrom(p Part) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		none := true
-		for row, err := range f.rows() {
+		for row, err := range f.rows(p.rest, &pacer{}) {
 			if none = false; !yield(row, f.located(err)) || err != nil {
 				return
 			}
@@ -191,14 +195,13 @@ func (f *File) Rows() iter.Seq2[Row, error] {
 	}
 }
 
-func (f *File) rows() iter.Seq2[Row, error] {
+func (f *File) rows(s section, pace *pacer) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		var pace pacer
 		var c clock
 		if f.clock != nil {
 			c = *f.clock
 		}
-		for r, err := range f.format.records(readLines(f.spec.File, f.backwards)) {
+		for r, err := range f.format.records(readSection(f.spec.File, s, f.backwards)) {
 			row := Row{record: r}
 			if err == nil && f.key != nil {
 				row.Key, err = f.value(f.key, r)
@@ -255,6 +258,19 @@ func (f *File) note(line int, format string, args ...any) {
 	}
 }
 
+// firstFault reads the file through, and returns what is wrong with the first row that cannot be replayed, if any.
+func (f *File) firstFault() error {
+	for row, err := range f.Rows() {
+		if err == nil {
+			_, err = f.Values(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // located puts the file and line before an error.
 func (f *File) located(err error) error {
 	at, onLine := errors.AsType[*lineError](err)
@@ -263,6 +279,8 @@ func (f *File) located(err error) error {
 		return nil
 	case !onLine:
 		return fmt.Errorf("%s: %w", f.spec.File, err)
+	case max(at.number, -at.number) >= unnumbered:
+		return cmp.Or(f.firstFault(), fmt.Errorf("%s: %w", f.spec.File, err))
 	case at.number < 0:
 		return fmt.Errorf("%s: line %d from the end: %w", f.spec.File, -at.number, err)
 	}

@@ -1,0 +1,232 @@
+package trace
+
+import (
+	"cmp"
+	"io"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+)
+
+const (
+	// A file is looked at in up to maxParts parts. Of each, about partBytes are read, which is all of a file of up to 16 MiB.
+	maxParts  = 1024
+	partBytes = 16 << 10
+	// maxStretches is how often a part is lengthened, as it may end within a quoted cell of several lines.
+	maxStretches = 8
+
+	drawnRows   = 20_000
+	drawnBytes  = 8 << 20
+	countedKeys = 200_000
+)
+
+// An Outline is what a whole file is like. That of a file over 16 MiB is estimated from stretches all over it.
+type Outline struct {
+	Rows    int
+	Seconds float64        // recorded, from the first row to the last; zero without a time
+	Steps   float64        // rows that are later than the one before
+	Keys    map[string]int // how often each was seen
+	Sample  []Row          // drawn at random, and in order; all the rows of a short file
+	Parts   []Part         // in the order of the replay; the first starts with the first row
+	Notes   []string
+}
+
+// A Part is the rows from a place at which reading can start, up to the next part.
+type Part struct {
+	Row  int       // how many come before it
+	At   float64   // recorded seconds before its first row
+	Gaps []float64 // between those of its rows that were read; nil without a time
+
+	rest section // from there to the end of the replay
+}
+
+// Outline reads the file, or at most 16 MiB of it.
+func (f *File) Outline() (*Outline, error) {
+	file, err := os.Open(f.spec.File)
+	if err != nil {
+		return nil, f.located(err)
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, f.located(err)
+	}
+	o := outliner{File: f, text: textOf(file, section{0, size}), random: rand.New(rand.NewPCG(1, 0))}
+	outline := o.outline()
+	if len(outline.Sample) == 0 {
+		return nil, cmp.Or(f.firstFault(), f.located(errNoRows))
+	}
+	return outline, nil
+}
+
+// An outliner goes through a file in the order of its replay. Its positions are bytes from where that starts.
+type outliner struct {
+	*File
+	text    fileText
+	random  *rand.Rand
+	pace    pacer
+	faulted bool // a row cannot be replayed
+
+	seen  int // rows so far
+	drawn []drawnRow
+	bytes int // of the rows that were drawn first
+}
+
+type drawnRow struct {
+	Row
+	number int
+}
+
+// A tally is what was read of one part.
+type tally struct {
+	from, to    int64   // positions
+	rows, steps float64 // steps are rows that are later than the one before
+	lead        float64 // recorded seconds from the last row that was read before, to its first
+	seconds     float64 // from its first row to its last
+}
+
+func (o *outliner) outline() *Outline {
+	out := &Outline{Keys: map[string]int{}}
+	var tallies []tally
+	size := o.text.Size()
+	spacing := max(partBytes, size/maxParts)
+	for from, n := int64(0), int64(1); from < size; n++ {
+		rows, to, err := o.read(from)
+		o.faulted = o.faulted || err != nil
+		if len(rows) > 0 && (err == nil || tallies == nil) {
+			part, counted := o.add(out, rows)
+			part.rest, counted.from, counted.to = o.section(from, size), from, to
+			out.Parts, tallies = append(out.Parts, part), append(tallies, counted)
+		}
+		from = to
+		if spacing > partBytes {
+			// Chance keeps the stretches out of step with anything that repeats in the file.
+			from = max(to, o.lineStart(n*spacing+o.random.Int64N(spacing-partBytes)))
+		}
+	}
+	out.place(tallies, size)
+	slices.SortFunc(o.drawn, func(a, b drawnRow) int { return cmp.Compare(a.number, b.number) })
+	for _, d := range o.drawn {
+		out.Sample = append(out.Sample, d.Row)
+	}
+	if o.faulted && spacing == partBytes {
+		if err := o.firstFault(); err != nil {
+			out.Notes = append(out.Notes, err.Error()+" (a replay stops when it comes to this line)")
+		}
+	}
+	return out
+}
+
+// lineStart returns the position at which a line starts, near another.
+func (o *outliner) lineStart(position int64) int64 {
+	size := o.text.Size()
+	switch {
+	case position >= size:
+		return size
+	case o.backwards:
+		return size - o.text.lineStart(size-position)
+	}
+	return o.text.lineStart(position)
+}
+
+func (o *outliner) section(from, to int64) section {
+	if o.backwards {
+		return section{o.text.Size() - to, o.text.Size() - from}
+	}
+	return section{from, to}
+}
+
+// read returns the rows in about partBytes from a position, as far as they can be replayed, and the position after them.
+func (o *outliner) read(from int64) (rows []Row, to int64, err error) {
+	before := o.pace
+	for length, tries := int64(partBytes), 0; ; length += partBytes {
+		to = o.lineStart(from + length)
+		if to <= from { // within a long line
+			continue
+		}
+		rows, err, o.pace = nil, nil, before
+		for row, fault := range o.rows(o.section(from, to), &o.pace) {
+			if err = fault; err == nil {
+				rows = append(rows, row)
+			}
+		}
+		tries++
+		if err == nil || tries == maxStretches || to == o.text.Size() {
+			break
+		}
+	}
+	if err != nil && from > 0 {
+		o.pace = before
+	}
+	return rows, to, err
+}
+
+// add takes in the rows that were read of a part.
+func (o *outliner) add(out *Outline, rows []Row) (part Part, counted tally) {
+	counted = tally{rows: float64(len(rows)), lead: rows[0].Gap}
+	for i, row := range rows {
+		if _, known := out.Keys[row.Key]; o.key != nil && (known || len(out.Keys) < countedKeys) {
+			out.Keys[strings.Clone(row.Key)]++ // or it would keep its line alive
+		}
+		if row.Gap > 0 {
+			counted.steps++
+		}
+		if i > 0 && o.clock != nil {
+			part.Gaps = append(part.Gaps, row.Gap)
+			counted.seconds += row.Gap
+		}
+		o.draw(row)
+	}
+	return part, counted
+}
+
+// draw gives every row so far the same chance to be in the sample (Vitter's algorithm R).
+func (o *outliner) draw(row Row) {
+	slot := len(o.drawn)
+	o.seen++
+	if slot == drawnRows || o.bytes > drawnBytes {
+		slot = o.random.IntN(o.seen)
+		if slot >= len(o.drawn) {
+			return
+		}
+	}
+	for _, c := range o.Columns {
+		if _, err := o.value(c, row.record); err != nil {
+			o.faulted = true
+			return
+		}
+	}
+	if slot == len(o.drawn) {
+		o.drawn, o.bytes = append(o.drawn, drawnRow{}), o.bytes+row.size()
+	}
+	o.drawn[slot] = drawnRow{row, o.seen}
+}
+
+// place says where each part starts. The bytes that were not read are taken to hold rows as densely as those before them.
+func (o *Outline) place(tallies []tally, size int64) {
+	// Times tell how long such bytes last, unless they keep starting again, as in a file of one sensor after another.
+	restarts := 0
+	for i, t := range tallies {
+		if i > 0 && t.lead == 0 && t.steps > 0 && t.from > tallies[i-1].to {
+			restarts++
+		}
+	}
+	rows := 0.0
+	for i, t := range tallies {
+		o.Parts[i].Row, o.Parts[i].At = int(math.Round(rows)), o.Seconds
+		next := tally{from: size}
+		if i+1 < len(tallies) {
+			next = tallies[i+1]
+		}
+		unread := float64(next.from-t.to) / float64(t.to-t.from) // for each byte that was read
+		rows += t.rows * (1 + unread)
+		o.Steps += t.steps * (1 + unread)
+		if unread > 0 && (next.lead == 0 || restarts > len(tallies)/10) {
+			next.lead = t.seconds / max(1, t.rows-1) * t.rows * unread
+		}
+		o.Seconds += t.seconds + next.lead
+	}
+	o.Rows = int(math.Round(rows))
+}
