@@ -1,6 +1,7 @@
 package fogify
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -31,12 +32,26 @@ func Traces(fleet model.Fleet) (uses []TraceUse) {
 	return uses
 }
 
-// MedianDelay returns the median of a trace's samples, which stands for it where only one delay can.
+// MedianDelay returns the delay that a trace is at or below for half of its time, which stands for it
+// where only one delay can. Where exactly half of the time is below a step, it is the middle of that step.
 func MedianDelay(t *model.DelayTrace) time.Duration {
-	delays := make([]time.Duration, len(t.Samples))
-	for i, s := range t.Samples {
-		delays[i] = s.Delay
+	held := map[time.Duration]time.Duration{} // for how long, by delay
+	end := t.Period
+	for _, s := range slices.Backward(t.Samples) {
+		if s.At < end {
+			held[s.Delay] += end - s.At
+		}
+		end = s.At
 	}
-	slices.Sort(delays)
-	return (delays[(len(delays)-1)/2] + delays[len(delays)/2]) / 2
+	delays := slices.Sorted(maps.Keys(held))
+	var below time.Duration
+	for i, delay := range delays {
+		below += held[delay]
+		if above := t.Period - below; below > above {
+			return delay
+		} else if below == above {
+			return (delay + delays[i+1]) / 2
+		}
+	}
+	return 0
 }

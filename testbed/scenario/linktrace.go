@@ -48,7 +48,7 @@ func (p *parser) linkTrace(n *yaml.Node, read *replays) (r replay) {
 	if len(p.mistakes) > before || r.DelayTrace == nil {
 		r = replay{}
 	} else if read.samples += len(r.Samples); read.samples > maxTraceSamples {
-		p.fail(n, "this brings the links' traces to %d samples, and the most is %d; keep the part that a trial replays", read.samples, maxTraceSamples)
+		p.fail(n, "this brings the links' traces to %d samples, and the most is %d; keep a typical part, or fewer samples", read.samples, maxTraceSamples)
 	} else {
 		r.median = fogify.MedianDelay(r.DelayTrace)
 	}

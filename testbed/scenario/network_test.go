@@ -141,3 +141,16 @@ func TestALinksTrace(t *testing.T) {
 		}
 	}
 }
+
+func TestATracesMedianWeighsSamplesByTheirTime(t *testing.T) {
+	for trace, want := range map[string]time.Duration{
+		"{delays: [5ms, 5ms, 5ms, 90ms], at: [0s, 1s, 2s, 3s], period: 1min}": 90 * ms,
+		"{delays: [7ms, 80ms, 90ms], at: [0s, 8s, 9s], period: 10s}":          7 * ms,
+		"{delays: [10ms, 15ms, 30ms], at: [0s, 1s, 1s], period: 2s}":          20 * ms, // 15 ms never holds
+		"{delays: [30ms, 10ms, 20ms], every: 1s}":                             20 * ms,
+	} {
+		s := parse(t, "devices: [{name: d, count: 2, cpu: 1, memory: 1GiB}]\nnetwork: {trace: "+trace+"}\n"+
+			"operators: [{name: in, at: d-1, rate: 1/s}, {name: out, inputs: in}]")
+		same(t, trace, s.Fleet.Links[0][1].Delay, want)
+	}
+}
