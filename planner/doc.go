@@ -9,7 +9,8 @@
 //
 // For milliseconds, start from a fleet and a job instead: [Predict] gives the
 // latency of any plan, [Tune] searches for the plan whose prediction is lowest,
-// and [TradeOff] shows what quality checks cost.
+// [TradeOff] shows what quality checks cost, and [PlaceJob] is Place with whole keys
+// and with ties in F settled by latency.
 //
 // # The objective
 //

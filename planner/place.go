@@ -26,8 +26,10 @@ type namedAlgorithm struct {
 	place algorithm
 }
 
+const equalSplitName = "equal-split"
+
 var algorithms = []namedAlgorithm{
-	{"equal-split", equalSplit},
+	{equalSplitName, equalSplit},
 	{"lp", lp},
 	{"latopt", latOpt},
 	{"qualopt", qualOpt},

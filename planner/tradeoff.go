@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"reflect"
 	"slices"
 
 	"fogstorm/planner/model"
@@ -19,9 +21,14 @@ type TradeOffPoint struct {
 	Prediction Prediction
 }
 
+// worthSwitching is the factor by which a plan must beat that of the neighbouring point to replace it.
+const worthSwitching = 1.02
+
 // TradeOff returns the curve of predicted latency against share checked: a point
-// for each of the shares, in their order. Each is planned by one of the
-// searches of [Tune], so give the plan of Tune in opts.Starts.
+// for each of the shares, in their order. The figure that [Tune] minimises never falls as more is checked.
+//
+// The curve goes through the plan of Tune, and keeps one plan from point to point. It changes to another only
+// where that one no longer fits, or where checking more or less is what makes the other quicker.
 func TradeOff(ctx context.Context, fleet model.Fleet, job model.Job, shares []float64, opts TuneOptions) ([]TradeOffPoint, error) {
 	if len(job.Quality.Checks) == 0 {
 		return nil, errors.New("the job has no quality checks to trade against latency")
@@ -33,25 +40,178 @@ func TradeOff(ctx context.Context, fleet model.Fleet, job model.Job, shares []fl
 	if _, err := NewProblem("", fleet, job, opts.Params).compile(); err != nil {
 		return nil, err
 	}
-	points, errs := make([]TradeOffPoint, len(shares)), make([]error, len(shares))
-	sideBySide(len(shares), func(k int) { points[k], errs[k] = tradeOffAt(ctx, fleet, job, shares[k], opts) })
-	return points, cmp.Or(errs...)
+	points := make([]TradeOffPoint, len(shares))
+	if opts.Tuned == nil {
+		tuned, unfit := Tune(ctx, fleet, job, opts)
+		if unfit != nil {
+			for k, share := range shares {
+				points[k] = TradeOffPoint{Share: share, Unfit: unfit}
+			}
+			return points, ctx.Err()
+		}
+		opts.Tuned = &tuned
+	}
+	opts.Starts = append([]model.Shares{opts.Tuned.Shares}, opts.Starts...)
+	opts.Require.Quality = nil // the shares replace it
+	t, err := newTuner(fleet, job, opts)
+	if err != nil {
+		return nil, err
+	}
+
+	tuners, found := make([]*tuner, len(shares)), make([][]Result, len(shares))
+	sideBySide(len(shares), func(k int) {
+		points[k].Share = shares[k]
+		tuners[k], found[k], points[k].Unfit = t.searchAt(ctx, shares[k])
+	})
+	c := curve{tuner: t, plans: []Result{*opts.Tuned}}
+	for _, plan := range slices.Concat(found...) {
+		if !slices.ContainsFunc(c.plans, func(other Result) bool { return reflect.DeepEqual(other.Shares, plan.Shares) }) {
+			c.plans = append(c.plans, plan)
+		}
+	}
+	if err := c.weighLuck(ctx); err != nil {
+		return nil, err
+	}
+	var fitting []int
+	for k, p := range points {
+		if p.Unfit == nil {
+			fitting = append(fitting, k)
+		}
+	}
+	// From the point nearest to Tune's outwards, so that each has a neighbour to follow.
+	distance := func(k int) float64 { return math.Abs(shares[k] - opts.Tuned.DQ) }
+	slices.SortStableFunc(fitting, func(a, b int) int { return cmp.Compare(distance(a), distance(b)) })
+	for _, k := range fitting {
+		f, err := c.extend(ctx, tuners[k], shares[k])
+		if err != nil {
+			return nil, err
+		}
+		points[k].Result, points[k].Prediction = f.Result, f.predicted
+	}
+	return points, ctx.Err()
 }
 
-func tradeOffAt(ctx context.Context, fleet model.Fleet, job model.Job, share float64, opts TuneOptions) (TradeOffPoint, error) {
+// searchAt returns a tuner for the job with that share checked and some plans that fit it, or else why there are none.
+func (t *tuner) searchAt(ctx context.Context, share float64) (*tuner, []Result, error) {
+	job := t.job
 	job.Quality.Share = &share
-	point := TradeOffPoint{Share: share, Unfit: NewProblem("", fleet, job, opts.Params).Fit()}
-	if point.Unfit != nil {
-		return point, ctx.Err()
-	}
-	t, err := newTuner(ctx, fleet, job, opts)
+	at, err := newTuner(t.fleet, job, t.TuneOptions)
 	if err != nil {
-		return point, err
+		return nil, nil, err
 	}
-	finalists, err := t.predictEach(ctx, []Result{t.search(ctx, tuneAttempt{caution: 1}, 0)})
+	start, fits := at.checking(*t.Tuned)
+	if !fits {
+		if start, err = at.place(ctx, "equality"); err != nil {
+			return nil, nil, err
+		}
+	}
+	attempt := tuneAttempt{caution: 1, limited: true}
+	if at.tuplesMatter() {
+		if attempt.hop, err = at.probeHop(); err != nil {
+			return nil, nil, err
+		}
+	}
+	if plan := at.search(ctx, attempt, at.startsFrom([]Result{start}), 0); plan.Shares != nil {
+		return at, []Result{plan}, nil
+	}
+	return at, []Result{start}, nil
+}
+
+// checking returns a plan with the tuner's share checked, and reports whether it then fits.
+func (t *tuner) checking(plan Result) (Result, bool) {
+	l := t.layoutOf(t.indexed(plan.Shares))
+	r := l.result()
+	r.Keys = plan.Keys
+	return r, len(l.overloads()) == 0
+}
+
+// A curve is a trade-off in the making.
+type curve struct {
+	*tuner
+	plans []Result // that any point may take; the first is Tune's
+	// luck is, for each plan, its latency over that of Tune's plan with the same checks, if that is below 1.
+	// Such a gain is the luck of one search, and says nothing of what checks cost.
+	luck  []float64
+	steps []curveStep // by share
+}
+
+// A curveStep is a point that has its plan.
+type curveStep struct {
+	share float64
+	plan  int
+	finalist
+}
+
+func (c *curve) weighLuck(ctx context.Context) error {
+	var withTunedChecks []Result
+	for _, plan := range c.plans {
+		plan.Checked = c.Tuned.Checked
+		withTunedChecks = append(withTunedChecks, plan)
+	}
+	all, err := c.predictEach(ctx, withTunedChecks)
 	if err != nil {
-		return point, err
+		return err
 	}
-	point.Result, point.Prediction = finalists[0].Result, finalists[0].predicted
-	return point, nil
+	c.luck = slices.Repeat([]float64{1}, len(c.plans))
+	for _, f := range all {
+		if f.timed() && all[0].timed() && c.latency(f) < c.latency(all[0]) && c.roomForChecks(f.Plan) {
+			c.luck[c.index(f)] = c.latency(f) / c.latency(all[0])
+		}
+	}
+	return nil
+}
+
+// roomForChecks reports whether the plan's checks fit beside its operators.
+func (c *curve) roomForChecks(plan model.Plan) bool {
+	l := c.layoutOf(c.indexed(plan.Shares))
+	for _, i := range l.sources {
+		op := &l.ops[i]
+		for _, p := range op.fixed {
+			l.free[p.device] = l.free[p.device].plus(-p.share*plan.Checked[op.name][l.Devices[p.device].Name], op.check)
+		}
+	}
+	return len(l.overloads()) == 0
+}
+
+// index returns the position of a finalist's plan in c.plans.
+func (c *curve) index(f finalist) int {
+	return slices.IndexFunc(c.plans, func(plan Result) bool { return reflect.DeepEqual(plan.Shares, f.Shares) })
+}
+
+// extend adds the point of a tuner whose share is fixed. That share is at one end of the curve so far.
+func (c *curve) extend(ctx context.Context, at *tuner, share float64) (finalist, error) {
+	neighbour, place := curveStep{}, len(c.steps)
+	if len(c.steps) > 0 && share <= c.steps[0].share {
+		neighbour, place = c.steps[0], 0
+	} else if len(c.steps) > 0 {
+		neighbour = c.steps[place-1]
+	}
+	var fitting []Result
+	for _, plan := range c.plans {
+		if r, fits := at.checking(plan); fits {
+			r.Shares = plan.Shares // to the last bit, for index
+			fitting = append(fitting, r)
+		}
+	}
+	all, err := at.predictEach(ctx, fitting)
+	if err != nil {
+		return finalist{}, err
+	}
+	figure := func(f finalist) float64 {
+		if c.index(f) == neighbour.plan {
+			return c.latency(f) / c.luck[neighbour.plan] / worthSwitching
+		}
+		return c.latency(f) / c.luck[c.index(f)]
+	}
+	best := slices.MinFunc(all, func(a, b finalist) int { return at.compare(a, b, figure) })
+	if len(c.steps) == 0 && c.index(all[0]) == 0 && reflect.DeepEqual(all[0].Checked, c.Tuned.Checked) {
+		best = all[0] // this point is Tune's own plan
+	}
+	// More checks cannot make a job quicker. Where noise says so, the point takes its neighbour's latencies.
+	if len(c.steps) > 0 && best.timed() && neighbour.timed() && (share-neighbour.share)*(c.latency(best)-c.latency(neighbour.finalist)) < 0 {
+		own, p := &best.predicted, neighbour.predicted
+		own.Mean, own.P50, own.P99, own.Flows, own.latencies = p.Mean, p.P50, p.P99, p.Flows, p.latencies
+	}
+	c.steps = slices.Insert(c.steps, place, curveStep{share, c.index(best), best})
+	return best, nil
 }

@@ -39,7 +39,7 @@ func taskJobs() map[string]model.Job {
 func TestTheEstimateFollowsWindowsAndJoins(t *testing.T) {
 	fleet := fleetOnALine(0, 10, 100)
 	for name, job := range taskJobs() {
-		tuner, err := newTuner(t.Context(), fleet, job, TuneOptions{})
+		tuner, err := newTuner(fleet, job, TuneOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}

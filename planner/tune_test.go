@@ -148,7 +148,7 @@ func TestTuneKeepsItsPromises(t *testing.T) {
 			}
 		}
 		problem := NewProblem("", fleet, job, Params{})
-		rival, err := Place(context.Background(), problem, "equality", Options{})
+		rival, err := PlaceJob(context.Background(), fleet, job, "equality", TuneOptions{})
 		if err != nil {
 			t.Skip(err)
 		}
@@ -164,8 +164,13 @@ func TestTuneKeepsItsPromises(t *testing.T) {
 			t.Errorf("it checks %v, where %v fits or is fixed", tuned.DQ, scored.DQ)
 		}
 		want := predictionOfPlan(t, fleet, job, rival.Plan, 0)
+		if even, err := PlaceJob(context.Background(), fleet, job, "equal-split", TuneOptions{}); err == nil {
+			if p := predictionOfPlan(t, fleet, job, even.Plan, 0); p.Mean/(1+beta*even.DQ) < want.Mean/(1+beta*rival.DQ) {
+				rival, want = even, p
+			}
+		}
 		if got.Mean/(1+beta*tuned.DQ) > want.Mean/(1+beta*rival.DQ) || tuned.DQ <= rival.DQ && got.P50 > medianSlack*want.P50 {
-			t.Errorf("mean %v and median %v at DQ %v; equality has %v and %v at %v", got.Mean, got.P50, tuned.DQ, want.Mean, want.P50, rival.DQ)
+			t.Errorf("mean %v and median %v at DQ %v; the better baseline has %v and %v at %v", got.Mean, got.P50, tuned.DQ, want.Mean, want.P50, rival.DQ)
 		}
 	})
 }
@@ -312,5 +317,22 @@ func TestTradeOffRisesUntilChecksDoNotFit(t *testing.T) {
 	}
 	if unfit := curve[3].Unfit; unfit == nil || !strings.Contains(unfit.Error(), "cannot fit") {
 		t.Errorf("checking all: %v", unfit)
+	}
+}
+
+// The operators do no work, so only Storm's own steps can overload a device. The rate is the highest that equal-split keeps up with.
+func TestTuneKeepsUpWhereEqualSplitDoes(t *testing.T) {
+	fleet, job := fleetOnALine(0, 1, 2, 3, 4, 5), chainFromD0()
+	for i := range 12 {
+		job.Operators = append(job.Operators, model.Operator{Name: fmt.Sprint("op", i), Inputs: []string{job.Operators[i].Name}, Selectivity: 1})
+	}
+	job.Operators[1].Selectivity = 10
+	even := mustPlace(t, NewProblem("", fleet, job, Params{}), "equal-split")
+	for predictionOfPlan(t, fleet, job, even.Plan, 10).Load < 0.85 {
+		job.Operators[0].Rate *= 1.1
+	}
+	want := predictionOfPlan(t, fleet, job, even.Plan, 0)
+	if r, got := mustTune(t, fleet, job, TuneOptions{Effort: 0.2}); len(want.Saturated) > 0 || !(got.Mean < 0.8*want.Mean) {
+		t.Errorf("%v has a mean of %.1f ms at a load of %.2f, and equal-split %.1f ms", r.Shares, got.Mean, got.Load, want.Mean)
 	}
 }

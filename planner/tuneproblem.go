@@ -21,15 +21,15 @@ var tuneHop = tune.Hop{Local: 0.07, Remote: 1.2, Send: 0.12, Receive: 0.12}
 
 // restate returns the job and the fleet for package tune. Operators keep their
 // positions; after them comes one that does nothing for each sink's deliver device.
-func (t *tuner) restate() (*tune.Problem, error) {
+func (t *tuner) restate(fleet model.Fleet) (*tune.Problem, error) {
 	p := &tune.Problem{Hop: tuneHop, Blocked: t.in.blocked, Beta: t.in.Beta, FreeChecks: t.choosesChecks(), CheckWork: model.Millis(t.job.Quality.Work)}
-	for u, d := range t.fleet.Devices {
+	for u, d := range fleet.Devices {
 		p.Devices = append(p.Devices, tune.Device{
-			Capacity: tune.Resources(t.in.Devices[u].Resources), Cap: d.Cap(), Idle: tuneIdle, Stretch: d.Stretch(),
+			Capacity: tune.Resources(t.in.Devices[u].Resources), Cap: d.Cap(), Idle: tuneIdle, Stretch: d.Stretch(), Rank: t.dealer.rank(u),
 			Uplink: perByte(d.Uplink), Downlink: perByte(d.Downlink),
 		})
-		links := make([]tune.Link, len(t.fleet.Devices))
-		for v, l := range t.fleet.Links[u] {
+		links := make([]tune.Link, len(fleet.Devices))
+		for v, l := range fleet.Links[u] {
 			links[v] = t.restateLink(l)
 		}
 		p.Links = append(p.Links, links)
@@ -83,7 +83,7 @@ func (t *tuner) restateOperator(i int, rate float64, before []tune.Operator) tun
 	op := tune.Operator{
 		Parents: indexed.parents, Children: slices.Clone(indexed.children), Allowed: indexed.allowed, Need: tune.Resources(indexed.need),
 		Rate: rate, Work: model.Millis(o.Work), Wait: model.Millis(o.Wait), Selectivity: indexed.selectivity,
-		Yield: indexed.selectivity, Single: indexed.single, Own: o.Stays(),
+		Yield: indexed.selectivity, Single: indexed.single, Own: o.Stays(), KeyShares: t.dealer.shares[i],
 	}
 	if !o.IsSource() {
 		op.Selectivity, op.Yield = t.job.Emits(o), t.job.Emits(o)
@@ -157,7 +157,7 @@ func (t *tuner) indexed(shares model.Shares) tune.Plan {
 		if plan[i] = op.Fixed; op.Fixed != nil {
 			continue
 		}
-		for u, d := range t.fleet.Devices {
+		for u, d := range t.in.Devices {
 			if share := shares[t.in.ops[i].name][d.Name]; share > 0 {
 				plan[i] = append(plan[i], tune.Part{Device: u, Share: share})
 			}
@@ -166,8 +166,8 @@ func (t *tuner) indexed(shares model.Shares) tune.Plan {
 	return plan
 }
 
-// named returns a plan of t.problem with names, and with the cost model's figures for what it checks.
-func (t *tuner) named(plan tune.Plan) Result {
+// layoutOf returns a plan of t.problem as a layout of t.in.
+func (t *tuner) layoutOf(plan tune.Plan) *layout {
 	l := t.in.sourceLayout()
 	for _, i := range t.in.movable {
 		var s split
@@ -179,10 +179,12 @@ func (t *tuner) named(plan tune.Plan) Result {
 		}
 		l.set(i, s.sorted())
 	}
-	if len(l.overloads()) > 0 { // by rounding
-		return t.equality
-	}
-	r := l.result()
+	return l
+}
+
+// named returns a plan of t.problem with names, and with the cost model's figures for what it checks.
+func (t *tuner) named(plan tune.Plan, owners [][]int) Result {
+	r := t.dealer.result(dealing{t.layoutOf(plan), owners}, Result{})
 	if !t.choosesChecks() {
 		return r
 	}

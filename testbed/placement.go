@@ -137,22 +137,23 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 		if slices.ContainsFunc(s.Job.Operators, model.Operator.Stays) {
 			p.About = "the whole job on " + device + ", but for its own spouts"
 		}
-		plan, err = s.Problem().Score(s.Job.AllOn(device))
+		if plan, err = s.Problem().Score(s.Job.AllOn(device)); err == nil {
+			plan, err = s.Problem().DealKeys(plan, s.Keys())
+		}
 	case name == planner.Tuned || name == scenario.Adaptive:
 		p.About = about[name]
 		plan, err = planner.Tune(ctx, s.Fleet, s.Job, TuneOptions(s, opts))
+	case notPlanner == nil && planning.Command == "":
+		p.About, p.Baseline = about[name], name == "equal-split"
+		plan, err = planner.PlaceJob(ctx, s.Fleet, s.Job, name, TuneOptions(s, opts))
 	case notPlanner == nil:
-		p.About, p.Baseline, p.given = about[name], name == "equal-split", planning.Command != ""
-		if p.given {
-			p.About = "planned by the program " + planning.Command
+		p.About, p.given = "planned by the program "+planning.Command, true
+		if plan, err = planning.Place(ctx, s.Problem(), opts); err == nil {
+			plan, err = s.Problem().FitKeys(plan, s.Keys())
 		}
-		plan, err = planning.Place(ctx, s.Problem(), opts)
 	default:
 		p.About, p.given = "the plan in that file", true
 		plan, err = readPlan(s, name)
-	}
-	if err == nil {
-		plan, err = withWholeKeys(s, plan)
 	}
 	if err == nil {
 		plan, err = withSensorLinks(s, plan)
@@ -171,19 +172,7 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 
 // TuneOptions returns how the scenario is tuned.
 func TuneOptions(s *scenario.Scenario, opts planner.Options) planner.TuneOptions {
-	return planner.TuneOptions{Require: s.Require, Params: s.Planner, Seed: opts.Seed, Effort: opts.Effort}
-}
-
-// withWholeKeys deals out the keys of operators that have few, and scores the shares that result.
-func withWholeKeys(s *scenario.Scenario, plan planner.Result) (planner.Result, error) {
-	shares, keys := s.WholeKeys(plan.Shares)
-	if keys == nil {
-		return plan, nil
-	}
-	problem := s.Problem()
-	dealt, err := problem.Score(shares)
-	plan.Shares, plan.Keys, plan.Latency, plan.F = shares, keys, dealt.Latency, dealt.Latency/(1+problem.Beta*plan.DQ)
-	return plan, err
+	return planner.TuneOptions{Require: s.Require, Params: s.Planner, Keys: s.Keys(), Seed: opts.Seed, Effort: opts.Effort, TimeLimit: opts.TimeLimit}
 }
 
 // withSensorLinks charges a plan for the way from the sensors to spouts that are

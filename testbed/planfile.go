@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"slices"
 
@@ -54,11 +55,8 @@ func readPlan(s *scenario.Scenario, path string) (planner.Result, error) {
 	if err := planner.Runnable(s.Fleet, s.Job, plan.Plan); err != nil {
 		return plan, fmt.Errorf("%w; change the plan's shares", err)
 	}
-	_, dealt := s.WholeKeys(plan.Shares)
-	for operator, keys := range file.Keys {
-		if !maps.Equal(keys, dealt[operator]) {
-			return plan, fmt.Errorf("the keys of %q are not as its shares deal them out in this scenario; remove \"keys\" from the plan", operator)
-		}
+	if plan, err = withNamedKeys(s, plan, file.Keys); err != nil {
+		return plan, err
 	}
 	if err := checkStandby(s, plan.Shares, file.Standby); err != nil {
 		return plan, err
@@ -68,6 +66,40 @@ func readPlan(s *scenario.Scenario, path string) (planner.Result, error) {
 		return plan, nil // the scenario decides what is checked
 	}
 	return withChecked(s, plan, file.Checked)
+}
+
+// keySlack is by how much a device's share in a file may differ from that of its keys there. Those are known from a sample.
+const keySlack = 0.02
+
+// withNamedKeys puts keys where a file names them, and deals out the others.
+func withNamedKeys(s *scenario.Scenario, plan planner.Result, named map[string]map[string]string) (planner.Result, error) {
+	problem, keys := s.Problem(), s.Keys()
+	dealt, err := problem.DealKeys(plan, keys)
+	if err != nil || len(named) == 0 {
+		return dealt, err
+	}
+	for _, operator := range slices.Sorted(maps.Keys(named)) {
+		if maps.Equal(named[operator], dealt.Keys[operator]) {
+			continue
+		}
+		shares := map[string]float64{}
+		for _, key := range keys[operator] {
+			device := named[operator][key.Text]
+			shares[device] = min(1, shares[device]+key.Share)
+		}
+		agree := len(named[operator]) == len(keys[operator])
+		for device, share := range shares {
+			planned := plan.Shares[operator][device]
+			agree = agree && planned > 0 && math.Abs(share-planned) <= keySlack
+		}
+		if !agree {
+			return plan, fmt.Errorf("the keys of %q are not as its shares deal them out in this scenario; remove \"keys\" from the plan", operator)
+		}
+		dealt.Shares[operator], dealt.Keys[operator] = shares, named[operator]
+	}
+	scored, err := problem.Score(dealt.Shares)
+	scored.Keys = dealt.Keys
+	return scored, err
 }
 
 func checkStandby(s *scenario.Scenario, shares model.Shares, standby map[string][]string) error {

@@ -2,29 +2,59 @@ package cli
 
 import (
 	"encoding/json"
-	"math"
 	"os/exec"
 	"testing"
+
+	"fogstorm/planner"
+	"fogstorm/testbed"
+	"fogstorm/testbed/scenario"
 )
 
-// The keys of traffic are so few that a hash would make it 8% slower than dealing them out does.
-func TestTradeOffDealsKeysAsThePlansDo(t *testing.T) {
-	out, err := exec.Command("fogstorm", "plan", "traffic", "--placements", "tuned", "--json").Output()
-	if err != nil {
-		t.Fatal(err)
+type latencies struct {
+	P50  float64 `json:"predicted_p50_ms"`
+	P99  float64 `json:"predicted_p99_ms"`
+	Mean float64 `json:"predicted_mean_ms"`
+}
+
+func TestTradeOffRisesAndGoesThroughTuned(t *testing.T) {
+	names := scenario.Builtins()
+	if testing.Short() {
+		names = []string{"traffic"} // which has few keys, and many plans that are nearly as good
 	}
-	var line struct {
-		DQ       float64
-		Mean     float64 `json:"predicted_mean_ms"`
-		TradeOff []struct {
-			Checked float64
-			Mean    float64 `json:"predicted_mean_ms"`
-		} `json:"trade_off"`
-	}
-	if err := json.Unmarshal(out, &line); err != nil || len(line.TradeOff) == 0 {
-		t.Fatalf("no trade-off in %s: %v", out, err)
-	}
-	if last := line.TradeOff[len(line.TradeOff)-1]; last.Checked != line.DQ || math.Abs(last.Mean/line.Mean-1) > 0.03 {
-		t.Errorf("checking %v takes %.1f ms in the table, and checking %v takes %.1f ms under tuned", last.Checked, last.Mean, line.DQ, line.Mean)
+	for _, name := range names {
+		s, err := scenario.Load(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		out, err := exec.Command("fogstorm", "plan", name, "--placements", "tuned", "--json").Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		var tuned struct {
+			latencies
+			DQ       float64
+			TradeOff []struct {
+				latencies
+				Checked float64
+				Fits    bool
+			} `json:"trade_off"`
+		}
+		if err := json.Unmarshal(out, &tuned); err != nil || len(tuned.TradeOff) == 0 && len(s.Job.Quality.Checks) > 0 {
+			t.Fatalf("no trade-off in %s: %v", out, err)
+		}
+		target, before := testbed.TuneOptions(s, planner.Options{}).Target(), 0.0
+		for _, row := range tuned.TradeOff {
+			if !row.Fits {
+				continue
+			}
+			latency := map[float64]float64{0: row.Mean, 0.5: row.P50, 0.99: row.P99}[target]
+			if latency < before {
+				t.Errorf("%s: checking %v takes %.2f ms, and checking less %.2f", name, row.Checked, latency, before)
+			}
+			if row.Checked == tuned.DQ && row.latencies != tuned.latencies {
+				t.Errorf("%s: checking %v takes %+v in the table, and %+v under tuned", name, row.Checked, row.latencies, tuned.latencies)
+			}
+			before = latency
+		}
 	}
 }

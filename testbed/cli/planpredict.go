@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"fogstorm/planner"
+	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
@@ -21,6 +22,17 @@ type predictedFigures struct {
 	Load       reports.Figure `json:"load"`
 	Traffic    reports.Figure `json:"traffic_bps"`
 	DeviceTime reports.Figure `json:"device_time"`
+
+	Flows        []flowFigures `json:"flows,omitempty"`
+	MeetsRequire *bool         `json:"meets_require"` // null if nothing that can be predicted is required
+}
+
+// flowFigures are the latencies from one source to one sink.
+type flowFigures struct {
+	Source string         `json:"source"`
+	Sink   string         `json:"sink"`
+	P50    reports.Figure `json:"predicted_p50_ms"`
+	P99    reports.Figure `json:"predicted_p99_ms"`
 }
 
 // unpredicted is for a problem, which has no milliseconds.
@@ -28,11 +40,18 @@ var unpredicted = predictedFigures{
 	P50: reports.Unknown, P99: reports.Unknown, Mean: reports.Unknown, Load: reports.Unknown, Traffic: reports.Unknown, DeviceTime: reports.Unknown,
 }
 
-func figuresOf(p planner.Prediction) predictedFigures {
-	return predictedFigures{
+func figuresOf(s *scenario.Scenario, plan model.Plan, p planner.Prediction) predictedFigures {
+	figures := predictedFigures{
 		P50: reports.Figure(p.P50), P99: reports.Figure(p.P99), Mean: reports.Figure(p.Mean), Saturated: append([]string{}, p.Saturated...),
 		Doubts: p.Doubts, Load: reports.Figure(p.Load), Traffic: reports.Figure(p.Traffic), DeviceTime: reports.Figure(p.DeviceTime),
 	}
+	for _, f := range p.Flows {
+		figures.Flows = append(figures.Flows, flowFigures{f.Source, f.Sink, reports.Figure(f.Percentile(0.5)), reports.Figure(f.Percentile(0.99))})
+	}
+	if meets, known := planner.Meets(s.Job, s.Require, plan, p); known {
+		figures.MeetsRequire = &meets
+	}
+	return figures
 }
 
 // planAndPredict returns a line even if it fails. In text, Storm's own schedulers have one too.
@@ -52,7 +71,7 @@ func planAndPredict(ctx context.Context, s *scenario.Scenario, name, spec string
 	if err != nil {
 		return line, fmt.Errorf("predicting %s: %w", name, err)
 	}
-	line.predictedFigures = figuresOf(prediction)
+	line.predictedFigures = figuresOf(s, line.Plan, prediction)
 	return line, nil
 }
 
@@ -66,15 +85,14 @@ type tradeOffPoint struct {
 // tradeOff returns the curve of latency against share checked, and puts it on tuned's
 // line. There is none for a job without checks, or in JSON without that line.
 func tradeOff(ctx context.Context, s *scenario.Scenario, lines []planLine, flags planFlags) ([]tradeOffPoint, error) {
-	opts := testbed.TuneOptions(s, flags.Options)
-	for _, line := range lines {
-		if line.planFigures != nil {
-			opts.Starts = append(opts.Starts, line.Shares)
-		}
-	}
+	planned := slices.ContainsFunc(lines, func(l planLine) bool { return l.planFigures != nil })
 	tuned := slices.IndexFunc(lines, func(l planLine) bool { return l.Placement == planner.Tuned && l.planFigures != nil })
-	if len(s.Job.Quality.Checks) == 0 || len(opts.Starts) == 0 || flags.asJSON && tuned < 0 {
+	if len(s.Job.Quality.Checks) == 0 || !planned || flags.asJSON && tuned < 0 {
 		return nil, nil
+	}
+	opts := testbed.TuneOptions(s, flags.Options)
+	if tuned >= 0 {
+		opts.Tuned = &lines[tuned].Result
 	}
 	points, err := planner.TradeOff(ctx, s.Fleet, s.Job, []float64{0, 0.25, 0.5, 0.75, 1}, opts)
 	if err != nil {
@@ -82,17 +100,10 @@ func tradeOff(ctx context.Context, s *scenario.Scenario, lines []planLine, flags
 	}
 	curve := make([]tradeOffPoint, len(points))
 	for i, p := range points {
-		if curve[i] = (tradeOffPoint{p.Share, p.Unfit == nil, unpredicted}); p.Unfit != nil {
-			continue
+		curve[i] = tradeOffPoint{p.Share, p.Unfit == nil, unpredicted}
+		if p.Unfit == nil {
+			curve[i].predictedFigures = figuresOf(s, p.Result.Plan, p.Prediction)
 		}
-		// Few keys are dealt out as in every other plan, or the rows could not be compared with those.
-		plan := p.Result.Plan
-		if plan.Shares, plan.Keys = s.WholeKeys(plan.Shares); plan.Keys != nil {
-			if p.Prediction, err = planner.Predict(s.Fleet, s.Job, plan, planner.PredictOptions{}); err != nil {
-				return nil, fmt.Errorf("the trade-off against quality: %w", err)
-			}
-		}
-		curve[i].predictedFigures = figuresOf(p.Prediction)
 	}
 	if tuned >= 0 {
 		lines[tuned].TradeOff = curve

@@ -39,9 +39,9 @@ func writeShares(w io.Writer, s *scenario.Scenario, line planLine) {
 		var parts []string
 		for _, d := range s.Fleet.Devices {
 			if share := line.Shares[o.Name][d.Name]; share > 0 {
-				part := fmt.Sprintf("%s %.3g%%", d.Name, 100*share)
+				part := d.Name + " " + shareText(share)
 				if checked, known := line.Checked[o.Name][d.Name]; known {
-					part += fmt.Sprintf(" (%.3g%% checked)", 100*checked)
+					part += " (" + shareText(checked) + " checked)"
 				}
 				parts = append(parts, part)
 			}
@@ -54,7 +54,7 @@ func writeShares(w io.Writer, s *scenario.Scenario, line planLine) {
 func writeModelScores(w io.Writer, plans []planLine) {
 	fmt.Fprintln(w, "PLACEMENT\tMODEL LATENCY\tCHECKED\tF")
 	for _, line := range plans {
-		fmt.Fprintf(w, "%s\t%.2f\t%.3g%%\t%.2f\n", line.Placement, line.Latency, 100*line.DQ, line.F)
+		fmt.Fprintf(w, "%s\t%.2f\t%s\t%.2f\n", line.Placement, line.Latency, shareText(line.DQ), line.F)
 	}
 	fmt.Fprintln(w)
 	for _, line := range plans {
@@ -83,6 +83,9 @@ func writePredictions(w io.Writer, s *scenario.Scenario, lines []planLine) {
 		if len(line.Saturated) > 0 {
 			notes = append(notes, fmt.Sprintf("%s %s: %s.", line.Placement, cannotKeepUp, worstOf(line.Saturated)))
 		}
+		if line.MeetsRequire != nil && !*line.MeetsRequire && len(line.Saturated) == 0 {
+			notes = append(notes, line.Placement+" is predicted to break a limit of require.")
+		}
 		for _, doubt := range line.Doubts {
 			if !slices.Contains(ofAll, doubt) {
 				notes = append(notes, fmt.Sprintf("%s is less certain: %s.", line.Placement, doubt))
@@ -93,11 +96,28 @@ func writePredictions(w io.Writer, s *scenario.Scenario, lines []planLine) {
 		notes = append(notes, fmt.Sprintf("Every row is less certain: %s.", doubt))
 	}
 	fmt.Fprintln(w)
+	writeFlows(w, lines)
 	for _, note := range notes {
 		fmt.Fprintln(w, note)
 	}
 	fmt.Fprintln(w, "Load is that of the busiest CPU, thread or link. Device time is seconds of CPU for each second of the job.")
 	fmt.Fprintln(w, "These are predictions; 'fogstorm emulate' measures what a reading takes.")
+}
+
+// writeFlows shows each flow of the plans that keep up, unless the job has only one.
+func writeFlows(w io.Writer, lines []planLine) {
+	lines = slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil || len(l.Flows) < 2 || len(l.Saturated) > 0 })
+	if len(lines) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "FLOW\tPLACEMENT\tP50\tP99")
+	for k := range lines[0].Flows {
+		for _, line := range lines {
+			f := line.Flows[k]
+			fmt.Fprintf(w, "%s to %s\t%s\t%s\t%s\n", f.Source, f.Sink, line.Placement, latencyText(f.P50), latencyText(f.P99))
+		}
+	}
+	fmt.Fprintln(w)
 }
 
 func worstOf(saturated []string) string {
@@ -127,20 +147,41 @@ func (f predictedFigures) cells() string {
 	if !f.Load.Finite() {
 		return latencies + "\t-\t-\t-"
 	}
-	return fmt.Sprintf("%s\t%.0f%%\t%.2f Mbit/s\t%.2f s/s", latencies, 100*f.Load, f.Traffic/1e6, f.DeviceTime)
+	return fmt.Sprintf("%s\t%s\t%.2f Mbit/s\t%.2f s/s", latencies, loadText(f.Load), f.Traffic/1e6, f.DeviceTime)
 }
 
 func latencyCells(saturated bool, p50, p99, mean reports.Figure) string {
 	if saturated {
 		return cannotKeepUp + "\t-\t-"
 	}
-	cells := []string{"-", "-", "-"}
-	for i, f := range []reports.Figure{p50, p99, mean} {
-		if f.Finite() {
-			cells[i] = fmt.Sprintf("%.1f ms", f)
-		}
+	return latencyText(p50) + "\t" + latencyText(p99) + "\t" + latencyText(mean)
+}
+
+// latencyText takes milliseconds.
+func latencyText(f reports.Figure) string {
+	switch {
+	case !f.Finite():
+		return "-"
+	case f >= 100_000:
+		return fmt.Sprintf("%.0f s", f/1000)
 	}
-	return strings.Join(cells, "\t")
+	return fmt.Sprintf("%.1f ms", f)
+}
+
+// loadText writes no percentage in the thousands.
+func loadText(load reports.Figure) string {
+	if load >= 9.995 {
+		return fmt.Sprintf("%.0f times", load)
+	}
+	return fmt.Sprintf("%.0f%%", 100*load)
+}
+
+// shareText writes no exponent.
+func shareText(share float64) string {
+	if 0 < share && share < 1e-4 {
+		return "<0.01%"
+	}
+	return fmt.Sprintf("%.3g%%", 100*share)
 }
 
 func writeTradeOff(w io.Writer, s *scenario.Scenario, curve []tradeOffPoint) {
@@ -149,7 +190,7 @@ func writeTradeOff(w io.Writer, s *scenario.Scenario, curve []tradeOffPoint) {
 	}
 	target := "mean"
 	if q := testbed.TuneOptions(s, planner.Options{}).Target(); q > 0 {
-		target = fmt.Sprintf("p%.0f", 100*q)
+		target = fmt.Sprintf("p%.4g", 100*q)
 	}
 	fmt.Fprintf(w, "\nWhat checks cost: the plan with the lowest %s found for each quality.share\n", target)
 	fmt.Fprintln(w, "CHECKED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")

@@ -2,12 +2,11 @@ package scenario
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
-	"fogstorm/planner/model"
+	"fogstorm/planner"
 )
 
 const tenSensors = `devices: [{name: d, count: 4, cpu: 1, memory: 1GiB}]
@@ -99,29 +98,10 @@ func TestOperatorsThatCannotWorkAreRefused(t *testing.T) {
 	}
 }
 
-func TestWholeKeysComeNearThePlannedShares(t *testing.T) {
+func TestKeysAreListed(t *testing.T) {
 	s := parse(t, tenSensors+"- {name: it, inputs: parts, key: [sensor, type]}")
-	rapid.Check(t, func(t *rapid.T) {
-		planned, left := map[string]float64{}, 1.0
-		for _, device := range []string{"d-3", "d-1", "d-4"} {
-			planned[device] = left * rapid.Float64Range(0, 1).Draw(t, device)
-			left -= planned[device]
-		}
-		planned["d-2"] = left
-		shares, keys := s.WholeKeys(model.Shares{"it": planned})
-		if len(keys["it"]) != 30 || keys["it"]["9|humidity"] == "" {
-			t.Fatalf("keys = %v, want each of 10 sensors with each of 3 types", keys)
-		}
-		for device, share := range planned {
-			if got := shares["it"][device]; math.Abs(got-share) > 1.001/30 || share == 0 && got > 0 {
-				t.Fatalf("%s has %v of the keys, where %v was planned", device, got, share)
-			}
-		}
-		_, again := s.WholeKeys(shares)
-		for key, device := range keys["it"] {
-			if again["it"][key] != device {
-				t.Fatalf("dealing again moves %s from %s to %s", key, device, again["it"][key])
-			}
-		}
-	})
+	keys := s.Keys()["it"]
+	if len(keys) != 30 || !slices.ContainsFunc(keys, func(key planner.Key) bool { return key.Text == "9|humidity" }) {
+		t.Errorf("keys = %v, want each of 10 sensors with each of 3 types", keys)
+	}
 }

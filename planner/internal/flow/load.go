@@ -223,6 +223,9 @@ func needs(what string, use float64, of string) string {
 	if math.IsInf(use, 1) {
 		return what + " lets nothing through"
 	}
+	if use >= 9.995 { // a percentage in the thousands is hard to read
+		return fmt.Sprintf("%s needs %.0f times %s", what, use, of)
+	}
 	return fmt.Sprintf("%s needs %.0f%% of %s", what, 100*use, of)
 }
 

@@ -7,6 +7,9 @@ import "math"
 // about 2% of the longest path.
 const points = 56
 
+// blurRoom is how much longer a curve is than the slowest way.
+const blurRoom = 1.15
+
 // A curve is the distribution of the time until a tuple's last result: at[b] is
 // the chance that none comes later than b steps. That includes none, the chance
 // of no result at all.
@@ -23,9 +26,18 @@ func (c *curve) empty() {
 	}
 }
 
+// immediate makes the curve that of a tuple whose result is there at once.
+func (c *curve) immediate() {
+	c.empty()
+	c.none = 0
+}
+
 // add mixes in a share of another curve, delayed by so many steps.
 func (c *curve) add(share float64, other *curve, steps float64) {
-	whole := min(int(steps), points-1)
+	whole := points - 1
+	if steps < points { // and so neither infinite nor NaN
+		whole = int(steps)
+	}
 	late := share * min(1, steps-float64(whole))
 	early, before := share-late, other.none
 	c.none += share * before

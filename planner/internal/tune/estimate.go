@@ -11,6 +11,10 @@ type Goal struct {
 	MinChecked float64 // a share of all readings checked below this is penalised
 	Rival      Rival   // and so is a median above this one's, unless it is zero
 	Caution    float64 // weight of the waits in queues, which the estimate knows only roughly; 1 is the best guess
+	Flows      []Flows // a flow that comes near one of its limits is penalised too
+
+	// Admits, unless nil, says which plans may be chosen.
+	Admits func(Plan) bool
 }
 
 // A Rival is a plan whose median should not be exceeded.
@@ -65,6 +69,7 @@ type estimator struct {
 	visits      [][]visit // by operator and part
 	strain      float64
 	total       curve
+	reaches     []bool // by operator: it leads to the sink whose flows are being traced
 	windows     []window
 	step        float64 // between the points of each curve
 }
@@ -84,7 +89,7 @@ func newEstimator(p *Problem, goal Goal) *estimator {
 	e := &estimator{
 		Problem: p, Goal: goal,
 		spare: make([]float64, n), load: make([]float64, n), linkLoad: make([]float64, n*n), visits: make([][]visit, len(p.Operators)),
-		windows: windowsOf(p),
+		windows: windowsOf(p), reaches: make([]bool, len(p.Operators)),
 	}
 	if slices.ContainsFunc(p.Devices, func(d Device) bool { return d.Uplink > 0 || d.Downlink > 0 }) {
 		e.up, e.down = make([]float64, n), make([]float64, n)
@@ -99,7 +104,7 @@ func (e *estimator) cost(plan Plan) float64 {
 	// The lesser term breaks ties, and gives a slope where a percentile has none.
 	latency := mean + 0.1*median
 	if q := e.Percentile; q > 0 {
-		latency = e.percentile(q+min(MedianMargin, (1-q)/2)) + 0.1*mean
+		latency = e.percentile(withMargin(q)) + 0.1*mean
 	}
 	cost := math.Log((latency+1e-6)/(1+e.Beta*checked)) + e.strain - CheckBonus*checked
 	if limit := e.Rival.Limit(e.Beta, checked); limit > 0 && median > limit {
@@ -113,7 +118,7 @@ func (e *estimator) cost(plan Plan) float64 {
 			cost += Clutter(p.Share)
 		}
 	}
-	return cost
+	return cost + e.breach(plan)
 }
 
 // resultless reports whether so few readings have a result that the curve is all rounding.
@@ -146,7 +151,7 @@ func (e *estimator) estimate(plan Plan) (checked float64) {
 	e.loadDevices(plan)
 	checked = e.fillWithChecks(plan)
 	e.loadLinks(plan)
-	e.step = 1.15 * max(e.timeVisits(plan), 1e-6) / points // with room for the blur
+	e.step = blurRoom * max(e.timeVisits(plan), 1e-6) / points
 	e.timeTicks(plan)
 	e.trace(plan)
 	return checked
@@ -178,10 +183,14 @@ func (e *estimator) loadDevices(plan Plan) {
 		e.spare[u], e.load[u] = e.Devices[u].Capacity.CPU, e.Devices[u].Idle
 	}
 	for i, parts := range plan {
+		op, storm := &e.Operators[i], e.Hop.Execute
+		if len(op.Parents) == 0 && !op.Own {
+			storm += e.Hop.Sense
+		}
 		for _, p := range parts {
-			cores := p.Share * e.Operators[i].Need.CPU
+			cores := p.Share * op.Need.CPU
 			e.spare[p.Device] -= cores
-			e.load[p.Device] += cores
+			e.load[p.Device] += cores + p.Share*op.Rate*storm
 		}
 	}
 }
@@ -305,7 +314,7 @@ func (e *estimator) timeVisits(plan Plan) (longest float64) {
 
 func (e *estimator) stay(op *Operator, p Part, v *visit) float64 {
 	d, load := &e.Devices[p.Device], e.load[p.Device]
-	work := op.Work + v.checked*e.CheckWork
+	work := op.Work + v.checked*e.CheckWork + e.Hop.Execute
 	busy := work*d.Stretch + op.Wait
 	thread := op.Rate * p.Share * busy / v.threads
 	if e.strain += Strain(thread); op.Own {
@@ -377,10 +386,7 @@ func (e *estimator) trace(plan Plan) {
 
 func (e *estimator) traceFrom(plan Plan, i int, from Part, rest *curve) {
 	op := &e.Operators[i]
-	rest.none = 0
-	for b := range rest.at {
-		rest.at[b] = 1
-	}
+	rest.immediate()
 	for n, j := range op.Children {
 		var branch curve
 		for l, to := range plan[j] {

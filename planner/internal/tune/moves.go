@@ -16,15 +16,17 @@ type mover struct {
 	movable, sources []int
 	nearest          [][]int // byDistance of each device, once it is needed
 
-	plan  Plan
-	free  []Resources
-	group []int // scratch
+	plan   Plan
+	free   []Resources
+	owners [][]int // by operator and key: its device, as dealKeys last found it
+	group  []int   // scratch
 }
 
 func newMover(p *Problem, rng *rand.Rand) *mover {
 	m := &mover{
 		Problem: p, rng: rng,
 		nearest: make([][]int, len(p.Devices)), plan: make(Plan, len(p.Operators)), free: make([]Resources, len(p.Devices)),
+		owners: make([][]int, len(p.Operators)),
 	}
 	for i, op := range p.Operators {
 		if op.Fixed == nil {
@@ -50,7 +52,7 @@ func (m *mover) reset(plan Plan) {
 
 func (m *mover) move() bool {
 	draw := m.rng.Float64()
-	if len(m.movable) == 0 || m.FreeChecks && draw < 0.06 {
+	if len(m.movable) == 0 || m.FreeChecks && !m.KeepChecks && draw < 0.06 {
 		return m.recheck()
 	}
 	i := pick(m.rng, m.movable)
@@ -295,7 +297,10 @@ func (m *mover) pour(i int, share float64, u, except int, whole bool) bool {
 }
 
 // room returns how much more of operator i device u can hold.
-func (m *mover) room(i, u int) float64 {
+func (m *mover) room(i, u int) float64 { return m.Operators[i].inWholeKeys(m.capacity(i, u)) }
+
+// capacity is room, as if keys could be split.
+func (m *mover) capacity(i, u int) float64 {
 	op, room := &m.Operators[i], 1.0
 	if !op.Allowed[u] || m.Blocked != nil && m.cutOff(m.plan, i, u) {
 		return 0

@@ -18,6 +18,7 @@ type Problem struct {
 
 	CheckWork  float64 // CPU time to check a reading
 	FreeChecks bool    // the plan chooses what to check; otherwise Work and Need include the checks
+	KeepChecks bool    // but the search leaves it as the starts have it
 	Beta       float64
 }
 
@@ -25,6 +26,14 @@ type Problem struct {
 type Hop struct {
 	Local, Remote float64 // latency within a device, and between two
 	Send, Receive float64 // CPU time at each end of a link
+	Sense         float64 // CPU time for a reading to reach its spout
+	Execute       float64 // CPU time for a tuple at each operator, beside its work
+}
+
+// Times returns the hop with its CPU times multiplied.
+func (h Hop) Times(factor float64) Hop {
+	h.Send, h.Receive, h.Sense, h.Execute = factor*h.Send, factor*h.Receive, factor*h.Sense, factor*h.Execute
+	return h
 }
 
 // Resources is a need or a capacity.
@@ -35,6 +44,7 @@ type Device struct {
 	Capacity  Resources // for operators and checks, which no plan exceeds
 	Cap, Idle float64   // its whole CPU quota, and what Storm takes of that with no tuples
 	Stretch   float64   // how many times its CPU time a tuple takes
+	Rank      int       // its place in the order in which keys are dealt out
 
 	Uplink, Downlink float64 // time that a byte occupies what all of its links share
 }
@@ -60,6 +70,8 @@ type Operator struct {
 	Weight            float64 // of a source in the share checked; they sum to 1
 	Single            bool    // it has one part
 
+	// KeyShares are the shares of its keys, if it has so few that a part must be of whole ones.
+	KeyShares []float64
 	// Takes is, for each child, the tuples that it gets for one that is emitted; nil if all are 1.
 	Takes []float64
 	// Threads are dealt to its parts as model.Operator.Instances does. Each part has at least one.

@@ -14,20 +14,23 @@ const hot, cold = 0.06, 0.0005
 // grows with the square root of operators times devices.
 const usualEffort = 400_000
 
-// Search returns the best plan that it finds with a multiple of the usual effort. The
-// starts must be feasible, and so is that plan. In it, Check is what is really checked.
-func Search(ctx context.Context, p *Problem, goal Goal, starts []Plan, effort float64, seed uint64) Plan {
+// Search returns the best plan that it finds with a multiple of the usual effort, or nil if none has a finite cost.
+// The starts must be feasible, and so is that plan. In it, Check is what is really checked.
+// The owners are, for each operator with KeyShares that is not Fixed, the device of each key.
+func Search(ctx context.Context, p *Problem, goal Goal, starts []Plan, effort float64, seed uint64) (best Plan, owners [][]int) {
 	s := &search{estimator: newEstimator(p, goal), mover: newMover(p, rand.New(rand.NewPCG(seed, 0x74756e65))), lowest: math.Inf(1)}
+	s.best = starts[0].clone()
 	for _, start := range starts {
-		s.offer(start, s.cost(start))
-	}
-	if s.best == nil { // no cost is finite
-		s.best = starts[0].clone()
+		s.reset(start)
+		s.offer(s.judge())
 	}
 	effort *= usualEffort * math.Sqrt(float64(max(1, len(s.movable))*len(p.Devices))/40)
 	s.pack(ctx, 0.05*effort)
 	s.anneal(ctx, 0.8*effort, hot)
 	s.anneal(ctx, 0.15*effort, 4*cold)
+	if s.bestOwners == nil {
+		return nil, nil
+	}
 
 	s.estimate(s.best)
 	for _, i := range s.sources {
@@ -35,7 +38,7 @@ func Search(ctx context.Context, p *Problem, goal Goal, starts []Plan, effort fl
 			s.best[i][k].Check = s.visits[i][k].checked
 		}
 	}
-	return s.best
+	return s.best, s.bestOwners
 }
 
 // Median returns the lowest median that the plan may measure, by the estimate that Search uses.
@@ -48,14 +51,38 @@ func Median(p *Problem, goal Goal, plan Plan) float64 {
 type search struct {
 	*estimator
 	*mover
-	best   Plan
-	lowest float64
+	best       Plan
+	bestOwners [][]int // nil until a plan has a finite cost
+	lowest     float64
 }
 
-func (s *search) offer(plan Plan, cost float64) {
-	if cost < s.lowest {
-		s.best, s.lowest = plan.clone(), cost
+// judge deals out the keys of the mover's plan, and returns its cost. That is infinite if it cannot be chosen.
+func (s *search) judge() float64 {
+	if !s.dealKeys() {
+		return math.Inf(1)
 	}
+	if s.Admits != nil && !s.Admits(s.plan) {
+		s.effort += s.pairs(s.plan) / 4 // about what asking took
+		return math.Inf(1)
+	}
+	return s.cost(s.plan)
+}
+
+// offer keeps the mover's plan if it is the best so far.
+func (s *search) offer(cost float64) {
+	if cost < s.lowest {
+		s.best, s.bestOwners, s.lowest = s.plan.clone(), slices.Clone(s.owners), cost
+	}
+}
+
+// pairs counts those of a part and a part of its child.
+func (s *search) pairs(plan Plan) (count int) {
+	for i, parts := range plan {
+		for _, j := range s.mover.Operators[i].Children {
+			count += len(parts) * len(plan[j])
+		}
+	}
+	return count
 }
 
 // steps yields how much of an effort is spent, from 0 to 1, until all is.
@@ -78,7 +105,7 @@ func (s *search) pack(ctx context.Context, effort float64) {
 	for range s.steps(ctx, effort) {
 		s.reset(s.best)
 		if s.regrow(slices.Clone(s.movable), s.target(pick(s.rng, s.movable))) {
-			s.offer(s.plan, s.cost(s.plan))
+			s.offer(s.judge())
 		}
 	}
 }
@@ -93,9 +120,9 @@ func (s *search) anneal(ctx context.Context, effort, from float64) {
 			continue
 		}
 		temperature := scale * from * math.Pow(cold/from, spent)
-		if next := s.cost(s.plan); next < cost+temperature*s.rng.ExpFloat64() {
+		if next := s.judge(); next < cost+temperature*s.rng.ExpFloat64() {
 			current, cost = current.copyFrom(s.plan), next
-			s.offer(current, cost)
+			s.offer(cost)
 		}
 	}
 }

@@ -1,0 +1,276 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"fogstorm/planner/internal/deal"
+)
+
+// A Key is one value of an operator's key, and the share of its tuples that have it.
+type Key struct {
+	Text  string // as in the Keys of a plan
+	Share float64
+}
+
+// Keys lists, in a fixed order, all the keys of each operator that has few. A plan deals
+// those out by name, since a hash would leave the operator's shares to luck.
+type Keys map[string][]Key
+
+// DealKeys deals out the keys among the plan's devices, as near to its shares as they go,
+// and scores the shares that result. It keeps to the capacities if it can, but does not promise to.
+func (p *Problem) DealKeys(plan Result, keys Keys) (Result, error) {
+	return p.deal(plan, keys, func(d *dealer, l *layout) (dealing, error) {
+		if dealt, fits := d.within(l, false); fits {
+			return dealt, nil
+		}
+		return d.inOrder(l), nil
+	})
+}
+
+// FitKeys is [Problem.DealKeys] for a feasible plan that must stay so. It moves keys, and if need be
+// other operators, to devices that have room for them. It fails if it finds no deal that fits.
+func (p *Problem) FitKeys(plan Result, keys Keys) (Result, error) {
+	return p.deal(plan, keys, (*dealer).fit)
+}
+
+func (p *Problem) deal(plan Result, keys Keys, how func(*dealer, *layout) (dealing, error)) (Result, error) {
+	if len(keys) == 0 {
+		return plan, nil
+	}
+	l, err := p.parseLayout(plan.Shares)
+	if err != nil {
+		return Result{}, err
+	}
+	d, err := newDealer(l.instance, keys, func(u int) int { return u })
+	if err != nil {
+		return Result{}, err
+	}
+	dealt, err := how(d, l)
+	if err != nil {
+		return Result{}, err
+	}
+	return d.result(dealt, plan), nil
+}
+
+// A dealer deals out the keys of one instance.
+type dealer struct {
+	in     *instance
+	keys   Keys
+	keyed  []int           // the operators that have some, each after its parents
+	shares [][]float64     // by operator: those of its keys
+	rank   func(u int) int // a device's place in the fleet, the order in which a run and the predictor lay out keys
+}
+
+// A dealing is a layout whose shares are those of whole keys.
+type dealing struct {
+	*layout
+	owners [][]int // by operator and key: its device
+}
+
+func newDealer(in *instance, keys Keys, rank func(u int) int) (*dealer, error) {
+	d := &dealer{in: in, keys: keys, shares: make([][]float64, len(in.ops)), rank: rank}
+	for _, i := range in.movable {
+		name, sum := in.ops[i].name, 0.0
+		if len(keys[name]) == 0 {
+			continue
+		}
+		for _, key := range keys[name] {
+			d.shares[i] = append(d.shares[i], key.Share)
+			sum += key.Share
+		}
+		if !(slices.Min(d.shares[i]) >= 0 && math.Abs(sum-1) <= tolerance) {
+			return nil, fmt.Errorf("the shares of the keys of %q must be 0 or more, and sum to 1", name)
+		}
+		d.keyed = append(d.keyed, i)
+	}
+	return d, nil
+}
+
+// result names and scores a dealing. It keeps what was proved of the plan that was dealt.
+func (d *dealer) result(dealt dealing, planned Result) Result {
+	r := dealt.result()
+	r.Bound, r.TimedOut = planned.Bound, planned.TimedOut
+	if r.Bound != nil {
+		r.Bound = new(min(*r.Bound, r.F))
+	}
+	for _, i := range d.keyed {
+		if r.Keys == nil {
+			r.Keys = map[string]map[string]string{}
+		}
+		name := d.in.ops[i].name
+		r.Keys[name] = map[string]string{}
+		for k, u := range dealt.owners[i] {
+			r.Keys[name][d.keys[name][k].Text] = d.in.Devices[u].Name
+		}
+	}
+	return r
+}
+
+// fit returns a feasible dealing, as near to a feasible layout as it finds one.
+func (d *dealer) fit(l *layout) (dealing, error) {
+	if dealt, fits := d.within(l, true); fits {
+		return dealt, nil
+	}
+	return d.pack()
+}
+
+// inOrder deals whatever the capacities.
+func (d *dealer) inOrder(l *layout) dealing {
+	dealt := dealing{l.clone(), make([][]int, len(l.ops))}
+	for _, i := range d.keyed {
+		devices := d.planned(l, i)
+		d.give(dealt, i, devices, deal.InOrder(d.shares[i], dealt.takeOff(i, devices)))
+	}
+	return dealt
+}
+
+// within deals into the room that the other operators leave. With spill, that may be on any device.
+func (d *dealer) within(l *layout, spill bool) (dealt dealing, fits bool) {
+	dealt = d.inOrder(l)
+	if len(dealt.overloads()) == 0 {
+		return dealt, true
+	}
+	dealt.layout = l.clone()
+	for _, i := range d.keyed {
+		devices := d.planned(l, i)
+		if spill {
+			devices = append(devices, dealt.nearestOthers(i)...)
+		}
+		hands := deal.Fitting(d.shares[i], dealt.takeOff(i, devices))
+		if hands == nil {
+			return dealing{}, false
+		}
+		d.give(dealt, i, devices, hands)
+	}
+	return dealt, true
+}
+
+// planned returns the devices of operator i, in the order of the fleet.
+func (d *dealer) planned(l *layout, i int) (devices []int) {
+	for _, p := range l.splits[i] {
+		devices = append(devices, p.device)
+	}
+	slices.SortFunc(devices, func(u, v int) int { return cmp.Compare(d.rank(u), d.rank(v)) })
+	return devices
+}
+
+// nearestOthers returns the devices without a share of operator i, the nearest to its parents and children first.
+func (l *layout) nearestOthers(i int) (devices []int) {
+	distance := make([]float64, len(l.Devices))
+	for u := range l.Devices {
+		if l.splits[i].on(u) > 0 {
+			continue
+		}
+		devices = append(devices, u)
+		for _, j := range l.ops[i].neighbours {
+			for _, p := range l.splits[j] {
+				distance[u] += p.share * (l.Cost[p.device][u] + l.Cost[u][p.device])
+			}
+		}
+	}
+	slices.SortStableFunc(devices, func(u, v int) int { return cmp.Compare(distance[u], distance[v]) })
+	return devices
+}
+
+// takeOff takes operator i off its devices, and returns what each of the given ones had of it and has room for.
+func (l *layout) takeOff(i int, devices []int) []deal.Hand {
+	had, hands := l.splits[i], make([]deal.Hand, len(devices))
+	l.set(i, nil)
+	for h, u := range devices {
+		hands[h] = deal.Hand{Share: had.on(u), Room: l.room(i, u)}
+	}
+	return hands
+}
+
+// give puts each key of operator i on the device at its hand's place in the list.
+func (d *dealer) give(dealt dealing, i int, devices, hands []int) {
+	dealt.owners[i] = make([]int, len(hands))
+	for k, h := range hands {
+		dealt.owners[i][k] = devices[h]
+	}
+	dealt.set(i, d.splitOf(i, dealt.owners[i]))
+}
+
+// splitOf returns the split of operator i whose keys are on these devices.
+func (d *dealer) splitOf(i int, owners []int) (s split) {
+	for u, share := range deal.Shares(d.shares[i], owners, len(d.in.Devices)) {
+		if share > 0 {
+			s = append(s, part{u, share})
+		}
+	}
+	if len(s) == 1 {
+		s[0].share = 1 // and not 0.9999999999999999
+	}
+	return s
+}
+
+// pack finds some feasible dealing, whatever its latency, by packing each key as an operator that cannot be split.
+func (d *dealer) pack() (dealing, error) {
+	problem, pieces := d.inPieces()
+	in, err := problem.prepare()
+	if err != nil {
+		return dealing{}, d.noDeal()
+	}
+	packed, err := in.pack()
+	if err != nil {
+		return dealing{}, d.noDeal()
+	}
+	dealt := dealing{d.in.sourceLayout(), make([][]int, len(d.in.ops))}
+	for _, i := range d.in.movable {
+		if d.shares[i] == nil {
+			dealt.set(i, packed.splits[pieces[i][0]])
+			continue
+		}
+		for _, piece := range pieces[i] {
+			dealt.owners[i] = append(dealt.owners[i], packed.splits[piece][0].device)
+		}
+		dealt.set(i, d.splitOf(i, dealt.owners[i]))
+	}
+	return dealt, nil
+}
+
+// inPieces returns the problem with an operator for each key, and for each operator the position of each key's.
+func (d *dealer) inPieces() (problem Problem, pieces [][]int) {
+	problem, pieces = *d.in.Problem, make([][]int, len(d.in.ops))
+	problem.Operators = nil
+	add := func(i int, piece Operator) {
+		piece.Name = fmt.Sprint(len(problem.Operators))
+		pieces[i] = append(pieces[i], len(problem.Operators))
+		problem.Operators = append(problem.Operators, piece)
+	}
+	for _, i := range d.in.order {
+		whole := d.in.Operators[i]
+		whole.Inputs, whole.Takes = nil, nil
+		for _, parent := range d.in.ops[i].parents {
+			for _, piece := range slices.Compact(slices.Clone(pieces[parent])) {
+				whole.Inputs = append(whole.Inputs, problem.Operators[piece].Name)
+			}
+		}
+		if d.shares[i] == nil || whole.Single {
+			add(i, whole)
+			pieces[i] = slices.Repeat(pieces[i], max(1, len(d.shares[i])))
+			continue
+		}
+		for _, share := range d.shares[i] {
+			piece := whole
+			piece.Resources, piece.Single = Resources{}.plus(share, whole.Resources), true
+			add(i, piece)
+		}
+	}
+	return problem, pieces
+}
+
+func (d *dealer) noDeal() error {
+	var names []string
+	for _, i := range d.keyed {
+		op := &d.in.ops[i]
+		largest, resources := Resources{}.plus(slices.Max(d.shares[i]), op.need), d.in.Units.resources()
+		names = append(names, fmt.Sprintf("%s (the largest of its %d keys needs %s and %s)",
+			op.name, len(d.shares[i]), resources[0].amount(largest.CPU), resources[1].amount(largest.RAM)))
+	}
+	return d.in.explain(fmt.Errorf("a key cannot be split, and no way was found to fit the keys of %s on the devices allowed; "+
+		"allow more devices, give them more CPU or memory, or use a key with more values", list(names)))
+}
