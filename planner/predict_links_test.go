@@ -155,3 +155,13 @@ func TestRecordedRowsAreDealtByShares(t *testing.T) {
 	wantWithin(t, "the 68th percentile", p.Percentile(0.68), 20, 6)
 	wantWithin(t, "the 71st percentile", p.Percentile(0.71), 40, 4)
 }
+
+func TestSensorsThatShareARecordingKeepItsOrder(t *testing.T) {
+	fleet, job, plan := threeStops()
+	in := &job.Operators[0]
+	in.At, job.Operators[1].Wait = on{"a": 0.5, "c": 0.5}, 40*time.Millisecond
+	plan.Shares["in"] = in.At
+	wantWithin(t, "on their own clocks, they collide", predictionOfPlan(t, fleet, job, plan, 0).Percentile(0.95), 110, 15)
+	in.Feed.Trace = &model.Trace{}
+	wantWithin(t, "on one clock, they take turns", predictionOfPlan(t, fleet, job, plan, 0).Percentile(0.95), 81, 5)
+}

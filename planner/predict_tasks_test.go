@@ -98,7 +98,7 @@ func TestTimedWindowsCountFromTheirEnd(t *testing.T) {
 			j.Operators[1].Wait, j.Operators[0].Work = 4*ms, 4*ms
 		}, 40},
 		// 40 ms of every 50 are taken, so half of the ticks wait 15 ms or more.
-		"a tick queues behind tuples": {func(_ *model.Fleet, j *model.Job, _ *model.Plan) { j.Operators[1].Wait = 40 * ms }, 54},
+		"a tick queues behind tuples": {func(_ *model.Fleet, j *model.Job, _ *model.Plan) { j.Operators[1].Wait = 40 * ms }, 55},
 		"the farthest sensor": {func(f *model.Fleet, j *model.Job, p *model.Plan) {
 			j.Operators[0].At, p.Shares["in"], f.Links[2][1].Delay = on{"a": 0.9, "c": 0.1}, on{"a": 0.9, "c": 0.1}, 70*ms
 		}, 90},

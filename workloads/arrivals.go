@@ -24,7 +24,7 @@ func (s Sensor) schedule() func() time.Duration {
 		} else {
 			batches++
 		}
-		due := seconds(batches * gap)
+		due := seconds((batches + s.drift.At(batches)) * gap)
 		if burst := s.feed.Burst; s.feed.Arrivals == model.BurstArrivals {
 			into := due % burst.Every
 			due += time.Duration(float64(into)*float64(burst.Lasts)/float64(burst.Every)) - into

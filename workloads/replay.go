@@ -127,7 +127,7 @@ func (r *recording) sampleLaps() iter.Seq2[trace.Row, error] {
 // rowClock returns a function that says when each row is due, whichever device sends it.
 func (s Sensor) rowClock(r *recording) func(trace.Row) time.Duration {
 	if s.feed.Arrivals != model.RecordedArrivals {
-		next := Sensor{Rate: s.replay.rate, Batch: 1, feed: s.feed, phase: s.replay.phase}.schedule()
+		next := Sensor{Rate: s.replay.rate, Batch: 1, feed: s.feed, phase: s.replay.phase, drift: s.drift}.schedule()
 		return func(trace.Row) time.Duration { return next() }
 	}
 	speedup, elapsed := s.replay.rate*r.length/float64(r.outline.Rows), 0.0

@@ -22,6 +22,7 @@ type Sensor struct {
 	firstKey, keys int      // the source's keys that are on this device
 	labels         []string // fields that operators are keyed by, which faults leave alone
 	phase          float64  // when the first batch is due, as a fraction of the time between batches
+	drift          model.Drift
 	seed           uint64
 	paces          []Pace // in order of time
 
@@ -49,6 +50,7 @@ func Sensors(fleet model.Fleet, job model.Job, seed uint64) []Sensor {
 		labels = append(labels, o.Key...)
 	}
 	var sensors []Sensor
+	drifts := job.Drifts(fleet)
 	for i, source := range job.Operators {
 		if source.Stays() {
 			continue
@@ -69,7 +71,7 @@ func Sensors(fleet model.Fleet, job model.Job, seed uint64) []Sensor {
 			sensors = append(sensors, Sensor{
 				Source: i, Device: devices[d], Rate: source.Rate * shares[d], Batch: source.Batch, Size: source.Size,
 				feed: source.Feed, firstKey: firstKey, keys: keys, labels: labels, phase: random.Float64(), seed: random.Uint64(),
-				replay: replay, position: d, inStep: replay != nil && source.Feed.Arrivals != model.PoissonArrivals,
+				replay: replay, position: d, inStep: source.Feed.InStep(), drift: drifts[source.Name][devices[d]],
 			})
 			firstKey += keys
 		}
@@ -104,6 +106,7 @@ func neediest(shares []float64, counts []int, total int) (device int) {
 // times the rate, the first due at once. It is for warming up.
 func (s Sensor) Hurried(times float64) Sensor {
 	s.Rate, s.phase, s.feed.Arrivals, s.inStep, s.paces = s.Rate*times, 0, model.SteadyArrivals, false, nil
+	s.drift = model.Drift{}
 	return s
 }
 

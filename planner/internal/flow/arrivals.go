@@ -7,17 +7,14 @@ import (
 	"fogstorm/planner/model"
 )
 
-const (
-	// drift slows each sensor by up to this share, so that one run sees them in every phase to each other.
-	drift = 0.004
-	// Batches are too few for that, so this share of them slips by part of a gap.
-	slipChance = 0.1
-)
+// slowing slows each clock by up to this share, so that one run sees what trials with other seeds would.
+const slowing = 0.004
 
 // A schedule is how far a sensor has come.
 type schedule struct {
-	gap   float64 // the mean time between its batches
-	clock float64 // when the next is due, before any burst packs it
+	gap   float64 // the mean time between its batches, or between the rows of a recording
+	drift model.Drift
+	clock float64 // when the next is due, before it drifts or a burst packs it
 	fed   int     // readings
 	row   int     // of a recording, over all devices
 }
@@ -39,15 +36,25 @@ func cycle(f model.Feed) float64 {
 
 // startSensors puts each one's first batch on the agenda.
 func (s *simulation) startSensors() {
+	drifts := s.Job.Drifts(s.Fleet)
+	var place float64 // of its clock among all, from 0 to below 1
 	for i, sensor := range s.sensors {
 		source, sch := &s.operators[sensor.source], &s.schedules[i]
-		if sch.gap = float64(source.Batch) / sensor.rate; len(s.sensors) > 1 {
-			sch.gap *= 1 + drift*float64(i)/float64(len(s.sensors)-1)
+		first := i == 0 || s.sensors[i-1].source != sensor.source
+		if first || !source.Feed.InStep() {
+			place = float64(i) / float64(len(s.sensors))
+		}
+		sch.drift, sch.gap = drifts[source.Name][s.Fleet.Devices[sensor.device].Name], float64(source.Batch)/sensor.rate
+		if source.Feed.InStep() {
+			sch.gap = 1000 / source.Rate
+		}
+		if source.Feed.Arrivals != model.PoissonArrivals {
+			sch.gap *= 1 + slowing*math.Sqrt(place) // the root keeps any three clocks out of step
 		}
 		switch {
-		case source.Feed.Arrivals == model.RecordedArrivals:
+		case source.Feed.InStep():
 			s.replay(i)
-		case i == 0 || s.sensors[i-1].source != sensor.source: // every source is seen, however seldom it sends
+		case first: // every source is seen, however seldom it sends
 			sch.clock = min(sch.gap, s.span.length) * s.fates.Float64()
 		default:
 			sch.clock = sch.gap * s.fates.Float64()
@@ -73,25 +80,23 @@ func (s *simulation) feed(i int) {
 		}
 		s.push(&s.threads[first], tuple{reading: int32(len(s.readings) - 1), to: int32(spout)})
 	}
-	switch source.Feed.Arrivals {
-	case model.PoissonArrivals:
+	switch {
+	case source.Feed.Arrivals == model.PoissonArrivals:
 		sch.clock += sch.gap * s.fates.ExpFloat64()
-	case model.RecordedArrivals:
+	case source.Feed.InStep():
 		s.replay(i)
 	default:
-		if source.Batch > 1 && len(s.sensors) > 1 && s.fates.Float64() < slipChance {
-			sch.clock += sch.gap * s.fates.Float64()
-		}
 		sch.clock += sch.gap
 	}
 	s.awaitBatch(i)
 }
 
 func (s *simulation) awaitBatch(i int) {
-	at, feed := s.schedules[i].clock, &s.operators[s.sensors[i].source].Feed
-	if at >= s.span.length {
+	sch, feed := &s.schedules[i], &s.operators[s.sensors[i].source].Feed
+	if sch.clock >= s.span.length {
 		return
 	}
+	at := sch.clock + sch.gap*sch.drift.At(sch.clock/sch.gap)
 	if feed.Arrivals == model.BurstArrivals {
 		every := model.Millis(feed.Burst.Every)
 		start := every * math.Floor(at/every)
@@ -107,8 +112,12 @@ func (s *simulation) replay(i int) {
 	source := &s.operators[sensor.source]
 	gaps := source.Feed.Trace.Gaps
 	for rows := 0; rows < source.Batch && sch.clock < s.span.length; sch.row++ {
-		sch.clock += model.Millis(gaps[sch.row%len(gaps)])
-		if _, position := math.Modf(float64(sch.row) * math.Phi); sensor.rows.holds(position) {
+		if source.Feed.Arrivals == model.RecordedArrivals {
+			sch.clock += model.Millis(gaps[sch.row%len(gaps)])
+		} else {
+			sch.clock += sch.gap
+		}
+		if turns := float64(sch.row) * math.Phi; sensor.rows.holds(turns - math.Floor(turns)) {
 			rows++
 		}
 	}
