@@ -22,13 +22,13 @@ const (
 
 const (
 	// leastJudged is the number of results from which a source is judged on its own, and not only among all.
-	leastJudged = 200
+	leastJudged = 20
 	// leastTail is how many readings a tail must have. Of under 300, the p99 is judged by the third slowest.
 	leastTail = 3
 	// catchUp is the share of its time in which a device is taken to work off what a stall has held up, as at a load of 80%.
 	catchUp = 0.2
 	// keptStalls is how many of the longest a trial's record lists.
-	keptStalls = 20
+	keptStalls = 10
 )
 
 // A Stall is a time in which a device's thread could not have run on one of the hosts' cores.
@@ -154,6 +154,9 @@ func (h *Harm) fault() string {
 	if h.Late > h.Waited {
 		cause = "the host woke the devices late, as when a hypervisor takes its cores"
 	}
+	if h.Waited >= h.Late && h.Unshielded != "" {
+		cause += ", with no shield against them"
+	}
 	say := func(name string, s Shift, share, ms float64) string {
 		if s.Source != "" {
 			name += " of " + s.Source
@@ -167,6 +170,33 @@ func (h *Harm) fault() string {
 		return say("p99", h.P99, maxP99Harm, maxP99HarmMs)
 	}
 	return ""
+}
+
+// rises returns how far the median and the p99 may have been raised, in a table's words.
+func (h *Harm) rises() string {
+	if h == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f, %.1f ms", h.P50.Rise(), h.P99.Rise())
+}
+
+// harmSentence says, after a space, how far stalls may have raised the trials that count. It is "" unless all were watched.
+func (s *Summary) harmSentence() string {
+	var median, p99 float64
+	watched := false
+	for _, p := range s.Placements {
+		for _, t := range p.counted() {
+			if t.Harm == nil && t.Status == OK {
+				return ""
+			} else if t.Status == OK {
+				median, p99, watched = max(median, t.Harm.P50.Rise()), max(p99, t.Harm.P99.Rise()), true
+			}
+		}
+	}
+	if !watched {
+		return ""
+	}
+	return fmt.Sprintf(" The host's stalls added about %.1f ms to a median at worst, and %.1f ms to a p99.", median, p99)
 }
 
 // A stallLine is the stalls of all cores, joined where they overlap, in order of time.

@@ -117,13 +117,13 @@ func (s *Summary) trust() string {
 		}
 	}
 	if len(s.Links) == 0 {
-		return fmt.Sprintf("Valid: there was no link to check, and the host was at most %s busy.", busy.percent())
+		return fmt.Sprintf("Valid: there was no link to check, and the host was at most %s busy.", busy.percent()) + s.harmSentence()
 	}
 	if s.Run.Attached != nil {
 		return fmt.Sprintf("Valid: every round trip was within %.2f ms of the declared one, and the host was at most %s busy.", linkError, busy.percent())
 	}
 	return fmt.Sprintf("Valid: every round trip was within %.2f ms of the declared one, the host was at most %s busy, and 99%% of packets left within %.2f ms of their time.",
-		linkError, busy.percent(), late)
+		linkError, busy.percent(), late) + s.harmSentence()
 }
 
 // doubts returns the caveats that trust does not give.

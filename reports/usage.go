@@ -94,19 +94,22 @@ func against(layout string, used, limit float64) document.Cell {
 // trialSection lists every trial with the evidence that the host did not shape it.
 func (s *Summary) trialSection() document.Section {
 	section := document.Section{Title: "Trials and the host"}
-	table := &document.Table{Heading: []string{"trial", "median", "readings", "host busy", "no idle core", "steal", "shaper late, p99"}, Labels: 1}
+	table := &document.Table{Heading: []string{"trial", "median", "readings", "host busy", "no idle core", "steal", "shaper late, p99", "stalls added to median, p99"}, Labels: 1}
 	predicted := slices.ContainsFunc(s.Run.Trials, func(t Trial) bool { return t.Prediction != nil }) && !slices.ContainsFunc(s.Placements, Result.shifts)
 	if predicted {
 		table.Heading = slices.Insert(table.Heading, 2, "predicted")
 	}
 	for _, p := range s.Placements {
 		for _, t := range p.Trials {
-			row := document.Cells(fmt.Sprintf("%s, %s %d", p.Name, p.repeatWord(), t.Repeat), t.medianText(), strconv.Itoa(t.Results), "-", "-", "-", "-")
+			row := document.Cells(fmt.Sprintf("%s, %s %d", p.Name, p.repeatWord(), t.Repeat), t.medianText(), strconv.Itoa(t.Results), "-", "-", "-", "-", t.Harm.rises())
 			if t.Lost > 0 {
 				row[2].Aside = fmt.Sprintf("and %d lost", t.Lost)
 			}
 			if t.Host != (HostLoad{}) {
 				row[3].Text, row[4].Text, row[5].Text = Figure(t.Host.Busy).percent(), Figure(t.Host.Saturated).percent(), Figure(t.Host.Steal).percent()
+			}
+			if t.Host.Fleet > 0 {
+				row[3].Aside = "fleet " + Figure(t.Host.Fleet).percent()
 			}
 			if t.Shaper.Packets > 0 {
 				row[6].Text = fmt.Sprintf("%.2f ms", t.Shaper.P99)
@@ -122,6 +125,12 @@ func (s *Summary) trialSection() document.Section {
 			"The devices share one host, which must not be what slows them. A trial is void, and is run once more, if the host is over %s busy, "+
 				"has no idle core for over %s of the time, loses over %s to its hypervisor (steal), or if the link shaper is over %s busy or releases 1%% of packets over %g ms late.",
 			Figure(maxBusy).percent(), Figure(maxSaturated).percent(), Figure(maxSteal).percent(), Figure(maxShaperBusy).percent(), maxLateP99)}}
+		if slices.ContainsFunc(s.Run.Trials, func(t Trial) bool { return t.Harm != nil }) {
+			section.Blocks[0].Text += fmt.Sprintf(" Where the devices are shielded from other programs, the first two count only if the fleet itself fills the host. "+
+				"A stall is a time in which a device could not have run, as another program or the hypervisor had its core. "+
+				"A trial is void if stalls may have raised its median by over %s and %g ms, or its p99 by over %s and %g ms.",
+				Figure(maxMedianHarm).percent(), maxMedianHarmMs, Figure(maxP99Harm).percent(), maxP99HarmMs)
+		}
 		if s.Run.eventful() {
 			section.Blocks[0].Text += fmt.Sprintf(" So it is if an event takes effect over %g ms late.", maxEventLag)
 		}

@@ -16,13 +16,14 @@ import (
 // hogRole makes this program another program on the host: see hog.
 const hogRole = "hog"
 
-// hog keeps every core busy for a time in each period, until its standard input ends.
-func hog(busy, period string) {
-	busyFor, _ := time.ParseDuration(busy) // startHog has written both
-	every, _ := time.ParseDuration(period)
-	runtime.GOMAXPROCS(runtime.NumCPU() + 1)
+// hog keeps some threads on each core busy for a time in each period, until its standard input ends.
+func hog(load string) {
+	var threads int
+	var busyFor, every time.Duration
+	_, _ = fmt.Sscan(load, &threads, &busyFor, &every) // hogWhileMeasuring has written it
+	runtime.GOMAXPROCS(threads*runtime.NumCPU() + 1)
 	start := time.Now()
-	for range runtime.NumCPU() {
+	for range threads * runtime.NumCPU() {
 		go func() {
 			for {
 				if phase := time.Since(start) % every; phase >= busyFor {
@@ -35,7 +36,7 @@ func hog(busy, period string) {
 }
 
 // hogWhileMeasuring returns a watcher's onStep that has a hog run while trials measure.
-func hogWhileMeasuring(t testing.TB, busy, period time.Duration) func(string) {
+func hogWhileMeasuring(t testing.TB, threads int, busy, period time.Duration) func(string) {
 	stop := func() {}
 	t.Cleanup(func() { stop() })
 	return func(step string) {
@@ -44,7 +45,7 @@ func hogWhileMeasuring(t testing.TB, busy, period time.Duration) func(string) {
 		if !strings.HasSuffix(step, "measuring") || busy == 0 {
 			return
 		}
-		cmd := exec.Command(os.Args[0], hogRole, busy.String(), period.String())
+		cmd := exec.Command(os.Args[0], hogRole, fmt.Sprintf("%d %d %d", threads, busy, period))
 		input, err := cmd.StdinPipe()
 		if err == nil {
 			err = cmd.Start()
@@ -99,7 +100,7 @@ func BenchmarkBusyHost(b *testing.B) {
 				b.Fatal(err)
 			}
 		}
-		onStep := hogWhileMeasuring(b, c.busy, 5*time.Second)
+		onStep := hogWhileMeasuring(b, 1, c.busy, 5*time.Second)
 		if !c.shield {
 			onStep = lowerShield(b, m, onStep)
 		}

@@ -36,8 +36,8 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, agent.Run(context.Background(), os.Args[2]))
 		os.Exit(1)
 	}
-	if len(os.Args) == 4 && os.Args[1] == hogRole {
-		hog(os.Args[2], os.Args[3])
+	if len(os.Args) == 3 && os.Args[1] == hogRole {
+		hog(os.Args[2])
 		os.Exit(0)
 	}
 	status := m.Run()

@@ -51,7 +51,7 @@ func (b *bed) freeDevices(ctx context.Context) error {
 		return nil
 	}
 	return b.eachHost(func(_ int, h *host) error {
-		if err := h.sentinel.do(ctx, "Sentinel.Rest", true); err != nil {
+		if err := h.lowerShield(ctx); err != nil {
 			return err
 		}
 		cores, err := h.cores(ctx)

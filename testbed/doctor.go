@@ -94,8 +94,17 @@ func examineRun(s *reports.Summary) []Finding {
 			machine.Cores, machine.MemoryMiB/1024, devices, third), "the built-in scenarios have ten"},
 		{true, fmt.Sprintf("Storm's own steps cost %.2f times what plan assumes; a run's predictions allow for that", machine.Overhead), ""},
 		{link.Exact(), fmt.Sprintf("a round trip of %.0f ms measures %.2f ms", link.Declared, link.Measured), quiet},
-		{t.HostFault() == "", fmt.Sprintf("during a trial the host is %.0f%% busy, and 99%% of packets leave within %.2f ms of their time",
-			100*t.Host.Busy, t.Shaper.P99), quiet},
+		examineShield(t.Harm),
+		{t.HostFault() == "", fmt.Sprintf("during a trial the host is %.0f%% busy, its stalls add %.1f ms to the p99, and 99%% of packets leave within %.2f ms of their time",
+			100*t.Host.Busy, t.Harm.P99.Rise(), t.Shaper.P99), quiet},
 		{t.P50 >= checkUpLeast && t.P50 <= checkUpMost, fmt.Sprintf("a job that needs %d ms measures %.1f ms", checkUpLeast, t.P50), quiet},
 	}
+}
+
+func examineShield(h *reports.Harm) Finding {
+	if h.Unshielded != "" {
+		return Finding{false, "the devices cannot be shielded from other programs: " + h.Unshielded,
+			"use an engine that runs as root, or stop other work during a run; a trial that it harms is void"}
+	}
+	return Finding{true, "the devices win the CPU against other programs", ""}
 }

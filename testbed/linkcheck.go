@@ -121,7 +121,15 @@ func (b *bed) passive() []bool {
 // checkLinks measures pairs' round trips. Both directions of a pair get
 // the same figure, since a round trip crosses both. A blocked pair has none,
 // and is an error if it answers.
-func (b *bed) checkLinks(ctx context.Context) ([]reports.Link, error) {
+func (b *bed) checkLinks(ctx context.Context) (links []reports.Link, err error) {
+	err = b.shielded(ctx, func() (err error) {
+		links, err = b.probeLinks(ctx)
+		return err
+	})
+	return links, err
+}
+
+func (b *bed) probeLinks(ctx context.Context) ([]reports.Link, error) {
 	var checks []pairCheck
 	var spread time.Duration // over which all probes are sent
 	for _, pair := range pairsToCheck(b.passive(), b.seed) {

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -20,6 +21,26 @@ func (b *bed) raiseShield(ctx context.Context, h *host) (err error) {
 	slices.Sort(cores)
 	h.unshielded, err = agent.Call[string](ctx, h.sentinel.agent, "Sentinel.Guard", slices.Compact(cores))
 	return err
+}
+
+// lowerShield undoes raiseShield, but for the agents.
+func (h *host) lowerShield(ctx context.Context) error {
+	return h.sentinel.do(ctx, "Sentinel.Rest", true)
+}
+
+// shielded does work behind the hosts' shields, for which the devices must be idle: they have no caps.
+func (b *bed) shielded(ctx context.Context, work func() error) error {
+	if !b.keeper.adjustable() {
+		return work()
+	}
+	err := b.eachHost(func(_ int, h *host) error {
+		_, err := agent.Call[string](ctx, h.sentinel.agent, "Sentinel.Guard", []int{})
+		return err
+	})
+	if err == nil {
+		err = work()
+	}
+	return cmp.Or(err, b.eachHost(func(_ int, h *host) error { return h.lowerShield(ctx) }))
 }
 
 // uncapAgent takes a device's agent out of the device's cap, where its host allows that.

@@ -6,10 +6,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -61,33 +59,42 @@ run: {placements: ["on:a", plan1.json], repeats: 1, duration: 4s}
 	between(t, "bits a second that reach b", last(r).Devices[1].Received, 150e3, 204e3)
 }
 
-func TestOverloadedHostIsNotValid(t *testing.T) {
-	var loops sync.WaitGroup
-	stop := func() {}
-	defer func() { stop(); loops.Wait() }()
-	summary, err := attempt(t, parse(t, strings.Replace(knownChain, "5s", "2s", 1)), func(step string) {
-		stop()
-		if strings.HasSuffix(step, "measuring") {
-			var ctx context.Context
-			ctx, stop = context.WithCancel(t.Context())
-			for range runtime.NumCPU() {
-				loops.Go(func() {
-					for ctx.Err() == nil {
-						continue
-					}
-				})
-			}
+// The first attempt has no shield, and so must be void. The next has it, and the same program beside it.
+func TestOtherProgramVoidsOnlyTheTrialThatItHarms(t *testing.T) {
+	openShared(t)
+	hog := hogWhileMeasuring(t, 4, 800*time.Millisecond, time.Second)
+	unshielded, measured := lowerShield(t, shared, hog), false
+	summary, err := attempt(t, parse(t, `
+network: {delay: 2ms}
+operators: [{name: in, at: a, rate: 200/s}, {name: work, inputs: [in], work: 2ms, only: b, deliver: c}]
+run: {placements: [equal-split], repeats: 1, duration: 2s}
+`), func(step string) {
+		if measured {
+			hog(step)
+			return
 		}
+		measured = strings.HasSuffix(step, "measuring")
+		unshielded(step)
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := summary.Placements[0]
-	if summary.Valid || r.Status != reports.Void || r.P50.Finite() || len(r.Trials) != 2 {
-		t.Errorf("valid = %v, status = %s, median = %v after %d trials; want not valid, void and none after two",
-			summary.Valid, r.Status, r.P50, len(r.Trials))
+	trials := summary.Placements[0].Trials
+	if len(trials) != 2 || trials[0].Status != reports.Void {
+		t.Fatalf("the first of %d trials is %s, want void and one more", len(trials), trials[0].Status)
 	}
-	mentions(t, "the caveats", strings.Join(summary.Caveats, "\n"), "void", "stop other work")
+	first, second := trials[0], trials[1]
+	t.Logf("without the shield: %+v; with it: %+v, and %s", *first.Harm, *second.Harm, second.Status)
+	mentions(t, "the reason", first.Reason, "may have raised")
+	between(t, "ms waited behind the shield", second.Harm.Waited, 0, first.Harm.Waited/3)
+	between(t, "the host's load", second.Host.Busy, 0.7, 1)
+	// A hypervisor may still take a busy guest's cores, and the run must then say so.
+	if second.Status == reports.OK {
+		between(t, "the median behind the shield", float64(second.P50), 6, 9)
+	} else {
+		mentions(t, "the caveats", strings.Join(summary.Caveats, "\n"), "may have raised", "stop other work")
+	}
+	between(t, "cores that receiving the results costs a device", second.Devices[2].CPU, 0, 0.005)
 }
 
 func TestJobOutlivesADevice(t *testing.T) {

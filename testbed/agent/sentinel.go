@@ -20,7 +20,11 @@ type Sentinel struct {
 	watch  *stallWatch    // nil while there is none
 }
 
-func newSentinel() *Sentinel { return &Sentinel{shield: docker.OwnShield(), agents: map[string]int{}} }
+func newSentinel() *Sentinel {
+	s := &Sentinel{shield: docker.OwnShield(), agents: map[string]int{}}
+	_ = s.Lower(true, nil) // a run that was killed may have left it raised
+	return s
+}
 
 // Host reads the host's clock and CPU times.
 func (s *Sentinel) Host(_ None, t *HostTimes) (err error) {
