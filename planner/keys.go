@@ -214,8 +214,10 @@ func (d *dealer) pack() (dealing, error) {
 	if err != nil {
 		return dealing{}, d.noDeal()
 	}
-	packed, err := in.pack()
-	if err != nil {
+	// A node's linear program takes time with the square of its operators, and keys can make hundreds of those.
+	search := packingSearch{nodes: max(2, 5*packingCells/(len(in.ops)*len(in.ops)*len(in.Devices)))}
+	packed := search.explore(in)
+	if packed == nil {
 		return dealing{}, d.noDeal()
 	}
 	dealt := dealing{d.in.sourceLayout(), make([][]int, len(d.in.ops))}

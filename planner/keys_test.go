@@ -4,16 +4,17 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"fogstorm/planner/model"
 )
 
-func keysOf(operator string, shares ...float64) Keys {
+func keysOfOut(shares ...float64) Keys {
 	keys := Keys{}
 	for k, share := range shares {
-		keys[operator] = append(keys[operator], Key{Text: fmt.Sprint("k", k), Share: share})
+		keys["out"] = append(keys["out"], Key{Text: fmt.Sprint("k", k), Share: share})
 	}
 	return keys
 }
@@ -39,7 +40,7 @@ func TestAKeyThatFitsNoNearDeviceGoesFarther(t *testing.T) {
 	fleet := withRooms(fleetOnALine(0, 4, -4, 60, 30), 310, 310, 5000, 5000)
 	job := chainFromD0(model.Operator{Name: "out", Key: []string{"site"}, Memory: 600 * model.MiB, Allowed: []string{"d1", "d2", "d3", "d4"}})
 	for _, placement := range []string{Tuned, "equality", "search"} {
-		r, err := planJob(t, fleet, job, placement, TuneOptions{Keys: keysOf("out", 1.0/3, 1.0/3, 1.0/3)})
+		r, err := planJob(t, fleet, job, placement, TuneOptions{Keys: keysOfOut(1.0/3, 1.0/3, 1.0/3)})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -51,7 +52,7 @@ func TestAKeyThatFitsNoNearDeviceGoesFarther(t *testing.T) {
 func TestTuneChoosesWithWholeKeys(t *testing.T) {
 	fleet := withRooms(fleetOnALine(0, 2, -20, 80), 450, 550, 5000)
 	job := chainFromD0(model.Operator{Name: "out", Key: []string{"site"}, Memory: 1000 * model.MiB, Allowed: []string{"d1", "d2", "d3"}})
-	r, _ := mustTune(t, fleet, job, TuneOptions{Effort: 0.1, Keys: keysOf("out", 0.2, 0.55, 0.25)})
+	r, _ := mustTune(t, fleet, job, TuneOptions{Effort: 0.1, Keys: keysOfOut(0.2, 0.55, 0.25)})
 	wantShares(t, "out", r.Shares["out"], on{"d1": 0.45, "d2": 0.55})
 }
 
@@ -76,7 +77,7 @@ func TestKeysFitWheneverSomeDealDoes(t *testing.T) {
 			model.Operator{Name: "clean", Memory: 140 * model.MiB, Allowed: away},
 			model.Operator{Name: "out", Key: []string{"site"}, Memory: 1000 * model.MiB, Allowed: away})
 		for _, placement := range []string{"equal-split", "equality", Tuned} {
-			keys := keysOf("out", shares...)
+			keys := keysOfOut(shares...)
 			r, err := planJob(t, fleet, job, placement, TuneOptions{Keys: keys})
 			if err != nil {
 				if refused++; possible || !strings.Contains(err.Error(), "keys of out") {
@@ -103,11 +104,21 @@ func TestKeysFitWheneverSomeDealDoes(t *testing.T) {
 func TestDealKeysStaysOnThePlansDevices(t *testing.T) {
 	fleet := withRooms(fleetOnALine(0, 5, 10, 20), 500, 500, 5000)
 	problem := NewProblem("", fleet, chainFromD0(model.Operator{Name: "out", Memory: 1000 * model.MiB}), Params{})
-	plan, keys := mustScore(t, problem, model.Shares{"in": {"d0": 1}, "out": {"d1": 0.5, "d2": 0.5}}), keysOf("out", 0.4, 0.3, 0.3)
+	plan, keys := mustScore(t, problem, model.Shares{"in": {"d0": 1}, "out": {"d1": 0.5, "d2": 0.5}}), keysOfOut(0.4, 0.3, 0.3)
 	if r, err := problem.DealKeys(plan, keys); err != nil || math.Abs(r.Shares["out"]["d2"]-0.6) > 1e-9 {
 		t.Errorf("DealKeys gives %v, %v; want 60%% on d2", r.Shares, err)
 	}
 	if r, err := problem.FitKeys(plan, keys); err != nil || len(problem.Violations(r.Shares)) > 0 {
 		t.Errorf("FitKeys gives %v, %v", r.Shares, err)
+	}
+}
+
+// Each device has room for 66.8 of the 200 keys, and every order of them fails alike.
+func TestManyKeysThatJustDoNotFitAreRefused(t *testing.T) {
+	fleet := withRooms(fleetOnALine(0, 5, 10, 20), 334, 334, 334)
+	job := chainFromD0(model.Operator{Name: "out", Memory: 1000 * model.MiB, Allowed: []string{"d1", "d2", "d3"}})
+	opts := TuneOptions{Keys: keysOfOut(slices.Repeat([]float64{0.005}, 200)...)}
+	if _, err := planJob(t, fleet, job, "equality", opts); err == nil || !strings.Contains(err.Error(), "200 keys") {
+		t.Errorf("error = %v", err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"fogstorm/planner/internal/tune"
 	"fogstorm/planner/model"
@@ -96,25 +97,26 @@ func (t *tuner) ownersIn(plan Result, i int) (owners []int) {
 	return owners
 }
 
-// planningOrder returns the positions of the fleet's devices in an order that does not depend on those: first the
-// devices with sensors, and then by the delay from the nearest of them. Names settle ties, with gw-2 before gw-10.
+// planningOrder returns the positions of the fleet's devices in an order that does not depend on those. A group, such as gw-1 to
+// gw-10, stays together. The groups with sensors come first, and the others by their least delay from a sensor. Names settle ties.
 func planningOrder(fleet model.Fleet, job model.Job) []int {
-	order, delay := make([]int, len(fleet.Devices)), slices.Repeat([]float64{math.Inf(1)}, len(fleet.Devices))
+	order, groups, delay := make([]int, len(fleet.Devices)), make([]string, len(fleet.Devices)), map[string]time.Duration{}
 	for u, d := range fleet.Devices {
-		order[u] = u
+		order[u], groups[u] = u, strings.TrimRight(d.Name, "0123456789")
+		delay[groups[u]] = math.MaxInt64
+	}
+	for u, d := range fleet.Devices {
 		if !slices.ContainsFunc(job.Operators, func(o model.Operator) bool { return o.At[d.Name] > 0 }) {
 			continue
 		}
 		for v, link := range fleet.Links[u] {
-			delay[v] = min(delay[v], model.Millis(link.Delay))
+			delay[groups[v]] = min(delay[groups[v]], link.Delay)
 		}
-		delay[u] = -1
+		delay[groups[u]] = -1
 	}
 	slices.SortFunc(order, func(u, v int) int {
 		a, b := fleet.Devices[u].Name, fleet.Devices[v].Name
-		const digits = "0123456789"
-		return cmp.Or(cmp.Compare(delay[u], delay[v]),
-			cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(delay[groups[u]], delay[groups[v]]), cmp.Compare(groups[u], groups[v]), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 	})
 	return order
 }

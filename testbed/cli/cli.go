@@ -70,7 +70,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		return badInput{fmt.Errorf("%w\nSee '%s --help'.", err, cmd.CommandPath())} //nolint:staticcheck // a whole sentence, which is printed last
+		hint := fmt.Sprintf("See '%s --help'.", cmd.CommandPath())
+		return badInput{errors.Join(err, errors.New(hint))}
 	}
 	return err
 }

@@ -18,15 +18,16 @@ type mover struct {
 
 	plan   Plan
 	free   []Resources
-	owners [][]int // by operator and key: its device, as dealKeys last found it
-	group  []int   // scratch
+	tuples []float64 // by device: the rate into its operators
+	owners [][]int   // by operator and key: its device, as dealKeys last found it
+	group  []int     // scratch
 }
 
 func newMover(p *Problem, rng *rand.Rand) *mover {
 	m := &mover{
 		Problem: p, rng: rng,
 		nearest: make([][]int, len(p.Devices)), plan: make(Plan, len(p.Operators)), free: make([]Resources, len(p.Devices)),
-		owners: make([][]int, len(p.Operators)),
+		tuples: make([]float64, len(p.Devices)), owners: make([][]int, len(p.Operators)),
 	}
 	for i, op := range p.Operators {
 		if op.Fixed == nil {
@@ -40,6 +41,7 @@ func newMover(p *Problem, rng *rand.Rand) *mover {
 
 func (m *mover) reset(plan Plan) {
 	m.plan.copyFrom(plan)
+	clear(m.tuples)
 	for u := range m.Devices {
 		m.free[u] = m.Devices[u].Capacity
 	}
@@ -259,11 +261,20 @@ func excess(free, need float64) float64 {
 // With whole, the nearest that can take all of it gets it, if there is any.
 func (m *mover) pour(i int, share float64, u, except int, whole bool) bool {
 	op := &m.Operators[i]
-	// With care, it leaves each thread some slack, opens no dust, and passes over a device now and then.
+	storm := m.Hop.Execute // CPU time for a tuple, with a guess at how many of them cross a link
+	if storm > 0 {
+		storm += m.rng.Float64() * (m.Hop.Send + m.Hop.Receive)
+	}
+	// With care, it leaves room for Storm's own steps and each thread some slack,
+	// opens no dust, and passes over a device now and then.
 	careful := func(v int) float64 {
 		room := m.room(i, v)
 		if thread := op.Rate * op.busy(&m.Devices[v]) / float64(max(1, op.Threads)); thread > comfortable {
 			room = min(room, comfortable/thread-m.plan.share(i, v))
+		}
+		if d := &m.Devices[v]; storm*op.Rate > 0 {
+			used := d.Idle + d.Capacity.CPU - m.free[v].CPU + storm*m.tuples[v]
+			room = min(room, (brink*d.Cap-used)/(op.Need.CPU+storm*op.Rate))
 		}
 		if room < min(share, minShare) || v != u && m.chance(0.15) {
 			return 0
@@ -332,4 +343,5 @@ func (m *mover) add(i, u int, share float64) {
 func (m *mover) take(i, u int, share float64) {
 	m.free[u].CPU -= share * m.Operators[i].Need.CPU
 	m.free[u].RAM -= share * m.Operators[i].Need.RAM
+	m.tuples[u] += share * m.Operators[i].Rate
 }
