@@ -26,8 +26,12 @@ type FoundCap struct {
 	MemoryMiB float64 `json:"memory_mib"`
 }
 
-// notValid opens a caveat that must say so wherever it is quoted.
-const notValid = "not valid: "
+const (
+	// notValid opens a caveat that must say so wherever it is quoted.
+	notValid = "not valid: "
+	// valid opens the sentence on a run that can be trusted.
+	valid = "Valid: "
+)
 
 // Unshaped returns the caveat of an attached run whose links are far faster than declared, or "".
 func (r *Run) Unshaped() string {

@@ -32,8 +32,8 @@ func (c course) trial(placement string, repeat, rate int) Trial {
 		latencies[n] = c(n, float64(n)/float64(rate))
 	}
 	t := trialOf(placement, repeat, latencies...)
-	for n := range t.Samples {
-		s := &t.Samples[n]
+	for n := range t.Samples.List {
+		s := &t.Samples.List[n]
 		shift := time.Duration(n)*time.Second/time.Duration(rate) - s.Due.Since(t.Start)
 		s.Due.Clock, s.End.Clock, s.Checked = s.Due.Clock+shift, s.End.Clock+shift, true
 	}
@@ -68,7 +68,7 @@ func eventful() *Run {
 	for i := range r.Trials {
 		t := &r.Trials[i]
 		c := []course{spell(5, 20, 200), spell(14, 20, lost), spell(5, 6+float64(t.Repeat), 200)}[i%3]
-		t.Samples = c.trial("", 0, 50).Samples
+		t.Samples.List = c.trial("", 0, 50).Samples.List
 		if i%3 == 2 {
 			t.Placement, t.Plan.Standby = "adaptive", map[string][]string{"clean": {"gw", "spare"}, "alert": {"spare"}}
 			t.Devices = append(t.Devices, DeviceLoad{Device: "spare", CPU: 0.03, MemoryMiB: 180})
@@ -115,8 +115,8 @@ func TestLossesAreChargedToTheEventThatCausedThem(t *testing.T) {
 		}
 		return 20
 	}).trial("plan", 1, 100)
-	for n := 1; n < len(trial.Samples); n += 2 {
-		trial.Samples[n].Device = "fog"
+	for n := 1; n < len(trial.Samples.List); n += 2 {
+		trial.Samples.List[n].Device = "fog"
 	}
 	events := at(5, 10)
 	events[1].Down = []string{"fog"}
@@ -145,7 +145,9 @@ func TestRecoveryIsFoundInNoise(t *testing.T) {
 			}
 			return slow(n, s) * math.Exp(0.15*random.NormFloat64())
 		}).trial("plan", 1, rate)
-		random.Shuffle(len(trial.Samples), func(i, j int) { trial.Samples[i], trial.Samples[j] = trial.Samples[j], trial.Samples[i] })
+		random.Shuffle(len(trial.Samples.List), func(i, j int) {
+			trial.Samples.List[i], trial.Samples.List[j] = trial.Samples.List[j], trial.Samples.List[i]
+		})
 		got := costsOf(at(5), trial)[0]
 		if !(math.Abs(float64(got.Seconds)-length) <= 0.3) || got.Lost != lostReadings || got.Readings != 15*rate || got.AfterP50 > got.Target {
 			t.Errorf("at %d/s, slow for %.2f s and losing %d: %+v", rate, length, lostReadings, got)
@@ -216,7 +218,7 @@ func TestRulingsOnRecovery(t *testing.T) {
 		for i, until := range test.until {
 			trials = append(trials, spell(5, until, 200).trial("plan", i+1, 50))
 		}
-		s := withEvents(test.events, trials...).heldTo(Requirements(model.Requirements{Recovery: &test.limit})...)
+		s := withEvents(test.events, trials...).heldTo(requirements(model.Requirements{Recovery: &test.limit})...)
 		if s.Verdict != test.want {
 			t.Errorf("%v: %s, want %s", test.until, s.Verdict, test.want)
 		}

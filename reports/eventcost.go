@@ -45,47 +45,88 @@ func (r *Run) instants() (instants []Event) {
 	return instants
 }
 
-// eventCosts returns nil for a trial that measured nothing.
-func (r *Run) eventCosts(t Trial) (costs []EventCost) {
-	events := r.instants()
-	if len(events) == 0 || t.Status == Failed {
-		return nil
+// A phase is the time from one event to the next.
+type phase struct {
+	Event
+	stick   yardstick
+	timings []timing
+
+	// Readings that were due from passesOn, and were lost or held up, belong to the next phase.
+	passesOn float64
+
+	cost     EventCost // its counts
+	checked  int
+	lastHeld float64 // when the last reading that was lost or held up was due
+}
+
+// phases start with the time before the first event, which has its own yardstick.
+type phases []phase
+
+// at returns the place of the phase in which a sample was due.
+func (ps phases) at(s timing) int {
+	i := 0
+	for i+1 < len(ps) && s.due >= ps[i+1].After {
+		i++
 	}
-	// Phase 0 is the time before the first event, and has its own yardstick.
-	events = slices.Insert(events, 0, Event{})
-	phases, slowest := make([][]timing, len(events)), 0.0
-	for _, s := range t.timings() {
-		i := 0
-		for i+1 < len(events) && s.due >= events[i+1].After {
-			i++
-		}
-		phases[i] = append(phases[i], s)
-		if s.Outcome == Done && s.due+s.ms/1000 < events[1].After {
+	return i
+}
+
+// of returns the phase that is to answer for a sample.
+func (ps phases) of(s timing) *phase {
+	i := ps.at(s)
+	for ps[i].strands(s) && s.due >= ps[i].passesOn {
+		i++
+	}
+	return &ps[i]
+}
+
+// phasesOf deals the timings to the events' phases, and also returns the median before the first event.
+func phasesOf(events []Event, timings []timing) (ps phases, before Figure) {
+	for _, e := range slices.Insert(events, 0, Event{}) {
+		ps = append(ps, phase{Event: e, passesOn: infinite, lastHeld: -infinite, cost: EventCost{After: e.After, Text: e.Text}})
+	}
+	slowest := 0.0
+	for _, s := range timings {
+		p := &ps[ps.at(s)]
+		p.timings = append(p.timings, s)
+		if s.Outcome == Done && s.due+s.ms/1000 < ps[1].After {
 			slowest = max(slowest, s.ms)
 		}
 	}
-	calm := events[0].results(phases[0])
-	before := medianOf(calm)
-	sticks := make([]yardstick, len(events))
-	for i, e := range events {
-		sticks[i] = yardstick{math.NaN(), slowest + heldUp}
+	calm := ps[0].results(ps[0].timings)
+	before = medianOf(calm)
+	for i := range ps {
+		p := &ps[i]
+		p.stick = yardstick{math.NaN(), slowest + heldUp}
 		if len(calm) >= fewestInSlice && before.Finite() {
-			target := targetFactor*float64(e.freshOr(before)) + targetSlack
-			sticks[i] = yardstick{target, max(target, slowest) + heldUp}
+			target := targetFactor*float64(p.freshOr(before)) + targetSlack
+			p.stick = yardstick{target, max(target, slowest) + heldUp}
+		}
+		if i+1 < len(ps) {
+			p.passOn(&ps[i+1])
 		}
 	}
-	for i := 1; i < len(events); i++ {
-		var caught []timing
-		phases[i-1], caught = events[i-1].partInFlight(phases[i-1], sticks[i-1], events[i].After)
-		phases[i] = append(caught, phases[i]...)
+	return ps, before
+}
+
+// eventCosts returns nil for a trial that measured nothing. Medians are of the timings, and counts of all samples.
+func (r *Run) eventCosts(t Trial, timings []timing) (costs []EventCost) {
+	if !r.eventful() || t.Status == Failed {
+		return nil
 	}
-	for i := 1; i < len(events); i++ {
+	ps, before := phasesOf(r.instants(), timings)
+	for sample := range t.Samples.All() {
+		s := t.timing(sample)
+		ps.of(s).count(s)
+	}
+	for i := 1; i < len(ps); i++ {
 		end := r.Duration
-		if i+1 < len(events) {
-			end = events[i+1].After
+		if i+1 < len(ps) {
+			end = ps[i+1].After
 		}
-		c := events[i].cost(phases[i], sticks[i], end)
-		if c.BeforeP50, before = before, c.DuringP50; c.Seconds.Finite() {
+		c := ps[i].costUntil(end)
+		c.BeforeP50, before = before, c.DuringP50
+		if c.Seconds.Finite() {
 			before = c.AfterP50
 		}
 		costs = append(costs, c)
@@ -111,45 +152,52 @@ func (e Event) results(phase []timing) []timing {
 	return slices.DeleteFunc(slices.Clone(phase), func(s timing) bool { return s.Outcome == Filtered || e.silences(s) })
 }
 
-// partInFlight takes from the event's phase the readings that were on their way at the next event, and were lost
+// strands reports whether a reading was lost or held up, other than with its own sensor.
+func (p *phase) strands(s timing) bool { return s.ms > p.stick.held && !p.silences(s) }
+
+// passOn gives the next phase the readings that were on their way at its event, and were lost
 // or held up: those are that event's doing, unless the same befell others in the second before them.
-func (e Event) partInFlight(phase []timing, y yardstick, next float64) (kept, caught []timing) {
-	from := next - (y.held-heldUp+maxEventLag)/1000
-	for _, s := range phase {
-		switch stranded := s.ms > y.held && !e.silences(s); {
-		case stranded && s.due >= from:
+func (p *phase) passOn(next *phase) {
+	from := next.After - (p.stick.held-heldUp+maxEventLag)/1000
+	var kept, caught []timing
+	for _, s := range p.timings {
+		switch {
+		case p.strands(s) && s.due >= from:
 			caught = append(caught, s)
-		case stranded && s.due >= from-1:
-			return phase, nil
+		case p.strands(s) && s.due >= from-1:
+			return
 		default:
 			kept = append(kept, s)
 		}
 	}
-	return kept, caught
+	p.timings, p.passesOn = kept, from
+	next.timings = append(caught, next.timings...)
 }
 
-func (e Event) cost(phase []timing, y yardstick, end float64) EventCost {
-	c := EventCost{After: e.After, Text: e.Text, Target: Figure(y.target)}
-	checked := 0
-	for _, s := range phase {
-		if s.Window {
-			continue
-		}
-		c.Readings++
-		switch {
-		case e.silences(s):
-			c.Lost, c.LostAtSensor = c.Lost+1, c.LostAtSensor+1
-		case s.Outcome == Lost:
-			c.Lost++
-		case s.Checked:
-			checked++
-		}
+func (p *phase) count(s timing) {
+	if p.strands(s) {
+		p.lastHeld = max(p.lastHeld, s.due)
 	}
-	results := e.results(phase)
+	if s.Window {
+		return
+	}
+	p.cost.Readings++
+	if p.silences(s) {
+		p.cost.LostAtSensor++
+	}
+	if s.Outcome == Lost {
+		p.cost.Lost++
+	} else if s.Checked {
+		p.checked++
+	}
+}
+
+func (p *phase) costUntil(end float64) EventCost {
+	c, results := p.cost, p.results(p.timings)
 	var during int
-	during, c.disturbed, c.Seconds = y.recovery(results, e.After, end)
-	c.DuringP50, c.AfterP50 = medianOf(results[:during]), medianOf(results[during:])
-	c.Recovery, c.Checked = recoveryOf(c.Seconds), Figure(checked)/Figure(c.Readings)
+	during, c.disturbed, c.Seconds = p.stick.recovery(results, p.After, end, p.lastHeld)
+	c.DuringP50, c.AfterP50, c.Target = medianOf(results[:during]), medianOf(results[during:]), Figure(p.stick.target)
+	c.Recovery, c.Checked = recoveryOf(c.Seconds), Figure(p.checked)/Figure(c.Readings)
 	return c
 }
 
@@ -210,7 +258,7 @@ func (r Result) recoveryTimes() (typical, worst Figure) {
 	return longest(medians), longest(worsts)
 }
 
-// countsAsChecked keeps a whole trial's share in step with its events': there, a lost reading is not checked.
-func (t TrialResult) countsAsChecked(s Sample) bool {
-	return s.Checked && (s.Outcome != Lost || len(t.Events) == 0)
+// checked counts the readings that were checked. It keeps a whole trial's share in step with its events': there, a lost reading is not.
+func (t TrialResult) checked() int {
+	return t.tally.count(func(k kind) bool { return k.checked && (!k.lost || len(t.Events) == 0) })
 }

@@ -54,6 +54,14 @@ func (f Figure) signedPercent() string {
 	return (100 * f).format("%+.0f%%")
 }
 
+// times prints a factor.
+func (f Figure) times() string {
+	if f < 10 {
+		return f.format("%.1f×")
+	}
+	return f.format("%.0f×")
+}
+
 // percent never rounds a part to none or to all.
 func (f Figure) percent() string {
 	switch {

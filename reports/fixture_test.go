@@ -30,7 +30,7 @@ func trialOf(placement string, repeat int, latencies ...float64) Trial {
 		case filtered:
 			s.Outcome = Filtered
 		}
-		t.Samples = append(t.Samples, s)
+		t.Samples.List = append(t.Samples.List, s)
 	}
 	return t
 }
@@ -157,14 +157,14 @@ func troubled() *Run {
 		switch t := &r.Trials[i]; t.Placement {
 		case "lossy":
 			for n := range 30 {
-				t.Samples[n].Outcome = Lost
+				t.Samples.List[n].Outcome = Lost
 			}
 		case "default":
 			t.Violations = []string{"clean is forbidden on cloud"}
 		case "swamped":
 			t.Status, t.Reason = Overloaded, "fog cannot keep up"
-			for n := range t.Samples {
-				t.Samples[n].End.Clock += time.Duration(n) * 20 * time.Millisecond
+			for n := range t.Samples.List {
+				t.Samples.List[n].End.Clock += time.Duration(n) * 20 * time.Millisecond
 			}
 		case "broken":
 			*t = Trial{Placement: t.Placement, Repeat: t.Repeat, Status: Failed, Reason: "the worker on gw died", Log: "OutOfMemoryError"}
@@ -181,8 +181,8 @@ func sweepOf(settings ...string) []*Summary {
 		r := ordinary.run()
 		r.Setting = setting
 		for _, t := range r.Trials {
-			for n, s := range t.Samples {
-				t.Samples[n].End.Clock += time.Duration(step) * s.End.Since(s.Due) / 2
+			for n, s := range t.Samples.List {
+				t.Samples.List[n].End.Clock += time.Duration(step) * s.End.Since(s.Due) / 2
 			}
 		}
 		runs = append(runs, Summarize(r))

@@ -93,12 +93,8 @@ func (r *Run) saveReports() error {
 
 // AddTrial adds a trial to the run, and saves both.
 func (r *Run) AddTrial(t Trial) error {
-	t.Readings = len(t.Samples)
+	t.Readings = t.Samples.Len()
 	name := fmt.Sprintf("%03d-%s", len(r.Trials)+1, FileName(t.Placement))
-	var samples bytes.Buffer
-	if err := writeSamples(&samples, t.Samples); err != nil {
-		return err
-	}
 	// No trial may be on disk without the link check that went before it.
 	if err := r.WriteJSON(runFile, r); err != nil {
 		return err
@@ -106,7 +102,7 @@ func (r *Run) AddTrial(t Trial) error {
 	stem := filepath.Join(trialsDir, name)
 	err := t.Output.save(r, stem+".results.jsonl")
 	if err == nil {
-		err = r.WriteFile(stem+".csv", samples.Bytes())
+		t.Samples, err = r.saveSamples(t.Samples, stem+".csv")
 	}
 	if err == nil {
 		err = r.WriteJSON(stem+".json", t) // with which it counts

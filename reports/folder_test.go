@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -64,11 +65,15 @@ func TestAFolderGivesBackWhatWasSaved(t *testing.T) {
 		r.Trials = r.Trials[:rapid.IntRange(1, 3).Draw(rt, "trials")]
 		for i := range r.Trials {
 			r.Trials[i].Status = rapid.SampledFrom([]Status{OK, Overloaded, Failed, Void}).Draw(rt, "status")
-			r.Trials[i].Samples = rapid.SliceOfN(samples, 0, 6).Draw(rt, "samples")
+			r.Trials[i].Samples.List = rapid.SliceOfN(samples, 0, 6).Draw(rt, "samples")
 		}
+		first := r.Trials[0].Samples.List
 		loaded, err := Load(save(t, r, t.TempDir()))
 		if err != nil || !reflect.DeepEqual(loaded, r) {
 			rt.Fatalf("error %v\nloaded %+v\nsaved  %+v", err, loaded, r)
+		}
+		if got := slices.Collect(loaded.Trials[0].Samples.All()); len(got)+len(first) > 0 && !reflect.DeepEqual(got, first) {
+			rt.Fatalf("loaded the samples %+v\nsaved %+v", got, first)
 		}
 		if page, err := os.ReadFile(filepath.Join(r.Dir, pageFile)); err != nil || string(page) != written(t, "html", Summarize(loaded)) {
 			rt.Fatalf("the saved page is not the one drawn again (error %v)", err)

@@ -39,7 +39,10 @@ func (r *Run) ownSpouts() []Operator {
 	})
 }
 
-func (s *Summary) hasOwnSpouts() bool { return len(s.Run.ownSpouts()) > 0 }
+// HasOwnSpouts reports whether any source runs the job's own code.
+func (r *Run) HasOwnSpouts() bool { return len(r.ownSpouts()) > 0 }
+
+func (s *Summary) hasOwnSpouts() bool { return s.Run.HasOwnSpouts() }
 
 // importRemarks says whose code ran, and from when latency counts at each of the job's own spouts.
 func (r *Run) importRemarks() (remarks []string) {
@@ -87,10 +90,9 @@ func (r *Run) edgeSection() document.Section {
 func (r Result) timerSamples() (n int, bolts string) {
 	names := map[string]bool{}
 	for _, t := range r.counted() {
-		for _, sample := range t.Samples {
-			if sample.Window && sample.Source != "" && sample.Outcome == Done {
-				names[sample.Source], n = true, n+1
-			}
+		for bolt, samples := range t.tally.timers {
+			names[bolt] = true
+			n += samples
 		}
 	}
 	return n, joinWithAnd(slices.Sorted(maps.Keys(names)))

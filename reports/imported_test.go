@@ -85,7 +85,7 @@ func TestSamplesFromABoltsTimerAreRemarkedOn(t *testing.T) {
 	r := importedRun(emitting("plan", 20, 101, 101, 101))
 	for _, trial := range r.Trials {
 		for n := range 10 {
-			trial.Samples[n].Source, trial.Samples[n].Window = "count", true
+			trial.Samples.List[n].Source, trial.Samples.List[n].Window = "count", true
 		}
 	}
 	text := written(t, "text", Summarize(r))
@@ -100,22 +100,23 @@ func TestALatencyThatStartsAtABoltsTickSaysSo(t *testing.T) {
 	for ticks, want := range map[int]bool{100: false, 1000: true} {
 		r := importedRun(emitting("plan", 20, 100, 100, 100))
 		for i := range r.Trials {
-			tick := r.Trials[i].Samples[0]
+			tick := r.Trials[i].Samples.List[0]
 			tick.Source, tick.Window = "count", true
-			r.Trials[i].Samples = append(r.Trials[i].Samples, slices.Repeat([]Sample{tick}, ticks)...)
+			r.Trials[i].Samples.List = append(r.Trials[i].Samples.List, slices.Repeat([]Sample{tick}, ticks)...)
 		}
 		s := r.heldTo(Requirement{RequireP50, 50})
-		for _, text := range []string{s.answer(), s.Requirements[0].Reason} {
-			if strings.Contains(text, clause) != want {
-				t.Errorf("with %d ticks to 1000 readings: %s", ticks, text)
-			}
+		if strings.Contains(s.answer(), clause) != want {
+			t.Errorf("with %d ticks to 1000 readings: %s", ticks, s.answer())
+		}
+		if f := s.Requirements[0]; f.Verdict != CannotTell || !strings.Contains(f.Reason, "leaves out the wait") {
+			t.Errorf("with %d ticks, the verdict is %s: %s", ticks, f.Verdict, f.Reason)
 		}
 	}
 }
 
 func TestLossMayBeAnOwnBoltsFailure(t *testing.T) {
 	r := importedRun(emitting("plan", 20, 100, 100, 100))
-	r.Trials[0].Samples[0].Outcome = Lost
+	r.Trials[0].Samples.List[0].Outcome = Lost
 	wantAll(t, written(t, "text", Summarize(r)), "one of the job's bolts fails its tuple")
 }
 

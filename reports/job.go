@@ -18,6 +18,10 @@ const (
 // SetJob records what reports need to know of the job.
 func (r *Run) SetJob(job model.Job) {
 	r.Checks, r.Operators = job.Quality.Checks, nil
+	r.Flows = nil
+	for _, f := range job.Flows() {
+		r.Flows = append(r.Flows, JobFlow{Flow{f.Source, f.Sink}, f.Rate()})
+	}
 	rates := job.InputRates()
 	for _, o := range job.Operators {
 		record := Operator{Name: o.Name, Inputs: o.Inputs, Deliver: o.Deliver, At: o.At, Rate: o.Rate, Batch: o.Batch, Kind: o.Task.Kind}

@@ -37,7 +37,7 @@ type junitProblem struct {
 	Text    string `xml:",chardata"` // some CI systems show only this, and others only the message
 }
 
-// WriteJUnit writes a validated run as a test case for each requirement. One
+// WriteJUnit writes a validated run as a test case for each requirement and flow. One
 // that cannot be told is an error, since CI would show a skipped one as green.
 func WriteJUnit(w io.Writer, s *Summary) error {
 	if s.Validation == nil {
@@ -49,10 +49,13 @@ func WriteJUnit(w io.Writer, s *Summary) error {
 	}
 	suite := junitSuite{
 		Name: s.Scenario + " " + s.subject().Name, Seconds: fmt.Sprintf("%.3f", s.Seconds.Total), Output: text.String(),
-		Tests: len(s.Requirements), Failures: len(s.ruled(Fail)), Errors: len(s.ruled(CannotTell)),
+		Tests: len(s.Findings()), Failures: len(s.ruled(Fail)), Errors: len(s.ruled(CannotTell)),
 	}
-	for _, f := range s.Requirements {
-		c, problem := junitCase{Name: f.Name, Class: suite.Name}, &junitProblem{f.Verdict, f.Reason, f.Reason}
+	for _, f := range s.Findings() {
+		if f.Verdict == CannotTell && s.Remedy != nil {
+			f.Reason += ". " + s.Remedy.text() + " " + s.Remedy.Command
+		}
+		c, problem := junitCase{Name: f.Title(), Class: suite.Name}, &junitProblem{f.Verdict, f.Reason, f.Reason}
 		switch f.Verdict {
 		case Pass:
 			c.Output = f.Reason
@@ -63,10 +66,20 @@ func WriteJUnit(w io.Writer, s *Summary) error {
 		}
 		suite.Cases = append(suite.Cases, c)
 	}
+	return suite.write(w)
+}
+
+func (suite junitSuite) write(w io.Writer) error {
 	content, err := xml.MarshalIndent(junitSuites{Suite: suite}, "", "  ")
 	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, content)
 	return err
+}
+
+// WriteJUnitError writes a file that is not green, for a validation that has no run yet or could not start one.
+func WriteJUnitError(w io.Writer, why string) error {
+	problem := &junitProblem{CannotTell, why, why}
+	return junitSuite{Name: "fogstorm", Tests: 1, Errors: 1, Seconds: "0", Cases: []junitCase{{Name: "validate", Class: "fogstorm", Error: problem}}}.write(w)
 }

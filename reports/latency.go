@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
-	"fogstorm/planner/model"
 	"fogstorm/reports/chart"
 	"fogstorm/reports/internal/document"
 )
@@ -85,23 +83,24 @@ func (s *Summary) distributions() chart.Plot {
 	if !s.Valid {
 		plot.Title = "Not valid"
 	}
-	var finite []float64
+	var drawn []*Distribution
 	for i, p := range s.Placements {
 		if !p.hasCurve() {
 			continue
 		}
 		all := p.latencies()
-		n, _ := slices.BinarySearch(all, infinite)
 		series := chart.Series{Name: p.Name, Kind: chart.Steps, Style: chart.Style(i)}
-		for _, rank := range spread(n, curvePoints) {
-			if rank == 0 {
-				series.Points = append(series.Points, chart.Point{X: all[0]})
+		for _, before := range spread(all.finite(), curvePoints) {
+			ms := float64(all.at(before + 1))
+			if before == 0 {
+				series.Points = append(series.Points, chart.Point{X: ms})
 			}
-			series.Points = append(series.Points, chart.Point{X: all[rank], Y: 100 * float64(rank+1) / float64(len(all))})
+			series.Points = append(series.Points, chart.Point{X: ms, Y: 100 * float64(before+1) / float64(all.Count())})
 		}
-		plot.Series, finite = append(plot.Series, series), append(finite, all[:n]...)
+		plot.Series = append(plot.Series, series)
+		drawn = append(drawn, all)
 	}
-	plot.X.Log = longTailed(finite)
+	plot.X.Log = longTailed(pooled(drawn...))
 	return plot
 }
 
@@ -114,21 +113,22 @@ func spread(n, limit int) []int {
 	return picks
 }
 
-func longTailed(latencies []float64) bool {
-	return len(latencies) > 0 && slices.Min(latencies) > 0 && slices.Max(latencies) > logAbove*float64(median(latencies))
+func longTailed(d *Distribution) bool {
+	n := d.finite()
+	return n > 0 && d.at(1) > 0 && d.at(n) > logAbove*d.at((n+1)/2)
 }
 
 // timelines has a panel for each placement. Those that kept up share a scale.
 func (s *Summary) timelines() []document.Panel {
-	var shared []float64
+	shared := &Distribution{}
 	for _, p := range s.Placements {
 		if p.Status == OK {
-			shared = append(shared, slices.DeleteFunc(p.latencies(), func(ms float64) bool { return math.IsInf(ms, 0) })...)
+			shared.merge(p.latencies())
 		}
 	}
 	y := chart.Axis{Title: "latency (ms)", Log: longTailed(shared)}
-	if len(shared) > 0 {
-		y.Span = []float64{slices.Min(shared), slices.Max(shared)}
+	if n := shared.finite(); n > 0 {
+		y.Span = []float64{float64(shared.at(1)), float64(shared.at(n))}
 	}
 	var panels []document.Panel
 	for _, p := range s.Placements {
@@ -149,26 +149,37 @@ func (s *Summary) timelines() []document.Panel {
 	return panels
 }
 
-// timeline takes the times as they were measured, even in a trial that could not keep up.
+// A timeline is what a chart shows of a trial over time.
+type timeline struct{ cloud, medians []chart.Point }
+
+// timelineOf takes the times as they were measured, even in a trial that could not keep up.
+func timelineOf(timings []timing) timeline {
+	var points []chart.Point
+	for _, s := range timings {
+		if s.Outcome == Done {
+			points = append(points, chart.Point{X: s.due, Y: s.ms})
+		}
+	}
+	return timeline{medians: runningMedian(points), cloud: thinCloud(points)}
+}
+
+// thinCloud keeps points that are evenly spaced by their latency, the slowest among them.
+func thinCloud(points []chart.Point) (cloud []chart.Point) {
+	slices.SortFunc(points, func(a, b chart.Point) int { return cmp.Compare(a.Y, b.Y) })
+	for _, rank := range spread(len(points), cloudPoints) {
+		cloud = append(cloud, points[rank])
+	}
+	return cloud
+}
+
 func (r Result) timeline() []chart.Series {
 	var all []chart.Point
 	var lines []chart.Series
 	for i, t := range r.counted() {
-		var points []chart.Point
-		for _, s := range t.Samples {
-			if s.Outcome == Done {
-				points = append(points, chart.Point{X: s.Due.Since(t.Start).Seconds(), Y: model.Millis(s.End.Since(s.Due))})
-			}
-		}
-		all = append(all, points...)
-		lines = append(lines, chart.Series{Name: fmt.Sprintf("%s %d", r.repeatWord(), t.Repeat), Style: chart.Style(i), Points: runningMedian(points)})
+		all = append(all, t.timeline.cloud...)
+		lines = append(lines, chart.Series{Name: fmt.Sprintf("%s %d", r.repeatWord(), t.Repeat), Style: chart.Style(i), Points: t.timeline.medians})
 	}
-	slices.SortFunc(all, func(a, b chart.Point) int { return cmp.Compare(a.Y, b.Y) })
-	cloud := chart.Series{Kind: chart.Cloud}
-	for _, rank := range spread(len(all), cloudPoints) {
-		cloud.Points = append(cloud.Points, all[rank])
-	}
-	return append([]chart.Series{cloud}, lines...)
+	return append([]chart.Series{{Kind: chart.Cloud, Points: thinCloud(all)}}, lines...)
 }
 
 func (p Placement) repeatWord() string {

@@ -171,15 +171,14 @@ func loadTrial(dir, stem string) (t Trial, err error) {
 	if t.Log == "" {
 		t.Reason, t.Log = splitReason(t.Reason)
 	}
-	content, err := readFile(dir, stem+".csv")
-	if err != nil {
-		return t, err
-	}
-	if t.Samples, err = readSamples(content); err != nil {
+	t.Samples, err = openSamples(filepath.Join(dir, stem+".csv"))
+	switch {
+	case errors.As(err, new(*fs.PathError)):
+		return t, unreadable(stem+".csv", err)
+	case err != nil:
 		return t, fmt.Errorf("%s.csv is damaged: %w", stem, err)
-	}
-	if len(t.Samples) != t.Readings {
-		return t, fmt.Errorf("%s.csv has %d of its %d readings", stem, len(t.Samples), t.Readings)
+	case t.Samples.Len() != t.Readings:
+		return t, fmt.Errorf("%s.csv has %d of its %d readings", stem, t.Samples.Len(), t.Readings)
 	}
 	return t, nil
 }
@@ -190,22 +189,20 @@ func splitReason(reason string) (why, log string) {
 	return why, strings.TrimPrefix(log, "\n")
 }
 
-// readFile names the file as it is within the folder, and drops the byte order mark that an editor may have added.
-func readFile(dir, name string) ([]byte, error) {
-	content, err := os.ReadFile(filepath.Join(dir, name))
+// unreadable names a file as it is within the folder.
+func unreadable(name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is missing", name)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s cannot be read: %w", name, cause(err))
+		return fmt.Errorf("%s is missing", name)
 	}
-	return bytes.TrimPrefix(content, []byte("\ufeff")), nil
+	return fmt.Errorf("%s cannot be read: %w", name, cause(err))
 }
 
 func readJSON(dir, name string, v any) error {
-	content, err := readFile(dir, name)
+	content, err := os.ReadFile(filepath.Join(dir, name))
 	if err != nil {
-		return err
+		return unreadable(name, err)
 	}
+	content = bytes.TrimPrefix(content, []byte("\ufeff")) // an editor may have added it
 	if err := json.Unmarshal(content, v); err != nil {
 		return fmt.Errorf("%s is damaged: %w", name, err)
 	}

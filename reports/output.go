@@ -50,10 +50,14 @@ func (o *Output) save(r *Run, name string) error {
 
 // compareOutputs reports whether placements computed the same from the same readings, or nil
 // if there are no two to compare. If they did not, it names the first two that differ.
-func compareOutputs(trials []Trial) (same *bool, remark string) {
-	first := map[int]Trial{} // by repeat
+func compareOutputs(placements []Result) (same *bool, remark string) {
+	var trials []TrialResult
+	for _, p := range placements {
+		trials = append(trials, p.Trials...)
+	}
+	first := map[int]TrialResult{} // by repeat
 	for _, t := range trials {
-		if t.Output == nil || t.Output.Digest == "" || t.Status != OK || slices.ContainsFunc(t.Samples, func(s Sample) bool { return s.Outcome == Lost }) {
+		if t.Output == nil || t.Output.Digest == "" || t.Status != OK || t.Lost+t.LostWindows > 0 {
 			continue
 		}
 		other, compared := first[t.Repeat]

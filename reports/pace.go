@@ -28,8 +28,8 @@ func (r *Run) paces(trials ...TrialResult) map[string]Pace {
 	}
 	emitted := map[string]float64{}
 	for _, t := range trials {
-		for _, s := range t.Samples {
-			emitted[s.Source]++
+		for sensor, n := range t.tally.sensors {
+			emitted[sensor.source] += float64(n)
 		}
 	}
 	paces := map[string]Pace{}

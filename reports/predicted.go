@@ -2,15 +2,17 @@ package reports
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"fogstorm/reports/internal/document"
 )
 
-// predictionTolerance is how far a predicted median may be from the measured one before it is remarked on.
-const predictionTolerance = 0.10
+// A predicted latency may be this far from the measured one, by the greater of a share and an amount in ms, before it is remarked on.
+const (
+	predictionTolerance = 0.10
+	predictionSlack     = 1.0
+)
 
 const predictionKey = "A plan is predicted before the run, and a draw of Storm's from the shares that it was seen to have; no measured latency goes into either. " +
 	"Both allow for the host: for what Storm's own steps cost on it, and for devices that share its cores. " +
@@ -58,7 +60,7 @@ func (r Result) predictionRow(valid bool) []document.Cell {
 		row[2].Text, row[5].Text = string(Overloaded), "-"
 	}
 	if valid {
-		row[3].Text, row[6].Text = r.P50Error.signedPercent(), r.P99Error.signedPercent()
+		row[3].Text, row[6].Text = errorText(r.PredictedP50, r.P50Error), errorText(r.PredictedP99, r.P99Error)
 	}
 	if len(r.Events) > 0 {
 		row[1] = document.Cell{Text: r.Events[0].BeforeP50.millis(), Aside: "before events"}
@@ -68,6 +70,17 @@ func (r Result) predictionRow(valid bool) []document.Cell {
 		}
 	}
 	return row
+}
+
+// errorText gives an error as a share, but as an amount where either latency is under a millisecond, and as a factor beyond 100%.
+func errorText(predicted, off Figure) string {
+	switch measured := predicted / (1 + off); {
+	case min(predicted, measured) < predictionSlack:
+		return (predicted - measured).format("%+.1f ms")
+	case off > 1:
+		return (1 + off).times() + " as high"
+	}
+	return off.signedPercent()
 }
 
 func predictionSection(names []string, runs ...*Summary) document.Section {
@@ -113,7 +126,7 @@ func (d *Draws) sentence() string {
 // crowding says so if the host's few cores are predicted to make the median much worse than the fleet's would be.
 func (r Result) crowding(cores int) []string {
 	for _, t := range r.counted() {
-		if p := t.Prediction; p != nil && p.OwnCores > 0 && p.OwnCores.Finite() && p.P50 > p.OwnCores*(1+predictionTolerance) {
+		if p := t.Prediction; p != nil && p.OwnCores > 0 && p.OwnCores.Finite() && p.P50-p.OwnCores > max(predictionTolerance*p.OwnCores, leastDifference) {
 			return []string{fmt.Sprintf("devices slow each other on the host's %s: the median is predicted as %s here, and %s on cores of their own",
 				count(cores, "core"), p.text(), p.OwnCores.format("%.1f ms"))}
 		}
@@ -158,12 +171,8 @@ func disagreement(status Status, measured, predicted Figure, saturated []string)
 		return fmt.Sprintf("a median of %s ms was predicted, and most readings were lost", predicted.millis())
 	case len(saturated) > 0 && !measured.infinite():
 		return fmt.Sprintf("it kept up, against the prediction that %s; a longer trial would show a backlog that grows slowly", saturated[0])
-	case math.Abs(float64(off)) > predictionTolerance:
-		side := "above"
-		if off < 0 {
-			side = "below"
-		}
-		return fmt.Sprintf("the predicted median, %s ms, is %.0f%% %s the measured %s ms", predicted.millis(), 100*max(off, -off), side, measured.millis())
+	case off.Finite() && max(predicted-measured, measured-predicted) > max(predictionTolerance*measured, predictionSlack):
+		return fmt.Sprintf("the predicted median, %s ms, is off the measured %s ms (%s)", predicted.millis(), measured.millis(), errorText(predicted, off))
 	}
 	return ""
 }

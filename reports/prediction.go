@@ -2,9 +2,7 @@ package reports
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 )
 
 // A Prediction is what a placement was expected to measure on the run's host. If anything
@@ -12,12 +10,40 @@ import (
 type Prediction struct {
 	Mean      Figure   `json:"mean_ms"`
 	P50       Figure   `json:"p50_ms"`
+	P95       Figure   `json:"p95_ms"`
 	P99       Figure   `json:"p99_ms"`
+	P999      Figure   `json:"p99_9_ms"`
 	OwnCores  Figure   `json:"own_cores_p50_ms"`    // the median if devices did not share the host's cores
 	Saturated []string `json:"saturated,omitempty"` // what cannot keep up, the worst first
 	Blocked   bool     `json:"blocked,omitempty"`   // a draw that needs a blocked link, which Saturated then names
 	Doubts    []string `json:"doubts,omitempty"`    // why the figures may be further off than usual
 	Curve     []Point  `json:"curve,omitempty"`     // of a draw that keeps up, ascending
+
+	Flows      []FlowPrediction `json:"flows,omitempty"`
+	Relaxation float64          `json:"relaxation_s,omitempty"` // in which the slowest queue forgets how it started
+	Slowest    float64          `json:"slowest_ms,omitempty"`   // of all readings that were followed
+}
+
+// A FlowPrediction is one flow's part of a prediction.
+type FlowPrediction struct {
+	Flow
+	Percentiles
+}
+
+// at returns the quantile q of a flow, which is one of the Percentiles. It is unknown in a nil prediction.
+func (p *Prediction) at(flow Flow, q float64) Figure {
+	if p == nil {
+		return Unknown
+	}
+	if flow == (Flow{}) {
+		return Percentiles{p.P50, p.P95, p.P99, p.P999}.at(q)
+	}
+	for _, f := range p.Flows {
+		if f.Flow == flow {
+			return f.at(q)
+		}
+	}
+	return Unknown
 }
 
 // A Point is the latency that a share of the readings do not exceed.
@@ -38,10 +64,10 @@ func CurveOf(percentile func(share float64) float64) []Point {
 // UnmarshalJSON restores the infinite figures, which JSON holds as null.
 func (p *Prediction) UnmarshalJSON(data []byte) error {
 	type plain Prediction
-	*p = Prediction{Mean: Unknown, P50: Unknown, P99: Unknown, OwnCores: Unknown}
+	*p = Prediction{Mean: Unknown, P50: Unknown, P95: Unknown, P99: Unknown, P999: Unknown, OwnCores: Unknown}
 	err := json.Unmarshal(data, (*plain)(p))
 	if len(p.Saturated) > 0 {
-		restoreInfinite(&p.Mean, &p.P50, &p.P99)
+		restoreInfinite(&p.Mean, &p.P50, &p.P95, &p.P99, &p.P999)
 	}
 	return err
 }
@@ -52,61 +78,6 @@ func restoreInfinite(figures ...*Figure) {
 			*f = Figure(infinite)
 		}
 	}
-}
-
-// Draws is the prediction for one of Storm's own schedulers, over many orders
-// of the supervisors. A draw that saturates counts as infinitely late.
-type Draws struct {
-	P50       Figure `json:"p50_ms"`      // the median of the draws' medians
-	P99       Figure `json:"p99_ms"`      // the median of their p99s
-	Low       Figure `json:"p50_low_ms"`  // the 5th percentile of their medians
-	High      Figure `json:"p50_high_ms"` // the 95th
-	Saturated int    `json:"saturated"`
-	Blocked   int    `json:"blocked,omitempty"` // those of Saturated that never run, as they need a blocked link
-	Of        int    `json:"of"`
-}
-
-// DrawsOf sums up a prediction for each draw.
-func DrawsOf(predictions []Prediction) Draws {
-	d := Draws{Of: len(predictions)}
-	var medians, p99s []float64
-	for _, p := range predictions {
-		medians, p99s = append(medians, float64(p.P50)), append(p99s, float64(p.P99))
-		if len(p.Saturated) > 0 {
-			d.Saturated++
-		}
-		if p.Blocked {
-			d.Blocked++
-		}
-	}
-	medians = slices.Sorted(slices.Values(known(medians)))
-	d.P50, d.P99, d.Low, d.High = median(medians), median(p99s), quantile(medians, 0.05), quantile(medians, 0.95)
-	return d
-}
-
-// Failures counts the draws that have no latency by their cause, as in "3 need a blocked link, and 2 cannot keep up". It is empty if there are none.
-func (d Draws) Failures() string {
-	var causes []string
-	if d.Blocked == 1 {
-		causes = append(causes, "1 needs a blocked link")
-	} else if d.Blocked > 0 {
-		causes = append(causes, fmt.Sprintf("%d need a blocked link", d.Blocked))
-	}
-	if slow := d.Saturated - d.Blocked; slow > 0 {
-		causes = append(causes, fmt.Sprintf("%d cannot keep up", slow))
-	}
-	return strings.Join(causes, ", and ")
-}
-
-// UnmarshalJSON restores the infinite figures, which JSON holds as null.
-func (d *Draws) UnmarshalJSON(data []byte) error {
-	type plain Draws
-	*d = Draws{P50: Unknown, P99: Unknown, Low: Unknown, High: Unknown}
-	err := json.Unmarshal(data, (*plain)(d))
-	if d.Saturated > 0 {
-		restoreInfinite(&d.P50, &d.P99, &d.Low, &d.High)
-	}
-	return err
 }
 
 // predictable reports whether what was predicted ran, at least until the first event. A draw's

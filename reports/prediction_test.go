@@ -44,10 +44,10 @@ func TestPredictionsStandBesideMeasurements(t *testing.T) {
 	s := Summarize(loaded)
 
 	remarks := []string{
-		"low: the predicted median, 80.0 ms, is 20% below the measured 100.0 ms",
+		"low: the predicted median, 80.0 ms, is off the measured 100.0 ms (-20%)",
 		"gloomy: it kept up, against the prediction that device fog needs 130% of its CPU",
 		"rosy: it was predicted to keep up, and did not",
-		"default: in repeat 3, the predicted median, 150.0 ms, is 50% above the measured 100.0 ms",
+		"default: in repeat 3, the predicted median, 150.0 ms, is off the measured 100.0 ms",
 	}
 	for _, format := range Formats() {
 		wantAll(t, written(t, format, s), remarks...)
@@ -105,8 +105,8 @@ func TestDrawsOfCountsSaturatedOnesAsLatest(t *testing.T) {
 		all = append(all, Prediction{P50: Figure(i + 1), P99: Figure(2 * (i + 1))})
 	}
 	got := DrawsOf(append(all, *saturating(), *saturating(), *saturating()))
-	if want := (Draws{P50: 50.5, P99: 101, Low: 5, High: 95, Saturated: 3, Of: 100}); got != want {
-		t.Errorf("draws = %+v, want %+v", got, want)
+	if got.P50 != 50.5 || got.P99 != 101 || got.Low != 5 || got.High != 95 || got.Saturated != 3 || got.Of != 100 {
+		t.Errorf("draws = %+v", got)
 	}
 	wantAll(t, got.sentence(), "a median of 50.5 ms, and nine in ten from 5.0 to 95.0; 3 cannot keep up.")
 }

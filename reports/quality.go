@@ -42,56 +42,44 @@ type FaultResult struct {
 	ShareCaught Figure `json:"share_caught"` // of all that were injected, checked or not
 }
 
-// readings returns the trial's samples, without the ends of windows.
-func (t Trial) readings() []Sample {
-	return slices.DeleteFunc(slices.Clone(t.Samples), func(s Sample) bool { return s.Window })
+// count returns how many readings of the counted trials are of such a kind.
+func (r Result) count(match func(kind) bool) (n int) {
+	for _, t := range r.counted() {
+		n += t.tally.count(match)
+	}
+	return n
 }
 
-// checksRun returns the run's checks, as a set of their findings. A record that
-// does not list them is of a release that had only completeness.
-func (r *Run) checksRun() (checks model.Finding) {
+// checksRun returns the named checks, as a set of their findings, with any other that found something.
+// Readings that were checked in a run that names no check had the one for completeness.
+func (r Result) checksRun(names []string) (checks model.Finding) {
 	for bit, name := range model.CheckNames {
-		if slices.Contains(r.Checks, name) {
+		if slices.Contains(names, name) || r.count(func(k kind) bool { return k.found&(1<<bit) != 0 }) > 0 {
 			checks |= 1 << bit
 		}
 	}
-	for _, t := range r.Trials {
-		for _, s := range t.Samples {
-			if checks |= s.Found; s.Checked && r.Checks == nil {
-				checks |= model.Incomplete
-			}
-		}
+	if names == nil && r.count(func(k kind) bool { return k.checked }) > 0 {
+		checks |= model.Incomplete
 	}
 	return checks
 }
 
 // quality returns nil if there are no checks or no readings.
-func (r Result) quality(checks model.Finding) *Quality {
-	var readings []Sample
-	for _, t := range r.counted() {
-		readings = append(readings, t.readings()...)
-	}
-	if checks == 0 || len(readings) == 0 {
+func (r Result) quality(names []string) *Quality {
+	checks, readings := r.checksRun(names), r.count(func(kind) bool { return true })
+	if checks == 0 || readings == 0 {
 		return nil
 	}
-	tally := func(test func(Sample) bool) (n int) {
-		for _, s := range readings {
-			if test(s) {
-				n++
-			}
-		}
-		return n
-	}
 	q := &Quality{
-		Readings: len(readings), Faults: []FaultResult{},
-		Checked: tally(func(s Sample) bool { return s.Checked }), Sound: tally(func(s Sample) bool { return s.Checked && s.Injected == 0 }),
+		Readings: readings, Faults: []FaultResult{},
+		Checked: r.count(func(k kind) bool { return k.checked }), Sound: r.count(func(k kind) bool { return k.checked && k.injected == 0 }),
 	}
 	for bit, name := range model.FaultNames {
 		fault := model.Fault(1) << bit
 		f := FaultResult{
-			Name: name, Injected: tally(func(s Sample) bool { return s.Injected&fault != 0 }),
-			Checked: tally(func(s Sample) bool { return s.Injected&fault != 0 && s.Checked }),
-			Caught:  tally(func(s Sample) bool { return s.Injected&fault != 0 && s.Found&catches[fault] != 0 }),
+			Name: name, Injected: r.count(func(k kind) bool { return k.injected&fault != 0 }),
+			Checked: r.count(func(k kind) bool { return k.injected&fault != 0 && k.checked }),
+			Caught:  r.count(func(k kind) bool { return k.injected&fault != 0 && k.found&catches[fault] != 0 }),
 		}
 		if f.Injected > 0 {
 			f.ShareCaught = Figure(f.Caught) / Figure(f.Injected)
@@ -103,9 +91,9 @@ func (r Result) quality(checks model.Finding) *Quality {
 		if checks&finding == 0 {
 			continue
 		}
-		c := CheckResult{Name: name, Found: tally(func(s Sample) bool { return s.Found&finding != 0 })}
+		c := CheckResult{Name: name, Found: r.count(func(k kind) bool { return k.found&finding != 0 })}
 		if len(q.Faults) > 0 {
-			c.FalseAlarms = new(tally(func(s Sample) bool { return s.Found&finding != 0 && s.Injected == 0 }))
+			c.FalseAlarms = new(r.count(func(k kind) bool { return k.found&finding != 0 && k.injected == 0 }))
 		}
 		q.Checks = append(q.Checks, c)
 	}
@@ -114,7 +102,9 @@ func (r Result) quality(checks model.Finding) *Quality {
 
 // checksMore reports whether there are checks beside completeness, which alone
 // catches just the share checked. Only then do brief reports show what was found.
-func (s *Summary) checksMore() bool { return s.Run.checksRun()&^model.Incomplete != 0 }
+func (s *Summary) checksMore() bool {
+	return slices.ContainsFunc(s.Placements, func(p Result) bool { return p.checksRun(s.Run.Checks)&^model.Incomplete != 0 })
+}
 
 func (s *Summary) qualitySection() document.Section {
 	section := document.Section{Title: "Quality"}

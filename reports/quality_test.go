@@ -2,6 +2,8 @@ package reports
 
 import (
 	"bytes"
+	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -14,13 +16,13 @@ import (
 func spoilt() *Run {
 	t := trialOf("half", 1, slices.Repeat([]float64{5}, 11)...)
 	for n := range 10 {
-		t.Samples[n].Checked = n%2 == 0
+		t.Samples.List[n].Checked = n%2 == 0
 	}
 	for n, fault := range []model.Fault{model.Missing, model.Missing, model.Spiking, model.Spiking, model.Spiking | model.Late, model.Spiking} {
-		t.Samples[n].Injected = fault
+		t.Samples.List[n].Injected = fault
 	}
-	t.Samples[0].Found, t.Samples[2].Found, t.Samples[4].Found, t.Samples[6].Found = model.Incomplete, model.Outlier, model.Stale, model.Outlier
-	t.Samples[10].Window = true
+	t.Samples.List[0].Found, t.Samples.List[2].Found, t.Samples.List[4].Found, t.Samples.List[6].Found = model.Incomplete, model.Outlier, model.Stale, model.Outlier
+	t.Samples.List[10].Window = true
 	r := runOf(t)
 	r.Checks = []string{"completeness", "range", "timeliness", "outliers"}
 	return r
@@ -41,8 +43,8 @@ func TestFaultsCaughtAreAShareOfAllInjected(t *testing.T) {
 
 func TestWithoutInjectedFaultsNoAlarmIsCalledFalse(t *testing.T) {
 	r := spoilt()
-	for n := range r.Trials[0].Samples {
-		r.Trials[0].Samples[n].Injected = 0
+	for n := range r.Trials[0].Samples.List {
+		r.Trials[0].Samples.List[n].Injected = 0
 	}
 	text := written(t, "text", Summarize(r))
 	if wantAll(t, text, "half outliers 5 of 10 2"); strings.Contains(text, "false alarm") || strings.Contains(text, "caught") {
@@ -51,31 +53,31 @@ func TestWithoutInjectedFaultsNoAlarmIsCalledFalse(t *testing.T) {
 }
 
 func TestSamplesKeepFindingsFaultsAndWindows(t *testing.T) {
-	samples := spoilt().Trials[0].Samples
-	var file bytes.Buffer
-	must(t, writeSamples(&file, samples))
-	if got, err := readSamples(file.Bytes()); err != nil || !slices.Equal(got, samples) {
-		t.Errorf("read back as %v, %v", got, err)
+	samples := spoilt().Trials[0].Samples.List
+	samples[1].Sinks = []SinkEnd{{Sink: 2, End: 1500}, {Sink: 4, Lost: true}}
+	saved, err := (&Run{Dir: t.TempDir()}).saveSamples(Samples{List: samples}, "trial.csv")
+	must(t, err)
+	if got := slices.Collect(saved.All()); !reflect.DeepEqual(got, samples) {
+		t.Errorf("read back as %v", got)
 	}
-	if _, err := readSamples(bytes.Replace(file.Bytes(), []byte("spiking late"), []byte("spiky"), 1)); err == nil || !strings.Contains(err.Error(), "line 6: injected") {
+	file, err := os.ReadFile(saved.path)
+	must(t, err)
+	spiky := bytes.Replace(file, []byte("spiking late"), []byte("spiky"), 1)
+	if err := readSamples(bytes.NewReader(spiky), func(Sample) bool { return true }); err == nil || !strings.Contains(err.Error(), "line 6: injected") {
 		t.Errorf("an unknown fault gives %v", err)
-	}
-	older := "source,device,reading,outcome,due_host,due_ns,end_host,end_ns,checked,incomplete\ns,gw,0,done,h,1,h,2,true,true\n"
-	if got, err := readSamples([]byte(older)); err != nil || got[0].Found != model.Incomplete {
-		t.Errorf("an older file reads as %v, %v", got, err)
 	}
 }
 
 func TestWindowsCountForLatencyButAreNoReadings(t *testing.T) {
 	trial := trialOf("a", 1, filtered, filtered, 30, 40, lost)
 	for n := 2; n < 5; n++ {
-		trial.Samples[n].Window = true
+		trial.Samples.List[n].Window = true
 	}
 	r := runOf(trial)
 	r.SetJob(model.Job{Operators: []model.Operator{{Name: "both", Task: model.Task{Kind: model.Join}}}})
 	s := Summarize(r)
 	p := s.Placements[0]
-	if wantNear(t, "median", p.P50, 40); p.Lost != 0 || p.LostWindows != 1 || p.measure(Requirement{Name: RequireLost}).Readings != 2 {
+	if wantNear(t, "median", p.P50, 40); p.Lost != 0 || p.LostWindows != 1 || r.heldTo(Requirement{Name: RequireLost}).Requirements[0].Readings != 2 {
 		t.Errorf("%d readings and %d windows were lost", p.Lost, p.LostWindows)
 	}
 	s.SameResults = new(true)

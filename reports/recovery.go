@@ -3,7 +3,9 @@ package reports
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"sort"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -60,16 +62,26 @@ type timing struct {
 	ms  float64 // as measured, even in a trial that could not keep up; infinite if lost, NaN if filtered
 }
 
-// timings returns the trial's, in the order that they were due.
-func (t Trial) timings() []timing {
-	all := make([]timing, len(t.Samples))
-	for i, s := range t.Samples {
-		all[i] = timing{s, s.Due.Since(t.Start).Seconds(), model.Millis(s.End.Since(s.Due))}
-		switch s.Outcome {
-		case Lost:
-			all[i].ms = infinite
-		case Filtered:
-			all[i].ms = math.NaN()
+func (t Trial) timing(s Sample) timing {
+	ms := model.Millis(s.End.Since(s.Due))
+	switch s.Outcome {
+	case Lost:
+		ms = infinite
+	case Filtered:
+		ms = math.NaN()
+	}
+	return timing{s, s.Due.Since(t.Start).Seconds(), ms}
+}
+
+// mostTimings is about how many of a trial's samples are held in memory to follow it over time.
+const mostTimings = 100_000
+
+// timings returns the trial's, in the order that they were due. Of more than mostTimings it draws a seeded sample.
+func (t Trial) timings() (all []timing) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for s := range t.Samples.All() {
+		if random.IntN(t.Samples.Len()) < mostTimings {
+			all = append(all, t.timing(s))
 		}
 	}
 	slices.SortStableFunc(all, func(a, b timing) int { return cmp.Compare(a.due, b.due) })
@@ -90,14 +102,14 @@ type yardstick struct {
 	held   float64 // of single readings
 }
 
-// recovery takes the results and losses that were due from start to end. It returns how many of
-// them came before the recovery, for how many seconds it was seen to be disturbed, and the time
-// to recover: that, or infinite, or unknown.
-func (y yardstick) recovery(results []timing, start, end float64) (during int, disturbed float64, seconds Figure) {
+// recovery takes the results and losses that were due from start to end, and when the last that was held up
+// was due. It returns how many of them came before the recovery, for how many seconds it was seen to be
+// disturbed, and the time to recover: that, or infinite, or unknown.
+func (y yardstick) recovery(results []timing, start, end, lastHeld float64) (during int, disturbed float64, seconds Figure) {
 	if math.IsNaN(y.target) {
 		return len(results), 0, Unknown
 	}
-	during = y.disturbed(results)
+	during = y.disturbed(results, lastHeld)
 	rest := results[during:]
 	if during > 0 {
 		disturbed = end - start
@@ -117,13 +129,8 @@ func (y yardstick) recovery(results []timing, start, end float64) (during int, d
 }
 
 // disturbed returns how many of the results come before the earliest from which all is well.
-func (y yardstick) disturbed(results []timing) int {
-	from := 0
-	for i, r := range results {
-		if r.ms > y.held {
-			from = i + 1
-		}
-	}
+func (y yardstick) disturbed(results []timing, lastHeld float64) int {
+	from := sort.Search(len(results), func(i int) bool { return results[i].due > lastHeld })
 	slow, found := y.lastSlowSlice(results[from:])
 	from += slow
 	// The likeliest end of the disturbance is where results over the target lead the others by most.

@@ -19,7 +19,7 @@ func (s *Summary) title() string { return strings.TrimSpace(s.Scenario + " " + s
 func (s *Summary) report() document.Document {
 	return s.withVerdict(document.Document{
 		Title: s.title(), Subtitle: s.Run.outline(), Lead: s.answer(),
-		Blocks: []document.Block{{Verdict: s.verdict()}},
+		Blocks: []document.Block{s.validity()},
 		Sections: []document.Section{
 			s.eventSection(), s.comparisonSection(), predictionSection(nil, s), s.latencySection(), s.qualitySection(), s.placementSection(), s.Run.edgeSection(),
 			s.hopSection(), s.loadSection(), s.trialSection(), s.linkSection(), s.hostSection(), s.Run.repeatSection(),
@@ -28,7 +28,7 @@ func (s *Summary) report() document.Document {
 }
 
 func (s *Summary) shortText() document.Document {
-	d := document.Document{Title: s.title(), Lead: s.answer(), Blocks: []document.Block{{Table: s.comparison()}, {Table: s.paceTable()}, {Table: predictions(nil, s)}}}
+	d := document.Document{Title: s.title(), Lead: s.answer(), Blocks: []document.Block{{Table: s.comparison()}, {Table: s.flowTable()}, {Table: s.paceTable()}, {Table: predictions(nil, s)}}}
 	d.Sections = []document.Section{s.eventSection(), s.hostSection()}
 	if s.checksMore() {
 		d.Sections = append(d.Sections, s.qualitySection())
@@ -36,7 +36,7 @@ func (s *Summary) shortText() document.Document {
 	for _, text := range slices.Concat(s.draws(), s.operatorRemarks()) {
 		d.Blocks = append(d.Blocks, document.Block{Text: text})
 	}
-	d.Blocks = append(d.Blocks, document.Block{Verdict: s.verdict()}, notes(s.doubts()))
+	d.Blocks = append(d.Blocks, s.validity(), notes(s.doubts()))
 	return s.withVerdict(d)
 }
 
@@ -46,9 +46,15 @@ func (s *Summary) longText() document.Document {
 	return d
 }
 
-func (s *Summary) verdict() *document.Verdict {
-	return &document.Verdict{Good: s.Valid, Text: s.trust()}
+// validity says whether the run is valid. Under a verdict that is no pass, that must not look like good news.
+func (s *Summary) validity() document.Block {
+	if s.Valid && s.withholdsPass() {
+		return document.Block{Text: "The measurement is sound: " + strings.TrimPrefix(s.trust(), valid)}
+	}
+	return document.Block{Verdict: &document.Verdict{Good: s.Valid, Text: s.trust()}}
 }
+
+func (s *Summary) withholdsPass() bool { return s.Validation != nil && s.Verdict != Pass }
 
 func notes(doubts []string) (b document.Block) {
 	for _, doubt := range doubts {
@@ -84,6 +90,7 @@ func (s *Summary) comparisonSection() document.Section {
 	section.Blocks = []document.Block{
 		{Table: s.comparison()},
 		s.medianChart(),
+		{Table: s.flowTable()},
 		{Table: s.paceTable()},
 		{Items: slices.Concat(definitions, s.draws(), s.operatorRemarks()), Note: tableKey(s)},
 		notes(s.doubts()),
@@ -93,7 +100,8 @@ func (s *Summary) comparisonSection() document.Section {
 
 // tableKey explains the comparison's words.
 func tableKey(runs ...*Summary) string {
-	key := latencyDefinition + " The median is that of the repeats' medians, and its interval comes from their spread. " +
+	key := latencyDefinition + " The median is that of the repeats' medians, and its interval comes from their spread; " +
+		"for Storm's own schedulers both are of the typical draw. " +
 		"Checked is the share of readings that had the quality check."
 	if len(baselines(runs...)) > 0 {
 		key += " A gain is how much lower the median is; “cannot tell apart” means that the repeats vary too much to be 95% sure of it."
@@ -124,7 +132,7 @@ func (r *Run) repeatSection() document.Section {
 		m.Host += fmt.Sprintf(" and %d more, together", len(r.Swarm.Hosts)-1)
 	}
 	section.Blocks = []document.Block{
-		{Text: "The scenario in the run's folder has every setting filled in, and the seed fixes the readings and Storm's draws.", Code: "fogstorm emulate " + shellQuote(scenario)},
+		{Text: "The scenario in the run's folder has every setting filled in, and the seed fixes the readings and Storm's draws.", Code: "fogstorm emulate " + ShellQuote(scenario)},
 		{Items: []string{
 			fmt.Sprintf("Seed %d, %s, %g s of measuring in each trial", r.Seed, count(r.Repeats, "repeat"), r.Duration),
 			fmt.Sprintf("Storm %s, Docker %s, image %s", m.Storm, m.Docker, m.Image),
@@ -135,9 +143,10 @@ func (r *Run) repeatSection() document.Section {
 	return section
 }
 
-var plainWord = regexp.MustCompile(`^[\w./,:+-]+$`)
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
-func shellQuote(word string) string {
+// ShellQuote quotes a word if a shell would change it.
+func ShellQuote(word string) string {
 	if plainWord.MatchString(word) {
 		return word
 	}

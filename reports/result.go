@@ -8,7 +8,7 @@ import (
 
 func result(run *Run, p Placement) Result {
 	r := Result{
-		Placement: p, Mean: Unknown, P50: Unknown, P99: Unknown, BatchP50: Unknown, PredictedP50: Unknown, PredictedP99: Unknown,
+		Placement: p, Mean: Unknown, P50: Unknown, P95: Unknown, P99: Unknown, P999: Unknown, BatchP50: Unknown, PredictedP50: Unknown, PredictedP99: Unknown,
 		PredictedSaturated: []string{}, Hops: []Hop{}, Gains: []Gain{}, Trials: []TrialResult{},
 	}
 	for _, t := range run.Trials {
@@ -20,16 +20,18 @@ func result(run *Run, p Placement) Result {
 	r.Status, r.Reason, r.Log = decisive.Status, decisive.Reason, decisive.Log
 	r.addCounts(run)
 	r.Paces = run.paces(r.Trials...)
-	r.Quality = r.quality(run.checksRun())
+	r.Quality = r.quality(run.Checks)
 	r.addEvents()
 	r.Standby = r.standby()
 	if r.predictable(run) {
 		r.addPrediction()
 	}
 	if r.Status == OK {
-		r.addLatencies()
+		r.addLatencies(run)
 		r.addHops()
+		r.Unsettled = r.unsettled(run).text
 	}
+	r.Flows = r.flows(run)
 	r.P50Error, r.P99Error = errorOf(r.PredictedP50, r.P50), errorOf(r.PredictedP99, r.P99)
 	if len(r.Events) > 0 {
 		r.P50Error, r.P99Error = errorOf(r.PredictedP50, r.Events[0].BeforeP50), Unknown
@@ -38,26 +40,19 @@ func result(run *Run, p Placement) Result {
 }
 
 func trialResult(run *Run, t Trial) TrialResult {
-	all := t.latencies()
+	counts := tallyOf(run, t)
+	all := &counts.all.latencies
 	r := TrialResult{
-		Trial: t, Mean: mean(all), P50: quantile(all, 0.5), P99: quantile(all, 0.99),
-		BatchP50: quantile(t.batchTimes(run.Operators), 0.5), ObservedShares: SharesOf(t.Tuples),
+		Trial: t, Mean: all.Mean(), P50: all.Quantile(0.5), P99: all.Quantile(0.99), BatchP50: counts.batches.Quantile(0.5),
+		Results: counts.all.results, Lost: counts.all.lost, Windows: counts.all.windows, LostWindows: counts.all.lostWindows,
+		ObservedShares: SharesOf(t.Tuples), tally: counts,
 	}
-	r.Paces, r.Events = run.paces(r), run.eventCosts(t)
+	r.Paces = run.paces(r)
+	timings := t.timings()
+	r.Events = run.eventCosts(t, timings)
+	r.timeline = timelineOf(timings)
 	if t.Status == Overloaded { // even if a filter left it no reading to count
 		r.Mean, r.P50, r.P99 = Figure(infinite), Figure(infinite), Figure(infinite)
-	}
-	for _, s := range t.Samples {
-		switch {
-		case s.Outcome == Done && s.Window:
-			r.Results, r.Windows = r.Results+1, r.Windows+1
-		case s.Outcome == Done:
-			r.Results++
-		case s.Outcome == Lost && s.Window:
-			r.LostWindows++
-		case s.Outcome == Lost:
-			r.Lost++
-		}
 	}
 	return r
 }
@@ -104,17 +99,10 @@ func (r *Result) addCounts(run *Run) {
 				tuples[operator][device] += n
 			}
 		}
-		samples := t.readings()
-		readings += float64(len(samples))
-		planned += float64(len(samples)) * plannedDQ(run.Operators, t.Plan)
-		for _, s := range samples {
-			if t.countsAsChecked(s) {
-				checked++
-			}
-			if s.Found&model.Incomplete != 0 {
-				r.Incomplete++
-			}
-		}
+		readings += float64(t.tally.all.readings)
+		planned += float64(t.tally.all.readings) * plannedDQ(run.Operators, t.Plan)
+		checked += float64(t.checked())
+		r.Incomplete += t.tally.count(func(k kind) bool { return k.found&model.Incomplete != 0 })
 	}
 	r.ObservedShares, r.DQ, r.PlannedDQ = SharesOf(tuples), Figure(checked/readings), Figure(planned/readings)
 }
@@ -151,20 +139,26 @@ func SharesOf(tuples map[string]map[string]int) model.Shares {
 	return shares
 }
 
-// latencies returns those of all counted trials, in ascending order.
-func (r Result) latencies() []float64 {
-	var all []float64
+// latencies returns those of all counted trials.
+func (r Result) latencies() *Distribution {
+	var parts []*Distribution
 	for _, t := range r.counted() {
-		all = append(all, t.latencies()...)
+		parts = append(parts, &t.tally.all.latencies)
 	}
-	slices.Sort(all)
-	return all
+	return pooled(parts...)
 }
 
-func (r *Result) addLatencies() {
+func (r *Result) addLatencies(run *Run) {
 	all, medians := r.latencies(), known(r.medians())
-	r.Mean, r.P50, r.P99, r.P99Rough = mean(all), median(medians), quantile(all, 0.99), r.Samples < roughBelow
+	r.Mean, r.P50, r.P95, r.P99, r.P999 = all.Mean(), median(medians), all.Quantile(0.95), all.Quantile(0.99), all.Quantile(0.999)
+	if run.splitsCycle() && !r.Drawn { // each trial's median is then of another part of the cycle
+		r.P50 = all.Quantile(0.5)
+	}
+	r.P99Rough = r.Samples < roughBelow
 	r.P50Interval = interval(medians, r.P50)
+	if typical := r.typicalDraw(); typical != nil {
+		r.P50Interval = typical
+	}
 	r.P99Interval = interval(r.each(func(t TrialResult) Figure { return t.P99 }), r.P99)
 	r.BatchP50 = median(r.each(func(t TrialResult) Figure { return t.BatchP50 }))
 	if len(medians) > 0 {

@@ -22,12 +22,14 @@ type Run struct {
 	Repeats  int       `json:"repeats"`
 	Duration float64   `json:"duration_s"` // of measuring, in each trial
 	Seed     uint64    `json:"seed"`
+	Timing   Timing    `json:"timing,omitzero"`
 	Machine  Machine   `json:"machine"`
 
 	ScenarioDigest string `json:"scenario_sha256,omitempty"` // of the folder's scenario.yaml
 
 	Devices    []Device    `json:"devices"`
-	Operators  []Operator  `json:"operators"`        // each after its inputs
+	Operators  []Operator  `json:"operators"` // each after its inputs
+	Flows      []JobFlow   `json:"flows,omitempty"`
 	Import     *Import     `json:"import,omitempty"` // nil unless the job is imported
 	Checks     []string    `json:"checks,omitempty"`
 	Events     []Event     `json:"events,omitempty"` // in order of time
@@ -164,6 +166,9 @@ type Trial struct {
 	EventLags []float64 `json:"event_lags_ms,omitempty"` // how long after its time each of the run's events took effect
 	Moves     []Move    `json:"moves,omitempty"`
 
+	Threads   []ThreadLoad `json:"threads,omitempty"`    // of each operator on each device, the busiest
+	SlowPaths []SlowPath   `json:"slow_paths,omitempty"` // one for each flow
+
 	Hops    []Hop        `json:"hops"`
 	Host    HostLoad     `json:"host"`
 	Harm    *Harm        `json:"harm,omitempty"` // nil if the host was not watched, as under --attach
@@ -171,9 +176,9 @@ type Trial struct {
 	Hosts   []HostTrial  `json:"hosts,omitempty"` // if there are several; Host and Shaper then have the worst of each figure
 	Devices []DeviceLoad `json:"devices"`         // those that were started
 
-	Start    Stamp    `json:"start"`    // of measuring
-	Readings int      `json:"readings"` // how many Samples there must be
-	Samples  []Sample `json:"-"`
+	Start    Stamp   `json:"start"`    // of measuring
+	Readings int     `json:"readings"` // how many Samples there must be
+	Samples  Samples `json:"-"`
 }
 
 // A Stamp is a time on a host's monotonic clock.
@@ -185,29 +190,6 @@ type Stamp struct {
 // Since returns the time from an earlier stamp to this one. All of a trial's are on its first host's clock.
 func (s Stamp) Since(earlier Stamp) time.Duration { return s.Clock - earlier.Clock }
 
-// An Outcome is what became of a reading.
-type Outcome string
-
-// The outcomes.
-const (
-	Done     Outcome = "done"
-	Filtered Outcome = "filtered" // processed, but no result came of it
-	Lost     Outcome = "lost"     // not wholly processed by the end of the drain
-)
-
-// A Sample is the record of one reading.
-type Sample struct {
-	Source, Device string // its sensor
-	N              int    // its number there
-	Outcome        Outcome
-	Due            Stamp
-	End            Stamp // of its last result or, if it was filtered, its last tuple; zero if lost
-	Checked        bool
-	Found          model.Finding // by the checks
-	Injected       model.Fault
-	Window         bool // no reading, but the end of a timed window, which has no Source, or what a bolt emitted of its own accord
-}
-
 // A Hop is one step of the path by which a reading's last result came. Its
 // times are means over all readings with a result, those that came another way
 // too, so the times of all hops add up to the mean latency.
@@ -218,6 +200,14 @@ type Hop struct {
 	Link     float64 `json:"link_ms"`     // from being emitted to arriving in the next worker
 	Queue    float64 `json:"queue_ms"`    // until the operator took it
 	Operator float64 `json:"operator_ms"` // until the operator emitted, pauses under the CPU cap included
+}
+
+// A SlowPath says where the slowest result of a flow spent most of its time.
+type SlowPath struct {
+	Flow
+	Latency float64 `json:"latency_ms"`
+	Place   string  `json:"place"` // such as "in the queue of store on gw-1"
+	Spent   float64 `json:"spent_ms"`
 }
 
 // HostLoad is the host's load while a trial measured, as shares of all its cores.

@@ -1,117 +1,152 @@
 package reports
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"os"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"fogstorm/planner/model"
+	"golang.org/x/text/encoding/unicode"
 )
 
-var sampleColumns = []string{"source", "device", "reading", "outcome", "due_host", "due_ns", "end_host", "end_ns", "checked", "incomplete", "found", "injected", "window"}
+// Samples are a trial's, with each sensor's in order. The zero value keeps them in memory. Those of
+// a run are in a file, and are read anew for each pass, as a long trial has more than memory holds.
+type Samples struct {
+	List []Sample // unless they are in a file
 
-// firstColumns is how many of them older folders have.
-const firstColumns = 10
-
-// cell keeps a spreadsheet from taking a user's text for a formula, by the
-// usual leading apostrophe. One that was there already gets another.
-func cell(text string) string {
-	if text != "" && strings.ContainsAny(text[:1], "=+-@\t\r '") {
-		return "'" + text
-	}
-	return text
+	path  string
+	count int      // in the file
+	file  *os.File // while it is written
+	rows  *csv.Writer
 }
 
-func uncell(text string) string { return strings.TrimPrefix(text, "'") }
+// pendingSamples is the file of the trial that is under way.
+const pendingSamples = "samples.part"
 
-func writeSamples(w io.Writer, samples []Sample) error {
-	rows := [][]string{sampleColumns}
-	for _, s := range samples {
-		rows = append(rows, []string{
-			cell(s.Source), cell(s.Device), strconv.Itoa(s.N), string(s.Outcome),
-			cell(s.Due.Host), strconv.FormatInt(int64(s.Due.Clock), 10), cell(s.End.Host), strconv.FormatInt(int64(s.End.Clock), 10),
-			strconv.FormatBool(s.Checked), strconv.FormatBool(s.Found&model.Incomplete != 0),
-			formatSet(s.Found, model.CheckNames), formatSet(s.Injected, model.FaultNames), strconv.FormatBool(s.Window),
-		})
+// NewSamples returns samples that go to the run's folder as they are added. Close must follow, and then AddTrial or Discard.
+func (r *Run) NewSamples() (Samples, error) {
+	path := filepath.Join(r.Dir, pendingSamples)
+	if err := os.MkdirAll(r.Dir, 0o755); err != nil {
+		return Samples{}, err
 	}
-	return csv.NewWriter(w).WriteAll(rows)
-}
-
-func readSamples(content []byte) ([]Sample, error) {
-	rows, err := csv.NewReader(bytes.NewReader(content)).ReadAll()
+	file, err := os.Create(path)
 	if err != nil {
-		return nil, err
+		return Samples{}, err
 	}
-	if len(rows) == 0 || !slices.Equal(rows[0], sampleColumns) && !slices.Equal(rows[0], sampleColumns[:firstColumns]) {
-		return nil, fmt.Errorf("line 1 is not the header %s", strings.Join(sampleColumns, ","))
-	}
-	samples := make([]Sample, len(rows)-1)
-	for i, row := range rows[1:] {
-		if samples[i], err = parseSample(row); err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+2, err)
-		}
-	}
-	return samples, nil
+	s := Samples{path: path, file: file, rows: csv.NewWriter(file)}
+	return s, s.rows.Write(sampleColumns)
 }
 
-func parseSample(row []string) (Sample, error) {
-	if len(row) == firstColumns {
-		row = append(row, "", "", "false")
+// Add appends a sample.
+func (s *Samples) Add(sample Sample) {
+	if s.path == "" {
+		s.List = append(s.List, sample)
+		return
 	}
-	n, errN := strconv.Atoi(row[2])
-	due, errDue := strconv.ParseInt(row[5], 10, 64)
-	end, errEnd := strconv.ParseInt(row[7], 10, 64)
-	checked, errChecked := strconv.ParseBool(row[8])
-	incomplete, errIncomplete := strconv.ParseBool(row[9])
-	found, errFound := parseSet[model.Finding](row[10], model.CheckNames)
-	injected, errInjected := parseSet[model.Fault](row[11], model.FaultNames)
-	window, errWindow := strconv.ParseBool(row[12])
-	s := Sample{
-		Source: uncell(row[0]), Device: uncell(row[1]), N: n, Outcome: Outcome(row[3]),
-		Due: Stamp{uncell(row[4]), time.Duration(due)}, End: Stamp{uncell(row[6]), time.Duration(end)},
-		Checked: checked, Found: found, Injected: injected, Window: window,
+	s.count++
+	_ = s.rows.Write(sample.row()) // Close returns the first error
+}
+
+// Close ends the adding.
+func (s *Samples) Close() error {
+	if s.file == nil {
+		return nil
 	}
-	if incomplete {
-		s.Found |= model.Incomplete
+	s.rows.Flush()
+	err := errors.Join(s.rows.Error(), s.file.Sync(), s.file.Close())
+	s.file, s.rows = nil, nil
+	return err
+}
+
+// Discard removes the samples of a trial that the run has not taken.
+func (s *Samples) Discard() {
+	if s.file != nil {
+		s.file.Close()
 	}
-	switch {
-	case !slices.Contains([]Outcome{Done, Filtered, Lost}, s.Outcome):
-		return s, fmt.Errorf("%q is no outcome", s.Outcome)
-	case errDue == nil && errEnd == nil && s.Outcome != Lost && end < due:
-		return s, errors.New("the reading ends before it was due")
+	if filepath.Base(s.path) == pendingSamples {
+		_ = os.Remove(s.path) // AddTrial may have moved it
 	}
-	for column, err := range []error{2: errN, 5: errDue, 7: errEnd, 8: errChecked, 9: errIncomplete, 10: errFound, 11: errInjected, 12: errWindow} {
+}
+
+// Len returns how many there are.
+func (s Samples) Len() int { return len(s.List) + s.count }
+
+// All returns the samples. If their file can no longer be read it ends early, and Summarize finds the run not valid.
+func (s Samples) All() iter.Seq[Sample] {
+	return func(yield func(Sample) bool) { _ = s.read(yield) }
+}
+
+// read calls yield for each sample, until that returns false.
+func (s Samples) read(yield func(Sample) bool) error {
+	if s.path == "" {
+		slices.Values(s.List)(yield)
+		return nil
+	}
+	file, err := os.Open(s.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return readSamples(file, yield)
+}
+
+// saveSamples gives samples their place in the run's folder.
+func (r *Run) saveSamples(s Samples, name string) (saved Samples, err error) {
+	saved = s
+	if s.path == "" {
+		if saved, err = r.NewSamples(); err != nil {
+			return saved, err
+		}
+		for sample := range s.All() {
+			saved.Add(sample)
+		}
+	}
+	defer saved.Discard()
+	path := filepath.Join(r.Dir, name)
+	if err := errors.Join(saved.Close(), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
+		return saved, err
+	}
+	return Samples{path: path, count: saved.count}, os.Rename(saved.path, path)
+}
+
+// openSamples checks every line of a file of samples, and counts them.
+func openSamples(path string) (Samples, error) {
+	s := Samples{path: path}
+	count := 0
+	err := s.read(func(Sample) bool {
+		count++
+		return true
+	})
+	s.count = count
+	return s, err
+}
+
+func readSamples(file io.Reader, yield func(Sample) bool) error {
+	rows := csv.NewReader(unicode.UTF8BOM.NewDecoder().Reader(file))
+	rows.ReuseRecord = true
+	header, _ := rows.Read() // one that cannot be read is not the header
+	if !slices.ContainsFunc([]int{len(sampleColumns), sinksColumn, foundColumn}, func(n int) bool { return slices.Equal(header, sampleColumns[:n]) }) {
+		return fmt.Errorf("line 1 is not the header %s", strings.Join(sampleColumns, ","))
+	}
+	for {
+		row, err := rows.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		sample, err := parseSample(row)
 		if err != nil {
-			return s, fmt.Errorf("%s cannot be %q", sampleColumns[column], row[column])
+			line, _ := rows.FieldPos(0)
+			return fmt.Errorf("line %d: %w", line, err)
+		}
+		if !yield(sample) {
+			return nil
 		}
 	}
-	return s, nil
-}
-
-// formatSet returns the names of a set's bits, with spaces between.
-func formatSet[Set ~uint8](set Set, names []string) string {
-	var members []string
-	for bit, name := range names {
-		if set&(1<<bit) != 0 {
-			members = append(members, name)
-		}
-	}
-	return strings.Join(members, " ")
-}
-
-func parseSet[Set ~uint8](text string, names []string) (set Set, err error) {
-	for name := range strings.FieldsSeq(text) {
-		bit := slices.Index(names, name)
-		if bit < 0 {
-			return 0, fmt.Errorf("unknown name %q", name)
-		}
-		set |= 1 << bit
-	}
-	return set, nil
 }

@@ -54,6 +54,9 @@ func (s *Summary) answer() string {
 		answer += "; it cannot be compared with " + joinWithAnd(heavier) + ", under which the job's own spouts emitted more"
 	}
 	answer += best.heldClause()
+	if best.Unsettled != "" {
+		answer += "; it has not settled, as " + best.Unsettled
+	}
 	if best.Lost > 0 {
 		answer += fmt.Sprintf("; %s lost %s", best.Name, count(best.Lost, "reading"))
 	}
@@ -153,10 +156,17 @@ func (s *Summary) draws() []string {
 			if s.Run.eventful() {
 				predicted = strings.Replace(predicted, ":", ", without events:", 1)
 			}
-			lines = append(lines, strings.TrimSpace(drawn.definition()+" Its draws: "+fell+". "+predicted))
+			lines = append(lines, strings.TrimSpace(drawn.definition()+drawn.drawsLead()+fell+". "+predicted))
 		}
 	}
 	return lines
+}
+
+func (p Placement) drawsLead() string {
+	if p.Draws != nil && len(p.Draws.Picks) > 1 {
+		return " Its draws, picked evenly from quick to slow: "
+	}
+	return " Its draws: "
 }
 
 // definition says what a placement is, if the record has that.
@@ -200,5 +210,5 @@ func (t Trial) Outline() string {
 	if t.Status != OK {
 		return string(t.Status) + ": " + t.Reason
 	}
-	return "median " + quantile(t.latencies(), 0.5).format("%.1f ms")
+	return "median " + tallyOf(&Run{}, t).all.latencies.Quantile(0.5).format("%.1f ms")
 }

@@ -24,7 +24,11 @@ func sideBySide(runs []*Summary) document.Document {
 		for _, p := range s.Placements {
 			table.Add(append(document.Cells(names[i]), c.row(p, s.Valid)...)...)
 		}
-		answers = append(answers, document.Block{Heading: names[i], Text: s.answer()}, document.Block{Verdict: s.verdict(), Items: notes(s.doubts()).Items})
+		answer := document.Block{Heading: names[i], Text: s.answer()}
+		if s.Validation != nil {
+			answer.Text = s.ruling() + " " + answer.Text
+		}
+		answers = append(answers, answer, s.validity(), document.Block{Items: notes(s.doubts()).Items, Table: s.flowTable()})
 		if s.Import != nil {
 			answers = append(answers, document.Block{Items: s.Run.importRemarks(), Table: s.paceTable()})
 		}
@@ -49,6 +53,8 @@ func sideBySide(runs []*Summary) document.Document {
 	verdict := &document.Verdict{Good: true, Text: fmt.Sprintf("All %d runs are valid.", len(runs))}
 	if len(invalid) > 0 {
 		verdict = &document.Verdict{Text: fmt.Sprintf("Not valid, %d of %d runs: %s.", len(invalid), len(runs), joinWithAnd(invalid))}
+	} else if slices.ContainsFunc(runs, (*Summary).withholdsPass) {
+		verdict = &document.Verdict{Text: "Not every run passed; their verdicts are below."}
 	}
 	d.Blocks = []document.Block{{Verdict: verdict}, figure, {Table: table}, {Note: tableKey(runs...), Only: document.WithCharts}}
 	if origins := latencyOrigins(runs...); origins != "" {

@@ -6,8 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
-
-	"fogstorm/planner/model"
 )
 
 // confidence is the level of every interval and comparison.
@@ -17,56 +15,6 @@ const confidence = 0.95
 const clockTick = 1e-6
 
 var infinite = math.Inf(1)
-
-// latency returns the reading's latency in milliseconds, if it has one. Every
-// reading of a trial that cannot keep up counts as infinitely late.
-func (t Trial) latency(s Sample) (float64, bool) {
-	switch {
-	case s.Outcome == Filtered:
-		return 0, false
-	case s.Outcome == Lost || t.Status == Overloaded:
-		return infinite, true
-	}
-	return model.Millis(s.End.Since(s.Due)), true
-}
-
-// latencies returns the trial's, in ascending order.
-func (t Trial) latencies() []float64 {
-	var all []float64
-	for _, s := range t.Samples {
-		if ms, ok := t.latency(s); ok {
-			all = append(all, ms)
-		}
-	}
-	slices.Sort(all)
-	return all
-}
-
-// batchTimes returns, in ascending order, how long after it was due the last
-// result of each batch left, for the sources that send batches.
-func (t Trial) batchTimes(operators []Operator) []float64 {
-	sizes := map[string]int{}
-	for _, o := range operators {
-		sizes[o.Name] = o.Batch
-	}
-	type batch struct {
-		source, device string
-		n              int
-	}
-	longest := map[batch]float64{}
-	for _, s := range t.Samples {
-		if ms, ok := t.latency(s); ok && sizes[s.Source] > 1 {
-			b := batch{s.Source, s.Device, s.N / sizes[s.Source]}
-			longest[b] = max(longest[b], ms)
-		}
-	}
-	var times []float64
-	for _, ms := range longest {
-		times = append(times, ms)
-	}
-	slices.Sort(times)
-	return times
-}
 
 // quantile returns the least of the sorted values that a share q of them do not exceed.
 func quantile(sorted []float64, q float64) Figure {

@@ -155,7 +155,7 @@ func TestHopsAddUpToTheMean(t *testing.T) {
 
 func TestSharesAndChecks(t *testing.T) {
 	trial := trialOf("p", 1, 1, 1, filtered, 1)
-	trial.Samples[2].Checked = true
+	trial.Samples.List[2].Checked = true
 	trial.Plan = model.Plan{Shares: model.Shares{"sensors": {"a": 0.5, "b": 0.5}}, Checked: model.Shares{"sensors": {"a": 0.8}}}
 	trial.Tuples = map[string]map[string]int{"sensors": {"a": 3, "b": 1}, "idle": {"a": 0}}
 	r := runOf(trial)

@@ -42,7 +42,9 @@ type Result struct {
 
 	Mean        Figure    `json:"mean_ms"`
 	P50         Figure    `json:"p50_ms"` // the median of the trials' medians
-	P99         Figure    `json:"p99_ms"` // over all trials' samples
+	P95         Figure    `json:"p95_ms"` // this and the next two are over all trials' samples
+	P99         Figure    `json:"p99_ms"`
+	P999        Figure    `json:"p99_9_ms"`
 	P50Interval *Interval `json:"p50_interval_ms"`
 	P99Interval *Interval `json:"p99_interval_ms"`
 	P99Rough    bool      `json:"p99_rough"`
@@ -52,6 +54,9 @@ type Result struct {
 	Lost        int       `json:"lost"`              // readings
 	Windows     int       `json:"windows,omitempty"` // timed windows with a result
 	LostWindows int       `json:"lost_windows,omitempty"`
+
+	Flows     []FlowResult `json:"flows"`
+	Unsettled string       `json:"unsettled,omitempty"` // why the latencies may not be those of the long run
 
 	Paces map[string]Pace `json:"spouts,omitempty"` // of each of the job's own spouts
 
@@ -94,26 +99,9 @@ type TrialResult struct {
 
 	Paces  map[string]Pace `json:"spouts,omitempty"`
 	Events []EventCost     `json:"events,omitempty"`
-}
 
-// A Verdict says how a placement compares with another.
-type Verdict string
-
-// The verdicts.
-const (
-	Faster          Verdict = "faster"
-	Slower          Verdict = "slower"
-	CannotTellApart Verdict = "cannot tell apart"
-	UnlikeLoad      Verdict = "unlike load" // an own spout emitted less under the one with the lower median
-)
-
-// A Gain compares a placement's median with a baseline's.
-type Gain struct {
-	Over    string  `json:"over"`
-	Gain    Figure  `json:"gain"` // 1 - ours / theirs; negative is a loss
-	Verdict Verdict `json:"verdict"`
-	Beat    int     `json:"beat"` // how many of the baseline's trials had a higher median than ours
-	Of      int     `json:"of"`
+	tally    *tally
+	timeline timeline
 }
 
 // Summarize computes a run's statistics and judges whether they can be trusted.
@@ -137,30 +125,11 @@ func Summarize(r *Run) *Summary {
 	s.Valid, s.faults = len(s.Caveats) == 0, len(s.Caveats)
 	s.Caveats = append(s.Caveats, slices.Concat(s.paceDoubts(), s.timerDoubts(), s.failureDoubts(), s.findDoubts(), s.eventDoubts(), s.jobDoubts())...)
 	var difference string
-	if s.SameResults, difference = compareOutputs(r.Trials); difference != "" {
+	if s.SameResults, difference = compareOutputs(s.Placements); difference != "" {
 		s.Caveats = append(s.Caveats, difference)
 	}
 	s.Validation = s.validate()
 	return s
-}
-
-func (r Result) gainOver(other Result) Gain {
-	ours, theirs := r.medians(), known(other.medians())
-	gain := Gain{Over: other.Name, Gain: 1 - max(r.P50, clockTick)/max(other.P50, clockTick), Verdict: CannotTellApart, Of: len(theirs)}
-	switch {
-	case gain.Gain > 0 && r.lighterThan(other) != "", gain.Gain < 0 && other.lighterThan(r) != "":
-		gain.Verdict = UnlikeLoad
-	case gain.Gain > 0 && surelyBelow(ours, theirs):
-		gain.Verdict = Faster
-	case gain.Gain < 0 && surelyBelow(theirs, ours):
-		gain.Verdict = Slower
-	}
-	for _, p50 := range theirs {
-		if Figure(p50) > r.P50 {
-			gain.Beat++
-		}
-	}
-	return gain
 }
 
 // counted returns the trials that are not void.

@@ -68,6 +68,8 @@ func (r Result) latencyCells(valid bool) (median, p99 document.Cell) {
 	median.Text, p99.Text = r.medianText(), r.P99.millis()
 	if !valid && r.P50.Finite() {
 		median.Aside = "not valid"
+	} else if r.Unsettled != "" {
+		median.Aside = "not settled"
 	}
 	if r.P99Rough && r.P99.Finite() {
 		p99.Aside = "rough"
@@ -90,14 +92,6 @@ func (r Result) lostText() string {
 		return "-"
 	}
 	return strconv.Itoa(r.Lost)
-}
-
-func (g Gain) cell() document.Cell {
-	c := document.Cell{Text: (100 * g.Gain).format("%+.0f%%")}
-	if g.Verdict == CannotTellApart || g.Verdict == UnlikeLoad {
-		c.Aside = string(g.Verdict)
-	}
-	return c
 }
 
 func (i *Interval) text() string {

@@ -132,6 +132,9 @@ func (s *Summary) findFaults() []string {
 	for _, p := range s.Placements {
 		var void []TrialResult // the last attempts of repeats that never counted
 		for i, t := range p.Trials {
+			if t.tally.unread != nil {
+				faults = append(faults, fmt.Sprintf("the readings of %s, repeat %d, cannot be read: %v", p.Name, t.Repeat, t.tally.unread))
+			}
 			again := slices.ContainsFunc(p.Trials[i+1:], func(later TrialResult) bool { return later.Repeat == t.Repeat })
 			if t.Status == Void && !again {
 				void = append(void, t)
@@ -173,6 +176,9 @@ func (r Result) doubts(cores int) []string {
 	var doubts []string
 	if r.Status == OK && r.Samples == 0 {
 		doubts = append(doubts, "no reading gave a result; raise the duration, the rate or a selectivity")
+	}
+	if r.Unsettled != "" {
+		doubts = append(doubts, "its latency may not be that of the long run, as "+r.Unsettled+"; give a longer --duration")
 	}
 	if r.Status == OK && r.Lost > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d readings were lost, and count as infinitely late", r.Lost))

@@ -30,7 +30,7 @@ func steadyRun(n int, tops ...float64) *Run {
 		trials = append(trials, steady(i+1, n, top))
 	}
 	r := runOf(trials...)
-	r.Duration = 10
+	r.Duration = float64(n) / 100
 	return r
 }
 
@@ -48,7 +48,7 @@ func (r *Run) changed(change func(*Run)) *Run {
 func (r *Run) losing(counts ...int) *Run {
 	for i, n := range counts {
 		for j := range n {
-			r.Trials[i].Samples[j].Outcome = Lost
+			r.Trials[i].Samples.List[j*r.Trials[i].Samples.Len()/n].Outcome = Lost
 		}
 	}
 	return r
@@ -59,7 +59,7 @@ func (r *Run) checking(planned float64, n int) *Run {
 	for i := range r.Trials {
 		r.Trials[i].Plan = model.Plan{Shares: model.Shares{"sensors": {"gw": 1}}, Checked: model.Shares{"sensors": {"gw": planned}}}
 		for j := range n {
-			r.Trials[i].Samples[j].Checked = true
+			r.Trials[i].Samples.List[j].Checked = true
 		}
 	}
 	return r
@@ -86,11 +86,11 @@ func TestRulings(t *testing.T) {
 		"estimate inside":        {good(), Requirement{RequireP99, 51.5}, CannotTell, "across the limit"},
 		"estimate outside":       {good(), Requirement{RequireP99, 50}, CannotTell, "across the limit"},
 		"repeats differ":         {steadyRun(700, 40, 50, 58), p99, CannotTell, "across the limit"},
-		"one repeat":             {steadyRun(3000, 50), p99, CannotTell, "--repeats 3"},
-		"too few":                {steadyRun(500, 50, 50, 50), p99, CannotTell, "1500 readings with a result, and needs 2000; give --duration 15s"},
+		"one repeat":             {steadyRun(3000, 50), p99, CannotTell, "one repeat"},
+		"too few":                {steadyRun(500, 50, 50, 50), p99, CannotTell, "1500 readings with a result, and needs 2000"},
 		"few, but far outside":   {steadyRun(50, 90, 91, 92), p99, Fail, "wholly beyond"},
 		"enough for a median":    {steadyRun(50, 50, 50, 50), Requirement{RequireP50, 60}, Pass, "within"},
-		"no results":             {runOf(trialOf("plan", 1, filtered), trialOf("plan", 2, filtered)), p99, CannotTell, "selectivity"},
+		"no results":             {runOf(trialOf("plan", 1, filtered), trialOf("plan", 2, filtered)), p99, CannotTell, "it has 0 readings with a result"},
 		"lost are late":          {good().losing(20, 20, 20), p99, Fail, "measured ∞"},
 		"nearly 1% lost":         {good().losing(6, 6, 6), p99, CannotTell, "to ∞"},
 		"lost in one repeat":     {good().losing(100), p99, CannotTell, "to ∞"},
@@ -119,7 +119,7 @@ func TestRulings(t *testing.T) {
 		}), p99, Pass, "within"},
 		"one draw outside": {
 			steadyRun(700, 30, 30, 30, 30, 30, 30, 30, 61).changed(func(r *Run) { r.Placements[0].Drawn = true }),
-			Requirement{RequireP50, 60}, CannotTell, "new draw",
+			Requirement{RequireP50, 60}, CannotTell, "every draw",
 		},
 	} {
 		s := c.run.heldTo(c.q)
@@ -138,7 +138,7 @@ func TestAFailureOutweighsAnUnknownWhichOutweighsAPass(t *testing.T) {
 	if got := r.heldTo(passes, unknown).Verdict; got != CannotTell {
 		t.Errorf("a pass and an unknown give %s", got)
 	}
-	wantAll(t, written(t, "text", r.heldTo(passes, unknown, fails)), "plant: FAIL. plan does not meet what is required of quality.", "p50 pass 60 ms 49.5 ms")
+	wantAll(t, written(t, "text", r.heldTo(passes, unknown, fails)), "plant: FAIL. plan does not meet what is required: quality.", "p50 pass 60 ms 49.5 ms")
 }
 
 // TestP99IntervalCoversTheTruth draws runs of the default design, 3 × 700
@@ -190,7 +190,7 @@ func TestP99IntervalCoversTheTruth(t *testing.T) {
 				}
 				trials = append(trials, trialOf("plan", repeat, latencies...))
 			}
-			s := runOf(trials...).heldTo(Requirement{RequireP99, c.truth})
+			s := runOf(trials...).changed(func(r *Run) { r.Duration = 7 }).heldTo(Requirement{RequireP99, c.truth})
 			switch s.Verdict {
 			case CannotTell:
 				covered++
@@ -209,10 +209,10 @@ func TestP99IntervalCoversTheTruth(t *testing.T) {
 }
 
 func TestRankInterval(t *testing.T) {
-	ranks := func(n int) []float64 {
-		values := make([]float64, n)
-		for i := range values {
-			values[i] = float64(i + 1)
+	ranks := func(n int) *Distribution {
+		values := &Distribution{}
+		for i := range n {
+			values.Add(float64(i + 1))
 		}
 		return values
 	}
@@ -226,12 +226,12 @@ func TestRankInterval(t *testing.T) {
 		{6, 0.5, Interval{1, 6}},
 		{0, 0.99, Interval{0, Figure(infinite)}},
 	} {
-		if got := rankInterval(ranks(c.n), c.q); got != c.want {
+		if got := rankInterval(ranks(c.n), c.q, c.q); got != c.want {
 			t.Errorf("quantile %v of %d values lies in %v, want %v", c.q, c.n, got, c.want)
 		}
 	}
 	// 0.99 to the power of 368 is the first below 2.5%.
-	if rankInterval(ranks(367), 0.99)[1].Finite() || rankInterval(ranks(368), 0.99)[1] != 368 {
+	if rankInterval(ranks(367), 0.99, 0.99)[1].Finite() || rankInterval(ranks(368), 0.99, 0.99)[1] != 368 {
 		t.Error("a p99 should have an upper bound from 368 values on")
 	}
 }

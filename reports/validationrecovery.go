@@ -7,8 +7,8 @@ import (
 
 // ruleRecovery holds every event of every repeat to the limit. Falling behind for a
 // while is what an event is expected to cause, so an overloaded trial is judged like any other.
-func (s *Summary) ruleRecovery(f Finding) (Ruling, string) {
-	p, limit := s.subject(), f.Limit/1000
+func (j judge) ruleRecovery(f *Finding) (Ruling, string) {
+	p, limit := j.result, f.Limit/1000
 	if len(p.Events) == 0 {
 		return CannotTell, "the scenario has no events to recover from; add some, or drop the requirement"
 	}
@@ -24,21 +24,25 @@ func (s *Summary) ruleRecovery(f Finding) (Ruling, string) {
 	}
 	switch {
 	case len(trials) < 2:
-		return CannotTell, "one repeat does not show how recovery varies; give --repeats 3 or more"
+		f.repeats = FewestRepeats
+		return CannotTell, "one repeat does not show how recovery varies"
 	case len(late) > 0:
 		why := fmt.Sprintf("in %d of %d repeats it had not recovered within the limit of %s; in one it was still disturbed %.1f s after the event at %g s (%s)",
 			len(late), len(trials), f.limitText(), late[0].disturbed, late[0].After, late[0].Text)
 		if 2*len(late) >= len(trials) {
 			return Fail, why
 		}
-		return CannotTell, why + "; give more --repeats"
+		f.repeats = 2 * len(trials)
+		return CannotTell, why
 	case len(open) > 0 && open[0].Recovery == NotRecovered:
 		return CannotTell, fmt.Sprintf("it was not seen to recover from the event at %g s (%s), but the next event or the end came too soon to judge the limit of %s; leave over %g s after it",
 			open[0].After, open[0].Text, f.limitText(), limit+showSeconds)
 	case len(open) > 0:
 		return CannotTell, fmt.Sprintf("its recovery from the event at %g s (%s) is unknown; %s", open[0].After, open[0].Text, unknownRecovery)
-	case s.Run.paceOff(p) != "":
-		return CannotTell, s.Run.paceOff(p)
+	case j.notTheJob() != "":
+		return CannotTell, j.notTheJob()
+	case j.unsettled(f) != "":
+		return CannotTell, j.unsettled(f)
 	case p.Drawn:
 		return CannotTell, "these draws of Storm's recovered in time, but an event may hit another draw harder, and that is not predicted; validate a plan"
 	}

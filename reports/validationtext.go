@@ -15,8 +15,8 @@ func (s *Summary) withVerdict(d document.Document) document.Document {
 		return d
 	}
 	table := &document.Table{Heading: []string{"requirement", "verdict", "limit", "measured", "95% interval", "readings"}, Labels: 2}
-	for _, f := range s.Requirements {
-		table.Add(document.Cells(f.Name, string(f.Verdict), f.limitText(), f.text(f.Measured), f.intervalText(), strconv.Itoa(f.Readings))...)
+	for _, f := range s.Findings() {
+		table.Add(document.Cells(f.Title(), string(f.Verdict), f.limitText(), f.text(f.Measured), f.intervalText(), strconv.Itoa(f.Readings))...)
 	}
 	blocks := []document.Block{{Table: table}}
 	if s.Run.eventful() && s.Valid {
@@ -25,6 +25,9 @@ func (s *Summary) withVerdict(d document.Document) document.Document {
 	if s.Valid { // otherwise the report goes on to say why not
 		blocks = append(blocks, document.Block{Items: s.reasons()})
 	}
+	if s.Remedy != nil {
+		blocks = append(blocks, document.Block{Text: s.Remedy.text(), Code: s.Remedy.Command})
+	}
 	d.Lead, d.Blocks = s.ruling(), slices.Concat(blocks, s.marginBlocks(), d.Blocks)
 	return d
 }
@@ -32,13 +35,14 @@ func (s *Summary) withVerdict(d document.Document) document.Document {
 // reasons gives each once, with the requirements that it is true of. A plain pass needs none.
 func (v *Validation) reasons() (reasons []string) {
 	names := map[string][]string{}
-	for _, f := range v.Requirements {
+	for _, f := range v.Findings() {
 		if f.Verdict == Pass && !f.allowsNoLoss() {
 			continue
 		}
-		if names[f.Reason] = append(names[f.Reason], f.Name); len(names[f.Reason]) == 1 {
+		if names[f.Reason] == nil {
 			reasons = append(reasons, f.Reason)
 		}
+		names[f.Reason] = append(names[f.Reason], f.Title())
 	}
 	for i, reason := range reasons {
 		reasons[i] = joinWithAnd(names[reason]) + ": " + reason + "."
@@ -50,17 +54,23 @@ func (v *Validation) reasons() (reasons []string) {
 func (s *Summary) ruling() string {
 	var names []string
 	for _, f := range s.ruled(s.Verdict) {
-		names = append(names, f.Name)
+		name := f.Title()
+		if s.Verdict == Pass { // every flow has passed
+			name = f.Name
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
 	}
 	switch name := s.subject().Name; {
 	case s.Verdict == Pass:
-		return fmt.Sprintf("PASS. %s meets what is required of %s.", name, joinWithAnd(names))
+		return fmt.Sprintf("PASS. %s meets what is required: %s.", name, joinWithAnd(names))
 	case s.Verdict == Fail:
-		return fmt.Sprintf("FAIL. %s does not meet what is required of %s.", name, joinWithAnd(names))
+		return fmt.Sprintf("FAIL. %s does not meet what is required: %s.", name, joinWithAnd(names))
 	case !s.Valid:
 		return fmt.Sprintf("UNKNOWN. This run is not valid, so it neither passes nor fails %s.", name)
 	default:
-		return fmt.Sprintf("UNKNOWN. This run cannot tell whether %s meets what is required of %s.", name, joinWithAnd(names))
+		return fmt.Sprintf("UNKNOWN. This run cannot tell whether %s meets what is required: %s.", name, joinWithAnd(names))
 	}
 }
 

@@ -59,14 +59,14 @@ func calibrationOf(b testing.TB, s *scenario.Scenario, r *reports.Run) calibrati
 	}
 	c := calibration{
 		Name: s.Name, Devices: s.Fleet.Devices, Link: s.Fleet.Links[0][1], Job: s.Job, Shares: t.Plan.Shares,
-		HostCores: r.Machine.Cores, Overhead: r.Machine.Overhead, Readings: len(t.Samples),
+		HostCores: r.Machine.Cores, Overhead: r.Machine.Overhead, Readings: t.Samples.Len(),
 	}
 	for _, d := range t.Devices {
 		c.Cores = append(c.Cores, float64(int(d.CPU*1e4))/1e4)
 	}
 	if t.Status == reports.OK {
 		var latencies []float64
-		for _, sample := range t.Samples {
+		for sample := range t.Samples.All() {
 			latencies = append(latencies, float64(sample.End.Since(sample.Due).Microseconds())/1000)
 		}
 		slices.Sort(latencies)

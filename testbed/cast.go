@@ -90,7 +90,7 @@ func (p placement) workers(s *scenario.Scenario) (devices map[string]bool, known
 	}
 	devices, schedule := map[string]bool{}, stockScheduler(s, p.Name)
 	for repeat := 1; repeat <= s.Run.Repeats; repeat++ {
-		instances, err := schedule(drawOrder(s.Fleet, s.Run.Seed, repeat))
+		instances, err := schedule(drawOrder(s.Fleet, s.Run.Seed, p.DrawOf(repeat)))
 		if err != nil { // Nimbus has the last word
 			return nil, false
 		}

@@ -28,7 +28,7 @@ run: {placements: ["on:a"], repeats: 1, duration: 4s}
 	result := measure(t, s, nil).Placements[0]
 	between(t, "share checked", result.DQ, 0.49, 0.51)
 	outOfRange := 0
-	for _, sample := range last(result).Samples {
+	for sample := range last(result).Samples.All() {
 		found, injected := sample.Found, sample.Injected
 		switch {
 		case !sample.Checked && found != 0,

@@ -3,6 +3,7 @@ package testbed
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -22,6 +23,71 @@ func freeSpace(dir string) (free model.Bytes, known bool) {
 		return 0, false
 	}
 	return model.Bytes(disk.Bavail) * model.Bytes(disk.Bsize), true
+}
+
+// What a run keeps on disk, in bytes.
+const (
+	sampleRow   = 85  // of a trial's readings, without the names in it
+	sinkInRow   = 20  // for each sink of a job that has several
+	hostNames   = 64  // in a row, at a guess
+	spooledSize = 160 // of a reading that waits on its device: a header, and a body without padding
+)
+
+// readings returns how many a trial has, given the seconds for which it settles.
+func (e *Experiment) readings(settle float64) (n float64) {
+	fastest := map[string]float64{}
+	for _, c := range conditions(e.scenario) {
+		for _, o := range c.Job.Operators {
+			fastest[o.Name] = max(fastest[o.Name], o.Rate)
+		}
+	}
+	for _, rate := range fastest {
+		n += rate * (settle + e.Record.Duration)
+	}
+	return n
+}
+
+// folderSize returns about how much the trials that the experiment lacks will add to its folder.
+func (e *Experiment) folderSize() model.Bytes {
+	r, names := e.Record, 0
+	for _, o := range r.Operators {
+		for device := range o.At {
+			names = max(names, len(o.Name)+len(device))
+		}
+	}
+	trials := max(0, r.Repeats*len(r.Placements)-len(r.Trials))
+	return model.Bytes(float64(trials) * e.readings(0) * float64(sampleRow+hostNames+names+sinkInRow*len(r.Flows)))
+}
+
+// CheckDisk refuses experiments whose readings would fill the disk of their folder.
+func CheckDisk(dir string, experiments ...*Experiment) error {
+	var need model.Bytes
+	for _, e := range experiments {
+		need += e.folderSize()
+	}
+	free, known := freeSpace(dir)
+	for parent := filepath.Dir(dir); !known && parent != dir; dir, parent = parent, filepath.Dir(parent) { // it may not exist yet
+		free, known = freeSpace(parent)
+	}
+	if known && need > free-fullBelow {
+		return fmt.Errorf("the run's readings would take about %.0f MiB, and %.0f are free in %s; lower the duration, the repeats or the rate, or give --out a folder on a larger disk",
+			need.MiB(), free.MiB(), dir)
+	}
+	return nil
+}
+
+// checkSpool refuses an experiment whose readings for one trial would fill the engine's disk while they wait to be sent.
+func (m *emulator) checkSpool(e *Experiment) error {
+	if m.engine == nil {
+		return nil
+	}
+	timing := e.Record.Timing
+	need := model.Bytes(spooledSize * e.readings(timing.Settle+timing.Stagger*float64(e.Record.Repeats-1)))
+	if free, known := freeSpace(m.engine.DataDir()); known && need > free-fullBelow {
+		return fmt.Errorf("a trial's readings would take about %.0f MiB on its devices, and the Docker engine has %.0f free in %s; lower the duration or the rate, or make room there",
+			need.MiB(), free.MiB(), m.engine.DataDir())
+	}
+	return nil
 }
 
 // engineIsFull is false for an engine on another machine, whose disk we cannot see.

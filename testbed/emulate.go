@@ -131,6 +131,9 @@ func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) erro
 		m.progress.Note("warning: " + warning)
 		r.Warnings = append(r.Warnings, warning)
 	}
+	if err := m.checkSpool(e); err != nil {
+		return err
+	}
 	compose, err := m.cast.render(s, cmp.Or(m.image.Tag, docker.Latest))
 	if err != nil {
 		return err
@@ -260,29 +263,41 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 				continue
 			}
 			m.progress.Trials(m.done, m.all)
-			for range 2 { // a void trial is run once more
-				m.running = &trial{
-					bed: m.bed, scenario: e.scenario, placement: p, repeat: repeat, seconds: &r.Seconds,
-					step: func(step string) { m.progress.Step(title + ": " + step) },
-				}
-				record, err := m.attempt(ctx, m.running)
-				if record.Status != "" { // it was judged, even if it could not be stopped
-					m.running = nil
-					record.Prediction = p.predictionOf(e.scenario, record, r.Machine)
-					m.progress.Note(title + ": " + record.Outline())
-					r.Seconds.Total = time.Since(start).Seconds()
-					err = errors.Join(err, r.AddTrial(record))
-				}
-				if err != nil {
+			for try := 0; try < 2 && !r.Holds(p.Name, repeat); try++ { // a void trial is run once more
+				if err := m.runTrial(ctx, e, p, repeat, title, start); err != nil {
 					return err
-				}
-				if record.Status != reports.Void {
-					break
 				}
 			}
 			m.done++
 		}
+		if repeat < r.Repeats && r.Refuted() {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the run ended after repeat %d of %d, as it had failed by then", repeat, r.Repeats))
+			break
+		}
 	}
 	m.progress.Trials(m.done, m.all)
 	return m.recheckAttached(ctx, r)
+}
+
+// runTrial adds one to the experiment's record.
+func (m *emulator) runTrial(ctx context.Context, e *Experiment, p placement, repeat int, title string, start time.Time) error {
+	r := e.Record
+	samples, err := r.NewSamples()
+	if err != nil {
+		return err
+	}
+	defer samples.Discard()
+	m.running = &trial{
+		bed: m.bed, scenario: e.scenario, placement: p, repeat: repeat, timing: r.Timing, samples: samples, seconds: &r.Seconds,
+		step: func(step string) { m.progress.Step(title + ": " + step) },
+	}
+	record, err := m.attempt(ctx, m.running)
+	if record.Status == "" { // otherwise it was judged, even if it could not be stopped
+		return err
+	}
+	m.running = nil
+	record.Prediction = p.predictionOf(e.scenario, record, r.Machine)
+	m.progress.Note(title + ": " + record.Outline())
+	r.Seconds.Total = time.Since(start).Seconds()
+	return errors.Join(err, r.AddTrial(record))
 }

@@ -27,7 +27,7 @@ run: {placements: [tuned, adaptive], repeats: 1, duration: 11s}
 	if moves := last(adaptive).Moves; len(moves) != 1 || moves[0].After < 3 {
 		t.Errorf("moves = %+v, want one, after the event", moves)
 	}
-	for _, s := range last(fixed).Samples { // the event is on time
+	for s := range last(fixed).Samples.All() { // the event is on time
 		if due, slow := s.Due.Since(last(fixed).Start).Seconds(), s.End.Since(s.Due).Seconds() >= 0.11; slow != (due >= 3) && (due > 3.1 || due > 2.8 && due < 2.95) {
 			t.Errorf("the reading due at %.3f s took %v", due, s.End.Since(s.Due))
 		}
@@ -55,9 +55,9 @@ run: {placements: [equal-split], repeats: 1, duration: 8s}
 	between(t, "the median before", float64(result.Events[0].BeforeP50), 11, 16)
 	between(t, "the median under a quarter of a core", float64(result.Events[1].BeforeP50), 5+6+7.5, 60)
 	between(t, "c's mean load, over a quarter of the time", trial.Devices[2].CPU, 0.07, 0.11)
-	between(t, "readings", len(trial.Samples), 4*20+4*40-1, 4*20+4*40+1)
+	between(t, "readings", trial.Samples.Len(), 4*20+4*40-1, 4*20+4*40+1)
 	between(t, "lost, as TCP outlasts a short cut", result.Lost, 0, 0)
-	for _, s := range trial.Samples {
+	for s := range trial.Samples.All() {
 		if due, end := s.Due.Since(trial.Start).Seconds(), s.End.Since(trial.Start).Seconds(); due > 5.1 && end < 5.5 {
 			t.Errorf("the reading due at %.3f s crossed the partition at %.3f s", due, end)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/reports"
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
 )
 
@@ -19,7 +20,8 @@ import (
 type Experiment struct {
 	scenario   *scenario.Scenario
 	placements []placement
-	Record     *reports.Run    // of what has been measured so far
+	Record     *reports.Run // of what has been measured so far
+	Design     design.Design
 	earlier    reports.Machine // of the trials that it was resumed with
 }
 
@@ -27,9 +29,14 @@ type Experiment struct {
 // in dir. It needs no Docker, and fails only for bad input. The setting names the
 // experiment within a sweep.
 func Prepare(ctx context.Context, s *scenario.Scenario, setting, dir string) (*Experiment, error) {
+	return Design(ctx, s, setting, dir, nil, design.Choice{})
+}
+
+// Design is Prepare for a run that may measure for longer than the scenario says, and that is held to a gate unless that is nil.
+func Design(ctx context.Context, s *scenario.Scenario, setting, dir string, gate *reports.Gate, may design.Choice) (*Experiment, error) {
 	e := &Experiment{scenario: s, Record: &reports.Run{
 		Format: reports.Format, Scenario: s.Name, Setting: setting, Dir: dir,
-		Repeats: s.Run.Repeats, Duration: s.Run.Duration.Seconds(), Seed: s.Run.Seed, Warnings: slices.Clone(s.Warnings),
+		Repeats: s.Run.Repeats, Duration: s.Run.Duration.Seconds(), Seed: s.Run.Seed, Gate: gate,
 	}}
 	if _, err := Names(s, s.Run.Placements); err != nil {
 		return nil, err
@@ -61,7 +68,35 @@ func Prepare(ctx context.Context, s *scenario.Scenario, setting, dir string) (*E
 	e.Record.SetJob(s.Job)
 	e.Record.Events = reportedEvents(ctx, s)
 	e.Record.Import = importRecord(s)
-	return e, errors.Join(append(errs, CheckFolder(dir))...)
+	if err := errors.Join(append(errs, CheckFolder(dir))...); err != nil {
+		return nil, err
+	}
+	return e, e.design(may)
+}
+
+// design gives the experiment its repeats and its duration, and all that follows from them.
+func (e *Experiment) design(may design.Choice) (err error) {
+	r, s := e.Record, *e.scenario
+	r.Timing.Cycles = cyclesOf(&s, e.placements)
+	if e.Design, err = design.Of(r, may); err != nil {
+		return err
+	}
+	if e.Design.Duration != s.Run.Duration {
+		if err := s.SetDuration(e.Design.Duration); err != nil {
+			return err
+		}
+	}
+	s.Run.Repeats = e.Design.Repeats
+	e.scenario = &s
+	r.Repeats, r.Duration = s.Run.Repeats, s.Run.Duration.Seconds()
+	r.Warnings = slices.Concat(s.Warnings, r.Warnings)
+	r.Timing = design.Timing(r, s.Cycles())
+	for _, p := range r.Placements {
+		if p.Draws != nil {
+			p.Draws.Pick(r.Repeats)
+		}
+	}
+	return nil
 }
 
 // CheckFolder returns an error unless a run or an export can be kept in dir without overwriting anything.

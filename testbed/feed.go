@@ -30,6 +30,8 @@ type feeding struct {
 	settle, duration time.Duration
 	measured         bool // the scenario's events happen
 	warming          bool // operators forget it when the trial starts
+
+	cycle, jobCycle time.Duration // as in [ledger.Round]
 }
 
 // ticks returns when timed windows end, from the start of the feed. A warm-up
@@ -50,6 +52,7 @@ func (f feeding) ticks(job model.Job) (ends []time.Duration) {
 
 // feed starts a round of readings with a new ledger, and returns when its measuring starts.
 func (t *trial) feed(ctx context.Context, f feeding) (time.Time, error) {
+	t.dropLedger()
 	t.bed.rounds++ // so that a straggler from an earlier trial is not taken for one of ours
 	job := t.scenario.Job
 	round := ledger.Round{
@@ -57,17 +60,18 @@ func (t *trial) feed(ctx context.Context, f feeding) (time.Time, error) {
 		Job: job, Instances: t.instances, Settle: f.settle, Duration: f.duration, Ticks: f.ticks(job),
 	}
 	if f.measured {
+		round.Keep, round.Eventful = t.samples.Add, len(t.scenario.Events) > 0
+		round.Cycle, round.JobCycle = f.cycle, f.jobCycle
 		round.Outages, round.Cut = outages(t.scenario), cuts(t.scenario)
 		if t.record.Plan.Failover != nil {
 			round.Apart = apart(t.scenario)
 		}
 	}
 	for _, sensor := range f.sensors {
-		schedule, err := t.spool(ctx, f, round, sensor)
-		if err != nil {
+		if err := t.spool(ctx, f, round, sensor); err != nil {
 			return time.Time{}, err
 		}
-		round.Sensors = append(round.Sensors, schedule)
+		round.Sensors = append(round.Sensors, ledger.Sensor{Source: job.Operators[sensor.Source].Name, Device: sensor.Device, Readings: sensor.Readings()})
 	}
 
 	if err := t.readClocks(ctx); err != nil {
@@ -105,13 +109,18 @@ func (t *trial) feed(ctx context.Context, f feeding) (time.Time, error) {
 	return measuring, nil
 }
 
+func (t *trial) dropLedger() {
+	if t.ledger != nil {
+		t.ledger.Stop()
+	}
+}
+
 func sendsTicks(job model.Job, sensor workloads.Sensor) bool {
 	return len(job.Ticks()[job.Operators[sensor.Source].Name]) > 0
 }
 
 // spool gives a sensor's device its readings for the round, with the ticks between them.
-func (t *trial) spool(ctx context.Context, f feeding, round ledger.Round, sensor workloads.Sensor) (ledger.Sensor, error) {
-	schedule := ledger.Sensor{Source: round.Job.Operators[sensor.Source].Name, Device: sensor.Device}
+func (t *trial) spool(ctx context.Context, f feeding, round ledger.Round, sensor workloads.Sensor) error {
 	spool, size := agent.Spool{Source: sensor.Source}, 0
 	flush := func() error {
 		defer func() { spool.Messages, size = nil, 0 }()
@@ -123,7 +132,7 @@ func (t *trial) spool(ctx context.Context, f feeding, round ledger.Round, sensor
 	}
 	for r, err := range sensor.Readings() {
 		if err != nil {
-			return schedule, fmt.Errorf("source %s: %w", schedule.Source, err)
+			return fmt.Errorf("source %s: %w", round.Job.Operators[sensor.Source].Name, err)
 		}
 		for ; tick < len(round.Ticks) && round.Ticks[tick] <= r.Due; tick++ {
 			m := agent.Message{Reading: agent.NewTickID(round.Number, tick), Due: round.Ticks[tick], Time: round.Ticks[tick]}
@@ -139,12 +148,12 @@ func (t *trial) spool(ctx context.Context, f feeding, round ledger.Round, sensor
 		if f.warming {
 			m.Time -= warmingTime
 		}
-		schedule.Readings, spool.Messages = append(schedule.Readings, ledger.Reading{Due: r.Due, Faults: r.Faults}), append(spool.Messages, m)
+		spool.Messages = append(spool.Messages, m)
 		if size += len(r.Body); size > spoolBytes {
 			if err := flush(); err != nil {
-				return schedule, err
+				return err
 			}
 		}
 	}
-	return schedule, flush()
+	return flush()
 }

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -9,9 +10,11 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
 )
 
+// drainTime is how long after a trial its readings may still come through, beyond any backlog that is predicted.
 const drainTime = 10 * time.Second
 
 // longestTransit returns a bound on the delays along a reading's path, under any placement.
@@ -55,6 +58,18 @@ func settleTime(s *scenario.Scenario) time.Duration {
 	return min(max(time.Second, 4*usual), time.Minute)
 }
 
+// feeding returns the round that a trial measures. In a placement that is predicted not to keep up, a backlog is not put down to a cycle.
+func (t *trial) feeding(begin design.Start, saturated bool) feeding {
+	f := feeding{settle: begin.Settle, duration: t.scenario.Run.Duration, measured: true}
+	for _, sensor := range paced(t.scenario, t.sensors, begin.Settle) {
+		f.sensors = append(f.sensors, sensor.From(begin.Skip))
+	}
+	if !saturated {
+		f.cycle, f.jobCycle = design.Seconds(t.timing.Cycles.Longest()), design.JobCycle(t.scenario.Cycles())
+	}
+	return f
+}
+
 // measure caps the devices, feeds the readings that count, and judges the trial.
 func (t *trial) measure(ctx context.Context) error {
 	var absent []time.Duration
@@ -67,11 +82,11 @@ func (t *trial) measure(ctx context.Context) error {
 		if err := t.bed.capDevices(ctx, largest(t.bed.present(conditions(t.scenario))), expected.Cores); err != nil {
 			return err
 		}
-		settle := settleTime(t.scenario)
-		if start, err = t.feed(ctx, feeding{sensors: paced(t.scenario, t.sensors, settle), settle: settle, measured: true, duration: t.scenario.Run.Duration}); err != nil {
+		begin := design.StartOf(t.timing, t.scenario.Cycles(), t.repeat, settleTime(t.scenario))
+		if start, err = t.feed(ctx, t.feeding(begin, len(expected.Saturated) > 0)); err != nil {
 			return err
 		}
-		if err := t.bed.startTraces(ctx, t.record.Start.Clock); err != nil {
+		if err := t.bed.startTraces(ctx, t.record.Start.Clock-begin.Phase); err != nil {
 			return err
 		}
 		return sleep(ctx, time.Until(start))
@@ -85,7 +100,8 @@ func (t *trial) measure(ctx context.Context) error {
 		return err
 	}
 	t.step("draining")
-	if err := timed(&t.seconds.Draining, func() error { return t.drain(ctx, time.Until(end.Add(drainTime))) }); err != nil {
+	drained := end.Add(drainTime + design.Seconds(t.timing.Backlog))
+	if err := timed(&t.seconds.Draining, func() error { return t.drain(ctx, time.Until(drained)) }); err != nil {
 		return err
 	}
 
@@ -93,11 +109,14 @@ func (t *trial) measure(ctx context.Context) error {
 	for i := range r.Hosts { // the drain counts too
 		r.Hosts[i].Absent = (t.bed.hosts[i].clock.Absent - absent[i]).Seconds()
 	}
-	r.Samples, r.Tuples, r.Hops = t.ledger.Samples(), t.ledger.Tuples(), t.ledger.Hops()
-	if r.Output = t.ledger.Output(); r.Output != nil && hasJar(t.scenario) {
+	if err := errors.Join(t.ledger.Close(r), t.samples.Close()); err != nil {
+		return err
+	}
+	r.Samples = t.samples
+	if r.Output != nil && hasJar(t.scenario) {
 		r.Output.Digest = "" // the user's operators remember the warm-up, so no two trials need agree
 	}
-	if len(r.Samples) == 0 && hasJar(t.scenario) {
+	if r.Samples.Len() == 0 && hasJar(t.scenario) {
 		return failure("no spout emitted anything while the trial measured; see that its source has data throughout, raise the duration, or replace the spout")
 	}
 	if err := t.recordHarm(ctx); err != nil {

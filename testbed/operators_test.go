@@ -87,7 +87,7 @@ run: {placements: [default, plan1.json], repeats: 1, duration: 4s}
 	}
 	between(t, "share of the keys on c", planned.ObservedShares["means"]["c"], 0.68, 0.72)
 	windows := 0
-	for _, sample := range last(planned).Samples {
+	for sample := range last(planned).Samples.All() {
 		if sample.Window { // its tick goes through c to d, and back to c
 			windows++
 			between(t, "a window's latency", sample.End.Since(sample.Due), 120*time.Millisecond, 400*time.Millisecond)

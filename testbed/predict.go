@@ -22,7 +22,7 @@ const (
 )
 
 // PredictDraws predicts one of Storm's own placements over 100 orders of the
-// supervisors. The first ones are those of the scenario's repeats.
+// supervisors, from which a run picks those that it measures.
 func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error) {
 	if !IsDrawn(placement) {
 		return reports.Draws{}, fmt.Errorf("%s is a plan, and has no draws", placement)
@@ -41,12 +41,14 @@ func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error)
 		keys, distinct[key] = append(keys, key), instances
 	}
 
-	problem, opts := s.Problem(), planner.PredictOptions{Duration: s.Run.Duration}
+	problem, opts := s.Problem(), planner.PredictOptions{}
 	if len(distinct) > 5 { // fewer can each have the usual number
 		opts.Readings = drawReadings / len(distinct)
 	}
 	predicted := map[string]reports.Prediction{}
+	breaks := map[string]bool{}
 	var all []reports.Prediction
+	breaking := 0
 	for _, key := range keys {
 		if _, done := predicted[key]; !done {
 			scored, err := problem.Score(reports.SharesOf(distinct[key])) // for the paper's rule on checks, as in a trial
@@ -63,11 +65,16 @@ func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error)
 			}
 			kept := recorded(p)
 			kept.Blocked = blocked
-			predicted[key] = *kept
+			predicted[key], breaks[key] = *kept, len(Violations(s, scored.Plan)) > 0
 		}
 		all = append(all, predicted[key])
+		if breaks[key] {
+			breaking++
+		}
 	}
-	return reports.DrawsOf(all), nil
+	draws := reports.DrawsOf(all)
+	draws.Breaking = breaking
+	return draws, nil
 }
 
 // isModelled reports whether package stock knows what a drawn placement's scheduler does.
@@ -120,7 +127,7 @@ func PredictTrial(s *scenario.Scenario, drawn bool, t reports.Trial) (planner.Pr
 }
 
 func predictTrial(s *scenario.Scenario, drawn bool, t reports.Trial, opts planner.PredictOptions) (planner.Prediction, error) {
-	switch opts.Duration = s.Run.Duration; {
+	switch {
 	case t.Plan.Shares == nil:
 		return planner.Prediction{}, errors.New("the trial was never placed")
 	case !drawn:
@@ -144,17 +151,25 @@ func ObservedOr(observed, planned model.Shares) model.Shares {
 	return shares
 }
 
-// PredictPlan predicts a plan over a trial of the scenario. Each device has cores of its own.
+// PredictPlan predicts a plan in the long run. Each device has cores of its own.
 func PredictPlan(s *scenario.Scenario, plan model.Plan) (planner.Prediction, error) {
 	return PredictTrial(s, false, reports.Trial{Plan: plan})
 }
 
 // recorded returns what a run keeps of a prediction.
 func recorded(p planner.Prediction) *reports.Prediction {
-	return &reports.Prediction{
-		Mean: reports.Figure(p.Mean), P50: reports.Figure(p.P50), P99: reports.Figure(p.P99), OwnCores: reports.Figure(p.P50),
-		Saturated: p.Saturated, Doubts: p.Doubts,
+	all := reports.PercentilesOf(p.Percentile)
+	kept := &reports.Prediction{
+		Mean: reports.Figure(p.Mean), P50: reports.Figure(p.P50), P95: all.P95, P99: reports.Figure(p.P99), P999: all.P999, OwnCores: reports.Figure(p.P50),
+		Saturated: p.Saturated, Doubts: p.Doubts, Relaxation: p.Relaxation.Seconds(),
 	}
+	for _, f := range p.Flows {
+		kept.Flows = append(kept.Flows, reports.FlowPrediction{Flow: reports.Flow{Source: f.Source, Sink: f.Sink}, Percentiles: reports.PercentilesOf(f.Percentile)})
+		if slowest := reports.Figure(f.Percentile(1)); slowest.Finite() {
+			kept.Slowest = max(kept.Slowest, float64(slowest))
+		}
+	}
+	return kept
 }
 
 // predict gives a placement the prediction that can be made before any trial.

@@ -159,7 +159,7 @@ func TestATopologysOwnSpoutStaysInEveryDraw(t *testing.T) {
 	}
 }
 
-func TestPredictionsCoverATrialsStretchOfATrace(t *testing.T) {
+func TestPredictionsCoverTheWholeOfATrace(t *testing.T) {
 	s := parse(t, farSensor)
 	s.Fleet.Links[s.Fleet.Index("a")][s.Fleet.Index("b")].Trace = &model.DelayTrace{
 		Period: time.Hour, Samples: []model.DelaySample{{Delay: 30 * time.Millisecond}, {At: s.Run.Duration, Delay: 100 * time.Millisecond}},
@@ -168,5 +168,5 @@ func TestPredictionsCoverATrialsStretchOfATrace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	between(t, "the median", p.P50, 36, 60)
+	between(t, "the median", p.P50, 106, 130)
 }

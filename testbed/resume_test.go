@@ -149,7 +149,7 @@ func TestResumeOnAnotherMachineSaysSo(t *testing.T) {
 
 func TestFullDiskAtAnyFileLeavesARunToResume(t *testing.T) {
 	for file, trials := range map[string]int{
-		"run.json": 1, "trials/002-one-worker.csv": 1, "trials/002-one-worker.json": 1, "summary.json": 2, "report.html": 2,
+		"run.json": 1, "samples": 1, "trials/002-one-worker.json": 1, "summary.json": 2, "report.html": 2,
 	} {
 		r := stoppedRun(t).Record
 		if err := os.Symlink("/dev/full", filepath.Join(r.Dir, file+".part")); err != nil {

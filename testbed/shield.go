@@ -78,7 +78,7 @@ func (t *trial) recordHarm(ctx context.Context) error {
 		}
 		unshielded = max(unshielded, h.unshielded)
 	}
-	t.record.Harm = reports.AssessHarm(slices.Values(t.record.Samples), stalls, t.record.Start.Clock)
+	t.record.Harm = reports.AssessHarm(t.record.Samples.All(), stalls, t.record.Start.Clock)
 	t.record.Harm.Unshielded = unshielded
 	return nil
 }

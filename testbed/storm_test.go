@@ -27,7 +27,7 @@ run: {placements: [equality], repeats: 1, duration: 5s}
 
 func fastest(t reports.TrialResult) time.Duration {
 	least := time.Duration(math.MaxInt64)
-	for _, s := range t.Samples {
+	for s := range t.Samples.All() {
 		if s.Outcome == reports.Done {
 			least = min(least, s.End.Since(s.Due))
 		}
@@ -94,7 +94,7 @@ run: {placements: [plan1.json, "on:d"], repeats: 1, duration: 5s}
 	between(t, "readings that pass the filter", planned.Samples, 205, 295)
 	between(t, "tuples at the sink", trial.Tuples["out"]["a"], 2*planned.Samples, 2*planned.Samples)
 	sameFate := func(x, y reports.Sample) bool { return x.N == y.N && x.Outcome == y.Outcome }
-	if !slices.EqualFunc(trial.Samples, last(onD).Samples, sameFate) {
+	if !slices.EqualFunc(slices.Collect(trial.Samples.All()), slices.Collect(last(onD).Samples.All()), sameFate) {
 		t.Error("the filter passed other readings under another placement")
 	}
 	// From the sensor on a to d, and from there to the device that takes the results.

@@ -60,9 +60,9 @@ func needOfOne(whole planner.Need, instances int) instanceNeed {
 func stormAmount(need float64) float64 { return max(1, math.Floor(need*1024)) / 1024 }
 
 // drawOrder returns the devices in the order in which a fresh cluster might have named their supervisors.
-func drawOrder(fleet model.Fleet, seed uint64, repeat int) []string {
+func drawOrder(fleet model.Fleet, seed uint64, draw int) []string {
 	order := fleet.Names()
-	rand.New(rand.NewPCG(seed, uint64(repeat))).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	rand.New(rand.NewPCG(seed, uint64(draw))).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	return order
 }
 

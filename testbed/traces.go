@@ -9,7 +9,7 @@ import (
 )
 
 // startTraces replays the links' traces until the fleet is next shaped. Their
-// first samples fall at a time on the first host's monotonic clock, which may be still to come.
+// first samples fall at a time on the first host's monotonic clock, which may be past or still to come.
 func (b *bed) startTraces(ctx context.Context, at time.Duration) error {
 	if len(fogify.Traces(b.fleet)) == 0 {
 		return nil

@@ -26,6 +26,8 @@ type trial struct {
 	scenario  *scenario.Scenario
 	placement placement
 	repeat    int
+	timing    reports.Timing
+	samples   reports.Samples // to which the measured ones are added
 	seconds   *reports.Seconds
 	step      func(string)
 	warmFor   time.Duration // the longest warm-up; zero is longestWarm
@@ -82,8 +84,9 @@ func (t *trial) runWith(ctx context.Context, measure func(context.Context) error
 	t.ready, t.usage = map[int]bool{}, make([]agent.Usage, len(t.bed.devices))
 	t.compiling = make([]time.Duration, len(t.bed.devices))
 	t.record = reports.Trial{Placement: t.placement.Name, Repeat: t.repeat}
+	defer t.dropLedger()
 	if t.placement.Drawn {
-		t.record.Draw = drawOrder(t.scenario.Fleet, t.scenario.Run.Seed, t.repeat)
+		t.record.Draw = drawOrder(t.scenario.Fleet, t.scenario.Run.Seed, t.placement.DrawOf(t.repeat))
 	}
 
 	t.step("starting workers")

@@ -121,7 +121,7 @@ run: {placements: [plan1.json], repeats: 1, duration: 24s}
 	between(t, "lost", result.Lost, sent-trial.Output.Count, sent-trial.Output.Count)
 	between(t, "lost, in two seconds of silence", result.Lost, 75, 150)
 
-	final := trial.Samples[len(trial.Samples)-1]
+	final := slices.Collect(trial.Samples.All())[trial.Samples.Len()-1]
 	if took := final.End.Since(final.Due).Seconds(); final.Outcome != reports.Done || took >= 0.06 {
 		t.Errorf("the last reading is %s after %.3f s, so b has not got its share back", final.Outcome, took)
 	}

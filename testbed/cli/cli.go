@@ -28,6 +28,9 @@ var (
 	errCannotTell = errors.New("this run cannot tell whether the requirements are met")
 )
 
+// errNotValid ends an emulation whose figures cannot be trusted.
+var errNotValid = errors.New("the run is not valid")
+
 // badInput marks an error that the user mends by changing a file or a flag.
 type badInput struct{ error }
 
@@ -71,7 +74,10 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
 		hint := fmt.Sprintf("See '%s --help'.", cmd.CommandPath())
-		return badInput{errors.Join(err, errors.New(hint))}
+		err = badInput{errors.Join(err, errors.New(hint))}
+	}
+	if exitStatus(err) == exitBadInput {
+		return errors.Join(err, voidJUnit(junitFlag(args), err.Error()))
 	}
 	return err
 }
@@ -84,7 +90,7 @@ func exitStatus(err error) int {
 		return exitBadInput
 	case errors.Is(err, errNotMet):
 		return exitNotMet
-	case errors.Is(err, errCannotTell):
+	case errors.Is(err, errCannotTell), errors.Is(err, errNotValid):
 		return exitCannotTell
 	}
 	return exitFailed

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"fogstorm/reports"
 	"fogstorm/testbed"
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/placer"
 	"fogstorm/testbed/scenario"
 )
@@ -26,7 +28,7 @@ type runFlags struct {
 func (f *runFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var((*placer.List)(&f.Placements), "placements", "placements to compare (default: the scenario's)")
 	cmd.Flags().IntVar(&f.Repeats, "repeats", 0, "trials of each placement (default: the scenario's)")
-	cmd.Flags().DurationVar(&f.Duration, "duration", 0, "how long each trial measures, such as 10s (default: the scenario's)")
+	cmd.Flags().DurationVar(&f.Duration, "duration", 0, "how long each trial measures, such as 10s (default: the scenario's, or as long as whole cycles of its bursts, windows and traces take)")
 	cmd.Flags().Uint64Var(&f.Seed, "seed", 0, "seed of the readings, the draws and the planner (default: the scenario's)")
 	cmd.Flags().StringVar(&f.out, "out", "", "the run's folder, new or empty (default: under runs/)")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the summary as JSON")
@@ -72,7 +74,7 @@ func emulateCommand() *cobra.Command {
 			if len(args) == 0 {
 				return resume(cmd, resumed, flags)
 			}
-			s, err := loadScenario(cmd, args[0])
+			s, err := readScenario(cmd, args[0])
 			if err != nil {
 				return err
 			}
@@ -85,6 +87,10 @@ func emulateCommand() *cobra.Command {
 			} else if err != nil {
 				return badInput{err}
 			}
+			if err := testbed.CheckDisk(flags.out, experiments...); err != nil {
+				return badInput{err}
+			}
+			announce(cmd, experiments...)
 			return start(cmd, experiments, flags)
 		},
 	}
@@ -97,7 +103,7 @@ func emulateCommand() *cobra.Command {
 // prepare returns one experiment or, for a sweep, one for each value, in folders of their own.
 func prepare(cmd *cobra.Command, s *scenario.Scenario, vary, out string) ([]*testbed.Experiment, error) {
 	if !cmd.Flags().Changed("vary") {
-		e, err := testbed.Prepare(cmd.Context(), s, "", out)
+		e, err := testbed.Design(cmd.Context(), s, "", out, nil, choice(cmd))
 		return []*testbed.Experiment{e}, err
 	}
 	steps, err := s.Sweep(vary)
@@ -107,7 +113,7 @@ func prepare(cmd *cobra.Command, s *scenario.Scenario, vary, out string) ([]*tes
 	var experiments []*testbed.Experiment
 	for i, step := range steps {
 		dir := filepath.Join(out, fmt.Sprintf("%02d-%s", i+1, reports.FileName(step.Setting)))
-		e, err := testbed.Prepare(cmd.Context(), step.Scenario, step.Setting, dir)
+		e, err := testbed.Design(cmd.Context(), step.Scenario, step.Setting, dir, nil, choice(cmd))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", step.Setting, err)
 		}
@@ -116,7 +122,31 @@ func prepare(cmd *cobra.Command, s *scenario.Scenario, vary, out string) ([]*tes
 	return experiments, nil
 }
 
-// showRuns prints what was measured, and returns an error if a placement failed.
+// choice lets a run's design change what no flag has fixed.
+func choice(cmd *cobra.Command) design.Choice {
+	return design.Choice{Repeats: !cmd.Flags().Changed("repeats"), Duration: !cmd.Flags().Changed("duration")}
+}
+
+// announce prints the scenario's warnings, and says how long the run measures and why.
+func announce(cmd *cobra.Command, experiments ...*testbed.Experiment) {
+	var said []string
+	for _, e := range experiments {
+		d, warnings := e.Design, e.Scenario().Warnings
+		if d.Shortfall != "" {
+			warnings = append(slices.Clip(warnings), d.Shortfall)
+		}
+		printWarnings(cmd, slices.DeleteFunc(slices.Clone(warnings), func(w string) bool { return slices.Contains(said, w) }))
+		said = append(said, warnings...)
+		trials := d.Repeats * len(e.Record.Placements)
+		text := fmt.Sprintf("Measuring for %v: %d × %v", time.Duration(trials)*d.Duration, trials, d.Duration)
+		if d.Reason != "" {
+			text += ", for " + d.Reason
+		}
+		fmt.Fprintln(cmd.ErrOrStderr(), strings.TrimSpace(e.Record.Setting+" "+text))
+	}
+}
+
+// showRuns prints what was measured, and returns an error if a placement failed or else if a finished run is not valid.
 func showRuns(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFlags) error {
 	var runs []*reports.Summary
 	var errs []error
@@ -151,5 +181,12 @@ func showRuns(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFl
 		errs = append(errs, saveSweepPage(flags.out, runs))
 	}
 	fmt.Fprintf(out, "\nThe run is in %s; open report.html there.\n", flags.out)
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	finished := !slices.ContainsFunc(experiments, func(e *testbed.Experiment) bool { return !e.Record.Finished })
+	if finished && slices.ContainsFunc(runs, func(s *reports.Summary) bool { return !s.Valid }) {
+		return errNotValid
+	}
+	return nil
 }

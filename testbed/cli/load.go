@@ -14,16 +14,20 @@ import (
 
 // loadScenario reads the file or built-in that arg names, and prints its warnings.
 func loadScenario(cmd *cobra.Command, arg string) (*scenario.Scenario, error) {
-	var s *scenario.Scenario
-	err := loadWithJob(cmd, func() (err error) {
+	s, err := readScenario(cmd, arg)
+	if err == nil {
+		printWarnings(cmd, s.Warnings)
+	}
+	return s, err
+}
+
+// readScenario is loadScenario for a run, whose warnings wait until its duration is known.
+func readScenario(cmd *cobra.Command, arg string) (s *scenario.Scenario, err error) {
+	err = loadWithJob(cmd, func() (err error) {
 		s, err = scenario.Load(arg)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	printWarnings(cmd, s.Warnings)
-	return s, nil
+	return s, err
 }
 
 // loadWithJob calls load, which reads a scenario. If that imports a jar whose

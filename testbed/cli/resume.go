@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -121,7 +119,7 @@ func resume(cmd *cobra.Command, dir string, flags runFlags) error {
 	}
 	page := filepath.Join(dir, sweepPage)
 	if len(pending) == 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s is finished, so there is nothing to resume; 'fogstorm report %s' shows it.\n", dir, shellWord(dir))
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s is finished, so there is nothing to resume; 'fogstorm report %s' shows it.\n", dir, reports.ShellQuote(dir))
 		if _, err := os.Stat(page); errors.Is(err, os.ErrNotExist) && folders[0] != dir { // it was killed while it cleaned up
 			var runs []*reports.Summary
 			for _, e := range all {
@@ -130,6 +128,9 @@ func resume(cmd *cobra.Command, dir string, flags runFlags) error {
 			return saveSweepPage(dir, runs)
 		}
 		return nil
+	}
+	if err := testbed.CheckDisk(dir, pending...); err != nil {
+		return badInput{err}
 	}
 	if folders[0] != dir { // it would be out of date, were this killed too
 		if err := os.RemoveAll(page); err != nil {
@@ -187,9 +188,13 @@ func finish(cmd *cobra.Command, all, pending []*testbed.Experiment, flags runFla
 	progress := newProgress(cmd.ErrOrStderr())
 	failure := flags.emulation()(cmd.Context(), progress, pending...)
 	progress.clear()
-	err := errors.Join(failure, showRuns(cmd, all, flags))
+	shown := showRuns(cmd, all, flags)
+	if failure != nil && errors.Is(shown, errNotValid) { // the failure decides the exit status
+		shown = nil
+	}
+	err := errors.Join(failure, shown)
 	if failure != nil && testbed.Unfinished(pending[len(pending)-1].Record.Dir) {
-		err = errors.Join(err, errors.New("To run the trials that are missing: fogstorm emulate --resume "+shellWord(flags.out)+flags.words()))
+		err = errors.Join(err, errors.New("To run the trials that are missing: fogstorm emulate --resume "+reports.ShellQuote(flags.out)+flags.words()))
 	}
 	return err
 }
@@ -200,14 +205,4 @@ func saveSweepPage(dir string, runs []*reports.Summary) error {
 		return err
 	}
 	return (&reports.Run{Dir: dir}).WriteFile(sweepPage, page.Bytes())
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// shellWord quotes a text if a shell would change it.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"fogstorm/reports"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
@@ -52,9 +53,9 @@ func (s *site) emulation() testbed.Emulation {
 func (s *site) words() string {
 	switch {
 	case s.attach != "":
-		return " --attach " + shellWord(string(s.attach))
+		return " --attach " + reports.ShellQuote(string(s.attach))
 	case s.nodes != nil:
-		return " --nodes " + shellWord(strings.Join(s.nodes, ","))
+		return " --nodes " + reports.ShellQuote(strings.Join(s.nodes, ","))
 	case s.swarm:
 		return " --swarm"
 	}

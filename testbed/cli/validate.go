@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"time"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +41,10 @@ func validateCommand() *cobra.Command {
 		Example: "  fogstorm validate plant.yaml --placement tuned --junit results.xml\n  fogstorm validate plant.yaml --placement my-plan.json --margins",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := loadScenario(cmd, args[0])
+			if err := voidJUnit(flags.junit, "the validation has not started"); err != nil {
+				return badInput{err}
+			}
+			s, err := readScenario(cmd, args[0])
 			if err != nil {
 				return err
 			}
@@ -58,7 +59,6 @@ func validateCommand() *cobra.Command {
 				return err
 			}
 			defer release()
-			fmt.Fprintf(cmd.ErrOrStderr(), "Measuring for %v: %d × %v\n", time.Duration(s.Run.Repeats)*s.Run.Duration, s.Run.Repeats, s.Run.Duration)
 			progress := newProgress(cmd.ErrOrStderr())
 			err = v.Run(cmd.Context(), progress, flags.margins)
 			progress.clear()
@@ -80,46 +80,43 @@ func (f *validateFlags) prepare(cmd *cobra.Command, s *scenario.Scenario, name s
 	case f.margins && changed("attach"):
 		return nil, errors.New("--attach cannot try the margins, as the stack's links and caps are fixed; leave out --margins")
 	}
-	s.Run.Placements, s.Run.Repeats = []string{f.placement}, validate.Repeats(s)
+	s.Run.Placements = []string{f.placement}
 	if err := errors.Join(f.apply(cmd, s), f.checkSite(cmd, s, "")); err != nil {
 		return nil, err
 	}
-	enough, tooLong := validate.Duration(s)
-	if !changed("duration") {
-		if s.Run.Duration = enough; tooLong != nil {
-			return nil, tooLong
-		}
-	}
-	v, err := validate.Prepare(cmd.Context(), s, f.out)
+	v, err := validate.Prepare(cmd.Context(), s, f.out, f.command(cmd, name), choice(cmd))
 	if err != nil {
 		return nil, err
 	}
+	if err := testbed.CheckDisk(f.out, v.Experiment); err != nil {
+		return nil, err
+	}
 	v.Use(f.emulation())
-	switch {
-	case s.Run.Repeats == 1:
-		printWarnings(cmd, []string{"one repeat gives no interval, so this run cannot pass"})
-	case tooLong != nil:
-		printWarnings(cmd, []string{tooLong.Error()})
-	case enough > s.Run.Duration:
-		printWarnings(cmd, []string{fmt.Sprintf("this run may have too few readings to pass; %v a trial would be enough", enough)})
+	announce(cmd, v.Experiment)
+	if v.Design.Repeats == 1 {
+		printWarnings(cmd, []string{"one repeat does not show how repeats differ, so this run cannot pass"})
 	}
 	// This tries the path, and sees to it that a run that is killed leaves no earlier pass there.
 	return v, f.writeJUnit(reports.Summarize(v.Record))
+}
+
+// command returns the one that starts such a run, without its repeats and duration.
+func (f *validateFlags) command(cmd *cobra.Command, scenario string) string {
+	if strings.HasPrefix(scenario, "-") {
+		scenario = "./" + scenario
+	}
+	command := "fogstorm validate " + reports.ShellQuote(scenario) + " --placement " + reports.ShellQuote(f.placement) + f.words()
+	if cmd.Flags().Changed("seed") {
+		command += fmt.Sprint(" --seed ", f.Seed)
+	}
+	return command
 }
 
 func (f *validateFlags) writeJUnit(s *reports.Summary) error {
 	if f.junit == "" {
 		return nil
 	}
-	var content bytes.Buffer
-	err := errors.Join(reports.WriteJUnit(&content, s), os.MkdirAll(filepath.Dir(f.junit), 0o755))
-	if err == nil {
-		err = os.WriteFile(f.junit, content.Bytes(), 0o644)
-	}
-	if err != nil {
-		return fmt.Errorf("--junit: %w; give the path of a file that can be written", err)
-	}
-	return nil
+	return saveJUnit(f.junit, func(w io.Writer) error { return reports.WriteJUnit(w, s) })
 }
 
 // conclude shows what was measured, and turns the verdict into an exit status unless the run itself failed.

@@ -25,7 +25,7 @@ func measured(repeats int, limit float64) *reports.Run {
 	}
 	samples := slices.Repeat([]reports.Sample{{Outcome: reports.Done, End: reports.Stamp{Clock: 30 * time.Millisecond}}}, 100)
 	for repeat := 1; repeat <= repeats; repeat++ {
-		r.Trials = append(r.Trials, reports.Trial{Placement: "plan", Repeat: repeat, Status: reports.OK, Samples: samples})
+		r.Trials = append(r.Trials, reports.Trial{Placement: "plan", Repeat: repeat, Status: reports.OK, Samples: reports.Samples{List: samples}})
 	}
 	return r
 }
@@ -73,10 +73,10 @@ func TestValidateFixesItsDesign(t *testing.T) {
 		seconds float64
 		warning string
 	}{
-		{"", 3, 14, ""},
+		{"", 3, 15, ""},
 		{"--repeats 10", 10, 5, ""},
-		{"--duration 3s", 3, 3, "14s a trial would be enough"},
-		{"--repeats 1", 1, 41, "cannot pass"},
+		{"--duration 3s", 3, 3, "--placement on:fog --repeats 3 --duration 15s"},
+		{"--repeats 1", 1, 43, "cannot pass"},
 	} {
 		var flags validateFlags
 		var stderr strings.Builder
@@ -92,7 +92,7 @@ func TestValidateFixesItsDesign(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r := v.Record; r.Repeats != c.repeats || r.Duration != c.seconds || !strings.Contains(stderr.String(), c.warning) || (c.warning == "") != (stderr.Len() == 0) {
+		if r := v.Record; r.Repeats != c.repeats || r.Duration != c.seconds || !strings.Contains(stderr.String(), c.warning) || (c.warning == "") == strings.Contains(stderr.String(), "warning") {
 			t.Errorf("%q gives %d × %v s and warns %q; want %d × %v s and %q", c.args, r.Repeats, r.Duration, &stderr, c.repeats, c.seconds, c.warning)
 		}
 	}

@@ -117,11 +117,11 @@ func (e *Export) doubts() (doubts []string) {
 		doubts = append(doubts, fmt.Sprintf("%s has no latency, as its status is %s: %s", p.Name, p.Status, p.Reason))
 	}
 	if s.Validation != nil {
-		for _, f := range s.Requirements {
+		for _, f := range s.Findings() {
 			if f.Verdict == reports.Fail {
-				doubts = append(doubts, fmt.Sprintf("%s failed its validation on %s: %s", p.Name, f.Name, f.Reason))
+				doubts = append(doubts, fmt.Sprintf("%s failed its validation on %s: %s", p.Name, f.Title(), f.Reason))
 			} else if f.Verdict != reports.Pass && s.Valid {
-				doubts = append(doubts, fmt.Sprintf("%s did not pass its validation on %s: %s", p.Name, f.Name, f.Reason))
+				doubts = append(doubts, fmt.Sprintf("%s did not pass its validation on %s: %s", p.Name, f.Title(), f.Reason))
 			}
 		}
 	}

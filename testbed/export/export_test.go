@@ -74,7 +74,7 @@ func measured(t *testing.T, plan model.Plan, jar []byte) *reports.Run {
 		trial := reports.Trial{Placement: "tuned", Repeat: repeat, Status: reports.OK, Plan: plan}
 		for n := range 50 {
 			end := reports.Stamp{Host: "host", Clock: time.Duration(18+repeat) * time.Millisecond}
-			trial.Samples = append(trial.Samples, reports.Sample{Source: "keys", Device: "gw", N: n, Outcome: reports.Done, Due: reports.Stamp{Host: "host"}, End: end})
+			trial.Samples.List = append(trial.Samples.List, reports.Sample{Source: "keys", Device: "gw", N: n, Outcome: reports.Done, Due: reports.Stamp{Host: "host"}, End: end})
 		}
 		must(t, r.AddTrial(trial))
 	}

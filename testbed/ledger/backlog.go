@@ -7,8 +7,8 @@ import (
 	"fogstorm/reports"
 )
 
-// A backlog counts as growing when the wait grows by this share of the time
-// that passes, which is a load of 1% over capacity, and by at least minGrowth.
+// One trial shows an overload when a wait grows by this share of the time that passes, which is a load
+// of 1% over capacity, and by at least minGrowth. Threads' loads and the test over the repeats find slighter ones.
 const (
 	minSlope  = 0.01
 	minGrowth = 50 * time.Millisecond
@@ -39,24 +39,47 @@ type quarters [4]struct {
 	tuples int
 }
 
-// waits sorts each wait into a quarter twice: by when it began, which sees slow
-// streams whose tuples get through only in the drain, and by when it ended,
-// which sees those whose later tuples never do.
-type waits struct {
-	from, length time.Duration
-	least        map[station]*[2]quarters
+// A backlog follows the waits at each station, and the readings that are overdue, through the quarters of the measuring.
+type backlog struct {
+	round Round
+	// Each wait is sorted into a quarter twice: by when it began, which sees slow streams whose tuples
+	// get through only in the drain, and by when it ended, which sees those whose later tuples never do.
+	least map[station]*[2]quarters
+
+	samples, unended int
+	overdue          [4]int // at the end of each quarter
 }
 
-func (w waits) add(s station, began, ended time.Duration) {
-	if w.least[s] == nil {
-		w.least[s] = &[2]quarters{}
+func newBacklog(r Round) backlog { return backlog{round: r, least: map[station]*[2]quarters{}} }
+
+func (b *backlog) wait(s station, began, ended time.Duration) {
+	waits := b.least[s]
+	if waits == nil {
+		waits = &[2]quarters{}
+		b.least[s] = waits
 	}
-	for i, at := range []time.Duration{began, ended} {
-		if at >= w.from && at < w.from+w.length {
-			q := &w.least[s][i][4*(at-w.from)/w.length]
-			if q.tuples++; q.tuples == 1 || ended-began < q.least {
-				q.least = ended - began
-			}
+	for i, at := range []time.Duration{began - b.round.from(), ended - b.round.from()} {
+		if at < 0 || at >= b.round.Duration {
+			continue
+		}
+		q := &waits[i][4*at/b.round.Duration]
+		if q.tuples == 0 || ended-began < q.least {
+			q.least = ended - began
+		}
+		q.tuples++
+	}
+}
+
+// add takes a sample, and whether all of its tuples were handled.
+func (b *backlog) add(s reports.Sample, ended bool) {
+	b.samples++
+	if !ended && s.Outcome == reports.Lost {
+		b.unended++
+	}
+	for quarter := range time.Duration(4) {
+		t := b.round.from() + b.round.Duration*(quarter+1)/4
+		if s.Due.Clock+b.round.Transit <= t && (s.Outcome == reports.Lost || s.End.Clock > t) {
+			b.overdue[quarter]++
 		}
 	}
 }
@@ -72,43 +95,38 @@ func (q quarters) growth() time.Duration {
 	return total
 }
 
-// Overload says what cannot keep up, or returns "" if no backlog grew through
-// the measuring. If too few tuples got through to tell where, or the backlog
-// wandered between the queues of a full device, it blames the device that the
-// caller found busiest.
-func (l *Ledger) Overload(busiest reports.DeviceLoad) string {
-	span := l.round.Duration * 3 / 4 // from the first quarter to the last
+// overload says where a backlog grew through the measuring, or returns "". A wait may also rise for
+// much of a cycle and then fall, so if the backlog cleared, this takes a whole cycle in each quarter.
+// A wait that grew by no more than chance is that of a queue which wanders.
+func (b *backlog) overload(busiest reports.DeviceLoad, chance time.Duration) string {
+	if b.unended == 0 && b.round.Duration < 4*b.round.Cycle {
+		return ""
+	}
+	span := b.round.Duration * 3 / 4 // from the first quarter to the last
 	var worst station
 	var most time.Duration
-	for s, q := range l.waits.least {
+	for s, q := range b.least {
 		if growth := max(q[0].growth(), q[1].growth()); growth > most {
 			worst, most = s, growth
 		}
 	}
-	if most > max(minGrowth, time.Duration(minSlope*float64(span))) {
+	if most > max(minGrowth, time.Duration(minSlope*float64(span))) && most > chance {
 		return fmt.Sprintf("%v: the wait there grew by %v in %v", worst, most.Round(time.Millisecond), span)
 	}
-	if (l.Open() > 0 && !l.round.Cut || busiest.Throttled > fullAbove) && l.backlogGrew() {
+	if (b.unended > 0 && !b.round.Cut || busiest.Throttled > fullAbove) && b.overdueGrew() {
 		return fmt.Sprintf("the job cannot keep up: its backlog grew throughout, and the busiest device was %s", busiest.Device)
 	}
 	return ""
 }
 
-// backlogGrew reports whether the readings that were overdue but not finished rose
-// in every quarter, to a tenth of them all.
-func (l *Ledger) backlogGrew() bool {
+// overdueGrew reports whether the readings that were overdue rose in every quarter, to a tenth of them all.
+func (b *backlog) overdueGrew() bool {
 	before := 0
-	for quarter := range time.Duration(4) {
-		t, backlog := l.waits.from+l.waits.length*(quarter+1)/4, 0
-		for _, s := range l.samples {
-			if s.Due.Clock+l.round.Transit <= t && (s.Outcome == reports.Lost || s.End.Clock > t) {
-				backlog++
-			}
-		}
-		if backlog <= before {
+	for _, overdue := range b.overdue {
+		if overdue <= before {
 			return false
 		}
-		before = backlog
+		before = overdue
 	}
-	return before*10 >= len(l.samples)
+	return before*10 >= b.samples
 }

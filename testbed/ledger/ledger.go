@@ -4,27 +4,23 @@
 package ledger
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
-	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/testbed/agent"
 )
 
-// A Ledger follows the readings of one round.
+// A Ledger follows the readings of one round. It holds only those that are under way, and hands each
+// sample to the round's Keep when it and those before it at its sensor have ended.
 type Ledger struct {
 	round   Round
-	samples []reports.Sample
-	first   []int                   // for each sensor and last for the ticks, the number of its first measured reading
-	offset  []int                   // and that reading's position in samples
-	own     map[agent.ReadingID]int // the position in samples of each reading that arose in a task
-	open    map[agent.ReadingID]*tree
-	closed  int
+	pending *pending
+	sinks   map[string][]int // that each operator reaches, by position; nil in a job with one sink
 	tuples  map[string]map[string]int
-	hops    map[[2]string]*reports.Hop // sums, not yet means
-	waits   waits
+	paths   paths
+	loads   loads
+	backlog backlog
 	output  *reports.Output
 	profile []agent.Note
 
@@ -32,55 +28,45 @@ type Ledger struct {
 	firstAhead map[string]time.Duration // settles which own readings are measured, so that all of one's spans fare alike
 }
 
-// New returns a ledger in which every reading is still lost.
+// New returns a ledger in which every reading is still lost. Close or Stop must follow.
 func New(r Round) *Ledger {
 	l := &Ledger{
-		round: r, own: map[agent.ReadingID]int{}, open: map[agent.ReadingID]*tree{}, tuples: map[string]map[string]int{}, hops: map[[2]string]*reports.Hop{},
-		waits: waits{from: r.Start.Clock + r.Settle, length: r.Duration, least: map[station]*[2]quarters{}},
+		round: r, sinks: sinksOf(r.Job), tuples: map[string]map[string]int{},
+		paths: newPaths(r), loads: newLoads(r), backlog: newBacklog(r),
 	}
-	var ticks Sensor
-	for _, due := range r.Ticks {
-		ticks.Readings = append(ticks.Readings, Reading{Due: due})
-	}
-	for i, sensor := range append(slices.Clone(r.Sensors), ticks) {
-		first, _ := slices.BinarySearchFunc(sensor.Readings, r.Settle, func(r Reading, t time.Duration) int { return cmp.Compare(r.Due, t) })
-		l.first, l.offset = append(l.first, first), append(l.offset, len(l.samples))
-		for n, reading := range sensor.Readings[first:] {
-			l.samples = append(l.samples, reports.Sample{
-				Source: sensor.Source, Device: sensor.Device, N: first + n, Outcome: reports.Lost, Injected: reading.Faults,
-				Due: reports.Stamp{Host: r.Start.Host, Clock: r.Start.Clock + reading.Due}, Window: i == len(r.Sensors),
-			})
-		}
-	}
+	l.pending = newPending(r, l.retire)
 	return l
 }
 
 // Add takes spans that a device reported. It ignores those of other rounds.
 func (l *Ledger) Add(device string, spans []agent.Span) {
 	for _, span := range spans {
-		id := span.Reading
-		if span = l.onOneClock(device, span); span.Flags&(agent.Ready|agent.Compiling) != 0 || !l.concerns(id) || l.round.inVain(device, span) {
+		id, span := span.Reading, l.onOneClock(device, span)
+		if span.Flags&(agent.Ready|agent.Compiling) != 0 || !l.concerns(id) || l.round.inVain(device, span) {
 			continue
 		}
 		switch {
 		case span.Parent != 0:
-			l.waits.add(station{device: device, from: l.round.Instances[span.Parent.Task()].Device}, span.Sent, span.Arrived)
+			l.backlog.wait(station{device: device, from: l.round.Instances[span.Parent.Task()].Device}, span.Sent, span.Arrived)
 		case span.Flags&agent.Tick != 0: // which waits for nothing
 		case id.IsOwn():
-			l.waits.add(station{device: device, from: device}, span.Sent, span.Arrived)
+			l.backlog.wait(station{device: device, from: device}, span.Sent, span.Arrived)
 		default:
-			l.waits.add(station{device: device, from: l.round.Sensors[id.Sensor()].Device}, span.Sent, span.Arrived)
+			l.backlog.wait(station{device: device, from: l.round.Sensors[id.Sensor()].Device}, span.Sent, span.Arrived)
 		}
-		l.waits.add(station{device: device, operator: l.operator(span.ID)}, span.Arrived, span.Started)
-		if sample := l.sample(id); sample != nil {
-			l.enter(sample, device, span)
+		l.backlog.wait(station{device: device, operator: l.round.operator(span.ID)}, span.Arrived, span.Started)
+		busy := l.loads.busy(span)
+		if e := l.entry(id); e != nil {
+			l.enter(e, device, span, busy)
 		}
 	}
+	l.pending.retire()
 }
 
 // SetClocks says how far each device's clock is ahead of the round's, for the spans that are added from now on.
 func (l *Ledger) SetClocks(ahead map[string]time.Duration) {
-	if l.ahead = ahead; l.firstAhead == nil {
+	l.ahead = ahead
+	if l.firstAhead == nil {
 		l.firstAhead = ahead
 	}
 }
@@ -98,27 +84,23 @@ func (l *Ledger) onOneClock(device string, s agent.Span) agent.Span {
 
 func (l *Ledger) concerns(id agent.ReadingID) bool { return id.IsOwn() || id.Round() == l.round.Number }
 
-// sample returns a reading's, or nil if it is not measured. It holds until the next call.
-func (l *Ledger) sample(id agent.ReadingID) *reports.Sample {
+// arose returns when an own reading did, and whether that was while the round measured.
+func (l *Ledger) arose(id agent.ReadingID) (at time.Duration, measured bool) {
+	from, ahead := l.round.from(), l.firstAhead[l.round.Instances[id.Task()].Device]
+	at = id.Time(from+ahead) - ahead
+	return at, from <= at && at < from+l.round.Duration
+}
+
+// entry returns a reading's, or nil if it is not measured or has been given up.
+func (l *Ledger) entry(id agent.ReadingID) *entry {
 	if !id.IsOwn() {
-		sensor := min(id.Sensor(), len(l.round.Sensors))
-		if n := id.N() - l.first[sensor]; n >= 0 {
-			return &l.samples[l.offset[sensor]+n]
-		}
+		return l.pending.ofSensor(id)
+	}
+	at, measured := l.arose(id)
+	if !measured {
 		return nil
 	}
-	if _, known := l.own[id]; !known {
-		origin, job := l.round.Instances[id.Task()], l.round.Job
-		at := id.Time(l.waits.from+l.firstAhead[origin.Device]) - l.firstAhead[origin.Device]
-		if at < l.waits.from || at >= l.waits.from+l.waits.length {
-			return nil
-		}
-		l.own[id], l.samples = len(l.samples), append(l.samples, reports.Sample{
-			Source: origin.Operator, Device: origin.Device, N: len(l.own), Outcome: reports.Lost,
-			Due: reports.Stamp{Host: l.round.Start.Host, Clock: at}, Window: !job.Operators[job.Index(origin.Operator)].IsSource(),
-		})
-	}
-	return &l.samples[l.own[id]]
+	return l.pending.ofTask(id, at)
 }
 
 // AddNotes takes what sinks emitted, and what tasks used for the measured readings. It ignores those of other rounds.
@@ -131,111 +113,123 @@ func (l *Ledger) AddNotes(notes []agent.Note) {
 				l.output = &reports.Output{}
 			}
 			l.output.Add(l.round.Instances[n.Task].Operator, n.Body)
-		case n.Kind == agent.Profile && l.sample(n.Reading) != nil:
+		case n.Kind == agent.Profile && l.measures(n.Reading):
 			l.profile = append(l.profile, n)
 		}
 	}
 }
 
+func (l *Ledger) measures(id agent.ReadingID) bool {
+	if !id.IsOwn() {
+		return id.N() >= l.pending.lane(id).firstMeasured
+	}
+	_, measured := l.arose(id)
+	return measured
+}
+
 // Profile returns the notes on what tasks used.
 func (l *Ledger) Profile() []agent.Note { return l.profile }
 
-func (l *Ledger) enter(sample *reports.Sample, device string, span agent.Span) {
-	if operator := l.operator(span.ID); operator != "" && span.Flags&agent.Tick == 0 {
+func (l *Ledger) enter(e *entry, device string, span agent.Span, busy time.Duration) {
+	if operator := l.round.operator(span.ID); operator != "" && span.Flags&agent.Tick == 0 {
 		if l.tuples[operator] == nil {
 			l.tuples[operator] = map[string]int{}
 		}
 		l.tuples[operator][device]++
 	}
 	if span.Parent == 0 {
-		sample.Checked, sample.Found = span.Flags&agent.Checked != 0, span.Flags.Findings()
-		sample.Due.Clock = span.Sent // which for an own reading may be before it arose
+		e.Checked, e.Found = span.Flags&agent.Checked != 0, span.Flags.Findings()
+		e.Due.Clock = span.Sent // which for an own reading may be before it arose
 	}
-	t := l.open[span.Reading]
-	if t == nil {
-		if t = newTree(1); span.Reading.IsTick() {
-			t = newTree(l.round.TickCopies)
+	if e.tree == nil {
+		sent := 1
+		if span.Reading.IsTick() {
+			sent = l.round.TickCopies
 		}
-		l.open[span.Reading] = t
+		e.tree = newTree(sent)
 	}
-	if t.add(span); !t.whole() {
+	e.tree.add(span, l.round.sink(span), busy)
+	if !e.tree.whole() {
 		return
 	}
-	delete(l.open, span.Reading)
-	l.closed++
-	if t.failed {
-		return // it stays lost, though nothing more is awaited
+	l.loads.add(e.Source, e.tree)
+	l.conclude(e, nil)
+	if e.Outcome == reports.Done {
+		l.paths.add(e.Sample, e.tree)
 	}
-	if l.conclude(sample, t.last); sample.Outcome == reports.Done {
-		l.addPath(t, t.last)
-	}
+	l.pending.end(e)
 }
 
-// conclude ends a sample with the last span of its tree.
-func (l *Ledger) conclude(sample *reports.Sample, last agent.Span) {
-	sample.Outcome, sample.End = reports.Filtered, reports.Stamp{Host: l.round.Start.Host, Clock: max(last.Ended, sample.Due.Clock)} // two clocks agree only so well
-	if last.Flags&agent.Result != 0 {
-		sample.Outcome = reports.Done
+// conclude gives a sample what its tree holds. The operators that are listed sent tuples that were never handled.
+func (l *Ledger) conclude(e *entry, unfinished []string) {
+	t := e.tree
+	for _, task := range t.failed {
+		unfinished = append(unfinished, l.round.Instances[task].Operator)
 	}
-}
-
-// addPath splits a reading's latency over the hops that led to its last result.
-func (l *Ledger) addPath(t *tree, span agent.Span) {
-	for left := span.Ended; ; left, span = span.Sent, t.spans[span.Parent] {
-		key := [2]string{l.operator(span.Parent), l.operator(span.ID)}
-		if l.hops[key] == nil {
-			l.hops[key] = &reports.Hop{From: key[0], To: key[1]}
-		}
-		hop := l.hops[key]
-		hop.Share++
-		hop.Link += model.Millis(span.Arrived - span.Sent)
-		hop.Queue += model.Millis(span.Started - span.Arrived)
-		hop.Operator += model.Millis(left - span.Started)
-		if span.Parent == 0 {
-			return
+	var lost []int
+	for _, operator := range unfinished {
+		lost = append(lost, l.sinks[operator]...)
+	}
+	slices.Sort(lost)
+	for _, sink := range slices.Compact(lost) {
+		e.Sinks = append(e.Sinks, reports.SinkEnd{Sink: sink, Lost: true})
+	}
+	for _, r := range t.results {
+		if l.sinks != nil && !slices.Contains(lost, r.sink) {
+			e.Sinks = append(e.Sinks, reports.SinkEnd{Sink: r.sink, End: max(r.Ended, e.Due.Clock)})
 		}
 	}
-}
-
-// operator returns "" for a sensor or a delivery.
-func (l *Ledger) operator(id agent.SpanID) string { return l.round.Instances[id.Task()].Operator }
-
-// Open returns how many measured readings are not yet wholly processed.
-func (l *Ledger) Open() int { return len(l.samples) - l.closed }
-
-// Samples returns the measured readings, sensor by sensor, then the ends of windows that were not empty, and then what arose in tasks.
-func (l *Ledger) Samples() []reports.Sample {
-	samples := slices.Clone(l.samples)
-	for id, t := range l.open {
-		if i := l.offset[len(l.round.Sensors)] + id.N() - l.first[len(l.round.Sensors)]; id.IsTick() && l.closedWithout(t, samples[i].Due.Clock) {
-			l.conclude(&samples[i], t.last)
-		}
+	if len(unfinished) > 0 {
+		return
 	}
-	return slices.DeleteFunc(samples, func(s reports.Sample) bool { return s.Window && s.Outcome == reports.Filtered })
+	e.Outcome = reports.Filtered
+	e.End = reports.Stamp{Host: l.round.Start.Host, Clock: max(t.last.Ended, e.Due.Clock)} // two clocks agree only so well
+	if t.last.Flags&agent.Result != 0 {
+		e.Outcome = reports.Done
+	}
 }
 
-// Output returns what the sinks emitted, or nil if that is not recorded.
-func (l *Ledger) Output() *reports.Output { return l.output }
+// retire hands a sample on, unless it is of a window that was empty. One that has not ended is lost at
+// each sink that a missing tuple could have reached.
+func (l *Ledger) retire(e *entry) {
+	switch {
+	case e.tree == nil: // it has ended, or nothing was seen of it
+	case e.Window && e.Source == "" && l.closedWithout(e.tree, e.Due.Clock):
+		l.conclude(e, nil)
+	default:
+		l.conclude(e, e.tree.unfinished(&l.round))
+	}
+	if e.Window && e.Outcome == reports.Filtered {
+		return
+	}
+	l.backlog.add(e.Sample, e.ended)
+	if l.round.Keep != nil {
+		l.round.Keep(e.Sample)
+	}
+}
 
-// Tuples returns how many tuples of the measured readings each operator handled on each device.
+// Open returns how many measured readings are known not to be wholly processed yet. It is zero only when all are.
+func (l *Ledger) Open() int { return l.pending.open() }
+
+// Close counts what is still under way as lost, and enters in a trial's record all that the ledger has found.
+func (l *Ledger) Close(t *reports.Trial) error {
+	err := l.pending.close()
+	t.Tuples, t.Output, t.Threads = l.tuples, l.output, l.loads.threads()
+	t.Hops, t.SlowPaths = l.paths.hops(), l.paths.slowest()
+	return err
+}
+
+// Stop lets go of the sensors, in a round whose samples are of no use. It may follow Close.
+func (l *Ledger) Stop() { l.pending.stop() }
+
+// Tuples returns how many tuples of the measured readings each operator has handled on each device.
 func (l *Ledger) Tuples() map[string]map[string]int { return l.tuples }
 
-// Hops returns where the mean latency went, in the order of the job.
-func (l *Ledger) Hops() []reports.Hop {
-	done := 0.0
-	for _, s := range l.samples {
-		if s.Outcome == reports.Done {
-			done++
-		}
+// Overload says what cannot keep up, or returns "". It follows Close. If too few tuples got through to tell where,
+// or the backlog wandered between the queues of a full device, it blames the device that the caller found busiest.
+func (l *Ledger) Overload(busiest reports.DeviceLoad) string {
+	if overload := l.loads.overload(); overload != "" {
+		return overload
 	}
-	hops := []reports.Hop{}
-	for _, h := range l.hops {
-		hops = append(hops, reports.Hop{From: h.From, To: h.To, Share: h.Share / done, Link: h.Link / done, Queue: h.Queue / done, Operator: h.Operator / done})
-	}
-	job := l.round.Job
-	slices.SortFunc(hops, func(a, b reports.Hop) int {
-		// As unsigned, the -1 of a delivery sorts last.
-		return cmp.Or(cmp.Compare(uint(job.Index(a.To)), uint(job.Index(b.To))), cmp.Compare(job.Index(a.From), job.Index(b.From)))
-	})
-	return hops
+	return l.backlog.overload(busiest, l.loads.wander())
 }

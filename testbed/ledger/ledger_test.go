@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/testbed/agent"
+	"fogstorm/workloads"
 )
 
 const ms = time.Millisecond
@@ -24,16 +26,38 @@ const (
 )
 
 func round(rate float64, duration time.Duration) Round {
-	sensor := Sensor{Source: "in", Device: "a"}
-	for n := 0.0; n < rate*duration.Seconds(); n++ {
-		sensor.Readings = append(sensor.Readings, Reading{Due: time.Duration(n / rate * float64(time.Second))})
-	}
+	sensor := Sensor{Source: "in", Device: "a", Readings: func(yield func(workloads.Reading, error) bool) {
+		for n := 0; rate > 0 && yield(workloads.Reading{N: n, Due: time.Duration(float64(n) / rate * float64(time.Second))}, nil); n++ {
+			continue
+		}
+	}}
 	return Round{
-		Job:       model.Job{Operators: []model.Operator{{Name: "in"}, {Name: "near"}, {Name: "far"}}},
+		Job:       model.Job{Operators: []model.Operator{{Name: "in", Rate: rate}, {Name: "near", Inputs: []string{"in"}}, {Name: "far", Inputs: []string{"in"}}}},
 		Sensors:   []Sensor{sensor},
 		Instances: map[int]Instance{spout: {"in", "a"}, near: {"near", "a"}, far: {"far", "b"}},
 		Duration:  duration,
 	}
+}
+
+// A book is a ledger with the record that it fills.
+type book struct {
+	*Ledger
+	trial *reports.Trial
+}
+
+func open(r Round) book {
+	b := book{trial: &reports.Trial{}}
+	r.Keep = b.trial.Samples.Add
+	b.Ledger = New(r)
+	return b
+}
+
+// closed returns the samples.
+func (b book) closed() []reports.Sample {
+	if err := b.Close(b.trial); err != nil {
+		panic(err)
+	}
+	return b.trial.Samples.List
 }
 
 func id(task, n int) agent.SpanID { return agent.SpanID(task<<40 + n + 1) }
@@ -52,21 +76,21 @@ var oneReading = []report{
 }
 
 func TestAReadingWhoseTupleABoltFailsIsLostAndNotAwaited(t *testing.T) {
-	l := New(round(1, time.Second))
+	l := open(round(1, time.Second))
 	for _, r := range oneReading {
 		if r.span.ID == id(near, 0) {
 			r.span.Flags |= agent.Failed
 		}
 		l.Add(r.device, []agent.Span{r.span})
 	}
-	if s := l.Samples()[0]; s.Outcome != reports.Lost || l.Open() != 0 || len(l.Hops()) != 0 {
-		t.Errorf("the reading is %s, with %d open and the hops %v", s.Outcome, l.Open(), l.Hops())
+	if awaited, s := l.Open(), l.closed()[0]; s.Outcome != reports.Lost || awaited != 0 || len(l.trial.Hops) != 0 {
+		t.Errorf("the reading is %s, with %d open and the hops %v", s.Outcome, l.Open(), l.trial.Hops)
 	}
 }
 
 func TestReadingIsDoneOnlyWithItsLastSpanWhateverTheClocks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		l := New(round(1, time.Second))
+		l := open(round(1, time.Second))
 		hours := rapid.Map(rapid.IntRange(-1000, 1000), func(n int) time.Duration { return time.Duration(n) * time.Hour })
 		ahead := map[string]time.Duration{"a": hours.Draw(t, "a's clock"), "b": hours.Draw(t, "b's clock")}
 		l.SetClocks(ahead)
@@ -76,12 +100,12 @@ func TestReadingIsDoneOnlyWithItsLastSpanWhateverTheClocks(t *testing.T) {
 				sender = ahead["b"]
 			}
 			r.span.Sent, r.span.Arrived, r.span.Started, r.span.Ended = r.span.Sent+sender, r.span.Arrived+own, r.span.Started+own, r.span.Ended+own
-			if s := l.Samples()[0]; l.Open() != 1 || s.Outcome != reports.Lost {
-				t.Fatalf("with spans still to come, the reading is %s", s.Outcome)
+			if l.Open() != 1 || l.trial.Samples.Len() > 0 {
+				t.Fatalf("with spans still to come, the reading has ended as %+v", l.trial.Samples.List)
 			}
 			l.Add(r.device, []agent.Span{r.span})
 		}
-		if s := l.Samples()[0]; l.Open() != 0 || s.Outcome != reports.Done || s.End.Since(s.Due) != 50*ms || !s.Checked {
+		if s := l.closed()[0]; l.Open() != 0 || s.Outcome != reports.Done || s.End.Since(s.Due) != 50*ms || !s.Checked {
 			t.Fatalf("sample = %+v, want done and checked after 50 ms", s)
 		}
 		want := []reports.Hop{
@@ -89,22 +113,22 @@ func TestReadingIsDoneOnlyWithItsLastSpanWhateverTheClocks(t *testing.T) {
 			{From: "in", To: "far", Share: 1, Link: 20, Queue: 4, Operator: 5},
 			{From: "far", Share: 1, Link: 15},
 		}
-		if got := l.Hops(); len(got) != 3 || [3]reports.Hop(got) != [3]reports.Hop(want) {
+		if got := l.trial.Hops; len(got) != 3 || [3]reports.Hop(got) != [3]reports.Hop(want) {
 			t.Fatalf("hops = %+v, want %+v", got, want)
 		}
 	})
 }
 
 func TestFilteredAndForeignReadings(t *testing.T) {
-	r := round(1, 3*time.Second)
+	r := round(1, 2*time.Second)
 	r.Settle = time.Second
-	l := New(r)
+	l := open(r)
 	l.Add("a", []agent.Span{
 		{Reading: agent.NewReadingID(0, 0, 0), ID: id(spout, 0), Flags: agent.Result}, // while settling
 		{Reading: agent.NewReadingID(0, 0, 1), ID: id(spout, 1)},
 		{Reading: agent.NewReadingID(5, 0, 2), ID: id(spout, 2), Flags: agent.Result}, // of a warm-up
 	})
-	if s := l.Samples(); len(s) != 2 || s[0].N != 1 || s[0].Outcome != reports.Filtered || s[1].Outcome != reports.Lost {
+	if s := l.closed(); len(s) != 2 || s[0].N != 1 || s[0].Outcome != reports.Filtered || s[1].Outcome != reports.Lost {
 		t.Errorf("samples = %+v, want reading 1 filtered and reading 2 lost", s)
 	}
 	if n := l.Tuples()["in"]["a"]; n != 1 {
@@ -115,7 +139,7 @@ func TestFilteredAndForeignReadings(t *testing.T) {
 func TestAWindowCountsFromItsEndUntilItsLastResult(t *testing.T) {
 	r := round(0, 3*time.Second)
 	r.Ticks, r.TickCopies = []time.Duration{1000 * ms, 2000 * ms}, 2
-	l := New(r)
+	l := open(r)
 	full, empty := agent.NewTickID(0, 0), agent.NewTickID(0, 1)
 	l.Add("a", []agent.Span{
 		{Reading: full, ID: id(spout, 0), Sent: 1000 * ms, Ended: 1001 * ms, Flags: agent.Tick}, // it waits for the other sensor's
@@ -129,7 +153,7 @@ func TestAWindowCountsFromItsEndUntilItsLastResult(t *testing.T) {
 		{Reading: full, ID: id(spout, 1), Sent: 1000 * ms, Ended: 1030 * ms, Children: 1, Flags: agent.Tick},
 		{Reading: full, ID: id(near, 0), Parent: id(spout, 1), Sent: 1030 * ms, Ended: 1042 * ms, Flags: agent.Tick | agent.Result},
 	})
-	if s := l.Samples(); len(s) != 1 || !s[0].Window || s[0].End.Since(s[0].Due) != 42*ms || len(l.Tuples()) > 0 {
+	if s := l.closed(); len(s) != 1 || !s[0].Window || s[0].End.Since(s[0].Due) != 42*ms || len(l.Tuples()) > 0 {
 		t.Errorf("samples = %+v and tuples = %v, want one window of 42 ms, and ticks not counted", s, l.Tuples())
 	}
 }
@@ -156,15 +180,19 @@ func TestOverload(t *testing.T) {
 	} {
 		r := round(cmp.Or(c.rate, 50), 10*time.Second)
 		r.Transit = c.link(0)
-		l := New(r)
-		for n := range r.Sensors[0].Readings {
-			due, reading := r.Sensors[0].Readings[n].Due, agent.NewReadingID(0, 0, n)
+		l := open(r)
+		for next := range r.Sensors[0].Readings {
+			n, due, reading := next.N, next.Due, agent.NewReadingID(0, 0, next.N)
+			if due >= r.Duration {
+				break
+			}
 			l.Add("a", []agent.Span{{Reading: reading, ID: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: due, Children: 1}})
 			arrived := due + c.link(due)
 			if started := arrived + c.queue(due); started < 20*time.Second {
 				l.Add("b", []agent.Span{{Reading: reading, ID: id(far, n), Parent: id(spout, n), Sent: due, Arrived: arrived, Started: started, Ended: started}})
 			}
 		}
+		l.closed()
 		if got := l.Overload(reports.DeviceLoad{Device: "b"}); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: Overload = %q, want %q", name, got, c.want)
 		}
@@ -173,14 +201,58 @@ func TestOverload(t *testing.T) {
 
 func TestABacklogThatWandersOnAFullDeviceIsAnOverload(t *testing.T) {
 	r := round(50, 10*time.Second)
-	l := New(r)
-	for n := range r.Sensors[0].Readings {
-		due, reading := r.Sensors[0].Readings[n].Due, agent.NewReadingID(0, 0, n)
+	r.Eventful = true // so that no thread's load is known
+	l := open(r)
+	for next := range r.Sensors[0].Readings {
+		n, due, reading := next.N, next.Due, agent.NewReadingID(0, 0, next.N)
+		if due >= r.Duration {
+			break
+		}
 		ended := due + due*7/10 // the time goes while the operator is paused, and not in its queue
 		l.Add("a", []agent.Span{{Reading: reading, ID: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: due, Children: 1}})
 		l.Add("b", []agent.Span{{Reading: reading, ID: id(far, n), Parent: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: ended}})
 	}
+	l.closed()
 	if got := l.Overload(reports.DeviceLoad{Device: "b", Throttled: 1}); l.Open() > 0 || !strings.Contains(got, "busiest device was b") {
 		t.Errorf("with %d readings open, the overload is %q", l.Open(), got)
+	}
+}
+
+func TestEachSinkHasItsOwnEnd(t *testing.T) {
+	for name, c := range map[string]struct {
+		spans []report
+		want  []reports.SinkEnd
+	}{
+		"both":                    {oneReading, []reports.SinkEnd{{Sink: 1, End: 90 * ms}, {Sink: 2, End: 50 * ms}}},
+		"the delivery is lost":    {oneReading[:3], []reports.SinkEnd{{Sink: 2, Lost: true}, {Sink: 1, End: 90 * ms}}},
+		"a spout's tuple is lost": {oneReading[:2], []reports.SinkEnd{{Sink: 1, Lost: true}, {Sink: 2, Lost: true}}},
+	} {
+		l := open(round(1, time.Second))
+		for _, r := range c.spans {
+			if r.span.ID == id(near, 0) {
+				r.span.Flags |= agent.Result
+			}
+			l.Add(r.device, []agent.Span{r.span})
+		}
+		if got := l.closed()[0].Sinks; !slices.Equal(got, c.want) {
+			t.Errorf("%s: the sinks have %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestALedgerHoldsABoundedNumberOfReadings(t *testing.T) {
+	const readings = 2 * mostPending
+	r, outcomes := round(readings/1000, 1000*time.Second), map[reports.Outcome]int{}
+	r.Keep = func(s reports.Sample) { outcomes[s.Outcome]++ }
+	l, most := New(r), 0
+	if l.pending.held > 0 {
+		t.Errorf("it starts with %d readings", l.pending.held)
+	}
+	for n := 1; n < readings; n++ { // the first is never seen
+		l.Add("a", []agent.Span{{Reading: agent.NewReadingID(0, 0, n), ID: id(spout, n), Flags: agent.Result}})
+		most = max(most, l.pending.held)
+	}
+	if most > mostPending || l.pending.held > 0 || outcomes[reports.Lost] != 1 || outcomes[reports.Done] != readings-1 {
+		t.Errorf("it held up to %d readings and at last %d, and handed on %v", most, l.pending.held, outcomes)
 	}
 }

@@ -1,16 +1,27 @@
 package ledger
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"time"
 
 	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/testbed/agent"
+	"fogstorm/workloads"
 )
 
 // An Instance is one Storm task.
 type Instance struct{ Operator, Device string }
+
+// name takes what to call the zero Instance.
+func (in Instance) name(none string) string {
+	if in == (Instance{}) {
+		return none
+	}
+	return in.Operator + " on " + in.Device
+}
 
 // A Round is one feeding of a job. The readings and ticks due from Start+Settle
 // on are measured, and none is due later than Duration after that.
@@ -24,8 +35,15 @@ type Round struct {
 	Duration  time.Duration
 	Transit   time.Duration // the most that the links' delays can add up to
 
-	Outages map[string][]Outage // by device
-	Cut     bool                // an event cuts a link, so readings may be lost with no overload
+	Keep func(reports.Sample) // takes each sample, unless it is nil
+
+	// Cycle is the longest time in which anything repeats, and JobCycle the longest of the windows and recordings.
+	// Over a shorter time, a job that keeps up may look as if it did not.
+	Cycle, JobCycle time.Duration
+
+	Eventful bool
+	Outages  map[string][]Outage // by device
+	Cut      bool                // an event cuts a link, so readings may be lost with no overload
 	// Apart reports whether an event keeps one device from reaching another, at a time from the start
 	// of measuring. It is nil without failover, as windows then wait for every device.
 	Apart func(from, to string, at time.Duration) bool
@@ -37,13 +55,7 @@ type Round struct {
 // A Sensor is what one source sends from one device.
 type Sensor struct {
 	Source, Device string
-	Readings       []Reading // by number
-}
-
-// A Reading is what is known of one before it is sent.
-type Reading struct {
-	Due    time.Duration // from Start
-	Faults model.Fault
+	Readings       iter.Seq2[workloads.Reading, error] // from number 0; it may go on beyond the round
 }
 
 // An Outage is a time in which a device is off, from the start of measuring.
@@ -51,7 +63,39 @@ type Outage struct{ From, Until time.Duration }
 
 // inVain reports whether a span ended a reading's path on a device that was off. Its
 // worker runs on for a moment, behind links that are cut, so nothing else that it does counts.
-func (r Round) inVain(device string, span agent.Span) bool {
-	at := span.Ended - r.Start.Clock - r.Settle
+func (r *Round) inVain(device string, span agent.Span) bool {
+	at := span.Ended - r.from()
 	return span.Children == 0 && slices.ContainsFunc(r.Outages[device], func(o Outage) bool { return o.From <= at && at < o.Until })
+}
+
+// from returns when measuring starts.
+func (r *Round) from() time.Duration { return r.Start.Clock + r.Settle }
+
+// operator returns "" for a sensor or a delivery.
+func (r *Round) operator(id agent.SpanID) string { return r.Instances[id.Task()].Operator }
+
+// sink returns the position of the operator whose result a span is, or -1 if it is none.
+func (r *Round) sink(s agent.Span) int {
+	if s.Flags&agent.Result == 0 {
+		return -1
+	}
+	return r.Job.Index(r.operator(cmp.Or(s.ID, s.Parent))) // a delivery has no id
+}
+
+// sinksOf returns the positions of the sinks that each operator reaches; "" stands for the sensors. It is nil if there is one sink.
+func sinksOf(job model.Job) map[string][]int {
+	sinks := map[string][]int{}
+	for i, o := range slices.Backward(job.Operators) {
+		if job.IsSink(o.Name) {
+			sinks[o.Name] = []int{i}
+			sinks[""] = append(sinks[""], i)
+		}
+		for _, input := range o.Inputs {
+			sinks[input] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(sinks[input], sinks[o.Name]))))
+		}
+	}
+	if len(sinks[""]) < 2 {
+		return nil
+	}
+	return sinks
 }

@@ -1,6 +1,11 @@
 package ledger
 
-import "fogstorm/testbed/agent"
+import (
+	"slices"
+	"time"
+
+	"fogstorm/testbed/agent"
+)
 
 // A tree holds the spans of one reading seen so far.
 type tree struct {
@@ -10,19 +15,40 @@ type tree struct {
 	owed map[agent.SpanID]int
 	last agent.Span // of the last result or, while there is none, the last span
 
-	failed bool // a bolt failed one of its tuples
+	results []result // the last at each sink
+	work    []work   // one for each task
+	failed  []int    // the tasks that failed one of its tuples
+}
+
+// A result is a span with which one left the job.
+type result struct {
+	sink int // position among the job's operators
+	agent.Span
+}
+
+// Work is how long a reading's tuples have kept a task's thread busy.
+type work struct {
+	task int
+	busy time.Duration
 }
 
 func newTree(sent int) *tree {
 	return &tree{spans: map[agent.SpanID]agent.Span{}, owed: map[agent.SpanID]int{0: sent}}
 }
 
-func (t *tree) add(s agent.Span) {
+// add takes a span, the sink whose result it is or else -1, and how long it kept its thread busy.
+func (t *tree) add(s agent.Span, sink int, busy time.Duration) {
 	t.owe(s.Parent, -1)
-	t.failed = t.failed || s.Flags&agent.Failed != 0
+	if s.Flags&agent.Failed != 0 {
+		t.failed = append(t.failed, s.ID.Task())
+	}
 	if s.ID != 0 {
 		t.spans[s.ID] = s
 		t.owe(s.ID, int(s.Children))
+		t.addWork(s.ID.Task(), busy)
+	}
+	if sink >= 0 {
+		t.addResult(result{sink, s})
 	}
 	isResult, hasResult := s.Flags&agent.Result != 0, t.last.Flags&agent.Result != 0
 	if isResult && !hasResult || isResult == hasResult && s.Ended > t.last.Ended {
@@ -30,11 +56,37 @@ func (t *tree) add(s agent.Span) {
 	}
 }
 
+func (t *tree) addWork(task int, busy time.Duration) {
+	if i := slices.IndexFunc(t.work, func(w work) bool { return w.task == task }); i >= 0 {
+		t.work[i].busy += busy
+	} else {
+		t.work = append(t.work, work{task, busy})
+	}
+}
+
+func (t *tree) addResult(r result) {
+	i, found := slices.BinarySearchFunc(t.results, r, func(a, b result) int { return a.sink - b.sink })
+	if !found {
+		t.results = slices.Insert(t.results, i, r)
+	} else if r.Ended > t.results[i].Ended {
+		t.results[i] = r
+	}
+}
+
 func (t *tree) owe(id agent.SpanID, children int) {
-	if t.owed[id] += children; t.owed[id] == 0 {
+	t.owed[id] += children
+	if t.owed[id] == 0 {
 		delete(t.owed, id)
 	}
 }
 
 // whole reports whether every tuple that the reading caused has been handled.
 func (t *tree) whole() bool { return len(t.owed) == 0 }
+
+// unfinished returns the operators with a span that is missing, or that sent a tuple whose span is. The sensor is "".
+func (t *tree) unfinished(r *Round) (operators []string) {
+	for id := range t.owed {
+		operators = append(operators, r.operator(id))
+	}
+	return operators
+}

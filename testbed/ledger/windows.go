@@ -12,18 +12,18 @@ import (
 // copies of it that could not arrive. One that lost its state with a device is not such.
 func (l *Ledger) closedWithout(t *tree, due time.Duration) bool {
 	r := l.round
-	if r.Apart == nil || t.failed || l.lostState(due-l.waits.from) {
+	if r.Apart == nil || len(t.failed) > 0 || l.lostState(due-r.from()) {
 		return false
 	}
 	ticked := r.Job.Ticks()
 	for id, owed := range t.owed {
 		if id == 0 {
-			owed -= l.mutedSensors(ticked, due-l.waits.from)
+			owed -= l.mutedSensors(ticked, due-r.from())
 		} else if span := t.spans[id]; span.Flags&agent.Tick != 0 {
 			from := r.Instances[id.Task()]
 			for _, to := range r.Instances {
 				reads := slices.Contains(r.Job.Operators[r.Job.Index(to.Operator)].Inputs, from.Operator)
-				if reads && len(ticked[to.Operator]) > 0 && r.Apart(from.Device, to.Device, span.Ended-l.waits.from) {
+				if reads && len(ticked[to.Operator]) > 0 && r.Apart(from.Device, to.Device, span.Ended-r.from()) {
 					owed--
 				}
 			}

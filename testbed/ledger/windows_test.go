@@ -20,7 +20,7 @@ func TestWindowsCloseWithoutAStoppedDevice(t *testing.T) {
 		if failover {
 			r.Apart = func(from, to string, at time.Duration) bool { return at >= stop && (from == "b" || to == "b") }
 		}
-		l := New(r)
+		l := open(r)
 		l.Add("b", []agent.Span{{Reading: agent.NewReadingID(0, 0, 1), ID: id(far, 0), Parent: id(spout, 9), Ended: time.Second}})
 		for n, due := range r.Ticks {
 			tick := agent.NewTickID(0, n)
@@ -29,7 +29,7 @@ func TestWindowsCloseWithoutAStoppedDevice(t *testing.T) {
 				{Reading: tick, ID: id(near, n), Parent: id(spout, n), Ended: due + 5*ms, Flags: agent.Tick | agent.Result},
 			})
 		}
-		for _, s := range l.Samples() {
+		for _, s := range l.closed() {
 			if s.Window {
 				got = append(got, s.Outcome)
 			}
@@ -50,12 +50,12 @@ func TestWindowsCloseWithoutAStoppedDevice(t *testing.T) {
 
 func TestAReadingIsDueOnItsOriginsClock(t *testing.T) {
 	const ahead = 72 * time.Hour
-	l := New(round(0, time.Second))
+	l := open(round(0, time.Second))
 	l.SetClocks(map[string]time.Duration{"b": ahead})
 	// A thread of the bolt on b emits at 300 ms, anchored to a tuple that was due at the spout at 100 ms.
 	own := -agent.ReadingID(far<<40 | (ahead + 300*ms).Microseconds())
 	l.Add("b", []agent.Span{{Reading: own, ID: id(far, 0), Sent: 100 * ms, Ended: ahead + 300*ms, Flags: agent.Tick | agent.Result | spout<<17}})
-	if s := l.Samples(); len(s) != 1 || s[0].End.Since(s[0].Due) != 200*ms {
+	if s := l.closed(); len(s) != 1 || s[0].End.Since(s[0].Due) != 200*ms {
 		t.Errorf("samples = %+v, want one of 200 ms", s)
 	}
 }

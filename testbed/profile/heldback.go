@@ -46,7 +46,7 @@ func (t Trial) heldBack(spout model.Operator, rate float64, sums map[string]*tal
 // inFlight returns the mean number of a source's readings that were under way, by Little's law.
 func (t Trial) inFlight(source string) float64 {
 	var sum time.Duration
-	for _, s := range t.Record.Samples {
+	for s := range t.Record.Samples.All() {
 		if s.Source == source && s.Outcome != reports.Lost {
 			sum += s.End.Clock - s.Due.Clock
 		}
@@ -57,7 +57,7 @@ func (t Trial) inFlight(source string) float64 {
 // flowed returns the time from the first of a source's readings to the last. It takes their ends, as with since they may be due long before.
 func (t Trial) flowed(source string) time.Duration {
 	var ends []time.Duration
-	for _, s := range t.Record.Samples {
+	for s := range t.Record.Samples.All() {
 		if s.Source == source && s.Outcome != reports.Lost {
 			ends = append(ends, s.End.Clock)
 		}
@@ -70,7 +70,7 @@ func (t Trial) flowed(source string) time.Duration {
 
 // lost counts the unfinished readings of a source, or with "" of all.
 func (t Trial) lost(source string) (n int) {
-	for _, s := range t.Record.Samples {
+	for s := range t.Record.Samples.All() {
 		if s.Outcome == reports.Lost && (source == "" || s.Source == source) {
 			n++
 		}

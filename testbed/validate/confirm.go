@@ -52,7 +52,7 @@ func (v *Validation) confirm(ctx context.Context, progress testbed.Progress, b *
 		if e.Record.Started.IsZero() {
 			trials[i].Folder, trials[i].Reason = "", fmt.Sprintf("it did not start: %v", err)
 		} else {
-			b.judgeTrial(trials[i], reports.Summarize(e.Record), v.Record.Gate.Requirements)
+			b.judgeTrial(trials[i], reports.Summarize(e.Record), v.Record.Gate)
 		}
 	}
 	if errors.Is(err, testbed.ErrInterrupted) {
@@ -89,10 +89,14 @@ func (v *Validation) prepareTrial(ctx context.Context, b *baseline, k knob, m *r
 	}
 	folder := filepath.Join(marginsDir, k.name)
 	e, err := testbed.Prepare(ctx, s, fmt.Sprintf("%s %g×", k.name, factor), filepath.Join(v.Record.Dir, folder))
-	if err == nil {
-		m.Trial.Factor, m.Trial.Folder = reports.Figure(factor), folder
+	if err != nil {
+		return nil, err
 	}
-	return e, err
+	m.Trial.Factor, m.Trial.Folder = reports.Figure(factor), folder
+	if draws, measured := e.Record.Placements[0].Draws, v.Record.Placements[0].Draws; draws != nil && measured != nil {
+		draws.Picks = measured.Picks
+	}
+	return e, nil
 }
 
 // holdDraws fixes what would otherwise follow the rate and the caps: the number
@@ -118,26 +122,26 @@ func (b *baseline) holdDraws(s *scenario.Scenario) {
 }
 
 // judgeTrial holds a margin's trial to the requirements, as the run itself was.
-func (b *baseline) judgeTrial(trial *reports.MarginTrial, summary *reports.Summary, requirements []reports.Requirement) {
+func (b *baseline) judgeTrial(trial *reports.MarginTrial, summary *reports.Summary, gate *reports.Gate) {
 	for i := range summary.Placements {
 		summary.Placements[i].Draws = nil // a margin is of the draws that were measured, and no others
 	}
-	judged := summary.Judge(requirements)
-	trial.Requirements = judged.Requirements
+	judged := summary.Judge(gate)
+	trial.Requirements = judged.Findings()
 	trial.Status = map[reports.Ruling]reports.Confirmation{
 		reports.Pass: reports.Confirmed, reports.Fail: reports.NotConfirmed, reports.CannotTell: reports.Undecided,
 	}[judged.Verdict]
 
 	var reasons []string
-	for _, f := range judged.Requirements {
+	for _, f := range judged.Findings() {
 		switch {
 		case f.Verdict != judged.Verdict:
 		case !summary.Valid || summary.Placements[0].Status != reports.OK: // the same for all
 			reasons = []string{f.Reason}
 		case f.Verdict == reports.Pass:
-			reasons = append(reasons, f.Name+" "+f.Figures())
+			reasons = append(reasons, f.Title()+" "+f.Figures())
 		default:
-			reasons = append(reasons, f.Name+": "+f.Reason)
+			reasons = append(reasons, f.Title()+": "+f.Reason)
 		}
 	}
 	if b.drawn && slices.ContainsFunc(summary.Run.Trials, b.drewOtherwise) {

@@ -1,14 +1,18 @@
 package validate
 
 import (
+	"fmt"
 	"math"
+	"strings"
 	"testing"
-	"time"
 
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
 )
 
-func parse(t *testing.T, text string) *scenario.Scenario {
+var mayAll = design.Choice{Repeats: true, Duration: true}
+
+func parse(t testing.TB, text string) *scenario.Scenario {
 	t.Helper()
 	s, err := scenario.Parse("s.yaml", []byte(text))
 	if err != nil {
@@ -34,42 +38,44 @@ operators:
 }
 
 func TestDesign(t *testing.T) {
+	const out = "{name: out, inputs: [in]}"
+	const filter = "{name: out, inputs: [in], selectivity: 0.1}"
+	const means = "{name: means, inputs: [in], kind: aggregate, key: sensor, window: %s}"
 	for _, c := range []struct {
-		selectivity, rest string
-		repeats, seconds  int
+		bolts, rest string
+		repeats     int
+		seconds     float64
+		says        string
 	}{
-		{"1", "require: {p50: 1s}", 3, 10},
-		{"1", "require: {p99: 1s}", 3, 14},    // 2000 ÷ 3 ÷ 50
-		{"0.1", "require: {p99: 1s}", 3, 145}, // ten times that, and 8% to spare
-		{"0.1", "require: {lost: 0%}", 3, 10},
-		{"0.1", "require: {lost: 0.01%}", 3, 246}, // 36,887 readings, with a result or not
-		{"1", "require: {p99: 1s}\nrun: {repeats: 1, duration: 2s}", 3, 14},
-		{"1", "require: {p99: 1s}\nrun: {repeats: 10, duration: 2s}", 10, 5},
-		{"0.000001", "require: {p99: 1s}", 3, 0}, // no duration would do
-		{"1", "require: {lost: 0.0000001%}", 3, 0},
+		{out, "require: {p50: 1s}", 3, 10, ""},
+		{out, "require: {p99: 1s}", 3, 15, "2000 samples"}, // 2000 and 134 to spare ÷ 3 ÷ 50
+		{out, "require: {p99.9: 1s}", 3, 137, "20000 samples"},
+		{filter, "require: {p99: 1s}", 3, 143, ""},
+		{filter, "require: {lost: 0%}", 3, 10, ""},
+		{filter, "require: {lost: 0.01%}", 3, 250, ""}, // 36,887 readings, with a result or not
+		{out, "require: {p99: 1s}\nrun: {repeats: 1, duration: 2s}", 3, 15, ""},
+		{out, "require: {p99: 1s}\nrun: {repeats: 10, duration: 2s}", 10, 5, ""},
+		{out + ", {name: rare, inputs: [in], selectivity: 0.02}", "require: {p99: 1s}", 3, 211, "p99 of in → rare (560 samples)"},
+		{out + ", {name: rare, inputs: [in], selectivity: 0.002}", "require: {p99: 1s}", 3, 15, "that takes 105 min: run --repeats 3 --duration 35m4s"},
+		{fmt.Sprintf(means, "500ms"), "require: {p50: 1s}", 3, 22, ""}, // 100 windows and 30 to spare ÷ 3 ÷ 2 a second
+		{fmt.Sprintf(means, "25s"), "require: {lost: 0%}", 3, 25, "whole cycles of the windows of means"},
+		{fmt.Sprintf(means, "600s"), "require: {lost: 0%}", 3, 200, "10 min cycle"}, // the trials share it
+		{out, "require: {p99: 1s}\nevents: [{after: 2s, rate: {source: in, rate: 60/s}}]\nrun: {duration: 7s}", 7, 7, ""},
+		{"{name: out, inputs: [in], selectivity: 0.000001}", "require: {p99: 1s}", 0, 0, ""}, // no duration would do
+		{out, "require: {lost: 0.0000001%}", 0, 0, ""},
 	} {
-		s := parse(t, "devices: [{name: a, cpu: 1, memory: 1GiB}]\n"+
-			"operators: [{name: in, at: a, rate: 50/s}, {name: out, inputs: [in], selectivity: "+c.selectivity+"}]\n"+c.rest)
-		s.Run.Repeats = Repeats(s)
-		if got, err := Duration(s); (err != nil) != (c.seconds == 0) || s.Run.Repeats != c.repeats || got != time.Duration(c.seconds)*time.Second {
-			t.Errorf("selectivity %s, %q: %d × %v, want %d × %ds", c.selectivity, c.rest, s.Run.Repeats, got, c.repeats, c.seconds)
+		s := parse(t, "devices: [{name: a, cpu: 1, memory: 1GiB}]\noperators: [{name: in, at: a, rate: 50/s}, "+c.bolts+"]\n"+c.rest)
+		s.Run.Placements = []string{"on:a"}
+		v, err := Prepare(t.Context(), s, t.TempDir(), "run", mayAll)
+		if err != nil || c.repeats == 0 {
+			if err == nil || c.repeats > 0 {
+				t.Errorf("%s, %q: %v", c.bolts, c.rest, err)
+			}
+			continue
 		}
-	}
-}
-
-func TestDesignCountsTimedWindows(t *testing.T) {
-	for require, want := range map[string]time.Duration{
-		"{p50: 1s}":  24 * time.Second, // 100 windows and 40 to spare ÷ 3 ÷ 2 a second
-		"{lost: 0%}": 10 * time.Second,
-	} {
-		s := parse(t, `
-devices: [{name: a, cpu: 1, memory: 1GiB}]
-operators:
-  - {name: in, at: a, rate: 50/s}
-  - {name: means, inputs: [in], kind: aggregate, key: sensor, window: 500ms}
-require: `+require)
-		if got, err := Duration(s); err != nil || got != want {
-			t.Errorf("%s: trials of %v (%v), want %v", require, got, err, want)
+		d := v.Design
+		if d.Repeats != c.repeats || d.Duration.Seconds() != c.seconds || !strings.Contains(d.Reason+d.Shortfall, c.says) || v.Scenario().Run.Duration != d.Duration {
+			t.Errorf("%s, %q: %+v, want %d × %g s and %q", c.bolts, c.rest, d, c.repeats, c.seconds, c.says)
 		}
 	}
 }

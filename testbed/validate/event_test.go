@@ -3,26 +3,10 @@ package validate
 import (
 	"strings"
 	"testing"
-	"time"
 
-	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/testbed/scenario"
 )
-
-func TestEventsGetMoreRepeatsAndNoLongerTrials(t *testing.T) {
-	s := &scenario.Scenario{
-		Job:     model.Job{Operators: []model.Operator{{Name: "in", Rate: 10, Selectivity: 1}}},
-		Require: model.Requirements{P99: new(time.Second), Recovery: new(5 * time.Second)},
-		Run:     scenario.Run{Repeats: 1, Duration: 30 * time.Second}, Events: make([]model.Event, 1),
-	}
-	if got := Repeats(s); got != 7 {
-		t.Errorf("Repeats = %d, want 7, for 2,000 readings at 300 a trial", got)
-	}
-	if got, err := Duration(s); err != nil || got != s.Run.Duration {
-		t.Errorf("Duration = %v, %v; want the scenario's", got, err)
-	}
-}
 
 func TestNoMarginsWithEventsOrForAdaptive(t *testing.T) {
 	for why, change := range map[string]func(*reports.Run){

@@ -49,14 +49,14 @@ type layout struct {
 
 // An anchor ties the prediction of one required latency to its measurement, in ms.
 type anchor struct {
-	reports.Requirement
+	reports.Finding
 	predicted, measured float64
 	top                 float64 // of the measurement's interval
 }
 
 func (v *Validation) baseline(summary *reports.Summary) (*baseline, error) {
 	result := summary.Placements[0]
-	b := &baseline{scenario: v.scenario, predict: v.predict, drawn: result.Drawn}
+	b := &baseline{scenario: v.Scenario(), predict: v.predict, drawn: result.Drawn}
 	for _, t := range result.Trials {
 		if t.Status != reports.OK || !b.drawn && len(b.layouts) > 0 {
 			continue
@@ -68,13 +68,13 @@ func (v *Validation) baseline(summary *reports.Summary) (*baseline, error) {
 			return nil, fmt.Errorf("the placement kept up, but the predictor has it that %s; it is likely close to that limit", p.Saturated[0])
 		}
 		l := layout{trial: t.Trial}
-		for _, f := range summary.Requirements {
-			if !f.OnLatency() {
+		for _, f := range summary.Findings() {
+			if !f.OnLatency() || f.Interval == nil || f.Flow == (reports.Flow{}) && len(summary.Run.Gate.Sinks) > 0 { // then its flows stand for it
 				continue
 			}
-			a := anchor{f.Requirement, pick(f.Requirement, p.P50, p.P99), float64(f.Measured), float64(f.Interval[1])}
+			a := anchor{f, pick(f, p), float64(f.Measured), float64(f.Interval[1])}
 			if b.drawn {
-				a.measured = float64(pick(f.Requirement, t.P50, t.P99))
+				a.measured = float64(t.Quantile(summary.Run, f.Flow, f.Share()))
 			}
 			if !(a.predicted > 0 && a.measured > 0) {
 				return nil, errors.New("too few readings give a result to predict their latency")
@@ -86,11 +86,20 @@ func (v *Validation) baseline(summary *reports.Summary) (*baseline, error) {
 	return b, nil
 }
 
-func pick[T any](q reports.Requirement, p50, p99 T) T {
-	if q.Name == reports.RequireP50 {
-		return p50
+// pick returns the prediction of a finding's figure.
+func pick(f reports.Finding, p planner.Prediction) float64 {
+	for _, flow := range p.Flows {
+		if flow.Source == f.Source && flow.Sink == f.Sink {
+			return flow.Percentile(f.Share())
+		}
 	}
-	return p99
+	switch f.Name {
+	case reports.RequireP50:
+		return p.P50
+	case reports.RequireP99:
+		return p.P99
+	}
+	return p.Percentile(f.Share())
 }
 
 // devices returns those that run some of the job. The others' CPU does not matter.
@@ -118,7 +127,7 @@ func (b *baseline) disagreements() (notes []string) {
 		}
 		if worst.miss() > disagreement {
 			notes = append(notes, fmt.Sprintf("The margins are rough: with nothing changed, the predictor gives a %s of %.1f ms where %.1f ms was measured.",
-				worst.Name, worst.predicted, worst.measured))
+				worst.Title(), worst.predicted, worst.measured))
 		}
 	}
 	return notes
@@ -129,7 +138,7 @@ func (a anchor) miss() float64 { return math.Abs(a.predicted/a.measured - 1) }
 // expect moves a figure as the prediction has moved: by the same amount or the
 // same factor, whichever is worse, since it is not known which kind the predictor's error is.
 func (a anchor) expect(from float64, p planner.Prediction) float64 {
-	now := pick(a.Requirement, p.P50, p.P99)
+	now := pick(a.Finding, p)
 	return max(from+(now-a.predicted), from*(now/a.predicted))
 }
 
@@ -156,7 +165,7 @@ func (b *baseline) try(k knob, factor int, from func(anchor) float64) (*stop, er
 		}
 		for _, a := range l.anchors {
 			if used := a.expect(from(a), p) / a.Limit; used > most {
-				worst, most = &stop{a.Name, fmt.Sprintf("%s exceeds %.10g ms", a.Name, a.Limit)}, used
+				worst, most = &stop{a.Name, fmt.Sprintf("%s exceeds %.10g ms", a.Title(), a.Limit)}, used
 			}
 		}
 	}

@@ -15,9 +15,6 @@ func TestAnOwnSpoutSetsItsOwnPace(t *testing.T) {
 		Job:     model.Job{Operators: []model.Operator{{Name: "in", Own: true, Rate: 10, Selectivity: 1}}},
 		Require: model.Requirements{P99: new(time.Second)}, Run: scenario.Run{Repeats: 4},
 	}
-	if got, err := Duration(s); err != nil || got != 56*time.Second {
-		t.Errorf("Duration = %v, %v; want 56s, for 500 readings a trial at 9 a second", got, err)
-	}
 	_, err := (&Validation{}).prepareTrial(t.Context(), &baseline{scenario: s}, knobs[0], &reports.Margin{Factor: 1.05})
 	if err == nil || !strings.Contains(err.Error(), "sets its own pace") {
 		t.Errorf("a trial of the margin on the rate gives %v", err)

@@ -7,31 +7,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"fogstorm/reports"
 	"fogstorm/testbed"
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
 )
 
 // A Validation is a placement that is ready to be measured and judged.
 type Validation struct {
-	Record *reports.Run // its summary has the verdict so far
+	*testbed.Experiment // the summary of its Record has the verdict so far
 
-	scenario   *scenario.Scenario
-	experiment *testbed.Experiment
-	emulate    testbed.Emulation
-	predict    predictor
+	emulate testbed.Emulation
+	predict predictor
 }
 
-// Prepare plans the scenario's one placement, for a run that will be kept in
-// dir. It needs no Docker, and fails only for bad input.
-func Prepare(ctx context.Context, s *scenario.Scenario, dir string) (*Validation, error) {
-	e, err := testbed.Prepare(ctx, s, "", dir)
+// Prepare plans the scenario's one placement and designs its run, which will be kept in dir. The command is the
+// one that starts it, without its repeats and duration. It needs no Docker, and fails only for bad input.
+func Prepare(ctx context.Context, s *scenario.Scenario, dir, command string, may design.Choice) (*Validation, error) {
+	gate := reports.NewGate(s.Require, s.Job)
+	gate.Command, gate.Unknowns = command, slices.Concat(s.Guesses(), s.HiddenWaits())
+	e, err := testbed.Design(ctx, s, "", dir, gate, may)
 	if err != nil {
 		return nil, err
 	}
-	e.Record.Gate = &reports.Gate{Requirements: reports.Requirements(s.Require)}
-	return &Validation{Record: e.Record, scenario: s, experiment: e, emulate: testbed.Emulate, predict: testbed.PredictTrial}, nil
+	return &Validation{Experiment: e, emulate: testbed.Emulate, predict: testbed.PredictTrial}, nil
 }
 
 // unpredictable says why the run has no margins, or returns "".
@@ -52,7 +53,7 @@ func (v *Validation) Use(emulate testbed.Emulation) { v.emulate = emulate }
 // request tries them. It fails only if the measuring does or it is interrupted:
 // nothing that goes wrong with a margin changes the verdict.
 func (v *Validation) Run(ctx context.Context, progress testbed.Progress, tryMargins bool) error {
-	if err := v.emulate(ctx, progress, v.experiment); err != nil {
+	if err := v.emulate(ctx, progress, v.Experiment); err != nil {
 		return err
 	}
 	summary := reports.Summarize(v.Record)

@@ -17,6 +17,7 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/testbed"
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
 )
 
@@ -62,7 +63,7 @@ func (w *world) emulate(_ context.Context, _ testbed.Progress, experiments ...*t
 				Plan:      model.Plan{Shares: model.Shares{"in": {"gw": 1}, "out": {"fog": 1}}, Checked: model.Shares{"in": {"gw": 1}}},
 			}
 			end := reports.Stamp{Clock: time.Duration(w.latency(r.Setting, repeat) * float64(time.Millisecond))}
-			t.Samples = slices.Repeat([]reports.Sample{{Source: "in", Device: "gw", Outcome: reports.Done, End: end, Checked: true}}, 700)
+			t.Samples.List = slices.Repeat([]reports.Sample{{Source: "in", Device: "gw", Outcome: reports.Done, End: end, Checked: true}}, 700)
 			if w.alter != nil {
 				w.alter(r.Setting, &t)
 			}
@@ -83,7 +84,7 @@ func (silence) Trials(_, _ int) {}
 
 func (w *world) prepare(t *testing.T, text string, predict predictor) *Validation {
 	t.Helper()
-	v, err := Prepare(t.Context(), parse(t, text), t.TempDir())
+	v, err := Prepare(t.Context(), parse(t, text), t.TempDir(), "", design.Choice{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -239,7 +240,7 @@ func TestTheWorstDrawSetsTheMargin(t *testing.T) {
 		}
 		return p, err
 	}
-	everyDrawFits := strings.NewReplacer("equal-split", "default", "cpu: 0.05", "cpu: 0.5").Replace(pair)
+	everyDrawFits := strings.NewReplacer("equal-split", "default", "cpu: 0.05", "cpu: 0.5", ", only: fog", "").Replace(pair)
 	s := w.validate(t, everyDrawFits+"require: {p50: 50ms}", secondIsFarther, true)
 	wantMargin(t, s.Margins[1], 1.5, reports.RequireP50, "")
 	if want := []reports.Confirmation{reports.Confirmed, reports.Confirmed, reports.Undecided}; !slices.Equal(statuses(s), want) {

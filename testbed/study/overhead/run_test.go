@@ -38,7 +38,7 @@ func TestFindingsGiveTheCostOfACheckOnlyWhereItStandsOut(t *testing.T) {
 					if n < j {
 						s.Checked, s.Found = true, model.Incomplete
 					}
-					trial.Samples = append(trial.Samples, s)
+					trial.Samples.List = append(trial.Samples.List, s)
 				}
 				e.Record.Trials = append(e.Record.Trials, trial)
 			}

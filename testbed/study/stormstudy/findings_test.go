@@ -21,7 +21,7 @@ func measured(placement string, repeat int, ms float64) reports.Trial {
 	t := reports.Trial{Placement: placement, Repeat: repeat, Status: reports.Overloaded}
 	if finite(ms) {
 		t.Status = reports.OK
-		t.Samples = []reports.Sample{{Source: "source", Device: "d01", Outcome: reports.Done, End: reports.Stamp{Clock: time.Duration(ms * 1e6)}}}
+		t.Samples.List = []reports.Sample{{Source: "source", Device: "d01", Outcome: reports.Done, End: reports.Stamp{Clock: time.Duration(ms * 1e6)}}}
 	}
 	return t
 }

@@ -1,0 +1,100 @@
+package reports
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"fogstorm/planner/model"
+)
+
+func TestWhatKeepsAQuickRunFromPassing(t *testing.T) {
+	creeping := func(r *Run) {
+		for _, trial := range r.Trials {
+			for n := range trial.Samples.List {
+				trial.Samples.List[n].End.Clock += time.Duration(n) * 10 * time.Microsecond // a load of 100.1%
+			}
+		}
+	}
+	loaded := func(load, variance float64) func(*Run) {
+		return func(r *Run) {
+			for i := range r.Trials {
+				r.Trials[i].Threads = []ThreadLoad{{Operator: "db", Device: "gw", Load: load, Variance: variance}}
+			}
+		}
+	}
+	predicting := func(p99 Figure) func(*Run) {
+		return func(r *Run) { r.Placements[0].Prediction = &Prediction{P50: 50, P99: p99} }
+	}
+	for name, c := range map[string]struct {
+		change func(*Run)
+		want   Ruling
+		reason string
+		remedy bool
+	}{
+		"nothing":               {func(*Run) {}, Pass, "within", false},
+		"a creeping latency":    {creeping, CannotTell, "rose by about", true},
+		"a slow queue":          {loaded(0.98, 0.098), CannotTell, "db on gw is 98.0% busy, and its queue takes some 8 min", true},
+		"a full, even thread":   {loaded(0.98, 1e-6), Pass, "within", false},
+		"a thread near 100%":    {loaded(1.001, 0.01), CannotTell, "chance may hide", true},
+		"an unseen cause":       {predicting(400), CannotTell, "but 400.0 ms is predicted", true},
+		"a prediction in limit": {predicting(95), Pass, "within", false},
+		"a guess":               {func(r *Run) { r.Gate.Unknowns = []string{"no work is given"} }, CannotTell, "no work is given", false},
+		"a broken limit":        {func(r *Run) { r.Trials[1].Violations = []string{"db may not run on gw"} }, Fail, "db may not run on gw", false},
+	} {
+		r := steadyRun(700, 50, 50, 50)
+		r.Gate = &Gate{Requirements: []Requirement{{RequireP99, 100}}, Command: "fogstorm validate plant.yaml --placement plan"}
+		c.change(r)
+		s := Summarize(r)
+		if f := s.Requirements[0]; s.Verdict != c.want || !strings.Contains(f.Reason, c.reason) || (s.Remedy != nil) != c.remedy {
+			t.Errorf("%s: %s, as %s, with the remedy %+v", name, s.Verdict, f.Reason, s.Remedy)
+		}
+		if green := strings.Contains(written(t, "html", s), "verdict good"); green != (c.want == Pass) {
+			t.Errorf("%s: under %s, the page is green: %v", name, s.Verdict, green)
+		}
+		if c.remedy {
+			wantAll(t, written(t, "text", s), "fogstorm validate plant.yaml --placement plan --repeats 3 --duration ")
+		}
+	}
+}
+
+// forked has a source whose readings all reach near in 5 ms, and one in ten far in 80.
+func forked() *Run {
+	r := steadyRun(3000, 5, 5, 5)
+	r.SetJob(model.Job{Operators: []model.Operator{
+		{Name: "sensors", Rate: 100, Selectivity: 1},
+		{Name: "near", Inputs: []string{"sensors"}, Selectivity: 1},
+		{Name: "far", Inputs: []string{"sensors"}, Selectivity: 0.1},
+	}})
+	for _, trial := range r.Trials {
+		for n := range trial.Samples.List {
+			s := &trial.Samples.List[n]
+			s.End.Clock = s.Due.Clock + 5*time.Millisecond
+			s.Sinks = []SinkEnd{{Sink: 1, End: s.End.Clock}}
+			if n%10 == 0 {
+				s.End.Clock = s.Due.Clock + 80*time.Millisecond
+				s.Sinks = append(s.Sinks, SinkEnd{Sink: 2, End: s.End.Clock})
+			}
+		}
+	}
+	return r
+}
+
+func TestEachFlowIsJudgedAndShown(t *testing.T) {
+	r := forked()
+	s := r.heldTo(Requirement{RequireP50, 20})
+	if s.Verdict != Fail || s.Requirements[0].Verdict != Pass || s.Flows[0].Verdict != Pass || s.Flows[1].Verdict != Fail {
+		t.Errorf("want only the far flow to fail: %+v", s.Validation)
+	}
+	wantAll(t, written(t, "text", s), "p50 of sensors → far fail 20 ms 80.0 ms", "plan sensors → near 5.0 5.0 9000 0")
+	wantAll(t, written(t, "json", s), `{"source":"sensors","sink":"far","p50_ms":80,"p95_ms":80,"p99_ms":80,"p99_9_ms":80,"samples":900,"lost":0`)
+	var junit strings.Builder
+	must(t, WriteJUnit(&junit, s))
+	wantAll(t, junit.String(), `tests="3" failures="1"`, `name="p50 of sensors → far"`)
+
+	// A wider limit of its own frees a sink from the one on all readings too.
+	r.Gate = &Gate{Requirements: []Requirement{{RequireP95, 20}}, Sinks: map[string][]Requirement{"far": {{RequireP95, 100}}}}
+	if s := Summarize(r); s.Verdict != Pass || s.Requirements[0].Measured != 5 {
+		t.Errorf("want a pass, with 5 ms for all readings: %+v", s.Validation)
+	}
+}

@@ -1,0 +1,54 @@
+package testbed
+
+import (
+	"fmt"
+	"slices"
+
+	"fogstorm/fogify"
+	"fogstorm/planner/model"
+	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
+)
+
+// cyclesOf returns all that repeats in a run of the placements.
+func cyclesOf(s *scenario.Scenario, placements []placement) reports.Cycles {
+	cycles := traceCycles(s, placements)
+	for _, c := range s.Cycles() {
+		if c.Length > 0 {
+			cycles = append(cycles, reports.Cycle{What: c.What, Length: c.Length.Seconds()})
+		}
+	}
+	return cycles
+}
+
+// traceCycles returns one for each length of the traces on the links that a placement may use.
+func traceCycles(s *scenario.Scenario, placements []placement) (cycles reports.Cycles) {
+	used := func(pair [2]int) bool {
+		a, b := s.Fleet.Devices[pair[0]].Name, s.Fleet.Devices[pair[1]].Name
+		// Acknowledgements take the way back.
+		return slices.ContainsFunc(placements, func(p placement) bool { return p.sends(s, a, b) || p.sends(s, b, a) })
+	}
+	for _, use := range fogify.Traces(s.Fleet) {
+		length := use.Trace.Period.Seconds()
+		i := slices.IndexFunc(use.Pairs, used)
+		if i < 0 || slices.ContainsFunc(cycles, func(c reports.Cycle) bool { return c.Length == length }) {
+			continue
+		}
+		from, to := s.Fleet.Devices[use.Pairs[i][0]].Name, s.Fleet.Devices[use.Pairs[i][1]].Name
+		cycles = append(cycles, reports.Cycle{What: fmt.Sprintf("the trace from %s to %s", from, to), Length: length})
+	}
+	return cycles
+}
+
+// sends reports whether the placement's tuples may go from one device to another.
+// Only a plan that stays the same, for a job without ackers or services, rules that out.
+func (p placement) sends(s *scenario.Scenario, from, to string) bool {
+	if p.Drawn || len(p.plan.Standby) > 0 || len(s.Fleet.Services) > 0 || hasJar(s) {
+		return true
+	}
+	runs := func(operator, device string) bool { return p.plan.Shares[operator][device] > 0 }
+	return slices.ContainsFunc(s.Job.Operators, func(o model.Operator) bool {
+		reads := o.At[from] > 0 && !o.PinnedBy(p.plan.Shares[o.Name]) || slices.ContainsFunc(o.Inputs, func(input string) bool { return runs(input, from) })
+		return reads && runs(o.Name, to) || o.Deliver == to && runs(o.Name, from)
+	})
+}

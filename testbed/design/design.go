@@ -1,0 +1,182 @@
+// Package design chooses how long a run measures, and when each of its trials starts to. It is fixed
+// beforehand, since a run that stopped as soon as its intervals looked good would pass too often.
+// It is not a library: only fogstorm/planner keeps its API between releases.
+package design
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"fogstorm/reports"
+)
+
+const (
+	// Budget is the most that a run measures of its own accord, over all of its trials.
+	Budget = time.Hour
+	// mostRepeats is as far as a run with events raises its repeats.
+	mostRepeats = 20
+)
+
+// A Choice says what a design may change. The zero Choice keeps the scenario's repeats and duration.
+type Choice struct{ Repeats, Duration bool }
+
+// A Design is how much a run measures.
+type Design struct {
+	Repeats  int
+	Duration time.Duration
+	// Reason says what it is longer than the scenario's for, or is "".
+	Reason string
+	// Shortfall says what it is too short for, and what would do, or is "".
+	Shortfall string
+}
+
+// A need is measuring that a verdict needs.
+type need struct {
+	what     string
+	total    float64 // seconds over all repeats
+	perTrial float64 // seconds
+	optional bool    // it makes a pass likelier, but a pass does not wait for it
+}
+
+func (n need) seconds(repeats int) float64 { return max(n.perTrial, n.total/float64(repeats)) }
+
+// Of returns the design for a run that has its predictions, its cycles and, if it is a validation, its gate.
+// It meets each need that fits the Budget. It fails if all readings together are too few for any trial.
+func Of(run *reports.Run, may Choice) (Design, error) {
+	d := Design{Repeats: run.Repeats, Duration: Seconds(run.Duration)}
+	if may.Repeats && run.Gate != nil {
+		d.Repeats = max(d.Repeats, reports.FewestRepeats)
+	}
+	needs, err := needsOf(run, d.Repeats)
+	if err != nil && may.Duration && len(run.Events) == 0 {
+		return d, err
+	}
+	switch {
+	case len(run.Events) > 0 && may.Repeats: // a longer trial would water down the readings that the events hit
+		d.repeatFor(needs)
+	case len(run.Events) == 0 && may.Duration:
+		d.lengthenFor(needs, run)
+	}
+	d.Shortfall = d.shortfall(needs, run)
+	return d, nil
+}
+
+func (d *Design) repeatFor(needs []need) {
+	for _, n := range needs {
+		repeats := int(min(math.Ceil(n.total/d.Duration.Seconds()), mostRepeats))
+		if repeats > d.Repeats && !n.optional {
+			d.Repeats, d.Reason = repeats, n.what
+		}
+	}
+}
+
+func (d *Design) lengthenFor(needs []need, run *reports.Run) {
+	longest := Budget.Seconds() / float64(d.Repeats*len(run.Placements))
+	for _, n := range needs {
+		if seconds := n.seconds(d.Repeats); seconds > d.Duration.Seconds() && seconds <= longest {
+			d.Duration, d.Reason = Seconds(math.Ceil(seconds)), n.what
+		}
+	}
+	// Of cycles that are too long to see whole, a part is as good as any.
+	cycles := slices.DeleteFunc(slices.Clone(run.Timing.Cycles), func(c reports.Cycle) bool { return c.Length > longest*float64(d.Repeats) })
+	if fit := cycles.Fit(d.Repeats, d.Duration); fit > d.Duration && fit.Seconds() <= 2*max(longest, d.Duration.Seconds()) {
+		d.Duration = fit
+		if d.Reason == "" {
+			d.Reason = "whole cycles of " + longestOf(cycles).What
+		}
+	}
+}
+
+func (d *Design) shortfall(needs []need, run *reports.Run) string {
+	worst := need{perTrial: d.Duration.Seconds()}
+	for _, n := range needs {
+		if !n.optional && n.seconds(d.Repeats) > worst.seconds(d.Repeats)+0.001 {
+			worst = n
+		}
+	}
+	seconds := worst.seconds(d.Repeats)
+	switch {
+	case worst.what == "":
+		return ""
+	case run.Gate == nil:
+		return fmt.Sprintf("the trials are too short for %s; --duration %v would do", worst.what, run.Timing.Cycles.Fit(d.Repeats, d.Duration))
+	}
+	text := "this run is too short for " + worst.what + ", so it may fail but is not expected to pass"
+	sized := *run
+	sized.Repeats, sized.Duration = d.Repeats, d.Duration.Seconds()
+	if remedy := run.Gate.RemedyOf(&sized, d.Repeats, seconds); remedy != nil {
+		return fmt.Sprintf("%s; that takes %s: %s", text, reports.Span(float64(remedy.Repeats)*remedy.Duration), remedy.Command)
+	}
+	return text + "; no run can be long enough"
+}
+
+// needsOf returns an error too if so many of the longest trials would have too few of all readings together.
+func needsOf(run *reports.Run, repeats int) (needs []need, err error) {
+	if cycles := run.Timing.Cycles; len(cycles) > 0 {
+		c := longestOf(cycles)
+		needs = append(needs, need{what: fmt.Sprintf("the %s cycle of %s", reports.Span(c.Length), c.What), total: c.Length})
+	}
+	if run.Gate == nil {
+		return needs, nil
+	}
+	predicted := prediction(run.Placements[0])
+	if len(predicted.Saturated) > 0 { // it cannot pass, and any trial shows the overload
+		return nil, nil
+	}
+	if len(run.Events) == 0 { // twice what a verdict asks, as the measured load may be a little higher
+		needs = append(needs, need{what: "a queue near its limit to settle", perTrial: 2 * reports.Relaxations * predicted.Relaxation})
+	}
+	for _, c := range run.Gate.Checks(run) {
+		if c.Needs() == 0 || c.Rate == 0 {
+			continue
+		}
+		n := readingsFor(run, c, repeats)
+		if c.Flow == (reports.Flow{}) && n.seconds(repeats) > reports.LongestTrial.Seconds() {
+			err = fmt.Errorf("%s needs %d readings, and at this rate trials of %gh would give too few; raise the rate or --repeats, or change the requirement",
+				c.Name, c.Needs(), reports.LongestTrial.Hours())
+		}
+		needs = append(needs, n)
+		if spell := c.Spell(predicted); spell.Finite() {
+			needs = append(needs, need{what: "the slow spells that are predicted", total: reports.SpellsIn(c.Share(), float64(spell)), optional: true})
+		}
+	}
+	return needs, err
+}
+
+// readingsFor allows for chance, for a batch that each sensor may end a trial short, and for an own spout that emits less than its rate.
+func readingsFor(run *reports.Run, c reports.Check, repeats int) need {
+	rate, gap := c.Rate, 0.0
+	if run.HasOwnSpouts() {
+		rate *= 1 - reports.PaceTolerance
+	}
+	for _, o := range run.Operators {
+		if o.Rate > 0 && o.Name == c.Source || o.Rate >= c.Rate && c.Source == "" {
+			gap = max(gap, float64(o.Batch*len(o.At))/o.Rate)
+		}
+	}
+	return need{
+		what:  fmt.Sprintf("%s of %v (%d samples)", c.Name, c.Flow, c.Needs()),
+		total: reports.SpareFor(c.Needs())/rate + float64(repeats)*gap,
+	}
+}
+
+// prediction returns a plan's, or that of an unlucky draw. It is empty if there is none.
+func prediction(p reports.Placement) *reports.Prediction {
+	switch {
+	case p.Prediction != nil:
+		return p.Prediction
+	case p.Draws != nil && p.Draws.Unlucky != nil:
+		return p.Draws.Unlucky
+	}
+	return &reports.Prediction{}
+}
+
+func longestOf(cycles reports.Cycles) reports.Cycle {
+	length := cycles.Longest()
+	return cycles[slices.IndexFunc(cycles, func(c reports.Cycle) bool { return c.Length == length })]
+}
+
+// Seconds converts a time of a run's record.
+func Seconds(s float64) time.Duration { return time.Duration(math.Round(s * float64(time.Second))) }
