@@ -21,7 +21,7 @@ const (
 )
 
 const (
-	// leastJudged is the number of results from which a source is judged on its own, and not only among all.
+	// leastJudged is the number of results from which a flow is judged on its own, and not only among all.
 	leastJudged = 20
 	// leastTail is how many readings a tail must have. Of under 300, the p99 is judged by the third slowest.
 	leastTail = 3
@@ -48,20 +48,20 @@ type Harm struct {
 	Late       float64 `json:"late_ms"`
 	Longest    []Stall `json:"longest,omitempty"` // in order of time
 
-	// Each of these is of all readings, or of the source that came nearer to the limit.
+	// Each of these is of all readings, or of the flow that came nearest to the limit.
 	P50 Shift `json:"p50"`
 	P99 Shift `json:"p99"`
 }
 
 // A Shift is how far stalls may have raised a percentile.
 type Shift struct {
-	Source string  `json:"source,omitempty"` // "" for all readings
+	Source string  `json:"source,omitempty"` // of the flow; "" for all readings, or for windows
 	From   float64 `json:"from_ms"`          // with the stalls taken off each reading that they met
 	To     float64 `json:"to_ms"`            // as measured
 }
 
 // Rise returns the shift in ms.
-func (s Shift) Rise() float64 { return s.To - s.From }
+func (s Shift) Rise() float64 { return max(0, s.To-s.From) }
 
 // ofLimit returns the rise as a multiple of what is allowed: a share of the percentile or an amount, whichever is more.
 func (s Shift) ofLimit(share, ms float64) float64 { return s.Rise() / max(share*s.From, ms) }
@@ -70,26 +70,37 @@ func (s Shift) ofLimit(share, ms float64) float64 { return s.Rise() / max(share*
 // sample, and compares the percentiles with and without. A sample that is slow but met no stall stays as slow.
 func AssessHarm(samples iter.Seq[Sample], stalls []Stall, start time.Duration) *Harm {
 	line := newStallLine(stalls)
-	all, bySource := &harmTally{}, map[string]*harmTally{}
+	type flow struct {
+		source string
+		sink   int // 0 in a job with one
+	}
+	all, flows := &harmTally{}, map[flow]*harmTally{}
+	of := func(f flow) *harmTally {
+		if flows[f] == nil {
+			flows[f] = &harmTally{}
+		}
+		return flows[f]
+	}
 	for s := range samples {
-		if s.Outcome != Done {
-			continue
+		if s.Outcome == Done {
+			all.add(line, s.Due.Clock, s.End.Clock)
 		}
-		if bySource[s.Source] == nil {
-			bySource[s.Source] = &harmTally{}
+		if s.Outcome == Done && len(s.Sinks) == 0 {
+			of(flow{source: s.Source}).add(line, s.Due.Clock, s.End.Clock)
 		}
-		latency := s.End.Since(s.Due)
-		met := line.lostUntil(s.End.Clock) - line.lostUntil(s.Due.Clock)
-		backlog := line.backlogAt(s.Due.Clock)
-		all.add(latency, met, backlog)
-		bySource[s.Source].add(latency, met, backlog)
+		for _, at := range s.Sinks {
+			if !at.Lost {
+				of(flow{s.Source, at.Sink}).add(line, s.Due.Clock, at.End)
+			}
+		}
 	}
 
 	h := summarizeStalls(stalls, start)
-	h.weigh("", all)
-	for _, source := range slices.Sorted(maps.Keys(bySource)) {
-		if tally := bySource[source]; source != "" && len(tally.measured) >= leastJudged {
-			h.weigh(source, tally)
+	h.P50, h.P99 = all.shifts("")
+	inOrder := func(a, b flow) int { return cmp.Or(cmp.Compare(a.source, b.source), a.sink-b.sink) }
+	for _, f := range slices.SortedFunc(maps.Keys(flows), inOrder) {
+		if flows[f].measured.Count() >= leastJudged {
+			h.keepWorst(flows[f].shifts(f.source))
 		}
 	}
 	return h
@@ -109,37 +120,40 @@ func summarizeStalls(stalls []Stall, start time.Duration) *Harm {
 
 func byStart(a, b Stall) int { return cmp.Compare(a.Start, b.Start) }
 
-// weigh keeps a tally's shifts if they are the worst so far.
-func (h *Harm) weigh(source string, t *harmTally) {
-	n := len(t.measured)
-	if n < leastTail {
-		return
-	}
-	shift := func(from []float64, q float64) Shift {
-		slices.Sort(from)
-		slices.Sort(t.measured)
-		return Shift{source, float64(quantile(from, q)), float64(quantile(t.measured, q))}
-	}
-	p50, p99 := shift(t.unstalled, 0.5), shift(t.unqueued, min(0.99, 1-(leastTail-0.5)/float64(n)))
-	if source == "" || p50.ofLimit(maxMedianHarm, maxMedianHarmMs) > h.P50.ofLimit(maxMedianHarm, maxMedianHarmMs) {
+// keepWorst keeps each shift if it is nearer to its limit than any so far.
+func (h *Harm) keepWorst(p50, p99 Shift) {
+	if p50.ofLimit(maxMedianHarm, maxMedianHarmMs) > h.P50.ofLimit(maxMedianHarm, maxMedianHarmMs) {
 		h.P50 = p50
 	}
-	if source == "" || p99.ofLimit(maxP99Harm, maxP99HarmMs) > h.P99.ofLimit(maxP99Harm, maxP99HarmMs) {
+	if p99.ofLimit(maxP99Harm, maxP99HarmMs) > h.P99.ofLimit(maxP99Harm, maxP99HarmMs) {
 		h.P99 = p99
 	}
 }
 
-// A harmTally holds some samples' latencies, in ms.
+// A harmTally holds some samples' latencies.
 type harmTally struct {
-	measured  []float64
-	unstalled []float64 // less the stalls that each met
-	unqueued  []float64 // less also the backlog that earlier stalls may have left, which is a bound, and only fit for the tail
+	measured  Distribution
+	unstalled Distribution // less the stalls that each met
+	unqueued  Distribution // less also the backlog that earlier stalls may have left, which is a bound, and only fit for the tail
 }
 
-func (t *harmTally) add(latency, met, backlog time.Duration) {
-	t.measured = append(t.measured, model.Millis(latency))
-	t.unstalled = append(t.unstalled, model.Millis(max(0, latency-met)))
-	t.unqueued = append(t.unqueued, model.Millis(max(0, latency-met-backlog)))
+func (t *harmTally) add(line stallLine, due, end time.Duration) {
+	unstalled := end - due - (line.lostUntil(end) - line.lostUntil(due))
+	t.measured.Add(model.Millis(end - due))
+	t.unstalled.Add(model.Millis(max(0, unstalled)))
+	t.unqueued.Add(model.Millis(max(0, unstalled-line.backlogAt(due))))
+}
+
+// shifts returns those of the median and the p99. They are zero if there are too few samples.
+func (t *harmTally) shifts(source string) (p50, p99 Shift) {
+	n := t.measured.Count()
+	if n < leastTail {
+		return Shift{}, Shift{}
+	}
+	tail := min(0.99, 1-(leastTail-0.5)/float64(n))
+	p50 = Shift{source, float64(t.unstalled.Quantile(0.5)), float64(t.measured.Quantile(0.5))}
+	p99 = Shift{source, float64(t.unqueued.Quantile(tail)), float64(t.measured.Quantile(tail))}
+	return p50, p99
 }
 
 // shielded reports whether the host was watched, and its devices won its cores against other programs.
@@ -159,7 +173,7 @@ func (h *Harm) fault() string {
 	}
 	say := func(name string, s Shift, share, ms float64) string {
 		if s.Source != "" {
-			name += " of " + s.Source
+			name += " of a flow from " + s.Source
 		}
 		return fmt.Sprintf("%s, which may have raised the %s from %.1f to %.1f ms (the limit is %s and %g ms)", cause, name, s.From, s.To, Figure(share).percent(), ms)
 	}

@@ -72,7 +72,17 @@ func TestHarmToAQuickSourceIsNotHiddenByASlowOne(t *testing.T) {
 	const ms, length = time.Millisecond, 10 * time.Second
 	stalls := waitsEvery(time.Second, 40*ms, length)
 	samples := slices.Concat(stalledJob{2 * ms, ms / 5, 600 * ms, length}.samples("far", stalls), stalledJob{10 * ms, ms, 0, length}.samples("near", stalls))
-	wantAll(t, AssessHarm(slices.Values(samples), stalls, 0).fault(), "other programs kept the devices waiting", "p99 of near from 1.0")
+	wantAll(t, AssessHarm(slices.Values(samples), stalls, 0).fault(), "other programs kept the devices waiting", "p99 of a flow from near from 1.0")
+}
+
+func TestHarmToAQuickSinkIsNotHiddenByASlowOne(t *testing.T) {
+	const ms, length = time.Millisecond, 10 * time.Second
+	stalls := waitsEvery(time.Second, 40*ms, length)
+	samples := stalledJob{10 * ms, ms, 600 * ms, length}.samples("in", stalls)
+	for i, s := range samples {
+		samples[i].Sinks = []SinkEnd{{Sink: 1, End: s.End.Clock}, {Sink: 2, End: s.End.Clock - 600*ms}}
+	}
+	wantAll(t, AssessHarm(slices.Values(samples), stalls, 0).fault(), "p99 of a flow from in from 1.0")
 }
 
 func TestAStallOfSeveralCoresCountsOnceAndTheRecordStaysSmall(t *testing.T) {
