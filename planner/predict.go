@@ -35,6 +35,7 @@ type Prediction struct {
 
 	Cores      map[string]float64 // of the host that each device uses, with Storm's own use
 	Traffic    model.BitRate      // over all links, with Storm's and TCP's framing
+	Writes     float64            // to all links, in a second; tuples that leave together share one
 	DeviceTime float64            // seconds of the devices' own cores, for each second of the job
 
 	latencies []float64 // ascending
@@ -194,7 +195,7 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 	}
 	p := Prediction{
 		Saturated: out.Saturated, Doubts: append(ImportDoubts(l.Job), out.Doubts...), Load: out.Highest,
-		Traffic: out.Traffic, Cores: map[string]float64{}, latencies: out.Latencies,
+		Traffic: out.Traffic, Writes: 1000 * out.Writes, Cores: map[string]float64{}, latencies: out.Latencies,
 		Relaxation: time.Duration(min(out.Relaxation, longestRelaxation) * float64(time.Millisecond)),
 	}
 	for _, f := range out.Flows {

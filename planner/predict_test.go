@@ -200,7 +200,7 @@ func TestPredictSeesSensorsInEveryPhase(t *testing.T) {
 
 func TestPredictVoicesItsDoubts(t *testing.T) {
 	for want, change := range map[string]func(*model.Fleet, *model.Operator){
-		"device b uses 9":            func(f *model.Fleet, o *model.Operator) { f.Devices[1].CPU, o.Work = 0.5, 21*time.Millisecond },
+		"device b uses 9":            func(f *model.Fleet, o *model.Operator) { f.Devices[1].CPU, o.Work = 0.5, 22*time.Millisecond },
 		"mid on b needs 96% of":      func(_ *model.Fleet, o *model.Operator) { o.Wait = 48 * time.Millisecond },
 		"the link from a to b loses": func(f *model.Fleet, _ *model.Operator) { f.Links[1][0].Loss = 0.5 },
 		"only ":                      func(_ *model.Fleet, o *model.Operator) { o.Selectivity = 0.001 },

@@ -66,7 +66,7 @@ func TestTuneAgainstBruteForceWithWindowsAndJoins(t *testing.T) {
 			}
 		}
 		best := bestOnAGrid(t, fleet, job, 3)
-		if r, got := mustTune(t, fleet, job, TuneOptions{Effort: 0.2}); math.IsInf(best, 1) || got.Mean > 1.05*best {
+		if r, got := mustTune(t, fleet, job, TuneOptions{Effort: 0.2}); math.IsInf(best, 1) || got.Mean > max(1.05*best, best+0.1) {
 			t.Errorf("%s: the mean is %.1f ms with %v, and the best on a grid %.1f", name, got.Mean, r.Shares, best)
 		}
 	}

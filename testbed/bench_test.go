@@ -1,7 +1,9 @@
 package testbed
 
 import (
+	"fmt"
 	"math"
+	"path/filepath"
 	"testing"
 
 	"fogstorm/reports"
@@ -37,7 +39,7 @@ func BenchmarkKnownChain(b *testing.B) {
 
 // BenchmarkPrediction runs each built-in as the command does, and reports the worst errors of its predictions.
 func BenchmarkPrediction(b *testing.B) {
-	for _, name := range []string{"diamond", "sequential", "two-sources"} {
+	for _, name := range []string{"diamond", "sequential", "two-sources", "traffic", "etl", "stats", "pred"} {
 		b.Run(name, func(b *testing.B) {
 			s, err := scenario.Load(name)
 			if err != nil {
@@ -51,6 +53,46 @@ func BenchmarkPrediction(b *testing.B) {
 			b.ReportMetric(100*median, "median-error-%")
 			b.ReportMetric(100*p99, "p99-error-%")
 		})
+	}
+}
+
+// rateJob takes a rate, and the work in microseconds. It is none of the calibration's jobs.
+const rateJob = `
+devices: [{name: gateway, cpu: 1, memory: 1GiB}, {name: server, cpu: 1, memory: 1GiB}]
+network: {delay: 3ms}
+operators:
+  - {name: meters, at: gateway, rate: %d/s, size: 200B, arrivals: poisson}
+  - {name: score, inputs: [meters], work: %dus, selectivity: 0.25}
+  - {name: store, inputs: [score], only: [server]}
+run: {placements: ["on:server", tuned], repeats: 1, duration: 5s}
+`
+
+// BenchmarkRates holds predicted medians to within 10% or 1 ms, from low rates to high ones. The job's work is 0.2 core at each.
+func BenchmarkRates(b *testing.B) {
+	var experiments []*Experiment
+	for _, rate := range []int{100, 1000, 5000, 20_000} {
+		s, err := scenario.Parse("rate.yaml", fmt.Appendf(nil, rateJob, rate, 200_000/rate))
+		if err != nil {
+			b.Fatal(err)
+		}
+		e, err := Prepare(b.Context(), s, fmt.Sprintf("%d/s", rate), filepath.Join(b.ArtifactDir(), fmt.Sprint(rate)))
+		if err != nil {
+			b.Fatal(err)
+		}
+		experiments = append(experiments, e)
+	}
+	if err := Emulate(b.Context(), watcher{}, experiments...); err != nil {
+		b.Fatal(err)
+	}
+	var worst float64
+	for _, e := range experiments {
+		for _, p := range reports.Summarize(e.Record).Placements {
+			b.Logf("%s %s: median %.2f ms, predicted %.2f; p99 %.1f ms, predicted %.1f", e.Record.Setting, p.Name, p.P50, p.PredictedP50, p.P99, p.PredictedP99)
+			worst = max(worst, math.Abs(float64(p.PredictedP50-p.P50))/max(1, 0.1*float64(p.P50)))
+		}
+	}
+	if b.ReportMetric(worst, "error/allowed"); !(worst <= 1) {
+		b.Errorf("a median is off by %.1f times what is allowed", worst)
 	}
 }
 

@@ -57,15 +57,31 @@ func calibrationJobs() []calibrationJob {
 		{name: "fork", source: "rate: 40/s", steps: fork},
 		{name: "fork-capped", source: "rate: 40/s", steps: fork, b: "cpu: 0.3"},
 		{name: "slow", source: "rate: 30/s", steps: []step{{"b", "work: 2ms, wait: 5ms"}, {"c", ""}}, b: "cpu: 1, speed: 0.25"},
+		{name: "waits", source: "rate: 160/s, batch: 40", steps: []step{{"a", "wait: 2ms"}}},
+		{name: "parts", source: "rate: 20/s", b: "cpu: 0.25", steps: []step{
+			{"b", "kind: parse, split: true, work: 0.6ms"}, {"b", "kind: smooth, key: [sensor, type], work: 0.2ms"}, {"b", "kind: join"}, {"c", ""}}},
 		// Rare pauses show only in long trials, on a device with little to spare.
-		{name: "long", source: "rate: 50/s", steps: []step{{"b", "work: 1.8ms"}, {"c", ""}}, b: "cpu: 0.18", length: "30s"},
-		{name: "long-chain", source: "rate: 100/s", b: "cpu: 0.35", length: "30s",
+		{name: "long", source: "rate: 50/s", steps: []step{{"b", "work: 1.8ms"}, {"c", ""}}, b: "cpu: 0.18", length: "20s"},
+		{name: "long-chain", source: "rate: 100/s", b: "cpu: 0.35", length: "20s",
 			steps: []step{{"b", "work: 0.7ms"}, {"b", "work: 0.7ms"}, {"b", "work: 0.7ms"}, {"c", ""}}},
-		{name: "long-fork", source: "rate: 50/s", b: "cpu: 0.25", length: "30s",
+		{name: "long-fork", source: "rate: 50/s", b: "cpu: 0.25", length: "20s",
 			steps: []step{{"b", "work: 1.5ms"}, {"c", ""}, {"b", "work: 1.5ms, inputs: [s0]"}, {"d", ""}}},
 		{name: "long-bursts", source: "rate: 25/s", b: "cpu: 0.15", length: "20s",
 			steps: []step{{"a", "selectivity: 1.5"}, {"b", "work: 1.6ms"}, {"c", ""}}},
 	}
+	// At high rates threads find their caches warm, and tuples come together.
+	for _, rate := range []int{500, 2000, 10_000, 30_000, 50_000} {
+		source := fmt.Sprintf("rate: %d/s", rate)
+		jobs = append(jobs,
+			calibrationJob{name: fmt.Sprint("fast-local-", rate), source: source, steps: local[:min(3, 60_000/rate)], length: "3s"},
+			calibrationJob{name: fmt.Sprint("fast-remote-", rate), source: source, steps: remote[:1], length: "3s"})
+	}
+	jobs = append(jobs,
+		calibrationJob{name: "fast-deliver", source: "rate: 8000/s", steps: []step{{"a", "deliver: b"}}, length: "3s"},
+		calibrationJob{name: "fast-work", source: "rate: 3000/s", steps: []step{{"b", "work: 150us"}, {"a", ""}}, length: "3s"},
+		calibrationJob{name: "fast-parse", source: "rate: 8000/s", steps: []step{{"b", "kind: parse"}, {"b", "kind: smooth, key: sensor"}}, length: "3s"},
+		calibrationJob{name: "fast-capped", source: "rate: 4000/s", steps: through("b", "b"), b: "cpu: 0.2", length: "3s"},
+		calibrationJob{name: "fast-batch", source: "rate: 10000/s, batch: 500", steps: through("a", "b"), length: "3s"})
 	// Several busy devices on each of the host's cores.
 	for _, c := range []struct {
 		cap               float64
@@ -73,7 +89,7 @@ func calibrationJobs() []calibrationJob {
 	}{{0.2, 20, 4000, 6}, {0.15, 40, 1200, 6}, {0.25, 60, 1800, 4}, {0.3, 30, 1500, 6}, {0.12, 12, 3000, 6}, {0.2, 30, 3000, 3}} {
 		job := calibrationJob{
 			name: fmt.Sprintf("busy-%v-%d-%d", c.cap, c.rate, c.work), source: fmt.Sprintf("rate: %d/s", c.rate),
-			others: fmt.Sprint("cpu: ", c.cap), length: "10s",
+			others: fmt.Sprint("cpu: ", c.cap), length: "8s",
 		}
 		for _, on := range "bcdefg"[:c.steps] {
 			job.steps = append(job.steps, step{string(on), fmt.Sprintf("work: %dus", c.work)})

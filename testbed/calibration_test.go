@@ -21,7 +21,6 @@ type calibration struct {
 	Job       model.Job
 	Shares    model.Shares
 	HostCores int
-	Overhead  float64 // of the host, against that of the last calibration
 	Readings  int
 	Latencies []float64 // the 10th, 25th, 50th, 75th, 90th and 99th percentile, in ms; none if it could not keep up
 	Cores     []float64
@@ -59,7 +58,7 @@ func calibrationOf(b testing.TB, s *scenario.Scenario, r *reports.Run) calibrati
 	}
 	c := calibration{
 		Name: s.Name, Devices: s.Fleet.Devices, Link: s.Fleet.Links[0][1], Job: s.Job, Shares: t.Plan.Shares,
-		HostCores: r.Machine.Cores, Overhead: r.Machine.Overhead, Readings: t.Samples.Len(),
+		HostCores: r.Machine.Cores, Readings: t.Samples.Len(),
 	}
 	for _, d := range t.Devices {
 		c.Cores = append(c.Cores, float64(int(d.CPU*1e4))/1e4)

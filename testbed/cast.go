@@ -103,18 +103,21 @@ func (p placement) workers(s *scenario.Scenario) (devices map[string]bool, known
 	return devices, true
 }
 
-// expectedLoad returns what the job should take on the placement's devices. Without
-// a prediction, it is taken to fall evenly on those that may get a worker.
+// expectedLoad returns what the job should take on the placement's devices. If that
+// is drawn, it is taken to fall evenly on those that may get a worker.
 func (p placement) expectedLoad(s *scenario.Scenario) map[string]load {
 	var cores map[string]float64
-	if !p.Drawn {
+	var shared float64
+	if p.Drawn {
+		shared = p.jobCores(s)
+	} else {
 		prediction, _ := PredictPlan(s, p.plan.Plan) // then it has no cores
 		cores = prediction.Cores
 	}
 	loads, devices := map[string]load{}, devicesInUse(s, p)
 	for _, device := range devices {
 		even := 1 / float64(len(devices))
-		l := load{cores: cmp.Or(cores[device], coresPerDevice+even*jobCores(s.Job))}
+		l := load{cores: cmp.Or(cores[device], coresPerDevice+even*shared)}
 		for _, o := range s.Job.Operators {
 			share := even
 			if !p.Drawn {

@@ -127,7 +127,7 @@ func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) erro
 	for i, d := range r.Devices {
 		r.Devices[i].Unused = m.cast.absent[d.Name]
 	}
-	for _, warning := range forecast(s, len(devicesInUse(s, e.placements...)), m.host) {
+	for _, warning := range forecast(s, e.placements, m.host) {
 		m.progress.Note("warning: " + warning)
 		r.Warnings = append(r.Warnings, warning)
 	}

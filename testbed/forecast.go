@@ -7,14 +7,15 @@ import (
 	"fogstorm/docker"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/reports"
 	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
 )
 
-// What the emulation itself takes of a host, beside the operators' work.
+// What the emulation itself takes of a host, beside what the predictor finds for the devices.
 const (
-	coresPerDevice  = 0.03   // an idle Supervisor, worker and agent
-	secondsPerTuple = 0.0005 // of CPU time in Storm and the shaper, for each hop
+	coresPerDevice  = 0.03  // an idle Supervisor, worker and agent
+	secondsPerWrite = 60e-6 // of CPU time in the shaper, for what a device writes to a link and for its acknowledgement
 	memoryPerDevice = 200 * model.MiB
 	controlMemory   = 512 * model.MiB
 
@@ -39,18 +40,56 @@ func (e *Experiment) overloads() []string {
 	return warnings
 }
 
-// jobCores returns what the job itself takes of the hosts.
-func jobCores(job model.Job) (cores float64) {
-	needs, rates := planner.Needs(job), job.InputRates()
-	for _, o := range job.Operators {
-		cores += needs[o.Name].Cores + rates[o.Name]*secondsPerTuple + o.Rate*job.Quality.Work.Seconds()
+// forecastReadings are enough for the use of the CPUs, which evens out sooner than a latency.
+const forecastReadings = 300
+
+// sample predicts a plan or, for a placement that is drawn, one draw. A user's scheduler is taken to do as Storm's default does.
+func (p placement) sample(s *scenario.Scenario) (planner.Prediction, error) {
+	opts := planner.PredictOptions{Readings: forecastReadings}
+	if !p.Drawn {
+		return planner.Predict(s.Fleet, s.Job, p.plan.Plan, opts)
 	}
-	return cores
+	instances, err := stockScheduler(s, p.Name)(drawOrder(s.Fleet, s.Run.Seed, 1))
+	if err != nil {
+		return planner.Prediction{}, err
+	}
+	scored, err := s.Problem().Score(reports.SharesOf(instances)) // for its checks
+	if err != nil {
+		return planner.Prediction{}, err
+	}
+	return planner.PredictAssignment(s.Fleet, s.Job, planner.Assignment{Instances: instances, Checked: scored.Checked}, opts)
 }
 
-// forecast warns of what is likely to spoil a run of the scenario on this host, with that many Supervisors.
-func forecast(s *scenario.Scenario, devices int, host docker.Host) []string {
-	cores, memory := coresPerDevice*float64(devices)+jobCores(s.Job), controlMemory+memoryPerDevice*model.Bytes(devices)
+// jobCores returns what the job takes of the hosts under the placement, beyond idle devices.
+// If it cannot be predicted, as for a draw that needs a blocked link, that is the operators' work alone.
+func (p placement) jobCores(s *scenario.Scenario) (cores float64) {
+	prediction, err := p.sample(s)
+	if err != nil {
+		needs := planner.Needs(s.Job)
+		for _, o := range s.Job.Operators {
+			cores += needs[o.Name].Cores
+		}
+		return cores
+	}
+	for _, d := range s.Fleet.Devices {
+		cores += max(0, min(prediction.Cores[d.Name], d.Cap())-coresPerDevice)
+	}
+	return cores + secondsPerWrite*prediction.Writes
+}
+
+// hostCores returns what a run takes of the hosts during the heaviest of its placements.
+func hostCores(s *scenario.Scenario, placements []placement) float64 {
+	var heaviest float64
+	for _, p := range placements {
+		heaviest = max(heaviest, p.jobCores(s))
+	}
+	return controlCores + coresPerDevice*float64(len(devicesInUse(s, placements...))) + heaviest
+}
+
+// forecast warns of what is likely to spoil a run of the placements on this host.
+func forecast(s *scenario.Scenario, placements []placement, host docker.Host) []string {
+	cores := hostCores(s, placements)
+	memory := controlMemory + memoryPerDevice*model.Bytes(len(devicesInUse(s, placements...)))
 	for _, o := range s.Job.Operators {
 		memory += o.Memory
 	}

@@ -57,9 +57,9 @@ func (t *trial) gauge(ctx context.Context) error {
 	for _, d := range t.record.Devices {
 		used[d.Device] = d.CPU
 	}
-	// Use grows a little faster than the overhead, as busier devices slow each other more.
+	// Use is not quite in proportion to the overhead, so it takes a few rounds.
 	overhead := 1.0
-	for range 4 {
+	for range 6 {
 		expected, err := expect(overhead)
 		if err != nil {
 			return err

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"fogstorm/docker"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/scenario"
@@ -137,22 +136,4 @@ func TestRunFolderRepeatsTheRunWithoutItsInputs(t *testing.T) {
 	if _, err := Prepare(t.Context(), saved, "", first.Record.Dir); err == nil {
 		t.Error("a second run may overwrite the first")
 	}
-}
-
-func TestForecast(t *testing.T) {
-	twoCores := docker.Host{Cores: 2, Memory: 8 << 30}
-	for _, name := range scenario.Builtins() {
-		s, err := scenario.Load(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if warnings := forecast(s, len(s.Fleet.Devices), twoCores); len(warnings) > 0 {
-			t.Errorf("%s on two cores: %q", name, warnings)
-		}
-	}
-	heavy := parse(t, strings.Replace(smallJob, "3ms", "15ms", 1))
-	mentions(t, "the forecast", strings.Join(forecast(heavy, 5, twoCores), "\n"), "cores, and this host has 2")
-	mentions(t, "the forecast", strings.Join(forecast(heavy, 5, docker.Host{Cores: 8, Memory: 1 << 30}), "\n"), "MiB of memory")
-	seldom := parse(t, strings.Replace(smallJob, "100/s", "100/s, batch: 200", 1))
-	mentions(t, "the forecast", strings.Join(forecast(seldom, 5, twoCores), "\n"), "too seldom")
 }

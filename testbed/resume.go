@@ -74,7 +74,7 @@ func Resume(dir string) (*Experiment, error) {
 	}
 	// Emulate warns anew of what it forecasts for the host.
 	r := e.Record
-	stale := append(forecast(e.scenario, len(devicesInUse(e.scenario, e.placements...)), docker.Host{Cores: r.Machine.Cores, Memory: int64(r.Machine.MemoryMiB * float64(model.MiB))}), resumedWarning)
+	stale := append(forecast(e.scenario, e.placements, docker.Host{Cores: r.Machine.Cores, Memory: int64(r.Machine.MemoryMiB * float64(model.MiB))}), resumedWarning)
 	if saved, ok := readRecord(dir); ok { // without Load's, whose causes the next saving mends
 		r.Warnings = saved.Warnings
 	}

@@ -24,7 +24,7 @@ func stoppedRun(t *testing.T) *Experiment {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e.Record.Failure, e.Record.Warnings = "interrupted", forecast(s, len(devicesInUse(s, e.placements...)), docker.Host{})
+	e.Record.Failure, e.Record.Warnings = "interrupted", forecast(s, e.placements, docker.Host{})
 	if err := e.saveInputs(nil); err != nil {
 		t.Fatal(err)
 	}

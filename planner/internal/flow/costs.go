@@ -1,52 +1,76 @@
 package flow
 
+import "math"
+
 // The constants of the model. Times are in milliseconds, and CPU time is the
 // host's. They come from the calibration jobs alone (BenchmarkCalibration in
 // the testbed; docs/prediction.md has the method). The fit leaves out
-// sensing.tuple and spread, which it cannot tell from others, and pollTime, which is Storm's.
+// spread, which it cannot tell from others, and pollTime, which is Storm's.
 var (
 	// A worker's timers, and its transfer thread if it sends to other workers,
 	// use this many cores in tiny steps whenever the device is not paused.
-	workerCores, transferCores = 0.0142, 0.0178
+	workerCores, transferCores = 0.00706, 0.0119
 
-	// CPU time for a tuple, and more if the thread has to be woken for it.
-	sensing   = cost{tuple: 0.02, wake: 0.101}
-	socket    = cost{tuple: 0.0225, wake: 0.151} // to send it, and again to receive it
-	executing = cost{tuple: 0.0179, wake: 0.0419}
+	// Storm's own steps.
+	sensing    = cost{tuple: 0.00162, wake: 0.005, cold: 0.129} // a reading is handed to its spout
+	executing  = cost{tuple: 0.0048, wake: 0.00812, cold: 0.0521}
+	sending    = cost{tuple: 0.000386, wake: 0.0599, cold: 0.102} // to another worker
+	receiving  = cost{tuple: 0.00219, wake: 0.0398, cold: 0.168}
+	delivering = cost{tuple: 0.0167, wake: 0.007, cold: 0.06} // each result is written on its own
+	// cooling is the sleep after which a thread pays half of its cold cost.
+	cooling = 8.52
+	// decoding is the least work of an operator that looks into its tuples.
+	decoding = 0.00443
+	// oversleep is the time by which a wait runs over.
+	oversleep = 0.0695
 	// byteTime is the CPU time to send a byte, and again to receive it.
-	byteTime = 5.23e-06
+	byteTime = 1.56e-06
 	// spread is the standard deviation of the logarithm of those costs.
 	spread = 0.5
 
 	// Storm's transfer thread looks at its queue once in this time.
 	pollTime = 1.1
 	// What a transfer takes beyond CPU time and its link, as threads hand it on.
-	stormHandover, socketHandover = 0.216, 0.113
+	stormHandover, socketHandover = 0.165, 0.105
 	// handoverSpread is as spread, for those. A thread may have to wait for a core.
-	handoverSpread = 1.62
+	handoverSpread = 1.15
 
 	// Chores, such as collecting garbage, come at random: this many a second on
 	// each worker, with a CPU time that is log-normal.
-	choreRate, choreMedian, choreSpread = 13.5, 0.569, 0.571
+	choreRate, choreMedian, choreSpread = 7.46, 0.3, 0.68
 
 	// The kernel lets a device carry this much unused quota into the next period.
-	carryOver = 0.533
+	carryOver = 0.637
 	// resuming is the CPU time in which a paused device catches up on its timers.
-	resuming = 0.116
+	resuming = 0.0548
 
 	// Where devices share a host's cores, a device's threads take this much longer, and
 	// Storm's own steps this much more CPU time, for each core that the others use of its own.
-	sharedDelay, sharedCost = 1.86, 0.952
+	sharedDelay, sharedCost = 0.349, 0.213
 )
 
 // A cost is the CPU time of one of Storm's own steps.
-type cost struct{ tuple, wake float64 }
+type cost struct {
+	tuple float64 // for each tuple
+	wake  float64 // more, if the thread has to be woken for it
+	cold  float64 // more again, if it has slept until the caches forgot it
+}
+
+// warmOverhead returns the factor on code that finds its caches warm. The overhead is gauged on threads that mostly sleep.
+// Some of it is the speed of the core, and some is what a host's neighbours do to a cold start. The root takes them to be equal parts.
+func (l *Layout) warmOverhead() float64 { return math.Sqrt(l.Overhead) }
+
+// waking returns the CPU time that it takes to wake a thread after a sleep.
+func (l *Layout) waking(c cost, slept float64) float64 {
+	return c.wake*l.warmOverhead() + c.cold*l.Overhead*(1-cooling/(cooling+slept))
+}
 
 // Facts of the emulator and of TCP, not fitted.
 const (
 	workerMemory = 200 // MiB that a device's JVMs hold at the least
 
-	timerSlack = 0.05 // by which Linux lets a sleep run over
+	timerSlack = 0.05 // by which Linux lets a timer run over, so that readings closer than that come together
+	writeGap   = 0.5  // the least time between a sensor's writes to another device
 
 	stormFraming  = 62 // bytes around a tuple between workers
 	socketFraming = 28 // bytes around a reading from a sensor, or a delivered result

@@ -27,7 +27,7 @@ type Layout struct {
 	Shuffled bool
 	// HostCores is how many cores the devices share. Zero gives each its own.
 	HostCores int
-	// Overhead is a factor on all of Storm's own costs. Zero means 1.
+	// Overhead is a factor on Storm's own costs. Zero means 1.
 	Overhead float64
 	// Dealt counts the keys of each operator whose plan deals them out by name, so that its shares are exact.
 	Dealt map[string]int
@@ -81,7 +81,7 @@ func (o *operator) sleep() float64 {
 	if o.Wait == 0 {
 		return 0
 	}
-	return model.Millis(o.Wait) + timerSlack
+	return model.Millis(o.Wait) + oversleep
 }
 
 // evenUnlessKnown gives the instances equal shares if they have none, and reports whether it did.

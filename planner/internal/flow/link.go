@@ -67,7 +67,7 @@ func (s *simulation) link(p pair) *link {
 func (s *simulation) carry(l *link, m message, bytes float64) {
 	up, down := &l.from.uplink, &l.to.downlink
 	packets, spacing := math.Ceil(bytes/segment), segment*max(l.byteTime, up.byteTime)
-	if s.now < max(l.lastSent+socket.wake, l.free-2*spacing, down.free-l.delay-2*segment*down.byteTime) {
+	if s.now < max(l.lastSent+sending.wake, l.free-2*spacing, down.free-l.delay-2*segment*down.byteTime) {
 		packets = bytes / segment // it shares a packet with the message before it
 	}
 	l.lastSent, m.bytes, m.first, m.last = s.now, bytes+packets*packetFraming, s.now, s.now

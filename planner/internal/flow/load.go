@@ -13,6 +13,7 @@ import (
 type Load struct {
 	Cores     []float64 // of the host, on each device
 	Traffic   model.BitRate
+	Writes    float64  // to links, in a millisecond
 	Highest   float64  // use, 1 being all, of any device's CPU, instance's thread or link's bandwidth
 	Saturated []string // the worst first
 	// Relaxation is the longest time, in ms, that a queue which keeps up takes to forget how it began.
@@ -59,7 +60,7 @@ func newBudget(g *graph) *budget {
 			continue
 		}
 		for _, k := range s.spouts {
-			b.transfer(pair{s.device, g.Instances[s.source][k].Device}, s.rate/float64(len(s.spouts)), op, sensing, socketFraming)
+			b.transfer(pair{s.device, g.Instances[s.source][k].Device}, s.rate/float64(len(s.spouts)), op, feeder)
 		}
 	}
 	transfers := make([]bool, n)
@@ -70,7 +71,7 @@ func newBudget(g *graph) *budget {
 			b.work[in.Device] += op.rates[k] * g.cpuTime(op, in)
 			out := op.rates[k] * op.Selectivity
 			if op.deliver >= 0 {
-				b.transfer(pair{in.Device, op.deliver}, out, op, socket, socketFraming)
+				b.transfer(pair{in.Device, op.deliver}, out, op, courier)
 			}
 			for n, c := range op.children {
 				for j, to := range g.Instances[c] {
@@ -78,7 +79,7 @@ func newBudget(g *graph) *budget {
 						continue
 					}
 					if transfers[in.Device] = true; out*op.takes[n] > 0 {
-						b.transfer(pair{in.Device, to.Device}, out*op.takes[n]*g.passed(op, k, &g.operators[c], j), op, socket, stormFraming)
+						b.transfer(pair{in.Device, to.Device}, out*op.takes[n]*g.passed(op, k, &g.operators[c], j), op, transfer)
 					}
 				}
 			}
@@ -96,20 +97,36 @@ func newBudget(g *graph) *budget {
 	return b
 }
 
-// cpuTime returns the mean CPU time that an instance spends on a tuple.
-func (g *graph) cpuTime(op *operator, in Instance) float64 {
-	return model.Millis(op.Work) + in.Checked*model.Millis(g.Job.Quality.Work) + executing.tuple*g.Overhead
+// workOf returns the CPU time of an operator's own code for a tuple.
+func (g *graph) workOf(op *operator) float64 {
+	if op.IsSource() || op.Task.Kind == model.StandIn {
+		return model.Millis(op.Work)
+	}
+	return max(model.Millis(op.Work), decoding*g.warmOverhead())
 }
 
-// transfer books tuples that an operator sends, or a source reads, through a socket.
+// cpuTime returns the mean CPU time that an instance spends on a tuple, if it finds that one waiting.
+func (g *graph) cpuTime(op *operator, in Instance) float64 {
+	time := g.workOf(op) + in.Checked*model.Millis(g.Job.Quality.Work) + executing.tuple*g.warmOverhead()
+	if op.Wait > 0 {
+		time += g.waking(executing, op.sleep())
+	}
+	return time
+}
+
+// transfer books tuples that an operator sends, or a source reads, by a thread with that role.
 // Waking threads is left out: a device that is short of CPU finds them awake.
-func (b *budget) transfer(p pair, rate float64, op *operator, send cost, framing float64) {
-	b.work[p.from] += rate * (send.tuple + op.size*byteTime) * b.Overhead
-	b.work[p.to] += rate * (socket.tuple + op.size*byteTime) * b.Overhead
+func (b *budget) transfer(p pair, rate float64, op *operator, by role) {
+	b.work[p.from] += rate * (by.cost().tuple + op.size*byteTime) * b.warmOverhead()
+	if by == feeder && p.from == p.to {
+		return
+	}
+	b.work[p.to] += rate * (receiving.tuple + op.size*byteTime) * b.warmOverhead()
 	if p.from != p.to && rate > 0 {
-		b.messages[p] += rate / max(op.burst, op.held)
-		b.bytes[p] += rate * (op.size + framing)
-		b.variance[p] += op.out.variance(rate) * (op.size + framing) * (op.size + framing)
+		bytes := op.size + by.framing()
+		b.messages[p] += min(rate/max(op.burst, op.held), by.mostWrites())
+		b.bytes[p] += rate * bytes
+		b.variance[p] += op.out.variance(rate) * bytes * bytes
 	}
 }
 
@@ -167,6 +184,7 @@ func (b *budget) load() Load {
 				continue
 			}
 			link := func() string { return b.linkName(p) }
+			l.Writes += b.messages[p]
 			l.Traffic += bits(b.bytes[p] + b.packets(p)*packetFraming*(1+acksPerPacket))
 			// A link that is full sends full packets.
 			full := bits(b.bytes[p] * (1 + float64(packetFraming)/segment))

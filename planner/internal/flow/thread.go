@@ -13,17 +13,6 @@ type tuple struct {
 // tick marks a tuple that only says that a window has ended.
 const tick = -1
 
-// A role is what a thread does with a tuple.
-type role uint8
-
-const (
-	executor role = iota // runs an operator
-	feeder               // a sensor's: sends it to a spout
-	transfer             // Storm's: sends it to another worker
-	courier              // a sink's: sends it to the device that gets the results
-	receiver             // takes it off a socket
-)
-
 // A thread handles one tuple at a time, in order.
 type thread struct {
 	index  int32
@@ -34,6 +23,7 @@ type thread struct {
 	work   float64 // CPU time still to be spent on it
 	asleep bool    // before the work, not after it
 	until  float64 // the soonest that it may be finished
+	idle   float64 // since when its queue has been empty
 	slow   float64 // factor on the handover of what it has sent since it was woken
 
 	// Executors only.
@@ -52,27 +42,20 @@ func (s *simulation) push(t *thread, tu tuple) {
 
 // begin starts on the first tuple of the queue.
 func (s *simulation) begin(t *thread, woken bool) {
-	own, sleep, tu := socket, 0.0, t.queue[t.head]
-	switch t.role {
-	case executor:
-		if own = executing; tu.port != tick {
-			sleep = t.operator.sleep()
-		}
-	case feeder:
-		own = sensing
-	case transfer:
-		if woken {
-			sleep = pollTime * s.random.Float64()
-		}
+	own, sleep, tu := t.role.cost(), s.sleepBefore(t, woken), t.queue[t.head]
+	t.work, t.until = own.tuple*s.warmOverhead(), 0
+	if woken {
+		t.work += s.waking(own, s.now-t.idle)
+		t.slow = s.handovers.draw(s.random)
 	}
-	if t.work = own.tuple; woken {
-		t.work, t.slow = t.work+own.wake, s.handovers.draw(s.random)
+	if t.role == executor && sleep > 0 {
+		t.work += s.waking(own, sleep)
 	}
-	t.work *= s.costs.draw(s.random) * t.device.dearer * s.Overhead
-	if t.until = 0; t.role != executor {
-		t.work += s.size(tu) * byteTime * s.Overhead
+	t.work *= s.costs.draw(s.random) * t.device.dearer
+	if t.role != executor {
+		t.work += s.size(tu) * byteTime * s.warmOverhead()
 	} else if tu.port != tick {
-		work := model.Millis(t.operator.Work)
+		work := s.workOf(t.operator)
 		if t.checksOwed += t.checked; t.checksOwed >= 1 {
 			t.checksOwed--
 			work += model.Millis(s.Job.Quality.Work)
@@ -83,6 +66,24 @@ func (s *simulation) begin(t *thread, woken bool) {
 		s.agenda.add(event{at: s.now + sleep, what: awake, who: t.index})
 	} else {
 		s.compute(t)
+	}
+}
+
+// sleepBefore returns how long a thread sleeps before it works on the first tuple of its queue.
+func (s *simulation) sleepBefore(t *thread, woken bool) float64 {
+	switch tu := t.queue[t.head]; {
+	case t.role == executor && tu.port != tick:
+		return t.operator.sleep()
+	case !woken:
+		return 0
+	case t.role == transfer:
+		return pollTime * s.random.Float64()
+	case t.role == feeder && s.threads[tu.to].device == t.device:
+		return timerSlack
+	case t.role == feeder:
+		return max(timerSlack, t.idle+writeGap-s.now)
+	default:
+		return 0
 	}
 }
 
@@ -120,7 +121,7 @@ func (s *simulation) finish(t *thread) {
 	if t.head++; t.head < len(t.queue) {
 		s.begin(t, false)
 	} else {
-		t.queue, t.head = t.queue[:0], 0
+		t.queue, t.head, t.idle = t.queue[:0], 0, s.now
 	}
 }
 
@@ -154,15 +155,14 @@ func (s *simulation) send(t *thread, tu tuple) {
 	if tu.to >= 0 {
 		to = s.threads[tu.to].device.index
 	}
-	framing, handover := float64(socketFraming), socketHandover
-	if t.role == transfer {
-		framing, handover = stormFraming, stormHandover
-	}
-	m := message{tuple: tu, handover: handover * s.Overhead * t.slow / s.devices[to].speed}
-	if to == from.index {
+	m := message{tuple: tu, handover: t.role.handover() * s.Overhead * t.slow / s.devices[to].speed}
+	switch {
+	case to != from.index:
+		s.carry(s.link(pair{int(from.index), int(to)}), m, s.size(tu)+t.role.framing())
+	case t.role == feeder: // a spout has its own device's readings in hand before they are due
+		s.push(&s.threads[tu.to], tu)
+	default:
 		s.hand(from, m, s.now)
-	} else {
-		s.carry(s.link(pair{int(from.index), int(to)}), m, s.size(tu)+framing)
 	}
 }
 

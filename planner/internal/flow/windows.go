@@ -69,10 +69,10 @@ func (b *budget) bookTicks() {
 		rate := 1 / model.Millis(w.length)
 		b.eachTick(w, func(from int, fromSensor bool, operator, instance int) {
 			p := pair{from, b.Instances[operator][instance].Device}
-			if b.work[p.to] += rate * executing.tuple * b.Overhead; fromSensor {
-				b.transfer(p, rate, empty, sensing, socketFraming)
+			if b.work[p.to] += rate * executing.tuple * b.warmOverhead(); fromSensor {
+				b.transfer(p, rate, empty, feeder)
 			} else if p.from != p.to {
-				b.transfer(p, rate, empty, socket, stormFraming)
+				b.transfer(p, rate, empty, transfer)
 			}
 		})
 	}
