@@ -131,3 +131,13 @@ func TestPredictionsAreBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestAJobOfManyThreadsIsFollowedForLessTime(t *testing.T) {
+	if testing.Short() {
+		t.Skip("uses up all of a prediction's steps")
+	}
+	fleet, job, plan := ownStops()
+	in, mid := &job.Operators[0], &job.Operators[1]
+	fleet.Devices[1].CPU, in.Rate, mid.Parallelism, mid.Work = 512, 40_000, 512, 10*time.Millisecond
+	wantWithin(t, "the median", predictionOfPlan(t, fleet, job, plan, 10_000).P50, 50, 10)
+}

@@ -17,12 +17,34 @@ const (
 	largestBatch = 2e6
 	// longestBatch is the most work that it may take, in hours. Every period of a busy device is an event.
 	longestBatch = 5
+	// longestSpan is about 30 years, in ms. Beyond it the clock would be too coarse.
+	longestSpan = 1e12
 	// stepsAllowed ends a simulation that takes far more than was planned.
 	stepsAllowed = 20 * largestBatch
 )
 
 // ErrTooLarge says that a job has more tuples at once than a prediction can follow.
 var ErrTooLarge = errors.New("the job is too large to predict")
+
+// simulate follows the job for a span that gives that many results, as far as the effort allows.
+// If the steps run out, as with hundreds of threads at once on a device, it tries half of the time that it reached.
+func (b *budget) simulate(expected Outcome, results int) (*simulation, error) {
+	if err := b.checkBatches(); err != nil {
+		return nil, err
+	}
+	most := min(mostTuples*float64(results)/b.tuples(), longestSpan)
+	for range 2 {
+		s := newSimulation(b, expected.Cores)
+		s.span = b.newSpan(results, expected, most)
+		s.stepsLeft = max(stepsAllowed, 5*tupleSteps*mostTuples*results)
+		s.run()
+		if s.stepsLeft >= 0 {
+			return s, nil
+		}
+		most = min(s.now, most) / 2
+	}
+	return nil, fmt.Errorf("%w: its readings take too many steps to follow; lower the largest batch, selectivity or work", ErrTooLarge)
+}
 
 // tuples returns the rate of all that are handled. Periods in which a device computes take time to follow too, and count as half a tuple.
 func (b *budget) tuples() (rate float64) {
@@ -73,5 +95,3 @@ func (s *simulation) spend(steps int) bool {
 	s.stepsLeft -= steps
 	return s.stepsLeft >= 0
 }
-
-var errExhausted = fmt.Errorf("%w: its readings take too many steps to follow; lower the largest batch, selectivity or work", ErrTooLarge)

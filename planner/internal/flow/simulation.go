@@ -66,14 +66,9 @@ func Follow(l Layout, results int) (Outcome, error) {
 	if len(out.Saturated) > 0 {
 		return out, nil
 	}
-	if err := g.checkBatches(); err != nil {
+	s, err := b.simulate(out, results)
+	if err != nil {
 		return Outcome{}, err
-	}
-	s := newSimulation(b, out.Cores)
-	s.span = b.newSpan(results, out.Flows, out.Relaxation)
-	s.stepsLeft = max(stepsAllowed, 5*tupleSteps*mostTuples*results)
-	if s.run(); s.stepsLeft < 0 {
-		return Outcome{}, errExhausted
 	}
 	length := s.span.length
 	for u, d := range s.devices { // now with the waking of threads

@@ -14,8 +14,6 @@ const (
 	// A queue is followed for so many of its relaxation times, for each reading asked for.
 	// The standard error of its mean over n of them is about 1/√n.
 	relaxations = 0.05
-	// longestSpan is about 30 years. Beyond it the clock would be too coarse.
-	longestSpan = 1e12
 	// Windows give few samples for their tuples. They are followed for
 	// windowTuples times the readings asked for, or until there are enoughWindows.
 	windowTuples, enoughWindows = 15, 30
@@ -37,7 +35,8 @@ type span struct {
 
 // newSpan is long enough for that many results, for enough of each flow and enough batches of each sensor,
 // for queues, the quota's periods and chores to even out, and for whole cycles of what repeats.
-func (b *budget) newSpan(results int, flows []Flow, relaxation float64) span {
+// Readings count for the time "most" at the longest.
+func (b *budget) newSpan(results int, expected Outcome, most float64) span {
 	sp := span{traced: b.traced(), windowScale: 1}
 	var fruitful, longestGap, bursts float64
 	chances, batches := b.Job.ResultChances(), 20.0
@@ -51,19 +50,18 @@ func (b *budget) newSpan(results int, flows []Flow, relaxation float64) span {
 			bursts = max(bursts, enoughBursts*cycle(source.Feed))
 		}
 	}
-	tuples := b.tuples()
-	wanted, most := float64(results)/min(fruitful, 1), min(mostTuples*float64(results)/tuples, longestSpan)
+	wanted := float64(results) / min(fruitful, 1)
 	if len(b.windows) > 0 {
 		longest := model.Millis(b.windows[len(b.windows)-1].length)
 		wanted = float64(results) / min(fruitful+b.Job.WindowRate()/1000, 1)
-		wanted = max(2*longest, min(wanted, max(enoughWindows*longest, windowTuples*float64(results)/tuples)))
+		wanted = max(2*longest, min(wanted, max(enoughWindows*longest, windowTuples*float64(results)/b.tuples())))
 	}
-	for _, f := range flows {
+	for _, f := range expected.Flows {
 		if f.Readings > 0 {
 			wanted = max(wanted, flowShare*float64(results)*1000/f.Readings)
 		}
 	}
-	counted := min(max(wanted, batches*longestGap, bursts, relaxations*float64(results)*relaxation), most)
+	counted := min(max(wanted, batches*longestGap, bursts, relaxations*float64(results)*expected.Relaxation), most)
 	if sp.traced > 0 {
 		counted = whole(counted, sp.traced*(1+skew), most)
 	}
