@@ -48,7 +48,17 @@ type operatorSettings struct {
 // An outlet is a stream that an operator emits on.
 type outlet struct {
 	Stream string  `json:"stream"`
-	Share  float64 `json:"share"` // tuples for each that the operator emits
+	Share  float64 `json:"share"`  // tuples for each that the operator emits
+	Before float64 `json:"before"` // the sum of the shares before it, as for [model.Copies]
+}
+
+// withOutlet adds a stream after the others.
+func withOutlet(outlets []outlet, stream string, share float64) []outlet {
+	next := outlet{Stream: stream, Share: share}
+	if n := len(outlets); n > 0 {
+		next.Before = outlets[n-1].Before + outlets[n-1].Share
+	}
+	return append(outlets, next)
 }
 
 // measuring is what the Java classes MeasuredBolt and MeasuredSpout are told.
@@ -115,13 +125,10 @@ func (t *trial) measuredBolt(o model.Operator, bolt nimbus.Object) nimbus.Object
 func (t *trial) component(o model.Operator) nimbus.Component {
 	job := t.scenario.Job
 	c := nimbus.Component{Name: o.Name, Spout: o.IsSource(), Inputs: inputs(job, o)}
-	outlets, fields := []outlet{{nimbus.DefaultStream, 1}}, []string{"fate", "reading", "time", "parts", "body"}
+	outlets, fields := ownOutlets(job, o), []string{"fate", "reading", "time", "parts", "body"}
 	for _, next := range job.Operators {
 		if !slices.Contains(next.Inputs, o.Name) {
 			continue
-		}
-		if stream := streamOf(o.Name, next); stream != nimbus.DefaultStream {
-			outlets = append(outlets, outlet{stream, next.Taken(o.Name)})
 		}
 		if key := keyField(next); key != "" && !slices.Contains(fields, key) {
 			fields = append(fields, key)
@@ -139,6 +146,17 @@ func (t *trial) component(o model.Operator) nimbus.Component {
 	settings.Outlets = outlets
 	c.Object = t.measuredBolt(o, nimbus.New("fogstorm.operator.Operator", jsonText(settings)))
 	return c
+}
+
+// ownOutlets returns an operator's streams in a topology that is all ours, in the order of their readers.
+func ownOutlets(job model.Job, o model.Operator) []outlet {
+	outlets := withOutlet(nil, nimbus.DefaultStream, 1)
+	for _, next := range job.Operators {
+		if stream := streamOf(o.Name, next); stream != nimbus.DefaultStream {
+			outlets = withOutlet(outlets, stream, next.Taken(o.Name))
+		}
+	}
+	return outlets
 }
 
 // streamOf names the stream on which an operator gets an input's tuples. It has one to itself unless it takes them all.

@@ -68,22 +68,29 @@ func (t *trial) userTopology() (nimbus.Topology, error) {
 	return topology, nil
 }
 
-// userOutlets returns the streams of a replaced operator that are read. A reader's share is spread over those that it reads.
+// userOutlets returns the streams of a replaced operator that are read, in the order of
+// their first readers. A reader's share is spread over those that it reads.
 func userOutlets(s *scenario.Scenario, o model.Operator) (outlets []outlet) {
+	var streams []string
 	shares := map[string]float64{}
-	for _, c := range s.Topology.Components {
-		edges := slices.DeleteFunc(slices.Clone(c.Inputs), func(e workloads.Edge) bool { return e.From != o.Name })
-		for _, e := range edges {
-			reader := s.Job.Operators[s.Job.Index(c.Name)]
-			share := reader.Taken(o.Name) / float64(len(edges))
-			if e.Grouping == workloads.AllGrouping {
-				share /= float64(reader.Parallelism)
-			}
-			shares[e.Stream] = max(shares[e.Stream], min(1, share))
-		}
+	edges := slices.DeleteFunc(s.Edges(), func(e scenario.Edge) bool { return e.From != o.Name })
+	read := map[string]float64{} // streams, by reader
+	for _, e := range edges {
+		read[e.To]++
 	}
-	for _, stream := range slices.Sorted(maps.Keys(shares)) {
-		outlets = append(outlets, outlet{stream, shares[stream]})
+	for _, e := range edges {
+		reader := s.Job.Operators[s.Job.Index(e.To)]
+		share := reader.Taken(o.Name) / read[e.To]
+		if e.Grouping == workloads.AllGrouping {
+			share /= float64(reader.Parallelism)
+		}
+		if !slices.Contains(streams, e.Stream) {
+			streams = append(streams, e.Stream)
+		}
+		shares[e.Stream] = max(shares[e.Stream], min(1, share))
+	}
+	for _, stream := range streams {
+		outlets = withOutlet(outlets, stream, shares[stream])
 	}
 	return outlets
 }

@@ -20,16 +20,21 @@ import org.apache.storm.tuple.Tuple;
  */
 final class Outlet {
     private static final String KEY = "key:";
+    /** Sets the draw for the outlets apart from others that an item's fate seeds. */
+    private static final long DRAW = 0x6f75746c6574L;
 
     final String stream;
     final List<String> fields;
     /** Tuples for each item. */
     private final double share;
+    /** The sum of the shares of the outlets before it. */
+    private final double before;
     private final List<Function<Item, Object>> columns = new ArrayList<>();
 
     private Outlet(Settings outlet, TopologyContext context, Types types) {
         stream = outlet.text("stream");
         share = outlet.number("share", 1);
+        before = outlet.number("before", 0);
         fields = context.getThisOutputFields(stream).toList();
         if (types != null) {
             fields.forEach(field -> columns.add(item -> types.fromItem(field, item)));
@@ -67,7 +72,13 @@ final class Outlet {
         return () -> emits.forEach(Runnable::run);
     }
 
+    /** Returns how many tuples an item becomes here. Its fate gives all of an operator's outlets the same draw. */
     long copies(long fate) {
-        return share == 1 ? 1 : (long) (share + new SplittableRandom(fate + stream.hashCode()).nextDouble());
+        return share == 1 ? 1 : copies(share, before, new SplittableRandom(fate + DRAW).nextDouble());
+    }
+
+    /** Follows the Go function model.Copies: shares lie end to end, so those that sum to 1 or less never get the same item. */
+    static long copies(double share, double before, double draw) {
+        return (long) (before + share + draw) - (long) (before + draw);
     }
 }

@@ -52,8 +52,9 @@ public final class Substitute implements IBolt {
         Pace.block(settings.whole("wait_ns"));
         Load.workUntil(Load.cpuTime() + settings.whole("work_ns"));
         for (long left = (long) (settings.number("selectivity", 0) + fate.nextDouble()); left > 0; left--) {
+            long emitted = fate.nextLong();
             for (Outlet outlet : outlets) {
-                if (outlet.copies(fate.nextLong()) > 0) {
+                if (outlet.copies(emitted) > 0) {
                     List<Object> values = new ArrayList<>();
                     for (String field : outlet.fields) {
                         values.add(types.convert(field, tuple.contains(field) ? tuple.getValueByField(field) : tuple.size() > 0 ? tuple.getValue(0) : 0));
