@@ -157,8 +157,6 @@ func (r *reader) rules(l *label, network string, known map[*yaml.Node]definition
 	return rules
 }
 
-var protocols = map[string]uint8{"": 0, "all": 0, "icmp": 1, "tcp": 6, "udp": 17}
-
 // firewall returns those of a network's rules that hold for what comes to a label.
 func (r *reader) firewall(list *yaml.Node, to string) (rules []FirewallRule) {
 	if list == nil || isBlank(list) {
@@ -169,15 +167,7 @@ func (r *reader) firewall(list *yaml.Node, to string) (rules []FirewallRule) {
 		for _, key := range m.others("protocol", "from", "to", "type") {
 			r.warnEach(m.keys[key], "up does not support %s in a firewall rule, which holds for every port", describe(m.keys[key]))
 		}
-		for _, end := range []string{"from", "to"} {
-			if name := m.text(end); name != "" && r.labels[name] == nil {
-				r.fail(m.values[end], "%s in a firewall rule is not a label; name a label of topology", describe(m.values[end]))
-			}
-		}
-		protocol, known := protocols[strings.ToLower(m.text("protocol"))]
-		if !known {
-			r.fail(item, "the protocol %.80q is not supported; use tcp, udp, icmp or all", m.text("protocol"))
-		}
+		protocol := r.firewallScope(m)
 		kind := strings.ToUpper(cmp.Or(m.text("type"), "ACCEPT"))
 		if kind != "ACCEPT" && kind != "DROP" {
 			r.fail(item, "a firewall rule's type is %.80q; use ACCEPT or DROP", m.text("type"))

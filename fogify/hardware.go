@@ -9,8 +9,8 @@ import (
 	"fogstorm/planner/model"
 )
 
-// hardware returns the caps that Fogify gives a container on the node.
-func (r *reader) hardware(node mapping) (d model.Device) {
+// hardware returns the caps that Fogify gives a container on the node, and the node's clock speed over the host's.
+func (r *reader) hardware(node mapping) (d model.Device, clock float64) {
 	capabilities := r.needMapping(node, "a node", "capabilities", "{processor: {cores: 2, clock_speed: 1200}, memory: 512M}")
 	cpu := r.needMapping(capabilities, "capabilities", "processor", "{cores: 2, clock_speed: 1200}")
 	r.ignoreOthers(node, "a node", "name", "capabilities")
@@ -33,7 +33,7 @@ func (r *reader) hardware(node mapping) (d model.Device) {
 			r.badMemory(n)
 		}
 	}
-	return d
+	return d, float64(p.ClockSpeed) / float64(r.CPUFreq)
 }
 
 func (r *reader) badMemory(n *yaml.Node) {

@@ -52,6 +52,7 @@ func (r *reader) memberships(entry, service mapping) map[string]mapping {
 type definition struct {
 	general rule
 	links   map[string][]peerRule // by the label that they are installed on, in the file's order
+	filters []tcpFilter
 }
 
 // A peerRule is a link, as installed on one of its ends.
@@ -66,8 +67,8 @@ func (r *reader) definition(name string, m mapping) (d definition) {
 		return d
 	}
 	r.ignoreOthers(m, "a network", "name", "uplink", "downlink", "bidirectional", "links", "firewall_rules", "packet_level_monitoring")
-	if n := m.values["firewall_rules"]; n != nil && !isBlank(n) && !r.deploying {
-		r.warn(m.keys["firewall_rules"], "firewall_rules are not read, so a pair that they cut off is taken to talk")
+	if !r.deploying { // a deployment filters packets itself
+		d.filters = r.tcpFilters(m.values["firewall_rules"])
 	}
 	d.general = r.generalRule(name, m)
 	d.links = map[string][]peerRule{}

@@ -23,7 +23,8 @@ func (r *reader) paths(labels []*label) (paths [][]Path, budgets [][]Budget) {
 	}
 	for _, network := range slices.Sorted(maps.Keys(members)) {
 		on := members[network]
-		rules := make([][]peerRule, len(on)) // rules[i][j] is on the i-th member, for the j-th
+		rules := make([][]peerRule, len(on))    // rules[i][j] is on the i-th member, for the j-th
+		filters := make([][]tcpFilter, len(on)) // on what comes to each member
 		definitions := map[*yaml.Node]definition{}
 		for i, a := range on {
 			m := labels[a].networks[network]
@@ -33,6 +34,7 @@ func (r *reader) paths(labels []*label) (paths [][]Path, budgets [][]Budget) {
 				definitions[m.node] = d
 			}
 			rules[i] = d.rulesOn(labels[a], labels, on)
+			filters[i] = filtersOn(labels[a].name, d.filters)
 			if up, down := d.general.up.Bandwidth, d.general.down.Bandwidth; up > 0 || down > 0 {
 				budgets[a] = append(budgets[a], Budget{network, up, down})
 			}
@@ -45,8 +47,9 @@ func (r *reader) paths(labels []*label) (paths [][]Path, budgets [][]Budget) {
 				r.linkSurprises(labels[a], labels[b], rules[i][j], rules[j][i])
 				r.linkSurprises(labels[b], labels[a], rules[j][i], rules[i][j])
 				out, back := r.path(network, rules[i][j], rules[j][i]), r.path(network, rules[j][i], rules[i][j])
-				if out.Loss >= 1 || back.Loss >= 1 {
-					if out.Loss < 1 || back.Loss < 1 {
+				cutOut, cutBack := r.drops(filters[j], labels[a].name) || out.Loss >= 1, r.drops(filters[i], labels[b].name) || back.Loss >= 1
+				if cutOut || cutBack {
+					if cutOut != cutBack {
 						r.warn(labels[a].entry, "every packet is dropped in one direction between %.80q and %.80q; TCP needs both, so they are taken to be unable to talk", labels[b].name, labels[a].name)
 					}
 					out = Path{Link: model.Link{Blocked: true}, Network: network}

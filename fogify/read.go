@@ -25,6 +25,9 @@ type Container struct {
 	Label   string
 	Line    int      // of its entry in topology
 	Budgets []Budget // on those of its networks that state a rate
+	// Clock is its node's clock speed over the host's, which Fogify turns into a cap alone.
+	// It is zero in a rendered file, whose clock speeds only spell out the caps.
+	Clock float64
 }
 
 // A Budget is the bandwidth that all of a container's peers on a network share. Zero is unlimited.
@@ -34,7 +37,7 @@ type Budget struct {
 }
 
 // A Path is the way from one container to another. It is Blocked if the two
-// share no network, or if either direction drops every packet.
+// share no network, or if a queue or a firewall drops all TCP in either direction.
 type Path struct {
 	model.Link        // its Bandwidth is apart from the two devices' Uplink and Downlink
 	Network    string // the one that the path lies on, if any
@@ -86,6 +89,7 @@ type label struct {
 	name     string
 	entry    *yaml.Node
 	device   model.Device
+	clock    float64            // as in Container
 	replicas int                // zero if it is left out
 	networks map[string]mapping // the definition of each that it joins; a zero one is unshaped
 }
@@ -225,12 +229,12 @@ func (r *reader) label(entry mapping) *label {
 		r.fail(n, "the service %s is not defined; add it under services, or name one that is there", describe(n))
 	}
 	if n := r.needName(entry, what, "node"); n != nil && r.nodes[n.Value].node != nil {
-		l.device = r.hardware(r.nodes[n.Value])
+		l.device, l.clock = r.hardware(r.nodes[n.Value])
 	} else if n != nil {
 		r.fail(n, "the node %s is not defined; add it under nodes, or name one that is there", describe(n))
 	}
 	if l.device.Name = l.name; r.rendered {
-		l.device = restored(l.device, service)
+		l.device, l.clock = restored(l.device, service), 0
 	}
 	l.networks = r.memberships(entry, service)
 	return l
@@ -260,7 +264,7 @@ func (r *reader) replicate(t *Topology, labels []*label, paths [][]Path, budgets
 	var of []int // each container's label
 	for i, l := range labels {
 		for _, name := range r.replicaNames(l, taken) {
-			c := Container{l.device, l.name, l.entry.Line, budgets[i]}
+			c := Container{l.device, l.name, l.entry.Line, budgets[i], l.clock}
 			c.Name, taken[name] = name, true
 			t.Containers, of = append(t.Containers, c), append(of, i)
 		}

@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -149,8 +150,25 @@ func (p *parser) amendedDevices(n *yaml.Node) []model.Device {
 	}
 	list.Content = append(list.Content, added...)
 	devices := p.devices(list)
+	for i, c := range p.imported.Containers {
+		if i < len(devices) && findKey(list.Content[i], "speed") == nil {
+			devices[i] = clocked(devices[i], c.Clock)
+		}
+	}
 	p.addLabels()
 	return devices
+}
+
+// clocked gives a device the speed of a clock that is slower than the host's, and keeps its cap.
+func clocked(d model.Device, clock float64) model.Device {
+	if clock <= 0 || clock >= 1 {
+		return d
+	}
+	slowest, _ := deviceSpeed.parse(deviceSpeed.min)
+	mostCores, _ := deviceCPU.parse(deviceCPU.max)
+	d.Speed = max(slowest, math.Round(clock*1000)/1000, math.Ceil(d.CPU/mostCores*1000)/1000)
+	d.CPU = math.Round(d.CPU/d.Speed*1000) / 1000
+	return d
 }
 
 func valueOf(entries []entry, key string) *yaml.Node {
