@@ -19,6 +19,7 @@ type stage struct {
 	cpu, loads []float64
 	down       []bool
 	rates      map[string]float64
+	visits     int // of ordered pairs, by all actions so far
 
 	// Of the action in hand:
 	event   model.Event
@@ -49,6 +50,10 @@ func (s *Scenario) play(fail func(action int, problem string)) (events []model.E
 			fail(i, fmt.Sprintf("the events so far change links over %d times; use fewer events, or smaller groups", maxLinkChanges))
 			break
 		}
+		if st.visits > maxPairVisits {
+			fail(i, fmt.Sprintf("the events so far go through over %d million pairs of devices; use fewer events, or smaller groups", maxPairVisits/1_000_000))
+			break
+		}
 		if events = append(events, st.event); !st.changed {
 			idle = append(idle, i)
 		}
@@ -75,9 +80,9 @@ func (st *stage) act(a action) error {
 				side[d] = i + 1
 			}
 		}
-		st.eachLink(func(u, v int) { st.cut[u][v] = st.cut[u][v] || side[u] != side[v] })
+		st.eachLink(anySender, func(u, v int) { st.cut[u][v] = st.cut[u][v] || side[u] != side[v] })
 	case healAction:
-		st.eachLink(func(u, v int) { st.cut[u][v] = false })
+		st.eachLink(anySender, func(u, v int) { st.cut[u][v] = false })
 	case capAction:
 		st.event.CPU = st.setCores(a, st.cpu)
 		return st.checkCaps(a)
@@ -92,9 +97,15 @@ func (st *stage) act(a action) error {
 	return nil
 }
 
-// eachLink lets change alter each direction that the fleet does not block, and notes the outcome in the event.
-func (st *stage) eachLink(change func(u, v int)) {
+func anySender(int) bool { return true }
+
+// eachLink lets change alter each direction from some senders that the fleet does not block, and notes the outcome in the event.
+func (st *stage) eachLink(sends func(u int) bool, change func(u, v int)) {
 	for u, row := range st.links {
+		if !sends(u) {
+			continue
+		}
+		st.visits += len(row)
 		for v, was := range row {
 			if u == v || was.Blocked {
 				continue
@@ -126,7 +137,7 @@ func (st *stage) changeLinks(a action) error {
 	}
 	values := a.change
 	values.blocked = false
-	st.eachLink(func(u, v int) {
+	st.eachLink(func(u int) bool { return from[u] || to[u] }, func(u, v int) {
 		out, back := from[u] && to[v], from[v] && to[u]
 		if out || back && a.between {
 			values.apply(&st.links[u][v], nil)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestLimitsOnDevicesAndOperators(t *testing.T) {
@@ -31,4 +32,14 @@ func TestOnlyTheFirstMistakesAreTold(t *testing.T) {
 	if len(lines) != 101 || lines[99] != "f:100: wrong" || lines[100] != "f: and 150 more; mend these first" {
 		t.Errorf("%d lines, of which the last is %q", len(lines), lines[len(lines)-1])
 	}
+}
+
+func TestLinesOfLinksAreBounded(t *testing.T) {
+	repeated := func(lines int) string {
+		return "devices: [{name: d, count: 1000, cpu: 1, memory: 1GiB}]\noperators: [{name: in, at: d-1, rate: 1/s}, {name: out, inputs: in}]\n" +
+			"network:\n  links:\n" + strings.Repeat("  - {between: [d, d], delay: 1ms}\n", lines) + "  - {between: [d-1, d], delay: 7ms}\n"
+	}
+	links := parse(t, repeated(20)).Fleet.Links
+	same(t, "delays", []time.Duration{links[999][0].Delay, links[999][1].Delay}, []time.Duration{7 * ms, ms})
+	wantMistakes(t, repeated(5000), "205: remove the lines that later ones override")
 }

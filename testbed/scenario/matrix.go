@@ -20,18 +20,20 @@ type matrix struct {
 }
 
 // linkedPairs holds the ordered pairs of devices to which an entry of links gives a delay.
-type linkedPairs map[[2]int]bool
+type linkedPairs [][]bool // by sender and receiver
 
-func (l linkedPairs) add(c linkChange, from, to []int, bothWays bool) {
-	if !c.delay {
-		return
+func newLinkedPairs(devices int) linkedPairs {
+	l := make(linkedPairs, devices)
+	for a := range l {
+		l[a] = make([]bool, devices)
 	}
+	return l
+}
+
+func (l linkedPairs) add(from, to []int) {
 	for _, a := range from {
 		for _, b := range to {
-			l[[2]int{a, b}] = true
-			if bothWays {
-				l[[2]int{b, a}] = true
-			}
+			l[a][b] = true
 		}
 	}
 }
@@ -56,7 +58,7 @@ func (p *parser) applyMatrix(network fields, links [][]model.Link, linked linked
 	stranded := map[int]bool{} // devices that the file lacks, and that nothing else gives a delay
 	for a := range links {
 		for b := range links {
-			if a == b || linked[[2]int{a, b}] {
+			if a == b || linked[a][b] {
 				continue
 			}
 			where := fmt.Sprintf("from %s to %s", p.located(a, sites), p.located(b, sites))

@@ -17,6 +17,10 @@ var (
 	linkKeys = []string{"delay", "rtt", "jitter", "loss", "bandwidth", "blocked", "trace"}
 )
 
+// maxPairVisits bounds the time that lines of links take, and likewise events, to about a second.
+// It is enough to go through every pair of the largest fleet 200 times.
+const maxPairVisits = 200_000_000
+
 // unlimited is the bandwidth that lifts an earlier line's.
 const unlimited = "unlimited"
 
@@ -41,7 +45,7 @@ func (p *parser) network(n *yaml.Node) [][]model.Link {
 	traces := &replays{byNode: map[*yaml.Node]replay{}}
 	apply(p.linkChange(network, traces), everyone, everyone)
 	p.importLinks(network, links)
-	linked := linkedPairs{}
+	linked, visits := newLinkedPairs(len(links)), 0
 	for _, entry := range p.list(network.get("links"), "links") {
 		before := len(p.mistakes)
 		f, ok := p.fields(entry, "a link", slices.Concat([]string{"between", "from", "to"}, linkKeys)...)
@@ -59,11 +63,21 @@ func (p *parser) network(n *yaml.Node) [][]model.Link {
 		if len(from) == 1 && slices.Equal(from, to) && !p.namesGroup(f) {
 			p.fail(entry, "this link joins %s to itself; name two devices, or a group", quote(p.roster.devices[from[0]]))
 		}
-		apply(change, from, to)
-		if f.has("between") {
-			apply(change, to, from)
+		directions := [][2][]int{{from, to}}
+		if f.has("between") && !slices.Equal(from, to) {
+			directions = append(directions, [2][]int{to, from})
 		}
-		linked.add(change, from, to, f.has("between"))
+		visits += len(directions) * len(from) * len(to)
+		if visits > maxPairVisits {
+			p.fail(entry, "the links so far set over %d million pairs of devices, most of them again and again; remove the lines that later ones override", maxPairVisits/1_000_000)
+			break
+		}
+		for _, ends := range directions {
+			apply(change, ends[0], ends[1])
+			if change.delay {
+				linked.add(ends[0], ends[1])
+			}
+		}
 	}
 	for a, row := range links {
 		for b, l := range row {
@@ -71,7 +85,7 @@ func (p *parser) network(n *yaml.Node) [][]model.Link {
 				row[b] = model.Link{Blocked: true} // the same link, however it was written
 			}
 			if l.Blocked || l.Trace != nil {
-				linked[[2]int{a, b}] = true
+				linked[a][b] = true
 			}
 		}
 	}
