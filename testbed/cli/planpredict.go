@@ -19,6 +19,7 @@ type predictedFigures struct {
 	Mean       reports.Figure `json:"predicted_mean_ms"`
 	Saturated  []string       `json:"saturated"` // empty if it keeps up
 	Doubts     []string       `json:"doubts,omitempty"`
+	Guesses    []string       `json:"guesses,omitempty"` // costs that nobody gave, which leave the figures null
 	Load       reports.Figure `json:"load"`
 	Traffic    reports.Figure `json:"traffic_bps"`
 	DeviceTime reports.Figure `json:"device_time"`
@@ -72,6 +73,10 @@ func planAndPredict(ctx context.Context, s *scenario.Scenario, name, spec string
 		return line, fmt.Errorf("predicting %s: %w", name, err)
 	}
 	line.predictedFigures = figuresOf(s, line.Plan, prediction)
+	if guesses := s.Guesses(); len(guesses) > 0 {
+		line.predictedFigures = unpredicted
+		line.Guesses = guesses
+	}
 	return line, nil
 }
 
@@ -87,7 +92,7 @@ type tradeOffPoint struct {
 func tradeOff(ctx context.Context, s *scenario.Scenario, lines []planLine, flags planFlags) ([]tradeOffPoint, error) {
 	planned := slices.ContainsFunc(lines, func(l planLine) bool { return l.planFigures != nil })
 	tuned := slices.IndexFunc(lines, func(l planLine) bool { return l.Placement == planner.Tuned && l.planFigures != nil })
-	if len(s.Job.Quality.Checks) == 0 || !planned || flags.asJSON && tuned < 0 {
+	if len(s.Job.Quality.Checks) == 0 || len(s.Guesses()) > 0 || !planned || flags.asJSON && tuned < 0 {
 		return nil, nil
 	}
 	opts := testbed.TuneOptions(s, flags.Options)

@@ -66,6 +66,10 @@ func writeModelScores(w io.Writer, plans []planLine) {
 }
 
 func writePredictions(w io.Writer, s *scenario.Scenario, lines []planLine) {
+	if guesses := s.Guesses(); len(guesses) > 0 {
+		fmt.Fprintf(w, "No latency is predicted, and these plans rest on guesses:\n  %s\n", strings.Join(guesses, "\n  "))
+		return
+	}
 	var notes []string
 	ofAll := planner.ImportDoubts(s.Job)
 	fmt.Fprintln(w, "PREDICTED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")

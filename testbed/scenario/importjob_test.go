@@ -104,7 +104,7 @@ func wantJobWarning(t *testing.T, s *Scenario, want string) {
 
 func TestJarKeepsItsMeaning(t *testing.T) {
 	inProject(t)
-	s := mustParseJob(t, ownJar, ownSpout)
+	s := mustParseJob(t, ownJar, ownSpout+", {name: count, single: false}")
 	var got []string
 	for _, e := range s.Edges() {
 		got = append(got, e.To+": "+strings.Join(e.Key, ",")+e.Left)

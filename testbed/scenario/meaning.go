@@ -63,7 +63,7 @@ func (s *Scenario) Unsplit(o model.Operator) string {
 		return ""
 	}
 	c := s.Topology.component(o.Name)
-	return cmp.Or(wiredSingle(c), statefulSingle(c, o), "the scenario says single")
+	return cmp.Or(wiredSingle(c), statefulSingle(c, o), givenSingle(c, o), "the scenario says single")
 }
 
 // wiredSingle says why the job's wiring forbids splitting a bolt, or returns "".
@@ -87,6 +87,18 @@ func statefulSingle(c workloads.Component, o model.Operator) string {
 	return "its one instance may keep state (" + c.State + ")"
 }
 
+// oneInstance is why a bolt without any sign of state stays whole.
+const oneInstance = "the job gives it one instance"
+
+// givenSingle returns oneInstance if neither the job nor the scenario gives a bolt more, and else "".
+// Its author may count on one instance seeing every tuple, in ways that no look at its class can rule out.
+func givenSingle(c workloads.Component, o model.Operator) string {
+	if c.Parallelism > 1 || o.Parallelism > 1 {
+		return ""
+	}
+	return oneInstance
+}
+
 func byFields(c workloads.Component) bool {
 	return !slices.ContainsFunc(edges(c), func(e workloads.Edge) bool { return e.Grouping != workloads.FieldsGrouping })
 }
@@ -105,7 +117,7 @@ func (p *parser) split(c workloads.Component, f fields, o *model.Operator) {
 	case stateful != "" && wired == "" && o.Parallelism > 1:
 		p.fail(f.get("parallelism"), "more instances of %s may change its results, as %s; remove parallelism, or add single: false if they do not", quote(c.Name), stateful)
 	default:
-		o.Single = wired != "" || stateful != ""
+		o.Single = wired != "" || stateful != "" || givenSingle(c, *o) != ""
 	}
 }
 
@@ -142,7 +154,7 @@ func (p *parser) keyShares(n *yaml.Node, o model.Operator) {
 func (s *Scenario) edgeSurprises() (warnings []string) {
 	for _, o := range s.Job.Operators {
 		why := s.Unsplit(o)
-		if why == "" {
+		if why == "" || why == oneInstance {
 			continue
 		}
 		c := s.Topology.component(o.Name)
@@ -156,5 +168,22 @@ func (s *Scenario) edgeSurprises() (warnings []string) {
 		}
 		warnings = append(warnings, text)
 	}
+	if text := s.keptWhole(); text != "" {
+		warnings = append(warnings, text)
+	}
 	return warnings
+}
+
+// keptWhole tells of the bolts that stay whole only as they have one instance, and how to change that. Without any, it returns "".
+func (s *Scenario) keptWhole() string {
+	var names []string
+	for _, o := range s.Job.Operators {
+		if s.Unsplit(o) == oneInstance {
+			names = append(names, o.Name)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return fmt.Sprintf("plans do not split %s, as the job gives each one instance; where splitting changes no result, give the bolt single: false", quoteAll(names))
 }

@@ -84,7 +84,8 @@ func Parse(file string, data []byte) (*Scenario, error) {
 	s.moving = p.moving
 	if err := s.settle(); err != nil {
 		// There is a line for each shortage.
-		return nil, errors.New(file + ": " + strings.ReplaceAll(err.Error(), "\n", "\n"+file+": "))
+		lines := strings.TrimSpace(err.Error() + "\n" + s.keptWhole())
+		return nil, errors.New(file + ": " + strings.ReplaceAll(lines, "\n", "\n"+file+": "))
 	}
 	s.fileWarnings = p.warnings
 	s.Warnings = slices.Concat(s.fileWarnings, s.surprises())
