@@ -1,8 +1,6 @@
 package fogify
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"fogstorm/planner/model"
@@ -32,26 +30,5 @@ func Traces(fleet model.Fleet) (uses []TraceUse) {
 	return uses
 }
 
-// MedianDelay returns the delay that a trace is at or below for half of its time, which stands for it
-// where only one delay can. Where exactly half of the time is below a step, it is the middle of that step.
-func MedianDelay(t *model.DelayTrace) time.Duration {
-	held := map[time.Duration]time.Duration{} // for how long, by delay
-	end := t.Period
-	for _, s := range slices.Backward(t.Samples) {
-		if s.At < end {
-			held[s.Delay] += end - s.At
-		}
-		end = s.At
-	}
-	delays := slices.Sorted(maps.Keys(held))
-	var below time.Duration
-	for i, delay := range delays {
-		below += held[delay]
-		if above := t.Period - below; below > above {
-			return delay
-		} else if below == above {
-			return (delay + delays[i+1]) / 2
-		}
-	}
-	return 0
-}
+// MedianDelay returns a trace's median over time, which stands for it where only one delay can.
+func MedianDelay(t *model.DelayTrace) time.Duration { return t.Quantile(0.5) }

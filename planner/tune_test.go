@@ -336,3 +336,15 @@ func TestTuneKeepsUpWhereEqualSplitDoes(t *testing.T) {
 		t.Errorf("%v has a mean of %.1f ms at a load of %.2f, and equal-split %.1f ms", r.Shares, got.Mean, got.Load, want.Mean)
 	}
 }
+
+func TestTuneJudgesATraceByTheFigureThatItMinimises(t *testing.T) {
+	// The way to d1 takes 4 ms, but 300 ms for a fifth of the time. The way to d2 takes a steady 25 ms.
+	fleet := fleetOnALine(0, -4, 25)
+	fleet.Links[0][1].Trace = &model.DelayTrace{Period: 5 * time.Second, Samples: []model.DelaySample{{Delay: millis(4)}, {At: 4 * time.Second, Delay: millis(300)}}}
+	job := chainFromD0(model.Operator{Name: "op", Work: millis(1), Allowed: []string{"d1", "d2"}})
+	for percentile, want := range map[float64]string{0.5: "d1", 0.9: "d2", 0.99: "d2"} {
+		if r, _ := mustTune(t, fleet, job, TuneOptions{Percentile: percentile}); r.Shares["op"][want] != 1 {
+			t.Errorf("for the percentile %v, op is on %v, want %s", percentile, r.Shares["op"], want)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"fogstorm/planner/internal/flow"
 	"fogstorm/planner/internal/tune"
@@ -23,6 +24,7 @@ var tuneHop = tune.Hop{Local: 0.07, Remote: 1.2, Send: 0.12, Receive: 0.12}
 // positions; after them comes one that does nothing for each sink's deliver device.
 func (t *tuner) restate(fleet model.Fleet) (*tune.Problem, error) {
 	p := &tune.Problem{Hop: tuneHop, Blocked: t.in.blocked, Beta: t.in.Beta, FreeChecks: t.choosesChecks(), CheckWork: model.Millis(t.job.Quality.Work)}
+	traced := map[*model.DelayTrace]time.Duration{} // many links may share one
 	for u, d := range fleet.Devices {
 		p.Devices = append(p.Devices, tune.Device{
 			Capacity: tune.Resources(t.in.Devices[u].Resources), Cap: d.Cap(), Idle: tuneIdle, Stretch: d.Stretch(), Rank: t.dealer.rank(u),
@@ -30,6 +32,12 @@ func (t *tuner) restate(fleet model.Fleet) (*tune.Problem, error) {
 		})
 		links := make([]tune.Link, len(fleet.Devices))
 		for v, l := range fleet.Links[u] {
+			if l.Trace != nil {
+				if _, known := traced[l.Trace]; !known {
+					traced[l.Trace] = t.restateTrace(l.Trace)
+				}
+				l.Delay = traced[l.Trace]
+			}
 			links[v] = t.restateLink(l)
 		}
 		p.Links = append(p.Links, links)
@@ -54,6 +62,14 @@ func (t *tuner) restate(fleet model.Fleet) (*tune.Problem, error) {
 		p.Operators = append(p.Operators, tune.Operator{Parents: []int{i}, Fixed: []tune.Part{{Device: u, Share: 1}}, Selectivity: 1, Yield: 1})
 	}
 	return p, nil
+}
+
+// restateTrace returns the delay of a trace by the figure that is minimised, as its median may hide a long tail.
+func (t *tuner) restateTrace(trace *model.DelayTrace) time.Duration {
+	if q := t.Target(); q > 0 {
+		return trace.Quantile(q)
+	}
+	return trace.Mean()
 }
 
 // restateLink counts loss as delay: at its mean, or for a percentile by how much of the tail it takes up.

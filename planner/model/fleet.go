@@ -4,6 +4,7 @@ package model
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"sort"
@@ -69,6 +70,41 @@ func (t *DelayTrace) Delay(at time.Duration) time.Duration {
 func (t *DelayTrace) Range() (least, most time.Duration) {
 	byDelay := func(a, b DelaySample) int { return cmp.Compare(a.Delay, b.Delay) }
 	return slices.MinFunc(t.Samples, byDelay).Delay, slices.MaxFunc(t.Samples, byDelay).Delay
+}
+
+// held returns for how long in each period the trace has each delay.
+func (t *DelayTrace) held() map[time.Duration]time.Duration {
+	held, end := map[time.Duration]time.Duration{}, t.Period
+	for _, s := range slices.Backward(t.Samples) {
+		if s.At < end {
+			held[s.Delay] += end - s.At
+		}
+		end = s.At
+	}
+	return held
+}
+
+// Quantile returns the delay that the trace is at or below for a share of its time, from 0 to 1.
+// Where exactly that share is below a step, it is the middle of the step.
+func (t *DelayTrace) Quantile(share float64) (delay time.Duration) {
+	held := t.held()
+	delays, left := slices.Sorted(maps.Keys(held)), share*float64(t.Period)
+	for i := 0; i < len(delays) && left >= 0; i++ {
+		if i > 0 && left == 0 {
+			return (delay + delays[i]) / 2
+		}
+		delay = delays[i]
+		left -= float64(held[delay])
+	}
+	return delay
+}
+
+// Mean returns the mean delay over time.
+func (t *DelayTrace) Mean() (mean time.Duration) {
+	for delay, length := range t.held() {
+		mean += time.Duration(float64(delay) * (float64(length) / float64(t.Period)))
+	}
+	return mean
 }
 
 // Transfer returns how long size bytes occupy the link, apart from its delay.
