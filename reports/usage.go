@@ -122,7 +122,7 @@ func (s *Summary) trialSection() document.Section {
 	}
 	if len(table.Rows) > 0 {
 		section.Blocks = []document.Block{{Table: table, Text: fmt.Sprintf(
-			"The devices share one host, which must not be what slows them. A trial is void, and is run once more, if the host is over %s busy, "+
+			"The devices share one host, which must not be what slows them. A trial is void, and is run again, if the host is over %s busy, "+
 				"has no idle core for over %s of the time, loses over %s to its hypervisor (steal), or if the link shaper is over %s busy or releases 1%% of packets over %g ms late.",
 			Figure(maxBusy).percent(), Figure(maxSaturated).percent(), Figure(maxSteal).percent(), Figure(maxShaperBusy).percent(), maxLateP99)}}
 		if slices.ContainsFunc(s.Run.Trials, func(t Trial) bool { return t.Harm != nil }) {

@@ -41,7 +41,7 @@ func (f Finding) Title() string {
 	if f.Flow == (Flow{}) {
 		return f.Name
 	}
-	return f.Name + " of " + f.Flow.String()
+	return f.Name + " of " + f.String()
 }
 
 // A Validation is the verdict on a run that has a Gate.

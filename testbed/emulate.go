@@ -28,6 +28,9 @@ type Progress interface {
 	Trials(done, all int)
 }
 
+// attempts is how often a trial is run while it is void. On a virtual machine, a stall of the hypervisor's may void two in a row.
+const attempts = 4
+
 // An emulator runs experiments, one after another, on one fleet.
 type emulator struct {
 	progress   Progress
@@ -263,7 +266,7 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 				continue
 			}
 			m.progress.Trials(m.done, m.all)
-			for try := 0; try < 2 && !r.Holds(p.Name, repeat); try++ { // a void trial is run once more
+			for try := 0; try < attempts && !r.Holds(p.Name, repeat); try++ {
 				if err := m.runTrial(ctx, e, p, repeat, title, start); err != nil {
 					return err
 				}

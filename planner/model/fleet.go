@@ -50,7 +50,7 @@ type Link struct {
 	Trace     *DelayTrace   // replayed in place of Delay, which is then its median
 }
 
-// A DelayTrace is a link's recorded delays. It starts anew when a trial starts measuring, and repeats.
+// A DelayTrace is a link's recorded delays. They repeat, and each of a run's repeats starts at another phase of them.
 type DelayTrace struct {
 	Samples []DelaySample // in order of time, the first at zero
 	Period  time.Duration // after which it repeats
