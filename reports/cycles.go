@@ -13,6 +13,9 @@ type Timing struct {
 	Stagger float64 `json:"stagger_s"` // how much further into the cycles each repeat starts than the one before
 	Settle  float64 `json:"settle_s"`  // for which queues and windows must fill before a trial measures
 	Backlog float64 `json:"backlog_s"` // that is added to the drain, for a backlog that is predicted to clear
+
+	// Crossed says that both the job and a link have cycles. In the field they meet in any way, and each repeat sees one.
+	Crossed bool `json:"crossed,omitempty"`
 }
 
 // A Cycle is something that repeats, and on which latency may depend: a link's trace, a recording, bursts or windows.

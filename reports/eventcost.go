@@ -45,6 +45,14 @@ func (r *Run) instants() (instants []Event) {
 	return instants
 }
 
+// lastEvent returns its time in seconds, or zero if there is none.
+func (r *Run) lastEvent() float64 {
+	if !r.eventful() {
+		return 0
+	}
+	return r.Events[len(r.Events)-1].After
+}
+
 // A phase is the time from one event to the next.
 type phase struct {
 	Event

@@ -55,17 +55,19 @@ func (g graph) to(name string) map[string]bool {
 type scope struct {
 	origins map[string]bool // the operators in which samples arise; "" is for the ends of timed windows
 	sinks   map[int]bool    // by position
+	windows map[int]bool    // the timed aggregates on its way, by position
 }
 
 // scopeOf counts a timed window's end, and what a bolt emits of its own accord, for every source that feeds it.
 func (r *Run) scopeOf(flows ...JobFlow) scope {
-	s := scope{map[string]bool{}, map[int]bool{}}
+	s := scope{map[string]bool{}, map[int]bool{}, map[int]bool{}}
 	for _, f := range flows {
 		reached, leads := graph(r.Operators).from(f.Source), graph(r.Operators).to(f.Sink)
 		for i, o := range r.Operators {
 			if reached[o.Name] && leads[o.Name] {
 				s.origins[o.Name] = true
 				s.origins[""] = s.origins[""] || o.Window > 0
+				s.windows[i] = o.Window > 0
 			}
 			s.sinks[i] = s.sinks[i] || o.Name == f.Sink
 		}
@@ -84,7 +86,7 @@ func (sc scope) view(s Sample) (Sample, bool) {
 	s.Outcome, s.End = Filtered, s.Due
 	for _, at := range s.Sinks {
 		switch {
-		case !sc.sinks[at.Sink]:
+		case !sc.sinks[at.Sink], at.Window > 0 && !sc.windows[at.Window]:
 		case at.Lost:
 			s.Outcome = Lost
 			return s, true

@@ -101,7 +101,7 @@ type Check struct {
 }
 
 // Checks returns what a run must show: each requirement for all readings together, and then for each flow.
-// All readings together leave out a sink whose own limit is wider, or that would be of no use to it.
+// All readings together leave out each sink whose own limit is wider, and are not checked if that leaves none.
 func (g *Gate) Checks(run *Run) (checks []Check) {
 	for _, q := range g.Requirements {
 		c := Check{Requirement: q}

@@ -47,8 +47,8 @@ func (j judge) ruling(f *Finding, c Check, e evidence) (Ruling, string) {
 		return CannotTell, j.notTheJob()
 	case j.outOfReach(c) != "":
 		return CannotTell, j.outOfReach(c)
-	case c.OnLatency() && c.Flow != Flow{} && c.Rate == 0 && f.Interval == nil:
-		return Pass, "no reading takes this flow, by the job's description and in the trials"
+	case c.OnLatency() && c.Flow != Flow{} && c.Rate == 0 && f.Readings == 0:
+		return CannotTell, "no reading took this flow, and the job's description expects none; feed the job data that reaches the sink"
 	}
 	// Each of these is asked, so that one remedy meets them all.
 	wants := []string{j.fewRepeats(f), j.unsettled(f), j.fewReadings(f, c), j.overloads(f), j.unseenCause(f, c)}
@@ -245,13 +245,18 @@ func (j judge) unseenCause(f *Finding, c Check) string {
 	if predicted <= f.Interval[1]*(1+predictionTolerance)+predictionSlack {
 		return ""
 	}
+	text := fmt.Sprintf("%s, but %s is predicted", f.Figures(), c.text(predicted))
+	if j.Run.Timing.Crossed { // an odd number of repeats all differ in how the cycles meet
+		f.repeats = max(f.repeats, 4*j.Run.Repeats+1)
+		return text + ", and the job's cycles may have missed the slow part of a link's trace"
+	}
 	measured := j.Run.Duration * float64(len(j.result.counted()))
 	needed := max(SpellsIn(c.Share(), float64(predicted)), measured*overrules*float64(c.Needs())/float64(max(f.Readings, 1)))
 	if measured >= needed {
 		return ""
 	}
 	f.seconds = max(f.seconds, 1.1*needed/float64(j.Run.Repeats))
-	return fmt.Sprintf("%s, but %s is predicted, and the trials may have missed the cause", f.Figures(), c.text(predicted))
+	return text + ", and the trials may have missed the cause"
 }
 
 // SpellsIn returns the seconds of measuring in which at least one slow spell of so many ms shows, with 97.5%, if such

@@ -32,8 +32,12 @@ func TestWhatKeepsAQuickRunFromPassing(t *testing.T) {
 		reason string
 		remedy bool
 	}{
-		"nothing":               {func(*Run) {}, Pass, "within", false},
-		"a creeping latency":    {creeping, CannotTell, "rose by about", true},
+		"nothing":            {func(*Run) {}, Pass, "within", false},
+		"a creeping latency": {creeping, CannotTell, "rose by about", true},
+		"a backlog from an event": {func(r *Run) {
+			creeping(r)
+			r.Events = []Event{{After: 3}}
+		}, CannotTell, "after the last event", false},
 		"a slow queue":          {loaded(0.98, 0.098), CannotTell, "db on gw is 98.0% busy, and its queue takes some 8 min", true},
 		"a full, even thread":   {loaded(0.98, 1e-6), Pass, "within", false},
 		"a thread near 100%":    {loaded(1.001, 0.01), CannotTell, "chance may hide", true},

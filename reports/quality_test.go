@@ -54,7 +54,7 @@ func TestWithoutInjectedFaultsNoAlarmIsCalledFalse(t *testing.T) {
 
 func TestSamplesKeepFindingsFaultsAndWindows(t *testing.T) {
 	samples := spoilt().Trials[0].Samples.List
-	samples[1].Sinks = []SinkEnd{{Sink: 2, End: 1500}, {Sink: 4, Lost: true}}
+	samples[1].Sinks = []SinkEnd{{Sink: 2, End: 1500}, {Sink: 4, Lost: true}, {Sink: 5, End: 9, Window: 3}}
 	saved, err := (&Run{Dir: t.TempDir()}).saveSamples(Samples{List: samples}, "trial.csv")
 	must(t, err)
 	if got := slices.Collect(saved.All()); !reflect.DeepEqual(got, samples) {

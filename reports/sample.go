@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,7 +34,7 @@ type Sample struct {
 	Injected       model.Fault
 	Window         bool // no reading, but the end of a timed window, which has no Source, or what a bolt emitted of its own accord
 
-	Sinks []SinkEnd // in a job with several sinks, those at which it has a result or was lost
+	Sinks []SinkEnd // in a job with several sinks or timed windows, those at which it has a result or was lost
 }
 
 // A SinkEnd is what became of a reading on its way to one sink.
@@ -41,6 +42,8 @@ type SinkEnd struct {
 	Sink int           // position among the run's operators
 	End  time.Duration // of its last result there, on the clock of the sample's Due
 	Lost bool          // a tuple that may have led there was never handled; End is then zero
+
+	Window int // of a window's end, the position of the aggregate whose results these are; else zero, which is a source's
 }
 
 var sampleColumns = []string{
@@ -106,6 +109,7 @@ func parseSample(row []string) (Sample, error) {
 }
 
 // formatSinks writes, with spaces between, each sink's position and its end in ns, as in "2@1500000 4@lost".
+// The position of an aggregate follows a slash, as in "2@1500000/1".
 func formatSinks(sinks []SinkEnd) string {
 	parts := make([]string, len(sinks))
 	for i, s := range sinks {
@@ -114,6 +118,9 @@ func formatSinks(sinks []SinkEnd) string {
 			end = string(Lost)
 		}
 		parts[i] = strconv.Itoa(s.Sink) + "@" + end
+		if s.Window > 0 {
+			parts[i] += "/" + strconv.Itoa(s.Window)
+		}
 	}
 	return strings.Join(parts, " ")
 }
@@ -121,16 +128,18 @@ func formatSinks(sinks []SinkEnd) string {
 func parseSinks(text string) (sinks []SinkEnd, err error) {
 	for part := range strings.FieldsSeq(text) {
 		position, end, _ := strings.Cut(part, "@")
+		end, aggregate, _ := strings.Cut(end, "/")
+		window, errWindow := strconv.Atoi(cmp.Or(aggregate, "0"))
 		lost := end == string(Lost)
 		if lost {
 			end = "0"
 		}
 		sink, errSink := strconv.Atoi(position)
 		ns, errEnd := strconv.ParseInt(end, 10, 64)
-		if err := errors.Join(errSink, errEnd); err != nil {
+		if err := errors.Join(errSink, errEnd, errWindow); err != nil {
 			return nil, err
 		}
-		sinks = append(sinks, SinkEnd{sink, time.Duration(ns), lost})
+		sinks = append(sinks, SinkEnd{sink, time.Duration(ns), lost, window})
 	}
 	return sinks, nil
 }

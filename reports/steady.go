@@ -51,7 +51,10 @@ func (r Result) unsettled(run *Run) want {
 	if cycles.text != "" {
 		cycles.seconds = run.Timing.Cycles.Longest() / float64(run.Repeats)
 	}
-	if run.eventful() { // its trials are not meant to be steady
+	if run.eventful() { // its trials are steady only after the last, and a longer one would not end that rise
+		if rise := r.trend(run); rise.text != "" {
+			return want{text: "after the last event " + rise.text}
+		}
 		return cycles
 	}
 	worst := cycles

@@ -77,7 +77,7 @@ type scopeTally struct {
 	results              int // readings and windows that have one
 	windows, lostWindows int
 	latencies            Distribution
-	early, late          Distribution // of the trial's first third, and its last
+	early, late          Distribution // of the first third of the time after any events, and the last
 }
 
 func (c *scopeTally) add(run *Run, t Trial, s Sample) {
@@ -100,7 +100,9 @@ func (c *scopeTally) add(run *Run, t Trial, s Sample) {
 		return
 	}
 	c.latencies.Add(ms)
-	switch third := 3 * s.Due.Since(t.Start).Seconds() / run.Duration; {
+	from := run.lastEvent()
+	switch third := 3 * (s.Due.Since(t.Start).Seconds() - from) / (run.Duration - from); {
+	case third < 0:
 	case third < 1:
 		c.early.Add(ms)
 	case third >= 2:

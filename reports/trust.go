@@ -178,7 +178,7 @@ func (r Result) doubts(cores int) []string {
 		doubts = append(doubts, "no reading gave a result; raise the duration, the rate or a selectivity")
 	}
 	if r.Unsettled != "" {
-		doubts = append(doubts, "its latency may not be that of the long run, as "+r.Unsettled+"; give a longer --duration")
+		doubts = append(doubts, "its latency may not be that of the long run, as "+r.Unsettled)
 	}
 	if r.Status == OK && r.Lost > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d readings were lost, and count as infinitely late", r.Lost))

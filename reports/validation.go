@@ -134,7 +134,9 @@ func (r *Run) Refuted() bool {
 	}
 	soFar := *r
 	soFar.Finished = true
-	return Summarize(&soFar).Verdict == Fail
+	s := Summarize(&soFar)
+	overloads := s.subject().overloads() // a placement is overloaded if half of all its repeats are
+	return s.Verdict == Fail && (overloads == 0 || 2*overloads >= r.Repeats)
 }
 
 // subject returns the placement that is judged.

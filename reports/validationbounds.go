@@ -67,7 +67,9 @@ func (i Interval) widened(estimate Figure, other Interval) Interval {
 	if !estimate.Finite() {
 		return i
 	}
-	both := func(end int) Figure { return Figure(math.Hypot(float64(i[end]-estimate), float64(other[end]-estimate))) }
+	both := func(end int) Figure {
+		return Figure(math.Hypot(float64(i[end]-estimate), float64(other[end]-estimate)))
+	}
 	return Interval{max(0, estimate-both(0)), estimate + both(1)}
 }
 

@@ -13,7 +13,7 @@ func (j judge) ruleRecovery(f *Finding) (Ruling, string) {
 		return CannotTell, "the scenario has no events to recover from; add some, or drop the requirement"
 	}
 	var late, open []EventCost // one of each trial that has any
-	trials := p.counted()
+	trials, unsettled := p.counted(), p.unsettled(j.Run).text
 	for _, t := range trials {
 		if i := slices.IndexFunc(t.Events, func(c EventCost) bool { return c.disturbed > limit }); i >= 0 {
 			late = append(late, t.Events[i])
@@ -41,7 +41,7 @@ func (j judge) ruleRecovery(f *Finding) (Ruling, string) {
 		return CannotTell, fmt.Sprintf("its recovery from the event at %g s (%s) is unknown; %s", open[0].After, open[0].Text, unknownRecovery)
 	case j.notTheJob() != "":
 		return CannotTell, j.notTheJob()
-	case j.unsettled(f) != "":
+	case unsettled != "":
 		return CannotTell, j.unsettled(f)
 	case p.Drawn:
 		return CannotTell, "these draws of Storm's recovered in time, but an event may hit another draw harder, and that is not predicted; validate a plan"

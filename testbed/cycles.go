@@ -3,6 +3,7 @@ package testbed
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
@@ -14,9 +15,7 @@ import (
 func cyclesOf(s *scenario.Scenario, placements []placement) reports.Cycles {
 	cycles := traceCycles(s, placements)
 	for _, c := range s.Cycles() {
-		if c.Length > 0 {
-			cycles = append(cycles, reports.Cycle{What: c.What, Length: c.Length.Seconds()})
-		}
+		cycles = append(cycles, reports.Cycle{What: c.What, Length: max(c.Length, time.Millisecond).Seconds()})
 	}
 	return cycles
 }

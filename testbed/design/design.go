@@ -15,8 +15,8 @@ import (
 const (
 	// Budget is the most that a run measures of its own accord, over all of its trials.
 	Budget = time.Hour
-	// mostRepeats is as far as a run with events raises its repeats.
-	mostRepeats = 20
+	// mostEventRepeats is as far as a run with events raises its repeats.
+	mostEventRepeats = 20
 )
 
 // A Choice says what a design may change. The zero Choice keeps the scenario's repeats and duration.
@@ -65,7 +65,7 @@ func Of(run *reports.Run, may Choice) (Design, error) {
 
 func (d *Design) repeatFor(needs []need) {
 	for _, n := range needs {
-		repeats := int(min(math.Ceil(n.total/d.Duration.Seconds()), mostRepeats))
+		repeats := int(min(math.Ceil(n.total/d.Duration.Seconds()), mostEventRepeats))
 		if repeats > d.Repeats && !n.optional {
 			d.Repeats, d.Reason = repeats, n.what
 		}

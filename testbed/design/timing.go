@@ -18,6 +18,7 @@ func Timing(run *reports.Run, job []scenario.Cycle) reports.Timing {
 	t.Settle = min(2*relaxation, run.Duration/reports.Relaxations)
 	t.Backlog = 2 * slowest
 	for _, c := range job {
+		t.Crossed = t.Crossed || len(t.Cycles) > len(job)
 		if c.Kind == scenario.WindowCycle { // no window closes at the start of a feed, so what one leaves behind is missing there
 			t.Settle = max(t.Settle, min(c.Length.Seconds(), t.Backlog))
 		}
@@ -30,7 +31,8 @@ func Timing(run *reports.Run, job []scenario.Cycle) reports.Timing {
 
 // A Start is where in the run's cycles a trial starts to measure.
 type Start struct {
-	// Phase is how far into each link's trace that is.
+	// Phase is how far into each link's trace that is. It goes backwards from repeat to repeat. The repeats
+	// together see the same parts as they would forwards, but bursts and windows meet another part in each.
 	Phase time.Duration
 	// Skip is how much of each recording goes by before the feed starts.
 	Skip time.Duration
@@ -53,7 +55,7 @@ func StartOf(t reports.Timing, job []scenario.Cycle, repeat int, links time.Dura
 		}
 		lap *= times
 	}
-	return Start{Phase: phase, Skip: phase - phase%lap, Settle: max(links, Seconds(t.Settle)) + phase%lap}
+	return Start{Phase: -phase, Skip: phase - phase%lap, Settle: max(links, Seconds(t.Settle)) + phase%lap}
 }
 
 // JobCycle returns the longest of the windows and the recordings. Only over that is it known what a reading costs.

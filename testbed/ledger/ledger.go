@@ -16,7 +16,7 @@ import (
 type Ledger struct {
 	round   Round
 	pending *pending
-	sinks   map[string][]int // that each operator reaches, by position; nil in a job with one sink
+	sinks   map[string][]int // that each operator reaches, by position; nil if no sample needs its sinks listed
 	tuples  map[string]map[string]int
 	paths   paths
 	loads   loads
@@ -152,7 +152,7 @@ func (l *Ledger) enter(e *entry, device string, span agent.Span, busy time.Durat
 	if !e.tree.whole() {
 		return
 	}
-	l.loads.add(e.Source, e.tree)
+	l.loads.add(e.Sample, e.tree)
 	l.conclude(e, nil)
 	if e.Outcome == reports.Done {
 		l.paths.add(e.Sample, e.tree)
@@ -175,8 +175,14 @@ func (l *Ledger) conclude(e *entry, unfinished []string) {
 		e.Sinks = append(e.Sinks, reports.SinkEnd{Sink: sink, Lost: true})
 	}
 	for _, r := range t.results {
-		if l.sinks != nil && !slices.Contains(lost, r.sink) {
-			e.Sinks = append(e.Sinks, reports.SinkEnd{Sink: r.sink, End: max(r.Ended, e.Due.Clock)})
+		if l.sinks == nil || slices.Contains(lost, r.sink) {
+			continue
+		}
+		at := reports.SinkEnd{Sink: r.sink, End: max(r.Ended, e.Due.Clock), Window: t.window(&l.round, r.Span)}
+		if i := slices.IndexFunc(e.Sinks, func(s reports.SinkEnd) bool { return s.Sink == at.Sink && s.Window == at.Window }); i >= 0 {
+			e.Sinks[i].End = max(e.Sinks[i].End, at.End)
+		} else {
+			e.Sinks = append(e.Sinks, at)
 		}
 	}
 	if len(unfinished) > 0 {

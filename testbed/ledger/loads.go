@@ -21,7 +21,14 @@ const sureErrors = 3.1
 type loads struct {
 	round   Round
 	free    map[int]time.Duration // when each task last ended a span
-	origins map[string]*origin    // by source; "" is for the ends of timed windows
+	origins map[stream]*origin
+	windows []time.Duration // the lengths of the timed ones, the longest first
+}
+
+// A stream is the readings of one source, or the ticks at which a timed window of some length is the longest that ends.
+type stream struct {
+	source string
+	window time.Duration
 }
 
 // An origin sums the seconds for which its finished readings kept each task busy, and their squares.
@@ -31,7 +38,15 @@ type origin struct {
 }
 
 func newLoads(r Round) loads {
-	return loads{r, map[int]time.Duration{}, map[string]*origin{}}
+	l := loads{round: r, free: map[int]time.Duration{}, origins: map[stream]*origin{}}
+	for _, o := range r.Job.Operators {
+		if o.Timed() && !slices.Contains(l.windows, o.Task.Window.Time) {
+			l.windows = append(l.windows, o.Task.Window.Time)
+		}
+	}
+	slices.Sort(l.windows)
+	slices.Reverse(l.windows)
+	return l
 }
 
 // busy returns how long a span kept its thread from other tuples. If its tuple was waiting
@@ -45,11 +60,17 @@ func (l loads) busy(s agent.Span) time.Duration {
 	return s.Ended - from
 }
 
-func (l loads) add(source string, t *tree) {
-	o := l.origins[source]
+func (l loads) add(s reports.Sample, t *tree) {
+	from := stream{source: s.Source}
+	if s.Source == "" {
+		if i := slices.IndexFunc(l.windows, func(length time.Duration) bool { return l.round.Ticks[s.N]%length == 0 }); i >= 0 {
+			from.window = l.windows[i]
+		}
+	}
+	o := l.origins[from]
 	if o == nil {
 		o = &origin{sums: map[int]float64{}, squares: map[int]float64{}}
-		l.origins[source] = o
+		l.origins[from] = o
 	}
 	o.readings++
 	for _, w := range t.work {
@@ -60,9 +81,12 @@ func (l loads) add(source string, t *tree) {
 
 // pace returns an origin's readings a second, and the variance of their number in a second against its mean.
 // That is zero on a schedule, and the size of a batch for random arrivals. A user's own code sets its own pace.
-func (l loads) pace(source string, o *origin) (rate, dispersion float64) {
+func (l loads) pace(from stream, o *origin) (rate, dispersion float64) {
+	if from.window > 0 {
+		return l.tickRate(from.window), 0
+	}
 	seen := o.readings / l.round.Duration.Seconds()
-	i := l.round.Job.Index(source)
+	i := l.round.Job.Index(from.source)
 	if i < 0 || !l.round.Job.Operators[i].IsSource() {
 		return seen, 0
 	}
@@ -76,6 +100,18 @@ func (l loads) pace(source string, o *origin) (rate, dispersion float64) {
 	}
 }
 
+// tickRate returns how often in a second a window of that length ends, and no longer one with it.
+func (l loads) tickRate(window time.Duration) float64 {
+	const ends = 1000
+	alone := 0.0
+	for n := range time.Duration(ends) {
+		if !slices.ContainsFunc(l.windows, func(other time.Duration) bool { return other > window && (n+1)*window%other == 0 }) {
+			alone++
+		}
+	}
+	return alone / ends / window.Seconds()
+}
+
 // threads returns the busiest instance of each operator on each device, the busiest of all first.
 // There are none with events, or in a part of a cycle, as the round then does not stand for the long run.
 func (l loads) threads() []reports.ThreadLoad {
@@ -85,9 +121,8 @@ func (l loads) threads() []reports.ThreadLoad {
 	busiest := map[Instance]reports.ThreadLoad{}
 	for task, in := range l.round.Instances {
 		t := reports.ThreadLoad{Operator: in.Operator, Device: in.Device}
-		for _, source := range slices.Sorted(maps.Keys(l.origins)) {
-			o := l.origins[source]
-			rate, dispersion := l.pace(source, o)
+		for from, o := range l.origins {
+			rate, dispersion := l.pace(from, o)
 			mean := o.sums[task] / o.readings
 			variance := max(0, o.squares[task]/o.readings-mean*mean)
 			t.Load += rate * mean

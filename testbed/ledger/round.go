@@ -82,10 +82,14 @@ func (r *Round) sink(s agent.Span) int {
 	return r.Job.Index(r.operator(cmp.Or(s.ID, s.Parent))) // a delivery has no id
 }
 
-// sinksOf returns the positions of the sinks that each operator reaches; "" stands for the sensors. It is nil if there is one sink.
+// sinksOf returns the positions of the sinks that each operator reaches; "" stands for the sensors.
+// It is nil if there is one sink and at most one timed window, as a sample's own end is then that of each of its flows.
 func sinksOf(job model.Job) map[string][]int {
-	sinks := map[string][]int{}
+	sinks, windows := map[string][]int{}, 0
 	for i, o := range slices.Backward(job.Operators) {
+		if o.Timed() {
+			windows++
+		}
 		if job.IsSink(o.Name) {
 			sinks[o.Name] = []int{i}
 			sinks[""] = append(sinks[""], i)
@@ -94,7 +98,7 @@ func sinksOf(job model.Job) map[string][]int {
 			sinks[input] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(sinks[input], sinks[o.Name]))))
 		}
 	}
-	if len(sinks[""]) < 2 {
+	if len(sinks[""]) < 2 && windows < 2 {
 		return nil
 	}
 	return sinks

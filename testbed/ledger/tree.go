@@ -15,7 +15,7 @@ type tree struct {
 	owed map[agent.SpanID]int
 	last agent.Span // of the last result or, while there is none, the last span
 
-	results []result // the last at each sink
+	results []result // the last at each sink; of a window's end, all
 	work    []work   // one for each task
 	failed  []int    // the tasks that failed one of its tuples
 }
@@ -66,7 +66,7 @@ func (t *tree) addWork(task int, busy time.Duration) {
 
 func (t *tree) addResult(r result) {
 	i, found := slices.BinarySearchFunc(t.results, r, func(a, b result) int { return a.sink - b.sink })
-	if !found {
+	if !found || r.Reading.IsTick() {
 		t.results = slices.Insert(t.results, i, r)
 	} else if r.Ended > t.results[i].Ended {
 		t.results[i] = r
@@ -89,4 +89,14 @@ func (t *tree) unfinished(r *Round) (operators []string) {
 		operators = append(operators, r.operator(id))
 	}
 	return operators
+}
+
+// window returns the position of the timed aggregate that emitted a result at a window's end, or zero.
+func (t *tree) window(r *Round, span agent.Span) int {
+	for seen := span.Reading.IsTick(); seen; span, seen = t.spans[span.Parent] {
+		if i := r.Job.Index(r.operator(span.ID)); i > 0 && r.Job.Operators[i].Timed() {
+			return i
+		}
+	}
+	return 0
 }

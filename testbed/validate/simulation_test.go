@@ -45,6 +45,7 @@ type pass struct {
 	random   *rand.Rand
 	level    float64       // factor on Storm's own times, as on this trial's JVM
 	traceAt  time.Duration // when the links' traces start
+	slip     float64       // the share by which the traces run fast
 	queues   map[string][]tuple
 	handled  func(operator string, in tuple, span agent.Span)
 }
@@ -76,6 +77,8 @@ func (p *pass) feed(sensors []workloads.Sensor, until time.Duration) (ticks []ti
 			ticks = append(ticks, end)
 		}
 	}
+	slices.Sort(ticks)
+	ticks = slices.Compact(ticks)
 	for i, sensor := range sensors {
 		name := job.Operators[sensor.Source].Name
 		send := func(id agent.ReadingID, source string, due time.Duration) {
@@ -112,6 +115,8 @@ func (p *pass) serve(task int, o model.Operator) {
 		span.Ended = span.Started + p.own(40*time.Microsecond)
 		emitted := 1
 		switch {
+		case in.tick && o.Timed() && in.due%o.Task.Window.Time != 0:
+			span.Flags, emitted = agent.Tick, 0
 		case in.tick && o.Timed():
 			span.Flags, emitted, held = agent.Tick, min(held, job.Operators[0].Feed.Keys), 0
 		case in.tick:
@@ -151,7 +156,7 @@ func (p *pass) delay(from, to string, at time.Duration) time.Duration {
 	}
 	link := fleet.Links[u][v]
 	if link.Trace != nil {
-		link.Delay = link.Trace.Delay(at - p.traceAt)
+		link.Delay = link.Trace.Delay(time.Duration(float64(at-p.traceAt) * (1 + p.slip)))
 	}
 	return link.Delay + p.own(time.Millisecond)
 }
@@ -186,13 +191,14 @@ func (sim simulation) trial(e *testbed.Experiment, plan model.Plan, repeat int) 
 	p := sim.newPass(s, plan, repeat)
 	p.traceAt = begin.Settle - begin.Phase
 	round := ledger.Round{
-		Job: s.Job, Instances: map[int]ledger.Instance{}, Settle: begin.Settle, Duration: s.Run.Duration, Transit: time.Second, TickCopies: 1, Keep: t.Samples.Add,
+		Job: s.Job, Instances: map[int]ledger.Instance{}, Settle: begin.Settle, Duration: s.Run.Duration, Transit: time.Second, Keep: t.Samples.Add,
 	}
 	if len(t.Prediction.Saturated) == 0 {
 		round.Cycle, round.JobCycle = design.Seconds(r.Timing.Cycles.Longest()), design.JobCycle(s.Cycles())
 	}
 	sensors := workloads.Sensors(s.Fleet, s.Job, sim.seed<<16+uint64(repeat))
 	for _, sensor := range sensors {
+		round.TickCopies += min(1, len(s.Job.Ticks()[s.Job.Operators[sensor.Source].Name]))
 		round.Sensors = append(round.Sensors, ledger.Sensor{Source: s.Job.Operators[sensor.Source].Name, Device: sensor.Device, Readings: sensor.Readings()})
 	}
 	for i, o := range s.Job.Operators {
@@ -221,7 +227,7 @@ func (sim simulation) trial(e *testbed.Experiment, plan model.Plan, repeat int) 
 // truth returns the highest quantile q, in ms, of any flow and of all readings, from one long feeding. It uses neither the ledger nor the reports.
 func (sim simulation) truth(s *scenario.Scenario, plan model.Plan, q float64, length time.Duration) float64 {
 	p := sim.newPass(s, plan, 0)
-	p.level = 1
+	p.level, p.slip = 1, 0.0314 // over a long time, bursts and windows meet every part of a trace
 	flows := map[[2]string]map[agent.ReadingID]float64{}
 	p.handled = func(operator string, in tuple, span agent.Span) {
 		if span.Flags&agent.Result == 0 || in.due < length/10 {

@@ -79,6 +79,19 @@ require: {p99: ?, lost: 0%}`, "200ms", "9s", reports.Fail, "in the queue of stor
 operators: [{name: in, at: a, rate: 50/s}, {name: out, inputs: [in], only: b}]
 require: {p99: ?}`, "100ms", "1200ms", reports.Fail, "measured 60"},
 
+		"bursts that keep in step with a trace": {`network: {links: [{between: [a, b], trace: {delays: [5ms, 5ms, 600ms, 5ms], every: 3s}}]}
+operators: [{name: in, at: a, rate: 20/s, arrivals: {burst: 500ms, every: 12s}}, {name: out, inputs: [in], only: b}]
+require: {p95: ?}`, "100ms", "1500ms", reports.Fail, "on the way from in on a to out on b"},
+
+		"a rare window beside a common one": {`operators:
+  - {name: fast, at: a, rate: 50/s, keys: 2}
+  - {name: slow, at: a, rate: 5/s}
+  - {name: often, inputs: [fast], kind: aggregate, key: sensor, window: 100ms, only: a}
+  - {name: seldom, inputs: [slow], kind: aggregate, key: sensor, window: 5s, only: a}
+  - {name: model, inputs: [seldom], wait: 300ms, only: a}
+  - {name: store, inputs: [often, model], only: a}
+require: {p95: ?}`, "100ms", "1500ms", reports.Fail, "p95 of slow → store: measured 60"},
+
 		"a window": {`operators:
   - {name: in, at: a, rate: 80/s, keys: 160}
   - {name: means, inputs: [in], kind: aggregate, key: sensor, window: 40s, only: a}
@@ -113,6 +126,21 @@ require: {p50: 100ms}
 run: {placements: ["on:`+device+`"]}`)
 		if _, summary := (simulation{}).validate(t, s, mayAll); summary.Verdict != want {
 			t.Errorf("on %s, want %s:\n%s", device, want, shown(t, summary))
+		}
+	}
+}
+
+func TestAThreadsLoadDoesNotDependOnHowManyWindowsATrialHolds(t *testing.T) {
+	s := parse(t, twoDevices+`operators:
+  - {name: in, at: a, rate: 100/s, keys: 500}
+  - {name: means, inputs: [in], kind: aggregate, key: sensor, window: 6s, only: a}
+  - {name: store, inputs: [means], wait: 10.5ms, only: a}
+require: {lost: 0%}
+run: {placements: [equal-split]}`)
+	v, _ := simulation{}.validate(t, s, design.Choice{})
+	for _, trial := range v.Record.Trials { // of 10 s, with one window or two
+		if load := trial.Threads[0].Load; trial.Status != reports.OK || math.Abs(load-500*0.01055/6) > 0.005 {
+			t.Errorf("repeat %d is %s, with a load of %.3f", trial.Repeat, trial.Status, load)
 		}
 	}
 }
