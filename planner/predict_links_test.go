@@ -112,6 +112,20 @@ func TestPredictReplaysWhatATrialSeesOfATrace(t *testing.T) {
 	wantWithin(t, "the 94th percentile", predictionWith(t, fleet, job, plan, PredictOptions{}).Percentile(0.94), 450, 50)
 }
 
+// A link is slow for 30% of the time. Bursts meet that as often, even if their period is the trace's.
+func TestBurstsMeetEveryPartOfATrace(t *testing.T) {
+	for _, every := range []time.Duration{5 * time.Second, 20 * time.Second, 40 * time.Second} {
+		fleet, job, plan := threeStops()
+		fleet.Links[0][1].Trace = &model.DelayTrace{Period: 20 * time.Second, Samples: []model.DelaySample{
+			{}, {At: 12 * time.Second, Delay: 800 * time.Millisecond}, {At: 18 * time.Second},
+		}}
+		job.Operators[0].Feed = model.Feed{Arrivals: model.BurstArrivals, Burst: model.Burst{Every: every, Lasts: time.Second}}
+		p := predictionOfPlan(t, fleet, job, plan, 0)
+		wantWithin(t, "the 60th percentile, every "+every.String(), p.Percentile(0.6), 21, 10)
+		wantWithin(t, "the 75th percentile, every "+every.String(), p.Percentile(0.75), 821, 10)
+	}
+}
+
 // The mean wait of an M/D/1 queue is ρ/(2(1-ρ)) service times, and a batch is one customer.
 func TestPoissonArrivalsQueueAsMD1(t *testing.T) {
 	for batch, want := range map[int]float64{1: 30*0.75 + 30, 4: 120*0.75 + 75} {

@@ -197,10 +197,6 @@ func (s *Scenario) writeTask(w *bytes.Buffer, o model.Operator) {
 // taskSurprises lists real operators that will give little to measure.
 func (s *Scenario) taskSurprises() (warnings []string) {
 	for _, o := range s.Job.Operators {
-		if length := o.Task.Window.Time; o.Timed() && length*3 > s.Run.Duration {
-			warnings = append(warnings, fmt.Sprintf("a trial of %v holds under three windows of %s, and each gives one latency; raise run.duration, or shorten the window",
-				s.Run.Duration, quote(o.Name)))
-		}
 		if o.Task.Kind == model.Filter && o.Selectivity < 0.0001 {
 			warnings = append(warnings, fmt.Sprintf("next to nothing passes the filter %s; check its where", quote(o.Name)))
 		}

@@ -1,7 +1,9 @@
 package flow
 
 import (
+	"cmp"
 	"math"
+	"math/big"
 
 	"fogstorm/planner/model"
 )
@@ -19,6 +21,10 @@ const (
 	windowTuples, enoughWindows = 15, 30
 	// enoughBursts show what chance does to one.
 	enoughBursts = 10
+	// phases is how many bursts or windows are followed beside a trace, each in another part of it.
+	phases = 100
+	// mostStretch is the share by which a trace may be replayed faster to that end.
+	mostStretch = 0.1
 	// skew slows a clock, so that no round period keeps one phase to it.
 	skew = math.Sqrt2 / 1000
 )
@@ -51,8 +57,10 @@ func (b *budget) newSpan(results int, expected Outcome, most float64) span {
 		}
 	}
 	wanted := float64(results) / min(fruitful, 1)
+	beat := bursts / enoughBursts // the longest period of bursts, or else of windows
 	if len(b.windows) > 0 {
 		longest := model.Millis(b.windows[len(b.windows)-1].length)
+		beat = cmp.Or(beat, longest)
 		wanted = float64(results) / min(fruitful+b.Job.WindowRate()/1000, 1)
 		wanted = max(2*longest, min(wanted, max(enoughWindows*longest, windowTuples*float64(results)/b.tuples())))
 	}
@@ -63,7 +71,7 @@ func (b *budget) newSpan(results int, expected Outcome, most float64) span {
 	}
 	counted := min(max(wanted, batches*longestGap, bursts, relaxations*float64(results)*expected.Relaxation), most)
 	if sp.traced > 0 {
-		counted = whole(counted, sp.traced*(1+skew), most)
+		counted = whole(max(counted, min(phases*beat, most)), sp.traced*(1+skew), most)
 	}
 	sp.length = counted / (1 - settling)
 	if sp.settled = settling * sp.length; sp.cycle > 0 {
@@ -71,13 +79,29 @@ func (b *budget) newSpan(results int, expected Outcome, most float64) span {
 		counted = whole(counted, sp.cycle, most)
 		sp.length = sp.settled + counted
 	}
-	if sp.traced > 0 {
-		sp.lap = counted / max(1, math.Round(counted/sp.traced))
-	}
 	if bursts == 0 { // windows meet the sensors in every phase, but bursts keep to the windows' clock
 		sp.windowScale += max(skew, min(longestGap/sp.length, 1/batches))
 	}
+	if sp.traced > 0 {
+		sp.lap = counted / laps(counted, sp.traced, beat*sp.windowScale)
+	}
 	return sp
+}
+
+// laps returns how often a trace is replayed in the counted time. If that number shares no factor
+// with the number of beats, which are bursts or windows, no two of them meet the trace in one phase.
+func laps(counted, traced, beat float64) float64 {
+	natural := max(1, math.Round(counted/traced))
+	if beat == 0 {
+		return natural
+	}
+	beats := big.NewInt(int64(math.Round(counted / beat)))
+	for more := 0.0; more <= mostStretch*natural; more++ {
+		if new(big.Int).GCD(nil, nil, big.NewInt(int64(natural+more)), beats).Int64() == 1 {
+			return natural + more
+		}
+	}
+	return natural
 }
 
 // whole rounds a time up to whole periods, or down if that is over the most. If not even one fits, it returns the most.
