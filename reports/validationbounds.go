@@ -36,7 +36,7 @@ func (r Result) measure(run *Run, c Check, e evidence) Finding {
 		if len(repeats) == 0 {
 			return f
 		}
-		bounds = e.quantileInterval(all, c.Share(), r.coverage(run)).widened(f.Measured, e.levelInterval(f.Measured, run.splitsCycle()))
+		bounds = e.quantileInterval(all, c.Share(), r.coverage(run)).widened(f.Measured, e.levelInterval(f.Measured, run.splitsCycle() || run.Timing.Crossed))
 		bounds[1] = max(bounds[1], all.Quantile(levelShare)+r.unseenWait(run, c))
 	case c.Name == RequireLost:
 		lost := e.sum(func(t *scopeTally) int { return t.lost })
@@ -127,15 +127,15 @@ const (
 )
 
 // levelInterval returns what a latency may be in one more repeat that is slower or faster as a whole, as on another JVM: Student's prediction
-// interval of the logarithms of the repeats' levels. Repeats that saw different parts of a cycle differ for that reason, and count as one.
-func (e evidence) levelInterval(estimate Figure, splitsCycle bool) Interval {
+// interval of the logarithms of the repeats' levels. Repeats that are unlike, as they saw different parts of a cycle, differ for that reason, and count as one.
+func (e evidence) levelInterval(estimate Figure, unlike bool) Interval {
 	levels := e.each(func(t *scopeTally) Figure { return t.latencies.Quantile(levelShare) })
 	levels = slices.DeleteFunc(levels, func(ms float64) bool { return ms == infinite })
 	if len(levels) == 0 {
 		return Interval{estimate, estimate}
 	}
 	factor := loneRepeat
-	if n := float64(len(levels)); n > 1 && !splitsCycle {
+	if n := float64(len(levels)); n > 1 && !unlike {
 		_, variance := logMoments(levels)
 		factor = math.Exp(studentsT(n-1) * math.Sqrt((n+1)*variance))
 	}

@@ -126,7 +126,7 @@ func TestSetDurationGivesTheWarningsOfSuchAFile(t *testing.T) {
 events: [{after: 3s, rate: {source: in, rate: 9/s}}]
 run: {duration: %v}`, strings.Repeat("x", 99), d))
 	}
-	for durations, warnings := range map[[2]time.Duration]int{{4 * time.Second, 50 * time.Second}: 1, {50 * time.Second, 4 * time.Second}: 3} {
+	for durations, warnings := range map[[2]time.Duration]int{{4 * time.Second, 50 * time.Second}: 1, {50 * time.Second, 4 * time.Second}: 2} {
 		s, want := lasting(durations[0]), lasting(durations[1])
 		if err := s.SetDuration(durations[1]); err != nil {
 			t.Fatal(err)

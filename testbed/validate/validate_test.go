@@ -152,8 +152,8 @@ func TestMarginsStartFromTheMeasurement(t *testing.T) {
 		}
 	}
 	varying := &world{latency: func(_ string, repeat int) float64 { return 28 + float64(repeat) }}
-	if m := varying.validate(t, pair+"require: {p50: 60.1ms}", simple, false).Margins[1]; m.Factor != 2.5 || !(m.Cautious > 2 && m.Cautious < 2.4) {
-		t.Errorf("margin = %+v, want 2.5 and a cautious one somewhat below", m)
+	if m := varying.validate(t, pair+"require: {p50: 60.1ms}", simple, false).Margins[1]; m.Factor != 2.5 || m.Cautious < 2 || m.Cautious > 2.1 {
+		t.Errorf("margin = %+v, want 2.5 from 30 ms, and about 2 from the interval's top of 36 ms", m)
 	}
 }
 
