@@ -11,13 +11,14 @@ import (
 	"fogstorm/testbed/scenario"
 )
 
-// cyclesOf returns all that repeats in a run of the placements.
-func cyclesOf(s *scenario.Scenario, placements []placement) reports.Cycles {
+// cyclesOf returns a timing with all that repeats in a run of the placements.
+func cyclesOf(s *scenario.Scenario, placements []placement) reports.Timing {
 	cycles := traceCycles(s, placements)
+	crossed := len(cycles) > 0 && len(s.Cycles()) > 0
 	for _, c := range s.Cycles() {
 		cycles = append(cycles, reports.Cycle{What: c.What, Length: max(c.Length, time.Millisecond).Seconds()})
 	}
-	return cycles
+	return reports.Timing{Cycles: cycles, Crossed: crossed}
 }
 
 // traceCycles returns one for each length of the traces on the links that a placement may use.

@@ -77,7 +77,7 @@ func Design(ctx context.Context, s *scenario.Scenario, setting, dir string, gate
 // design gives the experiment its repeats and its duration, and all that follows from them.
 func (e *Experiment) design(may design.Choice) (err error) {
 	r, s := e.Record, *e.scenario
-	r.Timing.Cycles = cyclesOf(&s, e.placements)
+	r.Timing = cyclesOf(&s, e.placements)
 	if e.Design, err = design.Of(r, may); err != nil {
 		return err
 	}

@@ -17,6 +17,8 @@ const (
 	Budget = time.Hour
 	// mostEventRepeats is as far as a run with events raises its repeats.
 	mostEventRepeats = 20
+	// crossedRepeats is how many ways are tried in which a job's cycles can meet a link's trace. It is odd, so that no two are alike.
+	crossedRepeats = 9
 )
 
 // A Choice says what a design may change. The zero Choice keeps the scenario's repeats and duration.
@@ -48,6 +50,9 @@ func Of(run *reports.Run, may Choice) (Design, error) {
 	d := Design{Repeats: run.Repeats, Duration: Seconds(run.Duration)}
 	if may.Repeats && run.Gate != nil {
 		d.Repeats = max(d.Repeats, reports.FewestRepeats)
+	}
+	if may.Repeats && run.Gate != nil && run.Timing.Crossed && d.Repeats < crossedRepeats {
+		d.Repeats, d.Reason = crossedRepeats, "the ways in which the job's cycles meet a link's trace"
 	}
 	needs, err := needsOf(run, d.Repeats)
 	if err != nil && may.Duration && len(run.Events) == 0 {

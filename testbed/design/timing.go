@@ -9,7 +9,8 @@ import (
 
 // Timing returns when the trials of a run start to measure, given its job's cycles.
 func Timing(run *reports.Run, job []scenario.Cycle) reports.Timing {
-	t := reports.Timing{Cycles: run.Timing.Cycles, Stagger: run.Timing.Cycles.Longest() / float64(run.Repeats)}
+	t := run.Timing
+	t.Stagger = t.Cycles.Longest() / float64(run.Repeats)
 	var relaxation, slowest float64 // seconds
 	for _, p := range run.Placements {
 		relaxation = max(relaxation, prediction(p).Relaxation)
@@ -18,7 +19,6 @@ func Timing(run *reports.Run, job []scenario.Cycle) reports.Timing {
 	t.Settle = min(2*relaxation, run.Duration/reports.Relaxations)
 	t.Backlog = 2 * slowest
 	for _, c := range job {
-		t.Crossed = t.Crossed || len(t.Cycles) > len(job)
 		if c.Kind == scenario.WindowCycle { // no window closes at the start of a feed, so what one leaves behind is missing there
 			t.Settle = max(t.Settle, min(c.Length.Seconds(), t.Backlog))
 		}
