@@ -14,6 +14,7 @@ type happening uint8
 const (
 	due       happening = iota // a sensor's next batch
 	arrival                    // a tuple reaches a thread
+	delivery                   // a result reaches the device that gets it
 	awake                      // a thread's sleep ends
 	progress                   // a device finishes some work, uses up its quota or gets more
 	landing                    // a link's next message reaches a device's downlink

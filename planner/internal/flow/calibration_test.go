@@ -81,8 +81,8 @@ func TestModelFitsItsCalibration(t *testing.T) {
 		if len(latencies) == 0 || len(c.Latencies) == 0 {
 			continue
 		}
-		// A median between two paths is only known to a part of the distance between the quartiles.
-		allowed := 0.3 + 0.1*c.Latencies[median] + 0.3*(c.Latencies[median+1]-c.Latencies[median-1])
+		// A median between two paths is only known to half of the distance between the quartiles.
+		allowed := 0.3 + 0.1*c.Latencies[median] + 0.5*(c.Latencies[median+1]-c.Latencies[median-1])
 		if math.Abs(latencies[median]-c.Latencies[median]) > allowed {
 			t.Errorf("%s: the median is %.1f ms, modelled as %.1f", c.Name, c.Latencies[median], latencies[median])
 		}

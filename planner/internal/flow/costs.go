@@ -9,44 +9,44 @@ import "math"
 var (
 	// A worker's timers, and its transfer thread if it sends to other workers,
 	// use this many cores in tiny steps whenever the device is not paused.
-	workerCores, transferCores = 0.00706, 0.0119
+	workerCores, transferCores = 0.00688, 0.012
 
 	// Storm's own steps.
-	sensing    = cost{tuple: 0.00162, wake: 0.005, cold: 0.129} // a reading is handed to its spout
-	executing  = cost{tuple: 0.0048, wake: 0.00812, cold: 0.0521}
-	sending    = cost{tuple: 0.000386, wake: 0.0599, cold: 0.102} // to another worker
-	receiving  = cost{tuple: 0.00219, wake: 0.0398, cold: 0.168}
-	delivering = cost{tuple: 0.0167, wake: 0.007, cold: 0.06} // each result is written on its own
+	sensing    = cost{tuple: 0.00204, wake: 0.00443, cold: 0.11} // a reading is handed to its spout
+	executing  = cost{tuple: 0.00501, wake: 0.00916, cold: 0.0481}
+	sending    = cost{tuple: 0.000459, wake: 0.0611, cold: 0.0935} // to another worker
+	receiving  = cost{tuple: 0.00198, wake: 0.0403, cold: 0.165}
+	delivering = cost{tuple: 0.02, wake: 0.007, cold: 0.06} // each result is written on its own
 	// cooling is the sleep after which a thread pays half of its cold cost.
-	cooling = 8.52
+	cooling = 7.95
 	// decoding is the least work of an operator that looks into its tuples.
-	decoding = 0.00443
+	decoding = 0.00596
 	// oversleep is the time by which a wait runs over.
-	oversleep = 0.0695
+	oversleep = 0.0699
 	// byteTime is the CPU time to send a byte, and again to receive it.
-	byteTime = 1.56e-06
+	byteTime = 1.41e-06
 	// spread is the standard deviation of the logarithm of those costs.
 	spread = 0.5
 
 	// Storm's transfer thread looks at its queue once in this time.
 	pollTime = 1.1
 	// What a transfer takes beyond CPU time and its link, as threads hand it on.
-	stormHandover, socketHandover = 0.165, 0.105
+	stormHandover, socketHandover = 0.163, 0.103
 	// handoverSpread is as spread, for those. A thread may have to wait for a core.
-	handoverSpread = 1.15
+	handoverSpread = 0.986
 
 	// Chores, such as collecting garbage, come at random: this many a second on
 	// each worker, with a CPU time that is log-normal.
-	choreRate, choreMedian, choreSpread = 7.46, 0.3, 0.68
+	choreRate, choreMedian, choreSpread = 6.85, 0.364, 0.623
 
 	// The kernel lets a device carry this much unused quota into the next period.
-	carryOver = 0.637
+	carryOver = 0.605
 	// resuming is the CPU time in which a paused device catches up on its timers.
-	resuming = 0.0548
+	resuming = 0.0493
 
 	// Where devices share a host's cores, a device's threads take this much longer, and
 	// Storm's own steps this much more CPU time, for each core that the others use of its own.
-	sharedDelay, sharedCost = 0.349, 0.213
+	sharedDelay, sharedCost = 0.345, 0.242
 )
 
 // A cost is the CPU time of one of Storm's own steps.

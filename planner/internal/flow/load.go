@@ -115,13 +115,15 @@ func (g *graph) cpuTime(op *operator, in Instance) float64 {
 }
 
 // transfer books tuples that an operator sends, or a source reads, by a thread with that role.
-// Waking threads is left out: a device that is short of CPU finds them awake.
+// Waking threads is left out: a device that is short of CPU finds them awake. A sensor that sends
+// over a link, and what takes delivered results, run outside the caps and cost their devices nothing.
 func (b *budget) transfer(p pair, rate float64, op *operator, by role) {
-	b.work[p.from] += rate * (by.cost().tuple + op.size*byteTime) * b.warmOverhead()
-	if by == feeder && p.from == p.to {
-		return
+	if by != feeder || p.from == p.to {
+		b.work[p.from] += rate * (by.cost().tuple + op.size*byteTime) * b.warmOverhead()
 	}
-	b.work[p.to] += rate * (receiving.tuple + op.size*byteTime) * b.warmOverhead()
+	if by != courier && p.from != p.to {
+		b.work[p.to] += rate * (receiving.tuple + op.size*byteTime) * b.warmOverhead()
+	}
 	if p.from != p.to && rate > 0 {
 		bytes := op.size + by.framing()
 		b.messages[p] += min(rate/max(op.burst, op.held), by.mostWrites())

@@ -10,7 +10,7 @@ const (
 	feeder               // a sensor's: sends it to a spout
 	transfer             // Storm's: sends it to another worker
 	courier              // a sink's: sends it to the device that gets the results
-	receiver             // takes it off a socket
+	receiver             // takes it off a socket, for an instance
 )
 
 func (r role) cost() cost {

@@ -163,6 +163,8 @@ func (s *simulation) run() {
 			s.feed(int(e.who))
 		case arrival:
 			s.push(&s.threads[e.who], e.tuple)
+		case delivery:
+			s.conclude(e.tuple.reading, int(e.tuple.port))
 		case awake:
 			s.awake(&s.threads[e.who])
 		case progress:

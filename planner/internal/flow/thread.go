@@ -52,9 +52,12 @@ func (s *simulation) begin(t *thread, woken bool) {
 		t.work += s.waking(own, sleep)
 	}
 	t.work *= s.costs.draw(s.random) * t.device.dearer
-	if t.role != executor {
+	switch {
+	case t.role == feeder && s.threads[tu.to].device != t.device: // a sensor runs outside its device's cap
+		t.work = 0
+	case t.role != executor:
 		t.work += s.size(tu) * byteTime * s.warmOverhead()
-	} else if tu.port != tick {
+	case tu.port != tick:
 		work := s.workOf(t.operator)
 		if t.checksOwed += t.checked; t.checksOwed >= 1 {
 			t.checksOwed--
@@ -113,10 +116,8 @@ func (s *simulation) finish(t *thread) {
 		s.execute(t, tu)
 	case t.role != receiver:
 		s.send(t, tu)
-	case tu.to >= 0:
-		s.push(&s.threads[tu.to], tu)
 	default:
-		s.conclude(tu.reading, int(tu.port))
+		s.push(&s.threads[tu.to], tu)
 	}
 	if t.head++; t.head < len(t.queue) {
 		s.begin(t, false)
@@ -168,7 +169,11 @@ func (s *simulation) send(t *thread, tu tuple) {
 
 // hand gives a device a message that has wholly arrived at a time.
 func (s *simulation) hand(d *device, m message, at float64) {
-	s.agenda.add(event{at: at + m.handover, what: arrival, who: d.receiving, tuple: m.tuple})
+	what := arrival
+	if m.tuple.to < 0 {
+		what = delivery
+	}
+	s.agenda.add(event{at: at + m.handover, what: what, who: d.receiving, tuple: m.tuple})
 }
 
 // emit sends a tuple to each of an operator's children, or out of the job.
