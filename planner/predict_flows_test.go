@@ -88,7 +88,7 @@ func TestRelaxation(t *testing.T) {
 		"a filter": {func(_ *model.Fleet, _, mid, out *model.Operator, _ model.Shares) {
 			mid.Selectivity, out.Wait = 0.5, 90*ms
 		}, 2 * 20 * 0.25 * 0.09 * 0.09 / 0.01},
-		"two steps on one CPU": {func(f *model.Fleet, in, mid, out *model.Operator, shares model.Shares) {
+		"two steps on one CPU": {func(_ *model.Fleet, in, mid, out *model.Operator, shares model.Shares) {
 			in.Feed, in.Rate, mid.Work, out.Work, shares["out"] = poisson, 2, 200*ms, 200*ms, on{"b": 1}
 		}, 2 * 2 * 0.4 * 0.4 / (0.18 * 0.18)},
 		"a link": {func(f *model.Fleet, in, _, _ *model.Operator, _ model.Shares) {
