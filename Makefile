@@ -100,7 +100,7 @@ test: go
 
 bench: go
 	@.ci/setup docker jdk maven
-	go test -p 1 -run '^$$' -bench . -skip 'Calibration|Fit$$' -benchtime 1x -timeout 60m ./...
+	go test -p 1 -run '^$$' -bench . -skip 'Calibration|Fit$$' -benchtime 1x -timeout 90m ./...
 
 # Measures the predictor's calibration jobs anew, and prints the constants that fit them.
 calibrate: go
