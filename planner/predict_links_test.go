@@ -110,6 +110,7 @@ func TestPredictReplaysWhatATrialSeesOfATrace(t *testing.T) {
 		{}, {At: 2 * time.Second, Delay: time.Second}, {At: 2100 * time.Millisecond},
 	}}
 	wantWithin(t, "the 94th percentile", predictionWith(t, fleet, job, plan, PredictOptions{}).Percentile(0.94), 450, 50)
+	wantDoubt(t, predictionWith(t, fleet, job, plan, PredictOptions{}), "a delay that jumps")
 }
 
 // A link is slow for 30% of the time. Bursts meet that as often, even if their period is the trace's.

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"fogstorm/planner/model"
 )
 
 const (
@@ -46,7 +48,23 @@ func (b *budget) doubts(cores []float64) (doubts []string) {
 	first("carries large bursts between pauses, and TCP's slow start, which is not modelled, may add round trips", func(p pair) bool {
 		return b.bytes[p]/b.messages[p] > firstWindow && 1/b.messages[p] > LeastTimeout
 	})
+	first("has a delay that jumps, and TCP's timeout, which is not modelled, may then double the slowest readings' latency", func(p pair) bool {
+		return largestRise(b.Fleet.Links[p.from][p.to].Trace)+largestRise(b.Fleet.Links[p.to][p.from].Trace) > LeastTimeout
+	})
 	return doubts
+}
+
+// largestRise returns the most, in ms, by which a trace's delay rises from one sample to the next.
+func largestRise(trace *model.DelayTrace) (ms float64) {
+	if trace == nil {
+		return 0
+	}
+	before := trace.Samples[len(trace.Samples)-1]
+	for _, sample := range trace.Samples {
+		ms = max(ms, model.Millis(sample.Delay-before.Delay))
+		before = sample
+	}
+	return ms
 }
 
 // taskDoubts says where real operators may do otherwise than they were followed.
