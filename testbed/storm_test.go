@@ -133,7 +133,7 @@ run: {placements: [default], repeats: 2, duration: 2s}
 	}
 
 	var draws [][]string
-	remote := 0
+	remote, breaking := 0, 0
 	for _, trial := range summary.Placements[0].Trials {
 		if trial.Status == reports.Void {
 			continue
@@ -143,16 +143,20 @@ run: {placements: [default], repeats: 2, duration: 2s}
 		if !slices.Equal(hosts(trial, "in"), trial.Draw[:1]) || !slices.Equal(hosts(trial, "out"), slices.Sorted(slices.Values(trial.Draw[1:3]))) {
 			t.Errorf("with the order %q, default assigned %v", trial.Draw, trial.Instances)
 		}
-		if len(trial.Violations) == 0 {
-			t.Errorf("default put out on %q, and no broken limit is listed", hosts(trial, "out"))
+		forbidden := slices.ContainsFunc(hosts(trial, "out"), func(device string) bool { return slices.Contains([]string{"b", "c", "d"}, device) })
+		if forbidden != (len(trial.Violations) > 0) {
+			t.Errorf("default put out on %q, and the broken limits are %q", hosts(trial, "out"), trial.Violations)
+		}
+		if forbidden {
+			breaking++
 		}
 		if trial.Draw[0] != "a" {
 			remote++
 			between(t, "the spout's link time", trial.Hops[0].Link, 40, 55)
 		}
 	}
-	if remote == 0 || len(draws) != 2 || slices.Equal(draws[0], draws[1]) {
-		t.Errorf("draws = %q, want two different ones, with a spout away from a", draws)
+	if remote == 0 || breaking == 0 || len(draws) != 2 || slices.Equal(draws[0], draws[1]) {
+		t.Errorf("draws = %q, want two different ones, with a spout away from a and a bolt where it is forbidden", draws)
 	}
 
 	if trial := last(summary.Placements[1]); !slices.Equal(hosts(trial, "in"), trial.Draw[:1]) || trial.Instances["out"][trial.Draw[0]] != 2 {
