@@ -185,7 +185,7 @@ func TestAttachFindsThatComposeShapesNoLink(t *testing.T) {
 
 	control := d.run(append(compose, "ps", "-q", "nimbus")...)
 	address := d.run("docker", "inspect", "--format", "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", control)
-	out, _ := d.expect(exitDone, d.attach(address, "emulate", "chain.yaml", "--out", "run"))
+	out, _ := d.expect(exitCannotTell, d.attach(address, "emulate", "chain.yaml", "--out", "run"))
 	s := d.summary("run")
 	if s.Valid || !strings.HasPrefix(s.Caveats[0], "not valid: links are not shaped") || len(s.Placements[0].Trials) > 0 || !strings.Contains(out, "Not valid: links are not shaped") {
 		t.Errorf("the run gave %+v", s)
