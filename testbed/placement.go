@@ -52,7 +52,7 @@ const (
 
 // about says what each named placement is, for reports.
 var about = map[string]string{
-	stockDefault:      "Storm's stock scheduler and load-aware shuffle, offered a worker on every device, with a new random order of supervisors in each repeat",
+	stockDefault:      "Storm's stock scheduler and load-aware shuffle, offered a worker on every device, with another order of supervisors in each repeat",
 	oneWorker:         "Storm with nothing set: the whole job in one worker, on a device drawn anew in each repeat",
 	resourceAware:     "Storm's Resource Aware Scheduler, told the true needs and capacities but no delays",
 	"equal-split":     "every operator spread evenly over the devices that it may use",
