@@ -146,7 +146,7 @@ func TestWindowsAndReadingsArePooled(t *testing.T) {
 
 	timed(&job.Operators[1], time.Hour, 2)
 	job.Operators[3].Inputs = []string{"mid"}
-	wantDoubt(t, predictionOfPlan(t, fleet, job, plan, 100), "only 0 of the windows")
+	wantDoubt(t, predictionOfPlan(t, fleet, job, plan, 100), "no window gave a result")
 }
 
 func TestEqualKeysKeepATupleOnItsDevice(t *testing.T) {

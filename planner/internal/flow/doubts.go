@@ -87,9 +87,12 @@ func (s *simulation) taskDoubts() (doubts []string) {
 
 // spanDoubts says where the time that was followed does not stand for a trial.
 func (s *simulation) spanDoubts(samples, wanted int) (doubts []string) {
-	if len(s.windows) == 0 && samples < wanted/4 {
+	switch {
+	case len(s.windows) > 0 && samples == 0:
+		doubts = append(doubts, "no window gave a result in the time that was followed")
+	case len(s.windows) == 0 && samples < wanted/4:
 		doubts = append(doubts, fmt.Sprintf("only %d of the readings that were followed gave a result", samples))
-	} else if samples < min(wanted/4, enoughWindows/2) {
+	case samples < min(wanted/4, enoughWindows/2):
 		doubts = append(doubts, fmt.Sprintf("only %d of the windows and readings that were followed gave a result", samples))
 	}
 	if s.span.cycle > s.span.length {
