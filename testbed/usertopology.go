@@ -28,11 +28,6 @@ func userSettings(t *scenario.Topology) settings {
 	all := settings{ackersSetting: json.RawMessage("null")} // one a worker
 	maps.Copy(all, t.Submission.Conf)
 	maps.Copy(all, t.Conf)
-	for _, batch := range []string{"topology.producer.batch.size", "topology.transfer.batch.size"} {
-		if size, set := all[batch]; set && string(size) != "1" { // a batch that is flushed wakes nobody
-			all.add(map[string]string{"topology.bolt.wait.strategy": "org.apache.storm.policy.WaitStrategyProgressive"})
-		}
-	}
 	// Ackers use next to nothing, but the Resource Aware Scheduler would reserve a small device for one.
 	all.add(map[string]int{"topology.acker.cpu.pcore.percent": 1, "topology.acker.resources.onheap.memory.mb": 1})
 	return all

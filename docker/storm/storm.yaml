@@ -36,9 +36,8 @@ blacklist.scheduler.tolerance.count: 1000000
 
 # Idle less expensively. Stock executors poll their queues, which costs up to a
 # third of a core each; ours sleep until a tuple arrives.
-storm.messaging.transport: fogstorm.wake.WakingTransport
+storm.messaging.transport: fogstorm.daemon.QuickTransport
 topology.bolt.wait.strategy: fogstorm.wake.SleepUntilWoken
-topology.spout.wait.strategy: fogstorm.wake.SleepUntilWoken
 topology.backpressure.wait.progressive.level2.count: 0
 topology.backpressure.check.millis: 500
 nimbus.assignments.service.threads: 2

@@ -1,7 +1,6 @@
 package fogstorm.measure;
 
 import fogstorm.task.Settings;
-import fogstorm.wake.SleepUntilWoken;
 import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.Comparator;
@@ -110,11 +109,11 @@ public final class MeasuredBolt implements IBolt {
 
         private List<Integer> send(String stream, Collection<Tuple> anchors, List<Object> values, Meter.Emit emit) {
             if (Wrapped.isStorms(stream)) {
-                List<Integer> tasks = emit.apply(values);
-                tasks.forEach(SleepUntilWoken::wake);
-                return tasks;
+                return emit.apply(values);
             } else if (results != null) {
+                probe.pause();
                 results.emitted(stream, values);
+                probe.resume();
                 return List.of();
             } else if (meter.isOpen()) {
                 return meter.emit(values, emit);
@@ -133,7 +132,6 @@ public final class MeasuredBolt implements IBolt {
         public void ack(Tuple input) {
             probe.pause();
             storm.ack(input);
-            SleepUntilWoken.wakeStorms();
             probe.resume();
         }
 
@@ -141,7 +139,6 @@ public final class MeasuredBolt implements IBolt {
         public void fail(Tuple input) {
             meter.markFailed(Traced.of(input));
             storm.fail(input);
-            SleepUntilWoken.wakeStorms();
         }
     }
 }

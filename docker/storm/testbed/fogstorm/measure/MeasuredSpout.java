@@ -1,7 +1,6 @@
 package fogstorm.measure;
 
 import fogstorm.task.Settings;
-import fogstorm.wake.SleepUntilWoken;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.List;
@@ -55,7 +54,6 @@ public final class MeasuredSpout implements ISpout {
                 }
             }));
         });
-        SleepUntilWoken.poll();
         meter.ready();
     }
 

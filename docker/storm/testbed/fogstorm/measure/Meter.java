@@ -1,6 +1,5 @@
 package fogstorm.measure;
 
-import fogstorm.wake.SleepUntilWoken;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
@@ -53,7 +52,6 @@ public final class Meter {
         this.task = (long) task << TASK_SHIFT;
         this.pace = pace;
         this.probe = probe;
-        SleepUntilWoken.register(task);
     }
 
     /** Reports the task as ready for tuples. */
@@ -131,9 +129,6 @@ public final class Meter {
     private List<Integer> send(long span, Trace from, List<Object> values, Emit emit) {
         probe.pause();
         List<Integer> tasks = emit.apply(new Traced(values, onward(span, from)));
-        for (int target : tasks) {
-            SleepUntilWoken.wake(target);
-        }
         if (!tasks.isEmpty()) {
             probe.emitted(from, values);
         }

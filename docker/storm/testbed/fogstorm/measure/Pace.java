@@ -27,7 +27,6 @@ public final class Pace {
 
     /** Blocks the calling executor, as a call to a database would. */
     public static void block(long nanos) {
-        // An arriving tuple wakes the executor early.
         long deadline = System.nanoTime() + nanos;
         for (long left = nanos; left > 0; left = deadline - System.nanoTime()) {
             LockSupport.parkNanos(left);

@@ -9,7 +9,6 @@ import fogstorm.plan.PlanFile;
 import fogstorm.quality.Checks;
 import fogstorm.task.Item;
 import fogstorm.task.Settings;
-import fogstorm.wake.SleepUntilWoken;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
@@ -22,10 +21,13 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.storm.Config;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.spout.SpoutOutputCollector;
 import org.apache.storm.task.TopologyContext;
+import org.apache.storm.utils.ObjectReader;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -37,6 +39,8 @@ public final class SensorSpout implements ISpout {
     private static final long serialVersionUID = 1;
     /** Readings that may wait here; more wait at the sensor. As many as an executor's queue holds. */
     private static final int QUEUE_LENGTH = 32768;
+    /** How long a call waits for a reading. */
+    private static final long BLOCK_MILLIS = 1000;
     /** The part of a reading's id that is the same under every placement: its sensor and number. */
     private static final long KEY_BITS = (1L << 52) - 1;
     private static final int SENSOR_SHIFT = 32;
@@ -66,6 +70,9 @@ public final class SensorSpout implements ISpout {
     private transient Meter meter;
     private transient List<Outlet> outlets;
     private transient Ticks ticks;
+    /** It is 0 where the executor has batches to flush, or waits for acknowledgements. */
+    private long blockMillis;
+    private boolean emitted;
     private boolean warming = true;
     /** Grows by the planned share with each reading; a check costs 1. */
     private double checksOwed;
@@ -95,24 +102,24 @@ public final class SensorSpout implements ISpout {
         try {
             if (hosts.isEmpty()) {
                 List<Integer> here = Load.tasksHere(context);
-                subscribe(Load.HOST, task, here.indexOf(task), here.size());
+                subscribe(Load.HOST, here.indexOf(task), here.size());
             }
             for (String host : hosts) {
-                subscribe(host, task, context.getThisTaskIndex(), context.getComponentTasks(name).size());
+                subscribe(host, context.getThisTaskIndex(), context.getComponentTasks(name).size());
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
         ticks = Ticks.ofSpout(conf, context, readers.size());
         meter = new Meter(task, new Pace(conf), new Probe(conf, context, this));
-        if (acked) {
-            SleepUntilWoken.poll(); // for the acknowledgements
-        }
+        boolean batches = ObjectReader.getInt(conf.get(Config.TOPOLOGY_PRODUCER_BATCH_SIZE)) > 1
+            || ObjectReader.getInt(conf.get(Config.TOPOLOGY_TRANSFER_BATCH_SIZE)) > 1;
+        blockMillis = batches || conf.get(Config.TOPOLOGY_MAX_SPOUT_PENDING) != null ? 0 : BLOCK_MILLIS;
         meter.ready();
     }
 
     /** Asks a sensor for every tick, and every reading whose number is "lane" modulo "lanes". */
-    private void subscribe(String host, int task, int lane, int lanes) throws IOException {
+    private void subscribe(String host, int lane, int lanes) throws IOException {
         Socket socket = Agent.SENSORS.connect(host);
         DataOutputStream out = Agent.output(socket);
         out.writeInt((int) settings.whole("source"));
@@ -122,13 +129,13 @@ public final class SensorSpout implements ISpout {
         DataInputStream in = new DataInputStream(new BufferedInputStream(socket.getInputStream(), Agent.BUFFER_BYTES));
         in.readByte(); // the sensor's consent
         int feed = readers.size();
-        Thread reader = new Thread(() -> receive(socket, in, task, feed), "sensor-" + host);
+        Thread reader = new Thread(() -> receive(socket, in, feed), "sensor-" + host);
         readers.add(reader);
         reader.start();
     }
 
     /** Ends with the trial. Should the connection break sooner, the readings not received count as lost. */
-    private void receive(Socket socket, DataInputStream in, int task, int feed) {
+    private void receive(Socket socket, DataInputStream in, int feed) {
         try (socket) {
             while (true) {
                 long id = in.readLong();
@@ -139,7 +146,6 @@ public final class SensorSpout implements ISpout {
                 in.readFully(body);
                 awaitTime(due);
                 queue.put(new Message(feed, id, time, age, Trace.ofReading(id, due), body));
-                SleepUntilWoken.wake(task);
             }
         } catch (IOException | InterruptedException e) {
             LoggerFactory.getLogger(SensorSpout.class).debug("The feed of {} has ended", name, e);
@@ -156,12 +162,24 @@ public final class SensorSpout implements ISpout {
         }
     }
 
+    /** Blocks as a client of a broker does. It returns only after emitting or a long wait, as Storm sleeps after any other call. */
     @Override
     public void nextTuple() {
-        Message message = queue.poll();
-        if (message == null) {
-            return;
+        emitted = false;
+        try {
+            while (!emitted) {
+                Message message = queue.poll(blockMillis, TimeUnit.MILLISECONDS);
+                if (message == null) {
+                    return;
+                }
+                handle(message);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt(); // the worker is stopping
         }
+    }
+
+    private void handle(Message message) {
         meter.start(message.trace());
         if (message.sensor() != NO_SENSOR) {
             read(message);
@@ -201,6 +219,7 @@ public final class SensorSpout implements ISpout {
     }
 
     private void emit(String stream, List<Object> values) {
+        emitted = true;
         meter.emit(values, traced -> collector.emit(stream, traced, acked ? name : null));
     }
 
