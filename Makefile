@@ -122,6 +122,8 @@ lint: go $(GOLANGCI_LINT)
 	export JAVA_HOME="$$(.ci/setup --jdk-home)" && \
 	mvn --batch-mode --quiet --file docker/storm/pom.xml -DincludeScope=compile -DoutputDirectory="$(CURDIR)/$(JAVA_LINT)" \
 		$(MAVEN_DEPENDENCY):copy-dependencies $(MAVEN_DEPENDENCY):copy -Dartifact=$(SPOTBUGS) && \
+	"$$JAVA_HOME/bin/javac" --release 11 -proc:none -Xlint:all -Werror -cp '$(JAVA_LINT)/*' -d $(JAVA_LINT)/plugin \
+		$$(find docker/storm/plugin -name '*.java') && \
 	"$$JAVA_HOME/bin/javac" --release 17 -proc:none -Xlint:all -Werror -cp '$(JAVA_LINT)/*' -d $(JAVA_LINT)/classes \
 		$$(find docker/storm -name '*.java')
 

@@ -105,11 +105,12 @@ func fetch(ctx context.Context, kit jdk, cache, src, home string) error {
 // compile adds our two jars to those of the workers: the plug-in first, so that it cannot use the testbed.
 func compile(ctx context.Context, kit jdk, src, home string) error {
 	for _, part := range []string{"plugin", "testbed"} {
-		files, _ := filepath.Glob(filepath.Join(src, part, "fogstorm", "*", "*.java"))
 		classes := filepath.Join(src, part+"-classes")
-		args := []string{"--release", "17", "-proc:none", "-encoding", "UTF-8", "-cp", strings.Join(jarsIn(home, workerLib, daemonLib), ":"), "-d", classes}
-		if err := kit.run(ctx, "javac", append(args, files...)...); err != nil {
-			return err
+		classPath := strings.Join(append(jarsIn(home, workerLib, daemonLib), classes), ":")
+		for _, pass := range javacPasses(src, part) {
+			if err := kit.run(ctx, "javac", append([]string{"-proc:none", "-encoding", "UTF-8", "-cp", classPath, "-d", classes}, pass...)...); err != nil {
+				return err
+			}
 		}
 		if err := kit.run(ctx, "jar", "--create", "--file", filepath.Join(home, workerLib, "fogstorm-"+part+".jar"), "-C", classes, "."); err != nil {
 			return err

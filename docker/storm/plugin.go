@@ -17,3 +17,20 @@ func Plugin(home string) ([]byte, error) {
 	}
 	return os.ReadFile(jars[0])
 }
+
+// javacPasses returns the release and the files for each run of javac on the sources of one jar. The plug-in is Java 11.
+// The classes that Nimbus loads at its start are compiled again for Java 8, so that it starts there too.
+func javacPasses(src, part string) [][]string {
+	pass := func(release string, patterns ...string) []string {
+		args := []string{"--release", release}
+		for _, pattern := range patterns {
+			files, _ := filepath.Glob(filepath.Join(src, part, "fogstorm", pattern+".java")) // fails only on a bad pattern
+			args = append(args, files...)
+		}
+		return args
+	}
+	if part != "plugin" {
+		return [][]string{pass("17", "*/*")}
+	}
+	return [][]string{pass("11", "*/*"), pass("8", "plan/*PlanScheduler", "plan/PlanValidator", "plan/Others", "plan/Support")}
+}

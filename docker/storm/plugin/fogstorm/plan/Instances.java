@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.Collectors;
 import org.apache.storm.task.WorkerTopologyContext;
 
 /** The tasks of an operator that a grouping chooses from, and their shares in the worker's view. */
@@ -21,7 +22,7 @@ final class Instances {
     private final View view;
 
     Instances(WorkerTopologyContext context, List<Integer> targets) {
-        tasks = targets.stream().sorted().toList();
+        tasks = targets.stream().sorted().collect(Collectors.toList());
         operator = context.getComponentId(tasks.get(0));
         devices = Layout.of(context.getConf()).devices().get(operator);
         view = View.of(context.getConf());
@@ -34,7 +35,7 @@ final class Instances {
             return false;
         }
         state = now;
-        double[] next = split(device -> now.plan().shares(operator).getOrDefault(device, 0.0));
+        double[] next = split(device -> now.plan.shares(operator).getOrDefault(device, 0.0));
         if (next != null) {
             planned = next;
             shares = split(device -> now.share(operator, device));

@@ -27,7 +27,14 @@ public final class KeyedGrouping implements CustomStreamGrouping {
     private static final long serialVersionUID = 1;
 
     /** Listed keys are few, so their ranks are spaced evenly, and not drawn. */
-    private record Listed(String device, double rank) {
+    private static final class Listed {
+        final String device;
+        final double rank;
+
+        Listed(String device, double rank) {
+            this.device = device;
+            this.rank = rank;
+        }
     }
 
     private final String[] fields;
@@ -71,7 +78,7 @@ public final class KeyedGrouping implements CustomStreamGrouping {
     /** Returns the keys that the plan lists on a device that has an instance and a share. */
     private Map<String, Listed> listed() {
         Map<String, List<String>> byDevice = new HashMap<>();
-        instances.state.plan().keys(instances.operator).forEach((key, device) -> {
+        instances.state.plan.keys(instances.operator).forEach((key, device) -> {
             int instance = instances.devices.indexOf(String.valueOf(device));
             if (instance >= 0 && instances.planned[instance] > 0) {
                 byDevice.computeIfAbsent(device.toString(), d -> new ArrayList<>()).add(key.toString());

@@ -11,11 +11,15 @@ import java.util.TreeSet;
 /**
  * Gives the device of each of a topology's tasks. The validator records it in the topology's
  * settings, so that the scheduler and the groupings agree on it for as long as the topology runs.
- *
- * @param devices for each operator, in the order of its task ids; a single device stands for all of its tasks
  */
-record Layout(Map<String, List<String>> devices) {
+final class Layout {
     static final String SETTING = "fogstorm.plan.devices";
+
+    private final Map<String, List<String>> devices;
+
+    Layout(Map<String, List<String>> devices) {
+        this.devices = devices;
+    }
 
     @SuppressWarnings("unchecked")
     static Layout of(Map<String, Object> topologyConf) {
@@ -47,6 +51,11 @@ record Layout(Map<String, List<String>> devices) {
         idle.addAll(planned.keySet());
         idle.removeAll(shares.keySet());
         devices.addAll(idle);
+        return devices;
+    }
+
+    /** Returns each operator's devices, in the order of its task ids. A single device stands for all of its tasks. */
+    Map<String, List<String>> devices() {
         return devices;
     }
 

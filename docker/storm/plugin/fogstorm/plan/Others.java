@@ -1,20 +1,23 @@
 package fogstorm.plan;
 
 import java.util.Map;
-import org.apache.storm.utils.ReflectionUtils;
 
-/** Makes the scheduler and the validator that the cluster had before it got ours. */
+/** Makes the scheduler and the validator that the cluster had before it got ours. It is Java 8; see {@link Support}. */
 final class Others {
     private Others() {
     }
 
     /** Returns an instance of the class that one of Nimbus's settings names, or of Storm's own. */
-    static <T> T named(Map<String, Object> conf, String setting, Class<? extends T> storms, Class<? extends T> ours) {
-        Object name = conf.get(setting);
-        T other = ReflectionUtils.newInstance(name == null ? storms.getName() : name.toString());
-        if (ours.isInstance(other)) {
-            throw new IllegalArgumentException(setting + " must name the class that the cluster had before " + name + ", or be left out");
+    static <T> T named(Map<String, Object> conf, String setting, Class<T> type, Class<? extends T> storms) {
+        String name = conf.get(setting) == null ? storms.getName() : conf.get(setting).toString();
+        String remedy = setting + " must name the class that the cluster had before the plug-in, or be left out; it names " + name;
+        if (name.startsWith("fogstorm.")) {
+            throw new IllegalArgumentException(remedy);
         }
-        return other;
+        try {
+            return Class.forName(name).asSubclass(type).getConstructor().newInstance();
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalArgumentException(remedy, e);
+        }
     }
 }

@@ -5,9 +5,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.storm.shade.net.minidev.json.parser.JSONParser;
-import org.apache.storm.shade.net.minidev.json.parser.ParseException;
 
 /**
  * Says where a topology runs, in the format of a plan file:
@@ -32,16 +31,11 @@ public final class Plan {
         keys = Json.object(root.get("keys"), "\"keys\"");
         Json.object(root.get("standby"), "\"standby\"")
             .forEach((operator, devices) -> standby.put(operator.toString(), Json.names(devices, "\"standby\" of " + operator)));
-        failover = root.get("failover") == null ? null : Failover.parse(root.get("failover"));
+        failover = root.get("failover") == null ? null : new Failover(root.get("failover"), "\"failover\"");
     }
 
-    /** Its messages quote no values: a submitter may name any file on Nimbus. */
     static Plan parse(String json) {
-        try {
-            return new Plan(object(new JSONParser(JSONParser.MODE_RFC4627).parse(json.strip())));
-        } catch (ParseException e) {
-            throw new IllegalArgumentException("it is not JSON, from about character " + (e.getPosition() + 1));
-        }
+        return new Plan(Json.parse(json));
     }
 
     Set<String> operators() {
@@ -53,10 +47,10 @@ public final class Plan {
         if (shares.isEmpty()) {
             throw new IllegalArgumentException("it has no \"shares\"");
         }
-        Stream<String> movable = failover == null ? Stream.empty() : failover.operators().stream().map(Failover.Movable::name);
+        Stream<String> movable = failover == null ? Stream.empty() : failover.operators.stream().map(operator -> operator.name);
         List<String> unknown = Stream.concat(Stream.concat(operators().stream(), standby.keySet().stream()), movable)
-            .distinct().filter(operator -> !components.contains(operator)).toList();
-        List<String> unplaced = components.stream().filter(id -> !shares.containsKey(id) && !Routing.isSystem(id)).toList();
+            .distinct().filter(operator -> !components.contains(operator)).collect(Collectors.toList());
+        List<String> unplaced = components.stream().filter(id -> !shares.containsKey(id) && !Routing.isSystem(id)).collect(Collectors.toList());
         if (!unknown.isEmpty() || !unplaced.isEmpty()) {
             throw new IllegalArgumentException("it is for another job" + (unknown.isEmpty() ? "" : "; the topology has no " + unknown)
                 + (unplaced.isEmpty() ? "" : "; it has no place for " + unplaced));
@@ -85,7 +79,7 @@ public final class Plan {
 
     /** Returns the device of each key that the plan deals out to an operator's instances. */
     Map<?, ?> keys(String operator) {
-        return keys.get(operator) instanceof Map<?, ?> devices ? devices : Map.of();
+        return keys.get(operator) instanceof Map ? (Map<?, ?>) keys.get(operator) : Map.of();
     }
 
     /** Returns the devices that keep an idle instance of an operator. */
@@ -106,10 +100,11 @@ public final class Plan {
         object(json).forEach((operator, devices) -> {
             SortedMap<String, Double> row = new TreeMap<>();
             object(devices).forEach((device, share) -> {
-                if (!(share instanceof Number number) || number.doubleValue() < 0 || number.doubleValue() > 1 + ROUNDING) {
+                double number = share instanceof Number ? ((Number) share).doubleValue() : Double.NaN;
+                if (!(number >= 0 && number <= 1 + ROUNDING)) {
                     throw new IllegalArgumentException("the share of " + operator + " on " + device + " is not a number from 0 to 1");
                 }
-                row.put(device.toString(), number.doubleValue());
+                row.put(device.toString(), number);
             });
             table.put(operator.toString(), row);
         });
@@ -117,8 +112,8 @@ public final class Plan {
     }
 
     private static Map<?, ?> object(Object json) {
-        if (json instanceof Map<?, ?> map) {
-            return map;
+        if (json instanceof Map) {
+            return (Map<?, ?>) json;
         }
         throw new IllegalArgumentException("it is not of the form {\"shares\": {operator: {device: share}}}");
     }

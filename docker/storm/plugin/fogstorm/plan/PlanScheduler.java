@@ -2,6 +2,8 @@ package fogstorm.plan;
 
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.BiConsumer;
+import org.apache.storm.DaemonConfig;
 import org.apache.storm.metric.StormMetricsRegistry;
 import org.apache.storm.scheduler.Cluster;
 import org.apache.storm.scheduler.DefaultScheduler;
@@ -14,6 +16,7 @@ import org.slf4j.LoggerFactory;
 /**
  * Places the topologies that {@link PlanValidator} fitted to a plan, and leaves all others to the
  * scheduler that the cluster had before. It catches whatever is thrown in a round, as that would end Nimbus.
+ * It is Java 8; see {@link Support}.
  */
 public class PlanScheduler implements IScheduler {
     /** Starts the scheduling status of a topology that cannot be placed. */
@@ -27,8 +30,28 @@ public class PlanScheduler implements IScheduler {
 
     @Override
     public void prepare(Map<String, Object> conf, StormMetricsRegistry metrics) {
-        others = Others.<IScheduler>named(conf, "fogstorm.others.scheduler", DefaultScheduler.class, PlanScheduler.class);
+        others = other(conf);
         others.prepare(conf, metrics);
+    }
+
+    /** Is what Storm calls before its release 2.2. */
+    public void prepare(Map<String, Object> conf) throws ReflectiveOperationException {
+        others = other(conf);
+        IScheduler.class.getMethod("prepare", Map.class).invoke(others, conf);
+    }
+
+    private static IScheduler other(Map<String, Object> conf) {
+        IScheduler other = Others.named(conf, "fogstorm.others.scheduler", IScheduler.class, DefaultScheduler.class);
+        passFor(other.getClass(), conf);
+        return other;
+    }
+
+    /**
+     * Puts the earlier scheduler's name back in Nimbus's settings, now that ours is made. Nimbus goes by that name at each
+     * submission: under the Resource Aware Scheduler it counts ackers and event loggers by memory, and sets no limit on workers.
+     */
+    static void passFor(Class<?> scheduler, Map<String, Object> nimbusConf) {
+        nimbusConf.put(DaemonConfig.STORM_SCHEDULER, scheduler.getName());
     }
 
     @Override
@@ -44,6 +67,15 @@ public class PlanScheduler implements IScheduler {
 
     @Override
     public final void schedule(Topologies topologies, Cluster cluster) {
+        schedule(topologies, cluster, others::schedule);
+    }
+
+    /** Runs a round, in which the given scheduler gets the topologies without a plan. */
+    final void schedule(Topologies topologies, Cluster cluster, BiConsumer<Topologies, Cluster> earlier) {
+        if (!Support.isOn()) {
+            earlier.accept(topologies, cluster);
+            return;
+        }
         try {
             Supervisors.lastSeen = Supervisors.of(cluster.getSupervisors().values());
             refusals.keySet().retainAll(topologies.getAllIds());
@@ -56,9 +88,9 @@ public class PlanScheduler implements IScheduler {
                 }
             }
             if (rest.size() == topologies.getAllIds().size()) {
-                others.schedule(topologies, cluster);
+                earlier.accept(topologies, cluster);
             } else {
-                handOver(others, new Topologies(rest), cluster);
+                handOver(earlier, new Topologies(rest), cluster);
             }
         } catch (Throwable e) {
             LOG.error("Scheduling the topologies without a plan failed; trying again in the next round", e);
@@ -78,6 +110,10 @@ public class PlanScheduler implements IScheduler {
 
     /** Lets another scheduler place these topologies, and no others. */
     protected static void handOver(IScheduler scheduler, Topologies topologies, Cluster cluster) {
+        handOver(scheduler::schedule, topologies, cluster);
+    }
+
+    private static void handOver(BiConsumer<Topologies, Cluster> scheduler, Topologies topologies, Cluster cluster) {
         // Storm's schedulers take whatever the cluster says needs scheduling.
         Cluster view = new Cluster(cluster) {
             @Override
@@ -90,7 +126,7 @@ public class PlanScheduler implements IScheduler {
                 return topologies.getById(topology.getId()) != null && super.needsSchedulingRas(topology);
             }
         };
-        scheduler.schedule(topologies, view);
+        scheduler.accept(topologies, view);
         cluster.updateFrom(view);
     }
 

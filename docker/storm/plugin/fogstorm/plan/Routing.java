@@ -19,10 +19,7 @@ final class Routing {
 
     Routing(Map<String, ComponentCommon> components, Map<String, Object> topologyConf) {
         this.components = components;
-        if (!(topologyConf.getOrDefault(BROADCAST, List.of()) instanceof List<?> streams)) {
-            throw new IllegalArgumentException(BROADCAST + " must be a list of the names of streams");
-        }
-        broadcast = streams;
+        broadcast = Json.list(topologyConf.get(BROADCAST), BROADCAST);
     }
 
     /** Reports whether a component or a stream is one of Storm's or Trident's own. */
@@ -32,11 +29,12 @@ final class Routing {
 
     /** Names an edge for a message. */
     static String describe(String operator, GlobalStreamId input, Grouping grouping) {
-        String kind = switch (grouping.getSetField()) {
-            case FIELDS -> grouping.get_fields().isEmpty() ? "global" : "fields";
-            case CUSTOM_OBJECT, CUSTOM_SERIALIZED -> "custom";
-            default -> grouping.getSetField().getFieldName().replace('_', '-');
-        };
+        String kind = grouping.getSetField().getFieldName().replace('_', '-');
+        if (grouping.is_set_fields() && grouping.get_fields().isEmpty()) {
+            kind = "global";
+        } else if (grouping.is_set_custom_object() || grouping.is_set_custom_serialized()) {
+            kind = "custom";
+        }
         return "the " + kind + " grouping from " + input.get_componentId() + " to " + operator + " (stream " + input.get_streamId() + ")";
     }
 

@@ -16,7 +16,17 @@ public final class View {
     private static final Map<Object, View> SHARED = new ConcurrentHashMap<>();
 
     /** The view at one time. Its moves are as {@link Failover#moves} returns them. */
-    record State(Plan plan, Set<String> silent, Map<String, Map<String, Map<String, Double>>> moves) {
+    static final class State {
+        final Plan plan;
+        private final Set<String> silent;
+        private final Map<String, Map<String, Map<String, Double>>> moves;
+
+        State(Plan plan, Set<String> silent, Map<String, Map<String, Map<String, Double>>> moves) {
+            this.plan = plan;
+            this.silent = silent;
+            this.moves = moves;
+        }
+
         /** Returns the part of a device's share of an operator that each taker gets; none if the device answers. */
         Map<String, Double> takers(String operator, String device) {
             return moves.getOrDefault(operator, Map.of()).getOrDefault(device, Map.of());

@@ -48,7 +48,8 @@ public final class Watch implements IBolt {
      * devices are apart: a worker starts only once it has connected to every task of each bolt that it sends to.
      */
     static Map<String, List<String>> add(StormTopology topology, Map<String, Object> topologyConf, Failover failover, List<String> workers) {
-        if (!(topologyConf.getOrDefault(TIMEOUT, 2) instanceof Number seconds) || seconds.doubleValue() < 1) {
+        double seconds = Json.number(topologyConf.getOrDefault(TIMEOUT, 2), TIMEOUT);
+        if (seconds < 1) {
             throw new IllegalArgumentException(TIMEOUT + " must be a number of seconds, at least 1");
         }
         Map<String, List<String>> bolts = new TreeMap<>();
@@ -61,7 +62,7 @@ public final class Watch implements IBolt {
                     inputs.put(new GlobalStreamId(sender, NAME), Thrift.prepareDirectGrouping());
                 }
             });
-            topology.put_to_bolts(name, Thrift.prepareSerializedBoltDetails(inputs, new Watch((long) (seconds.doubleValue() * 1e9)),
+            topology.put_to_bolts(name, Thrift.prepareSerializedBoltDetails(inputs, new Watch((long) (seconds * 1e9)),
                 new HashMap<>(Map.of(NAME, Thrift.directOutputFields(List.of("sent", "echo", "held")))), alike.size(), new HashMap<>()));
         });
         return bolts;
@@ -73,7 +74,7 @@ public final class Watch implements IBolt {
         peers = new HashMap<>();
         devices = new HashMap<>();
         for (GlobalStreamId source : context.getThisSources().keySet()) {
-            List<Integer> tasks = context.getComponentTasks(source.get_componentId()).stream().sorted().toList();
+            List<Integer> tasks = context.getComponentTasks(source.get_componentId()).stream().sorted().collect(Collectors.toList());
             for (int task : tasks) {
                 if (task != context.getThisTaskId()) {
                     peers.put(task, new Peer(timeoutNanos, System.nanoTime()));

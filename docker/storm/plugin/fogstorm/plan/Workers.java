@@ -11,6 +11,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import org.apache.storm.scheduler.Cluster;
 import org.apache.storm.scheduler.ExecutorDetails;
 import org.apache.storm.scheduler.SchedulerAssignment;
@@ -34,7 +35,7 @@ final class Workers {
         if (running != null) {
             // A worker's executors do not all time out in the same round, but they restart together.
             cluster.freeSlots(waiting.values().stream().flatMap(List::stream)
-                .map(running.getExecutorToSlot()::get).filter(Objects::nonNull).distinct().toList());
+                .map(running.getExecutorToSlot()::get).filter(Objects::nonNull).distinct().collect(Collectors.toList()));
         }
 
         Supervisors supervisors = Supervisors.of(cluster.getSupervisors().values());
@@ -58,12 +59,12 @@ final class Workers {
     private static SortedMap<String, List<ExecutorDetails>> executors(TopologyDetails topology) {
         Layout layout = Layout.of(topology.getConf());
         List<String> ofSpouts = topology.getTopology().get_spouts().keySet().stream()
-            .flatMap(spout -> layout.devices().getOrDefault(spout, List.of()).stream()).distinct().sorted().toList();
+            .flatMap(spout -> layout.devices().getOrDefault(spout, List.of()).stream()).distinct().sorted().collect(Collectors.toList());
         List<String> workers = layout.isWatched() && !ofSpouts.isEmpty() ? ofSpouts : layout.workers();
         SortedMap<String, List<ExecutorDetails>> byDevice = new TreeMap<>();
         int turn = 0;
         for (Map.Entry<String, Set<ExecutorDetails>> component : new TreeMap<>(topology.getComponentToExecutors()).entrySet()) {
-            List<ExecutorDetails> executors = component.getValue().stream().sorted(Comparator.comparingInt(ExecutorDetails::getStartTask)).toList();
+            List<ExecutorDetails> executors = component.getValue().stream().sorted(Comparator.comparingInt(ExecutorDetails::getStartTask)).collect(Collectors.toList());
             for (ExecutorDetails executor : executors) {
                 String device = layout.devices().containsKey(component.getKey())
                     ? device(layout, component.getKey(), executor, executors.get(0).getStartTask())

@@ -1,0 +1,130 @@
+package fogstorm.plan;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.apache.storm.Config;
+import org.apache.storm.generated.ComponentCommon;
+import org.apache.storm.generated.Grouping;
+import org.apache.storm.generated.InvalidTopologyException;
+import org.apache.storm.generated.StormTopology;
+import org.apache.storm.utils.Utils;
+import org.apache.storm.utils.WrappedInvalidTopologyException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Fits a topology to its plan as it is submitted: the instances of the operators that the plan
+ * splits or keeps standbys of, the groupings that lead to them, the number of workers, and the bolt
+ * with which those watch each other. Nimbus stores what a validator leaves,
+ * so the job's own code needs no change.
+ */
+final class Fitter {
+    /** The topology setting that, when true, has the topology treated as one without a plan. */
+    private static final String OFF = "fogstorm.plan.off";
+    /** Nimbus's setting for the folder in which NAME.json is the plan of the topology NAME. */
+    private static final String FOLDER = "fogstorm.plans";
+    private static final Logger LOG = LoggerFactory.getLogger(Fitter.class);
+
+    private final Map<String, Object> nimbusConf;
+
+    Fitter(Map<String, Object> nimbusConf) {
+        this.nimbusConf = nimbusConf;
+    }
+
+    /** Leaves a topology without a plan as it is. */
+    void submit(String name, Map<String, Object> conf, StormTopology topology) throws InvalidTopologyException {
+        conf.remove(Layout.SETTING);
+        conf.remove(PlanFile.TEXT);
+        if (Boolean.parseBoolean(String.valueOf(conf.get(OFF)))) {
+            return;
+        }
+        Path path = null;
+        try {
+            Path given = PlanFile.path(conf);
+            path = given == null ? inFolder(name) : given;
+            if (path == null) {
+                return;
+            }
+            String text = PlanFile.read(path);
+            Layout layout = fit(name, Plan.parse(text), conf, topology);
+            Supervisors supervisors = Supervisors.lastSeen;
+            if (given == null && supervisors != null) {
+                supervisors.require(layout.workers());
+            }
+            conf.put(PlanFile.TEXT, text);
+            conf.put(Layout.SETTING, layout.devices());
+            conf.put(Config.TOPOLOGY_WORKERS, layout.workers().size());
+            LOG.info("{} follows the plan {}: {}", name, path, layout.devices());
+        } catch (IOException | RuntimeException | Error e) {
+            throw new WrappedInvalidTopologyException(
+                "The plan " + (path == null ? "" : path + " ") + "for " + name + " is refused: " + PlanScheduler.cause(e));
+        }
+    }
+
+    private Path inFolder(String name) {
+        if (nimbusConf.get(FOLDER) == null) {
+            return null;
+        }
+        Path folder = Path.of(System.getProperty("storm.home", "")).resolve(nimbusConf.get(FOLDER).toString());
+        Path path = folder.resolve(name + ".json");
+        if (!Files.exists(path)) {
+            LOG.info("{} has no plan, as Nimbus finds no {}", name, path);
+            return null;
+        }
+        return path;
+    }
+
+    private static Layout fit(String name, Plan plan, Map<String, Object> conf, StormTopology topology) {
+        Map<String, ComponentCommon> components = new TreeMap<>();
+        topology.get_spouts().forEach((id, spout) -> components.put(id, spout.get_common()));
+        topology.get_bolts().forEach((id, bolt) -> components.put(id, bolt.get_common()));
+        plan.requireFor(components.keySet());
+
+        Routing routing = new Routing(components, conf);
+        Map<String, List<String>> devices = new TreeMap<>();
+        for (String operator : plan.operators()) {
+            ComponentCommon component = components.get(operator);
+            SortedMap<String, Double> shares = plan.shares(operator);
+            List<String> standby = plan.standby(operator);
+            if (!standby.isEmpty() && topology.get_spouts().containsKey(operator)) {
+                throw new IllegalArgumentException("it gives the spout " + operator + " a standby, but only a bolt can be kept idle");
+            }
+            boolean split = Layout.deal(shares, standby, 1).size() > 1;
+            boolean whole = shares.values().stream().filter(share -> share > 0).count() == 1;
+            devices.put(operator, Layout.deal(shares, standby, split ? component.get_parallelism_hint() : 1));
+            if (split) {
+                setInstances(component, devices.get(operator).size());
+            }
+            component.get_inputs().replaceAll((input, grouping) -> {
+                Grouping following = split ? routing.following(operator, whole, input, grouping) : grouping;
+                if (following == grouping) {
+                    LOG.info("{}: left {}, as {}", name, Routing.describe(operator, input, grouping),
+                        split ? "that stream suits any number of instances" : operator + " is on one device");
+                }
+                return following;
+            });
+        }
+        List<String> workers = new Layout(devices).workers();
+        if (plan.failover() != null && workers.size() > 1) {
+            Watch.add(topology, conf, plan.failover(), workers).forEach((bolt, ofBolt) -> {
+                setInstances(topology.get_bolts().get(bolt).get_common(), ofBolt.size());
+                devices.put(bolt, ofBolt);
+            });
+        }
+        return new Layout(devices);
+    }
+
+    /** Gives a component that many executors of one task each, whatever limit the topology or the cluster sets. */
+    private static void setInstances(ComponentCommon component, int instances) {
+        Map<String, Object> conf = new TreeMap<>(Utils.parseJson(component.get_json_conf()));
+        conf.put(Config.TOPOLOGY_TASKS, instances);
+        conf.put(Config.TOPOLOGY_MAX_TASK_PARALLELISM, instances);
+        component.set_json_conf(Json.text(conf));
+        component.set_parallelism_hint(instances);
+    }
+}
