@@ -26,7 +26,7 @@ func LoadAll(path string) ([]*Run, error) {
 		return nil, fmt.Errorf("%s: %w; give a run's folder", path, cause(err))
 	}
 	if !info.IsDir() {
-		if !slices.Contains([]string{summaryFile, runFile, pageFile}, filepath.Base(path)) {
+		if !NamesRun(path) {
 			return nil, fmt.Errorf("%s %w", path, errNoRun)
 		}
 		path = filepath.Dir(path)
@@ -41,6 +41,11 @@ func LoadAll(path string) ([]*Run, error) {
 		return nil, err
 	}
 	return []*Run{r}, nil
+}
+
+// NamesRun reports whether a file is one that LoadAll takes in place of its folder.
+func NamesRun(file string) bool {
+	return slices.Contains([]string{summaryFile, runFile, pageFile}, filepath.Base(file))
 }
 
 // loadSteps returns nothing unless some sub-folder is a run. A step of a sweep

@@ -21,6 +21,7 @@ func adapting(s *scenario.Scenario, opts planner.Options) adapt.Setting {
 	setting := adapt.Setting{Fleet: s.Fleet, Job: s.Job, Tune: TuneOptions(s, opts), Fixed: map[string]bool{}, Stateful: map[string]bool{}}
 	for _, o := range s.Job.Operators {
 		setting.Stateful[o.Name] = o.Single || len(o.Key) > 0
+		setting.Fixed[o.Name] = !o.IsSource() && !s.MayStandBy(o)
 	}
 	for _, e := range s.Edges() {
 		if e.Grouping == workloads.AllGrouping || e.Grouping == workloads.DirectGrouping || e.Grouping == workloads.CustomGrouping {

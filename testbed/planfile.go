@@ -105,7 +105,7 @@ func withNamedKeys(s *scenario.Scenario, plan planner.Result, named map[string]m
 func checkStandby(s *scenario.Scenario, shares model.Shares, standby map[string][]string) error {
 	for _, operator := range slices.Sorted(maps.Keys(standby)) {
 		if i := s.Job.Index(operator); i < 0 || s.Job.Operators[i].IsSource() || adapting(s, planner.Options{}).Fixed[operator] {
-			return fmt.Errorf(`"standby" names %q, which is no operator that can move; remove it`, operator)
+			return fmt.Errorf(`"standby" names %q, which is no operator that may have one; remove it, or give a bolt that is not split standby: true in the scenario`, operator)
 		}
 		for i, device := range standby[operator] {
 			if s.Fleet.Index(device) < 0 || shares[operator][device] > 0 || slices.Contains(standby[operator][:i], device) {

@@ -56,7 +56,7 @@ const farSensor = `
 network: {delay: 1ms, links: [{between: [a, [b, c, d, "Küche $1"]], delay: 100ms}]}
 operators:
   - {name: in, at: a, rate: 50/s}
-  - {name: out, inputs: [in], work: 6ms, parallelism: 1}
+  - {name: out, inputs: [in], work: 6ms, parallelism: 1, single: false}
 run: {placements: [one-worker, resource-aware, "on:b", "on:Küche $1"]}
 `
 

@@ -10,7 +10,10 @@ import (
 
 // publishPlan puts a plan where Nimbus and the workers read it.
 func (t *trial) publishPlan(ctx context.Context, plan model.Plan) error {
-	text, err := json.Marshal(renamed(plan, func(device string) string { return t.hostnames[device] }))
+	text, err := json.Marshal(struct {
+		model.Plan
+		Splittable []string `json:"splittable"`
+	}{renamed(plan, func(device string) string { return t.hostnames[device] }), t.scenario.Splittable()})
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"fogstorm/testbed/export"
 )
 
 // Exit statuses.
@@ -88,7 +90,7 @@ func exitStatus(err error) int {
 		return exitDone
 	case errors.As(err, &badInput{}):
 		return exitBadInput
-	case errors.Is(err, errNotMet):
+	case errors.Is(err, errNotMet), errors.Is(err, export.ErrRefused):
 		return exitNotMet
 	case errors.Is(err, errCannotTell), errors.Is(err, errNotValid):
 		return exitCannotTell

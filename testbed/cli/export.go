@@ -3,55 +3,133 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"fogstorm/docker"
+	"fogstorm/planner"
 	"fogstorm/reports"
 	"fogstorm/testbed"
 	"fogstorm/testbed/export"
+	"fogstorm/testbed/scenario"
 )
 
+type exportFlags struct {
+	placement, topology, out string
+	force                    bool
+}
+
 func exportCommand() *cobra.Command {
-	var placement, topology, out string
+	var f exportFlags
 	cmd := &cobra.Command{
-		Use:   "export RUN --placement P --out DIR",
+		Use:   "export SCENARIO_OR_RUN --placement P --out DIR",
 		Short: "Write what a real Storm cluster needs to enforce a plan that was measured",
 		Long: "Export takes a plan and the plug-in that enforced it from a run's folder, and writes them with the\n" +
 			"lines for each storm.yaml and short instructions. It needs no Docker, and overwrites nothing.\n" +
-			"It warns if the run was not valid, or the placement did not pass its validation.",
-		Example: "  fogstorm export runs/plant --placement tuned --out rollout --topology plant-prod",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if out == "" {
-				return badInput{errors.New("give --out a new folder to write to")}
-			}
-			e, err := prepareExport(args[0], placement, topology)
-			if err := errors.Join(err, testbed.CheckFolder(out)); err != nil {
-				return badInput{err}
-			}
-			printWarnings(cmd, e.Warnings)
-			if err := e.Write(out); err != nil {
-				return err
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Exported %s for the topology %q; %s says how to install it.\n",
-				e.Placement, e.Topology, filepath.Join(out, export.Instructions))
-			return err
-		},
+			"It exits with 3 for a plan that did not pass its validation, did not keep up, breaks a limit, was slower\n" +
+			"than default or was never measured, and for a run that is not valid. --force exports it all the same.\n" +
+			"With --force it also plans a scenario, and builds the plug-in with a JDK and Maven.\n\n" + scenarioHelp(),
+		Example: "  fogstorm export runs/plant --placement tuned --out rollout --topology plant-prod\n" +
+			"  fogstorm export plant.yaml --placement tuned --out unmeasured --force",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
-	cmd.Flags().StringVar(&placement, "placement", "", "the placement to export (default: the run's only one)")
-	cmd.Flags().StringVar(&out, "out", "", "a new or empty folder to write to")
-	cmd.Flags().StringVar(&topology, "topology", "", "the name that the job is submitted under (default: the imported topology's, or the scenario's)")
+	cmd.Flags().StringVar(&f.placement, "placement", "", "the placement to export (default: the only one)")
+	cmd.Flags().StringVar(&f.out, "out", "", "a new or empty folder to write to")
+	cmd.Flags().StringVar(&f.topology, "topology", "", "the name that the job is submitted under (default: the imported topology's, or the scenario's)")
+	cmd.Flags().BoolVar(&f.force, "force", false, "export a plan that would be refused, with the reasons in its README.txt")
 	return cmd
 }
 
-func prepareExport(path, placement, topology string) (*export.Export, error) {
+func (f exportFlags) run(cmd *cobra.Command, path string) error {
+	if f.out == "" {
+		return badInput{errors.New("give --out a new folder to write to")}
+	}
+	if err := testbed.CheckFolder(f.out); err != nil {
+		return badInput{err}
+	}
+	prepare := f.fromScenario
+	if isRun(path) {
+		prepare = f.fromRun
+	}
+	e, err := prepare(cmd, path)
+	if err != nil {
+		return err
+	}
+	if len(e.Objections) > 0 && !f.force {
+		return fmt.Errorf("%w:\n  - %s\nTo export %s all the same, add --force", export.ErrRefused, strings.Join(e.Objections, "\n  - "), e.Placement)
+	}
+	printWarnings(cmd, e.Objections)
+	if e.Plugin == nil {
+		progress := newProgress(cmd.ErrOrStderr())
+		e.Plugin, err = docker.Plugin(cmd.Context(), progress.Step)
+		progress.clear()
+		if err != nil {
+			return fmt.Errorf("building the plug-in: %w", err)
+		}
+	}
+	if err := e.Write(f.out); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Exported %s for the topology %q; %s says how to install it.\n",
+		e.Placement, e.Topology, filepath.Join(f.out, export.Instructions))
+	return err
+}
+
+// isRun reports whether a path is meant as a run: a folder, or a file by which report also takes one.
+func isRun(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return !slices.Contains(scenario.Builtins(), path) && filepath.Ext(path) == ""
+	}
+	return info.IsDir() || reports.NamesRun(path)
+}
+
+func (f exportFlags) fromRun(_ *cobra.Command, path string) (*export.Export, error) {
 	runs, err := reports.LoadAll(path)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	if len(runs) > 1 {
+		return nil, badInput{fmt.Errorf("%s holds %d runs; give the folder of one, such as %s", path, len(runs), runs[0].Dir)}
+	}
+	e, err := export.FromRun(runs[0], f.placement, f.topology)
+	if err != nil && !errors.Is(err, export.ErrRefused) {
+		return nil, badInput{err}
+	}
+	return e, err
+}
+
+// fromScenario plans the placement as a run of the scenario would.
+func (f exportFlags) fromScenario(cmd *cobra.Command, path string) (*export.Export, error) {
+	s, err := loadScenario(cmd, path)
 	if err != nil {
 		return nil, err
 	}
-	if len(runs) > 1 {
-		return nil, fmt.Errorf("%s holds %d runs; give the folder of one, such as %s", path, len(runs), runs[0].Dir)
+	specs := s.Run.Placements
+	if f.placement != "" {
+		specs = []string{f.placement}
 	}
-	return export.Prepare(runs[0], placement, topology)
+	if len(specs) != 1 {
+		return nil, badInput{errors.New("give --placement the placement to export, such as tuned")}
+	}
+	names, err := testbed.Names(s, specs)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	planned, err := testbed.Plan(cmd.Context(), s, specs[0], planner.Options{Seed: s.Run.Seed})
+	if cmd.Context().Err() != nil {
+		return nil, testbed.ErrInterrupted
+	} else if err != nil {
+		return nil, badInput{err}
+	}
+	e, err := export.FromScenario(s, filepath.Base(names[0]), planned.Plan, testbed.Violations(s, planned.Plan), f.topology)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	return e, nil
 }

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,6 +16,7 @@ import (
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/testbed/scenario"
 )
 
 // Instructions is the file of an export that says what to do with the others.
@@ -41,97 +41,46 @@ supervisor.scheduler.meta:
 `
 )
 
-// An Export is what a cluster needs to enforce one placement of a run.
+// ErrRefused is wrapped by the error for a plan that is not to be exported.
+var ErrRefused = errors.New("nothing was exported")
+
+// An Export is what a cluster needs to enforce one placement. [FromRun] and [FromScenario] fill it alike.
 type Export struct {
 	Placement, Topology string
-	Warnings            []string // reasons not to rely on the placement
+	Objections          []string // reasons not to rely on the placement
+	Plugin              []byte   // the jar that the trials ran; if it is nil, the caller sets it before Write
 
-	summary *reports.Summary
-	result  reports.Result
-	plan    model.Plan
-	kept    record
-	jar     []byte
+	plan     model.Plan
+	kept     record
+	measured *measurement // nil unless the plan has a trial
 }
 
-// Prepare takes a placement from a run. Its name may be empty if the run has no other, and
-// the topology's to use the one that the run knows. It fails only for bad input.
-func Prepare(r *reports.Run, placement, topology string) (*Export, error) {
-	e := &Export{summary: reports.Summarize(r)}
-	var err error
-	if e.result, err = pick(e.summary, placement); err != nil {
-		return nil, err
-	}
-	if e.plan, err = measuredPlan(e.result); err != nil {
-		return nil, err
-	}
-	if e.kept, e.jar, err = readKept(r.Dir); err != nil {
-		return nil, err
-	}
-	e.Placement, e.Topology = e.result.Name, cmp.Or(topology, e.kept.Topology)
+// FromScenario takes a plan that was never measured, and the limits that it breaks. The
+// topology's name may be empty, to use the one that the scenario knows. It fails only for bad input.
+func FromScenario(s *scenario.Scenario, placement string, plan model.Plan, violations []string, topology string) (*Export, error) {
+	e := &Export{Placement: placement, plan: plan, kept: recordOf(s)}
+	e.Objections = append([]string{"the plan was never measured; export the folder of a run of 'fogstorm validate'"}, brokenLimits(violations)...)
+	return e, e.complete(topology)
+}
+
+// complete adds what is the same for a run and a scenario.
+func (e *Export) complete(topology string) error {
+	e.Objections = append(e.Objections, e.kept.Overrides.objections(e.plan)...)
+	e.Topology = cmp.Or(topology, e.kept.Topology)
 	if e.Topology == "" || strings.ContainsAny(e.Topology, `/.:\`) || strings.ContainsFunc(e.Topology, unicode.IsControl) {
-		return nil, fmt.Errorf(`%q cannot be a topology's name, which has no / . : or \; give --topology the name that the job is submitted under`, e.Topology)
+		return fmt.Errorf(`%q cannot be a topology's name, which has no / . : or \; give --topology the name that the job is submitted under`, e.Topology)
 	}
-	e.Warnings = e.doubts()
-	return e, nil
+	return nil
 }
 
-func pick(s *reports.Summary, placement string) (reports.Result, error) {
-	var plans []string
-	for _, p := range s.Placements {
-		switch chosen := p.Name == placement || placement == "" && len(s.Placements) == 1; {
-		case chosen && p.Drawn:
-			return p, fmt.Errorf("%s is decided by a scheduler at run time, so it has no plan to export; choose a planned placement, such as tuned", p.Name)
-		case chosen:
-			return p, nil
-		case !p.Drawn:
-			plans = append(plans, p.Name)
-		}
-	}
-	if len(plans) == 0 {
-		return reports.Result{}, fmt.Errorf("%s has no planned placement; measure one, such as tuned", s.Run.Dir)
-	}
-	return reports.Result{}, fmt.Errorf("give --placement one of the plans in %s: %s", s.Run.Dir, strings.Join(plans, ", "))
-}
-
-// measuredPlan returns the plan that the trials enforced. No planner runs again, as it might find another.
-func measuredPlan(p reports.Result) (plan model.Plan, err error) {
-	for _, t := range p.Trials {
-		if plan.Shares == nil {
-			plan = t.Plan
-		} else if t.Plan.Shares != nil && !reflect.DeepEqual(plan, t.Plan) {
-			return plan, fmt.Errorf("the trials of %s did not all run the same plan; measure it again", p.Name)
-		}
-	}
-	if len(plan.Shares) == 0 {
-		return plan, fmt.Errorf("the run has no trial of %s, so its plan was never measured; measure it again", p.Name)
-	}
-	return plan, nil
-}
-
-func (e *Export) doubts() (doubts []string) {
-	s, p := e.summary, e.result
-	for _, fault := range s.Faults() {
-		doubts = append(doubts, "the run is not valid: "+fault)
-	}
-	if p.Status != reports.OK {
-		doubts = append(doubts, fmt.Sprintf("%s has no latency, as its status is %s: %s", p.Name, p.Status, p.Reason))
-	}
-	if s.Validation != nil {
-		for _, f := range s.Findings() {
-			if f.Verdict == reports.Fail {
-				doubts = append(doubts, fmt.Sprintf("%s failed its validation on %s: %s", p.Name, f.Title(), f.Reason))
-			} else if f.Verdict != reports.Pass && s.Valid {
-				doubts = append(doubts, fmt.Sprintf("%s did not pass its validation on %s: %s", p.Name, f.Title(), f.Reason))
-			}
-		}
-	}
-	for _, violation := range p.Trials[0].Violations {
-		doubts = append(doubts, "the plan breaks a limit: "+violation)
-	}
-	if e.kept.Mixed {
-		doubts = append(doubts, "the run was resumed with another build of the plug-in, so its earlier trials did not use this jar")
-	}
-	return doubts
+// A planFile is a plan as the plug-in reads it.
+type planFile struct {
+	Format    int    `json:"format"`
+	Name      string `json:"name"`
+	Placement string `json:"placement"`
+	model.Plan
+	Splittable []string                   `json:"splittable"`         // spouts, and bolts with one instance, that may get more
+	Settings   map[string]json.RawMessage `json:"settings,omitempty"` // for the topology, where the job has none of its own
 }
 
 // devices returns those that run a worker, by name.
@@ -150,18 +99,16 @@ func supervisorFile(device string) string { return "supervisors/" + url.PathEsca
 
 // Write writes the export's files under dir, and fails if one of them is there.
 func (e *Export) Write(dir string) error {
-	plan, err := json.MarshalIndent(struct {
-		Format    int    `json:"format"`
-		Name      string `json:"name"`
-		Placement string `json:"placement"`
-		model.Plan
-	}{reports.Format, e.summary.Scenario, e.Placement, e.plan}, "", "  ")
+	plan, err := json.MarshalIndent(planFile{
+		Format: reports.Format, Name: e.kept.Scenario, Placement: e.Placement, Plan: e.plan,
+		Splittable: e.kept.Splittable, Settings: e.kept.Overrides.Carried,
+	}, "", "  ")
 	if err != nil {
 		return err
 	}
 	files := map[string][]byte{
 		Instructions:                e.instructions(),
-		"extlib/" + storm.PluginJar: e.jar,
+		"extlib/" + storm.PluginJar: e.Plugin,
 		e.planFile():                append(plan, '\n'),
 		"nimbus.yaml":               []byte(nimbusLines),
 	}

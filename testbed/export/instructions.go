@@ -2,7 +2,6 @@ package export
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -33,20 +32,23 @@ To go back, remove %s from Nimbus and submit the job again.
 
 func (e *Export) instructions() []byte {
 	var w bytes.Buffer
-	fmt.Fprintf(&w, "The placement %q of the scenario %q, for the topology %q\n", e.Placement, e.summary.Scenario, e.Topology)
-	writeList(&w, "WARNING", e.Warnings)
+	fmt.Fprintf(&w, "The placement %q of the scenario %q, for the topology %q\n", e.Placement, e.kept.Scenario, e.Topology)
+	writeList(&w, "WARNING: exported with --force, although", e.Objections)
 	var files []string
 	for _, device := range e.devices() {
 		files = append(files, "     "+supervisorFile(device))
 	}
-	fmt.Fprintf(&w, steps, cmp.Or(e.summary.Run.Machine.Storm, storm.Version), storm.PluginJar, e.kept.Digest, plansDir,
+	fmt.Fprintf(&w, steps, storm.Version, storm.PluginJar, digest(e.Plugin), plansDir,
 		strings.Join(files, "\n"), e.Topology, e.planFile())
 	writeList(&w, "The plan", e.shares())
 	writeList(&w, "Failover", e.failover())
 	follow, left := e.routing()
 	writeList(&w, "Edges that follow the plan's shares", follow)
 	writeList(&w, "Edges left as they are", left)
-	writeList(&w, "Measured in emulation", e.figures())
+	writeList(&w, "Given more instances, as the scenario says that this is safe", e.multiplied())
+	if e.measured != nil {
+		writeList(&w, "Measured in emulation", e.measured.figures())
+	}
 	writeList(&w, "How the cluster may differ", e.differences())
 	return w.Bytes()
 }
@@ -117,8 +119,15 @@ func (e *Export) routing() (follow, left []string) {
 	return follow, left
 }
 
-func (e *Export) figures() []string {
-	s, p := e.summary, e.result
+// multiplied returns the splittable operators that the plan puts on several devices.
+func (e *Export) multiplied() []string {
+	return slices.DeleteFunc(slices.Clone(e.kept.Splittable), func(operator string) bool {
+		return len(e.plan.Shares[operator])+len(e.plan.Standby[operator]) < 2
+	})
+}
+
+func (m measurement) figures() []string {
+	s, p := m.summary, m.result
 	lines := []string{fmt.Sprintf("trials: %d of %g s each, in the run %s", len(p.Trials), s.Run.Duration, s.Run.Dir)}
 	if p.Status == reports.OK {
 		p99 := "p99 latency: " + latency(p.P99, p.P99Interval)
@@ -128,7 +137,7 @@ func (e *Export) figures() []string {
 		lines = append(lines, "median latency: "+latency(p.P50, p.P50Interval), p99, fmt.Sprintf("samples: %d; readings lost: %d", p.Samples, p.Lost))
 	}
 	if s.Validation == nil {
-		lines = append(lines, "verdict: none, as the run held it to no requirement")
+		lines = append(lines, "verdict: none, as the run was no validation")
 	} else {
 		lines = append(lines, "verdict: "+string(s.Verdict))
 	}
@@ -153,20 +162,16 @@ func latency(ms reports.Figure, interval *reports.Interval) string {
 }
 
 // differences lists what the figures rest on, but the plug-in does not bring to a cluster.
-func (e *Export) differences() []string {
-	lines := []string{"The emulation's executors sleep until a tuple arrives. Storm's own poll, which costs CPU and adds waiting at each hop."}
+func (e *Export) differences() (lines []string) {
 	if len(e.kept.StandIns) > 0 {
 		lines = append(lines, "These did not run the job's own code: "+strings.Join(e.kept.StandIns, ", ")+". The topology's components must have the plan's names.")
 	}
-	if len(e.kept.Settings) > 0 {
-		lines = append(lines, "The scenario overrode these settings, and the plug-in does not: "+strings.Join(e.kept.Settings, ", ")+".")
-	}
-	for _, o := range e.summary.Run.Operators {
-		if len(o.Inputs) == 0 && len(e.plan.Shares[o.Name]) > 1 {
-			lines = append(lines, "The spout "+o.Name+" is placed as planned, but its own code decides how much each instance emits.")
+	for _, spout := range e.kept.Spouts {
+		if len(e.plan.Shares[spout]) > 1 {
+			lines = append(lines, "The spout "+spout+" is placed as planned, but its own code decides how much each instance emits.")
 		}
 	}
-	if len(e.summary.Run.Checks) > 0 {
+	if e.kept.Checks {
 		lines = append(lines, `The plug-in runs no quality checks. The plan's "checked" gives the share that each spout should check.`)
 	}
 	return lines

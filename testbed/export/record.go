@@ -1,6 +1,5 @@
-// Package export hands a plan that was measured to a real Storm cluster, with the
-// plug-in that enforced it. It is not a library: only fogstorm/planner keeps its
-// API between releases.
+// Package export hands a plan to a real Storm cluster, with the plug-in that
+// enforces it. It is not a library: only fogstorm/planner keeps its API between releases.
 package export
 
 import (
@@ -10,10 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
@@ -28,15 +25,25 @@ const (
 	jarFile    = "plugin/" + storm.PluginJar
 )
 
-// A record is what export needs to know of a run, beside its trials. With it, the
-// scenario's own files, such as the job's jar, need not be at hand.
+// recordVersion is that of a run whose plug-in wakes executors and moves a dead device's work. Earlier records have none.
+const recordVersion = 2
+
+// A record is all that an export needs to know of a scenario. A run keeps it, so that the
+// scenario's own files, such as the job's jar, need not be at hand. It holds no secret.
 type record struct {
-	Digest   string   `json:"sha256"`          // of the plug-in's jar
-	Mixed    bool     `json:"mixed,omitempty"` // the run was resumed with another jar
-	Topology string   `json:"topology"`
-	Edges    []edge   `json:"edges"`
-	StandIns []string `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
-	Settings []string `json:"settings,omitempty"`  // of the topology's, those that the scenario overrode
+	Version int    `json:"version"`
+	Digest  string `json:"sha256"`          // of the plug-in's jar that the run used
+	Mixed   bool   `json:"mixed,omitempty"` // the run was resumed with another jar
+
+	Scenario   string        `json:"scenario"`
+	Topology   string        `json:"topology"`
+	Edges      []edge        `json:"edges"`
+	Spouts     []string      `json:"spouts"`
+	Splittable []string      `json:"splittable"`
+	StandIns   []string      `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
+	Checks     bool          `json:"checks,omitempty"`    // readings are checked for quality
+	Require    *reports.Gate `json:"require,omitempty"`
+	Overrides  overrides     `json:"overrides,omitzero"`
 }
 
 type edge struct {
@@ -45,17 +52,30 @@ type edge struct {
 	Left string `json:"left,omitempty"` // why no plan changes it
 }
 
-// Keep stores in a run's folder the plug-in's jar that its trials are about to use, with its digest.
-func Keep(r *reports.Run, s *scenario.Scenario, jar []byte) error {
-	kept := record{Digest: digest(jar), Topology: s.Name, Edges: edges(s)}
+// recordOf is the one way by which a scenario's facts reach an export, whether of a run or of the scenario itself.
+func recordOf(s *scenario.Scenario) record {
+	kept := record{
+		Version: recordVersion, Scenario: s.Name, Topology: s.Name, Edges: edges(s), Splittable: s.Splittable(),
+		Checks: len(s.Job.Quality.Checks) > 0, Require: reports.NewGate(s.Require, s.Job),
+	}
 	if s.Topology != nil {
-		kept.Topology, kept.Settings = cmp.Or(s.Topology.Name, s.Name), overrides(s)
+		kept.Topology, kept.Overrides = cmp.Or(s.Topology.Name, s.Name), overridesOf(s)
 	}
 	for _, o := range s.Job.Operators {
+		if o.IsSource() {
+			kept.Spouts = append(kept.Spouts, o.Name)
+		}
 		if !o.Own {
 			kept.StandIns = append(kept.StandIns, o.Name)
 		}
 	}
+	return kept
+}
+
+// Keep stores in a run's folder the plug-in's jar that its trials are about to use, and the scenario's record.
+func Keep(r *reports.Run, s *scenario.Scenario, jar []byte) error {
+	kept := recordOf(s)
+	kept.Digest = digest(jar)
 	if len(r.Trials) > 0 {
 		earlier, _, err := readKept(r.Dir)
 		kept.Mixed = err != nil || earlier.Mixed || earlier.Digest != kept.Digest
@@ -63,35 +83,31 @@ func Keep(r *reports.Run, s *scenario.Scenario, jar []byte) error {
 	return errors.Join(r.WriteFile(jarFile, jar), r.WriteJSON(recordFile, kept))
 }
 
-// overrides names what the scenario changed in an imported topology. A setting's value may be a secret.
-func overrides(s *scenario.Scenario) []string {
-	names := slices.Sorted(maps.Keys(s.Topology.Conf))
-	for _, c := range s.Topology.Components {
-		if i := s.Job.Index(c.Name); i >= 0 && s.Job.Operators[i].Parallelism != c.Parallelism {
-			names = append(names, fmt.Sprintf("the parallelism of %s (%d, where the job has %d)", c.Name, s.Job.Operators[i].Parallelism, c.Parallelism))
-		}
-	}
-	return names
-}
+const measureAgain = "measure the placement again with 'fogstorm validate' or 'fogstorm emulate'"
+
+// errOldPlugin is readKept's error for a run that is from an earlier release, or ended before it had a plug-in.
+var errOldPlugin = errors.New("the run did not use this release's plug-in, which wakes executors and moves a dead device's work, so its figures do not hold for an export")
 
 // readKept returns what Keep stored, if the jar is still the one that it was given.
 func readKept(dir string) (kept record, jar []byte, err error) {
-	const remedy = "measure the placement again with 'fogstorm validate' or 'fogstorm emulate'"
 	recordPath, jarPath := filepath.Join(dir, recordFile), filepath.Join(dir, jarFile)
 	text, err := os.ReadFile(recordPath)
 	if errors.Is(err, fs.ErrNotExist) {
-		return kept, nil, fmt.Errorf("%s has no %s, so the plug-in that it ran is not known; %s", dir, recordFile, remedy)
+		return kept, nil, errOldPlugin
 	} else if err != nil {
 		return kept, nil, err
 	}
 	if err := json.Unmarshal(text, &kept); err != nil {
-		return kept, nil, fmt.Errorf("%s is damaged: %w; %s", recordPath, err, remedy)
+		return kept, nil, fmt.Errorf("%s is damaged: %w; %s", recordPath, err, measureAgain)
+	}
+	if kept.Version < recordVersion {
+		return kept, nil, errOldPlugin
 	}
 	if jar, err = os.ReadFile(jarPath); err != nil {
-		return kept, nil, fmt.Errorf("%w; %s", err, remedy)
+		return kept, nil, fmt.Errorf("%w; %s", err, measureAgain)
 	}
 	if digest(jar) != kept.Digest {
-		return kept, nil, fmt.Errorf("%s is not the jar that was measured, whose SHA-256 is %q; %s", jarPath, kept.Digest, remedy)
+		return kept, nil, fmt.Errorf("%s is not the jar that was measured, whose SHA-256 is %q; %s", jarPath, kept.Digest, measureAgain)
 	}
 	return kept, jar, nil
 }

@@ -139,7 +139,7 @@ func (p *parser) component(c workloads.Component, f fields) declaration {
 }
 
 func (p *parser) spout(c workloads.Component, f fields, o *model.Operator) {
-	f.refuse("is for bolts, and this is a spout; remove it (at places a spout)", "selectivity", "only", "forbid", "deliver", "single", "holds", "takes", "key_shares")
+	f.refuse("is for bolts, and this is a spout; remove it (at places a spout)", "selectivity", "only", "forbid", "deliver", "standby", "holds", "takes", "key_shares")
 	switch devices := p.roster.devices; {
 	case f.has("at"):
 		o.At = p.at(f.get("at"))
@@ -153,6 +153,7 @@ func (p *parser) spout(c workloads.Component, f fields, o *model.Operator) {
 		p.fail(f.node, "the spout %s needs the device where its data arises; under operators, write {%s}", quote(c.Name), entry)
 		return
 	}
+	p.spoutInstances(c, f, o)
 	if o.Own {
 		p.ownSpout(c, f, o)
 		return
@@ -179,10 +180,6 @@ func (p *parser) ownSpout(c workloads.Component, f fields, o *model.Operator) {
 	read(f, "rate", readingRate, &o.Rate)
 	readRounded(f, "size", tupleSize, &o.Size)
 	p.topology.guessUnless(f.has("rate"), guess{operator: c.Name, key: "rate"})
-	if len(o.At) > o.Parallelism {
-		p.fail(f.get("at"), "the spout %s has a parallelism of %d, and at names %d devices; name fewer, or add parallelism: %[3]d if each instance reads data of its own",
-			quote(c.Name), o.Parallelism, len(o.At))
-	}
 	field, given := p.scalar(f.get("since"), "since")
 	if !given {
 		return
@@ -210,6 +207,7 @@ func (p *parser) bolt(c workloads.Component, f fields, o *model.Operator) {
 	p.flow(f, o)
 	p.topology.defaultTakes(c, o)
 	p.split(c, f, o)
+	p.standby(f, *o)
 	p.holds(c, f)
 	p.keyShares(f.get("key_shares"), *o)
 }

@@ -88,6 +88,11 @@ func (s *Scenario) writeOperator(w *bytes.Buffer, o model.Operator) {
 		s.writeTask(w, o)
 		s.writeFlow(w, o)
 	}
+	if s.copyable[o.Name] && o.IsSource() {
+		fmt.Fprint(w, ", single: false")
+	} else if s.copyable[o.Name] {
+		fmt.Fprint(w, ", standby: true")
+	}
 	if o.Imported {
 		s.Topology.writeComponent(w, o)
 	}

@@ -35,6 +35,7 @@ type Scenario struct {
 
 	actions      []action                // from which Events follow
 	moving       map[string]movingSource // by name; their At in Job is the outcome
+	copyable     map[string]bool         // spouts with "single: false", and single bolts with "standby: true"
 	keys         map[string][]dryrun.Key // of each operator that has few
 	keyCounts    map[string]float64      // by operator
 	fileWarnings []string                // those of Warnings that came from reading files
@@ -81,7 +82,7 @@ func Parse(file string, data []byte) (*Scenario, error) {
 	if err := p.rehearse(s); err != nil {
 		return nil, err
 	}
-	s.moving = p.moving
+	s.moving, s.copyable = p.moving, p.copyable
 	if err := s.settle(); err != nil {
 		// There is a line for each shortage.
 		lines := strings.TrimSpace(err.Error() + "\n" + s.keptWhole())
@@ -106,6 +107,7 @@ type parser struct {
 	paths    []*yaml.Node       // the values that name a file, relative to this one
 	placings map[string]placing // by device
 	moving   map[string]movingSource
+	copyable map[string]bool
 	declared map[string]fields // by operator
 }
 

@@ -23,7 +23,7 @@ type kind struct {
 }
 
 var (
-	taskKeys = []string{"kind", "key", "single", "window", "fields", "split", "where", "blank"}
+	taskKeys = []string{"kind", "key", "single", "standby", "window", "fields", "split", "where", "blank"}
 
 	kinds = map[model.Kind]kind{
 		model.StandIn:   {keys: []string{"selectivity"}},
@@ -81,6 +81,10 @@ func (p *parser) task(f fields, o *model.Operator) {
 	}
 	// State that is not kept by key must all be in one place.
 	o.Single = o.Single || o.Key == nil && slices.Contains(k.keys, "window")
+	if o.Parallelism == 1 && !f.has("single") { // its author may count on that one instance seeing every tuple
+		o.Single = true
+	}
+	p.standby(f, *o)
 	if o.Single && o.Parallelism > 1 {
 		p.fail(f.get("parallelism"), "this operator has one instance, as it is single or keeps state without a key; remove parallelism, or give it a key")
 	}
@@ -185,7 +189,7 @@ func (s *Scenario) writeTask(w *bytes.Buffer, o model.Operator) {
 	put(t.Kind != model.StandIn, "kind", string(t.Kind))
 	put(!t.Blank && !slices.Contains(s.sampled, s.Job.Index(o.Name)) && slices.Contains(kinds[t.Kind].keys, "selectivity"), "selectivity", decimal(o.Selectivity))
 	put(o.Key != nil, "key", formatList(o.Key))
-	put(o.Single, "single", "true")
+	put(o.Single || o.Parallelism == 1, "single", strconv.FormatBool(o.Single))
 	put(t.Window.Count > 0, "window", strconv.Itoa(t.Window.Count))
 	put(t.Window.Time > 0, "window", formatTime(t.Window.Time))
 	put(t.Fields != nil, "fields", formatList(t.Fields))
