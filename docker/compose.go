@@ -40,6 +40,7 @@ func fromCompose(spec MemberSpec) (*container.Config, *container.HostConfig, err
 		Init: s.Init, ReadonlyRootfs: s.ReadOnly, ShmSize: int64(s.ShmSize), Sysctls: s.Sysctls,
 		LogConfig: logConfig, Resources: spec.Caps.resources(),
 	}
+	host.PidsLimit = new(cmp.Or(s.PidsLimit, containerProcesses))
 	for _, d := range s.Devices {
 		host.Devices = append(host.Devices, container.DeviceMapping{PathOnHost: d.Source, PathInContainer: cmp.Or(d.Target, d.Source), CgroupPermissions: cmp.Or(d.Permissions, "rwm")})
 	}

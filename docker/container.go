@@ -72,7 +72,7 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
 		DNS:         spec.DNS,
 		Init:        &spec.Init,
 		LogConfig:   logConfig,
-		Resources:   container.Resources{Memory: spec.Memory, MemorySwap: spec.Memory, CgroupParent: shield.Parent()},
+		Resources:   container.Resources{Memory: spec.Memory, MemorySwap: spec.Memory, CgroupParent: shield.Parent(), PidsLimit: new(containerProcesses)},
 	}
 	if spec.Shaper {
 		allowShaping(host)

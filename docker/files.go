@@ -15,23 +15,28 @@ import (
 // Put copies files into the container, making their folders: each key is an
 // absolute path there, and its value a path on this machine.
 func (c *Container) Put(ctx context.Context, files map[string]string) error {
+	return c.put(ctx, func(out *tar.Writer) error { return writeFiles(out, files, rootUser) })
+}
+
+// put unpacks in the container the tar archive that a function writes.
+func (c *Container) put(ctx context.Context, write func(*tar.Writer) error) error {
 	archive, sink := io.Pipe()
 	defer archive.Close()
-	go func() { sink.CloseWithError(writeFiles(tar.NewWriter(sink), files)) }()
+	go func() { sink.CloseWithError(write(tar.NewWriter(sink))) }()
 	if err := c.engine.api.CopyToContainer(ctx, c.id, "/", archive, container.CopyToContainerOptions{}); err != nil {
 		return fmt.Errorf("copying files to container %s: %w", c.Name, err)
 	}
 	return nil
 }
 
-// writeFiles ends a tar archive with the files, given as for Put.
-func writeFiles(out *tar.Writer, files map[string]string) error {
+// writeFiles ends a tar archive with the files, given as for Put, and owned by that user.
+func writeFiles(out *tar.Writer, files map[string]string, owner int) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		content, err := os.ReadFile(files[name])
 		if err != nil {
 			return err
 		}
-		if err := writeFile(out, name, content); err != nil {
+		if err := writeFile(out, name, content, owner); err != nil {
 			return err
 		}
 	}

@@ -71,7 +71,11 @@ func (c *Container) StartGuest(ctx context.Context, g Guest) (*Container, error)
 	e := c.engine
 	created, err := e.api.ContainerCreate(ctx,
 		&container.Config{Image: g.Image, Cmd: g.Command, Env: g.Env, Labels: e.labels()},
-		&container.HostConfig{NetworkMode: container.NetworkMode("container:" + c.id), LogConfig: logConfig, Resources: container.Resources{CgroupParent: c.parent}},
+		&container.HostConfig{
+			NetworkMode: container.NetworkMode("container:" + c.id), LogConfig: logConfig,
+			CapDrop:   []string{"NET_RAW"}, // with which it could read or forge the driver's calls
+			Resources: container.Resources{CgroupParent: c.parent, PidsLimit: new(containerProcesses)},
+		},
 		nil, nil, e.name(c.Name+"_"+g.Name))
 	if err != nil {
 		return nil, err

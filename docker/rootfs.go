@@ -62,15 +62,14 @@ func writeRoot(ctx context.Context, w io.Writer, home, binary string) error {
 			return err
 		}
 	}
-	// Storm looks up the name of the user that it runs as.
-	if err := writeFile(out, "/etc/passwd", []byte("root:x:0:0::/tmp:\n")); err != nil {
+	if err := writeFile(out, "/etc/passwd", Passwd(FirstUser), rootUser); err != nil {
 		return err
 	}
-	return writeFiles(out, files)
+	return writeFiles(out, files, rootUser)
 }
 
-func writeFile(out *tar.Writer, name string, content []byte) error {
-	if err := out.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Size: int64(len(content)), ModTime: fileDate}); err != nil {
+func writeFile(out *tar.Writer, name string, content []byte, owner int) error {
+	if err := out.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Uid: owner, Size: int64(len(content)), ModTime: fileDate}); err != nil {
 		return err
 	}
 	_, err := out.Write(content)

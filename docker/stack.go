@@ -115,5 +115,5 @@ func writeProgram(ctx context.Context, out *tar.Writer, binary string) error {
 	for _, library := range libraries(ctx, []string{binary}) {
 		files[library] = library
 	}
-	return writeFiles(out, files)
+	return writeFiles(out, files, rootUser)
 }

@@ -1,22 +1,26 @@
 package docker
 
 import (
+	"archive/tar"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
+	"strings"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 )
 
-// A Task is a program that runs to its end in a container with no network.
+// A Task is a program that runs to its end in a container with no network, as a user with no rights.
 type Task struct {
 	Image   string
 	Command []string
 	Env     []string
-	Dir     string
+	Dir     string            // in which it starts, and may write
 	Files   map[string]string // as for Put
 	Result  string            // the file that it writes
 	Memory  int64             // bytes, with no swap
@@ -30,20 +34,19 @@ type Outcome struct {
 	End    string // how it ended, such as "exit status 1"
 }
 
-// taskProcesses bounds a task's processes and threads.
-const taskProcesses = 2048
-
 // Run runs a task, and removes its container and no other.
 func (e *Engine) Run(ctx context.Context, t Task) (out Outcome, err error) {
-	processes := int64(taskProcesses)
 	lasting := context.WithoutCancel(ctx) // as in CreateNetwork
 	created, err := e.api.ContainerCreate(lasting,
 		// With no network, no other host name resolves.
-		&container.Config{Hostname: "localhost", Image: t.Image, Cmd: t.Command, Env: t.Env, WorkingDir: t.Dir, Labels: e.labels()},
+		&container.Config{
+			Hostname: "localhost", Image: t.Image, Cmd: t.Command, Env: t.Env, WorkingDir: t.Dir, Labels: e.labels(),
+			User: fmt.Sprintf("%d:%[1]d", FirstUser),
+		},
 		&container.HostConfig{
-			NetworkMode: "none", CapDrop: []string{"ALL"},
+			NetworkMode: "none", CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
 			LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "20m"}},
-			Resources: container.Resources{Memory: t.Memory, MemorySwap: t.Memory, PidsLimit: &processes},
+			Resources: container.Resources{Memory: t.Memory, MemorySwap: t.Memory, PidsLimit: new(int64(UserProcesses))},
 		}, nil, nil, e.name("task-"+rand.Text()))
 	if err != nil {
 		return out, fmt.Errorf("creating a container: %w", err)
@@ -52,7 +55,7 @@ func (e *Engine) Run(ctx context.Context, t Task) (out Outcome, err error) {
 	defer func() {
 		err = errors.Join(err, e.api.ContainerRemove(lasting, c.id, container.RemoveOptions{Force: true}))
 	}()
-	if err := c.Put(ctx, t.Files); err != nil {
+	if err := c.put(ctx, func(out *tar.Writer) error { return writeTask(out, t) }); err != nil {
 		return out, err
 	}
 	if err := e.api.ContainerStart(ctx, c.id, container.StartOptions{}); err != nil {
@@ -66,6 +69,23 @@ func (e *Engine) Run(ctx context.Context, t Task) (out Outcome, err error) {
 	}
 	out.Log, err = c.Log(ctx)
 	return out, err
+}
+
+// writeTask writes a task's files, and gives its user those and its folder with all that is in there.
+func writeTask(out *tar.Writer, t Task) error {
+	dirs := []string{t.Dir}
+	for name := range t.Files {
+		for dir := path.Dir(name); strings.HasPrefix(dir, t.Dir+"/"); dir = path.Dir(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	slices.Sort(dirs)
+	for _, dir := range slices.Compact(dirs) {
+		if err := out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir[1:], Mode: 0o755, Uid: FirstUser, ModTime: fileDate}); err != nil {
+			return err
+		}
+	}
+	return writeFiles(out, t.Files, FirstUser)
 }
 
 // finish waits for the task to end or use up its time, and says which.

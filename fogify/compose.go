@@ -21,7 +21,7 @@ import (
 var serviceKeys = []string{
 	"cap_add", "cap_drop", "command", "devices", "dns", "dns_opt", "dns_search", "domainname", "entrypoint", "env_file",
 	"environment", "expose", "extra_hosts", "group_add", "healthcheck", "hostname", "image", "init", "ipc", "labels",
-	"network_mode", "pid", "ports", "privileged", "read_only", "security_opt", "shm_size", "stdin_open", "stop_signal",
+	"network_mode", "pid", "pids_limit", "ports", "privileged", "read_only", "security_opt", "shm_size", "stdin_open", "stop_signal",
 	"sysctls", "tmpfs", "tty", "ulimits", "user", "userns_mode", "uts", "volumes", "working_dir",
 }
 

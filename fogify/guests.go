@@ -29,6 +29,7 @@ func guestNames(fleet model.Fleet, device string) (names []string) {
 
 func writeGuest(w *bytes.Buffer, s model.Service, host string) {
 	fmt.Fprintf(w, "  %q:\n    image: %s\n    network_mode: %q\n", s.Name, literal(s.Image), types.ServicePrefix+host)
+	fmt.Fprintf(w, "    cap_drop: [NET_RAW]\n") // with which it could read or forge the driver's calls
 	if s.Command != nil {
 		var words []string
 		for _, word := range s.Command {

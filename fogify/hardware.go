@@ -49,7 +49,7 @@ func restored(d model.Device, service mapping) model.Device {
 			Resources struct{ Limits struct{ CPUs string } }
 		}
 	}
-	if service.node == nil || service.node.Decode(&written) != nil || written.Environment[nimbusVariable] == "" {
+	if service.node == nil || service.node.Decode(&written) != nil || written.Environment[NimbusVariable] == "" {
 		return d // a service that was added by hand
 	}
 	d.Name = strings.ReplaceAll(written.Environment[deviceVariable], "$$", "$")

@@ -107,7 +107,7 @@ func writeService(w *bytes.Buffer, m member, image, control string, devices, ali
 	if m.Speed != 0 {
 		fmt.Fprintf(w, "      %s: %q\n", speedVariable, decimal(m.Speed))
 	}
-	fmt.Fprintf(w, "      %s: %q\n", nimbusVariable, control)
+	fmt.Fprintf(w, "      %s: %q\n", NimbusVariable, control)
 	if aliases == nil {
 		fmt.Fprintf(w, "    networks: [%s]\n", networkName)
 	} else {

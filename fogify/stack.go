@@ -40,11 +40,13 @@ type Service struct {
 // The environment through which a container learns its part.
 const (
 	deviceVariable = "FOGSTORM_DEVICE" // the device's true name; the control service has none
-	nimbusVariable = "FOGSTORM_NIMBUS" // the control service's host name
 	fleetVariable  = "FOGSTORM_FLEET"  // the devices' host names, for the control service
 	idleVariable   = "FOGSTORM_IDLE"   // set for a device that starts no Supervisor
 	speedVariable  = "FOGSTORM_SPEED"  // of the device's cores, if not the host's; Fogify has no word for it
 )
+
+// NimbusVariable holds the control service's host name, in every container that has an agent.
+const NimbusVariable = "FOGSTORM_NIMBUS"
 
 // ReadStack reads a file of the shape that Render writes: one network, one
 // container a label, and one label that is not a device. The services come

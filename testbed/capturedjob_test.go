@@ -33,7 +33,7 @@ func importing(t *testing.T, main string, args ...string) string {
 }
 
 func TestFieldsGroupingCountsTheSameUnderEveryPlacement(t *testing.T) {
-	run := measure(t, parse(t, importing(t, "example.Words")+`
+	run := measure(t, parse(t, importing(t, "example.Words", "confined")+`
 network: {delay: 10ms}
 operators: [{name: words, at: a, rate: 100/s}]
 run: {placements: [plan1.json, default], repeats: 1, duration: 3s}
@@ -112,7 +112,7 @@ run: {placements: [plan1.json], repeats: 1, duration: 3s}
 }
 
 func TestUsersSchedulerIsOneMorePlacement(t *testing.T) {
-	s := parse(t, importing(t, "example.Words")+`
+	s := parse(t, importing(t, "example.Words", "confined")+`
 network: {delay: 15ms}
 operators: [{name: words, replace: true, at: a, rate: 50/s, types: {n: long, word: string}}]
 run: {placements: ["mine=scheduler:`+jartest.Build(t, "testdata/scheduler", jartest.Fetch(t, "org.apache.storm:storm-server:"+storm.Version))+`:example.AllOnC"], repeats: 1, duration: 2s}

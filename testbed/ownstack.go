@@ -109,7 +109,10 @@ func (s *ownStack) start(ctx context.Context, stack fogify.Stack) error {
 			if i > 0 {
 				name += fmt.Sprint("-", i+1)
 			}
-			start(n, fogify.Service{Hostname: name, Image: stack.Control.Image, DNS: stack.Control.DNS, Command: []string{docker.Binary, "agent", role}}, role)
+			start(n, fogify.Service{
+				Hostname: name, Image: stack.Control.Image, DNS: stack.Control.DNS, Command: []string{docker.Binary, "agent", role},
+				Env: []string{fogify.NimbusVariable + "=" + stack.Control.Hostname},
+			}, role)
 		}
 		if i == 0 {
 			start(&b.control, stack.Control, "control")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -74,24 +75,34 @@ func (s *Shaper) sendFar(from int, p *packet) {
 // receiveFar takes packets from other hosts.
 func (s *Shaper) receiveFar() error {
 	for range atOnce {
-		n, err := transfer(unix.SYS_READ, s.tunnel, s.frame)
+		n, sender, err := receiveFrom(s.tunnel, s.frame)
 		if errors.Is(err, unix.EAGAIN) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		s.unpack(s.frame[:n])
+		s.unpack(s.frame[:n], sender)
 	}
 	return nil
 }
 
-func (s *Shaper) unpack(frame []byte) {
+// receiveFrom is transfer for a UDP socket, with the sender's address.
+func receiveFrom(socket int, frame []byte) (int, netip.Addr, error) {
+	var sender unix.RawSockaddrInet4
+	size := uint32(unix.SizeofSockaddrInet4)
+	n, err := outcome(unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(socket), uintptr(unsafe.Pointer(&frame[0])), uintptr(len(frame)), 0,
+		uintptr(unsafe.Pointer(&sender)), uintptr(unsafe.Pointer(&size))))
+	return n, netip.AddrFrom4(sender.Addr), err
+}
+
+// unpack takes a frame only from the shaper of its device's host, as a job's code can send to the tunnel too.
+func (s *Shaper) unpack(frame []byte, sender netip.Addr) {
 	to, known := s.receiver(frame[min(frameHeader, len(frame)):])
 	if !known {
 		return
 	}
 	due, count, from := binary.BigEndian.Uint64(frame), binary.BigEndian.Uint32(frame[8:]), int(binary.BigEndian.Uint32(frame[12:]))
-	if from >= len(s.far) || s.far[from] == nil || s.far[to] != nil {
+	if from >= len(s.far) || s.far[from] == nil || s.far[from].addr != sender || s.far[to] != nil {
 		return
 	}
 	if h := s.far[from]; int32(count-h.received) > 0 {

@@ -6,6 +6,7 @@ package agent
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"net"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"fogstorm/docker/storm"
+	"fogstorm/fogify"
 )
 
 // Ports on the run's own network. The Java enum Agent repeats the middle three.
@@ -26,6 +28,7 @@ const (
 	spansPort   = 7002
 	resultsPort = 7003
 	echoPort    = 7004 // UDP
+	keyPort     = 7007 // of the control container
 )
 
 // Run plays a role until it fails or the context ends: "control", "device",
@@ -43,31 +46,40 @@ func Run(ctx context.Context, role string) error {
 	if err != nil {
 		return err
 	}
+	if role == "gateway" {
+		return serveGateway()
+	}
+	control := os.Getenv(fogify.NimbusVariable)
+	if role == "control" {
+		control = ""
+	}
+	key, err := agreeOnKey(ctx, control)
+	if err != nil {
+		return err
+	}
 	switch role {
 	case "control":
-		if err = errors.Join(serveCalls(&Control{}), openDoor(host)); err == nil {
+		if err = errors.Join(serveCalls(&Control{}, key), openDoor(host)); err == nil {
 			_, err = watch(fail, "Nimbus", func() (*exec.Cmd, error) { return storm.Nimbus(host) })
 		}
 	case "device":
 		runtime.GOMAXPROCS(1) // idle threads would spin under the device's cap
 		shortenSlices()
 		ownCgroup() // before the sentinel moves us out of it
-		nimbus := os.Getenv("FOGSTORM_NIMBUS")
+		nimbus := os.Getenv(fogify.NimbusVariable)
 		var d *Device
-		if d, err = startDevice(); err == nil && os.Getenv("FOGSTORM_IDLE") == "" {
+		if d, err = startDevice(key); err == nil && os.Getenv("FOGSTORM_IDLE") == "" {
 			awaitPort(ctx, net.JoinHostPort(nimbus, strconv.Itoa(storm.NimbusPort)))
 			var pid int
 			pid, err = watch(fail, "the Supervisor", func() (*exec.Cmd, error) { return storm.Supervisor(host, nimbus) })
 			d.power.supplies(pid)
 		}
 	case "shaper":
-		err = errors.Join(serveEcho(), serveCalls(&Shaper{fail: fail}))
+		err = errors.Join(serveEcho(), serveCalls(&Shaper{fail: fail}, key))
 	case "sentinel":
-		err = serveCalls(newSentinel())
+		err = serveCalls(newSentinel(), key)
 	case "mesh":
-		err = startMesh(fail)
-	case "gateway":
-		return serveGateway()
+		err = startMesh(fail, key)
 	default:
 		return fmt.Errorf("no agent has the role %q", role)
 	}
@@ -78,14 +90,18 @@ func Run(ctx context.Context, role string) error {
 	return context.Cause(ctx)
 }
 
-// watch starts a daemon, and fails when it ends.
+// watch starts a daemon as Storm's user, and fails when it ends.
 func watch(fail context.CancelCauseFunc, name string, command func() (*exec.Cmd, error)) (pid int, err error) {
 	cmd, err := command()
 	if err != nil {
 		return 0, err
 	}
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	if err := cmd.Start(); err != nil {
+	user, err := stormUser()
+	if err != nil {
+		return 0, err
+	}
+	if err := startUnprivileged(cmd, user); err != nil {
 		return 0, err
 	}
 	go func() {
@@ -105,12 +121,18 @@ func awaitPort(ctx context.Context, addr string) {
 	}
 }
 
-func serveCalls(receiver any) error {
+// serveCalls serves the gateway that has the key, and nobody else.
+func serveCalls(receiver any, key ed25519.PublicKey) error {
 	server := rpc.NewServer()
 	if err := server.Register(receiver); err != nil {
 		return err
 	}
-	return serve(callPort, func(conn net.Conn) { server.ServeConn(conn) })
+	return serve(callPort, func(conn net.Conn) {
+		defer conn.Close()
+		if isGateway(conn, key) {
+			server.ServeConn(conn)
+		}
+	})
 }
 
 // serve handles each connection to the port on a goroutine of its own.

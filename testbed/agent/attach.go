@@ -10,21 +10,20 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/hashicorp/yamux"
-
-	"fogstorm/docker/storm"
 )
 
 // GatewayPort is where the control agent serves the gateway to a driver that did not start the stack.
 const GatewayPort = 7005
 
 const (
-	driverLock = storm.Work + "/driver" // held by the gateway that is in use
+	driverLock = privateDir + "/driver" // held by the gateway that is in use
 	leaveTime  = 2 * time.Second        // in which the gateway notices that a driver has left
 	greetTime  = 30 * time.Second
 )
@@ -48,11 +47,13 @@ type door struct {
 	names []string // of the containers, the control container first
 	find  func(name string) netip.Addr
 	lock  string
+
+	own func() ([]net.Addr, error) // the addresses of the control container
 }
 
 // openDoor serves the gateway to the containers that the compose file names.
 func openDoor(host string) error {
-	d := door{names: append([]string{host}, strings.Fields(os.Getenv("FOGSTORM_FLEET"))...), find: lookUp, lock: driverLock}
+	d := door{names: append([]string{host}, strings.Fields(os.Getenv("FOGSTORM_FLEET"))...), find: lookUp, lock: driverLock, own: net.InterfaceAddrs}
 	return serve(GatewayPort, d.admit)
 }
 
@@ -69,7 +70,7 @@ func lookUp(name string) netip.Addr {
 func (d door) admit(conn net.Conn) {
 	defer conn.Close()
 	var hello greeting
-	lock, err := claim(d.lock)
+	lock, err := d.claimFor(conn.RemoteAddr().(*net.TCPAddr).IP)
 	if err == nil {
 		defer lock.Close()
 		for _, name := range d.names {
@@ -89,9 +90,30 @@ func (d door) admit(conn net.Conn) {
 	})
 }
 
+// claimFor is claim for a caller from outside the stack. A job's code, a user's scheduler and the services all
+// call from one of the control container's own networks. Of those addresses only the first is the host's.
+func (d door) claimFor(caller net.IP) (*os.File, error) {
+	own, err := d.own()
+	if err != nil {
+		return nil, err
+	}
+	for _, addr := range own {
+		network := addr.(*net.IPNet)
+		base, _ := netip.AddrFromSlice(network.IP.Mask(network.Mask))
+		fromHost := caller.Equal(base.Next().AsSlice()) && !caller.Equal(network.IP)
+		if network.Contains(caller) && !fromHost {
+			return nil, fmt.Errorf("it takes no driver from %s, which is on a network of its containers; attach from its host, or through a tunnel to that", caller)
+		}
+	}
+	return claim(d.lock)
+}
+
 // claim makes the caller the stack's only driver, until it closes the file.
 func claim(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o644)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net"
 	"net/netip"
@@ -48,6 +49,7 @@ func TestTheDoorLeadsOneDriverToTheStackAlone(t *testing.T) {
 	member, stranger := listen(t, "127.0.0.2", say("member")), listen(t, "127.0.0.3", say("stranger"))
 	known := map[string]netip.Addr{"gw": member.Addr(), "other": stranger.Addr()}
 	d := door{names: []string{"gw", "gone"}, find: func(name string) netip.Addr { return known[name] }, lock: filepath.Join(t.TempDir(), "lock")}
+	d.own = func() ([]net.Addr, error) { return nil, nil }
 	at := listen(t, "127.0.0.1", d.admit)
 
 	gateway, members, err := attachTo(at)
@@ -112,6 +114,9 @@ func TestAFileAppearsWholeAndOnlyInItsFolder(t *testing.T) {
 	root := t.TempDir()
 	folder := filepath.Join(root, "work")
 	path := filepath.Join(folder, "jars", "a.jar")
+	if err := errors.Join(os.Mkdir(folder, 0o755), os.Symlink(root, filepath.Join(folder, "link"))); err != nil {
+		t.Fatal(err)
+	}
 	for _, p := range []Piece{{Data: []byte("of a driver that was cut off")}, {Data: []byte("ab")}, {Offset: 2, Data: []byte("c"), Last: true}} {
 		if _, err := os.Stat(path); err == nil {
 			t.Error("the file appeared before its last piece")
@@ -124,7 +129,9 @@ func TestAFileAppearsWholeAndOnlyInItsFolder(t *testing.T) {
 	if got, _ := os.ReadFile(path); !bytes.Equal(got, []byte("abc")) {
 		t.Errorf("the file holds %q", got)
 	}
-	if err := (Piece{Path: folder + "/../b.jar", Last: true}).store(folder); err == nil {
-		t.Error("a file was stored outside the folder")
+	for _, outside := range []string{"/../b.jar", "/link/b.jar"} {
+		if err := (Piece{Path: folder + outside, Last: true}).store(folder); err == nil {
+			t.Errorf("%s was stored outside the folder", outside)
+		}
 	}
 }

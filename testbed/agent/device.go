@@ -2,11 +2,11 @@ package agent
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"io"
 	"net"
 	"net/netip"
-	"os"
 	"sync"
 	"time"
 
@@ -30,10 +30,10 @@ type Device struct {
 	open  []io.Closer                  // the trial's connections and alarms
 }
 
-func startDevice() (*Device, error) {
+func startDevice(key ed25519.PublicKey) (*Device, error) {
 	d := &Device{lanes: map[int][]net.Conn{}}
 	return d, errors.Join(serve(sensorsPort, d.subscribe), serve(spansPort, d.spans.receive), serve(resultsPort, d.receiveResults),
-		serveEcho(), serveCalls(d))
+		serveEcho(), serveCalls(d, key))
 }
 
 // common holds the calls that both a device and the control container serve.
@@ -41,10 +41,7 @@ type common struct{}
 
 // SetPlan replaces the plan file, in one step.
 func (common) SetPlan(plan []byte, _ *None) error {
-	if err := os.WriteFile(PlanFile+".new", plan, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(PlanFile+".new", PlanFile)
+	return Piece{Path: PlanFile, Data: plan, Last: true}.store(storm.Work)
 }
 
 // A Report is what a device has seen.

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"fogstorm/planner/model"
@@ -48,7 +49,7 @@ func (d *Device) Feed(f Feed, lanes *int) error {
 		return errors.New("not every spout has connected to the sensor")
 	}
 	for lane := range spouts {
-		spool, err := os.Open(spoolFile(f.Source))
+		spool, err := os.OpenFile(spoolFile(f.Source), os.O_RDONLY|syscall.O_NOFOLLOW, 0)
 		if err != nil {
 			return err
 		}

@@ -21,14 +21,21 @@ type Piece struct {
 // Put stores a piece. The file appears, whole, with its last.
 func (common) Put(p Piece, _ *None) error { return p.store(storm.Work) }
 
+// store follows no link out of the folder, in which a job's code can write too.
 func (p Piece) store(folder string) error {
-	if !strings.HasPrefix(filepath.Clean(p.Path), folder+"/") {
+	name, inside := strings.CutPrefix(filepath.Clean(p.Path), folder+"/")
+	if !inside {
 		return fmt.Errorf("%s is not in %s", p.Path, folder)
 	}
-	if err := os.MkdirAll(filepath.Dir(p.Path), 0o755); err != nil {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(p.Path+".part", os.O_WRONLY|os.O_CREATE, 0o644)
+	defer root.Close()
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	file, err := root.OpenFile(name+".part", os.O_WRONLY|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
 	}
@@ -36,7 +43,7 @@ func (p Piece) store(folder string) error {
 	if err := errors.Join(err, file.Truncate(p.Offset+int64(len(p.Data))), file.Close()); err != nil || !p.Last {
 		return err
 	}
-	return os.Rename(file.Name(), p.Path)
+	return root.Rename(name+".part", name)
 }
 
 // Forget is Reset for all that an earlier driver left, once its workers are gone.

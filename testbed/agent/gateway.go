@@ -92,6 +92,10 @@ func forward(stream net.Conn, allowed func(netip.Addr) bool) {
 	if err != nil {
 		return
 	}
+	if to.Port == callPort && prove(conn, keyFile) != nil {
+		conn.Close()
+		return
+	}
 	// Either side sees a failure as its connection closing.
 	_, _ = stream.Write([]byte{1})
 	go func() {

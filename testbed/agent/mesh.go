@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"crypto/ed25519"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
@@ -15,13 +16,13 @@ import (
 // containers have no agent, so it also probes, from inside their namespaces.
 type Mesh struct{ mesh *shaper.Mesh }
 
-func startMesh(fail context.CancelCauseFunc) error {
+func startMesh(fail context.CancelCauseFunc, key ed25519.PublicKey) error {
 	mesh, err := shaper.NewMesh(rand.Uint64())
 	if err != nil {
 		return err
 	}
 	go func() { fail(fmt.Errorf("the shaper ended: %w", mesh.Run())) }()
-	return serveCalls(&Mesh{mesh})
+	return serveCalls(&Mesh{mesh}, key)
 }
 
 // A Wiring is all that a mesh is to do.

@@ -84,12 +84,18 @@ func (s *Sentinel) Uncap(container string, _ *None) error {
 	defer s.mu.Unlock()
 	pids, _ := s.shield.Processes(container) // there are none without a shield
 	for _, pid := range pids {
-		command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have just ended
-		if bytes.Equal(command, []byte(docker.Binary+"\x00agent\x00device\x00")) && s.shield.MoveOut(pid) == nil {
+		if isAgent(pid) && s.shield.MoveOut(pid) == nil {
 			s.agents[container] = pid
 		}
 	}
 	return nil
+}
+
+// isAgent reports whether a process is a device's agent. A job's code can take the same command line, but has no capabilities.
+func isAgent(pid int) bool {
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have just ended
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return err == nil && string(command) == docker.Binary+"\x00agent\x00device\x00" && !bytes.Contains(status, []byte("\nCapEff:\t0000000000000000"))
 }
 
 // Recap undoes Uncap.

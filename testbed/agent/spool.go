@@ -62,7 +62,7 @@ func spoolFile(source int) string { return fmt.Sprintf("%s/spool-%d", storm.Work
 func (d *Device) Spool(s Spool, _ *None) error { return s.appendTo(spoolFile(s.Source)) }
 
 func (s Spool) appendTo(path string) (err error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|unix.O_NOFOLLOW, 0o644)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,10 @@ import org.apache.storm.tuple.Fields;
 import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.Values;
 
-/** Counts words, with acking. With the argument "throw", its counter throws; with "idle", it submits nothing. */
+/**
+ * Counts words, with acking. With the argument "throw", its counter throws; with "idle", it submits nothing;
+ * with "confined", its main and its counter check their rights.
+ */
 public final class Words {
     private Words() {
     }
@@ -26,9 +29,12 @@ public final class Words {
             System.out.println("usage: Words NAME");
             return;
         }
+        if (mode.equals("confined")) {
+            Confined.checkUser();
+        }
         TopologyBuilder builder = new TopologyBuilder();
         builder.setSpout("words", new Source());
-        builder.setBolt("count", new Count(mode.equals("throw")), 2).fieldsGrouping("words", new Fields("word"));
+        builder.setBolt("count", new Count(mode), 2).fieldsGrouping("words", new Fields("word"));
         builder.setBolt("print", new Print(), 2).shuffleGrouping("count");
         Config conf = new Config();
         conf.setMaxSpoutPending(50); // so it stalls unless its tuples are acked
@@ -70,16 +76,23 @@ public final class Words {
     static final class Count extends BaseBasicBolt {
         private static final long serialVersionUID = 1;
         private final HashMap<String, Integer> counts = new HashMap<>();
-        private final boolean throwing;
+        private final String mode;
 
-        Count(boolean throwing) {
-            this.throwing = throwing;
+        Count(String mode) {
+            this.mode = mode;
+        }
+
+        @Override
+        public void prepare(Map<String, Object> conf, TopologyContext context) {
+            if (mode.equals("confined")) {
+                Confined.checkWorker();
+            }
         }
 
         @Override
         public void execute(Tuple tuple, BasicOutputCollector out) {
             String word = tuple.getStringByField("word");
-            if (throwing) {
+            if (mode.equals("throw")) {
                 throw new ArithmeticException("cannot count that");
             }
             out.emit(new Values(tuple.getLongByField("n"), word, counts.merge(word, 1, Integer::sum)));
