@@ -200,13 +200,17 @@ func (c *composeReader) noteRequests(s types.ServiceConfig, m mapping) {
 		}
 		ask("volumes", "mounts the host's %q, to %s", source, access)
 	}
-	for _, file := range s.EnvFiles {
-		path, _ := filepath.EvalSymlinks(file.Path) // it has been read, unless it is optional and missing
+	askForVariables := func(key, file string) {
+		path, _ := filepath.EvalSymlinks(file) // it has been read, unless it is optional and missing
 		dir, _ := filepath.EvalSymlinks(c.Dir)
 		if inside, _ := filepath.Rel(dir, path); path != "" && !filepath.IsLocal(inside) {
-			ask("env_file", "takes variables from the host's %q", path)
+			ask(key, "takes variables from the host's %q", path)
 		}
 	}
+	for _, file := range s.EnvFiles {
+		askForVariables("env_file", file.Path)
+	}
+	askForVariables("image", filepath.Join(c.Dir, ".env")) // it may be a link
 	for _, capability := range s.CapAdd {
 		ask("cap_add", "gains the capability %q", capability)
 	}

@@ -96,14 +96,15 @@ func writeCheckJSON(w io.Writer, s *scenario.Scenario) error {
 	}
 	// An empty list is [], not null.
 	out := struct {
-		Devices   []device       `json:"devices"`
-		Links     []link         `json:"links"`
-		Operators []operator     `json:"operators"`
-		Edges     []edgeJSON     `json:"edges,omitempty"` // of an imported job
-		Events    []checkedEvent `json:"events,omitempty"`
-		Warnings  []string       `json:"warnings"`
+		Devices   []device          `json:"devices"`
+		Links     []link            `json:"links"`
+		Operators []operator        `json:"operators"`
+		Edges     []edgeJSON        `json:"edges,omitempty"` // of an imported job
+		Events    []checkedEvent    `json:"events,omitempty"`
+		Outside   []outsideFileJSON `json:"outside_files,omitempty"`
+		Warnings  []string          `json:"warnings"`
 	}{Devices: []device{}, Links: []link{}, Operators: []operator{}, Edges: edgesJSON(s), Events: checkedEvents(s.Events),
-		Warnings: append([]string{}, s.Warnings...)}
+		Outside: outsideFilesJSON(s), Warnings: append([]string{}, s.Warnings...)}
 	limit := func(x float64) *float64 {
 		if x == 0 {
 			return nil
@@ -148,6 +149,7 @@ func (t checkText) write() error {
 	t.services()
 	t.operators()
 	t.imported()
+	t.outsideFiles()
 	t.events()
 	t.settings()
 	return t.w.Flush()

@@ -99,24 +99,8 @@ func exitStatus(err error) int {
 }
 
 func commands() []*cobra.Command {
-	return []*cobra.Command{
-		agentCommand(),
-		checkCommand(),
-		doctorCommand(),
-		downCommand(),
-		emulateCommand(),
-		exportCommand(),
-		imageCommand(),
-		initCommand(),
-		planCommand(),
-		profileCommand(),
-		renderCommand(),
-		reportCommand(),
-		schemaCommand(),
-		sensorsCommand(),
-		studyCommand(),
-		upCommand(),
-		validateCommand(),
-		versionCommand(),
-	}
+	return append(
+		addConsentFlag(checkCommand(), emulateCommand(), exportCommand(), planCommand(), profileCommand(), renderCommand(), sensorsCommand(), validateCommand()),
+		agentCommand(), doctorCommand(), downCommand(), imageCommand(), initCommand(), reportCommand(), schemaCommand(), studyCommand(), upCommand(), versionCommand(),
+	)
 }

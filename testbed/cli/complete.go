@@ -29,7 +29,7 @@ func addCompletions(root *cobra.Command) {
 		"init":   once(builtinsAndFiles("")),
 		"up":     once(anyFile),
 		"report": completeRuns,
-		"export": once(completeRuns),
+		"export": once(completeRunsAndScenarios),
 		"study":  once(oneOf(studyNames())),
 	}
 	flags := map[string]cobra.CompletionFunc{
@@ -101,6 +101,14 @@ func builtinsAndFiles(endings ...string) cobra.CompletionFunc {
 	}
 }
 
+// completeRunsAndScenarios offers scenarios where no run begins as typed.
+func completeRunsAndScenarios(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if runs, directive := completeRuns(cmd, args, typed); len(runs) > 0 {
+		return runs, directive
+	}
+	return builtinsAndFiles(".yaml", ".yml")(cmd, args, typed)
+}
+
 // completeRuns offers the runs and sweeps here and under runs, and failing those any folder.
 func completeRuns(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var folders []string
@@ -126,7 +134,7 @@ func studyNames() []string {
 
 // completePlacement leaves what is no placement's name to the shell, as it may be a plan file.
 func completePlacement(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if cmd.Name() == "export" {
+	if cmd.Name() == "export" && (len(args) == 0 || isRun(args[0])) {
 		return offer(measuredPlans(args), typed, cobra.ShellCompDirectiveNoFileComp)
 	}
 	return offer(placementNames(cmd, args, typed), typed, cobra.ShellCompDirectiveDefault)

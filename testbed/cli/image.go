@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"archive/tar"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"fogstorm/docker"
 	"fogstorm/testbed"
 )
 
@@ -44,10 +48,13 @@ func imageCommand() *cobra.Command {
 	return cmd
 }
 
-// saveWhole replaces the file only once all of it has been written.
+// saveWhole replaces only an earlier image, and only once all of it has been written.
 func saveWhole(name string, write func(io.Writer) error) error {
 	if info, err := os.Lstat(name); name == "" || name == "-" || err == nil && !info.Mode().IsRegular() {
 		return badInput{fmt.Errorf("--save %q is not a plain file; give a name such as fogstorm.tar", name)}
+	}
+	if hasContent(name) && !isSavedImage(name) {
+		return badInput{fmt.Errorf("--save %s exists, and is no image that fogstorm saved; remove it, or give another name", name)}
 	}
 	file, err := os.OpenFile(fmt.Sprintf("%s.%d.part", name, os.Getpid()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
@@ -58,4 +65,24 @@ func saveWhole(name string, write func(io.Writer) error) error {
 		return err
 	}
 	return os.Rename(file.Name(), name)
+}
+
+// isSavedImage reports whether a file is an archive, as "docker save" writes it, of our image.
+func isSavedImage(name string) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	archive := tar.NewReader(file)
+	for {
+		entry, err := archive.Next()
+		if err != nil {
+			return false
+		}
+		if entry.Name == "manifest.json" {
+			var images []struct{ RepoTags []string }
+			return json.NewDecoder(archive).Decode(&images) == nil && len(images) == 1 && slices.Contains(images[0].RepoTags, docker.Latest)
+		}
+	}
 }

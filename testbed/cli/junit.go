@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -24,15 +25,51 @@ func saveJUnit(path string, write func(io.Writer) error) error {
 	return nil
 }
 
-// voidJUnit replaces an earlier JUnit file with one that is not green. It leaves any other file alone, as a slip
-// of the hand may have named the scenario.
-func voidJUnit(path, why string) error {
+// isJUnit reports whether a path is that of a plain file whose root element is JUnit's.
+func isJUnit(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil //nolint:nilerr // there is nothing to replace
+		return false
 	}
-	earlier, err := os.ReadFile(path)
-	if err != nil || !bytes.Contains(earlier, []byte("<testsuite")) {
-		return err
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	decoder := xml.NewDecoder(file)
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return false
+		}
+		switch token := token.(type) {
+		case xml.StartElement:
+			return token.Name.Local == "testsuites" || token.Name.Local == "testsuite"
+		case xml.CharData:
+			if len(bytes.Trim(token, " \t\r\n\ufeff")) > 0 {
+				return false
+			}
+		}
+	}
+}
+
+// checkJUnit refuses to overwrite anything but an earlier JUnit file, as a slip of the hand may have named the scenario.
+func checkJUnit(path string) error {
+	if hasContent(path) && !isJUnit(path) {
+		return fmt.Errorf("--junit %s exists, and is no JUnit file; remove it, or give another name", path)
+	}
+	return nil
+}
+
+// hasContent reports whether a path leads to a plain file that is not empty.
+func hasContent(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Size() > 0
+}
+
+// voidJUnit replaces an earlier JUnit file with one that is not green. It leaves any other file alone.
+func voidJUnit(path, why string) error {
+	if !isJUnit(path) {
+		return nil
 	}
 	return saveJUnit(path, func(w io.Writer) error { return reports.WriteJUnitError(w, why) })
 }

@@ -33,6 +33,9 @@ func profileCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file := args[0]
+			if err := checkNotTaken(file, out); err != nil {
+				return badInput{err}
+			}
 			s, err := loadProfiled(cmd, file, duration)
 			if err != nil {
 				return err
@@ -54,30 +57,44 @@ func profileCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().DurationVar(&duration, "duration", 0, "how long to measure, such as 30s (default: the scenario's)")
-	cmd.Flags().StringVar(&out, "out", "", "write the scenario to this `FILE`, which may be SCENARIO itself (default: a new NAME-profiled.yaml beside it)")
+	cmd.Flags().StringVar(&out, "out", "", "write the scenario to this `FILE`, which must be new or SCENARIO itself (default: a new NAME-profiled.yaml beside it)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the figures as JSON")
 	return cmd
 }
 
-// loadProfiled is loadScenario without the warnings, which mostly ask for this command. Those that remain come at the end.
-func loadProfiled(cmd *cobra.Command, file string, duration time.Duration) (s *scenario.Scenario, err error) {
-	err = loadWithJob(cmd, func() (err error) {
-		if s, err = scenario.Load(file); err != nil {
-			return err
-		}
-		if err := testbed.CheckProfile(s); err != nil {
-			return fmt.Errorf("%s: %w", file, err)
-		}
-		if !cmd.Flags().Changed("duration") {
-			return nil
-		}
-		s.Run.Duration, s.Events = duration, nil // a profile plays none
-		if err := s.Run.Check(); err != nil {
-			return err
-		}
-		return s.SetDuration(duration)
-	})
-	return s, err
+// loadProfiled prints no warnings, which mostly ask for this command. Those that remain come at the end.
+func loadProfiled(cmd *cobra.Command, file string, duration time.Duration) (*scenario.Scenario, error) {
+	s, err := readScenario(cmd, file)
+	if err != nil {
+		return nil, err
+	}
+	if err := testbed.CheckProfile(s); err != nil {
+		return nil, badInput{fmt.Errorf("%s: %w", file, err)}
+	}
+	if !cmd.Flags().Changed("duration") {
+		return s, nil
+	}
+	s.Run.Duration, s.Events = duration, nil // a profile plays none
+	if err = s.Run.Check(); err == nil {
+		err = s.SetDuration(duration)
+	}
+	if err != nil {
+		return nil, badInput{err}
+	}
+	return s, nil
+}
+
+// checkNotTaken refuses an out that exists and is not the scenario. A link that leads nowhere exists too.
+func checkNotTaken(file, out string) error {
+	if info, err := os.Lstat(out); err != nil || info.IsDir() {
+		return nil //nolint:nilerr // checkProfileOut tells of what cannot be written
+	}
+	given, errGiven := os.Stat(file)
+	found, errFound := os.Stat(out)
+	if errGiven != nil || errFound != nil || !os.SameFile(given, found) {
+		return fmt.Errorf("--out %s exists, and profile overwrites no file but its scenario; remove it, or give another name", out)
+	}
+	return nil
 }
 
 // checkProfileOut finds, before the job is run, what would keep the scenario from being saved.
@@ -99,13 +116,16 @@ func checkProfileOut(file, out string) error {
 	return fmt.Errorf("%w; give --out a file in a folder that can be written", err)
 }
 
-// saveProfile writes the amended scenario, and returns its path. Without out, it overwrites nothing.
+// saveProfile writes the amended scenario, and returns its path. It overwrites no file but the scenario.
 func saveProfile(cmd *cobra.Command, file, out string, found *profile.Profile) (string, error) {
 	info, err := os.Stat(file)
 	if err != nil {
 		return "", err
 	}
-	if out == "" {
+	if err := checkNotTaken(file, out); err != nil { // it appeared while the job ran
+		printWarnings(cmd, []string{out + " exists by now, so the scenario is written under another name"})
+		out = unusedName(strings.TrimSuffix(out, filepath.Ext(out)))
+	} else if out == "" {
 		out = unusedName(strings.TrimSuffix(file, filepath.Ext(file)) + "-profiled")
 	}
 	text, err := scenario.Amend(file, out, found.Figures())

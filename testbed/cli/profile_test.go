@@ -26,7 +26,7 @@ func sinkProfile() *profile.Profile {
 	}}
 }
 
-func TestAProfileOverwritesOnlyTheFileThatOutNames(t *testing.T) {
+func TestAProfileOverwritesOnlyItsScenario(t *testing.T) {
 	const text = "import: {jar: job.jar, main: Job}\ndevices: [{name: a, cpu: 1, memory: 1GiB}] # mine\n"
 	t.Setenv("FOGSTORM_CACHE", t.TempDir())
 	dir := t.TempDir()
@@ -55,6 +55,12 @@ func TestAProfileOverwritesOnlyTheFileThatOutNames(t *testing.T) {
 		if info, err := os.Stat(saved); err != nil || info.Mode().Perm() != 0o600 {
 			t.Errorf("%s is not private, as the scenario is: %v", c.want, err)
 		}
+	}
+
+	// A file that appears while the job runs stays too, and the figures are not lost.
+	saved, err := saveProfile(cmd, file, job.Jars[0], sinkProfile())
+	if kept, _ := os.ReadFile(job.Jars[0]); err != nil || string(kept) != "jar" || saved != filepath.Join(dir, "job-2.yaml") {
+		t.Errorf("the jar has become %q, and the scenario went to %q (%v)", kept, saved, err)
 	}
 }
 

@@ -72,6 +72,7 @@ func start(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFlags
 			defer release()
 			sweep.Folders = append(sweep.Folders, filepath.Base(e.Record.Dir))
 		}
+		rememberGrants(e)
 		if err = e.SaveInputs(); err != nil {
 			break
 		}
@@ -180,7 +181,10 @@ func reopen(cmd *cobra.Command, dir string, flags runFlags) (*testbed.Experiment
 	if err != nil {
 		return nil, err
 	}
-	return e, flags.checkSite(cmd, e.Scenario(), e.Record.Setting)
+	if err := flags.checkSite(cmd, e.Scenario(), e.Record.Setting); err != nil {
+		return nil, err
+	}
+	return e, consentToResume(cmd, e)
 }
 
 // finish runs the pending experiments and shows all. If it gets no further, its last words say how to go on.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"fogstorm/docker"
 	"fogstorm/fogify"
@@ -27,7 +25,7 @@ import (
 type upFlags struct {
 	cpuFreq       int
 	scenario, out string
-	yes, json     bool
+	json          bool
 }
 
 func upCommand() *cobra.Command {
@@ -45,7 +43,7 @@ func upCommand() *cobra.Command {
 	cmd.Flags().IntVar(&f.cpuFreq, "cpu-freq", 0, "Fogify's CPU_FREQ, in `MHz` (default: that of a rendered file, or 2400)")
 	cmd.Flags().StringVar(&f.scenario, "scenario", "", "play the file's scenario of this `NAME`")
 	cmd.Flags().StringVar(&f.out, "out", "", "record the scenario in this `DIR` (default: a new one under runs)")
-	cmd.Flags().BoolVar(&f.yes, "yes", false, "grant the host mounts and privileges that the file asks for")
+	cmd.Flags().Bool("yes", false, "grant the host mounts and privileges that the file asks for")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the containers and the measured links as JSON")
 	return cmd
 }
@@ -115,51 +113,34 @@ func (f *upFlags) load(cmd *cobra.Command, file string) (*fogify.Deployment, []s
 	case f.scenario != "" && f.out == "":
 		f.out = filepath.Join("runs", "up-"+time.Now().Format("20060102-150405"))
 	}
-	if f.out != "" {
-		if _, err := os.Stat(filepath.Join(f.out, stack.MetricsFile)); err == nil {
-			return nil, nil, fmt.Errorf("%s already holds a recording; give --out another folder", f.out)
-		} else if !errors.Is(err, os.ErrNotExist) {
-			return nil, nil, fmt.Errorf("%w; give --out another folder", err)
-		}
+	if err := checkRecording(f.out); err != nil {
+		return nil, nil, err
 	}
 	d, warnings, err := scenario.LoadDeployment(cmd.Context(), file, f.cpuFreq, f.scenario)
 	if err != nil {
 		return nil, nil, err
 	}
 	printWarnings(cmd, warnings)
-	return d, warnings, f.consent(cmd, file, d.Requests)
+	var requests []string
+	for _, r := range d.Requests {
+		requests = append(requests, fmt.Sprintf("%s:%d: %s", file, r.Line, r.Text))
+	}
+	return d, warnings, consent(cmd, requests)
 }
 
-// consent shows what a file asks of the host, and returns nil if the user grants it.
-func (f *upFlags) consent(cmd *cobra.Command, file string, requests []fogify.Note) error {
-	if len(requests) == 0 {
+// checkRecording returns an error if a recording in dir, unless that is empty, would overwrite a file.
+func checkRecording(dir string) error {
+	if dir == "" {
 		return nil
 	}
-	out := cmd.ErrOrStderr()
-	fmt.Fprintln(out, "This file asks for access to the host:")
-	for _, r := range requests {
-		fmt.Fprintf(out, "  %s:%d: %s\n", file, r.Line, r.Text)
-	}
-	if f.yes {
-		return nil
-	}
-	if shown, ok := out.(*os.File); !ok || !term.IsTerminal(int(shown.Fd())) || !term.IsTerminal(int(os.Stdin.Fd())) {
-		return errors.New("nothing was started; to grant this, run again with --yes")
-	}
-	fmt.Fprint(out, "Grant it? [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
+	for _, name := range []string{stack.MetricsFile, stack.StepsFile} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s already holds a recording, or another %s; give --out another folder", dir, name)
+		} else if !errors.Is(err, os.ErrNotExist) {
+			return fmt.Errorf("%w; give --out another folder", err)
 		}
-	case <-cmd.Context().Done():
 	}
-	return errors.New("nothing was started")
+	return nil
 }
 
 // useOwnImage assembles the image that a rendered file names, which no registry has.

@@ -41,7 +41,7 @@ func validateCommand() *cobra.Command {
 		Example: "  fogstorm validate plant.yaml --placement tuned --junit results.xml\n  fogstorm validate plant.yaml --placement my-plan.json --margins",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := voidJUnit(flags.junit, "the validation has not started"); err != nil {
+			if err := errors.Join(checkJUnit(flags.junit), voidJUnit(flags.junit, "the validation has not started")); err != nil {
 				return badInput{err}
 			}
 			s, err := readScenario(cmd, args[0])
@@ -108,6 +108,9 @@ func (f *validateFlags) command(cmd *cobra.Command, scenario string) string {
 	command := "fogstorm validate " + reports.ShellQuote(scenario) + " --placement " + reports.ShellQuote(f.placement) + f.words()
 	if cmd.Flags().Changed("seed") {
 		command += fmt.Sprint(" --seed ", f.Seed)
+	}
+	if saidYes(cmd) {
+		command += " --yes"
 	}
 	return command
 }

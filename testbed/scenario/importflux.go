@@ -41,6 +41,11 @@ func (p *parser) importFlux(f fields, t *Topology) {
 		}
 		return
 	}
+	for _, name := range slices.Sorted(maps.Keys(t.origin.includes)) {
+		if r.given[name] == "" {
+			p.copies(f.get("flux"), "an include of the Flux file", t.origin.includes[name], true)
+		}
+	}
 	p.warnings = slices.Concat(p.warnings, r.warnings, definition.Warnings)
 	for _, e := range given {
 		p.checkIncluded(e.key, &r)

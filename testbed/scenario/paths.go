@@ -19,7 +19,7 @@ func (p *parser) path(n *yaml.Node, key string) (string, bool) {
 	return path, ok
 }
 
-// existingFile is path for a file that must be there, and makes it absolute.
+// existingFile is path for a file of the imported job, which must be there, and makes it absolute.
 func (p *parser) existingFile(n *yaml.Node, key, what string) (string, bool) {
 	path, ok := p.path(n, key)
 	if !ok {
@@ -29,6 +29,7 @@ func (p *parser) existingFile(n *yaml.Node, key, what string) (string, bool) {
 		p.fail(n, "cannot read %q: %v; give the path of %s, relative to the scenario", path, err, what)
 		return "", false
 	}
+	p.copies(n, what, absolute(path), true)
 	return absolute(path), true
 }
 

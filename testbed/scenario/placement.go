@@ -86,6 +86,7 @@ func (p *parser) placements(n *yaml.Node, s *Scenario) (placements []string) {
 			if own, err := ParseScheduler(name, filepath.Dir(p.file)); err != nil {
 				p.fail(item, "%v", err)
 			} else {
+				p.copies(item, "a scheduler's jar", own.Jar, false)
 				placements = append(placements, own.String())
 			}
 			continue

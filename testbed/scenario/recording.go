@@ -45,8 +45,11 @@ func (p *parser) recording(n *yaml.Node) *model.Trace {
 		p.layout(f, t)
 		p.pace(f, t)
 	}
-	path, _ := p.path(file, "file")
+	path, ok := p.path(file, "file")
 	t.File = absolute(path)
+	if ok { // its readings are sent to the devices, and may be kept as results
+		p.copies(file, "a trace of readings", t.File, false)
+	}
 	return t
 }
 

@@ -31,7 +31,8 @@ type Scenario struct {
 	Planner  planner.Params
 	Require  model.Requirements
 	Run      Run
-	Warnings []string // what is legal but surprising
+	Files    HostFiles // that a run copies
+	Warnings []string  // what is legal but surprising
 
 	actions      []action                // from which Events follow
 	moving       map[string]movingSource // by name; their At in Job is the outcome
@@ -61,8 +62,8 @@ func (s *Scenario) Problem() *planner.Problem {
 
 // Parse reads the scenario in data, which came from file. The error lists
 // the first 100 mistakes in line order, one a line, as "file:line: what; remedy". A job
-// that cannot fit its fleet is an error too. Without mistakes, the error is a
-// [*jar.Unseen] if the main of an imported jar has yet to be run.
+// that cannot fit its fleet is an error too. Without mistakes, the error is an
+// [*UnseenJob] if the main of an imported jar has yet to be run.
 func Parse(file string, data []byte) (*Scenario, error) {
 	dir, err := filepath.Abs(filepath.Dir(file))
 	if err != nil {
@@ -77,12 +78,12 @@ func Parse(file string, data []byte) (*Scenario, error) {
 		return nil, err
 	}
 	if p.unseen != nil {
-		return nil, fmt.Errorf("%s: %w", file, p.unseen)
+		return nil, &UnseenJob{fmt.Errorf("%s: %w", file, p.unseen), p.files}
 	}
 	if err := p.rehearse(s); err != nil {
 		return nil, err
 	}
-	s.moving, s.copyable = p.moving, p.copyable
+	s.Files, s.moving, s.copyable = p.files, p.moving, p.copyable
 	if err := s.settle(); err != nil {
 		// There is a line for each shortage.
 		lines := strings.TrimSpace(err.Error() + "\n" + s.keptWhole())
@@ -104,7 +105,8 @@ type parser struct {
 	imported *imported // nil unless the fleet is imported
 	topology *Topology // nil unless the job is
 	unseen   *jar.Unseen
-	paths    []*yaml.Node       // the values that name a file, relative to this one
+	paths    []*yaml.Node // the values that name a file, relative to this one
+	files    HostFiles
 	placings map[string]placing // by device
 	moving   map[string]movingSource
 	copyable map[string]bool

@@ -167,6 +167,7 @@ func (p *parser) serviceFiles(n *yaml.Node) map[string]string {
 		if err != nil {
 			p.fail(e.value, "cannot read %s: %v; give the path of a file, relative to the scenario", quote(file), err)
 		}
+		p.copies(e.value, "a service's file", whole, false)
 		return whole
 	})
 }

@@ -125,7 +125,11 @@ func (o Options) experiment(ctx context.Context, s *scenario.Scenario, progress 
 		if r, err := reports.Load(dir); err == nil && r.Finished && (!o.RetryVoid || !lacksTrials(r)) {
 			return nil, nil
 		}
-		return testbed.Resume(dir)
+		e, err := testbed.Resume(dir)
+		if err == nil && len(e.Scenario().Files) > 0 { // they would be copied without the user's consent
+			return nil, fmt.Errorf("%s names files of the host, so it is no setting of this study; move that folder away", dir)
+		}
+		return e, err
 	}
 	if err := os.RemoveAll(dir); err != nil { // inputs alone, if a kill cut their saving short
 		return nil, err
