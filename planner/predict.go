@@ -121,7 +121,7 @@ func assignmentOf(job model.Job, plan model.Plan) Assignment {
 		}
 		counts[operator] = o.Instances(shares)
 	}
-	return Assignment{counts, plan.Checked, plan.Shares}
+	return Assignment{Instances: counts, Checked: plan.Checked, Observed: plan.Shares, Ackers: job.AckersUnder(plan)}
 }
 
 // An Assignment is a placement that one of Storm's own schedulers made.
@@ -132,6 +132,8 @@ type Assignment struct {
 	// to handle. If it is nil, tuples go as Storm's load-aware shuffle would
 	// send them, and keys evenly to all instances.
 	Observed model.Shares
+	// Ackers counts those on each device, if the job acks. If it is nil, they go round the devices with instances.
+	Ackers map[string]int
 }
 
 // PredictAssignment is [Predict] for a placement that Storm made.
@@ -164,7 +166,39 @@ func (a Assignment) layOut(l *flow.Layout) error {
 		}
 		l.Instances = append(l.Instances, instances)
 	}
-	return nil
+	var err error
+	l.Ackers, err = a.ackers(l.Fleet, l.Job)
+	return err
+}
+
+// ackers returns the device of each, in the order of their names.
+func (a Assignment) ackers(fleet model.Fleet, job model.Job) (devices []int, err error) {
+	if !job.Acking {
+		return nil, nil
+	}
+	counts := a.Ackers
+	if counts == nil {
+		running := model.Shares{}
+		for operator, instances := range a.Instances {
+			running[operator] = map[string]float64{}
+			for device, n := range instances {
+				running[operator][device] = float64(n)
+			}
+		}
+		counts = job.AckersUnder(model.Plan{Shares: running})
+	}
+	for _, device := range slices.Sorted(maps.Keys(counts)) {
+		if fleet.Index(device) < 0 {
+			return nil, fmt.Errorf("the placement has a worker on unknown device %q", device)
+		}
+		for range counts[device] {
+			devices = append(devices, fleet.Index(device))
+		}
+	}
+	if devices == nil {
+		return nil, errors.New("the job acks, and the placement has no acker")
+	}
+	return devices, nil
 }
 
 // isAt reports whether a source has instances on just the devices where its readings arise.
@@ -254,6 +288,9 @@ func predictable(fleet model.Fleet, job model.Job) error {
 	if len(job.Operators) == 0 {
 		return errors.New("the job has no operators")
 	}
+	if job.Ackers < 0 {
+		return fmt.Errorf("the job has %d ackers; give it 1 or more, or 0 for one a worker", job.Ackers)
+	}
 	for i, o := range job.Operators {
 		unknown := func(device string) bool { return fleet.Index(device) < 0 }
 		allowed := func(figure float64) bool { return figure > 0 || figure == 0 && o.Own } // a topology's own code may emit nothing
@@ -269,6 +306,8 @@ func predictable(fleet model.Fleet, job model.Job) error {
 			return fmt.Errorf("source %q needs a rate above 0, and devices of the fleet to be at", o.Name)
 		case !o.IsSource() && !allowed(o.Selectivity):
 			return fmt.Errorf("operator %q needs a selectivity above 0", o.Name)
+		case o.Anchors != nil && !isAmount(*o.Anchors):
+			return fmt.Errorf("operator %q needs anchors of 0 or more", o.Name)
 		case o.Task.Kind == model.Aggregate && o.Task.Window.Count <= 0 && !o.Timed():
 			return fmt.Errorf("aggregate %q needs a window", o.Name)
 		case o.Feed.Arrivals == model.BurstArrivals && (o.Feed.Burst.Lasts < 0 || o.Feed.Burst.Every < max(1, o.Feed.Burst.Lasts)):
@@ -283,7 +322,7 @@ func predictable(fleet model.Fleet, job model.Job) error {
 // ImportDoubts returns the doubts that every prediction of a job has because it was imported, whatever the placement.
 func ImportDoubts(job model.Job) (doubts []string) {
 	if job.RunsOwnCode() {
-		doubts = append(doubts, "the topology's own code is modelled by its profiled figures alone, with steady arrivals and no acking traffic")
+		doubts = append(doubts, "the topology's own code is modelled by its profiled figures alone, with steady arrivals")
 	}
 	for _, o := range job.Operators {
 		if o.Imported && o.Single && o.Parallelism > 1 && !o.IsSource() {

@@ -3,6 +3,7 @@ package planner
 import (
 	"maps"
 
+	"fogstorm/planner/internal/flow"
 	"fogstorm/planner/model"
 )
 
@@ -19,12 +20,14 @@ type Need struct {
 }
 
 // Needs returns each operator's need, quality checks apart. Its cores are its
-// input rate times its work.
+// input rate times its work, and what its own thread spends on acks. The ackers' part depends on the plan, and [Predict] has it.
 func Needs(job model.Job) map[string]Need {
 	rates := job.InputRates()
 	needs := make(map[string]Need, len(job.Operators))
-	for _, o := range job.Operators {
-		needs[o.Name] = Need{Cores: rates[o.Name] * o.Work.Seconds(), Memory: o.Memory}
+	for i, tracking := range job.Tracking() {
+		o := job.Operators[i]
+		work := o.Work.Seconds() + flow.AckWork(o, tracking)/1000
+		needs[o.Name] = Need{Cores: rates[o.Name] * work, Memory: o.Memory}
 	}
 	return needs
 }

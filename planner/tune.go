@@ -25,6 +25,8 @@ type TuneOptions struct {
 	Require model.Requirements
 	// Keys are dealt out whole, within the capacities.
 	Keys Keys
+	// Failover says that the plan will be given a Failover, which decides where a job's ackers run.
+	Failover bool
 
 	Effort float64 // steps to take, as a multiple of the usual number; zero means 1
 	Seed   uint64  // of every random choice
@@ -125,7 +127,7 @@ func newTuner(fleet model.Fleet, job model.Job, opts TuneOptions) (*tuner, error
 	sorted := reordered(fleet, order)
 	t := &tuner{TuneOptions: opts, fleet: fleet, job: job}
 	var err error
-	if t.in, err = NewProblem("", sorted, job, opts.Params).prepare(); err != nil {
+	if t.in, err = prepareJob(sorted, job, opts.Params); err != nil {
 		return nil, cmp.Or(NewProblem("", fleet, job, opts.Params).Fit(), err) // which lists devices as the user does
 	}
 	for j, op := range t.in.ops {
@@ -248,7 +250,7 @@ func (t *tuner) predictEach(ctx context.Context, plans []Result) ([]finalist, er
 		}
 	}
 	predictions, errs := make([]Prediction, len(distinct)), make([]error, len(distinct))
-	sideBySide(len(distinct), func(k int) { predictions[k], errs[k] = Predict(t.fleet, t.job, distinct[k].Plan, PredictOptions{}) })
+	sideBySide(len(distinct), func(k int) { predictions[k], errs[k] = t.predict(distinct[k].Plan) })
 	var finalists []finalist
 	for k, r := range distinct {
 		if errs[k] == nil {
@@ -259,6 +261,14 @@ func (t *tuner) predictEach(ctx context.Context, plans []Result) ([]finalist, er
 		return nil, cmp.Or(errs...)
 	}
 	return finalists, ctx.Err()
+}
+
+// predict predicts a plan with its ackers where they will run.
+func (t *tuner) predict(plan model.Plan) (Prediction, error) {
+	if t.Failover {
+		plan.Failover = &model.Failover{}
+	}
+	return Predict(t.fleet, t.job, plan, PredictOptions{})
 }
 
 func hasPlan(plans []Result, r Result) bool {

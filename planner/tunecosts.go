@@ -14,7 +14,7 @@ const idleRate, leastProbe, mostProbe = 1, 100, 20_000
 func (t *tuner) tuplesMatter() bool {
 	tuples := 0.0
 	for _, op := range t.problem.Operators {
-		tuples += op.Rate
+		tuples += op.Rate * (1 + op.Acks)
 	}
 	return slices.ContainsFunc(t.problem.Devices, func(d tune.Device) bool { return tuples*tuneHop.Send > d.Cap/4 })
 }

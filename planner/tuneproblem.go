@@ -47,6 +47,9 @@ func (t *tuner) restate(fleet model.Fleet) (*tune.Problem, error) {
 		p.Operators = append(p.Operators, t.restateOperator(i, rates[o.Name]/1000, p.Operators))
 	}
 	t.restateTasks(p.Operators)
+	if t.job.Acking {
+		p.Acking = restateAcking(fleet, t.job, t.Failover, p.Operators)
+	}
 	for i, o := range t.job.Operators {
 		if o.Deliver == "" {
 			continue
@@ -59,7 +62,7 @@ func (t *tuner) restate(fleet model.Fleet) (*tune.Problem, error) {
 		if p.Operators[i].Takes != nil {
 			p.Operators[i].Takes = append(p.Operators[i].Takes, 1)
 		}
-		p.Operators = append(p.Operators, tune.Operator{Parents: []int{i}, Fixed: []tune.Part{{Device: u, Share: 1}}, Selectivity: 1, Yield: 1})
+		p.Operators = append(p.Operators, tune.Operator{Parents: []int{i}, Fixed: []tune.Part{{Device: u, Share: 1}}, Selectivity: 1, Yield: 1, Outside: true})
 	}
 	return p, nil
 }

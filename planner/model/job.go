@@ -37,6 +37,9 @@ type Operator struct {
 	// Such a source has no sensors, and stays at its At under every placement.
 	// Its Selectivity, or a source's Rate, may be 0; see [Job.Emits] for a sink.
 	Own bool
+	// Anchors, unless nil, is the mean number of tuple trees that a tuple which it emits is in, if the job acks.
+	// It is 0 for a spout that gives no message ids, and for a bolt that does not anchor. See [Job.Tracking].
+	Anchors *float64
 
 	// Sources only.
 	Feed  Feed
@@ -101,6 +104,10 @@ func (o Operator) PinnedBy(shares map[string]float64) bool {
 type Job struct {
 	Operators []Operator // each after all of its inputs
 	Quality   Quality
+
+	// Acking means that Storm's ackers track every reading until each bolt has acked each tuple that stems from it.
+	Acking bool
+	Ackers int // executors, if it acks; zero is one for each worker
 }
 
 // Index returns the position of the named operator in Operators, or -1.

@@ -5,7 +5,7 @@ import "fmt"
 // Blocked names the first pair of devices that must talk and cannot, or returns "".
 func Blocked(l Layout) string { return newGraph(l).blocked() }
 
-// blocked is Blocked for a graph. A worker connects to every instance of a successor, whether or not it sends there.
+// blocked is Blocked for a graph. A worker connects to every instance of a successor and to every acker, whether or not it sends there.
 func (g *graph) blocked() (text string) {
 	need := func(from, to int, sender, receiver string) {
 		if text == "" && !g.Fleet.Talks(from, to) {
@@ -24,6 +24,9 @@ func (g *graph) blocked() (text string) {
 				for _, to := range g.Instances[child] {
 					need(in.Device, to.Device, op.Name, g.operators[child].Name)
 				}
+			}
+			for _, u := range g.Ackers {
+				need(in.Device, u, op.Name, "the acker")
 			}
 			if op.deliver >= 0 {
 				need(in.Device, op.deliver, op.Name, "the receiver of its results")

@@ -49,6 +49,14 @@ var (
 	sharedDelay, sharedCost = 0.345, 0.242
 )
 
+// What acking adds. It is fitted on its own, to the calibration jobs that ack.
+var (
+	// acking is the cost of an ack to its acker, and to the spout that is told of a tree's end.
+	acking = cost{tuple: 0.002, wake: 0.009, cold: 0.048}
+	// ackSending is the CPU time to make an ack, and ackCoding that to encode or decode one for another worker.
+	ackSending, ackCoding = 0.002, 0.001
+)
+
 // A cost is the CPU time of one of Storm's own steps.
 type cost struct {
 	tuple float64 // for each tuple
@@ -77,6 +85,11 @@ const (
 	packetFraming = 52 // bytes of TCP and IP around each segment
 	segment       = 1448
 
+	boltAckBytes = 33 // of an ack between workers, with its framing
+	treeAckBytes = 25 // likewise, from an acker to a spout
+
+	// AnchorBytes is what a tuple carries for each tree that it is in.
+	AnchorBytes = 16
 	// LeastTimeout is how long TCP waits, beyond a round trip, before it sends again unprompted.
 	LeastTimeout = 200
 	// LossyWindow, over the root of the loss, is Mathis's bound on the bytes that TCP sends in a round trip.

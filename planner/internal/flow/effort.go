@@ -48,6 +48,7 @@ func (b *budget) simulate(expected Outcome, results int) (*simulation, error) {
 
 // tuples returns the rate of all that are handled. Periods in which a device computes take time to follow too, and count as half a tuple.
 func (b *budget) tuples() (rate float64) {
+	rate = b.acks
 	for i := range b.operators {
 		op := &b.operators[i]
 		if rate += op.in.rate; len(op.children) == 0 {
@@ -69,7 +70,7 @@ func (g *graph) checkBatches() error {
 	tuples, work := make([]float64, len(g.operators)), make([]float64, len(g.operators))
 	for i := len(g.operators) - 1; i >= 0; i-- {
 		op := &g.operators[i]
-		tuples[i], work[i] = 1, op.Work.Hours()
+		tuples[i], work[i] = 1+op.tracking.Acks, op.Work.Hours()
 		if len(op.children) == 0 {
 			tuples[i] += op.Selectivity
 		}

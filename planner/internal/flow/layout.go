@@ -22,6 +22,7 @@ type Layout struct {
 	Fleet     model.Fleet
 	Job       model.Job
 	Instances [][]Instance // for each operator
+	Ackers    []int        // the device of each, if the job acks
 	// Shuffled says that tuples stay on their device where they can, as under
 	// Storm's load-aware shuffle. Otherwise every sender follows the shares.
 	Shuffled bool
@@ -63,6 +64,9 @@ type operator struct {
 	shares []float64
 
 	in, out stream
+
+	tracking model.Tracking
+	oneTree  bool // each tuple that it emits is in the tree of its reading, and in no other
 
 	keying   keying
 	splitter int     // the operator whose parts of readings it gets, or -1
@@ -120,6 +124,7 @@ func newGraph(l Layout) *graph {
 		g.connectNoise(op)
 	}
 	g.connectWindows()
+	g.connectAcks()
 	return g
 }
 

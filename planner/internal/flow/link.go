@@ -67,10 +67,14 @@ func (s *simulation) link(p pair) *link {
 func (s *simulation) carry(l *link, m message, bytes float64) {
 	up, down := &l.from.uplink, &l.to.downlink
 	packets, spacing := math.Ceil(bytes/segment), segment*max(l.byteTime, up.byteTime)
+	if s.now >= l.lastSent+sending.wake {
+		s.writes++
+	}
 	if s.now < max(l.lastSent+sending.wake, l.free-2*spacing, down.free-l.delay-2*segment*down.byteTime) {
 		packets = bytes / segment // it shares a packet with the message before it
 	}
 	l.lastSent, m.bytes, m.first, m.last = s.now, bytes+packets*packetFraming, s.now, s.now
+	s.bytesSent, s.packetsSent = s.bytesSent+m.bytes, s.packetsSent+packets
 	if up.byteTime > 0 {
 		up.pass(&m)
 	}

@@ -26,14 +26,16 @@ type pair struct{ from, to int }
 // A budget adds up, in the long run, the work of each device and link. Rates are in a millisecond.
 type budget struct {
 	*graph
-	work     []float64 // cores for tuples, on each device
-	timers   []float64 // cores for a worker's timers while the device is not paused
-	hasChore []bool    // the device runs a worker
-	messages map[pair]float64
-	bytes    map[pair]float64
-	variance map[pair]float64 // of the bytes
-	tightest demand           // of threads and links
-	acked    demand           // of uplinks and downlinks, with acknowledgements
+	work      []float64 // cores for tuples, on each device
+	timers    []float64 // cores for a worker's timers while the device is not paused
+	hasChore  []bool    // the device runs a worker
+	transfers []bool    // and that connects to another
+	acks      float64   // that reach all ackers together
+	messages  map[pair]float64
+	bytes     map[pair]float64
+	variance  map[pair]float64 // of the bytes
+	tightest  demand           // of threads and links
+	acked     demand           // of uplinks and downlinks, with acknowledgements
 }
 
 // A demand is the use of something, 1 being all of it.
@@ -51,7 +53,7 @@ type access struct {
 func newBudget(g *graph) *budget {
 	n := len(g.Fleet.Devices)
 	b := &budget{
-		graph: g, work: make([]float64, n), timers: make([]float64, n), hasChore: make([]bool, n),
+		graph: g, work: make([]float64, n), timers: make([]float64, n), hasChore: make([]bool, n), transfers: make([]bool, n),
 		messages: map[pair]float64{}, bytes: map[pair]float64{}, variance: map[pair]float64{},
 	}
 	for _, s := range g.sensors {
@@ -63,7 +65,6 @@ func newBudget(g *graph) *budget {
 			b.transfer(pair{s.device, g.Instances[s.source][k].Device}, s.rate/float64(len(s.spouts)), op, feeder)
 		}
 	}
-	transfers := make([]bool, n)
 	for i := range g.operators {
 		op := &g.operators[i]
 		for k, in := range g.Instances[i] {
@@ -78,7 +79,8 @@ func newBudget(g *graph) *budget {
 					if to.Device == in.Device {
 						continue
 					}
-					if transfers[in.Device] = true; out*op.takes[n] > 0 {
+					b.transfers[in.Device] = true
+					if out*op.takes[n] > 0 {
 						b.transfer(pair{in.Device, to.Device}, out*op.takes[n]*g.passed(op, k, &g.operators[c], j), op, transfer)
 					}
 				}
@@ -86,11 +88,14 @@ func newBudget(g *graph) *budget {
 		}
 	}
 	b.bookTicks()
+	if g.Job.Acking {
+		b.bookAcks()
+	}
 	for u := range n {
 		if b.hasChore[u] {
 			b.timers[u] = workerCores * g.Overhead
 		}
-		if transfers[u] {
+		if b.transfers[u] {
 			b.timers[u] += transferCores * g.Overhead
 		}
 	}
@@ -108,6 +113,7 @@ func (g *graph) workOf(op *operator) float64 {
 // cpuTime returns the mean CPU time that an instance spends on a tuple, if it finds that one waiting.
 func (g *graph) cpuTime(op *operator, in Instance) float64 {
 	time := g.workOf(op) + in.Checked*model.Millis(g.Job.Quality.Work) + executing.tuple*g.warmOverhead()
+	time += AckWork(op.Operator, op.tracking) * g.warmOverhead()
 	if op.Wait > 0 {
 		time += g.waking(executing, op.sleep())
 	}
@@ -126,6 +132,9 @@ func (b *budget) transfer(p pair, rate float64, op *operator, by role) {
 	}
 	if p.from != p.to && rate > 0 {
 		bytes := op.size + by.framing()
+		if by == transfer {
+			bytes += op.tracking.Anchors * AnchorBytes
+		}
 		b.messages[p] += min(rate/max(op.burst, op.held), by.mostWrites())
 		b.bytes[p] += rate * bytes
 		b.variance[p] += op.out.variance(rate) * bytes * bytes
@@ -177,6 +186,11 @@ func (b *budget) load() Load {
 			relax(busy, op.in.variance(op.rates[k]), 1/each)
 			note(busy, func() string { return op.Name + " on " + b.Fleet.Devices[in.Device].Name }, "its one thread")
 		}
+	}
+	for _, u := range slices.Compact(slices.Clone(b.Ackers)) {
+		d := b.Fleet.Devices[u]
+		busy := b.acks / float64(len(b.Ackers)) * acking.tuple * b.warmOverhead() * d.Stretch()
+		note(busy, func() string { return "an acker on " + d.Name }, "its one thread")
 	}
 	up, down := make([]access, len(held)), make([]access, len(held))
 	for from := range b.Fleet.Devices {

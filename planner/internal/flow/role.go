@@ -11,6 +11,7 @@ const (
 	transfer             // Storm's: sends it to another worker
 	courier              // a sink's: sends it to the device that gets the results
 	receiver             // takes it off a socket, for an instance
+	acker                // Storm's: counts the acks of a tree
 )
 
 func (r role) cost() cost {
@@ -23,6 +24,8 @@ func (r role) cost() cost {
 		return sending
 	case courier:
 		return delivering
+	case acker:
+		return acking
 	default:
 		return receiving
 	}

@@ -22,16 +22,19 @@ type Outcome struct {
 // A simulation follows readings, one event at a time. Times are in milliseconds.
 type simulation struct {
 	*budget
-	now      float64
-	agenda   agenda
-	devices  []device
-	threads  []thread
-	first    []int // each operator's first thread
-	links    []*link
-	readings []reading
-	results  [][]result // by sink, in the order of time
+	now        float64
+	agenda     agenda
+	devices    []device
+	threads    []thread
+	first      []int  // each operator's first thread
+	firstAcker int32  // thread
+	trees      []tree // by reading, if the job acks
+	links      []*link
+	readings   []reading
+	results    [][]result // by sink, in the order of time
 
-	stepsLeft int
+	stepsLeft                      int
+	bytesSent, packetsSent, writes float64 // over all links
 
 	span      span
 	schedules []schedule       // by sensor
@@ -71,6 +74,9 @@ func Follow(l Layout, results int) (Outcome, error) {
 		return Outcome{}, err
 	}
 	length := s.span.length
+	if l.Job.Acking { // acks often share a packet with each other or with a tuple, and only following them shows how often
+		out.Traffic, out.Writes = bits((s.bytesSent+s.packetsSent*packetFraming*acksPerPacket)/length), s.writes/length
+	}
 	for u, d := range s.devices { // now with the waking of threads
 		out.Cores[u] += max(0, d.used/length-b.work[u]) + d.timers - b.timers[u]
 	}
@@ -143,6 +149,10 @@ func newSimulation(b *budget, use []float64) *simulation {
 		for _, in := range b.Instances[i] {
 			add(thread{device: &s.devices[in.Device], operator: op, checked: in.Checked, checksOwed: 0.5, credit: make([][]float64, len(op.children))})
 		}
+	}
+	s.firstAcker = int32(len(s.threads))
+	for _, u := range b.Ackers {
+		add(thread{role: acker, device: &s.devices[u]})
 	}
 	return s
 }

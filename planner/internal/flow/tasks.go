@@ -20,12 +20,18 @@ type key struct {
 	part        uint16
 }
 
-// execute emits what an operator makes of a tuple.
+// execute emits what an operator makes of a tuple, and acks that.
 func (s *simulation) execute(t *thread, tu tuple) {
 	op := t.operator
-	switch {
-	case tu.port == tick:
+	if tu.port == tick {
 		s.tick(t, tu.reading)
+		return
+	}
+	if op.IsSource() && op.oneTree {
+		s.beginTree(t, tu.reading)
+	}
+	released := 0
+	switch {
 	case op.Task.Split:
 		for part, parts := 0, op.copies(tu.reading, op.Selectivity); part < parts && s.spend(1); part++ {
 			s.emit(t, tu.reading, uint16(part))
@@ -41,6 +47,7 @@ func (s *simulation) execute(t *thread, tu tuple) {
 	case op.Task.Kind == model.Aggregate:
 		if !op.Timed() && s.fills(op, tu) {
 			s.emit(t, tu.reading, tu.part)
+			released = op.Task.Window.Count
 		}
 	default:
 		copies := int(op.Selectivity)
@@ -57,6 +64,8 @@ func (s *simulation) execute(t *thread, tu tuple) {
 			s.emit(t, tu.reading, tu.part)
 		}
 	}
+	s.ackTuple(t, tu)
+	s.release(t, released)
 }
 
 // copies rounds a mean number of tuples up or down, and always alike for one reading.

@@ -7,7 +7,7 @@ type tuple struct {
 	reading int32
 	to      int32  // a thread or, if negative, ^to is the device that gets the result
 	part    uint16 // of a split reading, or the key of a window's result
-	port    int16  // which of the operator's inputs it comes from, or tick; of a result, the sink
+	port    int16  // which of the operator's inputs it comes from, or tick, or a kind of ack; of a result, the sink
 }
 
 // tick marks a tuple that only says that a window has ended.
@@ -31,6 +31,7 @@ type thread struct {
 	checked    float64
 	checksOwed float64
 	credit     [][]float64 // for each child, what each of its instances is owed
+	held       []tuple     // in an aggregate's windows, and not yet acked
 }
 
 // push gives a thread a tuple.
@@ -43,6 +44,9 @@ func (s *simulation) push(t *thread, tu tuple) {
 // begin starts on the first tuple of the queue.
 func (s *simulation) begin(t *thread, woken bool) {
 	own, sleep, tu := t.role.cost(), s.sleepBefore(t, woken), t.queue[t.head]
+	if tu.isAck() {
+		own = t.ackCost(tu)
+	}
 	t.work, t.until = own.tuple*s.warmOverhead(), 0
 	if woken {
 		t.work += s.waking(own, s.now-t.idle)
@@ -55,6 +59,7 @@ func (s *simulation) begin(t *thread, woken bool) {
 	switch {
 	case t.role == feeder && s.threads[tu.to].device != t.device: // a sensor runs outside its device's cap
 		t.work = 0
+	case tu.isAck():
 	case t.role != executor:
 		t.work += s.size(tu) * byteTime * s.warmOverhead()
 	case tu.port != tick:
@@ -75,7 +80,7 @@ func (s *simulation) begin(t *thread, woken bool) {
 // sleepBefore returns how long a thread sleeps before it works on the first tuple of its queue.
 func (s *simulation) sleepBefore(t *thread, woken bool) float64 {
 	switch tu := t.queue[t.head]; {
-	case t.role == executor && tu.port != tick:
+	case t.role == executor && tu.port >= 0:
 		return t.operator.sleep()
 	case !woken:
 		return 0
@@ -112,6 +117,8 @@ func (s *simulation) computed(t *thread) {
 func (s *simulation) finish(t *thread) {
 	tu := t.queue[t.head]
 	switch {
+	case tu.isAck() && (t.role == executor || t.role == acker):
+		s.finishAck(t, tu)
 	case t.role == executor:
 		s.execute(t, tu)
 	case t.role != receiver:
@@ -128,7 +135,7 @@ func (s *simulation) finish(t *thread) {
 
 // size returns the bytes of a tuple, without framing.
 func (s *simulation) size(tu tuple) float64 {
-	if tu.port == tick {
+	if tu.port < 0 {
 		return 0
 	}
 	if s.resized {
@@ -137,6 +144,18 @@ func (s *simulation) size(tu tuple) float64 {
 		}
 	}
 	return s.readings[tu.reading].size
+}
+
+// framed returns the bytes of a tuple as a thread sends it.
+func (s *simulation) framed(t *thread, tu tuple) float64 {
+	if tu.isAck() {
+		return ackBytes(tu.port)
+	}
+	bytes := s.size(tu) + t.role.framing()
+	if t.role == transfer && tu.port != tick {
+		bytes += s.sender(tu).tracking.Anchors * AnchorBytes
+	}
+	return bytes
 }
 
 // sender returns the operator that emitted a tuple, or nil if it comes from a sensor.
@@ -159,7 +178,7 @@ func (s *simulation) send(t *thread, tu tuple) {
 	m := message{tuple: tu, handover: t.role.handover() * s.Overhead * t.slow / s.devices[to].speed}
 	switch {
 	case to != from.index:
-		s.carry(s.link(pair{int(from.index), int(to)}), m, s.size(tu)+t.role.framing())
+		s.carry(s.link(pair{int(from.index), int(to)}), m, s.framed(t, tu))
 	case t.role == feeder: // a spout has its own device's readings in hand before they are due
 		s.push(&s.threads[tu.to], tu)
 	default:
@@ -190,6 +209,9 @@ func (s *simulation) emit(t *thread, reading int32, part uint16) {
 		}
 		if !s.spend(copies * tupleSteps) {
 			return
+		}
+		if op.oneTree {
+			s.trees[reading].pending += int32(copies)
 		}
 		for range copies {
 			tu := tuple{reading: reading, to: int32(s.first[child]), part: part, port: op.ports[i]}

@@ -123,6 +123,7 @@ func (s *simulation) tick(t *thread, end int32) {
 				s.emit(t, end, uint16(key))
 			}
 		}
+		s.release(t, len(t.held)) // its acks wait in the thread's queue, and so the tick goes first
 	}
 	for _, child := range op.children {
 		for k := range w.awaited[child] {

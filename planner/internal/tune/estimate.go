@@ -62,16 +62,18 @@ type estimator struct {
 	Goal
 	effort int // pairs of parts looked at so far, which is what takes the time
 
-	spare, load []float64 // by device: cores left for checks; share of its cap in use
-	linkLoad    []float64 // by pair of devices
-	up, down    []float64 // by device: the load of its uplink and downlink; nil if no device has a limit
-	loaded      []int     // the pairs whose load is not zero
-	visits      [][]visit // by operator and part
-	strain      float64
-	total       curve
-	reaches     []bool // by operator: it leads to the sink whose flows are being traced
-	windows     []window
-	step        float64 // between the points of each curve
+	spare, load  []float64 // by device: cores left for checks; share of its cap in use
+	linkLoad     []float64 // by pair of devices
+	up, down     []float64 // by device: the load of its uplink and downlink; nil if no device has a limit
+	loaded       []int     // the pairs whose load is not zero
+	visits       [][]visit // by operator and part
+	workers      []worker  // by device, if the job acks
+	ackerBlocked bool      // some worker cannot reach an acker
+	strain       float64
+	total        curve
+	reaches      []bool // by operator: it leads to the sink whose flows are being traced
+	windows      []window
+	step         float64 // between the points of each curve
 }
 
 // A visit is what a tuple meets at one part of an operator.
@@ -100,6 +102,9 @@ func newEstimator(p *Problem, goal Goal) *estimator {
 // cost returns the logarithm of the goal's objective, plus the penalties.
 func (e *estimator) cost(plan Plan) float64 {
 	checked := e.estimate(plan)
+	if e.ackerBlocked {
+		return math.Inf(1)
+	}
 	mean, median := e.mean(), e.percentile(0.5+MedianMargin)
 	// The lesser term breaks ties, and gives a slope where a percentile has none.
 	latency := mean + 0.1*median
@@ -248,6 +253,9 @@ func (e *estimator) loadLinks(plan Plan) {
 				}
 			}
 		}
+	}
+	if e.Acking != nil {
+		e.loadAcks(plan)
 	}
 	e.strain = 0
 	for u := range e.Devices {

@@ -15,6 +15,7 @@ type Problem struct {
 	Blocked   [][]bool   // likewise, both ways, or nil: no operator may be on one of a pair and its child on the other
 	Operators []Operator // each after its parents
 	Hop       Hop
+	Acking    *Acking // nil if the job does not ack
 
 	CheckWork  float64 // CPU time to check a reading
 	FreeChecks bool    // the plan chooses what to check; otherwise Work and Need include the checks
@@ -69,6 +70,11 @@ type Operator struct {
 	Selectivity       float64
 	Weight            float64 // of a source in the share checked; they sum to 1
 	Single            bool    // it has one part
+
+	// Acks are the messages that it sends to ackers for a tuple in. A source gets as many back.
+	Acks float64
+	// Outside marks a stand-in for the receiver of results, which runs no worker.
+	Outside bool
 
 	// KeyShares are the shares of its keys, if it has so few that a part must be of whole ones.
 	KeyShares []float64
