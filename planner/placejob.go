@@ -27,7 +27,10 @@ func PlaceJob(ctx context.Context, fleet model.Fleet, job model.Job, placement s
 	if err != nil {
 		return Result{}, err
 	}
-	return t.quickestTie(ctx, placement, plan)
+	if plan, err = t.quickestTie(ctx, placement, plan); err != nil || !job.Acking {
+		return plan, err
+	}
+	return plan, Runnable(fleet, job, t.asRun(plan.Plan))
 }
 
 // place returns the named placement's plan, with its keys dealt out.

@@ -132,7 +132,7 @@ type Assignment struct {
 	// to handle. If it is nil, tuples go as Storm's load-aware shuffle would
 	// send them, and keys evenly to all instances.
 	Observed model.Shares
-	// Ackers counts those on each device, if the job acks. If it is nil, they go round the devices with instances.
+	// Ackers counts those on each device, if the job acks. If it is empty, they go round the devices with instances.
 	Ackers map[string]int
 }
 
@@ -177,7 +177,7 @@ func (a Assignment) ackers(fleet model.Fleet, job model.Job) (devices []int, err
 		return nil, nil
 	}
 	counts := a.Ackers
-	if counts == nil {
+	if len(counts) == 0 {
 		running := model.Shares{}
 		for operator, instances := range a.Instances {
 			running[operator] = map[string]float64{}

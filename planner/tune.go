@@ -250,7 +250,9 @@ func (t *tuner) predictEach(ctx context.Context, plans []Result) ([]finalist, er
 		}
 	}
 	predictions, errs := make([]Prediction, len(distinct)), make([]error, len(distinct))
-	sideBySide(len(distinct), func(k int) { predictions[k], errs[k] = t.predict(distinct[k].Plan) })
+	sideBySide(len(distinct), func(k int) {
+		predictions[k], errs[k] = Predict(t.fleet, t.job, t.asRun(distinct[k].Plan), PredictOptions{})
+	})
 	var finalists []finalist
 	for k, r := range distinct {
 		if errs[k] == nil {
@@ -263,12 +265,12 @@ func (t *tuner) predictEach(ctx context.Context, plans []Result) ([]finalist, er
 	return finalists, ctx.Err()
 }
 
-// predict predicts a plan with its ackers where they will run.
-func (t *tuner) predict(plan model.Plan) (Prediction, error) {
+// asRun returns the plan with what decides where its ackers run.
+func (t *tuner) asRun(plan model.Plan) model.Plan {
 	if t.Failover {
 		plan.Failover = &model.Failover{}
 	}
-	return Predict(t.fleet, t.job, plan, PredictOptions{})
+	return plan
 }
 
 func hasPlan(plans []Result, r Result) bool {

@@ -155,6 +155,8 @@ type Trial struct {
 
 	Draw       []string                  `json:"draw,omitempty"`       // the order of devices that Storm's scheduler saw
 	Instances  map[string]map[string]int `json:"instances"`            // by operator and device, as Nimbus assigned them
+	Ackers     map[string]int            `json:"ackers,omitempty"`     // by device, likewise
+	Acked      int                       `json:"acked,omitempty"`      // measured tuples of sensor spouts whose trees were reported complete before the trial ended
 	Plan       model.Plan                `json:"plan"`                 // when drawn, an even share for each instance
 	Violations []string                  `json:"violations,omitempty"` // of capacity, only and forbid
 	Tuples     map[string]map[string]int `json:"tuples"`               // handled, by operator and device

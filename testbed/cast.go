@@ -81,7 +81,7 @@ func devicesInUse(s *scenario.Scenario, placements ...placement) []string {
 }
 
 // workers returns the devices that get a worker in some repeat. That is not known
-// for a user's scheduler, nor for Storm's if a jar may add ackers to the job.
+// for a user's scheduler, nor for Storm's if a jar may add metrics consumers and the like to the job.
 func (p placement) workers(s *scenario.Scenario) (devices map[string]bool, known bool) {
 	if !p.Drawn {
 		return p.devices(), true
@@ -90,11 +90,11 @@ func (p placement) workers(s *scenario.Scenario) (devices map[string]bool, known
 	}
 	devices, schedule := map[string]bool{}, stockScheduler(s, p.Name)
 	for repeat := 1; repeat <= s.Run.Repeats; repeat++ {
-		instances, err := schedule(drawOrder(s.Fleet, s.Run.Seed, p.DrawOf(repeat)))
+		assignment, err := schedule(drawOrder(s.Fleet, s.Run.Seed, p.DrawOf(repeat)))
 		if err != nil { // Nimbus has the last word
 			return nil, false
 		}
-		for _, counts := range instances {
+		for _, counts := range append(slices.Collect(maps.Values(assignment.Instances)), assignment.Ackers) {
 			for device := range counts {
 				devices[device] = true
 			}

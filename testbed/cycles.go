@@ -43,7 +43,7 @@ func traceCycles(s *scenario.Scenario, placements []placement) (cycles reports.C
 // sends reports whether the placement's tuples may go from one device to another.
 // Only a plan that stays the same, for a job without ackers or services, rules that out.
 func (p placement) sends(s *scenario.Scenario, from, to string) bool {
-	if p.Drawn || len(p.plan.Standby) > 0 || len(s.Fleet.Services) > 0 || hasJar(s) {
+	if p.Drawn || len(p.plan.Standby) > 0 || len(s.Fleet.Services) > 0 || hasJar(s) || s.Job.Acking {
 		return true
 	}
 	runs := func(operator, device string) bool { return p.plan.Shares[operator][device] > 0 }

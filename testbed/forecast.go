@@ -49,15 +49,16 @@ func (p placement) sample(s *scenario.Scenario) (planner.Prediction, error) {
 	if !p.Drawn {
 		return planner.Predict(s.Fleet, s.Job, p.plan.Plan, opts)
 	}
-	instances, err := stockScheduler(s, p.Name)(drawOrder(s.Fleet, s.Run.Seed, 1))
+	assignment, err := stockScheduler(s, p.Name)(drawOrder(s.Fleet, s.Run.Seed, 1))
 	if err != nil {
 		return planner.Prediction{}, err
 	}
-	scored, err := s.Problem().Score(reports.SharesOf(instances)) // for its checks
+	scored, err := s.Problem().Score(reports.SharesOf(assignment.Instances)) // for its checks
 	if err != nil {
 		return planner.Prediction{}, err
 	}
-	return planner.PredictAssignment(s.Fleet, s.Job, planner.Assignment{Instances: instances, Checked: scored.Checked}, opts)
+	assignment.Checked = scored.Checked
+	return planner.PredictAssignment(s.Fleet, s.Job, assignment, opts)
 }
 
 // jobCores returns what the job takes of the hosts under the placement, beyond idle devices.

@@ -27,7 +27,7 @@ type operatorSettings struct {
 	Outlets []outlet          `json:"outlets,omitempty"`
 	Size    model.Bytes       `json:"size,omitempty"`
 	Foreign bool              `json:"foreign,omitempty"` // it is part of a user's topology
-	Acked   bool              `json:"acked,omitempty"`
+	Anchors bool              `json:"anchors,omitempty"` // its tuples get message ids, or anchors
 	Types   map[string]string `json:"types,omitempty"`
 
 	Kind         model.Kind     `json:"kind,omitempty"`
@@ -86,6 +86,7 @@ func jsonText(v any) string {
 func (t *trial) spout(source model.Operator, settings operatorSettings) nimbus.Object {
 	job := t.scenario.Job
 	settings.Work, settings.Wait, settings.Memory = source.Work, source.Wait, source.Memory
+	settings.Anchors = anchors(job, source)
 	settings.Source, settings.Checks, settings.CheckWork = job.Index(source.Name), CheckSettings(job.Quality), job.Quality.Work
 	if t.placement.Drawn || !source.PinnedBy(t.placement.plan.Shares[source.Name]) {
 		for _, sensor := range t.sensors {
@@ -104,7 +105,7 @@ func (t *trial) boltSettings(o model.Operator) operatorSettings {
 		Work: o.Work, Wait: o.Wait, Memory: o.Memory, Size: o.Size, Kind: task.Kind, Inputs: o.Inputs, Selectivity: o.Selectivity,
 		Seed: rand.New(rand.NewPCG(t.seed, uint64(t.scenario.Job.Index(o.Name)))).Int64(),
 		Key:  o.Key, KeyField: keyField(o), Fields: task.Fields, WindowTuples: task.Window.Count, WindowTime: task.Window.Time,
-		Split: task.Split, Blank: task.Blank, Enrich: o.Joins() == model.Enrich,
+		Split: task.Split, Blank: task.Blank, Enrich: o.Joins() == model.Enrich, Anchors: anchors(t.scenario.Job, o),
 	}
 	for _, r := range task.Where {
 		settings.Where = append(settings.Where, rangeSetting(r))

@@ -142,7 +142,9 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 		}
 	case name == planner.Tuned || name == scenario.Adaptive:
 		p.About = about[name]
-		plan, err = planner.Tune(ctx, s.Fleet, s.Job, TuneOptions(s, opts))
+		tuning := TuneOptions(s, opts)
+		tuning.Failover = tuning.Failover || name == scenario.Adaptive
+		plan, err = planner.Tune(ctx, s.Fleet, s.Job, tuning)
 	case notPlanner == nil && planning.Command == "":
 		p.About, p.Baseline = about[name], name == "equal-split"
 		plan, err = planner.PlaceJob(ctx, s.Fleet, s.Job, name, TuneOptions(s, opts))
@@ -163,6 +165,9 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 	} else if err == nil && (s.Run.Failover || plan.Failover != nil) { // a file's may be for another fleet
 		plan.Plan, p.unguarded, err = adapting(s, opts).WithFailover(ctx, plan.Plan)
 	}
+	if err == nil && s.Job.Acking { // only now is it known where the ackers run
+		err = planner.Runnable(s.Fleet, s.Job, plan.Plan)
+	}
 	if err != nil {
 		return p, fmt.Errorf("%s: %w", name, err)
 	}
@@ -172,7 +177,7 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 
 // TuneOptions returns how the scenario is tuned.
 func TuneOptions(s *scenario.Scenario, opts planner.Options) planner.TuneOptions {
-	return planner.TuneOptions{Require: s.Require, Params: s.Planner, Keys: s.Keys(), Seed: opts.Seed, Effort: opts.Effort, TimeLimit: opts.TimeLimit}
+	return planner.TuneOptions{Require: s.Require, Params: s.Planner, Keys: s.Keys(), Failover: s.Run.Failover, Seed: opts.Seed, Effort: opts.Effort, TimeLimit: opts.TimeLimit}
 }
 
 // withSensorLinks charges a plan for the way from the sensors to spouts that are

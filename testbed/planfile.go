@@ -52,6 +52,9 @@ func readPlan(s *scenario.Scenario, path string) (planner.Result, error) {
 			return plan, fmt.Errorf("the shares of source %q are not those of its sensors; leave the source out, or put all of it on one device", o.Name)
 		}
 	}
+	if s.Run.Failover || file.Failover != nil {
+		plan.Failover = &model.Failover{} // which keeps the ackers to the spouts' devices
+	}
 	if err := planner.Runnable(s.Fleet, s.Job, plan.Plan); err != nil {
 		return plan, fmt.Errorf("%w; change the plan's shares", err)
 	}

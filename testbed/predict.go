@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,14 +32,14 @@ func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error)
 	}
 	schedule := stockScheduler(s, placement)
 	var keys []string
-	distinct := map[string]stock.Assignment{}
+	distinct := map[string]planner.Assignment{}
 	for repeat := 1; repeat <= predictedDraws; repeat++ {
-		instances, err := schedule(drawOrder(s.Fleet, s.Run.Seed, repeat))
+		assignment, err := schedule(drawOrder(s.Fleet, s.Run.Seed, repeat))
 		if err != nil {
 			return reports.Draws{}, err
 		}
-		key := fmt.Sprintf("%#v", instances) // which sorts the maps
-		keys, distinct[key] = append(keys, key), instances
+		key := fmt.Sprintf("%#v", assignment) // which sorts the maps
+		keys, distinct[key] = append(keys, key), assignment
 	}
 
 	problem, opts := s.Problem(), planner.PredictOptions{}
@@ -51,11 +52,13 @@ func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error)
 	breaking := 0
 	for _, key := range keys {
 		if _, done := predicted[key]; !done {
-			scored, err := problem.Score(reports.SharesOf(distinct[key])) // for the paper's rule on checks, as in a trial
+			assignment := distinct[key]
+			scored, err := problem.Score(reports.SharesOf(assignment.Instances)) // for the paper's rule on checks, as in a trial
 			if err != nil {
 				return reports.Draws{}, err
 			}
-			p, err := planner.PredictAssignment(s.Fleet, s.Job, planner.Assignment{Instances: distinct[key], Checked: scored.Checked}, opts)
+			assignment.Checked = scored.Checked
+			p, err := planner.PredictAssignment(s.Fleet, s.Job, assignment, opts)
 			blocked := errors.Is(err, planner.ErrBlocked)
 			if blocked { // Storm's schedulers know nothing of that, so the draw never runs
 				never := math.Inf(1)
@@ -83,7 +86,7 @@ func isModelled(placement string) bool {
 }
 
 // stockScheduler returns a model of what Nimbus assigns in a trial of a drawn placement, for an order of the devices.
-func stockScheduler(s *scenario.Scenario, placement string) func(draw []string) (stock.Assignment, error) {
+func stockScheduler(s *scenario.Scenario, placement string) func(draw []string) (planner.Assignment, error) {
 	instances, needs := parallelism(s.Fleet, s.Job), planner.Needs(s.Job)
 	var components []stock.Component
 	for _, o := range s.Job.Operators {
@@ -106,17 +109,32 @@ func stockScheduler(s *scenario.Scenario, placement string) func(draw []string) 
 		}
 		return supervisors
 	}
-	if placement == resourceAware { // which takes no notice of the order
-		assignment, err := stock.ResourceAware(inOrder(s.Fleet.Names()), components)
-		return func([]string) (stock.Assignment, error) { return assignment, err }
-	}
 	workers := len(hosts)
-	if placement == oneWorker {
+	if placement == oneWorker || placement == resourceAware {
 		workers = 1
 	}
-	return func(draw []string) (stock.Assignment, error) {
-		return stock.Even(inOrder(draw), components, workers), nil
+	if s.Job.Acking {
+		components = append(components, stock.Component{Name: stock.Acker, Instances: cmp.Or(s.Job.Ackers, workers), Need: stock.Resources(ackerNeed)})
 	}
+	if placement == resourceAware { // which takes no notice of the order
+		assignment, err := stock.ResourceAware(inOrder(s.Fleet.Names()), components)
+		return func([]string) (planner.Assignment, error) { return withAckersApart(assignment), err }
+	}
+	return func(draw []string) (planner.Assignment, error) {
+		return withAckersApart(stock.Even(inOrder(draw), components, workers)), nil
+	}
+}
+
+// withAckersApart returns an assignment as the predictor takes it.
+func withAckersApart(all stock.Assignment) planner.Assignment {
+	operators := maps.Clone(all)
+	delete(operators, stock.Acker)
+	return planner.Assignment{Instances: operators, Ackers: all[stock.Acker]}
+}
+
+// assignmentOf returns what Storm's scheduler did in a trial.
+func assignmentOf(t reports.Trial) planner.Assignment {
+	return planner.Assignment{Instances: t.Instances, Ackers: t.Ackers, Checked: t.Plan.Checked}
 }
 
 // PredictTrial predicts a trial from its plan or, if Storm drew it, from its
@@ -133,7 +151,7 @@ func predictTrial(s *scenario.Scenario, drawn bool, t reports.Trial, opts planne
 	case !drawn:
 		return planner.Predict(s.Fleet, s.Job, t.Plan, opts)
 	}
-	assignment := planner.Assignment{Instances: t.Instances, Checked: t.Plan.Checked}
+	assignment := assignmentOf(t)
 	if t.Tuples != nil {
 		assignment.Observed = ObservedOr(reports.SharesOf(t.Tuples), reports.SharesOf(t.Instances))
 	}

@@ -79,7 +79,7 @@ func (t *trial) conf() string {
 	if t.placement.Drawn {
 		t.addDraw(&conf)
 	}
-	all := settings{}
+	all := ackingSettings(s.Job)
 	if hasJar(s) {
 		all = userSettings(s.Topology)
 	}

@@ -17,6 +17,7 @@ import (
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/nimbus"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/stock"
 	"fogstorm/workloads"
 )
 
@@ -157,11 +158,15 @@ func (t *trial) readAssignment(ctx context.Context) error {
 	}
 
 	t.instances, t.record.Instances = map[int]ledger.Instance{}, map[string]map[string]int{}
+	t.record.Ackers = map[string]int{}
 	for id, task := range tasks {
-		if t.scenario.Job.Index(task.Component) < 0 {
-			continue // an acker, or another of Storm's own
-		}
 		device := t.bed.fleet.Devices[slices.IndexFunc(t.bed.devices, func(d *node) bool { return d.Name == task.Host })].Name
+		if task.Component == stock.Acker {
+			t.record.Ackers[device]++
+		}
+		if t.scenario.Job.Index(task.Component) < 0 {
+			continue // one of Storm's own
+		}
 		t.instances[id] = ledger.Instance{Operator: task.Component, Device: device}
 		if t.record.Instances[task.Component] == nil {
 			t.record.Instances[task.Component] = map[string]int{}
@@ -169,7 +174,7 @@ func (t *trial) readAssignment(ctx context.Context) error {
 		t.record.Instances[task.Component][device]++
 	}
 	if t.placement.Drawn {
-		if err := planner.RunnableAssignment(t.scenario.Fleet, t.scenario.Job, t.record.Instances); err != nil {
+		if err := assignmentOf(t.record).Runnable(t.scenario.Fleet, t.scenario.Job); err != nil {
 			return failure("this draw cannot run: " + err.Error())
 		}
 		// Checks follow the paper's rule for the placement that Storm made.

@@ -18,18 +18,15 @@ type settings map[string]json.RawMessage
 // add puts the fields of a struct, or of another JSON object, over the settings.
 func (s settings) add(object any) { _ = json.Unmarshal([]byte(jsonText(object)), &s) } // any object fits
 
-const ackersSetting = "topology.acker.executors"
-
 // hasJar reports whether the job is a topology that a user's jar submitted.
 func hasJar(s *scenario.Scenario) bool { return s.Topology != nil && s.Topology.Submission != nil }
 
 // userSettings returns those of a user's topology, with Storm's defaults where the image's storm.yaml would change its meaning.
 func userSettings(t *scenario.Topology) settings {
-	all := settings{ackersSetting: json.RawMessage("null")} // one a worker
+	all := settings{workloads.AckersSetting: json.RawMessage("null")} // one a worker
 	maps.Copy(all, t.Submission.Conf)
 	maps.Copy(all, t.Conf)
-	// Ackers use next to nothing, but the Resource Aware Scheduler would reserve a small device for one.
-	all.add(map[string]int{"topology.acker.cpu.pcore.percent": 1, "topology.acker.resources.onheap.memory.mb": 1})
+	all.add(ackerNeed)
 	return all
 }
 
@@ -52,7 +49,6 @@ func (t *trial) userTopology() (nimbus.Topology, error) {
 		case o.IsSource() && o.Own:
 			c.Object = nimbus.Wrap("fogstorm.measure.MeasuredSpout", c.Object, jsonText(measuring{Since: imported.Since[o.Name]}))
 		case o.IsSource():
-			substitute.Acked = string(userSettings(imported)[ackersSetting]) != "0"
 			c.Object = t.spout(o, substitute)
 		case o.Own:
 			c.Object = t.measuredBolt(o, c.Object)

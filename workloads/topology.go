@@ -28,6 +28,9 @@ const WindowState = "its window"
 // TickSetting makes Storm send a bolt a tick every so many seconds.
 const TickSetting = "topology.tick.tuple.freq.secs"
 
+// AckersSetting is the number of a topology's ackers. With 0 it does not ack, and Storm's default of null gives each worker one.
+const AckersSetting = "topology.acker.executors"
+
 // An Edge is a stream that a bolt reads.
 type Edge struct {
 	From     string   `json:"from"`

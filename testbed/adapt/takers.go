@@ -2,6 +2,7 @@ package adapt
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -27,10 +28,19 @@ func (s Setting) neighbours(o model.Operator) (before, after []model.Operator) {
 // receiver and with every instance of its neighbours. Storm connects idle instances too.
 func (now situation) reaches(plan model.Plan, o model.Operator, device string) bool {
 	blocked := func(other string) bool { return !now.Fleet.Talks(now.index[device], now.index[other]) }
+	if slices.ContainsFunc(now.ackerHosts(plan), blocked) {
+		return false
+	}
 	before, after := now.neighbours(o)
 	return (o.Deliver == "" || !blocked(o.Deliver)) && !slices.ContainsFunc(slices.Concat(before, after), func(n model.Operator) bool {
 		return slices.ContainsFunc(holders(plan.Shares[n.Name]), blocked) || slices.ContainsFunc(plan.Standby[n.Name], blocked)
 	})
+}
+
+// ackerHosts returns the devices that get an acker once the plan has a Failover.
+func (s Setting) ackerHosts(plan model.Plan) []string {
+	plan.Failover = &model.Failover{}
+	return slices.Collect(maps.Keys(s.Job.AckersUnder(plan)))
 }
 
 func (now situation) hop(from, to string) float64 {

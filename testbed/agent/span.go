@@ -39,6 +39,9 @@ const (
 	Fault   // the stack trace of what the task threw
 	Profile // what the task used for a tuple
 
+	// Acked is a Note without a body: the tree of a sensor spout's tuple is complete. It has no bit of its own, as none is left.
+	Acked = Output | Profile
+
 	Failed Flags = 1 << 16 // the bolt failed the tuple; it lies above the findings
 )
 

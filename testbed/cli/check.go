@@ -19,6 +19,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/scenario"
+	"fogstorm/workloads"
 )
 
 func checkCommand() *cobra.Command {
@@ -271,6 +272,11 @@ func (t checkText) settings() {
 		alpha = t.number(*t.Planner.Alpha) + "ms"
 	}
 	fmt.Fprintf(t.w, "\nQuality:\t%s\n", quality)
+	if t.Job.Ackers > 0 {
+		fmt.Fprintf(t.w, "Acking:\ton; %s is %d\n", workloads.AckersSetting, t.Job.Ackers)
+	} else if t.Job.Acking {
+		fmt.Fprintf(t.w, "Acking:\ton, with one acker a worker\n")
+	}
 	fmt.Fprintf(t.w, "Planner:\talpha %s; threshold %s%%\n", alpha, t.number(t.Planner.Threshold*100))
 	if limits := t.Limits(); len(limits) > 0 {
 		fmt.Fprintf(t.w, "Require:\t%s\n", strings.Join(limits, ", "))

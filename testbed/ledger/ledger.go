@@ -22,6 +22,7 @@ type Ledger struct {
 	loads   loads
 	backlog backlog
 	output  *reports.Output
+	acked   int
 	profile []agent.Note
 
 	ahead      map[string]time.Duration
@@ -103,7 +104,7 @@ func (l *Ledger) entry(id agent.ReadingID) *entry {
 	return l.pending.ofTask(id, at)
 }
 
-// AddNotes takes what sinks emitted, and what tasks used for the measured readings. It ignores those of other rounds.
+// AddNotes takes what sinks emitted, and what was acked and used for the measured readings. It ignores those of other rounds.
 func (l *Ledger) AddNotes(notes []agent.Note) {
 	for _, n := range notes {
 		switch {
@@ -113,6 +114,8 @@ func (l *Ledger) AddNotes(notes []agent.Note) {
 				l.output = &reports.Output{}
 			}
 			l.output.Add(l.round.Instances[n.Task].Operator, n.Body)
+		case n.Kind == agent.Acked && l.measures(n.Reading):
+			l.acked++
 		case n.Kind == agent.Profile && l.measures(n.Reading):
 			l.profile = append(l.profile, n)
 		}
@@ -221,6 +224,7 @@ func (l *Ledger) Open() int { return l.pending.open() }
 func (l *Ledger) Close(t *reports.Trial) error {
 	err := l.pending.close()
 	t.Tuples, t.Output, t.Threads = l.tuples, l.output, l.loads.threads()
+	t.Acked = l.acked
 	t.Hops, t.SlowPaths = l.paths.hops(), l.paths.slowest()
 	return err
 }

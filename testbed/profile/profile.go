@@ -100,6 +100,9 @@ func Of(t Trial) (*Profile, error) {
 				found.doubt("%s, whose CPU time is not counted, so its work may be understated", where)
 			}
 		}
+		if o.Own && t.Job.Acking {
+			found.Anchors = anchors(o, sum)
+		}
 		p.Operators = append(p.Operators, found)
 	}
 	return p, nil
@@ -229,6 +232,14 @@ func takes(job model.Job, o model.Operator, sums map[string]*tally) (shares map[
 		shares[input] = round(float64(got)/float64(emitted), 4)
 	}
 	return shares
+}
+
+// anchors returns the mean number of trees that an operator's tuples were in, unless that is the usual one and the job says nothing else.
+func anchors(o model.Operator, sum *tally) *float64 {
+	if sum.anchored == 0 || sum.anchors == sum.anchored && o.Anchors == nil {
+		return nil
+	}
+	return new(round(float64(sum.anchors)/float64(sum.anchored), 4))
 }
 
 // round keeps so many significant digits.

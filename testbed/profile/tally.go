@@ -11,25 +11,27 @@ import (
 	"fogstorm/testbed/agent"
 )
 
-// A usage is the body of a note, as the Java class Probe writes it. It has one of CPU, Emitted and Memory.
+// A usage is the body of a note, as the Java class Probe writes it. It has one of CPU, Emitted, Anchors and Memory.
 type usage struct {
 	CPU     *time.Duration `json:"cpu_ns"`     // of one call of the operator's code
 	Blocked time.Duration  `json:"blocked_ns"` // in that call
 	From    string         `json:"from"`       // the input of its tuple; empty for a tick and for a spout
 	Key     string         `json:"key"`
 	Emitted *model.Bytes   `json:"emitted_bytes"` // of one tuple that some bolt reads
+	Anchors *int           `json:"anchors"`       // the tuple trees that such a tuple is in
 	Memory  *model.Bytes   `json:"memory"`        // that the instance keeps alive
 }
 
 // A tally sums one operator's notes.
 type tally struct {
 	account
-	blocked  time.Duration
-	bytes    model.Bytes
-	from     map[string]int // tuples, by input
-	keys     map[string]int // and by key
-	readings map[agent.ReadingID]*account
-	tasks    map[int]*instance
+	blocked           time.Duration
+	bytes             model.Bytes
+	anchored, anchors int            // tuples that it emitted, and the sum of their trees
+	from              map[string]int // tuples, by input
+	keys              map[string]int // and by key
+	readings          map[agent.ReadingID]*account
+	tasks             map[int]*instance
 }
 
 // An account is what an operator did for one reading, or for all.
@@ -80,6 +82,9 @@ func (t *tally) add(n agent.Note, u usage) {
 		}
 	case u.Emitted != nil:
 		t.bytes += *u.Emitted
+	case u.Anchors != nil:
+		t.anchored++
+		t.anchors += *u.Anchors
 	case u.Memory != nil:
 		task.weights = append(task.weights, *u.Memory)
 	}

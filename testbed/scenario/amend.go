@@ -19,6 +19,7 @@ import (
 type Figures struct {
 	Name              string
 	Rate, Selectivity *float64
+	Anchors           *float64
 	Work, Wait        *time.Duration
 	Size, Memory      *model.Bytes
 	Takes             map[string]float64 // an input that is left out keeps its share
@@ -145,6 +146,9 @@ func (p *parser) keyTexts(f Figures, given []entry) (all []keyText) {
 	}
 	if f.Selectivity != nil {
 		all = append(all, keyText{"selectivity", decimal(*f.Selectivity)})
+	}
+	if f.Anchors != nil {
+		all = append(all, keyText{"anchors", decimal(*f.Anchors)})
 	}
 	if f.Size != nil {
 		all = append(all, keyText{"size", formatBytes(*f.Size)})

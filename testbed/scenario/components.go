@@ -24,7 +24,7 @@ var (
 	ownSelectivity = quantity{units: fractionUnits, min: "0", max: "1000000", example: "0.8"}
 
 	// componentKeys are those that only an imported operator takes.
-	componentKeys = []string{"replace", "types", "since", "holds", "key_shares"}
+	componentKeys = []string{"replace", "types", "since", "holds", "key_shares", "anchors"}
 )
 
 // components returns the operators of an imported job, amended by the entries in n.
@@ -127,6 +127,7 @@ func (p *parser) component(c workloads.Component, f fields) declaration {
 	}
 	t.guessUnless(f.has("work") || !o.Own && c.Spout, guess{operator: c.Name, key: "work"})
 	p.costs(f, &o)
+	readAnchors(f, c.Spout, &o)
 	if c.Capped && o.Parallelism > c.Parallelism {
 		p.fail(f.get("parallelism"), "the settings of %s allow it no more than %d; remove parallelism", quote(c.Name), c.Parallelism)
 	}
@@ -252,6 +253,9 @@ func (t *Topology) writeBolt(w *bytes.Buffer, o model.Operator) {
 func (t *Topology) writeComponent(w *bytes.Buffer, o model.Operator) {
 	if t.Submission != nil && !o.Own {
 		fmt.Fprint(w, ", replace: true")
+	}
+	if o.Anchors != nil {
+		fmt.Fprintf(w, ", anchors: %s", decimal(*o.Anchors))
 	}
 	if types := t.Types[o.Name]; types != nil {
 		fmt.Fprintf(w, ", types: %s", formatMap(types, strconv.Quote))

@@ -46,6 +46,7 @@ func (p *parser) importFlux(f fields, t *Topology) {
 			p.copies(f.get("flux"), "an include of the Flux file", t.origin.includes[name], true)
 		}
 	}
+	t.fluxAckers = definition.Ackers()
 	p.warnings = slices.Concat(p.warnings, r.warnings, definition.Warnings)
 	for _, e := range given {
 		p.checkIncluded(e.key, &r)

@@ -30,6 +30,9 @@ func (s *Scenario) Resolved() []byte {
 	for _, o := range s.Job.Operators {
 		s.writeOperator(&w, o)
 	}
+	if s.Job.Acking && s.Topology == nil {
+		fmt.Fprintf(&w, "acking: true\n")
+	}
 	writeQuality(&w, s.Job.Quality)
 	s.writeEvents(&w)
 	if limits := formatLimits(s.Require); len(limits) > 0 {

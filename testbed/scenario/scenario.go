@@ -122,7 +122,7 @@ func (p *parser) scenario(root *yaml.Node, s *Scenario) {
 		p.fail(root, "this is a Flux file, not a scenario; 'fogstorm init FILE' writes a scenario that imports it")
 		return
 	}
-	f, ok := p.fields(root, "the scenario", "name", "import", "devices", "network", "services", "operators", "quality", "events", "planner", "require", "run")
+	f, ok := p.fields(root, "the scenario", "name", "import", "devices", "network", "services", "operators", "acking", "quality", "events", "planner", "require", "run")
 	if !ok {
 		return
 	}
@@ -138,6 +138,7 @@ func (p *parser) scenario(root *yaml.Node, s *Scenario) {
 	} else {
 		s.Job.Operators = p.operators(f.need("operators", "[{name: sensors, at: gw, rate: 50/s}, {name: alert, inputs: [sensors]}]"))
 	}
+	readAcking(p, f.get("acking"), s.Topology, &s.Job)
 	s.Job.Quality = p.quality(f.get("quality"), s)
 	s.Planner = p.planner(f.get("planner"))
 	events := p.events(f.get("events"), s)

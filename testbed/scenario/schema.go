@@ -38,6 +38,7 @@ func scenarioShape() shape {
 		"network":   networkShape().about("The links. Its own delay, jitter and so on hold wherever no link says otherwise."),
 		"services":  servicesShape(),
 		"operators": listOf(operatorShape()).about("The job: sources, which have at, and operators, which have inputs."),
+		"acking":    flagShape.about("Storm's ackers track every reading, as in most real jobs. Default: false, and for an imported job what its settings say."),
 		"quality": object(shapes{
 			"checks":  several(choice(model.CheckNames...)).about("What is checked, where the spout runs."),
 			"work":    work.about("CPU time to check a reading."),
@@ -173,6 +174,7 @@ func operatorShape() shape {
 		"types":       mapOf(choice(javaTypes...)).about("With replace: the Java type of each field that it emits. json is the whole reading."),
 		"since":       textShape.about("For a jar's spout: the field with the Unix time in ms from which latency counts."),
 		"key_shares":  mapOf(share.shape()).about("For a jar's keyed bolt: each key's share of its tuples. Written by profile."),
+		"anchors":     anchorCount.about("For an imported operator: the tuple trees that each tuple it emits is in. 0 if it gives no message ids or anchors. Written by profile."),
 		"only":        several(textShape).about("The devices or groups that may run it."),
 		"forbid":      several(textShape).about("The devices or groups that may not run it."),
 		"deliver":     textShape.about("The device to which a sink sends its results."),

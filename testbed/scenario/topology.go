@@ -21,10 +21,11 @@ type Topology struct {
 	Since      map[string]string            // for a spout, the field with the Unix time in ms from which latency counts
 	Types      map[string]map[string]string // for a replaced operator, the Java types of its fields
 
-	origin    origin
-	keyShares map[string][]dryrun.Key // by operator
-	holds     map[string]bool         // what the scenario says, by bolt
-	guesses   map[guess]bool
+	origin     origin
+	fluxAckers *int                    // as the Flux file's config has them
+	keyShares  map[string][]dryrun.Key // by operator
+	holds      map[string]bool         // what the scenario says, by bolt
+	guesses    map[guess]bool
 }
 
 // component returns the one of that name, which is there.

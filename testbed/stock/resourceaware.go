@@ -14,9 +14,14 @@ const mostTries = 10_000
 
 // ResourceAware returns what the Resource Aware Scheduler does with its default
 // strategy, in one rack. It breaks ties by host name, so the order of the
-// supervisors does not matter.
+// supervisors does not matter. Each new worker gets an acker while there are any, and those left over come last.
 func ResourceAware(supervisors []Supervisor, components []Component) (Assignment, error) {
-	p := packing{queue: byConnections(components)}
+	var p packing
+	if i := slices.IndexFunc(components, func(c Component) bool { return c.Name == Acker }); i >= 0 {
+		p.acker = components[i]
+	}
+	own := slices.DeleteFunc(slices.Clone(components), func(c Component) bool { return c.Name == Acker })
+	p.queue = append(byConnections(own), slices.Repeat([]Component{p.acker}, p.acker.Instances)...)
 	for _, s := range supervisors {
 		p.hosts = append(p.hosts, &host{Supervisor: s})
 	}
@@ -79,39 +84,48 @@ func (h *host) free() Resources {
 	return Resources{h.CPU - used.CPU, h.Memory - used.Memory}
 }
 
+func (h *host) fits(c Component) bool {
+	free := h.free()
+	return free.CPU >= c.Need.CPU && free.Memory >= c.Need.Memory
+}
+
 // A packing is the scheduler's depth-first search.
 type packing struct {
 	hosts []*host
 	queue []Component
 	tries int
+	acker Component
+	bound int // ackers that came with a new worker, and so leave the end of the queue
 }
 
 // place finds room for the queue from its i-th instance on. Storm ranks the hosts
 // anew after a dead end, and for an instance of the same component as the one
 // before it; otherwise the last ranking stands.
 func (p *packing) place(i int, ranking []*host) bool {
-	if i == len(p.queue) {
+	if i == len(p.queue)-p.bound {
 		return true
 	}
 	c := p.queue[i]
 	for try := 0; p.tries <= mostTries; try++ {
-		if i == 0 || try > 0 || p.queue[i-1].Name == c.Name {
+		if i == 0 || try > 0 || p.queue[i-1].Name == c.Name || c.Name == Acker && p.bound > 0 {
 			ranking = p.rank()
 		}
-		roomy := slices.DeleteFunc(slices.Clone(ranking), func(h *host) bool {
-			free := h.free()
-			return free.CPU < c.Need.CPU || free.Memory < c.Need.Memory
-		})
+		roomy := slices.DeleteFunc(slices.Clone(ranking), func(h *host) bool { return !h.fits(c) })
 		if try >= len(roomy) {
 			break
 		}
 		h := roomy[try]
+		held, bound := len(h.instances), p.bound
 		h.instances = append(h.instances, c)
+		if held == 0 && c.Name != Acker && p.bound < p.acker.Instances && h.fits(p.acker) {
+			h.instances = append(h.instances, p.acker)
+			p.bound++
+		}
 		p.tries++
 		if p.place(i+1, ranking) {
 			return true
 		}
-		h.instances = h.instances[:len(h.instances)-1]
+		h.instances, p.bound = h.instances[:held], bound
 	}
 	return false
 }

@@ -1,5 +1,5 @@
 // Package stock says, without a cluster, where the schedulers of Storm 2.8.3 put
-// a topology that has no ackers, on idle supervisors with one slot each. It is
+// a topology, on idle supervisors with one slot each. It is
 // not a library: only fogstorm/planner keeps its API between releases.
 package stock
 
@@ -8,6 +8,9 @@ import (
 	"slices"
 	"unicode/utf16"
 )
+
+// Acker is the name of the component that Storm adds to a topology that acks.
+const Acker = "__acker"
 
 // A Supervisor is a device as Storm sees it.
 type Supervisor struct {

@@ -45,10 +45,22 @@ type Definition struct {
 	source        *place         // of topologySource
 	caps          map[string]int // the settings that limit parallelism; 0 where one is null
 	ticks         bool           // config gives every bolt ticks
+	ackers        *ackers        // nil unless config names them
 	spouts, bolts vertices
 	streams       []stream
 	includes      []include
 	leftOut       []string // the includes that were not read
+}
+
+// ackers is what config says of them. The count is nil for null.
+type ackers struct{ count *int }
+
+// Ackers returns how many the file's config asks for, or nil if it leaves that to Storm.
+func (d *Definition) Ackers() *int {
+	if d.ackers == nil {
+		return nil
+	}
+	return d.ackers.count
 }
 
 // Read reads a Flux file and its includes. The error has a line for each mistake, as "file:line: what; remedy".
@@ -100,6 +112,9 @@ func (d *Definition) merge(other *Definition, override bool) {
 		maps.Copy(other.caps, d.caps)
 	}
 	maps.Copy(d.caps, other.caps)
+	if other.ackers != nil && (override || d.ackers == nil) {
+		d.ackers = other.ackers
+	}
 	d.ticks = d.ticks || other.ticks
 	for _, v := range other.spouts.list {
 		d.spouts.put(v, override)

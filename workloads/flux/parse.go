@@ -3,8 +3,10 @@ package flux
 import (
 	"cmp"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -94,6 +96,9 @@ func parse(file File, o Options) (*Definition, error) {
 			d.caps[setting] = p.count(n, setting)
 		}
 	}
+	if n := config[workloads.AckersSetting]; n != nil {
+		d.ackers = p.ackers(n)
+	}
 	d.ticks = !isNull(config[workloads.TickSetting])
 	for _, n := range p.list(top["includes"], "includes") {
 		f := p.object(n, "an include", "file", "resource", "override")
@@ -105,6 +110,18 @@ func parse(file File, o Options) (*Definition, error) {
 		d.streams = append(d.streams, p.stream(n))
 	}
 	return d, p.mistakes.err()
+}
+
+func (p *parser) ackers(n *yaml.Node) *ackers {
+	text := p.text(n, workloads.AckersSetting)
+	if isNull(n) || n.Kind != yaml.ScalarNode {
+		return &ackers{}
+	}
+	count, err := strconv.ParseInt(text, 0, 16)
+	if err != nil || count < 0 {
+		p.fail(n, "%s %.80q is not a whole number from 0 to %d; write one, like 1", workloads.AckersSetting, text, math.MaxInt16)
+	}
+	return &ackers{new(int(count))}
 }
 
 // need returns the text of a key that the map n, whose values are f, must have.

@@ -148,6 +148,8 @@ func (t *thread) ackCost(tu tuple) cost {
 	switch {
 	case tu.to == t.index:
 		return acking
+	case t.role == executor && t.operator.IsSource(): // it will also be told of the tree's end
+		return cost{tuple: ackSending + acking.tuple}
 	case t.role == executor || t.role == acker:
 		return cost{tuple: ackSending}
 	}

@@ -25,13 +25,23 @@ func (g *graph) blocked() (text string) {
 					need(in.Device, to.Device, op.Name, g.operators[child].Name)
 				}
 			}
-			for _, u := range g.Ackers {
-				need(in.Device, u, op.Name, "the acker")
-			}
 			if op.deliver >= 0 {
 				need(in.Device, op.deliver, op.Name, "the receiver of its results")
 			}
 		}
+	}
+	if text != "" {
+		return text
+	}
+	for i, instances := range g.Instances {
+		for _, in := range instances {
+			for _, u := range g.Ackers {
+				need(in.Device, u, g.operators[i].Name, "the acker")
+			}
+		}
+	}
+	if text != "" {
+		text += ", and in a job that acks every worker needs every acker"
 	}
 	return text
 }

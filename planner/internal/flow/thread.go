@@ -36,6 +36,9 @@ type thread struct {
 
 // push gives a thread a tuple.
 func (s *simulation) push(t *thread, tu tuple) {
+	if tu.port == treeAck && tu.to == t.index {
+		return // it wakes no spout, which takes it in between two readings
+	}
 	if t.queue = append(t.queue, tu); len(t.queue) == 1 {
 		s.begin(t, true)
 	}

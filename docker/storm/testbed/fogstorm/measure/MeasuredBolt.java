@@ -115,10 +115,13 @@ public final class MeasuredBolt implements IBolt {
                 results.emitted(stream, values);
                 probe.resume();
                 return List.of();
-            } else if (meter.isOpen()) {
-                return meter.emit(values, emit);
             }
-            return meter.emitAlone(newReading(anchors), Meter.TICK, values, emit);
+            Meter.Emit noted = probe.notingAnchors(() -> trees(anchors), emit);
+            return meter.isOpen() ? meter.emit(values, noted) : meter.emitAlone(newReading(anchors), Meter.TICK, values, noted);
+        }
+
+        private long trees(Collection<Tuple> anchors) {
+            return anchors == null ? 0 : anchors.stream().flatMap(anchor -> anchor.getMessageId().getAnchors().stream()).distinct().count();
         }
 
         /** What a thread of the bolt's own emits counts from the anchor that came last, unless a timer closed a window. */

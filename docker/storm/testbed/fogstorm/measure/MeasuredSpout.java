@@ -42,12 +42,12 @@ public final class MeasuredSpout implements ISpout {
             spout.open(conf, context, new SpoutOutputCollector(new SpoutOutputCollector(storm) {
                 @Override
                 public List<Integer> emit(String stream, List<Object> values, Object id) {
-                    return send(stream, values, traced -> storm.emit(stream, traced, id));
+                    return send(stream, values, id, traced -> storm.emit(stream, traced, id));
                 }
 
                 @Override
                 public void emitDirect(int target, String stream, List<Object> values, Object id) {
-                    send(stream, values, traced -> {
+                    send(stream, values, id, traced -> {
                         storm.emitDirect(target, stream, traced, id);
                         return List.of(target);
                     });
@@ -57,9 +57,9 @@ public final class MeasuredSpout implements ISpout {
         meter.ready();
     }
 
-    private List<Integer> send(String stream, List<Object> values, Meter.Emit emit) {
+    private List<Integer> send(String stream, List<Object> values, Object id, Meter.Emit emit) {
         reading = meter.newReading(System.nanoTime() - age(stream, values));
-        return meter.emitAlone(reading, 0, values, emit);
+        return meter.emitAlone(reading, 0, values, probe.notingAnchors(() -> id == null ? 0 : 1, emit));
     }
 
     /** Returns how many nanoseconds ago the tuple's latency began. */

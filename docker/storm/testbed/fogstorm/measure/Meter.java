@@ -103,6 +103,11 @@ public final class Meter {
         }
     }
 
+    /** Records that the tree of a spout's tuple is complete. */
+    public void acked(Trace reading) {
+        SpanLog.WORKER.addNote(SpanLog.ACKED, task, reading, new byte[0]);
+    }
+
     /** Records a result, for the run's folder. */
     void keep(byte[] result) {
         SpanLog.WORKER.addNote(SpanLog.OUTPUT, task, isOpen() ? input : newReading(0), result);

@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.function.LongSupplier;
 import net.minidev.json.JSONValue;
 import org.apache.storm.generated.Grouping;
 import org.apache.storm.serialization.KryoValuesSerializer;
@@ -81,6 +82,17 @@ public final class Probe {
                 note(reading, Map.of("emitted_bytes", serializer.serialize(values).length));
             }
         }
+    }
+
+    /** Returns an emit that also notes how many tuple trees its tuple is in. */
+    Meter.Emit notingAnchors(LongSupplier trees, Meter.Emit emit) {
+        return serializer == null ? emit : traced -> {
+            List<Integer> tasks = emit.apply(traced);
+            if (!tasks.isEmpty()) {
+                note(((Traced) traced).trace(), Map.of("anchors", trees.getAsLong()));
+            }
+            return tasks;
+        };
     }
 
     /** Returns the tuple's key as a plan names it. */

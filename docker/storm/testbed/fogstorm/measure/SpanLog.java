@@ -20,6 +20,7 @@ final class SpanLog {
     static final int OUTPUT = 32;
     static final int FAULT = 64;
     static final int USAGE = 128;
+    static final int ACKED = OUTPUT | USAGE;
 
     private final DataOutputStream out;
     private final ByteBuffer span = ByteBuffer.allocate(SPAN_BYTES);

@@ -24,6 +24,10 @@ public final class Traced extends Values {
         this.trace = trace;
     }
 
+    Trace trace() {
+        return trace;
+    }
+
     /** Returns null for one of Storm's own tuples. */
     static Trace of(Tuple tuple) {
         return tuple.getValues() instanceof Traced traced ? traced.trace : null;

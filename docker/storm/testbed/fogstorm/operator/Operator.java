@@ -23,6 +23,8 @@ public final class Operator implements IBolt {
     /** Of what it emits; zero is that of what it gets. */
     private final int size;
     private final boolean timed;
+    /** Whether what it emits is anchored to the tuples that it was made of. */
+    private final boolean anchors;
     private transient OutputCollector collector;
     private transient Memory memory;
     private transient List<Outlet> outlets;
@@ -38,6 +40,7 @@ public final class Operator implements IBolt {
         keyField = settings.text("key_field");
         size = (int) settings.whole("size");
         timed = settings.whole("window_ns") > 0;
+        anchors = settings.flag("anchors");
     }
 
     @Override
@@ -59,16 +62,21 @@ public final class Operator implements IBolt {
         long goal = Load.cpuTime() + workNanos;
         Item item = Outlet.read(tuple);
         if (item.time < 0 && !warming) {
-            return; // a straggler of the warm-up
+            collector.ack(tuple); // a straggler of the warm-up
+            return;
         }
         if (timed && 0 <= item.time && item.time < ticks.closedEarly()) {
             // Its window closed without it, and must not close twice. It counts in the oldest that is open.
             item = new Item(item.fate, item.reading, ticks.closed(), item.parts, item.body());
         }
+        if (!tuple.getMessageId().getAnchorsToIds().isEmpty()) {
+            item.anchor(List.of(tuple));
+        }
         String key = keyField.isEmpty() ? "" : tuple.getStringByField(keyField);
         Runnable emit = prepare(taskAt(item.time).take(tuple.getSourceComponent(), key, item));
         Load.workUntil(goal);
         emit.run();
+        task.release(item.anchors()).forEach(collector::ack);
     }
 
     private void tick(int sender, long id, long time) {
@@ -77,14 +85,19 @@ public final class Operator implements IBolt {
             if (ticks.awaited) {
                 collector.emit(Meter.TICKS, List.of(id, time));
             }
+            task.release(List.of()).forEach(collector::ack);
         }
     }
 
     private Runnable prepare(List<Item> results) {
-        return Outlet.prepare(outlets, size == 0 ? results : results.stream().map(item -> item.sized(size)).toList(), collector::emit);
+        return Outlet.prepare(outlets, size == 0 ? results : results.stream().map(item -> item.sized(size)).toList(), this::emit);
     }
 
-    /** Returns the task, which forgets the warm-up when that is over. */
+    private void emit(String stream, List<Tuple> inputs, List<Object> values) {
+        collector.emit(stream, anchors ? inputs : null, values);
+    }
+
+    /** Returns the task, which forgets the warm-up when that is over. What it held then times out. */
     private Task taskAt(long time) {
         if (warming && time >= 0) {
             warming = false;

@@ -5,7 +5,6 @@ import fogstorm.task.Settings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
-import java.util.function.BiConsumer;
 import java.util.function.Function;
 import net.minidev.json.JSONValue;
 import org.apache.storm.task.TopologyContext;
@@ -19,6 +18,11 @@ import org.apache.storm.tuple.Tuple;
  * they have the fields that it declares.
  */
 final class Outlet {
+    /** Emits a tuple, as a collector does. */
+    interface Emit {
+        void accept(String stream, List<Tuple> anchors, List<Object> values);
+    }
+
     private static final String KEY = "key:";
     /** Sets the draw for the outlets apart from others that an item's fate seeds. */
     private static final long DRAW = 0x6f75746c6574L;
@@ -58,14 +62,14 @@ final class Outlet {
     }
 
     /** Makes the items' tuples, and returns what then hands them to "emit" with their streams. */
-    static Runnable prepare(List<Outlet> outlets, List<Item> items, BiConsumer<String, List<Object>> emit) {
+    static Runnable prepare(List<Outlet> outlets, List<Item> items, Emit emit) {
         List<Runnable> emits = new ArrayList<>();
         for (Item item : items) {
             for (Outlet outlet : outlets) {
                 for (long left = outlet.copies(item.fate); left > 0; left--) {
                     List<Object> values = new ArrayList<>();
                     outlet.columns.forEach(column -> values.add(column.apply(item)));
-                    emits.add(() -> emit.accept(outlet.stream, values));
+                    emits.add(() -> emit.accept(outlet.stream, item.anchors(), values));
                 }
             }
         }

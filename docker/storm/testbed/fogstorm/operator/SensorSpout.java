@@ -18,6 +18,7 @@ import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -58,8 +59,8 @@ public final class SensorSpout implements ISpout {
     private final long workNanos;
     private final long waitNanos;
     private final long checkNanos;
-    /** Whether its tuples are tracked by ackers, as those of the spout that it replaces would be. */
-    private final boolean acked;
+    /** The streams whose tuples get a message id, and so are tracked by ackers. */
+    private transient Set<String> tracked;
     private final transient Checks checks;
     private final transient BlockingQueue<Message> queue = new LinkedBlockingQueue<>(QUEUE_LENGTH);
     private final transient List<Thread> readers = new ArrayList<>();
@@ -86,7 +87,6 @@ public final class SensorSpout implements ISpout {
         workNanos = settings.whole("work_ns");
         waitNanos = settings.whole("wait_ns");
         checkNanos = settings.whole("check_ns");
-        acked = settings.flag("acked");
         checks = new Checks(settings.text("checks"));
     }
 
@@ -97,6 +97,7 @@ public final class SensorSpout implements ISpout {
         planFile = PlanFile.of(conf);
         memory = Load.allocate(settings.whole("memory"), conf, context);
         outlets = Outlet.all(settings, context);
+        tracked = settings.flag("anchors") ? context.getThisTargets().keySet() : Set.of();
         int task = context.getThisTaskId();
         List<String> hosts = settings.texts("sensor_hosts");
         try {
@@ -186,7 +187,7 @@ public final class SensorSpout implements ISpout {
         } else {
             meter.mark(Meter.TICK);
             if (ticks.isLast(message.feed(), message.id(), message.time())) {
-                emit(Meter.TICKS, List.of(message.id(), message.time()));
+                emit(Meter.TICKS, List.of(message.id(), message.time()), null);
             }
         }
         meter.end();
@@ -213,14 +214,15 @@ public final class SensorSpout implements ISpout {
             body = verdict.body();
         }
         long key = reading.id() & KEY_BITS;
-        Runnable emit = Outlet.prepare(outlets, List.of(new Item(key, key, reading.time(), 1, body)), this::emit);
+        Runnable emit = Outlet.prepare(outlets, List.of(new Item(key, key, reading.time(), 1, body)),
+            (stream, anchors, values) -> emit(stream, values, tracked.contains(stream) ? reading.trace() : null));
         Load.workUntil(goal);
         emit.run();
     }
 
-    private void emit(String stream, List<Object> values) {
+    private void emit(String stream, List<Object> values, Trace id) {
         emitted = true;
-        meter.emit(values, traced -> collector.emit(stream, traced, acked ? name : null));
+        meter.emit(values, traced -> collector.emit(stream, traced, id));
     }
 
     @Override
@@ -241,8 +243,10 @@ public final class SensorSpout implements ISpout {
 
     @Override
     public void ack(Object id) {
+        meter.acked((Trace) id);
     }
 
+    /** A sensor keeps no reading, so one that fails or times out is not sent again. Its result still counts if it comes. */
     @Override
     public void fail(Object id) {
     }

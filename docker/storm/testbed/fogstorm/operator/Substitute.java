@@ -59,7 +59,7 @@ public final class Substitute implements IBolt {
                     for (String field : outlet.fields) {
                         values.add(types.convert(field, tuple.contains(field) ? tuple.getValueByField(field) : tuple.size() > 0 ? tuple.getValue(0) : 0));
                     }
-                    collector.emit(outlet.stream, tuple, values);
+                    collector.emit(outlet.stream, settings.flag("anchors") ? List.of(tuple) : null, values);
                 }
             }
         }

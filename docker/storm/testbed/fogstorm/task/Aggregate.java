@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import org.apache.storm.tuple.Tuple;
 
 /** Gives the count, and each value's mean, least and greatest, for each key and window. */
 final class Aggregate implements Task {
@@ -16,6 +17,7 @@ final class Aggregate implements Task {
     private final long windowNanos;
     /** By the time at which they end, and by key. Counted windows never end by time. */
     private final TreeMap<Long, Map<String, Window>> open = new TreeMap<>();
+    private final List<Tuple> released = new ArrayList<>();
 
     Aggregate(Settings settings) {
         keyFields = settings.texts("key");
@@ -34,7 +36,8 @@ final class Aggregate implements Task {
             return List.of();
         }
         windows.remove(key);
-        return List.of(item.derive(item.fate, item.reading, item.time, 1, window.values()));
+        released.addAll(window.anchors);
+        return List.of(item.derive(item.fate, item.reading, item.time, 1, window.values()).anchor(window.anchors));
     }
 
     @Override
@@ -45,20 +48,30 @@ final class Aggregate implements Task {
             SortedMap<String, Object> values = window.values();
             values.put("end_ms", end / 1e6);
             // A result counts as a reading of its own, due just within its window.
-            results.add(window.last.derive(31 * end + key.hashCode(), -end, end - 1, 1, values));
+            results.add(window.last.derive(31 * end + key.hashCode(), -end, end - 1, 1, values).anchor(window.anchors));
+            released.addAll(window.anchors);
         }));
         ended.clear();
         return results;
     }
 
+    @Override
+    public List<Tuple> release(List<Tuple> taken) {
+        List<Tuple> tuples = List.copyOf(released);
+        released.clear();
+        return tuples;
+    }
+
     private final class Window {
         private final Map<String, Sum> sums = new HashMap<>();
+        private final List<Tuple> anchors = new ArrayList<>();
         private long count;
         private Item last;
 
         void add(Item item) {
             count++;
             last = item;
+            anchors.addAll(item.anchors());
             for (String field : fields) {
                 if (item.values().containsKey(field)) {
                     sums.computeIfAbsent(field, f -> new Sum()).add(item.number(field));

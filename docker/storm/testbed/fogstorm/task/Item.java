@@ -10,6 +10,7 @@ import java.util.StringJoiner;
 import java.util.TreeMap;
 import net.minidev.json.JSONStyle;
 import net.minidev.json.JSONValue;
+import org.apache.storm.tuple.Tuple;
 
 /** What a tuple holds. Its body is a JSON object, which is decoded only for a task that looks into it. */
 public final class Item {
@@ -28,6 +29,7 @@ public final class Item {
     private final int size;
     private byte[] body;
     private SortedMap<String, Object> values;
+    private List<Tuple> anchors = List.of();
 
     /** Holds a body as it came. */
     public Item(long fate, long reading, long time, int parts, byte[] body) {
@@ -47,7 +49,18 @@ public final class Item {
     Item derive(long fate, long reading, long time, int parts, SortedMap<String, Object> values) {
         Item item = new Item(fate, reading, time, parts, size);
         item.values = values;
-        return item;
+        return item.anchor(anchors);
+    }
+
+    /** Returns the tracked tuples that the item came in, or was made of. */
+    public List<Tuple> anchors() {
+        return anchors;
+    }
+
+    /** Replaces the item's anchors, and returns it. */
+    public Item anchor(List<Tuple> tuples) {
+        anchors = tuples;
+        return this;
     }
 
     Item with(SortedMap<String, Object> values) {
@@ -58,7 +71,7 @@ public final class Item {
     public Item sized(int bytes) {
         Item item = new Item(fate, reading, time, parts, bytes);
         item.body = item.padded(new String(body(), StandardCharsets.UTF_8).trim());
-        return item;
+        return item.anchor(anchors);
     }
 
     /** Returns the values, which the caller must not change. */

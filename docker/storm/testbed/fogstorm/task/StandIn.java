@@ -21,7 +21,7 @@ final class StandIn implements Task {
         SplittableRandom fate = new SplittableRandom(item.fate ^ seed);
         List<Item> copies = new ArrayList<>();
         for (long left = (long) (selectivity + fate.nextDouble()); left > 0; left--) {
-            copies.add(new Item(fate.nextLong(), item.reading, item.time, item.parts, item.body()));
+            copies.add(new Item(fate.nextLong(), item.reading, item.time, item.parts, item.body()).anchor(item.anchors()));
         }
         return copies;
     }

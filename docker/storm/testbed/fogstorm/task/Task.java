@@ -1,8 +1,9 @@
 package fogstorm.task;
 
 import java.util.List;
+import org.apache.storm.tuple.Tuple;
 
-/** What one instance of an operator computes. It knows nothing of Storm. */
+/** What one instance of an operator computes. Of Storm it knows only the tuples that its results are anchored to. */
 public interface Task {
     /** Returns a task with no state yet. */
     static Task of(Settings settings) {
@@ -25,5 +26,13 @@ public interface Task {
     /** Returns the results of the windows that end by the time: no earlier item is still to come. */
     default List<Item> close(long time) {
         return List.of();
+    }
+
+    /**
+     * Returns the tuples that may be acked once the last call's results are out. It is given
+     * those of the item that it took in that call, which only a task with a window holds on to.
+     */
+    default List<Tuple> release(List<Tuple> taken) {
+        return taken;
     }
 }
