@@ -23,6 +23,7 @@ type calibrationJob struct {
 	others string // keys of the devices after b, likewise
 	link   string // keys of every link, if not a plain 5 ms
 	length string // of the trial, if not 5s
+	acking bool
 }
 
 // A step is an operator, spread evenly over the devices whose letters are in "on".
@@ -113,8 +114,25 @@ func calibrationJobs() []calibrationJob {
 	return jobs
 }
 
+// ackingJobs come in pairs: a job without acking, and then the same with it.
+func ackingJobs() (jobs []calibrationJob) {
+	for _, job := range []calibrationJob{
+		{name: "local-100", source: "rate: 100/s", steps: through("a", "a", "a")},
+		{name: "local-5000", source: "rate: 5000/s", steps: through("a", "a", "a")},
+		{name: "remote-40", source: "rate: 40/s", steps: through("b", "c", "c")},
+		{name: "remote-300", source: "rate: 300/s", steps: through("b", "c", "c")},
+		{name: "remote-5000", source: "rate: 5000/s", steps: through("b", "b")},
+	} {
+		job.length = "4s"
+		jobs = append(jobs, job)
+		job.name, job.acking = job.name+"-acking", true
+		jobs = append(jobs, job)
+	}
+	return jobs
+}
+
 func (j calibrationJob) scenario(b *testing.B) *scenario.Scenario {
-	text := "name: " + j.name + "\ndevices:\n"
+	text := fmt.Sprintf("name: %s\nacking: %t\ndevices:\n", j.name, j.acking)
 	for _, device := range "abcdefg" {
 		keys := "cpu: 1"
 		if device == 'b' {

@@ -24,13 +24,20 @@ type calibration struct {
 	Readings  int
 	Latencies []float64 // the 10th, 25th, 50th, 75th, 90th and 99th percentile, in ms; none if it could not keep up
 	Cores     []float64
+	Traffic   model.BitRate // over all links
+	Overhead  float64       // of the host, against the constants of the time
 }
 
 // BenchmarkCalibration runs the jobs from which the predictor's constants are
 // taken, and leaves calibration.jsonl among its artifacts. See "make calibrate".
-func BenchmarkCalibration(b *testing.B) {
+func BenchmarkCalibration(b *testing.B) { calibrate(b, calibrationJobs(), "calibration.jsonl") }
+
+// BenchmarkAckCalibration does the same for the constants of acking, and leaves acking.jsonl.
+func BenchmarkAckCalibration(b *testing.B) { calibrate(b, ackingJobs(), "acking.jsonl") }
+
+func calibrate(b *testing.B, jobs []calibrationJob, file string) {
 	var experiments []*Experiment
-	for _, job := range calibrationJobs() {
+	for _, job := range jobs {
 		e, err := Prepare(b.Context(), job.scenario(b), job.name, filepath.Join(b.ArtifactDir(), job.name))
 		if err != nil {
 			b.Fatal(err)
@@ -46,7 +53,7 @@ func BenchmarkCalibration(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	if err := os.WriteFile(filepath.Join(b.ArtifactDir(), "calibration.jsonl"), lines.Bytes(), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(b.ArtifactDir(), file), lines.Bytes(), 0o644); err != nil {
 		b.Fatal(err)
 	}
 }
@@ -58,10 +65,11 @@ func calibrationOf(b testing.TB, s *scenario.Scenario, r *reports.Run) calibrati
 	}
 	c := calibration{
 		Name: s.Name, Devices: s.Fleet.Devices, Link: s.Fleet.Links[0][1], Job: s.Job, Shares: t.Plan.Shares,
-		HostCores: r.Machine.Cores, Readings: t.Samples.Len(),
+		HostCores: r.Machine.Cores, Readings: t.Samples.Len(), Overhead: r.Machine.Overhead,
 	}
 	for _, d := range t.Devices {
 		c.Cores = append(c.Cores, float64(int(d.CPU*1e4))/1e4)
+		c.Traffic += model.BitRate(int(d.Sent))
 	}
 	if t.Status == reports.OK {
 		var latencies []float64

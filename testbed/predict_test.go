@@ -147,11 +147,11 @@ func TestATopologysOwnSpoutStaysInEveryDraw(t *testing.T) {
 	spout.Imported, spout.Own, spout.Parallelism = true, true, 2
 	for _, placement := range []string{stockDefault, oneWorker, resourceAware} {
 		got, err := stockScheduler(s, placement)([]string{"b", "c", "d", "a", tiny})
-		if err != nil || !maps.Equal(got["in"], map[string]int{"a": 2}) {
+		if err != nil || !maps.Equal(got.Instances["in"], map[string]int{"a": 2}) {
 			t.Errorf("%s assigns %v, %v", placement, got, err)
 		}
-		if want, fixed := map[string]string{stockDefault: "d", oneWorker: "b"}[placement]; fixed && got["out"][want] != 1 {
-			t.Errorf("%s puts out on %v, want it on %s, as if the spout had not moved", placement, got["out"], want)
+		if want, fixed := map[string]string{stockDefault: "d", oneWorker: "b"}[placement]; fixed && got.Instances["out"][want] != 1 {
+			t.Errorf("%s puts out on %v, want it on %s, as if the spout had not moved", placement, got.Instances["out"], want)
 		}
 		if draws, err := PredictDraws(s, placement); err != nil || !draws.P50.Finite() {
 			t.Errorf("%s has the draws %+v, %v", placement, draws, err)

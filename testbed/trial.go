@@ -11,7 +11,6 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/fogify"
-	"fogstorm/planner"
 	"fogstorm/reports"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
