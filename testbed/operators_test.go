@@ -3,9 +3,11 @@ package testbed
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -73,11 +75,12 @@ operators:
   - {name: whole, inputs: [parts], kind: join}
   - {name: means, inputs: [whole], kind: aggregate, key: sensor, window: 1s, parallelism: 3}
   - {name: warm, inputs: [in], kind: filter, where: {temperature: [21, 99]}}
-  - {name: both, inputs: [whole, warm], kind: join, key: reading}
+  - {name: both, inputs: [whole, warm], kind: join, key: reading, window: 500ms}
   - {name: fives, inputs: [in], kind: aggregate, key: sensor, window: 5}
   - {name: filled, inputs: [in], kind: impute, key: sensor, window: 2}
   - {name: trend, inputs: [in], kind: regress, key: sensor, window: 2}
   - {name: level, inputs: [in], kind: smooth, key: sensor, window: 3}
+acking: true
 run: {placements: [default, plan1.json], repeats: 1, duration: 4s}
 `, plan)
 	summary := measure(t, s, nil)
@@ -86,6 +89,19 @@ run: {placements: [default, plan1.json], repeats: 1, duration: 4s}
 		t.Errorf("the placements did not compute the same, or lost %d readings: %q", planned.Lost, summary.Caveats)
 	}
 	between(t, "share of the keys on c", planned.ObservedShares["means"]["c"], 0.68, 0.72)
+	for _, p := range summary.Placements {
+		// Every reading goes to every bolt, and so one that does not ack leaves none complete.
+		// Only the last ones, in windows that the trial's end leaves open, may be missing.
+		t.Log(p.Name, last(p).Acked, last(p).Ackers)
+		between(t, p.Name+": readings acked", last(p).Acked, 40, 80)
+	}
+	if got, want := last(planned).Ackers, s.Job.AckersUnder(last(planned).Plan); !maps.Equal(got, want) {
+		t.Errorf("the ackers ran on %v, and the predictor has them on %v", got, want)
+	}
+	drawn := last(summary.Placements[0])
+	if want, err := stockScheduler(s, stockDefault)(drawn.Draw); err != nil || !reflect.DeepEqual(drawn.Instances, want.Instances) || !maps.Equal(drawn.Ackers, want.Ackers) {
+		t.Errorf("Storm assigned %v and the ackers %v; its model gives %+v, %v", drawn.Instances, drawn.Ackers, want, err)
+	}
 	windows := 0
 	for sample := range last(planned).Samples.All() {
 		if sample.Window { // its tick goes through c to d, and back to c

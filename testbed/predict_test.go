@@ -170,3 +170,18 @@ func TestPredictionsCoverTheWholeOfATrace(t *testing.T) {
 	}
 	between(t, "the median", p.P50, 106, 130)
 }
+
+func TestAckersTakeTheirTurnInEveryDraw(t *testing.T) {
+	s := parse(t, strings.Replace(farSensor, "work: 6ms, ", "", 1)+"acking: true\n")
+	order := []string{"b", "c", "d", "a", tiny}
+	for placement, want := range map[string]int{stockDefault: len(order), oneWorker: 1, resourceAware: 1} {
+		got, err := stockScheduler(s, placement)(order)
+		if err != nil || len(got.Ackers) != want || len(got.Instances) != len(s.Job.Operators) {
+			t.Errorf("%s assigns %+v, %v; want ackers on %d devices", placement, got, err, want)
+		}
+	}
+	s.Job.Ackers = 2
+	if got, _ := stockScheduler(s, stockDefault)(order); got.Instances["in"]["d"] != 1 {
+		t.Errorf("default assigns %+v, want the spout on the device after those of the two ackers", got)
+	}
+}

@@ -179,3 +179,17 @@ func TestAReplacedOperatorKeepsItsFigures(t *testing.T) {
 		t.Errorf("the stand-in was measured: %+v", o)
 	}
 }
+
+func TestAnchorsAreFoundUnlessEveryTupleHasOne(t *testing.T) {
+	trial := steady(1000, twoSites)
+	trial.Job.Acking = true
+	for n := range 1000 {
+		trial.note(n, spout, `{"anchors": 1}`)
+		trial.note(n, sift, `{"anchors": %d}`, n%2*5)
+	}
+	found := of(t, trial).Operators
+	if found[0].Anchors != nil {
+		t.Errorf("the spout's anchors = %v, want them left out", *found[0].Anchors)
+	}
+	is(t, "sift's anchors", found[1].Anchors, 2.5)
+}

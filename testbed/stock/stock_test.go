@@ -93,3 +93,27 @@ func TestResourceAwarePlacesAllWithinCapacityInAnyOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestAckersAreExecutorsToo(t *testing.T) {
+	need := Resources{40, 10}
+	supervisors := []Supervisor{supervisor("z", 80.5, 100), supervisor("b", 50, 100)}
+	components := []Component{
+		{Name: "In", Instances: 1, Need: need},
+		{Name: "out", Inputs: []string{"In"}, Instances: 1, Need: need},
+		{Name: Acker, Instances: 1, Need: Resources{1, 1}},
+	}
+	// Storm's name for them sorts between capitals and small letters.
+	wantAssignment(t, Even(supervisors, components, 2), Assignment{"In": {"z": 1}, Acker: {"b": 1}, "out": {"z": 1}})
+
+	// The first worker's acker takes the room that the second instance would have had.
+	got, err := ResourceAware(supervisors, components)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantAssignment(t, got, Assignment{"In": {"z": 1}, Acker: {"z": 1}, "out": {"b": 1}})
+
+	components[2].Instances = 3
+	if got, err = ResourceAware(supervisors, components); err != nil || got[Acker]["z"]+got[Acker]["b"] != 3 || got[Acker]["b"] == 0 {
+		t.Errorf("three ackers gave %v, %v", got, err)
+	}
+}
