@@ -61,6 +61,20 @@ func reach(address string) client.Opt {
 type endpoint struct {
 	dockercontext.Endpoint
 	context string // that gave it, if any
+	named   bool   // the user chose it
+}
+
+// absent reports whether the endpoint is a socket of this machine at which nothing listens. An engine that is only slow is not absent.
+func (e endpoint) absent() bool {
+	socket, local := strings.CutPrefix(e.Host, "unix://")
+	if !local {
+		return false
+	}
+	conn, err := net.DialTimeout("unix", socket, dialTime)
+	if err == nil {
+		conn.Close()
+	}
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED)
 }
 
 // locate resolves an address, given as for reach.
@@ -74,8 +88,9 @@ func locate(address string) (e endpoint, err error) {
 		}
 		address = config.CurrentContext
 	}
+	e.named = address != "" && address != "default"
 	switch {
-	case address == "" || address == "default":
+	case !e.named:
 		e.Host = cmp.Or(os.Getenv(client.EnvOverrideHost), client.DefaultDockerHost)
 		return e, nil
 	case strings.Contains(address, "://"):
@@ -153,8 +168,7 @@ func (l login) Read(p []byte) (int, error) {
 	return l.Conn.Read(p)
 }
 
-// unreachable explains why the user's engine did not answer. It returns nil if
-// none runs on this machine, so that a private one may stand in.
+// unreachable explains why the user's engine did not answer.
 func unreachable(cause error) error {
 	engine, err := locate("")
 	if err != nil {
@@ -164,12 +178,12 @@ func unreachable(cause error) error {
 	switch {
 	case strings.HasPrefix(engine.Host, "ssh://"):
 		return fmt.Errorf("the Docker engine at %s does not answer: %w\n'docker -H %[1]s version' must work, and ask for no password", engine.Host, cause)
-	case !local:
-		return fmt.Errorf("the Docker engine at %s does not answer: %w\nStart it, or choose another with DOCKER_HOST", engine.Host, cause)
-	case errors.Is(cause, fs.ErrPermission):
+	case local && errors.Is(cause, fs.ErrPermission):
 		return fmt.Errorf("you may not use the Docker engine at %s: %s", engine.Host, access(socket))
+	case engine.named:
+		return fmt.Errorf("the Docker engine at %s does not answer: %w\nStart it, or correct DOCKER_HOST or the Docker context; with neither, root gets a private engine where none runs", engine.Host, cause)
 	}
-	return nil
+	return fmt.Errorf("the Docker engine at %s does not answer: %w\nWait until 'docker info' works, or restart it", engine.Host, cause)
 }
 
 // access says how to get the use of a socket.

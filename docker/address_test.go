@@ -155,7 +155,7 @@ func TestAnEngineOverSSH(t *testing.T) {
 	}
 }
 
-func TestNoPrivateEngineStandsInForOneElsewhere(t *testing.T) {
+func TestNoPrivateEngineStandsInForANamedOne(t *testing.T) {
 	dockerConfig(t)
 	fakeSSH(t, "echo 'Permission denied (publickey).' >&2; exit 255")
 	closed := httptest.NewServer(nil)
@@ -163,13 +163,11 @@ func TestNoPrivateEngineStandsInForOneElsewhere(t *testing.T) {
 	for host, want := range map[string]string{
 		"ssh://node.invalid":                       "ask for no password",
 		"tcp://" + closed.Listener.Addr().String(): "does not answer",
-		"nowhere": "'docker context ls'",
+		"unix://" + t.TempDir() + "/dokcer.sock":   "correct DOCKER_HOST",
+		"nowhere":                                  "'docker context ls'",
 	} {
 		t.Setenv("DOCKER_HOST", host)
-		engine, err := Connect(t.Context(), func(string) {})
-		if err == nil {
-			engine.Close()
-		}
+		_, err := Connect(t.Context(), func(step string) { t.Fatal(step) })
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: the error is %v; want one with %q", host, err, want)
 		}

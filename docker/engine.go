@@ -27,10 +27,11 @@ const ownerLabel = "fogstorm.owner"
 // cleanupTime bounds a clean-up, which runs on after Ctrl-C.
 const cleanupTime = time.Minute
 
-const (
-	dialTime    = 10 * time.Second // for an engine to answer
-	restartTime = 20 * time.Second // for one that has gone to come back, so that we can clean up
-)
+// dialTime is how long an engine has to answer.
+var dialTime = 10 * time.Second
+
+// restartTime is how long an engine that has gone has to come back, so that we can clean up.
+const restartTime = 20 * time.Second
 
 // An Engine is a connection to Docker, with sole use of it and of a cache folder.
 type Engine struct {
@@ -66,8 +67,8 @@ func CacheDir() (string, error) {
 	return filepath.Join(dir, "fogstorm"), nil
 }
 
-// Connect uses the engine that the environment names or, if none answers and
-// we are root, starts a private one. It waits for any other run to end, and
+// Connect uses the engine that the environment names. If it names none, none listens at the usual
+// socket and we are root, it starts a private one. It waits for any other run to end, and
 // removes what a killed one left. It reports slow steps through say.
 func Connect(ctx context.Context, say func(string)) (*Engine, error) {
 	e, err := connect(ctx, say, forRun)
@@ -97,16 +98,21 @@ func connect(ctx context.Context, say func(string), n need) (_ *Engine, err erro
 		}
 	}()
 
-	if e.api, err = dial(ctx, reach("")); !e.adopt(ctx) {
-		if ctx.Err() != nil {
+	e.api, err = dial(ctx, reach(""))
+	if err != nil {
+		wanted, _ := locate("") // unreachable reports a failure
+		switch {
+		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		}
-		if err := unreachable(err); err != nil {
-			return nil, err
-		}
-		if n == ifAny && !e.marked() {
+		case !wanted.absent():
+			return nil, unreachable(err)
+		case n == ifAny && !e.marked():
 			return nil, fmt.Errorf("%w: %w", ErrNoEngine, err)
+		case wanted.named && wanted.Host != newPrivate(e.owner).socket(): // which "up" prints, and a shell may keep after "down"
+			return nil, unreachable(err)
 		}
+	}
+	if !e.adopt(ctx) {
 		if os.Geteuid() != 0 {
 			return nil, fmt.Errorf("no Docker engine answers: %w\nStart one and join the docker group, set DOCKER_HOST, or run as root to get a private engine", err)
 		}
@@ -138,7 +144,7 @@ func (e *Engine) reserve(ctx context.Context) (err error) {
 	if info, err := e.api.Info(ctx); err == nil && strings.HasPrefix(e.Address(), "unix:") {
 		e.data = info.DockerRootDir
 	}
-	if !strings.HasPrefix(e.Address(), "unix://"+privatePrefix) {
+	if !isPrivate(e.Address()) {
 		return e.Lease(ctx, "")
 	}
 	if e.machineLock == nil {

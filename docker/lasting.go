@@ -46,7 +46,7 @@ func (e *Engine) marked() bool {
 }
 
 // adopt takes over the private engine that was left running for a stack, unless
-// the environment names another that answers. It reports whether there is an engine now.
+// the environment names another. It reports whether there is an engine now.
 func (e *Engine) adopt(ctx context.Context) bool {
 	p := newPrivate(e.owner)
 	if !e.marked() || e.api != nil && e.api.DaemonHost() != p.socket() || !p.alive() {

@@ -82,30 +82,33 @@ func freeRange(ctx context.Context, engines ...*client.Client) (netip.Prefix, er
 				taken = append(taken, prefixes(config.Subnet)...)
 			}
 		}
+		if isPrivate(api.DaemonHost()) { // a system's engine that is stopped may have networks in the private ranges
+			usual = slices.Concat(rarePools, privatePools)
+		}
 		if info.Name != here { // we cannot see its routes, and a private range may well be its own network
 			usual = slices.Concat(rarePools, privatePools)
 			taken = append(taken, prefixes(info.Swarm.NodeAddr+"/32")...)
 		}
 	}
-	return firstFree(append(configured, usual...), taken)
+	return firstFree(append(configured, usual...), taken, rangeBits)
 }
 
-// firstFree returns the first range of rangeBits in the pools that overlaps nothing taken.
-func firstFree(pools, taken []netip.Prefix) (netip.Prefix, error) {
+// firstFree returns the first range of that prefix length in the pools that overlaps nothing taken.
+func firstFree(pools, taken []netip.Prefix, bits int) (netip.Prefix, error) {
 	for _, pool := range pools {
-		if pool.Bits() > rangeBits {
+		if pool.Bits() > bits {
 			continue
 		}
 		base := binary.BigEndian.Uint32(pool.Masked().Addr().AsSlice())
-		for i := range uint32(1) << (rangeBits - pool.Bits()) {
-			start := binary.BigEndian.AppendUint32(nil, base+i<<(32-rangeBits))
-			if candidate := netip.PrefixFrom(netip.AddrFrom4([4]byte(start)), rangeBits); !slices.ContainsFunc(taken, candidate.Overlaps) {
+		for i := range uint32(1) << (bits - pool.Bits()) {
+			start := binary.BigEndian.AppendUint32(nil, base+i<<(32-bits))
+			if candidate := netip.PrefixFrom(netip.AddrFrom4([4]byte(start)), bits); !slices.ContainsFunc(taken, candidate.Overlaps) {
 				return candidate, nil
 			}
 		}
 	}
 	return netip.Prefix{}, fmt.Errorf("no /%d range of addresses is free in %v: this machine's routes and Docker's networks take them all; "+
-		"leave the VPN, run 'docker network prune', or give the engine a free range in its default-address-pools", rangeBits, pools)
+		"leave the VPN, run 'docker network prune', or give the engine a free range in its default-address-pools", bits, pools)
 }
 
 // machineRanges returns what this machine has or reaches, other than by a default route.

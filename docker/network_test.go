@@ -25,11 +25,11 @@ func TestFirstFree(t *testing.T) {
 		"172.16.0.0/12 10.0.0.0/9":        "10.128.0.0/20",
 		"172.20.1.0/24 172.20.17.0/24 ::": "10.0.0.0/20",
 	} {
-		if got, err := firstFree(pools, prefixes(strings.Fields(taken)...)); got.String() != want {
+		if got, err := firstFree(pools, prefixes(strings.Fields(taken)...), rangeBits); got.String() != want {
 			t.Errorf("with %q taken, the range is %v, %v; want %s", taken, got, err, want)
 		}
 	}
-	if got, err := firstFree(pools, prefixes("172.16.0.0/12", "10.0.0.0/8")); err == nil || !strings.Contains(err.Error(), "default-address-pools") {
+	if got, err := firstFree(pools, prefixes("172.16.0.0/12", "10.0.0.0/8"), rangeBits); err == nil || !strings.Contains(err.Error(), "default-address-pools") {
 		t.Errorf("with all taken, the range is %v, %v; want an error with the remedy", got, err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -20,7 +21,7 @@ type privateEngine struct {
 	process *os.Process
 	exited  chan struct{}
 	runDir  string
-	mounted string // its data folder, if an engine that was killed has left that mounted on itself
+	bridge  string // its default one
 }
 
 const (
@@ -37,8 +38,11 @@ const (
 )
 
 func newPrivate(owner string) *privateEngine {
-	return &privateEngine{exited: make(chan struct{}), runDir: privatePrefix + owner}
+	return &privateEngine{exited: make(chan struct{}), runDir: privatePrefix + owner, bridge: "fog-" + owner}
 }
+
+// isPrivate reports whether an address is that of a private engine, of any cache folder.
+func isPrivate(address string) bool { return strings.HasPrefix(address, "unix://"+privatePrefix) }
 
 // startPrivate starts an engine, which ends with us unless it is lasting.
 func startPrivate(ctx context.Context, cache, owner string, lasting bool) (*privateEngine, *client.Client, error) {
@@ -57,9 +61,6 @@ func startPrivate(ctx context.Context, cache, owner string, lasting bool) (*priv
 		giveUp = p.end
 	}
 	data := filepath.Join(cache, "engine")
-	if _, err := os.Stat(filepath.Join(p.runDir, "unmount-on-shutdown")); err == nil { // which the next dockerd does not do
-		p.mounted = data
-	}
 	socket := p.socket()
 	config, logPath := filepath.Join(p.runDir, "daemon.json"), filepath.Join(cache, privateLog)
 	if err := errors.Join(os.MkdirAll(p.runDir, 0o700), os.WriteFile(config, []byte("{}"), 0o600)); err != nil {
@@ -71,15 +72,18 @@ func startPrivate(ctx context.Context, cache, owner string, lasting bool) (*priv
 	}
 	defer log.Close()
 
+	if err := addBridge(p.bridge); err != nil {
+		return nil, nil, fmt.Errorf("making a bridge for a private Docker engine: %w", err)
+	}
 	cmd := exec.Command(dockerd, "--config-file", config, "--host", socket,
 		"--data-root", data, "--exec-root", p.runDir, "--pidfile", p.pidFile(),
 		"--containerd-namespace", "fogstorm-"+owner, "--containerd-plugins-namespace", "fogstorm-plugins-"+owner,
-		"--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false", "--bridge=none")
+		"--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false", "--bridge", p.bridge)
 	cmd.Stdout, cmd.Stderr = log, log
 	// Out of reach of Ctrl-C, so that it can still remove the containers.
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	if err := p.start(cmd, lasting); err != nil {
-		return nil, nil, err
+		return nil, nil, errors.Join(err, removeBridge(p.bridge))
 	}
 
 	deadline := time.After(time.Minute)
@@ -114,7 +118,7 @@ func (p *privateEngine) start(dockerd *exec.Cmd, lasting bool) error {
 		return err
 	}
 	dismiss := func() { _, _ = guard.Process.Kill(), guard.Wait() } // it ends by that signal
-	if err := dockerd.Start(); err != nil {
+	if err := startApart(dockerd, p.runDir); err != nil {
 		dismiss()
 		return err
 	}
@@ -182,18 +186,10 @@ func (p *privateEngine) end() error {
 	}
 }
 
-// stop ends dockerd, and removes its folder.
+// stop ends dockerd, and removes its bridge and its folder.
 func (p *privateEngine) stop() error {
 	if err := p.end(); err != nil {
 		return err
 	}
-	// dockerd leaves network namespaces mounted here: the host's once a container has used it, and a killed engine's.
-	mounted, _ := filepath.Glob(filepath.Join(p.runDir, "netns", "*")) // fails only on a bad pattern
-	if p.mounted != "" {
-		mounted = append(mounted, p.mounted)
-	}
-	for _, path := range mounted {
-		_ = syscall.Unmount(path, syscall.MNT_DETACH) // it may not be mounted any more
-	}
-	return os.RemoveAll(p.runDir)
+	return errors.Join(removeBridge(p.bridge), os.RemoveAll(p.runDir))
 }
