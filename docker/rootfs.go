@@ -76,14 +76,26 @@ func writeFile(out *tar.Writer, name string, content []byte, owner int) error {
 	return err
 }
 
-var lddLibrary = regexp.MustCompile(`(?m)(?:=> |^\t)(/.+) \(0x`)
+var lddLine = regexp.MustCompile(`(?m)^\t(.+) \(0x`)
+
+// listed returns the paths in ldd's output. On Arch the loader has two, as in
+// "/lib64/ld.so => /usr/lib64/ld.so", and a program asks for it by the first.
+func listed(listing string) (paths []string) {
+	for _, line := range lddLine.FindAllStringSubmatch(listing, -1) {
+		for name := range strings.SplitSeq(line[1], " => ") {
+			if path.IsAbs(name) {
+				paths = append(paths, path.Clean(name))
+			}
+		}
+	}
+	return paths
+}
 
 // libraries returns the shared libraries that the programs load.
 func libraries(ctx context.Context, programs []string) []string {
 	listing, _ := exec.CommandContext(ctx, "ldd", programs...).Output() // it fails for a static program, and lists the rest
 	var found []string
-	for _, match := range lddLibrary.FindAllSubmatch(listing, -1) {
-		library := path.Clean(string(match[1]))
+	for _, library := range listed(string(listing)) {
 		found = append(found, library)
 		if strings.HasPrefix(path.Base(library), "libc.so") {
 			// Before version 2.34, glibc loads these by name to look up hosts and users.

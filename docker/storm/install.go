@@ -27,10 +27,6 @@ const Version = "2.8.3"
 //go:embed pom.xml conf plugin testbed
 var sources embed.FS
 
-// modules are Java SE, and those parts of a JDK that Storm and ordinary libraries use.
-const modules = "java.se,jdk.unsupported,jdk.management,jdk.security.auth,jdk.security.jgss,jdk.crypto.ec,jdk.zipfs," +
-	"jdk.charsets,jdk.localedata,jdk.naming.dns,jdk.net,jdk.httpserver,jdk.random,jdk.dynalink,jdk.xml.dom"
-
 // Install returns a folder under the cache with all that belongs in Home,
 // building it first if need be. The folder's name changes with its content.
 func Install(ctx context.Context, cache string, say func(string)) (string, error) {
@@ -70,7 +66,7 @@ func Install(ctx context.Context, cache string, say func(string)) (string, error
 	if err := compile(ctx, kit, src, home); err != nil {
 		return "", err
 	}
-	if err := kit.run(ctx, "jlink", "--add-modules", modules, "--no-header-files", "--no-man-pages", "--output", filepath.Join(home, "jre")); err != nil {
+	if err := kit.makeRuntime(ctx, filepath.Join(home, "jre"), say); err != nil {
 		return "", err
 	}
 	if err := os.Rename(filepath.Join(src, "conf"), filepath.Join(home, "conf")); err != nil {

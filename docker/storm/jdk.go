@@ -12,14 +12,15 @@ import (
 	"syscall"
 )
 
-// Storm 2.8.3 needs Java 17, and relies on security calls that Java 23 disabled.
-const oldestJava, newestJava = 17, 22
+// Storm 2.8.3 needs Java 17. No later Java than 25 has been tried.
+const oldestJava, newestJava = 17, 25
 
 var javaVersion = regexp.MustCompile(`(?m)^JAVA_VERSION="(\d+)`)
 
 // A jdk is a Java development kit on this machine.
 type jdk struct {
 	home    string
+	version int
 	release []byte // its "release" file, which names the exact build
 }
 
@@ -40,7 +41,7 @@ func findJDK() (jdk, error) {
 		}
 		version, _ := strconv.Atoi(string(match[1]))
 		if _, err := os.Stat(filepath.Join(home, "bin", "jlink")); err == nil && version >= oldestJava && version <= newestJava {
-			return jdk{home, release}, nil
+			return jdk{home, version, release}, nil
 		}
 	}
 	return jdk{}, fmt.Errorf("no JDK of version %d to %d found: install one (apt-get install openjdk-17-jdk-headless), or set JAVA_HOME",
@@ -58,8 +59,10 @@ func RunTool(ctx context.Context, tool string, args ...string) error {
 
 // run runs one of the JDK's tools.
 func (j jdk) run(ctx context.Context, tool string, args ...string) error {
-	return j.exec(ctx, filepath.Join(j.home, "bin", tool), args...)
+	return j.exec(ctx, j.tool(tool), args...)
 }
+
+func (j jdk) tool(name string) string { return filepath.Join(j.home, "bin", name) }
 
 // exec runs a program that needs Java, and shows the end of its output if it fails.
 func (j jdk) exec(ctx context.Context, program string, args ...string) error {
