@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -16,9 +15,6 @@ import (
 	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/pkg/stdcopy"
 )
-
-// minQuota is the kernel's least quota, in microseconds.
-const minQuota = 1000
 
 var logConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "20m"}}
 
@@ -119,11 +115,8 @@ func (c *Container) Cap(ctx context.Context, cores float64, period time.Duration
 	for _, core := range on {
 		set = append(set, strconv.Itoa(core))
 	}
-	limit := container.Resources{CPUPeriod: period.Microseconds(), CPUQuota: -1, CpusetCpus: strings.Join(set, ",")}
-	if cores > 0 {
-		limit.CPUPeriod = max(limit.CPUPeriod, int64(math.Ceil(minQuota/cores)))
-		limit.CPUQuota = int64(math.Round(cores * float64(limit.CPUPeriod)))
-	}
+	quota := QuotaFor(cores, period)
+	limit := container.Resources{CPUPeriod: quota.Period, CPUQuota: quota.Time, CpusetCpus: strings.Join(set, ",")}
 	_, err := c.engine.api.ContainerUpdate(ctx, c.id, container.UpdateConfig{Resources: limit})
 	return err
 }

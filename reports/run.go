@@ -177,6 +177,7 @@ type Trial struct {
 	Shaper  Lateness     `json:"shaper"`
 	Hosts   []HostTrial  `json:"hosts,omitempty"` // if there are several; Host and Shaper then have the worst of each figure
 	Devices []DeviceLoad `json:"devices"`         // those that were started
+	Caps    []CapReading `json:"caps,omitempty"`  // each that differs from the earlier ones of its device
 
 	Start    Stamp   `json:"start"`    // of measuring
 	Readings int     `json:"readings"` // how many Samples there must be

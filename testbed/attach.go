@@ -198,21 +198,12 @@ func (m *emulator) checkAttached(ctx context.Context, r *reports.Run) (bool, err
 	return err == nil && unshaped == "", err
 }
 
-// recheckAttached records whether an attached stack is still as it was before the trials.
+// recheckAttached records whether an attached stack's links are still as they were before the trials.
 func (m *emulator) recheckAttached(ctx context.Context, r *reports.Run) error {
 	if m.attached == nil {
 		return nil
 	}
-	m.progress.Step("Checking the links and the caps again")
-	for i, d := range m.bed.devices {
-		id, err := agent.Call[agent.Identity](ctx, d.agent, "Device.Identify", true)
-		if err != nil {
-			return err
-		}
-		if foundCap(id.Caps) != m.attached.caps[i] {
-			r.Attached.Changed = "the caps of " + id.Device + " differed"
-		}
-	}
+	m.progress.Step("Checking the links again")
 	return timed(&r.Seconds.Links, func() (err error) {
 		if r.Attached.LinksAfter, err = m.bed.checkLinks(ctx); errors.Is(err, errBlocked) {
 			r.Attached.Changed, err = err.Error(), nil

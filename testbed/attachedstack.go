@@ -75,10 +75,6 @@ func (s *attachedStack) open(ctx context.Context, b *bed, stack fogify.Stack) er
 	return nil
 }
 
-func foundCap(c agent.Caps) reports.FoundCap {
-	return reports.FoundCap{CPU: c.CPU, Period: model.Millis(c.Period), MemoryMiB: c.Memory.MiB()}
-}
-
 func (s *attachedStack) dial(ctx context.Context) (conn net.Conn, err error) {
 	address, err := s.address.hostPort()
 	if err != nil {

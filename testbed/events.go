@@ -56,6 +56,11 @@ func (t *trial) play(ctx context.Context, start time.Time) ([]float64, error) {
 		for i := first; i < next; i++ {
 			lags[i] = model.Millis(time.Since(due))
 		}
+		if after := states[next].Fleet.Devices; !slices.EqualFunc(states[first].Fleet.Devices, after, sameCap) {
+			if err := recordCaps(ctx, t.bed, after, &t.record); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return lags, nil
 }

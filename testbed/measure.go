@@ -77,9 +77,13 @@ func (t *trial) measure(ctx context.Context) error {
 		absent = append(absent, h.clock.Absent)
 	}
 	var start time.Time
+	states := t.bed.present(conditions(t.scenario))
 	err := timed(&t.seconds.Warming, func() (err error) {
 		expected, _ := PredictTrial(t.scenario, t.placement.Drawn, t.record) // without one, devices are seated in turn
-		if err := t.bed.capDevices(ctx, largest(t.bed.present(conditions(t.scenario))), expected.Cores); err != nil {
+		if err := t.bed.capDevices(ctx, largest(states), expected.Cores); err != nil {
+			return err
+		}
+		if err := recordCaps(ctx, t.bed, states[0].Fleet.Devices, &t.record); err != nil {
 			return err
 		}
 		begin := design.StartOf(t.timing, t.scenario.Cycles(), t.repeat, settleTime(t.scenario))
@@ -106,6 +110,9 @@ func (t *trial) measure(ctx context.Context) error {
 	}
 
 	r := &t.record
+	if err := recordCaps(ctx, t.bed, states[len(states)-1].Fleet.Devices, r); err != nil {
+		return err
+	}
 	for i := range r.Hosts { // the drain counts too
 		r.Hosts[i].Absent = (t.bed.hosts[i].clock.Absent - absent[i]).Seconds()
 	}

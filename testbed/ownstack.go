@@ -150,7 +150,11 @@ func (s *ownStack) node(c *docker.Container, h *host) *node {
 func (*ownStack) adjustable() bool { return true }
 
 func (*ownStack) limit(ctx context.Context, device *node, cores float64, period time.Duration, on []int) error {
-	return device.container.Cap(ctx, cores, period, on)
+	if err := device.container.Cap(ctx, cores, period, on); err != nil || cores == 0 {
+		return err
+	}
+	exact := agent.Quota{Container: device.container.ID(), Time: int(docker.QuotaFor(cores, period).Time)}
+	return device.host.sentinel.do(ctx, "Sentinel.SetQuota", exact)
 }
 
 func (s *ownStack) shape(ctx context.Context, fleet model.Fleet, seed uint64) error {

@@ -240,6 +240,9 @@ func (t *trial) poll(ctx context.Context) error {
 	}
 	for i, report := range seen {
 		d, device := t.bed.devices[i], t.bed.fleet.Devices[i]
+		if report.Usage.Processes >= docker.UserProcesses {
+			return t.failOn(ctx, d, "the job reached the limit of %d processes and threads on %s", docker.UserProcesses, device.Name)
+		}
 		if i := slices.IndexFunc(report.Notes, func(n agent.Note) bool { return n.Kind == agent.Fault }); i >= 0 {
 			return t.thrown(device.Name, report.Notes[i])
 		}

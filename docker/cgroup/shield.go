@@ -87,6 +87,18 @@ func (s Shield) setWeight(version1, version2 int) error {
 	return write(filepath.Join(s.dirs()[0], "cpu.shares"), version1)
 }
 
+// SetQuota sets a container's CPU time in each of its periods, in microseconds.
+func (s Shield) SetQuota(container string, quota int) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	file := "cpu.cfs_quota_us"
+	if unified(s.Top) {
+		file = "cpu.max" // given one number, it keeps its period
+	}
+	return write(filepath.Join(s.dirs()[0], s.child(container), file), quota)
+}
+
 // Processes returns the ids of those in a container's cgroup.
 func (s Shield) Processes(container string) (pids []int, err error) {
 	if err := s.check(); err != nil {

@@ -59,9 +59,12 @@ func TestShieldUnderEachVersionAndDriver(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			weight := c.dirs[0] + c.weight
 			files := map[string]string{weight: c.usual, "cpu/docker/cpu.shares": "1024", "system.slice/cpu.weight": "100"}
+			quota := c.dirs[0] + c.child + "/cpu.cfs_quota_us"
 			if strings.HasPrefix(name, "2") {
 				files["cgroup.controllers"] = "cpu"
+				quota = c.dirs[0] + c.child + "/cpu.max"
 			}
+			files[quota] = "1316"
 			movedOut, movedIn := map[string]string{}, map[string]string{}
 			for _, dir := range c.dirs {
 				files[dir+c.child+"/cgroup.procs"], files[dir+"uncapped/cgroup.procs"] = "7\n8\n", ""
@@ -79,6 +82,8 @@ func TestShieldUnderEachVersionAndDriver(t *testing.T) {
 			}
 			check("Raise", s.Raise(), map[string]string{weight: c.high})
 			check("Lower", s.Lower(), nil)
+			check("SetQuota", s.SetQuota("c1", 1266), map[string]string{quota: "1266"})
+			files[quota] = "1266"
 			check("MoveOut", s.MoveOut(8), movedOut)
 			check("MoveIn", s.MoveIn(8, "c1"), movedIn)
 		})

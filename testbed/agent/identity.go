@@ -54,10 +54,18 @@ type Caps struct {
 	Memory model.Bytes
 }
 
+// Caps reads the caps that are in force.
+func (*Device) Caps(_ None, caps *Caps) (err error) {
+	*caps, err = ownCaps()
+	return err
+}
+
+func ownCaps() (Caps, error) { return capsIn(os.DirFS("/sys/" + ownCgroup())) }
+
 // Identify describes the container.
 func (common) Identify(_ None, id *Identity) error {
 	build, errBuild := Build()
-	caps, errCaps := capsIn(os.DirFS("/sys/" + ownCgroup()))
+	caps, errCaps := ownCaps()
 	boot, errBoot := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	var name unix.Utsname
 	var info unix.Sysinfo_t

@@ -76,6 +76,18 @@ func (s *Sentinel) Stalls(_ None, stalls *[]Stall) (err error) {
 	return err
 }
 
+// A Quota is a container's CPU time in each of its periods, in microseconds.
+type Quota struct {
+	Container string // its id
+	Time      int
+}
+
+// SetQuota writes a quota to the microsecond. The engine may have rounded it up to a hundredth of a core.
+func (s *Sentinel) SetQuota(q Quota, _ *None) error {
+	_ = s.shield.SetQuota(q.Container, q.Time) // without a shield the engine's quota stays, and the run compares it with the declared one
+	return nil
+}
+
 // Uncap takes a device's agent out of the device's CPU cap, so that sensors and measuring cost the device
 // nothing. It takes the id of the container. What the agent has started so far stays under the cap.
 // Without a shield the agent stays too.

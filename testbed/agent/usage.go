@@ -15,7 +15,7 @@ import (
 	"fogstorm/planner/model"
 )
 
-// Usage is a device's counters, all but Memory since its container started.
+// Usage is a device's counters, all but Memory and Processes since its container started.
 type Usage struct {
 	At        time.Duration // on the host's monotonic clock
 	CPU       time.Duration
@@ -25,6 +25,7 @@ type Usage struct {
 	Throttled int64         // periods in which it used up its quota
 	Memory    model.Bytes   // in use by its processes, apart from mapped files
 	OOMKills  int64
+	Processes int64       // with their threads; zero if the host does not count them
 	Sent      model.Bytes // to other devices
 	Received  model.Bytes
 }
@@ -91,6 +92,11 @@ func usageIn(sys fs.FS, cgroup string, at time.Duration) (Usage, error) {
 		u.CPU = time.Duration(count(cgroup+"cpuacct/cpuacct.usage", ""))
 		u.Memory = model.Bytes(count(cgroup+"memory/memory.stat", "rss "))
 		u.OOMKills = count(cgroup+"memory/memory.oom_control", "oom_kill ")
+	}
+	for _, file := range []string{"pids.current", "pids/pids.current"} {
+		if _, err := fs.Stat(sys, cgroup+file); err == nil {
+			u.Processes = count(cgroup+file, "")
+		}
 	}
 	u.Periods, u.Throttled = count(cpuStat, "nr_periods "), count(cpuStat, "nr_throttled ")
 	interfaces, _ := fs.Glob(sys, "class/net/"+shaper.Interface+"/statistics") // fails only on a bad pattern

@@ -12,6 +12,7 @@ import (
 var (
 	cgroupV1 = map[string]string{
 		"cpuacct/cpuacct.usage":        "1500000000\n",
+		"pids/pids.current":            "90\n",
 		"cpu/cpu.cfs_quota_us":         "2500\n",
 		"cpu/cpu.cfs_period_us":        "10000\n",
 		"cpu/cpu.stat":                 "nr_periods 40\nnr_throttled 7\nthrottled_time 9\n",
@@ -22,6 +23,7 @@ var (
 	cgroupV2 = map[string]string{
 		"cgroup.controllers": "cpuset cpu io memory pids\n",
 		"cpu.stat":           "usage_usec 1500000\nuser_usec 3\ncore_sched.force_idle_usec 0\nnr_periods 40\nnr_throttled 7\nthrottled_usec 9\n",
+		"pids.current":       "90\n",
 		"cpu.max":            "2500 10000\n",
 		"memory.max":         "8192\n",
 		"memory.stat":        "anon 4096\nfile 1\nanon_thp 0\ninactive_anon 5\n",
@@ -49,7 +51,7 @@ func TestUsageUnderEitherCgroupVersion(t *testing.T) {
 		"cpu.stat":           "usage_usec 99000000\nnr_periods 0\nnr_throttled 0\n",
 		"memory.stat":        "anon 99999\n",
 	}))
-	want := Usage{At: 1, CPU: 1500 * time.Millisecond, Quota: 0.25, Periods: 40, Throttled: 7, Memory: 4096, OOMKills: 2, Sent: 11, Received: 12}
+	want := Usage{At: 1, CPU: 1500 * time.Millisecond, Quota: 0.25, Periods: 40, Throttled: 7, Memory: 4096, OOMKills: 2, Processes: 90, Sent: 11, Received: 12}
 	wantCaps := Caps{CPU: 0.25, Period: 10 * time.Millisecond, Memory: 8192}
 	for name, c := range map[string]struct {
 		sys        fstest.MapFS
