@@ -4,6 +4,8 @@ DAG ?= diamond
 ARGS ?=
 # Where "make install" puts bin/ and share/. DESTDIR goes before it, for packagers.
 PREFIX ?= $(if $(or $(DESTDIR),$(filter 0,$(shell id -u))),/usr/local,$(HOME)/.local)
+# Where "make compat" keeps a JDK of each version, in the subfolders 8, 11 and 25.
+JDKS ?= bin/jdk
 # The processors that "make dist" builds for.
 ARCHES ?= amd64 arm64
 
@@ -31,7 +33,7 @@ SPOTBUGS := com.github.spotbugs:spotbugs-annotations:4.9.3
 export CGO_ENABLED := 0
 export DAG
 
-.PHONY: emulate build completions install uninstall dist test lint bench calibrate go
+.PHONY: emulate build completions install uninstall dist test lint bench compat calibrate go
 
 emulate: build
 	@.ci/setup docker jdk maven
@@ -101,6 +103,15 @@ test: go
 bench: go
 	@.ci/setup docker jdk maven
 	go test -p 1 -run '^$$' -bench . -skip 'Calibration|Fit$$' -benchtime 1x -timeout 90m ./...
+
+# Tries the plug-in on other releases of Storm and Java, and with Storm's own timeouts. The JDKs come from conda-forge.
+compat: go $(addprefix $(JDKS)/,$(addsuffix /bin/java,8 11 25))
+	@.ci/setup jdk maven
+	go test -v -count 1 -timeout 30m -run Compat ./testbed/export -args -jdks "$(abspath $(JDKS))"
+
+$(JDKS)/%/bin/java:
+	@command -v micromamba >/dev/null || { echo "Install micromamba, or put a JDK $* in $(JDKS)/$*" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix "$(abspath $(JDKS))/$*" --override-channels --channel conda-forge openjdk=$*
 
 # Measures the predictor's calibration jobs anew, and prints the constants that fit them.
 calibrate: go

@@ -111,6 +111,7 @@ func Plan(ctx context.Context, s *scenario.Scenario, spec string, opts planner.O
 	if err != nil {
 		return planner.Result{}, err
 	}
+	p.plan.Reassign = nil // only a trial or an export needs it
 	return *p.plan, nil
 }
 
@@ -171,6 +172,7 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 	if err != nil {
 		return p, fmt.Errorf("%s: %w", name, err)
 	}
+	plan.Reassign = adapting(s, opts).Reassignment(plan.Plan)
 	p.plan = &plan
 	return p, nil
 }

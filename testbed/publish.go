@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"fogstorm/planner/model"
 )
@@ -13,7 +14,7 @@ func (t *trial) publishPlan(ctx context.Context, plan model.Plan) error {
 	text, err := json.Marshal(struct {
 		model.Plan
 		Splittable []string `json:"splittable"`
-	}{renamed(plan, func(device string) string { return t.hostnames[device] }), t.scenario.Splittable()})
+	}{renamed(withSensorsTied(plan, t.scenario.Job), func(device string) string { return t.hostnames[device] }), t.scenario.Splittable()})
 	if err != nil {
 		return err
 	}
@@ -40,17 +41,41 @@ func renamed(plan model.Plan, name func(device string) string) model.Plan {
 		Shares: withValues(plan.Shares, row), Checked: withValues(plan.Checked, row), Standby: withValues(plan.Standby, list),
 		Keys: withValues(plan.Keys, func(keys map[string]string) map[string]string { return withValues(keys, name) }),
 	}
-	if plan.Failover != nil {
-		out.Failover = &model.Failover{Operators: []model.Movable{}, Room: withKeys(plan.Failover.Room, name)}
-		for _, pair := range plan.Failover.Apart {
-			out.Failover.Apart = append(out.Failover.Apart, [2]string{name(pair[0]), name(pair[1])})
+	table := func(f model.Failover) *model.Failover {
+		out := &model.Failover{Operators: []model.Movable{}, Room: withKeys(f.Room, name)}
+		for _, pair := range f.Apart {
+			out.Apart = append(out.Apart, [2]string{name(pair[0]), name(pair[1])})
 		}
-		for _, o := range plan.Failover.Operators {
+		for _, o := range f.Operators {
 			o.Takers = list(o.Takers)
-			out.Failover.Operators = append(out.Failover.Operators, o)
+			out.Operators = append(out.Operators, o)
 		}
+		return out
+	}
+	if plan.Failover != nil {
+		out.Failover = table(*plan.Failover)
+	}
+	if plan.Reassign != nil {
+		out.Reassign = &model.Reassignment{Failover: *table(plan.Reassign.Failover), Worker: plan.Reassign.Worker}
 	}
 	return out
+}
+
+// withSensorsTied returns a plan in which no spout leaves the emulated sensors of its device. Elsewhere it would read another's.
+func withSensorsTied(plan model.Plan, job model.Job) model.Plan {
+	if plan.Reassign == nil {
+		return plan
+	}
+	tied := *plan.Reassign
+	tied.Operators = slices.Clone(tied.Operators)
+	for i, movable := range tied.Operators {
+		o := job.Operators[job.Index(movable.Name)]
+		if o.IsSource() && !o.Own && o.PinnedBy(plan.Shares[o.Name]) {
+			tied.Operators[i].Takers, tied.Operators[i].Anywhere = nil, false
+		}
+	}
+	plan.Reassign = &tied
+	return plan
 }
 
 func withKeys[V any](in map[string]V, change func(string) string) map[string]V {

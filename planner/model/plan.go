@@ -18,6 +18,8 @@ type Plan struct {
 	Standby map[string][]string `json:"standby,omitempty"`
 	// Failover, unless nil, has workers watch each other, and move the shares of a device that falls silent.
 	Failover *Failover `json:"failover,omitempty"`
+	// Reassign says where Nimbus may restart the instances of a device that stays dead. If it is nil, they may go to any supervisor.
+	Reassign *Reassignment `json:"reassign,omitempty"`
 }
 
 // A Failover says where the shares of a silent device go. Each operator in turn gives them to its
@@ -26,16 +28,26 @@ type Failover struct {
 	Operators []Movable            `json:"operators"`
 	Room      map[string]Resources `json:"room"` // that each device has left under the plan's shares
 
-	// Apart lists pairs of the plan's devices that are blocked from each other, and so do not watch each other.
+	// Apart lists pairs of the devices that are blocked from each other. They do not watch each other.
 	Apart [][2]string `json:"apart,omitempty"`
 }
 
-// A Movable is an operator whose shares may move.
+// A Reassignment is the table of a [Failover] for the whole fleet and every operator.
+// Its takers need no instance beforehand, and one without room is still better than none.
+type Reassignment struct {
+	Failover
+	Worker Resources `json:"worker"` // what a second worker takes of a device's Room
+}
+
+// A Movable is an operator that may move.
 type Movable struct {
 	Name   string    `json:"name"`
 	Need   Resources `json:"need"`            // of the whole operator
-	Takers []string  `json:"takers"`          // allowed devices with a share or a standby instance, the best first
+	Takers []string  `json:"takers"`          // allowed devices, the best first; in a Failover, only those with an instance
 	Whole  bool      `json:"whole,omitempty"` // it cannot be split, so one taker gets it all or nothing
+
+	// Anywhere is for a Reassignment: the operator may also go to a supervisor that is none of the fleet's devices.
+	Anywhere bool `json:"anywhere,omitempty"`
 }
 
 // Resources are CPU and memory.

@@ -121,15 +121,7 @@ func (now situation) rank(plan model.Plan) ranking {
 
 // failover returns the table for the instances that the plan has.
 func (r ranking) failover(plan model.Plan) *model.Failover {
-	f := &model.Failover{Operators: []model.Movable{}, Room: map[string]model.Resources{}}
-	running := workers(plan)
-	for i, a := range running {
-		for _, b := range running[:i] {
-			if !r.Fleet.Talks(r.index[a], r.index[b]) {
-				f.Apart = append(f.Apart, [2]string{b, a})
-			}
-		}
-	}
+	f := r.table(workers(plan), r.left)
 	for _, o := range r.Job.Operators {
 		if !r.movable(o) {
 			continue
@@ -152,8 +144,19 @@ func (r ranking) failover(plan model.Plan) *model.Failover {
 		}
 		return cmp.Or(split(a)-split(b), len(r.best[a.Name])-len(r.best[b.Name]))
 	})
-	for _, device := range workers(plan) {
-		f.Room[device] = model.Resources{Cores: max(0, r.left[device].Cores), MemoryMiB: max(0, r.left[device].MemoryMiB)}
+	return f
+}
+
+// table returns the room that some devices have left, and the pairs of them that are apart. It has no operators yet.
+func (now situation) table(devices []string, left room) *model.Failover {
+	f := &model.Failover{Operators: []model.Movable{}, Room: map[string]model.Resources{}}
+	for i, a := range devices {
+		f.Room[a] = model.Resources{Cores: max(0, left[a].Cores), MemoryMiB: max(0, left[a].MemoryMiB)}
+		for _, b := range devices[:i] {
+			if !now.Fleet.Talks(now.index[a], now.index[b]) {
+				f.Apart = append(f.Apart, [2]string{b, a})
+			}
+		}
 	}
 	return f
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"fogstorm/docker"
+	"fogstorm/testbed/jar/jartest"
 	"fogstorm/testbed/nimbus"
 )
 
@@ -31,30 +32,83 @@ func stormJars(home, folder string) []string {
 	})
 }
 
-// A cluster is Storm as Apache ships it, in processes on loopback. Its settings are only
-// addresses, and that there is no store for metrics, as we do not fetch RocksDB.
-type cluster struct {
-	t         *testing.T
-	installed string
-	common    string // lines of every storm.yaml
-	nimbus    nimbus.Client
-	died      atomic.Bool // a daemon has ended
+// A release is a version of Storm, on a version of Java.
+type release struct {
+	javaHome         string
+	daemons, workers []string // the jars of lib, and of lib-worker
 }
 
-func newCluster(t *testing.T, installed string) *cluster {
+// ourRelease returns the one that the emulation uses.
+func ourRelease(t *testing.T) release {
+	installed := jartest.Install(t)
+	return release{filepath.Join(installed, "jre"), stormJars(installed, "lib"), stormJars(installed, "lib-worker")}
+}
+
+const control = "control" // Nimbus's machine
+
+var hosts = map[string]string{control: "127.0.0.1", "gw": "127.0.0.2", "fog": "127.0.0.3", "spare": "127.0.0.4"}
+
+// quickRounds has the daemons and workers notice changes within a second.
+const quickRounds = "nimbus.monitor.freq.secs: 1\nsupervisor.monitor.frequency.secs: 1\ntask.refresh.poll.secs: 1\n"
+
+// A cluster is Storm as Apache ships it, in processes on loopback. Its settings are only addresses,
+// those that the test gives, and that there is no store for metrics, as we do not fetch RocksDB.
+type cluster struct {
+	t *testing.T
+	release
+	common string // lines of every storm.yaml
+	nimbus nimbus.Client
+	homes  map[string]string // Storm's folder on each machine
+	kill   map[string]func() // ends a device's supervisor and workers
+	died   atomic.Bool       // a daemon has ended
+}
+
+func newCluster(t *testing.T, r release, lines string) *cluster {
 	zooKeeper, thrift := freePort(t), freePort(t)
-	c := &cluster{t: t, installed: installed, common: fmt.Sprintf(`storm.zookeeper.servers: [127.0.0.1]
+	c := &cluster{t: t, release: ourRelease(t), homes: map[string]string{}, kill: map[string]func(){}, common: fmt.Sprintf(`storm.zookeeper.servers: [127.0.0.1]
 storm.zookeeper.port: %d
 nimbus.seeds: [127.0.0.1]
 nimbus.thrift.port: %d
 storm.metricstore.class: org.apache.storm.metricstore.NoOpMetricStore
-`, zooKeeper, thrift)}
+%s`, zooKeeper, thrift, lines)}
 	c.nimbus.Dial = func() (net.Conn, error) { return net.Dial("tcp", fmt.Sprint("127.0.0.1:", thrift)) }
 	home := c.machine("127.0.0.1", "")
 	must(t, create(filepath.Join(home, "zoo.cfg"), fmt.Appendf(nil,
 		"dataDir=%s/zookeeper\nclientPortAddress=127.0.0.1\nclientPort=%d\nadmin.enableServer=false\n", home, zooKeeper)))
 	c.start(home, "org.apache.storm.shade.org.apache.zookeeper.server.ZooKeeperServerMain", filepath.Join(home, "zoo.cfg"))
+	c.release = r // one ZooKeeper serves for every release
 	return c
+}
+
+const supervisorMain = "org.apache.storm.daemon.supervisor.Supervisor"
+
+// install follows an export's instructions on Nimbus and some devices, and starts those.
+func (c *cluster) install(exported string, devices ...string) {
+	add := func(machine, lines string, folders ...string) string {
+		c.homes[machine] = c.machine(hosts[machine], read(c.t, exported, lines))
+		for _, folder := range folders {
+			must(c.t, os.CopyFS(filepath.Join(c.homes[machine], folder), os.DirFS(filepath.Join(exported, folder))))
+		}
+		return c.homes[machine]
+	}
+	c.start(add(control, "nimbus.yaml", "extlib", plansDir), "org.apache.storm.daemon.nimbus.Nimbus")
+	for _, device := range devices {
+		c.kill[device] = c.start(add(device, supervisorFile(device), "extlib"), supervisorMain)
+	}
+	c.await("all supervisors", func() bool {
+		summary, err := c.nimbus.Cluster(c.t.Context())
+		return err == nil && summary.HasLeader && summary.Supervisors == len(devices)
+	})
+}
+
+// restart starts the supervisor of a device that was killed.
+func (c *cluster) restart(device string) {
+	// A supervisor that finds its dead worker's last heartbeat would wait 30 s for the next.
+	heartbeats, _ := filepath.Glob(filepath.Join(c.homes[device], "storm-local", "workers", "*", "heartbeats", "*"))
+	for _, file := range heartbeats {
+		must(c.t, os.Remove(file))
+	}
+	c.kill[device] = c.start(c.homes[device], supervisorMain)
 }
 
 func freePort(t *testing.T) int {
@@ -67,31 +121,33 @@ func freePort(t *testing.T) int {
 // machine returns the folder of a new installation of Storm, with more lines in its storm.yaml.
 func (c *cluster) machine(host, lines string) string {
 	t, home := c.t, c.t.TempDir()
-	for _, dir := range []string{"lib", "lib-worker"} {
+	for dir, jars := range map[string][]string{"lib": c.daemons, "lib-worker": c.workers} {
 		must(t, os.Mkdir(filepath.Join(home, dir), 0o755))
-		for _, jar := range stormJars(c.installed, dir) {
+		for _, jar := range jars {
 			must(t, os.Symlink(jar, filepath.Join(home, dir, filepath.Base(jar))))
 		}
 	}
 	must(t, create(filepath.Join(home, "log4j2", "worker.xml"), []byte(`<Configuration>
-  <Appenders><File name="log" fileName="${sys:storm.home}/log"><PatternLayout pattern="%d{mm:ss} %p %c{1}: %m%n"/></File></Appenders>
-  <Loggers><Logger name="fogstorm" level="info"/><Root level="warn"><AppenderRef ref="log"/></Root></Loggers>
+  <Appenders><File name="log" fileName="${sys:storm.home}/log"><PatternLayout pattern="%d{mm:ss} %p %c: %m%n"/></File></Appenders>
+  <Loggers>
+    <Logger name="fogstorm" level="info"/><Logger name="org.apache.storm.messaging.TransportFactory" level="info"/>
+    <Root level="warn"><AppenderRef ref="log"/></Root>
+  </Loggers>
 </Configuration>`)))
 	must(t, create(filepath.Join(home, "conf", "storm.yaml"), fmt.Appendf(nil,
-		"%sstorm.local.hostname: %s\nsupervisor.thrift.port: %d\nsupervisor.slots.ports: [%d, %d]\n%s",
-		c.common, host, freePort(t), freePort(t), freePort(t), lines)))
+		"%sstorm.local.hostname: %s\nsupervisor.thrift.port: %d\nsupervisor.slots.ports: [%d, %d, %d]\n%s",
+		c.common, host, freePort(t), freePort(t), freePort(t), freePort(t), lines)))
 	return home
 }
 
 // java returns a command with the class path and the properties that Storm's own script gives.
 func (c *cluster) java(home, jar string, args ...string) *exec.Cmd {
-	jre := filepath.Join(c.installed, "jre")
-	cmd := exec.CommandContext(c.t.Context(), filepath.Join(jre, "bin", "java"), append([]string{
+	cmd := exec.CommandContext(c.t.Context(), filepath.Join(c.javaHome, "bin", "java"), append([]string{
 		"-Dstorm.home=" + home, "-Dstorm.log.dir=" + home + "/logs", "-Dlog4j.configurationFile=" + home + "/log4j2/worker.xml",
 		"-cp", fmt.Sprintf("%[1]s/lib/*:%[1]s/extlib/*:%[1]s/conf:%s", home, jar),
 	}, args...)...)
 	cmd.Dir = home
-	cmd.Env = append(os.Environ(), "JAVA_HOME="+jre, "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC") // so that ten JVMs start soon
+	cmd.Env = append(os.Environ(), "JAVA_HOME="+c.javaHome, "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC") // so that ten JVMs start soon
 	return cmd
 }
 

@@ -16,6 +16,7 @@ import (
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/testbed/adapt"
 	"fogstorm/testbed/scenario"
 )
 
@@ -30,7 +31,9 @@ storm.scheduler: fogstorm.plan.PlanScheduler
 nimbus.topology.validator: fogstorm.plan.PlanValidator
 fogstorm.plans: ` + plansDir + `
 
-# If it already names a scheduler or a validator, move that class here.
+# If it already names Storm's ResourceAwareScheduler or MultitenantScheduler, take
+# fogstorm.plan.ResourceAwarePlanScheduler or fogstorm.plan.MultitenantPlanScheduler above.
+# If it names another scheduler, or a validator, move that class here.
 # fogstorm.others.scheduler: org.apache.storm.scheduler.DefaultScheduler
 # fogstorm.others.validator: org.apache.storm.nimbus.DefaultTopologyValidator
 `
@@ -58,6 +61,7 @@ type Export struct {
 // FromScenario takes a plan that was never measured, and the limits that it breaks. The
 // topology's name may be empty, to use the one that the scenario knows. It fails only for bad input.
 func FromScenario(s *scenario.Scenario, placement string, plan model.Plan, violations []string, topology string) (*Export, error) {
+	plan.Reassign = adapt.Setting{Fleet: s.Fleet, Job: s.Job}.Reassignment(plan)
 	e := &Export{Placement: placement, plan: plan, kept: recordOf(s)}
 	e.Objections = append([]string{"the plan was never measured; export the folder of a run of 'fogstorm validate'"}, brokenLimits(violations)...)
 	return e, e.complete(topology)
@@ -93,6 +97,15 @@ func (e *Export) devices() []string {
 	return slices.Compact(used)
 }
 
+// spares returns the fleet's other devices, by name. They run nothing until a device of the plan dies.
+func (e *Export) spares() []string {
+	if e.plan.Reassign == nil {
+		return nil
+	}
+	used := e.devices()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.plan.Reassign.Room)), func(device string) bool { return slices.Contains(used, device) })
+}
+
 func (e *Export) planFile() string { return plansDir + "/" + e.Topology + ".json" }
 
 func supervisorFile(device string) string { return "supervisors/" + url.PathEscape(device) + ".yaml" }
@@ -112,7 +125,7 @@ func (e *Export) Write(dir string) error {
 		e.planFile():                append(plan, '\n'),
 		"nimbus.yaml":               []byte(nimbusLines),
 	}
-	for _, device := range e.devices() {
+	for _, device := range slices.Concat(e.devices(), e.spares()) {
 		files[supervisorFile(device)] = fmt.Appendf(nil, supervisorLines, device) // Go's escapes are a subset of YAML's
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {

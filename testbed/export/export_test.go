@@ -127,7 +127,7 @@ func TestAnExportHoldsWhatWasMeasured(t *testing.T) {
 }
 
 func TestAnExportKeepsStandbysAndFailover(t *testing.T) {
-	wantAll(t, read(t, exportOf(t, measured(t, somePlan, nil), ""), Instructions), "This run had none", "run.failover: true")
+	wantAll(t, read(t, exportOf(t, measured(t, somePlan, nil), ""), Instructions), "any supervisor may take them", "run.failover: true")
 
 	plan := somePlan
 	plan.Standby = map[string][]string{"total": {"spare"}}

@@ -15,7 +15,7 @@ import (
 )
 
 const steps = `
-To enforce it on a cluster of Storm %s:
+To enforce it on a cluster of Storm 2.4 to 2.8, with Java 11 to 25:
 
 1. Copy extlib/%s into Storm's extlib folder, on Nimbus and on each device below.
    Its SHA-256 is %s.
@@ -38,7 +38,10 @@ func (e *Export) instructions() []byte {
 	for _, device := range e.devices() {
 		files = append(files, "     "+supervisorFile(device))
 	}
-	fmt.Fprintf(&w, steps, storm.Version, storm.PluginJar, digest(e.Plugin), plansDir,
+	for _, device := range e.spares() {
+		files = append(files, "     "+supervisorFile(device)+" (runs nothing until another device dies)")
+	}
+	fmt.Fprintf(&w, steps, storm.PluginJar, digest(e.Plugin), plansDir,
 		strings.Join(files, "\n"), e.Topology, e.planFile())
 	writeList(&w, "The plan", e.shares())
 	writeList(&w, "Failover", e.failover())
@@ -74,24 +77,6 @@ func (e *Export) shares() (lines []string) {
 		lines = append(lines, "This is only the first plan of adaptive. The plug-in does not plan anew, so the figures below may rest on moves that the cluster will not make.")
 	}
 	return lines
-}
-
-func (e *Export) failover() []string {
-	switch {
-	case e.plan.Failover == nil:
-		return []string{"This run had none: the share of a device that stops is lost until it is back. Set run.failover: true in the scenario, and measure again, to turn it on."}
-	case len(e.devices()) < 2:
-		return []string{"The plan has one device, so no other can take its shares."}
-	}
-	lines := []string{"Workers ping each other. After 2 s without an answer (the topology setting fogstorm.failover.timeout.secs), " +
-		"a device's shares go to those below that answer, as far as they have room. They return when it is back."}
-	for _, o := range e.plan.Failover.Operators {
-		if len(o.Takers) > 0 {
-			lines = append(lines, o.Name+" may go to: "+strings.Join(o.Takers, ", "))
-		}
-	}
-	return append(lines, "Tuples on their way are lost, unless the job acks and replays them. State and spouts do not move.",
-		"Storm's ackers run on the devices of the spouts.")
 }
 
 // routing sorts the edges as the Java class Routing does.

@@ -10,10 +10,11 @@ import (
 	"fogstorm/testbed/jar/jartest"
 )
 
-func TestThePluginsRulesOfFailover(t *testing.T) {
+func TestThePluginsRules(t *testing.T) {
 	installed := jartest.Install(t)
 	plugin, _ := filepath.Glob(filepath.Join(installed, "lib*", storm.PluginJar))
-	jars := append(stormJars(installed, "lib-worker"), jartest.Build(t, "testdata/rules", plugin[0]), plugin[0])
+	jars := append(stormJars(installed, "lib"), plugin[0])
+	jars = append(jars, jartest.Build(t, "testdata/rules", jars...))
 	java := exec.CommandContext(t.Context(), filepath.Join(installed, "jre", "bin", "java"),
 		"-cp", strings.Join(jars, ":"), "fogstorm.plan.Rules", filepath.Join(t.TempDir(), "plan.json"))
 	if out, err := java.CombinedOutput(); err != nil {

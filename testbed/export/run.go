@@ -12,6 +12,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/testbed/adapt"
 	"fogstorm/testbed/scenario"
 )
 
@@ -36,7 +37,7 @@ func FromRun(r *reports.Run, placement, topology string) (*Export, error) {
 	e.kept, e.Plugin, err = readKept(r.Dir)
 	if errors.Is(err, errOldPlugin) {
 		e.Objections = []string{err.Error()}
-		e.kept, err = recordAnew(r.Dir, e.plan)
+		e.kept, err = recordAnew(r.Dir, &e.plan)
 	}
 	if err != nil {
 		return nil, err
@@ -94,12 +95,13 @@ func planOf(dir string, p reports.Result) (plan model.Plan, err error) {
 	return plan, fmt.Errorf("%w: %s was never measured, and the run has no plan of it; %s", ErrRefused, p.Name, measureAgain)
 }
 
-// recordAnew returns the record of a run that has no current one, from the scenario in its folder.
-func recordAnew(dir string, plan model.Plan) (record, error) {
+// recordAnew returns the record of a run that has no current one, from the scenario in its folder. It gives the plan its Reassign, too.
+func recordAnew(dir string, plan *model.Plan) (record, error) {
 	s, err := scenario.Load(filepath.Join(dir, "scenario.yaml"))
 	if err != nil {
 		return record{}, fmt.Errorf("%w: %w, and its scenario cannot be read:\n%w", ErrRefused, errOldPlugin, err)
 	}
+	plan.Reassign = adapt.Setting{Fleet: s.Fleet, Job: s.Job}.Reassignment(*plan)
 	kept := recordOf(s)
 	instances := map[string]int{}
 	if s.Topology != nil {

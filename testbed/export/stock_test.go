@@ -20,11 +20,11 @@ import (
 // What the job in testdata/job emits in a batch.
 const jobTuples, jobKeys = 2000, 1000
 
-const supervisorMain = "org.apache.storm.daemon.supervisor.Supervisor"
+// devices gives each host's name in plans.
+var devices = map[string]string{hosts["gw"]: "gw", hosts["fog"]: "fog", hosts["spare"]: "spare"}
 
 func TestAStockClusterEnforcesAnExport(t *testing.T) {
-	installed := jartest.Install(t)
-	plugin, err := storm.Plugin(installed)
+	plugin, err := storm.Plugin(jartest.Install(t))
 	must(t, err)
 	job, notes := jartest.Build(t, "testdata/job"), t.TempDir()
 	plan := model.Plan{
@@ -41,87 +41,78 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 			Room: map[string]model.Resources{"gw": {Cores: 0.3}, "spare": {Cores: 1, MemoryMiB: 10}},
 		},
 	}
+	plan.Reassign = &model.Reassignment{Failover: model.Failover{Room: map[string]model.Resources{"gw": {}, "fog": {}, "spare": {}}}}
+	for _, bolt := range []string{"spread", "join", "total"} {
+		plan.Reassign.Operators = append(plan.Reassign.Operators, model.Movable{Name: bolt, Takers: []string{"spare"}})
+	}
 	withoutFog := model.Plan{ // spread uses up the room on gw
 		Shares: model.Shares{"spread": {"gw": 0.5, "spare": 0.5}, "join": {"gw": 0.7, "spare": 0.3}, "total": {"spare": 1}},
 		Keys:   map[string]map[string]string{"join": {"key-1": "spare", "key-5": "gw"}},
 	}
 	exported := exportOf(t, measured(t, plan, plugin), "counts")
-	devices := map[string]string{"127.0.0.2": "gw", "127.0.0.3": "fog", "127.0.0.4": "spare"} // by host
-
-	c := newCluster(t, installed)
-	withExport := func(host, lines string, folders ...string) string {
-		home := c.machine(host, read(t, exported, lines))
-		for _, folder := range folders {
-			must(t, os.CopyFS(filepath.Join(home, folder), os.DirFS(filepath.Join(exported, folder))))
-		}
-		return home
-	}
-	control := withExport("127.0.0.1", "nimbus.yaml", "extlib", plansDir)
-	c.start(control, "org.apache.storm.daemon.nimbus.Nimbus")
-	homes, kill := map[string]string{}, map[string]func(){}
-	for host, device := range devices {
-		homes[device] = withExport(host, "supervisors/"+device+".yaml", "extlib")
-		kill[device] = c.start(homes[device], supervisorMain)
-	}
-	c.await("all supervisors", func() bool {
-		summary, err := c.nimbus.Cluster(t.Context())
-		return err == nil && summary.HasLeader && summary.Supervisors == len(devices)
-	})
+	c := newCluster(t, ourRelease(t), quickRounds+"nimbus.task.timeout.secs: 6\nnimbus.task.launch.secs: 18\n")
+	c.install(exported, "gw", "fog", "spare")
 
 	// A plan that names a missing supervisor is refused, and keeps no other topology from Storm's own scheduler.
-	astray := filepath.Join(control, plansDir, "astray.json")
+	astray := filepath.Join(c.homes[control], plansDir, "astray.json")
 	must(t, create(astray, []byte(strings.ReplaceAll(read(t, exported, plansDir, "counts.json"), `"gw"`, `"moon"`))))
 	wantAll(t, c.submit(job, "Counts", notes, "waiting=fogstorm.plan="+astray, "other"), "waiting is submitted", "other is submitted")
 	tasks, status := c.scheduled("other")
-	if got := instances(tasks, devices); len(got["spread"]) != 1 || len(tasks) != 7 || status != "" {
+	if got := instances(tasks); len(got["spread"]) != 1 || len(tasks) != 7 || status != "" {
 		t.Errorf("a topology without a plan has %v and the status %q; want its own 6 tasks and an acker in one worker", got, status)
 	}
 	if tasks, status = c.scheduled("waiting"); len(tasks) > 0 {
 		t.Errorf("a plan with a missing supervisor has the tasks %v", tasks)
 	}
 	wantAll(t, status, "Refused: there is no supervisor for moon", "[fog, gw, spare]")
+	must(t, c.nimbus.Kill(t.Context(), "other"))
+	must(t, c.nimbus.Kill(t.Context(), "waiting"))
 
 	wantAll(t, c.submit(job, "Counts", notes, "astray", "counts"), "astray is invalid", "there is no supervisor for moon", "counts is submitted")
 	tasks, status = c.scheduled("counts")
 	want := map[string]map[string]int{
-		"keys": {"gw": 1}, "spread": {"gw": 1, "fog": 2, "spare": 1}, "join": {"gw": 1, "fog": 1, "spare": 1}, "total": {"fog": 2, "spare": 1},
+		"keys": {"gw": 1}, "spread": {"gw": 1, "fog": 1, "spare": 1}, "join": {"gw": 1, "fog": 1, "spare": 1}, "total": {"fog": 2, "spare": 1},
 		"__acker": {"gw": 3}, "$fogstorm-watch": {"gw": 1, "fog": 1, "spare": 1},
 	}
-	if got := instances(tasks, devices); !reflect.DeepEqual(got, want) || status != "Placed as planned" {
+	if got := instances(tasks); !reflect.DeepEqual(got, want) || status != "Placed as planned" {
 		t.Fatalf("instances %v, status %q; want %v", got, status, want)
 	}
 	batch := c.batches(filepath.Join(notes, "counts"), tasks)
-	owners := checkShares(t, plan, tasks, devices, batch())
-	wantAll(t, read(t, control, "log"), "waiting: Refused: there is no supervisor for moon")
+	owners := checkShares(t, plan, tasks, batch())
+	wantAll(t, read(t, c.homes[control], "log"), "waiting: Refused: there is no supervisor for moon")
 
 	loggedOnce := func(news string) {
 		for _, device := range []string{"gw", "spare"} {
-			c.await(device+" logs that "+news, func() bool { return strings.Count(read(t, homes[device], "log"), news) == 1 })
+			c.await(device+" logs that "+news, func() bool { return strings.Count(read(t, c.homes[device], "log"), news) == 1 })
 		}
 	}
-	kill["fog"]()
+	c.kill["fog"]()
 	loggedOnce("fog is silent")
-	for key, owner := range checkShares(t, withoutFog, tasks, devices, batch()) {
+	for key, owner := range checkShares(t, withoutFog, tasks, batch()) {
 		if devices[tasks[owners[key]].Host] != "fog" && owner != owners[key] {
 			t.Fatalf("%s left a device that answers", key)
 		}
 	}
 
-	// A supervisor that finds its dead worker's last heartbeat would wait 30 s for the next.
-	heartbeats, _ := filepath.Glob(filepath.Join(homes["fog"], "storm-local", "workers", "*", "heartbeats", "*"))
-	for _, file := range heartbeats {
-		must(t, os.Remove(file))
-	}
-	c.start(homes["fog"], supervisorMain)
+	// Nimbus gives the dead worker up. Its tasks restart elsewhere, and have their shares and keys again.
 	loggedOnce("fog is back")
-	if !maps.Equal(owners, checkShares(t, plan, tasks, devices, batch())) {
+	if _, status := c.scheduled("counts"); !strings.HasPrefix(status, "Until fog is back: ") || !strings.Contains(status, "total on spare") {
+		t.Errorf("after the move the status is %q", status)
+	}
+	if !maps.Equal(owners, checkShares(t, plan, tasks, batch())) {
 		t.Error("the keys did not all return")
 	}
 	loggedOnce("is silent")
+
+	c.restart("fog")
+	c.await("the return to fog", func() bool {
+		now, status := c.scheduled("counts")
+		return maps.Equal(now, tasks) && status == "Placed as planned"
+	})
 }
 
 // instances counts tasks by component and device.
-func instances(tasks map[int]nimbus.Task, devices map[string]string) map[string]map[string]int {
+func instances(tasks map[int]nimbus.Task) map[string]map[string]int {
 	counts := map[string]map[string]int{}
 	for _, task := range tasks {
 		if counts[task.Component] == nil {
@@ -157,8 +148,8 @@ func (c *cluster) batches(dir string, tasks map[int]nimbus.Task) func() map[int]
 }
 
 // checkShares returns the task of join that got each key.
-func checkShares(t *testing.T, plan model.Plan, tasks map[int]nimbus.Task, devices map[string]string, notes map[int][]string) map[string]int {
-	counts, owners := instances(tasks, devices), map[string]int{}
+func checkShares(t *testing.T, plan model.Plan, tasks map[int]nimbus.Task, notes map[int][]string) map[string]int {
+	counts, owners := instances(tasks), map[string]int{}
 	var totals []int
 	for _, id := range slices.Sorted(maps.Keys(tasks)) {
 		operator, device, got := tasks[id].Component, devices[tasks[id].Host], float64(len(notes[id]))

@@ -39,7 +39,7 @@ func Build(t testing.TB, srcDir string, deps ...string) string {
 	}))
 	name := filepath.Base(srcDir) + ".jar"
 	return filepath.Join(cached(t, fmt.Sprintf("%x", sum.Sum(nil)[:8]), func(dir string) {
-		client, _ := filepath.Glob(filepath.Join(stormClient(t), "*.jar")) // fails only on a bad pattern
+		client := WithDependencies(t, "storm-client", storm.Version)
 		classes := t.TempDir()
 		must(t, storm.RunTool(t.Context(), "javac", append([]string{
 			"--release", "17", "-proc:none", "-encoding", "UTF-8", "-Xlint:all,-path", "-Werror",
@@ -70,22 +70,24 @@ func Install(t testing.TB) string {
 	return home
 }
 
-const clientPOM = `<project>
+const stormPOM = `<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>fogstorm</groupId><artifactId>test-job</artifactId><version>1</version><packaging>pom</packaging>
   <dependencies><dependency>
-    <groupId>org.apache.storm</groupId><artifactId>storm-client</artifactId><version>` + storm.Version + `</version>
+    <groupId>org.apache.storm</groupId><artifactId>%s</artifactId><version>%s</version>
   </dependency></dependencies>
 </project>`
 
-// stormClient returns a folder with storm-client and its dependencies.
-func stormClient(t testing.TB) string {
+// WithDependencies returns the jar of one of Storm's artifacts, such as storm-client, and those that it needs.
+func WithDependencies(t testing.TB, artifact, version string) []string {
 	t.Helper()
-	return cached(t, "storm-client-"+storm.Version, func(dir string) {
+	dir := cached(t, artifact+"-"+version, func(dir string) {
 		pom := filepath.Join(dir, "pom.xml")
-		must(t, os.WriteFile(pom, []byte(clientPOM), 0o644))
+		must(t, os.WriteFile(pom, fmt.Appendf(nil, stormPOM, artifact, version), 0o644))
 		maven(t, "copy-dependencies", dir, "--file", pom, "-DincludeScope=runtime")
 	})
+	jars, _ := filepath.Glob(filepath.Join(dir, "*.jar")) // fails only on a bad pattern
+	return jars
 }
 
 // cached returns the folder of that name, which fill makes the first time.

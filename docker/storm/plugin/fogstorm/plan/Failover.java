@@ -11,14 +11,14 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /**
- * Says where the shares of a silent device go. Each operator in turn gives them to its takers that
- * answer, each as much as it has room for. What nobody has room for stays.
+ * Says which devices may take over each operator, and the room that they have. A plan has one such table for the
+ * workers, which move a silent device's shares by {@link #moves}, and one for Nimbus, which moves executors by {@link Takers}.
  */
 final class Failover {
     /** Less of a share than this is an error of rounding. */
     static final double CRUMB = 1e-9;
 
-    /** An operator whose shares may move. */
+    /** An operator that may move. */
     static final class Movable {
         final String name;
         /** Of all of the operator. */
@@ -26,19 +26,24 @@ final class Failover {
         /** The best is first. */
         final List<String> takers;
         final boolean whole;
+        /** It may also go to a supervisor that the plan does not know. */
+        final boolean anywhere;
 
         private Movable(Map<?, ?> fields) {
             name = String.valueOf(fields.get("name"));
             need = Resources.parse(fields.get("need"), "the need of " + name);
             takers = Json.names(fields.get("takers"), "\"takers\" of " + name);
             whole = Boolean.TRUE.equals(fields.get("whole"));
+            anywhere = Boolean.TRUE.equals(fields.get("anywhere"));
         }
     }
 
     final List<Movable> operators = new ArrayList<>();
     /** What each device has left under the plan's shares. */
     final Map<String, Resources> room = new HashMap<>();
-    /** Pairs of devices that can never reach each other, and so do not watch each other. */
+    /** What a second worker takes of a device's room. */
+    final Resources worker;
+    /** Pairs of devices that can never reach each other. */
     private final Set<Set<String>> apart = new HashSet<>();
 
     /** Reads the value of that key of a plan file. */
@@ -49,17 +54,30 @@ final class Failover {
         }
         Json.object(root.get("room"), "\"room\" in " + key)
             .forEach((device, left) -> room.put(device.toString(), Resources.parse(left, "the room of " + device)));
+        worker = Resources.parse(root.get("worker"), "\"worker\" in " + key);
         for (Object pair : Json.list(root.get("apart"), "\"apart\" in " + key)) {
             apart.add(Set.copyOf(Json.names(pair, "a pair in \"apart\"")));
         }
     }
 
-    /** Returns those of the devices that one can reach, itself included. */
-    List<String> reach(String device, List<String> devices) {
-        return devices.stream().filter(other -> other.equals(device) || !apart.contains(Set.of(device, other))).collect(Collectors.toList());
+    /** Returns null if the table does not have the operator. */
+    Movable operator(String name) {
+        return operators.stream().filter(operator -> operator.name.equals(name)).findFirst().orElse(null);
     }
 
-    /** Returns, by operator and silent device, the part of that device's share that each taker gets, the best taker first. */
+    boolean areApart(String a, String b) {
+        return !a.equals(b) && apart.contains(Set.of(a, b));
+    }
+
+    /** Returns those of the devices that one can reach, itself included. */
+    List<String> reach(String device, List<String> devices) {
+        return devices.stream().filter(other -> !areApart(device, other)).collect(Collectors.toList());
+    }
+
+    /**
+     * Returns, by operator and silent device, the part of that device's share that each taker gets, the best taker first. Each operator
+     * in turn gives its shares to its takers that answer, each as much as it has room for. What nobody has room for stays.
+     */
     Map<String, Map<String, Map<String, Double>>> moves(Plan plan, Layout layout, Set<String> silent) {
         Map<String, Map<String, Map<String, Double>>> moves = new TreeMap<>();
         Map<String, Resources> left = new HashMap<>(room);

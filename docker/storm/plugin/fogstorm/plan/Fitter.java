@@ -8,10 +8,12 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.apache.storm.Config;
+import org.apache.storm.daemon.StormCommon;
 import org.apache.storm.generated.ComponentCommon;
 import org.apache.storm.generated.Grouping;
 import org.apache.storm.generated.InvalidTopologyException;
 import org.apache.storm.generated.StormTopology;
+import org.apache.storm.utils.ServerUtils;
 import org.apache.storm.utils.Utils;
 import org.apache.storm.utils.WrappedInvalidTopologyException;
 import org.slf4j.Logger;
@@ -59,10 +61,20 @@ final class Fitter {
             conf.put(PlanFile.TEXT, text);
             conf.put(Layout.SETTING, layout.devices());
             conf.put(Config.TOPOLOGY_WORKERS, layout.workers().size());
+            countByWorkers(conf, layout.workers().size());
             LOG.info("{} follows the plan {}: {}", name, path, layout.devices());
         } catch (IOException | RuntimeException | Error e) {
             throw new WrappedInvalidTopologyException(
                 "The plan " + (path == null ? "" : path + " ") + "for " + name + " is refused: " + PlanScheduler.cause(e));
+        }
+    }
+
+    /** Writes out Storm's default of one a worker, as under the Resource Aware Scheduler Nimbus would count these by memory. */
+    private void countByWorkers(Map<String, Object> conf, int workers) {
+        for (String setting : List.of(Config.TOPOLOGY_ACKER_EXECUTORS, Config.TOPOLOGY_EVENTLOGGER_EXECUTORS)) {
+            if (conf.getOrDefault(setting, nimbusConf.get(setting)) == null) {
+                conf.put(setting, workers);
+            }
         }
     }
 
@@ -79,7 +91,7 @@ final class Fitter {
         return path;
     }
 
-    private static Layout fit(String name, Plan plan, Map<String, Object> conf, StormTopology topology) {
+    private Layout fit(String name, Plan plan, Map<String, Object> conf, StormTopology topology) throws InvalidTopologyException {
         Map<String, ComponentCommon> components = new TreeMap<>();
         topology.get_spouts().forEach((id, spout) -> components.put(id, spout.get_common()));
         topology.get_bolts().forEach((id, bolt) -> components.put(id, bolt.get_common()));
@@ -90,13 +102,9 @@ final class Fitter {
         for (String operator : plan.operators()) {
             ComponentCommon component = components.get(operator);
             SortedMap<String, Double> shares = plan.shares(operator);
-            List<String> standby = plan.standby(operator);
-            if (!standby.isEmpty() && topology.get_spouts().containsKey(operator)) {
-                throw new IllegalArgumentException("it gives the spout " + operator + " a standby, but only a bolt can be kept idle");
-            }
-            boolean split = Layout.deal(shares, standby, 1).size() > 1;
+            devices.put(operator, deal(operator, plan, Utils.merge(nimbusConf, conf), topology));
+            boolean split = devices.get(operator).size() > 1;
             boolean whole = shares.values().stream().filter(share -> share > 0).count() == 1;
-            devices.put(operator, Layout.deal(shares, standby, split ? component.get_parallelism_hint() : 1));
             if (split) {
                 setInstances(component, devices.get(operator).size());
             }
@@ -117,6 +125,29 @@ final class Fitter {
             });
         }
         return new Layout(devices);
+    }
+
+    /** Returns the devices of an operator's tasks, as in a {@link Layout}. It throws if more of them might change what the job computes. */
+    private static List<String> deal(String operator, Plan plan, Map<String, Object> conf, StormTopology topology) throws InvalidTopologyException {
+        boolean spout = topology.get_spouts().containsKey(operator);
+        if (spout && !plan.standby(operator).isEmpty()) {
+            throw new IllegalArgumentException("it gives the spout " + operator + " a standby, but only a bolt can be kept idle");
+        }
+        List<String> fewest = Layout.deal(plan.shares(operator), plan.standby(operator), 1);
+        if (fewest.size() == 1) {
+            return fewest;
+        }
+        Object component = spout ? topology.get_spouts().get(operator) : topology.get_bolts().get(operator);
+        int tasks = ServerUtils.getComponentParallelism(conf, component);
+        // A spout keeps all of its tasks, as each may have data of its own.
+        int instances = spout ? tasks : Math.min(tasks, StormCommon.numStartExecutors(component));
+        List<String> devices = Layout.deal(plan.shares(operator), plan.standby(operator), instances);
+        if (devices.size() > tasks && (spout || tasks == 1) && !plan.isSplittable(operator)) {
+            throw new IllegalArgumentException("it needs " + devices.size() + " instances of the " + (spout ? "spout " : "bolt ") + operator
+                + ", which the job gives " + tasks + ", and " + (spout ? "each might emit all of the data" : "each would see only a part of the tuples")
+                + "; put it on fewer devices, or if more instances are safe, list it under \"splittable\" in the plan");
+        }
+        return devices;
     }
 
     /** Gives a component that many executors of one task each, whatever limit the topology or the cluster sets. */

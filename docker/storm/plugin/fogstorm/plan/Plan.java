@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 /**
  * Says where a topology runs, in the format of a plan file:
  * <code>{"shares": {operator: {device: share}}, "checked": {source: {device: share}},
- * "keys": {operator: {key: device}}, "standby": {operator: [device]}, "failover": {...}}</code>.
+ * "keys": {operator: {key: device}}, "standby": {operator: [device]}, "splittable": [operator], "failover": {...}, "reassign": {...}}</code>.
  */
 public final class Plan {
     static final Plan EMPTY = new Plan(Map.of());
@@ -23,7 +23,9 @@ public final class Plan {
     private final Map<String, SortedMap<String, Double>> checked;
     private final Map<?, ?> keys;
     private final Map<String, List<String>> standby = new TreeMap<>();
+    private final List<String> splittable;
     private final Failover failover;
+    private final Failover reassign;
 
     private Plan(Map<?, ?> root) {
         shares = table(root.get("shares"));
@@ -32,6 +34,8 @@ public final class Plan {
         Json.object(root.get("standby"), "\"standby\"")
             .forEach((operator, devices) -> standby.put(operator.toString(), Json.names(devices, "\"standby\" of " + operator)));
         failover = root.get("failover") == null ? null : new Failover(root.get("failover"), "\"failover\"");
+        reassign = new Failover(root.get("reassign"), "\"reassign\"");
+        splittable = Json.names(root.get("splittable"), "\"splittable\"");
     }
 
     static Plan parse(String json) {
@@ -47,7 +51,8 @@ public final class Plan {
         if (shares.isEmpty()) {
             throw new IllegalArgumentException("it has no \"shares\"");
         }
-        Stream<String> movable = failover == null ? Stream.empty() : failover.operators.stream().map(operator -> operator.name);
+        Stream<String> movable = Stream.concat(Stream.ofNullable(failover), Stream.of(reassign))
+            .flatMap(table -> table.operators.stream()).map(operator -> operator.name);
         List<String> unknown = Stream.concat(Stream.concat(operators().stream(), standby.keySet().stream()), movable)
             .distinct().filter(operator -> !components.contains(operator)).collect(Collectors.toList());
         List<String> unplaced = components.stream().filter(id -> !shares.containsKey(id) && !Routing.isSystem(id)).collect(Collectors.toList());
@@ -85,6 +90,16 @@ public final class Plan {
     /** Returns the devices that keep an idle instance of an operator. */
     List<String> standby(String operator) {
         return standby.getOrDefault(operator, List.of());
+    }
+
+    /** Reports whether the plan vouches for more instances of a spout, or of a bolt that has one. */
+    boolean isSplittable(String operator) {
+        return splittable.contains(operator);
+    }
+
+    /** Returns where Nimbus may move a dead device's executors. An operator that it leaves out may go anywhere. */
+    Failover reassign() {
+        return reassign;
     }
 
     /** Returns null if no share is to move. */

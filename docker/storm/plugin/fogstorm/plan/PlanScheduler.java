@@ -26,6 +26,8 @@ public class PlanScheduler implements IScheduler {
 
     /** The last refusal of each topology, by id, so that it is logged once and not in every round. */
     private final Map<String, String> refusals = new HashMap<>();
+    /** Of each topology with a plan, by id. */
+    private final Map<String, Workers> workers = new HashMap<>();
     private IScheduler others;
 
     @Override
@@ -79,11 +81,12 @@ public class PlanScheduler implements IScheduler {
         try {
             Supervisors.lastSeen = Supervisors.of(cluster.getSupervisors().values());
             refusals.keySet().retainAll(topologies.getAllIds());
+            workers.keySet().retainAll(topologies.getAllIds());
             Map<String, TopologyDetails> rest = new HashMap<>();
             for (TopologyDetails topology : topologies) {
                 if (!claims(topology)) {
                     rest.put(topology.getId(), topology);
-                } else if (cluster.needsScheduling(topology)) {
+                } else if (cluster.needsScheduling(topology) || hasPlan(topology)) {
                     placeOrRefuse(topology, cluster);
                 }
             }
@@ -99,13 +102,19 @@ public class PlanScheduler implements IScheduler {
 
     /** Reports whether a topology is for {@link #place}, and not for the cluster's other scheduler. */
     protected boolean claims(TopologyDetails topology) {
+        return hasPlan(topology);
+    }
+
+    private static boolean hasPlan(TopologyDetails topology) {
         return topology.getConf().get(Layout.SETTING) != null;
     }
 
-    /** Places one topology that needs scheduling. What it throws becomes the topology's status. */
+    /** Places a topology that needs scheduling, and one with a plan in every round. What it throws becomes the topology's status. */
     protected void place(TopologyDetails topology, Cluster cluster) {
-        Workers.assign(topology, cluster);
-        cluster.setStatus(topology, "Placed as planned");
+        String status = workers.computeIfAbsent(topology.getId(), id -> new Workers(topology, cluster.getConf())).assign(topology, cluster);
+        if (!status.equals(cluster.getStatus(topology.getId()))) { // Storm logs each one that is set
+            cluster.setStatus(topology, status);
+        }
     }
 
     /** Lets another scheduler place these topologies, and no others. */

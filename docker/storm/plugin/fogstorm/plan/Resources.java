@@ -19,9 +19,13 @@ final class Resources {
         return new Resources(Json.number(fields.get("cores"), "\"cores\" in " + what), Json.number(fields.get("memory_mib"), "\"memory_mib\" in " + what));
     }
 
-    /** Returns the share of a need that fits in here. */
+    /** Returns how many times a need fits in here. */
     double fits(Resources need) {
-        return Math.min(need.cores > 0 ? cores / need.cores : 1, need.memoryMib > 0 ? memoryMib / need.memoryMib : 1);
+        return Math.min(need.cores > 0 ? cores / need.cores : Double.MAX_VALUE, need.memoryMib > 0 ? memoryMib / need.memoryMib : Double.MAX_VALUE);
+    }
+
+    Resources times(double share) {
+        return new Resources(share * cores, share * memoryMib);
     }
 
     Resources less(Resources need, double share) {

@@ -5,6 +5,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.storm.scheduler.SupervisorDetails;
 
@@ -16,10 +17,13 @@ final class Supervisors {
     /** Those of the scheduler's last round, for the validator; null before the first. */
     static volatile Supervisors lastSeen;
 
-    private final List<SupervisorDetails> all;
+    /** By id. */
+    final List<SupervisorDetails> all;
+    private final Set<String> names;
 
     private Supervisors(List<SupervisorDetails> all) {
         this.all = all;
+        names = all.stream().map(Supervisors::name).collect(Collectors.toSet());
     }
 
     /** Leaves out supervisors that are gone while their workers live on: Nimbus lists them without a host. */
@@ -30,8 +34,22 @@ final class Supervisors {
 
     /** Returns the supervisors that bear a device's name, or else those on a host of that name. */
     List<SupervisorDetails> named(String device) {
-        List<SupervisorDetails> named = all.stream().filter(supervisor -> device.equals(name(supervisor))).collect(Collectors.toList());
-        return named.isEmpty() ? all.stream().filter(supervisor -> device.equals(supervisor.getHost())).collect(Collectors.toList()) : named;
+        return all.stream().filter(supervisor -> is(supervisor, device)).collect(Collectors.toList());
+    }
+
+    /** Reports whether a supervisor stands for a device of the plan. */
+    boolean is(SupervisorDetails supervisor, String device) {
+        return device.equals(name(supervisor)) || device.equals(supervisor.getHost()) && !names.contains(device);
+    }
+
+    /** Returns a supervisor's name in plans, or else its host. */
+    static String device(SupervisorDetails supervisor) {
+        return Objects.requireNonNullElse(name(supervisor), supervisor.getHost());
+    }
+
+    /** Reports whether a supervisor has had its lines of an export, and so presumably the plug-in. */
+    static boolean isNamed(SupervisorDetails supervisor) {
+        return name(supervisor) != null;
     }
 
     /** Throws unless each device has a supervisor. */
@@ -40,7 +58,7 @@ final class Supervisors {
         if (!missing.isEmpty()) {
             throw new IllegalArgumentException("there is no supervisor for " + String.join(", ", missing) + "; start one with \""
                 + DEVICE + ": " + missing.get(0) + "\" in its supervisor.scheduler.meta (Nimbus last saw "
-                + all.stream().map(supervisor -> Objects.requireNonNullElse(name(supervisor), supervisor.getHost())).sorted().collect(Collectors.toList()) + ")");
+                + all.stream().map(Supervisors::device).sorted().collect(Collectors.toList()) + ")");
         }
     }
 

@@ -1,9 +1,11 @@
 package fogstorm.plan;
 
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import org.apache.storm.Config;
 import org.apache.storm.task.GeneralTopologyContext;
 import org.slf4j.Logger;
@@ -47,6 +49,8 @@ public final class View {
 
     private final PlanFile file;
     private final Layout layout;
+    /** What each of the worker's watch tasks finds. It has several once it has taken over a dead device's. */
+    private final Map<Integer, Set<String>> findings = new HashMap<>();
     private volatile State state;
 
     private View(Map<String, Object> topologyConf) {
@@ -88,9 +92,10 @@ public final class View {
         return now.plan == file.plan() ? now : update(null);
     }
 
-    /** Takes the devices that are silent now. */
-    void setSilent(Set<String> silent) {
-        update(silent);
+    /** Takes the devices that a watch task finds silent now. */
+    synchronized void setSilent(int task, Set<String> silent) {
+        findings.put(task, silent);
+        update(findings.values().stream().flatMap(Set::stream).collect(Collectors.toSet()));
     }
 
     /** Ends the view with its worker. */

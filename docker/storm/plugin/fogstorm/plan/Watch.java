@@ -23,6 +23,7 @@ import org.slf4j.LoggerFactory;
 /**
  * Tells its worker's {@link View} which devices are silent. It has a task in each worker, and those ping
  * each other over the connections that the job's tuples take, so an answer proves that path both ways.
+ * When Nimbus moves a dead device's executors, its task goes too and answers for it, so the shares follow them.
  */
 public final class Watch implements IBolt {
     /** Of the bolt, and of its stream. */
@@ -82,13 +83,13 @@ public final class Watch implements IBolt {
                 }
             }
         }
-        pinger = new Thread(() -> ping(collector), "fogstorm-watch");
+        pinger = new Thread(() -> ping(context.getThisTaskId(), collector), "fogstorm-watch");
         pinger.setDaemon(true);
         pinger.start();
     }
 
-    /** Only this thread emits, and only to other workers, so it needs no lock, and no executor here has to wake for it. */
-    private void ping(OutputCollector collector) {
+    /** Only this thread emits, so it needs no lock. */
+    private void ping(int self, OutputCollector collector) {
         try {
             while (true) {
                 Set<String> silent = new TreeSet<>();
@@ -98,7 +99,7 @@ public final class Watch implements IBolt {
                         silent.add(devices.get(task));
                     }
                 });
-                view.setSilent(silent);
+                view.setSilent(self, silent);
                 collector.flush(); // where Storm batches, it flushes only what its own threads emit
                 TimeUnit.NANOSECONDS.sleep(Peer.BEAT);
             }

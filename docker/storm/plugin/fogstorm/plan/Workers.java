@@ -1,94 +1,100 @@
 package fogstorm.plan;
 
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
-import java.util.SortedMap;
+import java.util.SortedSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
+import org.apache.storm.DaemonConfig;
 import org.apache.storm.scheduler.Cluster;
 import org.apache.storm.scheduler.ExecutorDetails;
-import org.apache.storm.scheduler.SchedulerAssignment;
+import org.apache.storm.scheduler.SupervisorDetails;
 import org.apache.storm.scheduler.TopologyDetails;
 import org.apache.storm.scheduler.WorkerSlot;
+import org.apache.storm.utils.ObjectReader;
 
-/** Gives a topology one worker on each device of its layout. */
+/**
+ * Gives a topology one worker on each device of its layout, for as long as it runs. The executors that
+ * Nimbus gives up for dead go to other devices in the same round, and return once their own has proved steady.
+ */
 final class Workers {
-    private Workers() {
+    private final Plan plan;
+    private final Health health;
+    /** For how long a new topology waits for all of its devices. */
+    private final int launchSecs;
+    private boolean started;
+
+    Workers(TopologyDetails topology, Map<String, Object> nimbusConf) {
+        plan = Plan.parse((String) topology.getConf().get(PlanFile.TEXT));
+        health = new Health(ObjectReader.getInt(nimbusConf.get(DaemonConfig.NIMBUS_TASK_TIMEOUT_SECS)));
+        launchSecs = ObjectReader.getInt(nimbusConf.get(DaemonConfig.NIMBUS_TASK_LAUNCH_SECS));
     }
 
-    /**
-     * Assigns the workers that lack a slot, and throws if one is left without. A topology starts with
-     * all of its workers or none. Once it runs, each comes back as soon as its own device does.
-     */
-    static void assign(TopologyDetails topology, Cluster cluster) {
-        SortedMap<String, List<ExecutorDetails>> waiting = executors(topology);
-        Collection<ExecutorDetails> unassigned = cluster.getUnassignedExecutors(topology);
-        waiting.values().removeIf(executors -> executors.stream().noneMatch(unassigned::contains));
-        SchedulerAssignment running = cluster.getAssignmentById(topology.getId());
-        if (running != null) {
-            // A worker's executors do not all time out in the same round, but they restart together.
-            cluster.freeSlots(waiting.values().stream().flatMap(List::stream)
-                .map(running.getExecutorToSlot()::get).filter(Objects::nonNull).distinct().collect(Collectors.toList()));
-        }
-
+    /** Runs one round, and returns the topology's status. It throws while a new topology lacks a device. */
+    String assign(TopologyDetails topology, Cluster cluster) {
         Supervisors supervisors = Supervisors.of(cluster.getSupervisors().values());
-        Map<WorkerSlot, List<ExecutorDetails>> slots = new HashMap<>();
-        List<String> left = new ArrayList<>();
-        waiting.forEach((device, executors) -> freeSlot(cluster, supervisors, device, slots.keySet())
-            .ifPresentOrElse(slot -> slots.put(slot, executors), () -> left.add(device)));
-        if (left.isEmpty() || running != null) {
-            slots.forEach((slot, executors) -> cluster.assign(slot, topology.getId(), executors));
+        Draft draft = new Draft(topology, cluster, supervisors, health);
+        // The uptime tells a Nimbus that has restarted.
+        started |= !draft.slots().isEmpty() || topology.getUpTime() > launchSecs;
+        // A worker's executors do not all time out in the same round, but they restart together.
+        health.observe(supervisors, draft.slots()).forEach(draft::stop);
+        if (started) {
+            Takers takers = new Takers(plan, topology, draft, health);
+            draft.homes().stream().filter(device -> !draft.isInPlace(device)).forEach(device -> bringBack(device, draft, takers));
+            takers.placeTheRest();
+        } else {
+            start(draft);
+            started = true;
         }
-        supervisors.require(left);
-        if (!left.isEmpty()) {
-            throw new IllegalArgumentException("there is no free slot on " + String.join(", ", left) + "; add a port to supervisor.slots.ports");
+        draft.commit();
+        health.remember(draft.slots());
+        return status(topology, draft);
+    }
+
+    /** Places all of a new topology as planned, or throws. */
+    private static void start(Draft draft) {
+        draft.supervisors.require(draft.homes());
+        List<String> full = new ArrayList<>();
+        for (String device : draft.homes()) {
+            Optional<WorkerSlot> slot = draft.supervisors.named(device).stream().flatMap(supervisor -> draft.freeSlots(supervisor).stream()).findFirst();
+            slot.ifPresentOrElse(free -> draft.plannedOn(device).forEach(executor -> draft.put(executor, free)), () -> full.add(device));
+        }
+        if (!full.isEmpty()) {
+            throw new IllegalArgumentException("there is no free slot on " + String.join(", ", full) + "; add a port to supervisor.slots.ports");
         }
     }
 
-    /**
-     * Returns each device's executors. Those that Storm added, such as ackers, go round the workers.
-     * Under failover they keep to the spouts' workers: a silent acker would fail tuples that never went near it.
-     */
-    private static SortedMap<String, List<ExecutorDetails>> executors(TopologyDetails topology) {
-        Layout layout = Layout.of(topology.getConf());
-        List<String> ofSpouts = topology.getTopology().get_spouts().keySet().stream()
-            .flatMap(spout -> layout.devices().getOrDefault(spout, List.of()).stream()).distinct().sorted().collect(Collectors.toList());
-        List<String> workers = layout.isWatched() && !ofSpouts.isEmpty() ? ofSpouts : layout.workers();
-        SortedMap<String, List<ExecutorDetails>> byDevice = new TreeMap<>();
-        int turn = 0;
-        for (Map.Entry<String, Set<ExecutorDetails>> component : new TreeMap<>(topology.getComponentToExecutors()).entrySet()) {
-            List<ExecutorDetails> executors = component.getValue().stream().sorted(Comparator.comparingInt(ExecutorDetails::getStartTask)).collect(Collectors.toList());
-            for (ExecutorDetails executor : executors) {
-                String device = layout.devices().containsKey(component.getKey())
-                    ? device(layout, component.getKey(), executor, executors.get(0).getStartTask())
-                    : workers.get(turn++ % workers.size());
-                byDevice.computeIfAbsent(device, d -> new ArrayList<>()).add(executor);
+    /** Returns all of a device's executors to it at once, if it is steady, has a slot, and can reach their peers where those now run. */
+    private void bringBack(String device, Draft draft, Takers takers) {
+        List<ExecutorDetails> executors = draft.plannedOn(device);
+        for (SupervisorDetails supervisor : draft.supervisors.named(device)) {
+            Optional<WorkerSlot> slot = draft.slotOn(supervisor, executors.get(0));
+            if (health.isSteady(supervisor) && slot.isPresent() && takers.reach(device, executors)) {
+                executors.forEach(executor -> draft.put(executor, slot.get()));
+                return;
             }
         }
-        return byDevice;
     }
 
-    private static String device(Layout layout, String operator, ExecutorDetails executor, int firstTask) {
-        String device = layout.device(operator, executor.getStartTask() - firstTask);
-        if (!device.equals(layout.device(operator, executor.getEndTask() - firstTask))) {
-            throw new IllegalArgumentException("an executor of " + operator + " has tasks of several devices; rebalance it to "
-                + layout.devices().get(operator).size() + " executors");
+    /** Says which of the job's components are not where the plan has them. */
+    private static String status(TopologyDetails topology, Draft draft) {
+        List<String> sentences = new ArrayList<>();
+        for (String device : draft.homes()) {
+            Map<String, SortedSet<String>> fates = new TreeMap<>();
+            for (ExecutorDetails executor : draft.plannedOn(device)) {
+                if (!draft.isHome(executor)) {
+                    String fate = draft.slots().containsKey(executor) ? "on " + draft.device(executor) : "stopped, as no allowed device is within reach";
+                    fates.computeIfAbsent(fate, key -> new TreeSet<>()).add(topology.getComponentFromExecutor(executor));
+                }
+            }
+            if (!fates.isEmpty()) {
+                sentences.add("Until " + device + " is back: "
+                    + fates.entrySet().stream().map(fate -> String.join(", ", fate.getValue()) + " " + fate.getKey()).collect(Collectors.joining("; ")));
+            }
         }
-        return device;
-    }
-
-    /** Passes over Storm's blacklist, which would keep a restarted device idle for half an hour though no other can stand in. */
-    private static Optional<WorkerSlot> freeSlot(Cluster cluster, Supervisors supervisors, String device, Set<WorkerSlot> taken) {
-        return supervisors.named(device).stream()
-            .flatMap(supervisor -> supervisor.getAllPorts().stream().sorted().map(port -> new WorkerSlot(supervisor.getId(), port)))
-            .filter(slot -> !cluster.isSlotOccupied(slot) && !taken.contains(slot))
-            .findFirst();
+        return sentences.isEmpty() ? "Placed as planned" : String.join(". ", sentences);
     }
 }

@@ -15,7 +15,7 @@ import org.apache.storm.grouping.CustomStreamGrouping;
 import org.apache.storm.task.WorkerTopologyContext;
 import org.apache.storm.tuple.Fields;
 
-/** Checks the rules of failover without a cluster, and throws at the first that is broken. */
+/** Checks the plug-in's rules without a cluster, and throws at the first that is broken. */
 public final class Rules {
     private static final long MS = 1_000_000;
     private static final long LOST = -1;
@@ -35,6 +35,8 @@ public final class Rules {
         want("a backlog " + backlog, backlog.size() == 2 && backlog.get(1) >= 28 && backlog.get(1) <= 30, true);
         routes(Path.of(args[0]));
         apart();
+        Moves.check();
+        Submissions.check();
     }
 
     private static void apart() {
@@ -84,9 +86,9 @@ public final class Rules {
         groupings.forEach(grouping -> grouping.prepare(context, new GlobalStreamId("in", "default"), List.of(0, 1, 2)));
 
         wantShares("idle standbys", groupings, 1, 0, 0);
-        View.of(conf).setSilent(Set.of("a"));
+        View.of(conf).setSilent(0, Set.of("a"));
         wantShares("too little room", groupings, 0.25, 0.25, 0.5);
-        View.of(conf).setSilent(Set.of("a", "b"));
+        View.of(conf).setSilent(0, Set.of("a", "b"));
         wantShares("a silent taker", groupings, 0.5, 0, 0.5);
         replace(file, plan.formatted("a", true), conf);
         wantShares("no room for a whole operator", groupings, 1, 0, 0);
@@ -112,7 +114,7 @@ public final class Rules {
         }
     }
 
-    private static void want(String what, Object got, Object want) {
+    static void want(String what, Object got, Object want) {
         if (!got.equals(want)) {
             throw new AssertionError(what + ": got " + got + ", want " + want);
         }

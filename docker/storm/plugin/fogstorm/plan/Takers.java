@@ -1,0 +1,171 @@
+package fogstorm.plan;
+
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.storm.generated.Bolt;
+import org.apache.storm.scheduler.ExecutorDetails;
+import org.apache.storm.scheduler.SupervisorDetails;
+import org.apache.storm.scheduler.TopologyDetails;
+import org.apache.storm.scheduler.WorkerSlot;
+import org.apache.storm.utils.Utils;
+
+/**
+ * Finds a slot for each executor that has none. Only two things rule a supervisor out: the plan does not allow the operator there,
+ * or it is blocked from the executor's peers. Want of room does not, since Storm's own scheduler would move the executor all the same.
+ */
+final class Takers {
+    /** How well a device holds an executor, the best first. */
+    private enum Fit { ROOM, NO_ROOM_FOR_A_SECOND_WORKER, UNKNOWN, OVERLOADED }
+
+    /** A slot that an executor could get. */
+    private static final class Offer {
+        /** Work that surely runs matters more than capacity, that more than a running worker's state, and that more than latency. */
+        static final Comparator<Offer> BEST_FIRST = Comparator.<Offer, Boolean>comparing(offer -> offer.doubted)
+            .thenComparing(offer -> !offer.home)
+            .thenComparing(offer -> offer.mayLackPlugin)
+            .thenComparing(offer -> offer.fit)
+            .thenComparingDouble(offer -> offer.excess)
+            .thenComparing(offer -> offer.restarts)
+            .thenComparingInt(offer -> offer.rank)
+            .thenComparing(offer -> offer.addsWorker)
+            .thenComparingInt(offer -> -offer.freeSlots);
+
+        WorkerSlot slot;
+        /** The supervisor has failed of late. */
+        boolean doubted;
+        boolean home;
+        boolean mayLackPlugin;
+        Fit fit;
+        /** The part of the executor's need that the device has no room for. */
+        double excess;
+        boolean restarts;
+        /** Among the operator's takers. */
+        int rank;
+        boolean addsWorker;
+        int freeSlots;
+    }
+
+    private final Plan plan;
+    private final Failover table;
+    private final TopologyDetails topology;
+    private final Draft draft;
+    private final Health health;
+
+    Takers(Plan plan, TopologyDetails topology, Draft draft, Health health) {
+        this.plan = plan;
+        this.topology = topology;
+        this.draft = draft;
+        this.health = health;
+        table = plan.reassign();
+    }
+
+    /** Places the operators in the plan's order, and after them Storm's own executors, which then need no workers of their own. */
+    void placeTheRest() {
+        List<ExecutorDetails> rest = topology.getExecutors().stream().filter(executor -> !draft.slots().containsKey(executor))
+            .sorted(Comparator.<ExecutorDetails, Boolean>comparing(executor -> Routing.isSystem(component(executor)))
+                .thenComparingInt(executor -> table.operators.indexOf(table.operator(component(executor))))
+                .thenComparingInt(ExecutorDetails::getStartTask))
+            .collect(Collectors.toList());
+        for (ExecutorDetails executor : rest) {
+            draft.supervisors.all.stream().filter(supervisor -> mayRun(supervisor, executor))
+                .flatMap(supervisor -> draft.slotOn(supervisor, executor).map(slot -> offer(supervisor, slot, executor)).stream())
+                .min(Offer.BEST_FIRST).ifPresent(offer -> draft.put(executor, offer.slot));
+        }
+    }
+
+    /**
+     * Reports whether these executors, on that device, could connect to all that they talk with. A worker does nothing until it has.
+     * Two executors that are both at home are as the plan wants them.
+     */
+    boolean reach(String device, List<ExecutorDetails> executors) {
+        List<ExecutorDetails> blocked = draft.slots().keySet().stream()
+            .filter(other -> table.areApart(device, draft.device(other)) && !executors.contains(other)).collect(Collectors.toList());
+        return executors.stream().noneMatch(executor -> blocked.stream().anyMatch(other ->
+            talk(component(executor), component(other)) && !(draft.isHome(other) && device.equals(draft.home(executor)))));
+    }
+
+    private boolean mayRun(SupervisorDetails supervisor, ExecutorDetails executor) {
+        if (draft.supervisors.is(supervisor, draft.home(executor))) {
+            return reach(draft.home(executor), List.of(executor));
+        }
+        String device = Supervisors.device(supervisor);
+        Failover.Movable operator = table.operator(component(executor));
+        boolean allowed = operator == null || operator.takers.contains(device) || operator.anywhere && !table.room.containsKey(device);
+        return allowed && reach(device, List.of(executor));
+    }
+
+    private Offer offer(SupervisorDetails supervisor, WorkerSlot slot, ExecutorDetails executor) {
+        String device = Supervisors.device(supervisor);
+        Failover.Movable operator = table.operator(component(executor));
+        Offer offer = new Offer();
+        offer.slot = slot;
+        offer.home = draft.supervisors.is(supervisor, draft.home(executor));
+        offer.doubted = health.isOnProbation(supervisor) || !offer.home && draft.cluster.isBlackListed(supervisor.getId());
+        offer.mayLackPlugin = !Supervisors.isNamed(supervisor) && !draft.homes().contains(device) && workersNeedPlugin();
+        offer.restarts = draft.isRunning(slot);
+        offer.rank = operator == null ? 0 : operator.takers.indexOf(device);
+        offer.addsWorker = !draft.slots().containsValue(slot);
+        offer.freeSlots = draft.freeSlots(supervisor).size();
+        offer.fit = Fit.UNKNOWN;
+        if (table.room.containsKey(device)) {
+            weigh(offer, supervisor, executor);
+        }
+        return offer;
+    }
+
+    /** Sets how the executor fits, beside the others that have moved to the supervisor. The room allows for one worker. */
+    private void weigh(Offer offer, SupervisorDetails supervisor, ExecutorDetails executor) {
+        Resources left = table.room.get(Supervisors.device(supervisor));
+        Set<WorkerSlot> workers = new HashSet<>(Set.of(offer.slot));
+        for (ExecutorDetails other : draft.on(supervisor)) {
+            workers.add(draft.slots().get(other));
+            if (!draft.isHome(other)) {
+                left = left.less(need(other), 1);
+            }
+        }
+        double fits = left.fits(need(executor));
+        if (fits < 1 - Failover.CRUMB) {
+            offer.fit = Fit.OVERLOADED;
+            offer.excess = 1 - fits;
+        } else if (offer.addsWorker && left.less(need(executor), 1).fits(table.worker) < workers.size() - 1) {
+            offer.fit = Fit.NO_ROOM_FOR_A_SECOND_WORKER;
+        } else {
+            offer.fit = Fit.ROOM;
+        }
+    }
+
+    /** Returns an executor's even part of its device's share of the operator's need. */
+    private Resources need(ExecutorDetails executor) {
+        String component = component(executor);
+        String home = draft.home(executor);
+        if (table.operator(component) == null) {
+            return Resources.NONE;
+        }
+        long instances = draft.plannedOn(home).stream().filter(other -> component(other).equals(component)).count();
+        return table.operator(component).need.times(plan.shares(component).getOrDefault(home, 0.0) / instances);
+    }
+
+    /** Reports whether a stream joins two components. Those that Storm adds, such as ackers, talk with all. */
+    private boolean talk(String a, String b) {
+        return Utils.isSystemId(a) || Utils.isSystemId(b) || reads(a, b) || reads(b, a);
+    }
+
+    private boolean reads(String reader, String sender) {
+        Bolt bolt = topology.getTopology().get_bolts().get(reader);
+        return bolt != null && bolt.get_common().get_inputs().keySet().stream().anyMatch(input -> input.get_componentId().equals(sender));
+    }
+
+    /** Reports whether the topology has our groupings or our watch, or a setting that names a class of ours. */
+    private boolean workersNeedPlugin() {
+        Layout layout = Layout.of(topology.getConf());
+        return layout.isWatched() || layout.devices().values().stream().anyMatch(devices -> devices.size() > 1)
+            || topology.getConf().values().stream().anyMatch(value -> value instanceof String && ((String) value).startsWith("fogstorm."));
+    }
+
+    private String component(ExecutorDetails executor) {
+        return topology.getComponentFromExecutor(executor);
+    }
+}
