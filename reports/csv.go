@@ -40,14 +40,15 @@ func writeCSV(w io.Writer, runs []*Summary) error {
 		heading = append(heading, "gain_over_"+name, "verdict_over_"+name)
 	}
 	rows := [][]string{append(heading, "caveats")}
-	for _, s := range runs {
+	dirs := folders(runs)
+	for i, s := range runs {
 		placements := s.Placements
 		if len(placements) == 0 { // the run still gets a row, for its caveats
 			placements = []Result{result(s.Run, Placement{})}
 		}
 		for _, p := range placements {
 			row := slices.Concat(
-				[]string{cell(s.Run.Dir), cell(s.Scenario), cell(s.Setting), strconv.FormatBool(s.Valid), cell(p.Name), string(p.Status)},
+				[]string{cell(dirs[i]), cell(s.Scenario), cell(s.Setting), strconv.FormatBool(s.Valid), cell(p.Name), string(p.Status)},
 				[]string{p.Mean.number(), p.P50.number()}, p.P50Interval.numbers(),
 				[]string{p.P99.number()}, p.P99Interval.numbers(),
 				[]string{strconv.FormatBool(p.P99Rough), p.BatchP50.number(), strconv.Itoa(p.Samples), strconv.Itoa(p.Lost)},

@@ -57,6 +57,11 @@ func (r *Run) WriteFile(name string, content []byte) error {
 	return os.Rename(path+".part", path)
 }
 
+// WriteLog is WriteFile for what a container printed.
+func (r *Run) WriteLog(name string, log []byte) error {
+	return r.WriteFile(name, []byte(r.Secrets.Hide(string(log))))
+}
+
 // WriteJSON is WriteFile for a value.
 func (r *Run) WriteJSON(name string, v any) error {
 	content, err := json.MarshalIndent(v, "", "  ")
@@ -72,9 +77,9 @@ func (r *Run) Save() error {
 		if err := r.saveReports(); err != nil {
 			return err
 		}
-		return r.WriteJSON(runFile, r)
+		return r.WriteJSON(runFile, r.redacted())
 	}
-	if err := r.WriteJSON(runFile, r); err != nil {
+	if err := r.WriteJSON(runFile, r.redacted()); err != nil {
 		return err
 	}
 	return r.saveReports()
@@ -96,7 +101,7 @@ func (r *Run) AddTrial(t Trial) error {
 	t.Readings = t.Samples.Len()
 	name := fmt.Sprintf("%03d-%s", len(r.Trials)+1, FileName(t.Placement))
 	// No trial may be on disk without the link check that went before it.
-	if err := r.WriteJSON(runFile, r); err != nil {
+	if err := r.WriteJSON(runFile, r.redacted()); err != nil {
 		return err
 	}
 	stem := filepath.Join(trialsDir, name)
@@ -105,7 +110,7 @@ func (r *Run) AddTrial(t Trial) error {
 		t.Samples, err = r.saveSamples(t.Samples, stem+".csv")
 	}
 	if err == nil {
-		err = r.WriteJSON(stem+".json", t) // with which it counts
+		err = r.WriteJSON(stem+".json", r.redactedTrial(t)) // with which it counts
 	}
 	if err != nil {
 		stem = filepath.Join(r.Dir, stem)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"fogstorm/reports/secret"
 )
 
 type junitSuites struct {
@@ -80,6 +82,7 @@ func (suite junitSuite) write(w io.Writer) error {
 
 // WriteJUnitError writes a file that is not green, for a validation that has no run yet or could not start one.
 func WriteJUnitError(w io.Writer, why string) error {
+	why = secret.HidePaths(why)
 	problem := &junitProblem{CannotTell, why, why}
 	return junitSuite{Name: "fogstorm", Tests: 1, Errors: 1, Seconds: "0", Cases: []junitCase{{Name: "validate", Class: "fogstorm", Error: problem}}}.write(w)
 }

@@ -45,7 +45,11 @@ func (o *Output) save(r *Run, name string) error {
 	}
 	slices.SortFunc(o.lines, bytes.Compare)
 	defer func() { o.lines = nil }()
-	return r.WriteFile(name, bytes.Join(o.lines, nil))
+	results := bytes.Join(o.lines, nil)
+	if r.Import != nil { // only a user's own code can emit a secret
+		results = r.Secrets.HideInJSON(results)
+	}
+	return r.WriteFile(name, results)
 }
 
 // compareOutputs reports whether placements computed the same from the same readings, or nil

@@ -123,7 +123,7 @@ func (r *Run) repeatSection() document.Section {
 	if len(r.Devices) == 0 { // the record is lost
 		return section
 	}
-	scenario := filepath.Join(r.Dir, "scenario.yaml")
+	scenario := filepath.Join(r.Folder(), "scenario.yaml")
 	if strings.HasPrefix(scenario, "-") {
 		scenario = "./" + scenario
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/reports/secret"
 )
 
 // Format is the version of the files in a run's folder, and of the JSON output.
@@ -52,6 +53,8 @@ type Run struct {
 	Trials  []Trial  `json:"-"` // in the order run, void ones too
 	Dir     string   `json:"-"`
 	Missing []string `json:"-"` // what Load could not read, in a user's words
+
+	Secrets secret.Set `json:"-"` // which its files and reports must not show
 }
 
 // Holds reports whether the run has a trial of that placement and repeat that is not void.

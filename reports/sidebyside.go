@@ -114,7 +114,7 @@ func runNames(runs []*Summary) []string {
 			}
 			return s.title()
 		},
-		func(_ int, s *Summary) string { return cmp.Or(s.Run.Dir, s.title()) },
+		func(i int, s *Summary) string { return cmp.Or(folders(runs)[i], s.title()) },
 		func(i int, s *Summary) string { return fmt.Sprintf("%s (%d)", s.title(), i+1) },
 	} {
 		for i, s := range runs {

@@ -104,8 +104,9 @@ type TrialResult struct {
 	timeline timeline
 }
 
-// Summarize computes a run's statistics and judges whether they can be trusted.
+// Summarize computes a run's statistics and judges whether they can be trusted. The summary may be shared.
 func Summarize(r *Run) *Summary {
+	r = r.redacted().withShortNames()
 	s := &Summary{
 		Format: Format, Scenario: r.Scenario, Setting: r.Setting, Seconds: r.Seconds, Import: r.Import, Swarm: r.Swarm, Run: r,
 		Links: append([]Link{}, r.Links...), Placements: []Result{},

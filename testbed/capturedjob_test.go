@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"fogstorm/reports"
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/jar/jartest"
+	"fogstorm/testbed/scenario"
 )
 
 // exampleJars returns the jobs under testdata, and the library that one of them needs.
@@ -131,16 +133,30 @@ run: {placements: ["mine=scheduler:`+jartest.Build(t, "testdata/scheduler", jart
 	}
 }
 
-func TestBoltThatThrowsFailsItsTrial(t *testing.T) {
-	run, err := attempt(t, parse(t, importing(t, "example.Words", "throw")+`
+func TestBoltThatThrowsFailsItsTrialAndShowsNoSecret(t *testing.T) {
+	job := strings.Replace(importing(t, "example.Words", "throw", "MARK-argument"), "{", "{conf: {db.password: MARK-conf}, ", 1)
+	run, err := attempt(t, parse(t, job+`
 operators: [{name: words, at: a}]
 run: {placements: ["on:a"], repeats: 1, duration: 2s}
 `), nil)
 	if err != nil || run.Placements[0].Status != reports.Failed {
 		t.Fatalf("error %v, and the placements %+v", err, run.Placements)
 	}
-	mentions(t, "the reason", run.Placements[0].Reason, "count on a threw java.lang.ArithmeticException: cannot count that")
+	mentions(t, "the reason", run.Placements[0].Reason, "count on a threw java.lang.ArithmeticException: cannot count that: ***")
 	mentions(t, "the log", run.Placements[0].Log, "example.Words$Count.execute")
+
+	log, _ := os.ReadFile(filepath.Join(run.Run.Dir, "logs", "a.log")) // then it mentions nothing
+	mentions(t, "the device's log", string(log), "started with *** and db.password ***")
+	err = filepath.WalkDir(run.Run.Dir, func(path string, entry fs.DirEntry, err error) error {
+		text, _ := os.ReadFile(path) // a folder has none
+		if bytes.Contains(text, []byte("MARK-")) != (entry.Name() == scenario.PrivateFile) {
+			t.Errorf("want the secrets in the private file, and only there; see %s", path)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestMainThatSubmitsNothingSaysWhy(t *testing.T) {

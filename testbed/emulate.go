@@ -58,6 +58,8 @@ func Emulate(ctx context.Context, progress Progress, experiments ...*Experiment)
 }
 
 func (m *emulator) emulate(ctx context.Context, experiments []*Experiment, open func() error) (err error) {
+	secrets := experiments[0].scenario.Secrets // which they share
+	m.progress = hidingProgress{m.progress, secrets}
 	for _, e := range experiments {
 		for _, warning := range e.overloads() {
 			m.progress.Note("warning: " + warning)
@@ -66,7 +68,7 @@ func (m *emulator) emulate(ctx context.Context, experiments []*Experiment, open 
 	start := time.Now()
 	defer func() {
 		err = m.blameDisk(err, experiments[0].Record.Dir) // before cleaning up frees space
-		err = errors.Join(err, m.close())
+		err = secrets.HideError(errors.Join(err, m.close()))
 	}()
 	if err := timed(&experiments[0].Record.Seconds.Image, open); err != nil {
 		if ctx.Err() != nil {
@@ -145,7 +147,7 @@ func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) erro
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(e.saveInputs(compose), export.Keep(r, s, plugin)); err != nil {
+	if err := errors.Join(e.saveInputs(m.cast, cmp.Or(m.image.Tag, docker.Latest)), export.Keep(r, s, plugin)); err != nil {
 		return err
 	}
 

@@ -12,6 +12,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/reports"
+	"fogstorm/reports/secret"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
 )
@@ -23,6 +24,7 @@ type Experiment struct {
 	Record     *reports.Run // of what has been measured so far
 	Design     design.Design
 	earlier    reports.Machine // of the trials that it was resumed with
+	resumed    bool            // its folder has its inputs
 }
 
 // Prepare plans and predicts a scenario's placements, for a run that will be kept
@@ -36,17 +38,23 @@ func Prepare(ctx context.Context, s *scenario.Scenario, setting, dir string) (*E
 func Design(ctx context.Context, s *scenario.Scenario, setting, dir string, gate *reports.Gate, may design.Choice) (*Experiment, error) {
 	e := &Experiment{scenario: s, Record: &reports.Run{
 		Format: reports.Format, Scenario: s.Name, Setting: setting, Dir: dir,
-		Repeats: s.Run.Repeats, Duration: s.Run.Duration.Seconds(), Seed: s.Run.Seed, Gate: gate,
+		Repeats: s.Run.Repeats, Duration: s.Run.Duration.Seconds(), Seed: s.Run.Seed, Gate: gate, Secrets: s.Secrets,
 	}}
-	if _, err := Names(s, s.Run.Placements); err != nil {
+	if err := s.CheckRunnable(); err != nil {
 		return nil, err
 	}
+	names, err := Names(s, s.Run.Placements)
+	if err != nil {
+		return nil, err
+	}
+	names = secret.ShortNames(names)
 	if err := s.CheckResolvedSize(); err != nil {
 		return nil, err
 	}
 	var errs []error
-	for _, spec := range s.Run.Placements {
+	for i, spec := range s.Run.Placements {
 		p, err := resolve(ctx, s, spec, planner.Options{Seed: s.Run.Seed})
+		p.Name = names[i]
 		if errs = append(errs, err); err == nil && !p.Drawn && p.plan.TimedOut {
 			p.given = true // another try might find another plan
 			e.Record.Warnings = append(e.Record.Warnings, fmt.Sprintf("%s ran out of time: its plan has F = %.4g, and the best may be as low as %.4g",
@@ -114,12 +122,26 @@ func CheckFolder(dir string) error {
 	return nil
 }
 
-// saveInputs stores what is needed to repeat the run. Its scenario names the
-// folder's copies of the job's files, and of the plans and schedulers that were given.
-func (e *Experiment) saveInputs(compose []byte) error {
+// saveInputs stores what is needed to repeat the run, with a compose file that may be shared.
+func (e *Experiment) saveInputs(c cast, image string) error {
 	if e.Record.Started.IsZero() { // a run that is resumed has one
 		e.Record.Started = time.Now()
 	}
+	compose, err := c.render(e.scenario.Shareable(), image)
+	if err != nil {
+		return err
+	}
+	if !e.resumed {
+		err = e.saveScenario()
+	}
+	if err := errors.Join(err, e.Record.WriteFile("compose.yaml", compose)); err != nil {
+		return err
+	}
+	return e.Record.Save() // last, as a record stands for whole inputs
+}
+
+// saveScenario stores a scenario that names the folder's private file, and its copies of the plans and schedulers that were given.
+func (e *Experiment) saveScenario() error {
 	kept, err := e.scenario.KeepInputs(e.Record.Dir)
 	if err != nil {
 		return err
@@ -155,11 +177,8 @@ func (e *Experiment) saveInputs(compose []byte) error {
 		errs = append(errs, e.Record.WriteJSON(file, planFile{reports.Format, e.scenario.Name, p.Name, *p.plan}))
 	}
 	text := resolved.Resolved()
-	if err := errors.Join(append(errs, e.Record.WriteFile("scenario.yaml", text), e.Record.WriteFile("compose.yaml", compose))...); err != nil {
-		return err
-	}
 	e.Record.ScenarioDigest = digest(text)
-	return e.Record.Save() // last, as a record stands for whole inputs
+	return errors.Join(append(errs, e.Record.WriteFile("scenario.yaml", text))...)
 }
 
 // saveLogs stores what each container has printed, as far as the engine still has it.
@@ -172,7 +191,7 @@ func (e *Experiment) saveLogs(b *bed) error {
 			continue
 		}
 		if log, err := n.Log(ctx); err == nil {
-			errs = append(errs, e.Record.WriteFile("logs/"+n.Name+".log", log))
+			errs = append(errs, e.Record.WriteLog("logs/"+n.Name+".log", log))
 		}
 	}
 	return errors.Join(errs...)

@@ -150,7 +150,7 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 		p.About, p.Baseline = about[name], name == "equal-split"
 		plan, err = planner.PlaceJob(ctx, s.Fleet, s.Job, name, TuneOptions(s, opts))
 	case notPlanner == nil:
-		p.About, p.given = "planned by the program "+planning.Command, true
+		p.About, p.given = reports.ByProgram, true
 		if plan, err = planning.Place(ctx, s.Problem(), opts); err == nil {
 			plan, err = s.Problem().FitKeys(plan, s.Keys())
 		}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"fogstorm/docker"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/scenario"
@@ -116,7 +117,7 @@ func TestRunFolderRepeatsTheRunWithoutItsInputs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := first.saveInputs(nil); err != nil {
+	if err := first.saveInputs(cast{}, docker.Latest); err != nil {
 		t.Fatal(err)
 	}
 	if err := os.RemoveAll(s.Dir); err != nil {

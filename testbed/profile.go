@@ -27,7 +27,7 @@ func CheckProfile(s *scenario.Scenario) error {
 	case !s.Job.RunsOwnCode():
 		return errors.New("every spout and bolt is replaced, so none of the job's code would run; remove replace from those that you want measured")
 	}
-	return nil
+	return s.CheckRunnable()
 }
 
 // Profile runs a job's own code once, for the scenario's duration, and returns what
@@ -41,7 +41,7 @@ func Profile(ctx context.Context, progress Progress, s *scenario.Scenario) (foun
 		if err != nil && ctx.Err() != nil {
 			err = ErrInterrupted
 		}
-		err = errors.Join(err, m.close())
+		err = s.Secrets.HideError(errors.Join(err, m.close()))
 	}()
 	if err := m.open(ctx); err != nil {
 		return nil, err

@@ -38,16 +38,22 @@ func Hold(dir string) (release func(), err error) {
 // SaveInputs makes the experiment's folder one that Resume takes, before any
 // time goes on the engine and the image. The experiment has not started by that.
 func (e *Experiment) SaveInputs() error {
-	compose, err := castOf(e).render(e.scenario, docker.Latest)
-	if err != nil {
-		return err
-	}
 	defer func(started time.Time) { e.Record.Started = started }(e.Record.Started)
-	return e.saveInputs(compose)
+	return e.saveInputs(castOf(e), docker.Latest)
 }
 
 // Scenario returns what the experiment runs.
 func (e *Experiment) Scenario() *scenario.Scenario { return e.scenario }
+
+// LoadRuns is [reports.LoadAll] for runs that will be shown. A folder without a private
+// file may have secrets in its scenario, and then in the ends of logs that its trials quote.
+func LoadRuns(path string) ([]*reports.Run, error) {
+	runs, err := reports.LoadAll(path)
+	for _, r := range runs {
+		r.Secrets = scenario.SecretsIn(filepath.Join(r.Dir, "scenario.yaml"))
+	}
+	return runs, err
+}
 
 // Unfinished reports whether a folder holds a run, other than a validation, that has not reached its end.
 func Unfinished(dir string) bool {
@@ -71,6 +77,9 @@ func Resume(dir string) (*Experiment, error) {
 	e, err := reopen(dir)
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be resumed: %w; move that folder away to measure it anew", dir, err)
+	}
+	if err := e.scenario.CheckRunnable(); err != nil {
+		return nil, fmt.Errorf("%s cannot be resumed: %w", dir, err)
 	}
 	// Emulate warns anew of what it forecasts for the host.
 	r := e.Record
@@ -126,7 +135,8 @@ func reopen(dir string) (*Experiment, error) {
 	if text, err := os.ReadFile(filepath.Join(dir, "scenario.yaml")); err != nil || r.ScenarioDigest != "" && r.ScenarioDigest != digest(text) {
 		return nil, errors.New("scenario.yaml has changed since it started")
 	}
-	e := &Experiment{scenario: s, Record: r}
+	r.Secrets = s.Secrets
+	e := &Experiment{scenario: s, Record: r, resumed: true}
 	for i, recorded := range r.Placements {
 		p := placement{Placement: recorded, given: s.Run.Placements[i] != recorded.Name}
 		if spec := s.Run.Placements[i]; scenario.IsScheduler(spec) {
@@ -146,7 +156,7 @@ func reopen(dir string) (*Experiment, error) {
 	return e, nil
 }
 
-// storedPlan returns a placement's plan as saveInputs wrote it.
+// storedPlan returns a placement's plan as saveScenario wrote it.
 func storedPlan(dir, name string) (*planner.Result, error) {
 	entries, _ := os.ReadDir(filepath.Join(dir, "plans")) // if this fails, the plan is missing
 	for _, entry := range entries {

@@ -25,7 +25,7 @@ func stoppedRun(t *testing.T) *Experiment {
 		t.Fatal(err)
 	}
 	e.Record.Failure, e.Record.Warnings = "interrupted", forecast(s, e.placements, docker.Host{})
-	if err := e.saveInputs(nil); err != nil {
+	if err := e.saveInputs(cast{}, docker.Latest); err != nil {
 		t.Fatal(err)
 	}
 	if err := e.Record.AddTrial(reports.Trial{Placement: "equality", Repeat: 1, Status: reports.OK}); err != nil {
@@ -39,7 +39,7 @@ func TestResumeMeasuresTheStoredPlans(t *testing.T) {
 	dir := before.Record.Dir
 	// No planner would find this one again.
 	before.placements[0].plan.Shares["told"] = map[string]float64{"a": 0.123456789, "d": 0.876543211}
-	if err := before.saveInputs(nil); err != nil {
+	if err := before.saveInputs(cast{}, docker.Latest); err != nil {
 		t.Fatal(err)
 	}
 	// A kill came between the two files of the next trial.
@@ -63,7 +63,7 @@ func TestResumeMeasuresTheStoredPlans(t *testing.T) {
 		if !slices.Equal(r.Warnings, []string{resumedWarning}) {
 			t.Errorf("warnings = %q, want only that it was resumed", r.Warnings)
 		}
-		if err := after.saveInputs(nil); err != nil {
+		if err := after.saveInputs(cast{}, docker.Latest); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -79,12 +79,12 @@ func TestResumeRefusesWhatWouldMislead(t *testing.T) {
 		"scenario.yaml: no such file":     remove("scenario.yaml"),
 		"has changed": func(e *Experiment) error {
 			e.scenario.Run.Seed++
-			return e.saveInputs(nil)
+			return e.saveInputs(cast{}, docker.Latest)
 		},
 		"scenario.yaml has changed since": func(e *Experiment) error {
 			e.scenario.Fleet.Devices[0].CPU *= 2
 			was, _ := os.ReadFile(filepath.Join(e.Record.Dir, "run.json"))
-			return errors.Join(e.saveInputs(nil), e.Record.WriteFile("run.json", was))
+			return errors.Join(e.saveInputs(cast{}, docker.Latest), e.Record.WriteFile("run.json", was))
 		},
 		"links that were off": func(e *Experiment) error {
 			e.Record.Links = []reports.Link{{From: "a", To: "b", Declared: 20, Measured: 30, Probes: 30}}

@@ -179,7 +179,7 @@ func (b *bed) stopServices(ctx context.Context) error {
 func (e *Experiment) saveServiceLogs(b *bed) error {
 	errs := []error{b.stopServices(context.Background())}
 	for name, log := range b.serviceLogs {
-		errs = append(errs, e.Record.WriteFile("logs/services/"+name+".log", log))
+		errs = append(errs, e.Record.WriteLog("logs/services/"+name+".log", log))
 	}
 	clear(b.serviceLogs)
 	return errors.Join(errs...)

@@ -78,6 +78,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error
 		hint := fmt.Sprintf("See '%s --help'.", cmd.CommandPath())
 		err = badInput{errors.Join(err, errors.New(hint))}
 	}
+	err = secretsIn(args).HideError(err)
 	if exitStatus(err) == exitBadInput {
 		return errors.Join(err, voidJUnit(junitFlag(args), err.Error()))
 	}

@@ -90,7 +90,7 @@ func isRun(path string) bool {
 }
 
 func (f exportFlags) fromRun(_ *cobra.Command, path string) (*export.Export, error) {
-	runs, err := reports.LoadAll(path)
+	runs, err := testbed.LoadRuns(path)
 	if err != nil {
 		return nil, badInput{err}
 	}

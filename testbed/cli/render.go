@@ -31,6 +31,9 @@ func renderCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := s.CheckRunnable(); err != nil {
+				return badInput{err}
+			}
 			file, warnings, err := fogify.Render(s.Name, s.Fleet, opts)
 			if err != nil {
 				return badInput{err}

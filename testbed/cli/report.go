@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/reports"
+	"fogstorm/testbed"
 )
 
 func reportCommand() *cobra.Command {
@@ -29,7 +30,7 @@ func reportCommand() *cobra.Command {
 			}
 			var summaries []*reports.Summary
 			for _, path := range paths {
-				runs, err := reports.LoadAll(path)
+				runs, err := testbed.LoadRuns(path)
 				errs = append(errs, err)
 				for _, r := range runs {
 					summaries = append(summaries, reports.Summarize(r))

@@ -12,6 +12,7 @@ import (
 
 	"fogstorm/reports"
 	"fogstorm/testbed"
+	"fogstorm/testbed/scenario"
 )
 
 // A sweepRecord lists a sweep's folders. It is written once each of them has its inputs.
@@ -171,6 +172,7 @@ func reopen(cmd *cobra.Command, dir string, flags runFlags) (*testbed.Experiment
 	case r.Gate != nil:
 		return nil, fmt.Errorf("%s is a validation, whose verdict must rest on one unbroken run; run 'fogstorm validate' again, in a new folder", dir)
 	case r.Finished && len(r.Missing) == 0:
+		r.Secrets = scenario.SecretsIn(filepath.Join(dir, "scenario.yaml")) // for a sweep's report
 		return &testbed.Experiment{Record: r}, nil
 	case len(r.Trials) > 0 && r.Attached == nil && cmd.Flags().Changed("attach"):
 		return nil, fmt.Errorf("the trials in %s ran on fogstorm's own containers, and so must the rest; leave out --attach", dir)

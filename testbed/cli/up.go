@@ -86,7 +86,7 @@ func (f *upFlags) run(cmd *cobra.Command, file string) (err error) {
 		say("The stack is still up, until 'fogstorm down'")
 	}
 	if f.json {
-		err = errors.Join(err, writeJSON(cmd.OutOrStdout(), upJSON{1, engine.Address(), s.Containers(), s.Links, append([]string{}, warnings...), f.out}))
+		err = errors.Join(err, writeJSON(cmd.OutOrStdout(), upJSON{1, secretsIn(nil).Hide(engine.Address()), s.Containers(), s.Links, append([]string{}, warnings...), f.out}))
 	}
 	return err
 }

@@ -125,7 +125,7 @@ func (f *validateFlags) writeJUnit(s *reports.Summary) error {
 // conclude shows what was measured, and turns the verdict into an exit status unless the run itself failed.
 func (f *validateFlags) conclude(cmd *cobra.Command, r *reports.Run, failure error) error {
 	if failure != nil && r.Started.IsZero() {
-		r.Failure = failure.Error()
+		r.Failure = secretsIn(f.nodes).Hide(failure.Error())
 		return errors.Join(failure, f.writeJUnit(reports.Summarize(r)))
 	}
 	s, out := reports.Summarize(r), cmd.OutOrStdout()

@@ -113,7 +113,7 @@ func (e *Export) multiplied() []string {
 
 func (m measurement) figures() []string {
 	s, p := m.summary, m.result
-	lines := []string{fmt.Sprintf("trials: %d of %g s each, in the run %s", len(p.Trials), s.Run.Duration, s.Run.Dir)}
+	lines := []string{fmt.Sprintf("trials: %d of %g s each, in the run %s", len(p.Trials), s.Run.Duration, s.Run.Folder())}
 	if p.Status == reports.OK {
 		p99 := "p99 latency: " + latency(p.P99, p.P99Interval)
 		if p.P99Rough {

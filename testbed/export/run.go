@@ -57,7 +57,7 @@ func FromRun(r *reports.Run, placement, topology string) (*Export, error) {
 func pick(s *reports.Summary, placement string) (reports.Result, error) {
 	var plans []string
 	for _, p := range s.Placements {
-		switch chosen := p.Name == placement || placement == "" && len(s.Placements) == 1; {
+		switch chosen := isNamed(p, placement) || placement == "" && len(s.Placements) == 1; {
 		case chosen && p.Drawn:
 			return p, fmt.Errorf("%s is decided by a scheduler at run time, so it has no plan to export; choose a planned placement, such as tuned", p.Name)
 		case chosen:
@@ -70,6 +70,11 @@ func pick(s *reports.Summary, placement string) (reports.Result, error) {
 		return reports.Result{}, fmt.Errorf("%s has no planned placement; measure one, such as tuned", s.Run.Dir)
 	}
 	return reports.Result{}, fmt.Errorf("give --placement one of the plans in %s: %s", s.Run.Dir, strings.Join(plans, ", "))
+}
+
+// isNamed also takes the whole path of a plan file, of which reports show only the end.
+func isNamed(p reports.Result, name string) bool {
+	return name == p.Name || filepath.IsAbs(name) && strings.ContainsAny(p.Name, "./") && strings.HasSuffix(name, "/"+p.Name)
 }
 
 // planOf returns the plan that the trials enforced, or else the one that they were to. No planner runs again, as it might find another.
@@ -88,7 +93,7 @@ func planOf(dir string, p reports.Result) (plan model.Plan, err error) {
 	for _, entry := range entries {
 		var stored planFile
 		text, _ := os.ReadFile(filepath.Join(dir, "plans", entry.Name())) // likewise
-		if json.Unmarshal(text, &stored) == nil && stored.Placement == p.Name && len(stored.Shares) > 0 {
+		if json.Unmarshal(text, &stored) == nil && isNamed(p, stored.Placement) && len(stored.Shares) > 0 {
 			return stored.Plan, nil
 		}
 	}

@@ -24,7 +24,7 @@ func (j Job) Submission() (*Submission, error) {
 	}
 	var s Submission
 	if text, err := os.ReadFile(file); err != nil || json.Unmarshal(text, &s) != nil {
-		return nil, &Unseen{j} // a damaged entry is made anew
+		return nil, &Unseen{Job: j} // a damaged entry is made anew
 	}
 	return &s, nil
 }

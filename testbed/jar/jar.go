@@ -5,6 +5,7 @@ package jar
 import (
 	"encoding/json"
 
+	"fogstorm/reports/secret"
 	"fogstorm/workloads"
 )
 
@@ -28,7 +29,10 @@ type Submission struct {
 }
 
 // An Unseen is the error for a job whose main has not yet been run.
-type Unseen struct{ Job Job }
+type Unseen struct {
+	Job     Job
+	Secrets secret.Set // that its output must not show
+}
 
 func (u *Unseen) Error() string {
 	return "the topology that " + u.Job.Main + " submits is not known yet"

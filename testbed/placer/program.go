@@ -15,6 +15,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/reports/secret"
 )
 
 const (
@@ -40,6 +41,8 @@ func (p Placer) run(ctx context.Context, problem *planner.Problem, seed uint64) 
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 
+	secrets := secret.Set{}
+	secrets.Add("", p.Command)
 	err = cmd.Run()
 	switch {
 	case limited.Err() != nil:
@@ -47,15 +50,15 @@ func (p Placer) run(ctx context.Context, problem *planner.Problem, seed uint64) 
 	case stdout.full:
 		return nil, fmt.Errorf("it printed over %d MiB; print one plan, and the rest to standard error", mostOutput>>20)
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		said := strings.Split(strings.TrimSpace(stderr.text.String()), "\n")
-		return nil, fmt.Errorf("%q ended with %w: %s", p.Command, err, strings.Join(said[max(0, len(said)-5):], " / "))
+		said := strings.Split(strings.TrimSpace(secrets.Hide(stderr.text.String())), "\n")
+		return nil, fmt.Errorf("its command ended with %w: %s", err, strings.Join(said[max(0, len(said)-5):], " / "))
 	}
 	var plan struct {
 		Shares model.Shares `json:"shares"`
 	}
 	if err := json.Unmarshal(bytes.TrimPrefix(stdout.text.Bytes(), []byte("\ufeff")), &plan); err != nil || len(plan.Shares) == 0 {
 		return nil, fmt.Errorf(`it printed %.80q, which is no plan; print one JSON object such as {"shares": {"op": {"device": 1}}}, and the rest to standard error`,
-			stdout.text.String())
+			secrets.Hide(stdout.text.String()))
 	}
 	return plan.Shares, nil
 }

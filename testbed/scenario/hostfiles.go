@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 )
@@ -42,6 +43,9 @@ func (u *UnseenJob) Unwrap() error { return u.error }
 
 // copies notes a file that a run will copy. Every key that names one goes through here.
 func (p *parser) copies(at *yaml.Node, what, path string, ofJob bool) {
+	if p.unpacked != "" && strings.HasPrefix(path, p.unpacked+"/") { // the private file has been noted in its place
+		return
+	}
 	file := HostFile{Scenario: p.file, Line: at.Line, What: what, Path: realPath(path), OfJob: ofJob}
 	relative, err := filepath.Rel(realPath(absolute(filepath.Dir(p.file))), file.Path)
 	file.Outside = err != nil || !filepath.IsLocal(relative)

@@ -37,6 +37,9 @@ func (p *parser) importJob(f fields) *Topology {
 	}
 	before := len(p.mistakes)
 	t := &Topology{Since: map[string]string{}, Types: map[string]map[string]string{}, keyShares: map[string][]dryrun.Key{}, holds: map[string]bool{}, guesses: map[guess]bool{}}
+	if p.private.missing() {
+		return p.graphOnly(f, t)
+	}
 	for _, n := range p.someItems(f.get("jar"), "jar") {
 		if path, ok := p.existingFile(n, "jar", "a jar"); ok {
 			t.Job.Jars = append(t.Job.Jars, path)

@@ -214,7 +214,17 @@ func TestRunFolderHoldsTheJob(t *testing.T) {
 			}
 			same(t, "the scenario", said(again), said(s))
 
-			saveJobFile(t, again.Topology.files()[0], wordsFlux+"# changed\n")
+			// Without the private file, it can still be planned.
+			if err := os.Remove(filepath.Join(moved, PrivateFile)); err != nil {
+				t.Fatal(err)
+			}
+			shared, err := Load(filepath.Join(moved, "scenario.yaml"))
+			if err != nil || shared.CheckRunnable() == nil || again.CheckRunnable() != nil {
+				t.Fatalf("without its private file: got %v, want a scenario that cannot be run", err)
+			}
+			same(t, "the job", []any{shared.Job, shared.Topology.Topology}, []any{s.Job, s.Topology.Topology})
+
+			saveJobFile(t, filepath.Join(moved, PrivateFile), "another run's")
 			if _, err := Load(filepath.Join(moved, "scenario.yaml")); err == nil || !strings.Contains(err.Error(), "has changed since") {
 				t.Errorf("after a file has changed: got %v", err)
 			}

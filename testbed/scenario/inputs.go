@@ -5,12 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,16 +18,12 @@ import (
 	"fogstorm/testbed/jar"
 )
 
-// inputsFolder is where, in a run's folder, the imported job's files are kept.
-const inputsFolder = "job"
-
 // An origin is the files that a topology comes from, besides its jars. Paths are absolute.
 type origin struct {
 	flux, properties string
 	includes         map[string]string // from the name in the Flux file
 	submission       string
 	digests          []string // of files(), in that order
-	keptIn           string   // the folder to which Resolved makes the paths relative, if any
 }
 
 // files returns the jars, and then the files that Flux reads.
@@ -99,99 +93,24 @@ func (p *parser) keptSubmission(n *yaml.Node, t *Topology) *jar.Submission {
 	return kept.Submission
 }
 
-// KeepInputs copies an imported job's files, and what it submitted, into dir. The
-// Resolved form of the result, saved in dir, names the copies by relative paths, so
-// that the folder can be moved, and needs neither Docker nor the cache to be read.
-func (s *Scenario) KeepInputs(dir string) (*Scenario, error) {
-	if s.Topology == nil {
-		return s, nil
-	}
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	kept, t := *s, *s.Topology
-	kept.Topology, t.origin.keptIn = &t, dir
-
-	// Each file has a folder of its own, as two may have one name.
-	copies := map[string]string{}
-	for i, path := range t.files() {
-		copies[path] = filepath.Join(dir, inputsFolder, strconv.Itoa(i+1), filepath.Base(path))
-		if err := keepFile(path, copies[path], t.origin.digests[i]); err != nil {
-			return nil, err
-		}
-	}
-	t.Job.Jars, t.Job.Files, t.origin.includes = slices.Clone(t.Job.Jars), maps.Clone(t.Job.Files), maps.Clone(t.origin.includes)
-	for i, path := range t.Job.Jars {
-		t.Job.Jars[i] = copies[path]
-	}
-	for _, files := range []map[string]string{t.Job.Files, t.origin.includes} {
-		for name, path := range files {
-			files[name] = copies[path]
-		}
-	}
-	t.origin.flux, t.origin.properties = copies[t.origin.flux], copies[t.origin.properties]
-	if t.Submission == nil {
-		return &kept, nil
-	}
-	t.origin.submission = filepath.Join(dir, inputsFolder, "submission.json")
-	data, err := json.Marshal(submissionFile{t.Job.Main, t.Job.Args, t.Job.Env, t.origin.digests, t.Submission})
-	if err == nil {
-		err = os.WriteFile(t.origin.submission+".part", data, 0o644)
-	}
-	if err == nil {
-		err = os.Rename(t.origin.submission+".part", t.origin.submission)
-	}
-	return &kept, err
-}
-
-// keepFile copies a file that must still have the digest. It may be copied onto itself.
-func keepFile(from, to, digest string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
-		return err
-	}
-	f, err := os.Create(to + ".part")
-	if err != nil {
-		return err
-	}
-	found, err := copyDigesting(f, from)
-	if err = errors.Join(err, f.Close()); err == nil && found != digest {
-		err = fmt.Errorf("%s has changed since the scenario was read; start again", from)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return os.Rename(f.Name(), to)
-}
-
 func (t *Topology) writeImport(w *bytes.Buffer) {
-	name := func(path string) string {
-		if relative, err := filepath.Rel(t.origin.keptIn, path); err == nil && t.origin.keptIn != "" {
-			return relative
-		}
-		return path
-	}
 	put := func(wanted bool, key, value string) {
 		if wanted {
 			fmt.Fprintf(w, "  %s: %s\n", key, value)
 		}
 	}
-	var jars []string
-	for _, path := range t.Job.Jars {
-		jars = append(jars, name(path))
-	}
 	o := t.origin
 	fmt.Fprintln(w, "import:")
-	put(jars != nil, "jar", formatList(jars))
+	put(t.Job.Jars != nil, "jar", formatList(t.Job.Jars))
 	put(o.flux == "", "main", strconv.Quote(t.Job.Main))
 	put(o.flux == "" && t.Job.Args != nil, "args", formatList(t.Job.Args))
-	put(o.flux != "", "flux", strconv.Quote(name(o.flux)))
-	put(o.properties != "", "properties", strconv.Quote(name(o.properties)))
-	put(o.includes != nil, "includes", formatMap(o.includes, func(path string) string { return strconv.Quote(name(path)) }))
+	put(o.flux != "", "flux", strconv.Quote(o.flux))
+	put(o.properties != "", "properties", strconv.Quote(o.properties))
+	put(o.includes != nil, "includes", formatMap(o.includes, strconv.Quote))
 	put(t.Job.Env != nil, "env", formatMap(t.Job.Env, strconv.Quote))
 	put(t.Conf != nil, "conf", formatMap(t.Conf, formatJSON))
 	put(true, "digests", formatList(o.digests))
-	put(o.submission != "", "submission", strconv.Quote(name(o.submission)))
+	put(o.submission != "", "submission", strconv.Quote(o.submission))
 }
 
 func formatMap[V any](m map[string]V, format func(V) string) string {

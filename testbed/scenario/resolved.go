@@ -19,6 +19,7 @@ func (s *Scenario) Resolved() []byte {
 	// Names are always quoted; Go's escapes are a subset of YAML's.
 	var w bytes.Buffer
 	fmt.Fprintf(&w, "name: %q\n", s.Name)
+	s.private.write(&w)
 	if s.Topology != nil {
 		s.Topology.writeImport(&w)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/reports/secret"
 	"fogstorm/testbed/dryrun"
 	"fogstorm/testbed/jar"
 )
@@ -31,9 +32,11 @@ type Scenario struct {
 	Planner  planner.Params
 	Require  model.Requirements
 	Run      Run
-	Files    HostFiles // that a run copies
-	Warnings []string  // what is legal but surprising
+	Files    HostFiles  // that a run copies
+	Warnings []string   // what is legal but surprising
+	Secrets  secret.Set // what its job and its services are given, and no log or message may show
 
+	private      private
 	actions      []action                // from which Events follow
 	moving       map[string]movingSource // by name; their At in Job is the outcome
 	copyable     map[string]bool         // spouts with "single: false", and single bolts with "standby: true"
@@ -73,11 +76,13 @@ func Parse(file string, data []byte) (*Scenario, error) {
 	s := &Scenario{Name: defaultName(file), Dir: dir}
 	if root := p.document(data); root != nil {
 		p.scenario(root, s)
+		s.Secrets = secretsOf(p, root, s)
 	}
 	if err := p.err(); err != nil {
-		return nil, err
+		return nil, s.Secrets.HideError(errors.Join(err, p.private.check()))
 	}
 	if p.unseen != nil {
+		p.unseen.Secrets = s.Secrets
 		return nil, &UnseenJob{fmt.Errorf("%s: %w", file, p.unseen), p.files}
 	}
 	if err := p.rehearse(s); err != nil {
@@ -89,7 +94,9 @@ func Parse(file string, data []byte) (*Scenario, error) {
 		lines := strings.TrimSpace(err.Error() + "\n" + s.keptWhole())
 		return nil, errors.New(file + ": " + strings.ReplaceAll(lines, "\n", "\n"+file+": "))
 	}
-	s.fileWarnings = p.warnings
+	for _, warning := range p.warnings {
+		s.fileWarnings = append(s.fileWarnings, s.Secrets.Hide(warning))
+	}
 	s.Warnings = slices.Concat(s.fileWarnings, s.surprises())
 	return s, nil
 }
@@ -105,6 +112,8 @@ type parser struct {
 	imported *imported // nil unless the fleet is imported
 	topology *Topology // nil unless the job is
 	unseen   *jar.Unseen
+	private  private      // zero unless it is missing
+	unpacked string       // the folder with the private file's files, if any
 	paths    []*yaml.Node // the values that name a file, relative to this one
 	files    HostFiles
 	placings map[string]placing // by device
@@ -122,10 +131,12 @@ func (p *parser) scenario(root *yaml.Node, s *Scenario) {
 		p.fail(root, "this is a Flux file, not a scenario; 'fogstorm init FILE' writes a scenario that imports it")
 		return
 	}
-	f, ok := p.fields(root, "the scenario", "name", "import", "devices", "network", "services", "operators", "acking", "quality", "events", "planner", "require", "run")
+	f, ok := p.fields(root, "the scenario", "name", "import", "devices", "network", "services", "operators", "acking", "quality", "events", "planner", "require", "run", privateKey)
 	if !ok {
 		return
 	}
+	p.private = p.reveal(root, f.get(privateKey))
+	s.private = p.private
 	if name, ok := p.name(f.get("name"), "name"); ok {
 		s.Name = name
 	}

@@ -37,6 +37,7 @@ func scenarioShape() shape {
 		"devices":   listOf(deviceShape()).about("The fleet."),
 		"network":   networkShape().about("The links. Its own delay, jitter and so on hold wherever no link says otherwise."),
 		"services":  servicesShape(),
+		privateKey:  privateShape(),
 		"operators": listOf(operatorShape()).about("The job: sources, which have at, and operators, which have inputs."),
 		"acking":    flagShape.about("Storm's ackers track every reading, as in most real jobs. Default: false, and for an imported job what its settings say."),
 		"quality": object(shapes{

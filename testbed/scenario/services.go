@@ -154,6 +154,9 @@ func (p *parser) serviceFiles(n *yaml.Node) map[string]string {
 			p.fail(e.key, "%s is not the full path of a file in the container; write that first, like %s", quote(inside), example)
 			return file
 		}
+		if p.private.missing() {
+			return file
+		}
 		if !filepath.IsAbs(file) {
 			file, _ = p.path(e.value, "a file")
 		}

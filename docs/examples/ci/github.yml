@@ -62,4 +62,7 @@ jobs:
         if: always()
         with:
           name: fogstorm-results
-          path: fogstorm-results
+          # A step that was killed has not removed the run's private file, which may hold passwords.
+          path: |
+            fogstorm-results
+            !fogstorm-results/**/private.zip*

@@ -5,7 +5,7 @@
 #
 # Have your CI keep:
 #   between jobs      $FOGSTORM_CACHE/maven and $FOGSTORM_CACHE/storm (by default under ~/.cache/fogstorm)
-#   as an artifact    fogstorm-results, whether the step passes or not
+#   as an artifact    fogstorm-results, whether the step passes or not; leave out **/private.zip*, in case the step is killed
 #   as a test report  fogstorm-results/junit.xml
 set -eu
 
@@ -20,6 +20,10 @@ shift 2
 results=${FOGSTORM_RESULTS:-fogstorm-results}
 run=$results/run-$(date +%Y%m%d-%H%M%S)
 rm -f "$results/junit.xml" # a workspace that is used again may hold an earlier pass
+
+# A run's private file may hold passwords, so it must not become an artifact.
+trap '[ ! -d "$run" ] || find "$run" -name "private.zip*" -exec rm -f {} +' EXIT
+trap 'exit 1' HUP INT TERM
 
 fogstorm version
 status=0

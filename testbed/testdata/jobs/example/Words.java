@@ -16,8 +16,8 @@ import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.Values;
 
 /**
- * Counts words, with acking. With the argument "throw", its counter throws; with "idle", it submits nothing;
- * with "confined", its main and its counter check their rights.
+ * Counts words, with acking. With the argument "throw", its counter prints the arguments and a setting, and throws;
+ * with "idle", it submits nothing; with "confined", its main and its counter check their rights.
  */
 public final class Words {
     private Words() {
@@ -34,7 +34,7 @@ public final class Words {
         }
         TopologyBuilder builder = new TopologyBuilder();
         builder.setSpout("words", new Source());
-        builder.setBolt("count", new Count(mode), 2).fieldsGrouping("words", new Fields("word"));
+        builder.setBolt("count", new Count(mode, String.join(" ", args)), 2).fieldsGrouping("words", new Fields("word"));
         builder.setBolt("print", new Print(), 2).shuffleGrouping("count");
         Config conf = new Config();
         conf.setMaxSpoutPending(50); // so it stalls unless its tuples are acked
@@ -77,15 +77,19 @@ public final class Words {
         private static final long serialVersionUID = 1;
         private final HashMap<String, Integer> counts = new HashMap<>();
         private final String mode;
+        private final String args;
 
-        Count(String mode) {
+        Count(String mode, String args) {
             this.mode = mode;
+            this.args = args;
         }
 
         @Override
         public void prepare(Map<String, Object> conf, TopologyContext context) {
             if (mode.equals("confined")) {
                 Confined.checkWorker();
+            } else if (mode.equals("throw")) {
+                System.out.println("started with " + args + " and db.password " + conf.get("db.password"));
             }
         }
 
@@ -93,7 +97,7 @@ public final class Words {
         public void execute(Tuple tuple, BasicOutputCollector out) {
             String word = tuple.getStringByField("word");
             if (mode.equals("throw")) {
-                throw new ArithmeticException("cannot count that");
+                throw new ArithmeticException("cannot count that: " + args);
             }
             out.emit(new Values(tuple.getLongByField("n"), word, counts.merge(word, 1, Integer::sum)));
         }

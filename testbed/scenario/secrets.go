@@ -1,0 +1,228 @@
+package scenario
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"gopkg.in/yaml.v3"
+
+	"fogstorm/reports/secret"
+	"fogstorm/testbed/nimbus"
+	"fogstorm/workloads/flux"
+)
+
+// settingsRead is how many bytes of a file are searched for secrets. A larger one holds data, and not settings.
+const settingsRead = 1 << 20
+
+// SecretsIn returns what may be secret in a run's scenario that has its values written out.
+// It finds them even if the scenario can no longer be read without mistakes.
+func SecretsIn(file string) secret.Set {
+	data, _ := readFile(file) // a missing one has none
+	has := func(key string) bool { return bytes.Contains(data, []byte("\n"+key+":")) }
+	if has(privateKey) || !has("import") && !has("services") {
+		return nil
+	}
+	p, s := &parser{file: file}, &Scenario{}
+	root := p.document(data)
+	if root == nil {
+		return nil
+	}
+	p.scenario(root, s)
+	return secretsOf(p, root, s)
+}
+
+// secretsOf returns the values that the parser's scenario hands to its job and its services, or nil if there are none.
+// It takes what it can from the document, since a mistake's message may quote a value that s lacks.
+func secretsOf(p *parser, root *yaml.Node, s *Scenario) secret.Set {
+	found := secret.Set{}
+	get := func(n *yaml.Node, key string) *yaml.Node {
+		if n == nil || n.Kind != yaml.MappingNode {
+			return nil
+		}
+		return valueOf(new(parser).entries(n), key) // whose mistakes have been told
+	}
+	read := func(n *yaml.Node) string {
+		if n == nil {
+			return ""
+		} else if filepath.IsAbs(n.Value) {
+			return startOf(n.Value)
+		}
+		return startOf(filepath.Join(filepath.Dir(p.file), n.Value))
+	}
+
+	imports := get(root, "import")
+	for _, key := range []string{"args", "env", "conf"} {
+		addValues(found, "", get(imports, key))
+	}
+	properties, _ := flux.ReadProperties(flux.File{Text: strings.ReplaceAll(read(get(imports, "properties")), "\r", "")}) // a faulty file fills in nothing
+	for name, value := range properties {
+		found.Add(name, value)
+	}
+	addFlux(found, read(get(imports, "flux")))
+	for _, path := range includedFiles(p, s) {
+		addFlux(found, startOf(path))
+	}
+	for _, service := range items(get(root, "services")) {
+		addValues(found, "", get(service, "env"))
+		addValues(found, "", get(service, "command"))
+		if files := get(service, "files"); files != nil && files.Kind == yaml.MappingNode {
+			for _, e := range new(parser).entries(files) {
+				found.AddLines(read(e.value))
+			}
+		}
+	}
+	if s.Topology != nil && s.Topology.Submission != nil {
+		addSubmission(found, s.Topology)
+	}
+	if found.Allow(shownNames(s)...); len(found) == 0 {
+		return nil
+	}
+	return found
+}
+
+// startOf returns the start of a file, or "" if it is no text that can be read.
+func startOf(path string) string {
+	if checkFile(path) != nil {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, settingsRead)) // what was read still counts
+	if bytes.IndexByte(data, 0) >= 0 {
+		return ""
+	}
+	return string(data)
+}
+
+// includedFiles returns those that the Flux file includes. A job whose main has yet to be run has them among its own.
+func includedFiles(p *parser, s *Scenario) []string {
+	switch {
+	case s.Topology != nil:
+		return slices.Collect(maps.Values(s.Topology.origin.includes))
+	case p.unseen != nil:
+		return slices.Collect(maps.Values(p.unseen.Job.Files))
+	}
+	return nil
+}
+
+// addValues notes each value under n, which may be nil. A value's name is its key and, in a list, the item before it.
+func addValues(found secret.Set, name string, n *yaml.Node) {
+	switch {
+	case n == nil:
+	case n.Kind == yaml.MappingNode:
+		for i := 0; i+1 < len(n.Content); i += 2 {
+			addValues(found, n.Content[i].Value, n.Content[i+1])
+		}
+	case n.Kind == yaml.SequenceNode:
+		before := ""
+		for _, item := range n.Content {
+			addValues(found, strings.TrimSpace(name+" "+before), item)
+			before = item.Value
+		}
+	case n.Kind == yaml.ScalarNode:
+		found.Add(name, n.Value)
+	}
+}
+
+// addFlux notes a Flux file's settings, and what it passes to constructors, setters and methods.
+func addFlux(found secret.Set, text string) {
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(text), &document) != nil { // it may be YAML only once its properties are filled in
+		found.AddLines(text)
+		return
+	}
+	walk(&document, func(n *yaml.Node) {
+		if n.Kind != yaml.MappingNode {
+			return
+		}
+		for _, key := range []string{"config", "constructorArgs", "factoryArgs"} {
+			addValues(found, "", ownValue(n, key))
+		}
+		if name := ownValue(n, "name"); name != nil { // of a property or a method
+			addValues(found, name.Value, ownValue(n, "value"))
+			addValues(found, name.Value, ownValue(n, "args"))
+		}
+	})
+}
+
+// addSubmission notes the settings that a job's main submitted, and the strings in its spouts and bolts.
+func addSubmission(found secret.Set, t *Topology) {
+	addJSON := func(name string, text []byte) {
+		var document yaml.Node
+		text = bytes.ReplaceAll(text, []byte(`\/`), []byte("/")) // YAML lacks this escape of JSON's
+		if yaml.Unmarshal(text, &document) == nil && len(document.Content) > 0 {
+			addValues(found, name, document.Content[0])
+		} else {
+			found.Add(name, string(text))
+		}
+	}
+	for name, value := range t.Submission.Conf {
+		addJSON(name, value)
+	}
+	decoded, _ := nimbus.Decode(t.Submission.Thrift) // a trial tells of any damage
+	for _, c := range decoded.Components {
+		addJSON("", []byte(c.Conf))
+	}
+	found.AddWords(javaStrings(t.Submission.Thrift))
+}
+
+// javaType matches the type of a field, which Java serializes as it does a value.
+var javaType = regexp.MustCompile(`^\[*L[\w/$]+;$`)
+
+// javaStrings returns the strings of the serialized Java objects in data. Each is the tag 0x74,
+// a length of two bytes, and its text. Other bytes may look like one, which only hides more.
+func javaStrings(data []byte) (found []string) {
+	const tag, header = 0x74, 3
+	isControl := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
+	for at := 0; at+header <= len(data); at++ {
+		if data[at] != tag {
+			continue
+		}
+		end := at + header + int(binary.BigEndian.Uint16(data[at+1:]))
+		if end > len(data) {
+			continue
+		}
+		text := data[at+header : end]
+		if len(text) > 0 && !bytes.ContainsFunc(text, isControl) && utf8.Valid(text) && !javaType.Match(text) {
+			found = append(found, string(text))
+		}
+	}
+	return found
+}
+
+// shownNames returns those that reports, logs and results show anyway.
+func shownNames(s *Scenario) []string {
+	names := slices.Concat([]string{s.Name, "localhost"}, s.Fleet.Names(), NamedPlacements())
+	for _, service := range s.Fleet.Services {
+		names = append(names, service.Name)
+		if len(service.Command) > 0 && isProgram(service.Command[0]) {
+			names = append(names, service.Command[0])
+		}
+	}
+	if s.Topology == nil {
+		return names
+	}
+	names = append(names, s.Topology.Name)
+	for _, c := range s.Topology.Components {
+		names = append(names, c.Name, c.Class)
+		for stream, fields := range c.Streams {
+			names = append(append(names, stream), fields...)
+		}
+	}
+	return names
+}
+
+// isProgram reports whether a command's first word only names a program, which an entry point's options do not.
+var isProgram = regexp.MustCompile(`^[a-z/][a-z/._-]*\d?$`).MatchString
