@@ -118,7 +118,7 @@ calibrate: go
 	@.ci/setup docker jdk maven
 	@rm -rf bin/calibration && mkdir -p bin/calibration
 	go test -run '^$$' -bench Calibration -benchtime 1x -timeout 30m -artifacts -outputdir "$(CURDIR)/bin/calibration" ./testbed
-	cp "$$(find bin/calibration -name calibration.jsonl)" planner/internal/flow/testdata/
+	cp "$$(find bin/calibration -name calibration.jsonl)" "$$(find bin/calibration -name acking.jsonl)" planner/internal/flow/testdata/
 	go test -v -run '^$$' -bench Fit -benchtime 1x ./planner/internal/flow
 
 # In a cache that is shared, the linter finds the paths of other checkouts, and fails once those are gone.

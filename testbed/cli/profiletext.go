@@ -32,6 +32,9 @@ func writeProfileText(out io.Writer, name, saved string, p *profile.Profile) err
 		for _, input := range slices.Sorted(maps.Keys(o.Takes)) {
 			shares = append(shares, fmt.Sprintf("%s takes %g for each tuple that %s emits.", o.Name, o.Takes[input], input))
 		}
+		if o.Anchors != nil {
+			shares = append(shares, fmt.Sprintf("Ackers track what %s emits in %g tuple trees on average.", o.Name, *o.Anchors))
+		}
 		if o.KeyShares != nil {
 			shares = append(shares, fmt.Sprintf("The keys of %s: %s.", o.Name, commonestKeys(o.KeyShares)))
 		}
@@ -97,6 +100,7 @@ func writeProfileJSON(w io.Writer, name, saved string, p *profile.Profile) error
 		Memory            *float64           `json:"memory_mib"`
 		Takes             map[string]float64 `json:"takes"`
 		KeyShares         map[string]float64 `json:"key_shares"`
+		Anchors           *float64           `json:"anchors,omitempty"`
 		Doubts            []string           `json:"doubts"`
 	}
 	all := struct {
@@ -115,6 +119,7 @@ func writeProfileJSON(w io.Writer, name, saved string, p *profile.Profile) error
 			Name: o.Name, Replaced: o.Replaced, Tuples: o.Tuples, Rate: o.Rate, Work: inUnit(o.Work, time.Millisecond), Wait: inUnit(o.Wait, time.Millisecond),
 			Selectivity: o.Selectivity, Size: o.Size, Memory: inUnit(o.Memory, model.MiB), Takes: o.Takes, KeyShares: o.KeyShares, Doubts: append([]string{}, o.Doubts...),
 		}
+		line.Anchors = o.Anchors
 		if o.Work != nil {
 			line.WorkMargin = &o.WorkMargin
 		}

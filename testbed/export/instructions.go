@@ -151,6 +151,14 @@ func (e *Export) differences() (lines []string) {
 	if len(e.kept.StandIns) > 0 {
 		lines = append(lines, "These did not run the job's own code: "+strings.Join(e.kept.StandIns, ", ")+". The topology's components must have the plan's names.")
 	}
+	switch acking := e.kept.Acking; {
+	case acking == nil:
+	case *acking:
+		lines = append(lines, "The figures are for a job that acks, with one acker a worker. Leave topology.acker.executors unset, which is Storm's default.")
+	default:
+		lines = append(lines, "The figures are for a job that does not ack. If your spouts give message ids, and topology.acker.executors is not 0, "+
+			"acks add CPU time and traffic: write acking: true in the scenario, and measure again.")
+	}
 	for _, spout := range e.kept.Spouts {
 		if len(e.plan.Shares[spout]) > 1 {
 			lines = append(lines, "The spout "+spout+" is placed as planned, but its own code decides how much each instance emits.")

@@ -42,6 +42,7 @@ type record struct {
 	Splittable []string      `json:"splittable"`
 	StandIns   []string      `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
 	Checks     bool          `json:"checks,omitempty"`    // readings are checked for quality
+	Acking     *bool         `json:"acking,omitempty"`    // of a described job; an imported one ran with the topology's own setting
 	Require    *reports.Gate `json:"require,omitempty"`
 	Overrides  overrides     `json:"overrides,omitzero"`
 }
@@ -60,6 +61,8 @@ func recordOf(s *scenario.Scenario) record {
 	}
 	if s.Topology != nil {
 		kept.Topology, kept.Overrides = cmp.Or(s.Topology.Name, s.Name), overridesOf(s)
+	} else {
+		kept.Acking = new(s.Job.Acking)
 	}
 	for _, o := range s.Job.Operators {
 		if o.IsSource() {

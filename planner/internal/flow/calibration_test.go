@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"os"
+	"slices"
 	"testing"
 
 	"fogstorm/planner/model"
@@ -20,14 +21,16 @@ type calibration struct {
 	Readings  int
 	Latencies []float64 // at the percentiles; none if it could not keep up
 	Cores     []float64
+	Traffic   model.BitRate
+	Overhead  float64
 }
 
 var percentiles = []int{10, 25, 50, 75, 90, 99}
 
 const median = 2 // among the percentiles
 
-func calibrations(t testing.TB) (all []calibration) {
-	file, err := os.Open("testdata/calibration.jsonl")
+func calibrations(t testing.TB, name string) (all []calibration) {
+	file, err := os.Open("testdata/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,8 +45,7 @@ func calibrations(t testing.TB) (all []calibration) {
 	return all
 }
 
-// predict returns the model's figures for the job, in the form of those measured.
-func (c calibration) predict(results int) (latencies, cores []float64) {
+func (c calibration) layout() Layout {
 	l := Layout{Fleet: model.Fleet{Devices: c.Devices}, Job: c.Job, HostCores: c.HostCores}
 	for from := range c.Devices {
 		l.Fleet.Links = append(l.Fleet.Links, make([]model.Link, len(c.Devices)))
@@ -62,7 +64,16 @@ func (c calibration) predict(results int) (latencies, cores []float64) {
 		}
 		l.Instances = append(l.Instances, instances)
 	}
-	out, _ := Follow(l, results) // none is too large
+	for device, n := range c.Job.AckersUnder(model.Plan{Shares: c.Shares}) {
+		l.Ackers = append(l.Ackers, slices.Repeat([]int{l.Fleet.Index(device)}, n)...)
+	}
+	slices.Sort(l.Ackers)
+	return l
+}
+
+// predict returns the model's figures for the job, in the form of those measured.
+func (c calibration) predict(results int) (latencies, cores []float64) {
+	out, _ := Follow(c.layout(), results) // none is too large
 	for _, percent := range percentiles {
 		if len(out.Latencies) > 0 {
 			latencies = append(latencies, out.Latencies[len(out.Latencies)*percent/100])
@@ -72,7 +83,7 @@ func (c calibration) predict(results int) (latencies, cores []float64) {
 }
 
 func TestModelFitsItsCalibration(t *testing.T) {
-	for _, c := range calibrations(t) {
+	for _, c := range calibrations(t, "calibration.jsonl") {
 		latencies, cores := c.predict(1000)
 		t.Logf("%-16s measured %6.1f %.3f\n%-16s modelled %6.1f %.3f", c.Name, c.Latencies, c.Cores[:2], "", latencies, cores[:2])
 		if len(latencies) != len(c.Latencies) {
@@ -90,6 +101,38 @@ func TestModelFitsItsCalibration(t *testing.T) {
 			if math.Abs(cores[u]-measured) > 0.02+0.35*measured {
 				t.Errorf("%s: %s used %.3f cores, modelled as %.3f", c.Name, c.Devices[u].Name, measured, cores[u])
 			}
+		}
+	}
+}
+
+// addedByAcks returns the cores that acking adds to each device of a job, as measured and as modelled, and the modelled traffic with it.
+// The pair is the job without acking and with it. It allows for the host's overhead, as these jobs do not define that.
+func addedByAcks(pair []calibration) (measured, modelled []float64, traffic model.BitRate) {
+	var out [2]Outcome
+	for i, c := range pair {
+		l := c.layout()
+		l.Overhead = c.Overhead
+		out[i], _ = Follow(l, 1000) // none is too large
+	}
+	for u := range pair[0].Cores {
+		measured = append(measured, pair[1].Cores[u]-pair[0].Cores[u])
+		modelled = append(modelled, out[1].Cores[u]-out[0].Cores[u])
+	}
+	return measured, modelled, out[1].Traffic
+}
+
+func TestModelFitsWhatAcksWereMeasuredToAdd(t *testing.T) {
+	for pair := range slices.Chunk(calibrations(t, "acking.jsonl"), 2) {
+		c := pair[1]
+		measured, modelled, traffic := addedByAcks(pair)
+		t.Logf("%-18s measured %.4f, %.0f bit/s\n%-18s modelled %.4f, %.0f bit/s", c.Name, measured[:3], c.Traffic, "", modelled[:3], traffic)
+		for u := range measured {
+			if math.Abs(modelled[u]-measured[u]) > 0.02+0.35*measured[u] {
+				t.Errorf("%s: acks took %.3f cores on %s, modelled as %.3f", c.Name, measured[u], c.Devices[u].Name, modelled[u])
+			}
+		}
+		if math.Abs(float64(traffic-c.Traffic)) > 1000+0.15*float64(c.Traffic) {
+			t.Errorf("%s: the links carried %.0f bit/s, modelled as %.0f", c.Name, c.Traffic, traffic)
 		}
 	}
 }

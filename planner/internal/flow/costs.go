@@ -52,9 +52,9 @@ var (
 // What acking adds. It is fitted on its own, to the calibration jobs that ack.
 var (
 	// acking is the cost of an ack to its acker, and to the spout that is told of a tree's end.
-	acking = cost{tuple: 0.002, wake: 0.009, cold: 0.048}
+	acking = cost{tuple: 0.00152, wake: 0.00483, cold: 0.0628}
 	// ackSending is the CPU time to make an ack, and ackCoding that to encode or decode one for another worker.
-	ackSending, ackCoding = 0.002, 0.001
+	ackSending, ackCoding = 0.00146, 0.0014
 )
 
 // A cost is the CPU time of one of Storm's own steps.
@@ -85,7 +85,7 @@ const (
 	packetFraming = 52 // bytes of TCP and IP around each segment
 	segment       = 1448
 
-	boltAckBytes = 33 // of an ack between workers, with its framing
+	boltAckBytes = 33 // of an ack between workers: two random longs as Kryo writes them, and their framing
 	treeAckBytes = 25 // likewise, from an acker to a spout
 
 	// AnchorBytes is what a tuple carries for each tree that it is in.

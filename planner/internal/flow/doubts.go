@@ -34,7 +34,11 @@ func (b *budget) doubts(cores []float64) (doubts []string) {
 		doubts = append(doubts, b.tightest.text+", which leaves little to spare")
 	}
 	if b.acked.use > 0.5 {
-		doubts = append(doubts, fmt.Sprintf("%s may be %.0f%% full with TCP's acknowledgements, which are not modelled", b.acked.text, 100*b.acked.use))
+		how := "not modelled"
+		if b.Job.Acking {
+			how = "modelled only roughly"
+		}
+		doubts = append(doubts, fmt.Sprintf("%s may be %.0f%% full with TCP's acknowledgements, which are %s", b.acked.text, 100*b.acked.use, how))
 	}
 	pairs := slices.SortedFunc(maps.Keys(b.bytes), func(p, q pair) int { return (p.from-q.from)*len(cores) + p.to - q.to })
 	first := func(problem string, has func(pair) bool) {

@@ -9,10 +9,17 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-var fitted = []struct {
+// A constant is one of those in costs.go.
+type constant struct {
 	name  string
 	value *float64
-}{
+}
+
+var ackConstants = []constant{
+	{"acking.tuple", &acking.tuple}, {"acking.wake", &acking.wake}, {"acking.cold", &acking.cold}, {"ackSending", &ackSending}, {"ackCoding", &ackCoding},
+}
+
+var constants = []constant{
 	{"workerCores", &workerCores}, {"transferCores", &transferCores},
 	{"sensing.tuple", &sensing.tuple}, {"sensing.wake", &sensing.wake}, {"sensing.cold", &sensing.cold},
 	{"executing.tuple", &executing.tuple}, {"executing.wake", &executing.wake}, {"executing.cold", &executing.cold},
@@ -57,20 +64,41 @@ func misfit(misses []float64) (sum float64) {
 }
 
 // BenchmarkFit searches for the constants that fit the calibration best, and prints them for costs.go.
-// It takes damped Gauss-Newton steps in their logarithms.
 func BenchmarkFit(b *testing.B) {
-	jobs, start := calibrations(b), make([]float64, len(fitted))
-	for i, c := range fitted {
-		start[i] = math.Log(*c.value)
-	}
-	missesAt := func(logs []float64) (misses []float64) {
-		for i, c := range fitted {
-			*c.value = math.Exp(logs[i])
-		}
+	jobs := calibrations(b, "calibration.jsonl")
+	fit(b, constants, func() (misses []float64) {
 		for _, job := range jobs {
 			misses = append(misses, job.misses()...)
 		}
 		return misses
+	})
+}
+
+// BenchmarkFitAcks does the same for the constants of acking, by the CPU time that it adds to each device.
+func BenchmarkFitAcks(b *testing.B) {
+	jobs := calibrations(b, "acking.jsonl")
+	fit(b, ackConstants, func() (misses []float64) {
+		for pair := range slices.Chunk(jobs, 2) {
+			measured, modelled, _ := addedByAcks(pair)
+			for u, cores := range pair[1].Cores {
+				misses = append(misses, (modelled[u]-measured[u])/(0.002+0.04*cores))
+			}
+		}
+		return misses
+	})
+}
+
+// fit takes damped Gauss-Newton steps in the logarithms of the constants, and prints those with the least misfit.
+func fit(b *testing.B, fitted []constant, missesNow func() []float64) {
+	start := make([]float64, len(fitted))
+	for i, c := range fitted {
+		start[i] = math.Log(*c.value)
+	}
+	missesAt := func(logs []float64) []float64 {
+		for i, c := range fitted {
+			*c.value = math.Exp(logs[i])
+		}
+		return missesNow()
 	}
 	defer missesAt(start)
 	best, misses := start, missesAt(start)

@@ -75,6 +75,9 @@ func (s *simulation) carry(l *link, m message, bytes float64) {
 	}
 	l.lastSent, m.bytes, m.first, m.last = s.now, bytes+packets*packetFraming, s.now, s.now
 	s.bytesSent, s.packetsSent = s.bytesSent+m.bytes, s.packetsSent+packets
+	if s.Job.Acking {
+		s.answer(l, packets)
+	}
 	if up.byteTime > 0 {
 		up.pass(&m)
 	}
@@ -104,6 +107,17 @@ func (s *simulation) carry(l *link, m message, bytes float64) {
 	m.first, m.last = m.first+l.lastArrival-m.last, l.lastArrival
 	l.flying = append(l.flying, m)
 	s.agenda.add(event{at: m.last, what: landing, who: l.index})
+}
+
+// answer has TCP's acknowledgements of some packets take up the queues of the way back. That matters
+// in a job that acks, where many small packets go each way. It does not wait for the packets to arrive.
+func (s *simulation) answer(l *link, packets float64) {
+	back := s.link(pair{int(l.to.index), int(l.from.index)})
+	for _, q := range [...]*queue{&l.to.uplink, &back.queue, &l.from.downlink} {
+		if q.byteTime > 0 {
+			q.free = max(q.free, s.now) + packets*acksPerPacket*packetFraming*q.byteTime
+		}
+	}
 }
 
 // land takes a link's next message through the downlink.
