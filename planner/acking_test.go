@@ -82,6 +82,15 @@ func TestAcksQueueWithTuplesAndCanOverloadALink(t *testing.T) {
 	}
 }
 
+func TestALongWindowsUnackedTuplesNeedMemory(t *testing.T) {
+	fleet, job, plan := threeStops()
+	fleet.Devices[1].Memory, job.Acking, job.Operators[0].Rate = 512*model.MiB, true, 500
+	job.Operators[1].Task, job.Operators[1].Selectivity = model.Task{Kind: model.Aggregate, Window: model.Window{Time: time.Hour}}, 1.0/500/3600
+	if got := predictionOfPlan(t, fleet, job, plan, 100).Saturated; !strings.Contains(strings.Join(got, ";"), "of its memory") {
+		t.Errorf("saturated = %q, want the memory of b, which holds an hour's tuples", got)
+	}
+}
+
 func TestAPlanWhoseWorkersCannotReachAnAckerIsRefused(t *testing.T) {
 	fleet, job, plan := threeStops()
 	fleet.Links[0][2].Blocked, job.Acking = true, true

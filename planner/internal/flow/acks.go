@@ -50,6 +50,14 @@ func (g *graph) connectAcks() {
 	}
 }
 
+// unacked returns the memory of the tuples that an instance holds at the end of a timed window.
+func (o *operator) unacked(instance int) model.Bytes {
+	if !o.Timed() || o.tracking.Acks == 0 {
+		return 0
+	}
+	return model.Bytes(o.rates[instance] * model.Millis(o.Task.Window.Time) * (o.size + heldBytes))
+}
+
 // bookAcks adds what acks cost. A tree's id is random, and so every acker gets an equal part of them.
 func (b *budget) bookAcks() {
 	ackers := make([]float64, len(b.Fleet.Devices)) // the share of them on each device

@@ -85,8 +85,9 @@ const (
 	packetFraming = 52 // bytes of TCP and IP around each segment
 	segment       = 1448
 
-	boltAckBytes = 33 // of an ack between workers: two random longs as Kryo writes them, and their framing
-	treeAckBytes = 25 // likewise, from an acker to a spout
+	boltAckBytes = 33  // of an ack between workers: two random longs as Kryo writes them, and their framing
+	treeAckBytes = 25  // likewise, from an acker to a spout
+	heldBytes    = 500 // of heap for a tuple beside its body, going by the sizes of Storm's objects
 
 	// AnchorBytes is what a tuple carries for each tree that it is in.
 	AnchorBytes = 16

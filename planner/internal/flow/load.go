@@ -241,7 +241,8 @@ func (b *budget) load() Load {
 func (g *graph) memory() []float64 {
 	held := make([]float64, len(g.Fleet.Devices))
 	for i, instances := range g.Instances {
-		for _, in := range instances {
+		for k, in := range instances {
+			held[in.Device] += g.operators[i].unacked(k).MiB()
 			if g.Shuffled {
 				in.Share = 1 / float64(len(instances))
 			}
