@@ -60,7 +60,7 @@ func (s Set) Add(name, value string) {
 		return
 	}
 	if len(value) >= shortestValue || secretName.MatchString(name) {
-		s.put(value)
+		s.AddExact(value)
 	}
 	for field := range strings.FieldsSeq(value) {
 		s.AddLogin(field)
@@ -69,10 +69,10 @@ func (s Set) Add(name, value string) {
 	for word := range strings.FieldsFuncSeq(value, partsWords) {
 		odd := len(word) >= shortestPart && !plainWord.MatchString(word)
 		if !Harmless(before, word) && (odd || secretName.MatchString(before)) {
-			s.put(word)
+			s.AddExact(word)
 		}
 		if attached, found := strings.CutPrefix(word, "-p"); found && len(attached) >= shortestValue { // as MySQL takes it
-			s.put(attached)
+			s.AddExact(attached)
 		}
 		before = word
 	}
@@ -106,14 +106,14 @@ func (s Set) AddLogin(address string) {
 	if match == nil {
 		return
 	}
-	s.put(match[1])
+	s.AddExact(match[1])
 	if decoded, err := url.PathUnescape(match[1]); err == nil {
-		s.put(decoded)
+		s.AddExact(decoded)
 	}
 }
 
-// put notes a text in each form in which it may be printed.
-func (s Set) put(text string) {
+// AddExact notes a text, but not its words, in each form in which it may be printed.
+func (s Set) AddExact(text string) {
 	if len(text) < shortestNamed {
 		return
 	}

@@ -225,6 +225,13 @@ func TestValidationSharesNoSecret(t *testing.T) {
 	}
 }
 
+func TestProgramsCommandIsASecretButNotTheWayToResume(t *testing.T) {
+	file := markedProject(t, markedMain)
+	discreet(t, exitFailed, "--resume plan-2027", "emulate", file, "--placements", markedProgram+" # plan-2027", "--out", "plan-2027")
+	discreet(t, exitBadInput, "needs a name", "emulate", file, "--placements", "tuned,exec:plan MARK-exec,default")
+	discreet(t, exitBadInput, "is not closed", "emulate", file, "--placements=a=exec:true,b=exec:plan 'MARK-exec")
+}
+
 func TestSuggestedCommandSharesNoSecret(t *testing.T) {
 	for placement, want := range map[string]string{
 		markedProgram + " 'MARK-quoted'":             "mine=exec:COMMAND",
