@@ -43,7 +43,7 @@ func (u *UnseenJob) Unwrap() error { return u.error }
 
 // copies notes a file that a run will copy. Every key that names one goes through here.
 func (p *parser) copies(at *yaml.Node, what, path string, ofJob bool) {
-	if p.unpacked != "" && strings.HasPrefix(path, p.unpacked+"/") { // the private file has been noted in its place
+	if p.unpacked != "" && strings.HasPrefix(realPath(path), realPath(p.unpacked)+"/") { // the private file has been noted in its place
 		return
 	}
 	file := HostFile{Scenario: p.file, Line: at.Line, What: what, Path: realPath(path), OfJob: ofJob}
