@@ -30,6 +30,9 @@ operators:
   - {name: count, inputs: [pass], work: 0.1ms, single: true}
 `
 
+// anyJava replaces the options of old releases, which only Java 8 accepts.
+const anyJava = "worker.childopts: -Xmx%HEAP-MEM%m\n"
+
 var chainShares = model.Shares{"numbers": {"gw": 1}, "pass": {"fog": 1}, "count": {"gw": 1}}
 
 // compatRelease returns a release of Storm as Maven has it, on one of the JDKs.
@@ -83,7 +86,7 @@ func TestCompatPlacesAJob(t *testing.T) {
 			plan := model.Plan{Shares: maps.Clone(chainShares), Failover: &model.Failover{}}
 			plan.Shares["pass"] = map[string]float64{"gw": 0.5, "fog": 0.5}
 			job, exported := chainJob(t, r), chainExport(t, plan)
-			c := newCluster(t, r, quickRounds)
+			c := newCluster(t, r, quickRounds+anyJava)
 			c.install(exported, "gw", "fog")
 
 			wantAll(t, c.submit(job, "Chain", notes, `{"tuples": 200}`, "planned"), "planned is submitted")
@@ -111,7 +114,7 @@ func TestCompatStandsAside(t *testing.T) {
 		t.Run(on[0]+"_java"+on[1], func(t *testing.T) {
 			r, notes := compatRelease(t, on[0], on[1]), t.TempDir()
 			job, exported := chainJob(t, r), chainExport(t, model.Plan{Shares: chainShares})
-			c := newCluster(t, r, quickRounds)
+			c := newCluster(t, r, quickRounds+anyJava)
 			c.install(exported, "gw") // without fog, so a plug-in that was on would refuse the job
 			wantAll(t, c.submit(job, "Chain", notes, `{"tuples": 50}`, "planned"), "planned is submitted")
 			c.total(filepath.Join(notes, "planned"), 50)
@@ -134,7 +137,7 @@ func TestCompatLeavesTheResourceAwareSchedulerAsItWas(t *testing.T) {
 			must(t, os.WriteFile(filepath.Join(exported, "nimbus.yaml"), []byte(lines), 0o644))
 			c := newCluster(t, r, quickRounds)
 			c.install(exported, "gw")
-			c.submit(job, "Chain", t.TempDir(), `{"topology.component.resources.onheap.memory.mb": 500}`, "other")
+			c.submit(job, "Chain", t.TempDir(), `{"topology.component.resources.onheap.memory.mb": 500, "topology.acker.resources.onheap.memory.mb": 128}`, "other")
 			tasks, _ := c.scheduled("other")
 			if scheduler == stock {
 				want = tasks
