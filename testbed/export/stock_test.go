@@ -65,7 +65,6 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 		t.Errorf("a plan with a missing supervisor has the tasks %v", tasks)
 	}
 	wantAll(t, status, "Refused: there is no supervisor for moon", "[fog, gw, spare]")
-	must(t, c.nimbus.Kill(t.Context(), "other"))
 	must(t, c.nimbus.Kill(t.Context(), "waiting"))
 
 	wantAll(t, c.submit(job, "Counts", notes, "astray", "counts"), "astray is invalid", "there is no supervisor for moon", "counts is submitted")
@@ -80,6 +79,7 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 	batch := c.batches(filepath.Join(notes, "counts"), tasks)
 	owners := checkShares(t, plan, tasks, batch())
 	wantAll(t, read(t, c.homes[control], "log"), "waiting: Refused: there is no supervisor for moon")
+	must(t, c.nimbus.Kill(t.Context(), "other")) // not sooner: a supervisor ends if a job is killed while it fetches that
 
 	loggedOnce := func(news string) {
 		for _, device := range []string{"gw", "spare"} {
