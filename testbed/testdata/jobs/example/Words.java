@@ -89,7 +89,7 @@ public final class Words {
             if (mode.equals("confined")) {
                 Confined.checkWorker();
             } else if (mode.equals("throw")) {
-                System.out.println("started with " + args + " and db.password " + conf.get("db.password"));
+                System.err.println("started with " + args + " and db.password " + conf.get("db.password"));
             }
         }
 
