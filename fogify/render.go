@@ -19,6 +19,7 @@ type Options struct {
 
 	Absent map[string]bool // devices that are left out; the others keep their labels
 	Idle   map[string]bool // devices that start no Supervisor
+	Stock  bool            // Storm's daemons take no shortcuts
 }
 
 const (
@@ -63,7 +64,7 @@ func Render(name string, fleet model.Fleet, opts Options) (file []byte, warnings
 	}
 	fmt.Fprintf(&w, "version: \"3.7\"\n\nservices:\n")
 	for _, m := range members {
-		writeService(&w, m, opts.Image, control, labels, guestNames(fleet, m.Name))
+		writeService(&w, m, opts, control, labels, guestNames(fleet, m.Name))
 	}
 	for _, s := range fleet.Services {
 		writeGuest(&w, s, labels[fleet.Index(s.At)])
@@ -83,13 +84,13 @@ func Render(name string, fleet model.Fleet, opts Options) (file []byte, warnings
 	return w.Bytes(), departures(fleet), nil
 }
 
-func writeService(w *bytes.Buffer, m member, image, control string, devices, aliases []string) {
+func writeService(w *bytes.Buffer, m member, opts Options, control string, devices, aliases []string) {
 	role := "device"
 	if m.label == control {
 		role = "control"
 	}
 	fmt.Fprintf(w, "  %q:\n", m.label)
-	fmt.Fprintf(w, "    image: %s\n", literal(image))
+	fmt.Fprintf(w, "    image: %s\n", literal(opts.Image))
 	fmt.Fprintf(w, "    hostname: %q\n", m.label)
 	fmt.Fprintf(w, "    command: [%s, agent, %s]\n", agentPath, role)
 	fmt.Fprintf(w, "    init: true\n")
@@ -103,6 +104,9 @@ func writeService(w *bytes.Buffer, m member, image, control string, devices, ali
 	}
 	if m.idle {
 		fmt.Fprintf(w, "      %s: \"true\"\n", idleVariable)
+	}
+	if opts.Stock {
+		fmt.Fprintf(w, "      %s: \"true\"\n", stockVariable)
 	}
 	if m.Speed != 0 {
 		fmt.Fprintf(w, "      %s: %q\n", speedVariable, decimal(m.Speed))

@@ -42,6 +42,7 @@ const (
 	deviceVariable = "FOGSTORM_DEVICE" // the device's true name; the control service has none
 	fleetVariable  = "FOGSTORM_FLEET"  // the devices' host names, for the control service
 	idleVariable   = "FOGSTORM_IDLE"   // set for a device that starts no Supervisor
+	stockVariable  = "FOGSTORM_STOCK"  // set where Storm's daemons take no shortcuts
 	speedVariable  = "FOGSTORM_SPEED"  // of the device's cores, if not the host's; Fogify has no word for it
 )
 

@@ -6,6 +6,7 @@ import "fogstorm/planner/model"
 const (
 	stormCores  = 0.07            // a Supervisor, and a worker that passes on about 100 tuples a second
 	stormMemory = 256 * model.MiB // their JVMs, which measure 210 to 215 MiB
+	stormHeap   = 64 * model.MiB  // of that memory, what the worker may need of its heap
 	usableCPU   = 0.8             // of the remaining cores; the rest is headroom, which keeps queues short
 )
 
@@ -13,4 +14,11 @@ const (
 // after Storm's own use and some headroom. Neither figure is below zero.
 func Capacity(d model.Device) (cores float64, memory model.Bytes) {
 	return max(0, (d.Cap()-stormCores)*usableCPU), max(0, d.Memory-stormMemory)
+}
+
+// HeapMiB returns the largest heap that a worker on the device can have, so that Storm's JVMs stay within its memory.
+// A twentieth of the operators' memory is kept back for the garbage collector's tables.
+func HeapMiB(d model.Device) int {
+	_, operators := Capacity(d)
+	return int((stormHeap + operators - operators/20).MiB())
 }

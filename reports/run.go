@@ -23,6 +23,7 @@ type Run struct {
 	Repeats  int       `json:"repeats"`
 	Duration float64   `json:"duration_s"` // of measuring, in each trial
 	Seed     uint64    `json:"seed"`
+	Stock    bool      `json:"stock,omitempty"` // Storm had its stock settings and fresh JVMs, and only what an export adds
 	Timing   Timing    `json:"timing,omitzero"`
 	Machine  Machine   `json:"machine"`
 

@@ -45,6 +45,9 @@ func (a Address) Check(s *scenario.Scenario, vary string) error {
 	if key, _, _ := strings.Cut(vary, "="); slices.Contains([]string{"delay", "cpu"}, key) {
 		refuse("vary %s, as the stack's links and caps are fixed; render and start a stack for each value", key)
 	}
+	if s.Run.Stock {
+		refuse("make a stock run, which --stock and the validation of one of Storm's schedulers need, as the stack's daemons are running already")
+	}
 	if len(fogify.Traces(s.Fleet)) > 0 {
 		refuse("replay a link's trace, as the stack's links are fixed; give the link a steady delay")
 	}

@@ -36,6 +36,7 @@ type bed struct {
 	trials  int    // submitted so far
 	rounds  int    // of feeding, so far
 
+	jvm       workerJVM       // of the job that was loaded last
 	preheated map[string]bool // devices whose worker JVM is warm
 	seats     [][]int         // the host's cores that each device is kept to, while it is capped
 	overhead  float64         // as in [reports.Machine]

@@ -15,6 +15,7 @@ type cast struct {
 	absent map[string]bool // nothing touches them, so they get no container
 	idle   map[string]bool // they have sensors or a service, or take results, but never a worker
 	load   map[string]load // the most that each is expected to have
+	stock  bool            // the daemons take no shortcuts
 	near   map[string]bool // they share a wall clock, and so a host: a spout counts latency from a time that a service may have stamped
 }
 
@@ -27,6 +28,7 @@ type load struct {
 // castOf returns what the experiments, which have the same devices, need together.
 func castOf(experiments ...*Experiment) cast {
 	c := cast{absent: map[string]bool{}, idle: map[string]bool{}, load: map[string]load{}, near: map[string]bool{}}
+	c.stock = experiments[0].scenario.Run.Stock
 	working, touched := map[string]bool{}, map[string]bool{}
 	for _, e := range experiments {
 		for _, device := range devicesInUse(e.scenario, e.placements...) {
@@ -63,7 +65,7 @@ func castOf(experiments ...*Experiment) cast {
 
 // render returns the compose file of the devices that are started.
 func (c cast) render(s *scenario.Scenario, image string) ([]byte, error) {
-	compose, _, err := fogify.Render(s.Name, s.Fleet, fogify.Options{Image: image, Absent: c.absent, Idle: c.idle}) // it warns only of real Fogify
+	compose, _, err := fogify.Render(s.Name, s.Fleet, fogify.Options{Image: image, Absent: c.absent, Idle: c.idle, Stock: c.stock}) // it warns only of real Fogify
 	return compose, err
 }
 
@@ -81,11 +83,15 @@ func devicesInUse(s *scenario.Scenario, placements ...placement) []string {
 }
 
 // workers returns the devices that get a worker in some repeat. That is not known
-// for a user's scheduler, nor for Storm's if a jar may add metrics consumers and the like to the job.
+// for a user's scheduler, nor for Storm's if a jar may add metrics consumers and the like to the job,
+// nor once a device is given up for dead.
 func (p placement) workers(s *scenario.Scenario) (devices map[string]bool, known bool) {
-	if !p.Drawn {
+	switch {
+	case reassigns(s):
+		return nil, false
+	case !p.Drawn:
 		return p.devices(), true
-	} else if !isModelled(p.Name) || hasJar(s) {
+	case !isModelled(p.Name) || hasJar(s):
 		return nil, false
 	}
 	devices, schedule := map[string]bool{}, stockScheduler(s, p.Name)

@@ -48,7 +48,7 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-func openShared(t *testing.T) {
+func openShared(t testing.TB) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("needs Docker; make test runs it")
@@ -98,7 +98,7 @@ func parse(t *testing.T, rest string, plans ...string) *scenario.Scenario {
 }
 
 // parseWhole is parse for a whole scenario. It runs the main of a job that this imports.
-func parseWhole(t *testing.T, text string, plans ...string) *scenario.Scenario {
+func parseWhole(t testing.TB, text string, plans ...string) *scenario.Scenario {
 	t.Helper()
 	dir := t.TempDir()
 	for i, plan := range plans {
@@ -147,7 +147,7 @@ func attempt(t *testing.T, s *scenario.Scenario, onStep func(string)) (*reports.
 func economise(t *testing.T, s *scenario.Scenario) {
 	b := shared.bed
 	if b != nil && !hasJar(s) && shared.swarm == nil {
-		err := b.loadJob(t.Context(), nil)
+		err := b.loadJob(t.Context(), s)
 		if err == nil && len(b.preheated) == 0 {
 			shared.preheatFor, b.gauged = 0, time.Time{}
 			err = shared.preheat(t.Context(), s, b.fleet.Names(), true, &reports.Seconds{})

@@ -185,13 +185,10 @@ func (m *emulator) deploy(ctx context.Context, compose []byte, seed uint64) erro
 	return m.bed.guard(ctx, func(ctx context.Context) error { return m.bed.shape(ctx, stack.Fleet) })
 }
 
-// preheat sees to it that each of the devices has a warm JVM with the job's jars and, if gauge is set, that the host has lately been gauged.
+// preheat sees to it that each of the devices has a warm JVM for the job and, if gauge is set, that the host has
+// lately been gauged. A stock run has neither.
 func (m *emulator) preheat(ctx context.Context, s *scenario.Scenario, devices []string, gauge bool, seconds *reports.Seconds) error {
-	var jars []string
-	if hasJar(s) {
-		jars = s.Topology.Job.Jars
-	}
-	if err := m.bed.loadJob(ctx, jars); err != nil {
+	if err := m.bed.loadJob(ctx, s); err != nil || s.Run.Stock {
 		return err
 	}
 	gauge = gauge && m.bed.keeper.adjustable() && time.Since(m.bed.gauged) > gaugeLife

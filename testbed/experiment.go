@@ -95,7 +95,8 @@ func (e *Experiment) design(may design.Choice) (err error) {
 		}
 	}
 	s.Run.Repeats = e.Design.Repeats
-	e.scenario = &s
+	s.Run.Stock = s.Run.Stock || reassigns(&s)
+	e.scenario, r.Stock = &s, s.Run.Stock
 	r.Repeats, r.Duration = s.Run.Repeats, s.Run.Duration.Seconds()
 	r.Warnings = slices.Concat(s.Warnings, r.Warnings)
 	r.Timing = design.Timing(r, s.Cycles())

@@ -12,6 +12,7 @@ import (
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/agent"
+	"fogstorm/testbed/scenario"
 )
 
 // BuildImage returns the tag of the image and, unless archive is nil, writes it there for "docker load".
@@ -57,6 +58,9 @@ func rehearse(ctx context.Context, b *bed, image docker.Image) error {
 		return err
 	}
 	return b.guard(ctx, func(ctx context.Context) error {
+		if err := b.loadJob(ctx, &scenario.Scenario{}); err != nil {
+			return err
+		}
 		if err := b.preheat(ctx, fleet.Names(), true, longestWarm); err != nil {
 			return err
 		}

@@ -7,14 +7,16 @@ import (
 	"slices"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/export"
 )
 
 // publishPlan puts a plan where Nimbus and the workers read it.
 func (t *trial) publishPlan(ctx context.Context, plan model.Plan) error {
+	hostname := func(device string) string { return t.hostnames[device] }
 	text, err := json.Marshal(struct {
 		model.Plan
-		Splittable []string `json:"splittable"`
-	}{renamed(withSensorsTied(plan, t.scenario.Job), func(device string) string { return t.hostnames[device] }), t.scenario.Splittable()})
+		export.Extras
+	}{renamed(withSensorsTied(plan, t.scenario.Job), hostname), export.ExtrasOf(t.scenario).Renamed(hostname)})
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"fogstorm/docker/storm"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/agent"
@@ -13,7 +14,7 @@ import (
 )
 
 // topologyConf holds the settings that differ between trials. All tuning is in
-// the image's storm.yaml, and so the same for every placement.
+// the lists of the package storm.
 type topologyConf struct {
 	Workers    int      `json:"topology.workers"`
 	MaxHeap    float64  `json:"topology.worker.max.heap.size.mb"`
@@ -80,9 +81,14 @@ func (t *trial) conf() string {
 		t.addDraw(&conf)
 	}
 	all := ackingSettings(s.Job)
-	if hasJar(s) {
-		all = userSettings(s.Topology)
+	if !s.Run.Stock { // then placements differ in nothing but where they put the job
+		all.add(storm.ExportedToTopology.JSON())
+		all.add(storm.WarmTopology.JSON())
 	}
+	if hasJar(s) {
+		all.add(userSettings(s.Topology))
+	}
+	all.add(t.bed.jvm)
 	all.add(conf)
 	return jsonText(all)
 }

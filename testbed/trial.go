@@ -264,6 +264,7 @@ func (t *trial) poll(ctx context.Context) error {
 		for _, span := range report.Spans {
 			if span.Flags&agent.Ready != 0 {
 				t.ready[span.ID.Task()] = true
+				t.instances[span.ID.Task()] = ledger.Instance{Operator: t.instances[span.ID.Task()].Operator, Device: device.Name} // Nimbus may have moved it
 			} else if span.Flags&agent.Compiling != 0 {
 				t.compiling[i] += span.Ended - span.Started
 			}
@@ -279,6 +280,9 @@ func (t *trial) poll(ctx context.Context) error {
 
 // unplanned returns the exit statuses of a device's workers, but for those that its outages explain.
 func (t *trial) unplanned(device string, exits []int) []int {
+	if reassigns(t.scenario) { // a worker whose executors change ends itself, and what that loses is measured
+		return nil
+	}
 	const killed = 128 + 9
 	for range outages(t.scenario)[device] {
 		if len(exits) > 0 && exits[0] == killed {

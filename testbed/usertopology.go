@@ -21,7 +21,7 @@ func (s settings) add(object any) { _ = json.Unmarshal([]byte(jsonText(object)),
 // hasJar reports whether the job is a topology that a user's jar submitted.
 func hasJar(s *scenario.Scenario) bool { return s.Topology != nil && s.Topology.Submission != nil }
 
-// userSettings returns those of a user's topology, with Storm's defaults where the image's storm.yaml would change its meaning.
+// userSettings returns those of a user's topology.
 func userSettings(t *scenario.Topology) settings {
 	all := settings{workloads.AckersSetting: json.RawMessage("null")} // one a worker
 	maps.Copy(all, t.Submission.Conf)

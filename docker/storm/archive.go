@@ -49,7 +49,7 @@ func (k JVM) DumpArchive(ctx context.Context, classes []string) ([]byte, error) 
 		return nil, err
 	}
 	out, err := exec.CommandContext(ctx, java, "-Xshare:dump", "-Xmx256m", "-XX:SharedClassListFile="+listFile,
-		"-XX:SharedArchiveFile="+archive, "-cp", k.classPath(Home, nil)).CombinedOutput()
+		"-XX:SharedArchiveFile="+archive, "-cp", k.classPath(Home)).CombinedOutput()
 	if err != nil {
 		return nil, fmt.Errorf("java -Xshare:dump: %w\n%s", err, out[max(0, len(out)-2000):])
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -17,8 +18,9 @@ const Captured = Work + "/captured.json"
 // container of the image with that home, but only records what it submits.
 // The jars are paths in the container.
 func Capture(home string, jars []string, main string, args []string, limit time.Duration) []string {
-	command := slices.Concat([]string{java}, Worker.arguments(home, "main", "localhost", jars),
-		[]string{"-XX:MaxRAMPercentage=75", "-Dstorm.jar=" + jars[0], "fogstorm.capture.Capture"})
+	classPath := strings.Join(append([]string{Worker.classPath(home)}, JobClassPath(jars)...), ":")
+	command := slices.Concat([]string{java, Worker.classData(home, "main")}, plumbingOptions("main", "localhost"), strings.Fields(frugalJVM),
+		[]string{"-XX:MaxRAMPercentage=75", "-Dstorm.jar=" + jars[0], "-cp", classPath, "fogstorm.capture.Capture"})
 	for _, arg := range append([]string{Captured, fmt.Sprintf("%.0f", limit.Seconds()), main}, args...) {
 		command = append(command, url.QueryEscape(arg))
 	}

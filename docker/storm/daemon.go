@@ -1,12 +1,13 @@
 package storm
 
 import (
-	_ "embed" // for storm.yaml
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -16,7 +17,7 @@ const (
 	Work = "/run/fogstorm" // what the container writes
 
 	journal = Work + "/workers"
-	options = Work + "/worker.options" // the arguments of the next worker JVM, one a line
+	options = Work + "/worker.options" // what every worker JVM is given, one option a line
 	java    = Home + "/jre/bin/java"
 )
 
@@ -26,53 +27,47 @@ const (
 	SupervisorPort = 6628
 )
 
-//go:embed storm.yaml
-var settings string
+// isStock reports whether this container is one of a stock run.
+func isStock() bool { return os.Getenv("FOGSTORM_STOCK") != "" }
 
 // Nimbus returns the command that runs Nimbus and ZooKeeper in this container.
 func Nimbus(host string) (*exec.Cmd, error) {
-	return daemon(host, host, "fogstorm.daemon.Control", "nimbus", "-Xmx512m")
+	return daemon(host, host, "nimbus", slices.Concat(strings.Fields(frugalJVM), []string{Daemon.classData(Home, "nimbus"), "-Xmx512m", "fogstorm.daemon.Control"}))
 }
 
 // Supervisor returns the command that runs a Supervisor in this container.
 func Supervisor(host, nimbus string) (*exec.Cmd, error) {
-	if _, err := SetJob(host, nil); err != nil {
+	own := append(strings.Fields(supervisorJVM), "-Dfogstorm.worker.options="+options, "-Dfogstorm.journal="+journal)
+	workers := plumbingOptions("worker", host)
+	if !isStock() {
+		own = append(own, Daemon.classData(Home, "supervisor"), "-Dfogstorm.worker.classpath="+Worker.classPath(Home))
+		workers = append(workers, Worker.classData(Home, "worker"), confOption)
+	}
+	if err := os.WriteFile(options, []byte(strings.Join(workers, "\n")), 0o644); err != nil {
 		return nil, err
 	}
-	return daemon(host, nimbus, "org.apache.storm.daemon.supervisor.Supervisor", "supervisor",
-		"-Xms24m", "-Xmn12m", "-Xmx96m", "-Dfogstorm.worker.options="+options, "-Dfogstorm.journal="+journal)
+	return daemon(host, nimbus, "supervisor", append(own, "org.apache.storm.daemon.supervisor.Supervisor"))
 }
 
-// SetJob gives a user's jars, or none, to the worker JVMs that start in this
-// container from now on. It reports whether the earlier ones had others.
-func SetJob(host string, jars []string) (changed bool, err error) {
-	// A worker's heap starts small and grows only for a backlog. The memory that
-	// operators hold lies outside it, limited by nothing but the device's cap.
-	memory := []string{"-Xmn24m", smallStack}
-	if len(jars) > 0 { // a user's code gets Java's usual stack, and a young generation that grows with the heap
-		memory = []string{"-XX:NewSize=24m"}
-	}
-	text := strings.Join(slices.Concat(Worker.arguments(Home, "worker", host, jars), memory, []string{
-		"-Xms48m", "-XX:MaxRAMPercentage=60", "-XX:MaxDirectMemorySize=1024g", confOption, "fogstorm.daemon.WorkerJvm",
-	}), "\n")
-	if before, err := os.ReadFile(options); err == nil && string(before) == text {
-		return false, nil
-	}
-	return true, os.WriteFile(options, []byte(text), 0o644)
-}
+const confOption = "-Dstorm.conf.file=" + Work + "/storm.yaml"
 
-const (
-	confOption = "-Dstorm.conf.file=" + Work + "/storm.yaml"
-	smallStack = "-Xss512k"
-)
-
-func daemon(host, nimbus, main, role string, extra ...string) (*exec.Cmd, error) {
-	conf := fmt.Appendf([]byte(settings), "\nstorm.local.hostname: %q\nnimbus.seeds: [%q]\nstorm.zookeeper.servers: [%[2]q]\n", host, nimbus)
-	cmd := exec.Command(java, slices.Concat(Daemon.arguments(Home, role, host, nil), extra, []string{smallStack, confOption, main})...)
+// daemon writes the container's storm.yaml, and returns the command of a JVM whose arguments end in its main class.
+func daemon(host, nimbus, role string, arguments []string) (*exec.Cmd, error) {
+	cmd := exec.Command(java, slices.Concat(plumbingOptions(role, host), []string{confOption, "-cp", Daemon.classPath(Home)}, arguments)...)
 	cmd.Dir = Work
-	// Large blocks are mapped singly, so that memory which an operator frees leaves the process.
-	cmd.Env = append(os.Environ(), "JAVA_HOME="+Home+"/jre", Locale, "MALLOC_ARENA_MAX=2", "MALLOC_MMAP_THRESHOLD_=131072")
-	return cmd, os.WriteFile(Work+"/storm.yaml", conf, 0o644)
+	cmd.Env = append(os.Environ(), "JAVA_HOME="+Home+"/jre", Locale)
+	conf := Settings{
+		"storm.local.hostname":    strconv.Quote(host),
+		"nimbus.seeds":            "[" + strconv.Quote(nimbus) + "]",
+		"storm.zookeeper.servers": "[" + strconv.Quote(nimbus) + "]",
+	}
+	maps.Copy(conf, ExportedToSupervisor)
+	maps.Copy(conf, plumbing)
+	if !isStock() {
+		maps.Copy(conf, shortcuts)
+		cmd.Env = append(cmd.Env, warmEnvironment...)
+	}
+	return cmd, os.WriteFile(Work+"/storm.yaml", []byte(conf.YAML()), 0o644)
 }
 
 // Workers is what has become of the workers that this container's Supervisor started for a topology.
@@ -84,7 +79,7 @@ type Workers struct {
 // ForgetWorkers empties the journal, so that topologies' names can be used again.
 func ForgetWorkers() error { return os.RemoveAll(journal) }
 
-// ReadWorkers reads the journal that WorkerLauncher keeps. The topology "" stands for all.
+// ReadWorkers reads the journal that the Java class Journal keeps. The topology "" stands for all.
 func ReadWorkers(topology string) (Workers, error) {
 	var w Workers
 	text, err := os.ReadFile(journal)

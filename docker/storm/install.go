@@ -69,6 +69,10 @@ func Install(ctx context.Context, cache string, say func(string)) (string, error
 	if err := kit.makeRuntime(ctx, filepath.Join(home, "jre"), say); err != nil {
 		return "", err
 	}
+	// An installed JDK has this archive of its own classes, without which each JVM needs more memory.
+	if err := kit.exec(ctx, filepath.Join(home, "jre", "bin", "java"), "-Xshare:dump"); err != nil {
+		return "", err
+	}
 	if err := os.Rename(filepath.Join(src, "conf"), filepath.Join(home, "conf")); err != nil {
 		return "", err
 	}

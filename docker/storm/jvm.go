@@ -38,42 +38,31 @@ func (k JVM) Archived(home string) bool {
 
 func (k JVM) classList(role string) string { return Work + "/" + role + "." + string(k) + "-classes" }
 
-// arguments suit a JVM that must start fast on a small device: one collector
-// thread and the quick compiler only. They are for a container whose Home can
-// be read at home.
-func (k JVM) arguments(home, role, host string, job []string) []string {
-	classes := "-XX:SharedArchiveFile=" + k.Archive(Home)
+// classData returns the option with which a JVM uses the archive, or helps to make it.
+// It is for a container whose Home can be read at home.
+func (k JVM) classData(home, role string) string {
 	if !k.Archived(home) {
-		classes = "-XX:DumpLoadedClassList=" + k.classList(role)
+		return "-XX:DumpLoadedClassList=" + k.classList(role)
 	}
-	return []string{
-		classes, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:ActiveProcessorCount=1",
-		"-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError",
-		"-Dfile.encoding=UTF-8", "-Djava.net.preferIPv4Stack=true", "-Dlog4j2.disable.jmx=true",
-		"-Dfogstorm.role=" + role, "-Dfogstorm.host=" + host,
-		"-Dstorm.home=" + Home, "-Dstorm.log.dir=" + Work + "/logs",
-		"-Dlog4j.configurationFile=" + Home + "/conf/worker.xml", "-cp", k.classPath(home, job),
-	}
+	return "-XX:SharedArchiveFile=" + k.Archive(Home)
 }
 
-// classPath starts with the same jars in the same order every time, as the
-// archive requires. A job's jars follow Storm's, as they do on any cluster.
-func (k JVM) classPath(home string, job []string) string {
-	inContainer := func(lib string) []string {
-		jars := jarsIn(home, lib)
-		for i, jar := range jars {
-			jars[i] = filepath.Join(Home, lib, filepath.Base(jar))
-		}
-		return jars
-	}
-	jars := inContainer(workerLib)
+// classPath has the same jars in the same order every time, as the archive requires.
+func (k JVM) classPath(home string) string {
+	libs := []string{workerLib}
 	if k == Daemon {
-		jars = append(jars, inContainer(daemonLib)...)
+		libs = append(libs, daemonLib)
 	}
-	if len(job) > 0 {
-		jars = slices.Concat(jars, job, inContainer(fluxLib))
+	jars := jarsIn(home, libs...)
+	for i, jar := range jars {
+		jars[i] = filepath.Join(Home, filepath.Base(filepath.Dir(jar)), filepath.Base(jar))
 	}
 	return strings.Join(jars, ":")
+}
+
+// JobClassPath returns what follows Storm's own jars on the class path of a job with these.
+func JobClassPath(jars []string) []string {
+	return append(slices.Clip(jars), Home+"/"+fluxLib+"/*")
 }
 
 // jarsIn lists the jars of a home's folders, each folder's sorted by name.

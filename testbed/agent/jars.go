@@ -1,10 +1,6 @@
 package agent
 
-import (
-	"os"
-
-	"fogstorm/docker/storm"
-)
+import "os"
 
 // Lacks returns those of the files that the device does not have.
 func (*Device) Lacks(files []string, lacking *[]string) error {
@@ -14,14 +10,4 @@ func (*Device) Lacks(files []string, lacking *[]string) error {
 		}
 	}
 	return nil
-}
-
-// SetJars gives a user's jars to the workers that start from now on, and
-// reports whether that takes a new JVM.
-func (*Device) SetJars(jars []string, changed *bool) error {
-	host, err := os.Hostname()
-	if err == nil {
-		*changed, err = storm.SetJob(host, jars)
-	}
-	return err
 }

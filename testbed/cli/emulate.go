@@ -30,6 +30,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&f.Repeats, "repeats", 0, "trials of each placement (default: the scenario's)")
 	cmd.Flags().DurationVar(&f.Duration, "duration", 0, "how long each trial measures, such as 10s (default: the scenario's, or as long as whole cycles of its bursts, windows and traces take)")
 	cmd.Flags().Uint64Var(&f.Seed, "seed", 0, "seed of the readings, the draws and the planner (default: the scenario's)")
+	cmd.Flags().BoolVar(&f.Stock, "stock", false, "run Storm with its stock settings and fresh JVMs, and only what export writes; a trial then takes minutes")
 	cmd.Flags().StringVar(&f.out, "out", "", "the run's folder, new or empty (default: under runs/)")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the summary as JSON")
 	f.site.register(cmd)
@@ -48,6 +49,9 @@ func (f *runFlags) apply(cmd *cobra.Command, s *scenario.Scenario) error {
 	}
 	if changed("seed") {
 		s.Run.Seed = f.Seed
+	}
+	if changed("stock") {
+		s.Run.Stock = f.Stock
 	}
 	if f.out == "" {
 		f.out = filepath.Join("runs", reports.FileName(s.Name)+time.Now().Format("-20060102-150405"))
@@ -141,6 +145,9 @@ func announce(cmd *cobra.Command, experiments ...*testbed.Experiment) {
 		text := fmt.Sprintf("Measuring for %v: %d × %v", time.Duration(trials)*d.Duration, trials, d.Duration)
 		if d.Reason != "" {
 			text += ", for " + d.Reason
+		}
+		if e.Record.Stock {
+			text += ". This is a stock run, so each trial first warms up fresh JVMs for a minute or two"
 		}
 		fmt.Fprintln(cmd.ErrOrStderr(), strings.TrimSpace(e.Record.Setting+" "+text))
 	}

@@ -81,7 +81,13 @@ func (f *validateFlags) prepare(cmd *cobra.Command, s *scenario.Scenario, name s
 		return nil, errors.New("--attach cannot try the margins, as the stack's links and caps are fixed; leave out --margins")
 	}
 	s.Run.Placements = []string{f.placement}
-	if err := errors.Join(f.apply(cmd, s), f.checkSite(cmd, s, "")); err != nil {
+	if err := f.apply(cmd, s); err != nil {
+		return nil, err
+	}
+	if testbed.IsDrawn(f.placement) { // it has no export that could bring an ordinary run's settings to a cluster
+		s.Run.Stock = true
+	}
+	if err := f.checkSite(cmd, s, ""); err != nil {
 		return nil, err
 	}
 	v, err := validate.Prepare(cmd.Context(), s, f.out, f.command(cmd, name), choice(cmd))
@@ -106,6 +112,9 @@ func (f *validateFlags) command(cmd *cobra.Command, scenario string) string {
 		scenario = "./" + scenario
 	}
 	command := "fogstorm validate " + reports.ShellQuote(scenario) + " --placement " + reports.ShellQuote(f.placement) + f.words()
+	if f.Stock {
+		command += " --stock"
+	}
 	if cmd.Flags().Changed("seed") {
 		command += fmt.Sprint(" --seed ", f.Seed)
 	}

@@ -41,7 +41,9 @@ fogstorm.plans: ` + plansDir + `
 # If it already has supervisor.scheduler.meta, add the entry to that.
 supervisor.scheduler.meta:
   fogstorm.device: %q
-`
+
+# The plan leaves Storm only as much memory as it needs with these.
+%s`
 )
 
 // ErrRefused is wrapped by the error for a plan that is not to be exported.
@@ -83,8 +85,7 @@ type planFile struct {
 	Name      string `json:"name"`
 	Placement string `json:"placement"`
 	model.Plan
-	Splittable []string                   `json:"splittable"`         // spouts, and bolts with one instance, that may get more
-	Settings   map[string]json.RawMessage `json:"settings,omitempty"` // for the topology, where the job has none of its own
+	Extras
 }
 
 // devices returns those that run a worker, by name.
@@ -113,8 +114,7 @@ func supervisorFile(device string) string { return "supervisors/" + url.PathEsca
 // Write writes the export's files under dir, and fails if one of them is there.
 func (e *Export) Write(dir string) error {
 	plan, err := json.MarshalIndent(planFile{
-		Format: reports.Format, Name: e.kept.Scenario, Placement: e.Placement, Plan: e.plan,
-		Splittable: e.kept.Splittable, Settings: e.kept.Overrides.Carried,
+		Format: reports.Format, Name: e.kept.Scenario, Placement: e.Placement, Plan: e.plan, Extras: e.kept.Extras,
 	}, "", "  ")
 	if err != nil {
 		return err
@@ -126,7 +126,7 @@ func (e *Export) Write(dir string) error {
 		"nimbus.yaml":               []byte(nimbusLines),
 	}
 	for _, device := range slices.Concat(e.devices(), e.spares()) {
-		files[supervisorFile(device)] = fmt.Appendf(nil, supervisorLines, device) // Go's escapes are a subset of YAML's
+		files[supervisorFile(device)] = fmt.Appendf(nil, supervisorLines, device, e.kept.Supervisor.YAML()) // Go's escapes are a subset of YAML's
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if err := create(filepath.Join(dir, name), files[name]); err != nil {

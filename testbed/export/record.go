@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -35,16 +36,18 @@ type record struct {
 	Digest  string `json:"sha256"`          // of the plug-in's jar that the run used
 	Mixed   bool   `json:"mixed,omitempty"` // the run was resumed with another jar
 
-	Scenario   string        `json:"scenario"`
-	Topology   string        `json:"topology"`
-	Edges      []edge        `json:"edges"`
-	Spouts     []string      `json:"spouts"`
-	Splittable []string      `json:"splittable"`
-	StandIns   []string      `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
-	Checks     bool          `json:"checks,omitempty"`    // readings are checked for quality
-	Acking     *bool         `json:"acking,omitempty"`    // of a described job; an imported one ran with the topology's own setting
-	Require    *reports.Gate `json:"require,omitempty"`
-	Overrides  overrides     `json:"overrides,omitzero"`
+	Scenario  string        `json:"scenario"`
+	Topology  string        `json:"topology"`
+	Edges     []edge        `json:"edges"`
+	Spouts    []string      `json:"spouts"`
+	StandIns  []string      `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
+	Checks    bool          `json:"checks,omitempty"`    // readings are checked for quality
+	Acking    *bool         `json:"acking,omitempty"`    // of a described job; an imported one ran with the topology's own setting
+	Require   *reports.Gate `json:"require,omitempty"`
+	Overrides overrides     `json:"overrides,omitzero"`
+
+	Extras
+	Supervisor storm.Settings `json:"supervisor"` // for each device's storm.yaml
 }
 
 type edge struct {
@@ -56,11 +59,12 @@ type edge struct {
 // recordOf is the one way by which a scenario's facts reach an export, whether of a run or of the scenario itself.
 func recordOf(s *scenario.Scenario) record {
 	kept := record{
-		Version: recordVersion, Scenario: s.Name, Topology: s.Name, Edges: edges(s), Splittable: s.Splittable(),
+		Version: recordVersion, Scenario: s.Name, Topology: s.Name, Edges: edges(s), Extras: ExtrasOf(s), Supervisor: storm.ExportedToSupervisor,
 		Checks: len(s.Job.Quality.Checks) > 0, Require: reports.NewGate(s.Require, s.Job),
 	}
 	if s.Topology != nil {
 		kept.Topology, kept.Overrides = cmp.Or(s.Topology.Name, s.Name), overridesOf(s)
+		maps.Copy(kept.Settings, kept.Overrides.Carried)
 	} else {
 		kept.Acking = new(s.Job.Acking)
 	}

@@ -45,6 +45,9 @@ func (s *Scenario) Resolved() []byte {
 	}
 	fmt.Fprintf(&w, "}\nrun: {placements: %s, repeats: %d, duration: %s, seed: %d",
 		formatList(s.Run.Placements), s.Run.Repeats, formatTime(s.Run.Duration), s.Run.Seed)
+	if s.Run.Stock {
+		fmt.Fprint(&w, ", stock: true")
+	}
 	if s.Run.Failover || len(s.Events) > 0 {
 		fmt.Fprintf(&w, ", failover: %t", s.Run.Failover)
 	}

@@ -53,6 +53,7 @@ type Run struct {
 	Duration   time.Duration // of each trial's measuring
 	Seed       uint64
 	Failover   bool // plans get standby instances, and move the shares of a device that falls silent
+	Stock      bool // Storm has its stock settings and fresh JVMs, and only what an export adds
 }
 
 // SeedOf returns the seed of the readings in a repeat, counted from 1. Every placement gets the same.

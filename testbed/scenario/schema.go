@@ -63,6 +63,7 @@ func scenarioShape() shape {
 			"repeats":    count(maxRepeats).about("Trials of each placement."),
 			"duration":   trialDuration.about("How long each trial measures."),
 			"seed":       textShape.about("A whole number that fixes the readings and the order of supervisors."),
+			"stock":      flagShape.about("Run Storm with its stock settings and fresh JVMs, and only what an export adds."),
 			"failover":   flagShape.about("Plans get standby instances, and move a silent device's shares. Default: on if an event stops a device or cuts a link."),
 		}).about("What emulate measures."),
 	})

@@ -42,12 +42,15 @@ func (p *parser) planner(n *yaml.Node) planner.Params {
 // run needs the folder, the fleet and the events of s.
 func (p *parser) run(n *yaml.Node, s *Scenario) Run {
 	run := Run{Placements: []string{"equal-split", "default", "equality", planner.Tuned}, Repeats: 3, Duration: 10 * time.Second, Seed: 1}
-	f, _ := p.fields(n, "run", "placements", "repeats", "duration", "seed", "failover")
+	f, _ := p.fields(n, "run", "placements", "repeats", "duration", "seed", "failover", "stock")
 	if n := len(s.actions); n > 0 {
 		run.Duration = min(s.actions[n-1].after+afterLastEvent, maxDuration)
 	}
 	if run.Failover = slices.ContainsFunc(s.Events, breaksSomething); f.has("failover") {
 		run.Failover = p.flag(f.get("failover"), "failover")
+	}
+	if f.has("stock") {
+		run.Stock = p.flag(f.get("stock"), "stock")
 	}
 	if f.has("placements") {
 		run.Placements = p.placements(f.get("placements"), s)

@@ -13,6 +13,7 @@ import org.apache.storm.generated.ComponentCommon;
 import org.apache.storm.generated.Grouping;
 import org.apache.storm.generated.InvalidTopologyException;
 import org.apache.storm.generated.StormTopology;
+import org.apache.storm.messaging.netty.Context;
 import org.apache.storm.utils.ServerUtils;
 import org.apache.storm.utils.Utils;
 import org.apache.storm.utils.WrappedInvalidTopologyException;
@@ -42,6 +43,7 @@ final class Fitter {
     void submit(String name, Map<String, Object> conf, StormTopology topology) throws InvalidTopologyException {
         conf.remove(Layout.SETTING);
         conf.remove(PlanFile.TEXT);
+        conf.remove(Heaps.SETTING);
         if (Boolean.parseBoolean(String.valueOf(conf.get(OFF)))) {
             return;
         }
@@ -53,7 +55,9 @@ final class Fitter {
                 return;
             }
             String text = PlanFile.read(path);
-            Layout layout = fit(name, Plan.parse(text), conf, topology);
+            Plan plan = Plan.parse(text);
+            addSettings(plan, conf);
+            Layout layout = fit(name, plan, conf, topology);
             Supervisors supervisors = Supervisors.lastSeen;
             if (given == null && supervisors != null) {
                 supervisors.require(layout.workers());
@@ -76,6 +80,16 @@ final class Fitter {
                 conf.put(setting, workers);
             }
         }
+    }
+
+    /** A topology keeps its own settings, and a cluster with a transport of its own keeps that. */
+    private void addSettings(Plan plan, Map<String, Object> conf) {
+        Object transport = nimbusConf.get(Config.STORM_MESSAGING_TRANSPORT);
+        if (transport != null && !transport.equals(Context.class.getName())) {
+            conf.putIfAbsent(Config.STORM_MESSAGING_TRANSPORT, transport);
+        }
+        plan.settings().forEach((key, value) -> conf.putIfAbsent(key.toString(), value));
+        conf.put(Heaps.SETTING, plan.heaps());
     }
 
     private Path inFolder(String name) {

@@ -26,10 +26,14 @@ public final class Plan {
     private final List<String> splittable;
     private final Failover failover;
     private final Failover reassign;
+    private final Map<?, ?> settings;
+    private final Map<?, ?> heaps;
 
     private Plan(Map<?, ?> root) {
         shares = table(root.get("shares"));
         checked = table(root.get("checked"));
+        settings = Json.object(root.get("settings"), "\"settings\"");
+        heaps = Json.object(root.get("heap_mib"), "\"heap_mib\"");
         keys = Json.object(root.get("keys"), "\"keys\"");
         Json.object(root.get("standby"), "\"standby\"")
             .forEach((operator, devices) -> standby.put(operator.toString(), Json.names(devices, "\"standby\" of " + operator)));
@@ -40,6 +44,16 @@ public final class Plan {
 
     static Plan parse(String json) {
         return new Plan(Json.parse(json));
+    }
+
+    /** Returns the settings that the topology gets, where it has none of its own. */
+    Map<?, ?> settings() {
+        return settings;
+    }
+
+    /** Returns the heap of a worker on each device, in MiB. */
+    Map<?, ?> heaps() {
+        return heaps;
     }
 
     Set<String> operators() {

@@ -98,6 +98,11 @@ public class PlanScheduler implements IScheduler {
         } catch (Throwable e) {
             LOG.error("Scheduling the topologies without a plan failed; trying again in the next round", e);
         }
+        try {
+            Heaps.apply(topologies, cluster);
+        } catch (Throwable e) {
+            LOG.error("Setting the workers' heaps failed", e);
+        }
     }
 
     /** Reports whether a topology is for {@link #place}, and not for the cluster's other scheduler. */

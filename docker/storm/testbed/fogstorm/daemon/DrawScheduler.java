@@ -35,7 +35,7 @@ public final class DrawScheduler extends PlanScheduler {
     private static final String DRAW = "fogstorm.draw";
     /** The host of each executor of the spouts that stay where their sources are, whatever the scheduler says. */
     private static final String PINNED = "fogstorm.pinned";
-    /** The one port of each supervisor, as storm.yaml has it. */
+    /** The first port of each supervisor. A draw gives a device one worker at most. */
     private static final int SLOT = 6700;
 
     private final Map<String, IScheduler> stock =
@@ -61,7 +61,7 @@ public final class DrawScheduler extends PlanScheduler {
         if (name == null) {
             super.place(topology, cluster);
         } else if (cluster.getAssignmentById(topology.getId()) != null) {
-            return;
+            reassign(stock.containsKey(name) ? stock.get(name) : users.scheduler(), topology, cluster);
         } else if (stock.containsKey(name)) {
             if (!draw(stock.get(name), topology, cluster)) {
                 cluster.setStatus(topology, REFUSED + cluster.getStatus(topology.getId()));
@@ -71,6 +71,13 @@ public final class DrawScheduler extends PlanScheduler {
                 users = new UserScheduler((String) name, topology, conf);
             }
             users.round(scheduler -> draw(scheduler, topology, cluster), () -> cluster.getStatus(topology.getId()));
+        }
+    }
+
+    /** Lets the scheduler deal with the executors of a dead device, as it would on any cluster. */
+    private static void reassign(IScheduler scheduler, TopologyDetails topology, Cluster cluster) {
+        if (!cluster.getUnassignedExecutors(topology).isEmpty()) {
+            handOver(scheduler, new Topologies(topology), cluster);
         }
     }
 

@@ -30,6 +30,11 @@ final class UserScheduler {
         this.conf = conf;
     }
 
+    /** Returns null before the first round. */
+    IScheduler scheduler() {
+        return scheduler;
+    }
+
     boolean isFor(TopologyDetails other) {
         return topology.getId().equals(other.getId());
     }

@@ -23,6 +23,11 @@ final class Load {
         return THREADS.getCurrentThreadCpuTime();
     }
 
+    /** Returns how much of a cost a tuple with that time pays. The warm-up pays a twentieth, so that many more tuples can run Storm's code. */
+    static long cost(long nanos, long time) {
+        return time < 0 ? nanos / 20 : nanos;
+    }
+
     /** Computes until cpuTime reaches the goal. Time spent throttled or preempted does not count. */
     static void workUntil(long goal) {
         while (cpuTime() < goal) {

@@ -58,9 +58,10 @@ public final class Operator implements IBolt {
             tick(tuple.getSourceTask(), tuple.getLong(0), tuple.getLong(1));
             return;
         }
-        Pace.block(waitNanos);
-        long goal = Load.cpuTime() + workNanos;
+        long began = Load.cpuTime();
         Item item = Outlet.read(tuple);
+        Pace.block(Load.cost(waitNanos, item.time));
+        long goal = began + Load.cost(workNanos, item.time);
         if (item.time < 0 && !warming) {
             collector.ack(tuple); // a straggler of the warm-up
             return;

@@ -201,14 +201,14 @@ public final class SensorSpout implements ISpout {
             draws = new SplittableRandom(0);
             checks.reset();
         }
-        Pace.block(waitNanos);
-        long goal = Load.cpuTime() + workNanos;
+        Pace.block(Load.cost(waitNanos, reading.time()));
+        long goal = Load.cpuTime() + Load.cost(workNanos, reading.time());
         byte[] body = reading.body();
         checksOwed += planFile.plan().checked(name, Load.HOST);
         if (checksOwed >= checkAt) {
             checksOwed--;
             checkAt = 1 - draws.nextDouble();
-            goal += checkNanos;
+            goal += Load.cost(checkNanos, reading.time());
             Checks.Verdict verdict = checks.check(reading.sensor(), body, reading.age() + System.nanoTime() - reading.trace().due());
             meter.markChecked(verdict.findings());
             body = verdict.body();

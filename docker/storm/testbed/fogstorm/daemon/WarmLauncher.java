@@ -4,27 +4,28 @@ import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.apache.storm.Config;
 import org.apache.storm.container.DefaultResourceIsolationManager;
 import org.apache.storm.daemon.supervisor.ExitCodeCallback;
 
-/** Runs the workers of a Supervisor's one slot in a WorkerJvm, and tells the device's agent what becomes of them. */
-public final class WorkerLauncher extends DefaultResourceIsolationManager {
-    /** Storm's command for a worker ends in this many arguments. */
-    private static final int WORKER_ARGS = 5;
+/** Runs the workers of a Supervisor's one slot in a {@link WorkerJvm}, and keeps the {@link Journal}. */
+public final class WarmLauncher extends DefaultResourceIsolationManager {
     /** A worker that takes longer to stop, as with a backlog on a link, takes its JVM with it. */
     private static final long STOP_NANOS = 3_000_000_000L;
     /** The setting that marks a topology with a user's code, whose static state and threads must not outlive its worker. */
     private static final String USERS_JOB = "fogstorm.job";
+    /** What a stock worker needs more than one in a WorkerJvm: its LogWriter, and classes that no archive holds. */
+    private static final int STOCK_EXTRA_BYTES = 36 << 20;
 
+    /** Holds that memory, so that operators have no more room than in the field. */
+    private ByteBuffer ballast;
     private Process jvm;
-    private List<String> jvmCommand;
+    private ProcessBuilder jvmStart;
     /** Of the running worker; null when there is none. */
     private String topology;
     private ExitCodeCallback onExit;
@@ -35,16 +36,23 @@ public final class WorkerLauncher extends DefaultResourceIsolationManager {
     public synchronized void launchWorkerProcess(String user, String topologyId, Map<String, Object> topologyConf,
                                                  int port, String workerId, List<String> command, Map<String, String> env,
                                                  String logPrefix, ExitCodeCallback onExit, File dir) throws IOException {
-        List<String> wanted = new ArrayList<>(Files.readAllLines(Path.of(System.getProperty("fogstorm.worker.options"))));
-        wanted.add(0, command.get(0));
-        if (jvm != null && !wanted.equals(jvmCommand)) { // it has another job's jars
+        WorkerCommand worker = new WorkerCommand(command, topologyConf);
+        ProcessBuilder wanted = new ProcessBuilder(worker.warm()).redirectError(ProcessBuilder.Redirect.INHERIT);
+        if (topologyConf.get(Config.TOPOLOGY_ENVIRONMENT) instanceof Map<?, ?> own) {
+            own.forEach((name, value) -> wanted.environment().put(name.toString(), value.toString()));
+        }
+        if (jvm != null && !(wanted.command().equals(jvmStart.command()) && wanted.environment().equals(jvmStart.environment()))) {
             destroy(jvm);
             jvm.onExit().join();
             jvm = null;
         }
+        if (ballast == null) {
+            ballast = ByteBuffer.allocateDirect(STOCK_EXTRA_BYTES);
+        }
         if (jvm == null) {
-            jvm = new ProcessBuilder(wanted).redirectError(ProcessBuilder.Redirect.INHERIT).start();
-            jvmCommand = wanted;
+            Files.createDirectories(Path.of("artifacts")); // as in a worker's own folder, where options may name files
+            jvm = wanted.start();
+            jvmStart = wanted;
             Process started = jvm;
             new Thread(() -> follow(started), "worker-jvm").start();
         }
@@ -52,8 +60,8 @@ public final class WorkerLauncher extends DefaultResourceIsolationManager {
         this.onExit = onExit;
         usersJob = topologyConf.containsKey(USERS_JOB);
         stopOrdered = null;
-        record("started");
-        order(String.join(" ", command.subList(command.size() - WORKER_ARGS, command.size())));
+        Journal.started(topology);
+        order(String.join(" ", worker.workerArguments()));
     }
 
     @Override
@@ -121,19 +129,9 @@ public final class WorkerLauncher extends DefaultResourceIsolationManager {
 
     private synchronized void exited(int status) {
         if (topology != null) {
-            record("exited " + status);
+            Journal.exited(topology, status);
             topology = null;
             onExit.call(status);
-        }
-    }
-
-    /** Adds the line "TOPOLOGY EVENT" to the journal that the agent reads. */
-    private void record(String event) {
-        try {
-            Files.writeString(Path.of(System.getProperty("fogstorm.journal")), topology + " " + event + "\n",
-                StandardOpenOption.CREATE, StandardOpenOption.APPEND);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
         }
     }
 }
