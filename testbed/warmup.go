@@ -37,9 +37,11 @@ type warmUpGoal struct {
 // goalOf returns the scenario's. The package storm has the compilers' thresholds.
 func goalOf(s *scenario.Scenario) warmUpGoal {
 	switch {
+	case s.Run.Stock && slices.ContainsFunc(s.Job.Operators, model.Operator.Stays): // a job's own spout cannot be hurried
+		return warmUpGoal{least: 3 * time.Minute, longest: 3 * time.Minute}
 	case reassigns(s):
 		return warmUpGoal{least: launchTime, longest: launchTime}
-	case s.Run.Stock: // by then, every chore of Storm's has run once
+	case s.Run.Stock: // after a minute, every chore of Storm's has run once
 		return warmUpGoal{least: time.Minute, longest: 2 * time.Minute, quietFor: 5 * time.Second, calls: 1000}
 	case s.Job.RunsOwnCode():
 		return warmUpGoal{longest: time.Minute, calls: 100}

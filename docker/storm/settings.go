@@ -60,6 +60,8 @@ var plumbing = Settings{
 func plumbingOptions(role, host string) []string {
 	return []string{
 		"-XX:+ExitOnOutOfMemoryError", "-Dfile.encoding=UTF-8", "-Djava.net.preferIPv4Stack=true",
+		// Our stand-ins take another branch when the warm-up ends. Were they inlined, all of Storm's code around them would be compiled anew.
+		"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,fogstorm/operator/*.*", "-XX:CompileCommand=dontinline,fogstorm/measure/Measured*.*",
 		"-Dfogstorm.role=" + role, "-Dfogstorm.host=" + host,
 		"-Dstorm.home=" + Home, "-Dstorm.log.dir=" + Work + "/logs", "-Dlog4j.configurationFile=" + Home + "/conf/worker.xml",
 	}
@@ -121,11 +123,14 @@ func WarmWorkerOptions(heapMiB int, usersCode bool) []string {
 		// Stand-ins spend the same CPU time under any compiler, and the quick one is done in seconds.
 		return append(strings.Fields(frugalJVM), "-Xms48m", "-Xmn24m", heap)
 	}
-	// The full compiler takes up a method after 5,000 calls, which is minutes at a sensor's pace. It takes up the job's
-	// own methods and its libraries' ten times sooner. Of two commands that match a method, the later one holds.
-	options := []string{heap, "-XX:CompileCommand=quiet", "-XX:CompileCommand=CompileThresholdScaling,*.*,0.1"}
+	// The full compiler takes up a method after 5,000 calls, which is minutes at a sensor's pace. Here it takes up the job's own
+	// methods and its libraries' ten times sooner. It leaves Storm's to the quick compiler, as it would be at those throughout a trial.
+	options := []string{
+		heap, "-XX:+UnlockDiagnosticVMOptions", "-XX:CompilerDirectivesFile=" + Home + "/conf/compilers.json",
+		"-XX:CompileCommand=CompileThresholdScaling,*.*,0.1",
+	}
 	for _, known := range []string{"java", "jdk", "sun", "org/apache/storm", "org/apache/logging", "com/esotericsoftware", "com/codahale", "fogstorm"} {
-		options = append(options, "-XX:CompileCommand=CompileThresholdScaling,"+known+"/*.*,1.0")
+		options = append(options, "-XX:CompileCommand=CompileThresholdScaling,"+known+"/*.*,1.0") // the later command holds
 	}
 	return options
 }

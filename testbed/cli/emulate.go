@@ -147,7 +147,7 @@ func announce(cmd *cobra.Command, experiments ...*testbed.Experiment) {
 			text += ", for " + d.Reason
 		}
 		if e.Record.Stock {
-			text += ". This is a stock run, so each trial first warms up fresh JVMs for a minute or two"
+			text += ". This is a stock run, so each trial first warms up fresh JVMs for up to three minutes"
 		}
 		fmt.Fprintln(cmd.ErrOrStderr(), strings.TrimSpace(e.Record.Setting+" "+text))
 	}
