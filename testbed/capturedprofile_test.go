@@ -16,7 +16,8 @@ func TestProfileRecoversWhatIsKnown(t *testing.T) {
 import: {jar: %q, main: Known}
 network: {delay: 50ms}
 operators:
-  - {name: meters, at: a}
+  - {name: meters, at: a, anchors: 0}
+  - {name: sift, anchors: 0}
   - {name: count, only: [%q]}
 `, jartest.Build(t, "testdata/profiled"), tiny))
 	openShared(t)
@@ -50,6 +51,8 @@ operators:
 	near("the share of north", new(count.KeyShares["north"]), 0.75, 0.02)
 	near("the share of south", new(count.KeyShares["south: 1"]), 0.25, 0.02)
 	near("the size of lookup's tuples", new(float64(*lookup.Size)), 1000, 0.02)
+	near("the anchors of meters, which the scenario has wrong", found["meters"].Anchors, 1, 0)
+	near("the anchors of sift, likewise", sift.Anchors, 1, 0)
 	near("the memory of count", new(count.Memory.MiB()), 16, 0.1)
 	t.Logf("the waits: lookup %v, sift %v; doubts: %q", *lookup.Wait, *sift.Wait, p.Doubts)
 	between(t, "the wait of lookup", model.Millis(*lookup.Wait), 4.9, 7)
