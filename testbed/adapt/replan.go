@@ -93,6 +93,7 @@ func (now situation) search(ctx context.Context, start model.Shares, stays map[s
 			fleet.Devices[u] = resized(d, short)
 		}
 	}
+	opts.Failover = true // every plan that may be changed has one
 	opts.Effort, opts.Starts = sc.effort*cmp.Or(opts.Effort, 1), []model.Shares{start}
 	for range 2 {
 		tuned, err := planner.Tune(ctx, fleet, job, opts)
