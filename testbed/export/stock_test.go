@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
@@ -50,7 +51,7 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 		Keys:   map[string]map[string]string{"join": {"key-1": "spare", "key-5": "gw"}},
 	}
 	exported := exportOf(t, measured(t, plan, plugin), "counts")
-	c := newCluster(t, ourRelease(t), quickRounds+"nimbus.task.timeout.secs: 6\nnimbus.task.launch.secs: 18\n")
+	c := newCluster(t, ourRelease(t), quickRounds+"nimbus.task.timeout.secs: 6\nnimbus.task.launch.secs: 18\nstorm.zookeeper.session.timeout: 8000\n")
 	c.install(exported, "gw", "fog", "spare")
 
 	// A plan that names a missing supervisor is refused, and keeps no other topology from Storm's own scheduler.
@@ -86,6 +87,15 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 			c.await(device+" logs that "+news, func() bool { return strings.Count(read(t, c.homes[device], "log"), news) == 1 })
 		}
 	}
+	c.await("the standbys' start", func() bool {
+		for id, task := range tasks {
+			if _, err := os.Stat(filepath.Join(notes, "counts", strconv.Itoa(id))); err != nil && task.Component == "total" {
+				return false
+			}
+		}
+		return true
+	})
+	time.Sleep(time.Second) // for a few pings, from which the workers learn how soon each other answers
 	c.kill["fog"]()
 	loggedOnce("fog is silent")
 	for key, owner := range checkShares(t, withoutFog, tasks, batch()) {
@@ -95,18 +105,19 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 	}
 
 	// Nimbus gives the dead worker up. Its tasks restart elsewhere, and have their shares and keys again.
+	c.await("the move to spare", func() bool {
+		_, status, _ := c.nimbus.Assignment(t.Context(), "counts")
+		return strings.HasPrefix(status, "Until fog is back: ") && strings.HasSuffix(status, "total on spare")
+	})
+	c.restart("fog") // its start and its probation outlast the next batch
 	loggedOnce("fog is back")
-	if _, status := c.scheduled("counts"); !strings.HasPrefix(status, "Until fog is back: ") || !strings.Contains(status, "total on spare") {
-		t.Errorf("after the move the status is %q", status)
-	}
 	if !maps.Equal(owners, checkShares(t, plan, tasks, batch())) {
 		t.Error("the keys did not all return")
 	}
 	loggedOnce("is silent")
 
-	c.restart("fog")
 	c.await("the return to fog", func() bool {
-		now, status := c.scheduled("counts")
+		now, status, _ := c.nimbus.Assignment(t.Context(), "counts")
 		return maps.Equal(now, tasks) && status == "Placed as planned"
 	})
 }

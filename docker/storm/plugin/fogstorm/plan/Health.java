@@ -12,7 +12,7 @@ import org.apache.storm.utils.Time;
 
 /**
  * Remembers how each supervisor has served one topology, so that work does not flap. A supervisor is steady once it has been up
- * without a failure for its probation. That is Nimbus's timeout for a task, and grows with each failure after the first.
+ * without a failure for its probation. That grows with each failure after the first.
  * A Nimbus that restarts begins anew, which delays a return by one probation, and no move.
  */
 final class Health {

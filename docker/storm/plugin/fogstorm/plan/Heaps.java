@@ -36,7 +36,7 @@ final class Heaps {
             Supervisors.lastSeen.named(device.toString()).forEach(supervisor -> DEVICES.put(supervisor.getId(), device.toString()));
         }
         assignment.getScheduledResources().forEach((slot, resources) -> {
-            Object heap = heaps.get(DEVICES.get(slot.getNodeId()));
+            Object heap = heaps.get(DEVICES.getOrDefault(slot.getNodeId(), ""));
             if (heap instanceof Number) {
                 resources.set_mem_on_heap(((Number) heap).doubleValue());
             }

@@ -8,6 +8,7 @@ import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
+import org.apache.storm.Config;
 import org.apache.storm.DaemonConfig;
 import org.apache.storm.scheduler.Cluster;
 import org.apache.storm.scheduler.ExecutorDetails;
@@ -29,7 +30,9 @@ final class Workers {
 
     Workers(TopologyDetails topology, Map<String, Object> nimbusConf) {
         plan = Plan.parse((String) topology.getConf().get(PlanFile.TEXT));
-        health = new Health(ObjectReader.getInt(nimbusConf.get(DaemonConfig.NIMBUS_TASK_TIMEOUT_SECS)));
+        // A dead supervisor stays listed until its session with ZooKeeper ends, and must not pass for steady until then.
+        int sessionSecs = ObjectReader.getInt(nimbusConf.get(Config.STORM_ZOOKEEPER_SESSION_TIMEOUT)) / 1000;
+        health = new Health(Math.max(sessionSecs, ObjectReader.getInt(nimbusConf.get(DaemonConfig.NIMBUS_TASK_TIMEOUT_SECS))));
         launchSecs = ObjectReader.getInt(nimbusConf.get(DaemonConfig.NIMBUS_TASK_LAUNCH_SECS));
     }
 

@@ -1,10 +1,9 @@
 package fogstorm.plan;
 
-import static fogstorm.plan.Rules.want;
-
 import java.util.Map;
 import org.apache.storm.Config;
 import org.apache.storm.utils.Time;
+import static fogstorm.plan.Rules.want;
 
 /** Checks where the scheduler moves a dead device's executors, and when it brings them back. */
 final class Moves {
@@ -57,6 +56,8 @@ final class Moves {
         nimbus.kill("near");
         nimbus.round();
         want("a taker that dies", nimbus.workers(), "{far:1=[out, work], gw:1=[in]}");
+        String withHeaps = "{'heap_mib': {'gw': 70, 'fog': 80, 'near': 90}, " + plan(2, 2, "").substring(1);
+        want("a taker's heap", after("heaps", FLEET, withHeaps, "{gw:1=[in], near:1=[out, work]}", "fog").heaps, Map.of("gw:1", 70.0, "near:1", 90.0));
         after("room for one", FLEET, plan(1, 2, ""), "{far:1=[out], gw:1=[in], near:1=[work]}", "fog");
         after("no room", FLEET, plan(0.2, 0.5, ""), "{far:1=[work], gw:1=[in], near:1=[out]}", "fog");
         nimbus = after("no allowed device", FLEET, plan(2, 2, ""), "{cloud:1=[], gw:1=[in]}", "fog", "near", "far");
@@ -116,6 +117,13 @@ final class Moves {
             nimbus.round();
             want("a supervisor that comes and goes", nimbus.workers(), "{gw:1=[in], near:1=[out, work]}");
         }
+        nimbus = running(FLEET, plan(2, 2, ""), 2);
+        nimbus.nimbusConf.put(Config.STORM_ZOOKEEPER_SESSION_TIMEOUT, 90_000);
+        nimbus.restart(new PlanScheduler());
+        nimbus.round();
+        nimbus.crash("fog");
+        nimbus.round();
+        want("a dead supervisor that ZooKeeper still lists", nimbus.secondsToChange(), 90);
         nimbus = running(FLEET, plan(2, 2, ""), 2);
         nimbus.supervisors.remove("fog");
         want("a worker that outlives its supervisor", nimbus.secondsToChange(), -1);

@@ -42,6 +42,8 @@ final class Simulation {
     TopologyDetails topology;
     Map<ExecutorDetails, WorkerSlot> slots = new HashMap<>();
     String status;
+    /** Of each worker, in MiB. */
+    final Map<String, Double> heaps = new TreeMap<>();
 
     private final Set<WorkerSlot> dead = new HashSet<>();
 
@@ -126,6 +128,8 @@ final class Simulation {
             Map.of("job", new SchedulerAssignmentImpl("job", slots, null, null)), topologies, nimbusConf);
         scheduler.schedule(topologies, cluster);
         slots = cluster.getAssignmentById("job") == null ? new HashMap<>() : new HashMap<>(cluster.getAssignmentById("job").getExecutorToSlot());
+        heaps.clear();
+        cluster.getWorkerResourcesMap().getOrDefault("job", Map.of()).forEach((slot, resources) -> heaps.put(slot.getId(), resources.get_mem_on_heap()));
         status = cluster.getStatus("job");
     }
 
