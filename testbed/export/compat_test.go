@@ -209,7 +209,6 @@ func TestCompatRecoversAsSoonAsStockStorm(t *testing.T) {
 	c.restart("fog")
 	c.await("the return to fog", func() bool { return onFog("planned") })
 	returned := time.Now()
-	c.await("acks from the new worker", func() bool {
-		return strings.Count(read(t, c.homes["fog"], "log"), "fogstorm.wake.WakingTransport\n") > 1 && ackedAfter("planned", returned.Add(12*time.Second))
-	})
+	// The worker on the taker has ended within 10 s.
+	c.await("acks from the new worker", func() bool { return ackedAfter("planned", returned.Add(12*time.Second)) })
 }

@@ -1,6 +1,8 @@
 package fogstorm.plan;
 
+import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -28,12 +30,16 @@ final class Health {
         long upSinceSecs;
         /** Zero until it fails. */
         long probationSecs;
+        /** The ports that any topology had in use when it last failed. */
+        Set<Integer> stalePorts = Set.of();
     }
 
     private final long firstProbationSecs;
     /** By the supervisor's id. */
     private final Map<String, Service> services = new HashMap<>();
     private Map<ExecutorDetails, WorkerSlot> lastSlots = Map.of();
+    /** Those of all topologies. */
+    private List<WorkerSlot> lastUsed = List.of();
 
     Health(long firstProbationSecs) {
         this.firstProbationSecs = firstProbationSecs;
@@ -52,13 +58,14 @@ final class Health {
         Set<WorkerSlot> lost = lastSlots.keySet().stream().filter(executor -> !slots.containsKey(executor)).map(lastSlots::get).collect(Collectors.toSet());
         // Nimbus hides the port of a dead worker for one round. A rebalance or an eviction frees it, and is no failure.
         lost.stream().filter(slot -> !up.containsKey(slot.getNodeId()) || !up.get(slot.getNodeId()).getAllPorts().contains(slot.getPort()))
-            .map(WorkerSlot::getNodeId).distinct().filter(services::containsKey).forEach(id -> fail(services.get(id)));
+            .map(WorkerSlot::getNodeId).distinct().filter(services::containsKey).forEach(this::fail);
         return lost;
     }
 
     /** Takes what a round ends with. */
-    void remember(Map<ExecutorDetails, WorkerSlot> slots) {
+    void remember(Map<ExecutorDetails, WorkerSlot> slots, Collection<WorkerSlot> used) {
         lastSlots = Map.copyOf(slots);
+        lastUsed = List.copyOf(used);
     }
 
     /** Returns a supervisor as it was last listed, or null. Its workers may outlive it. */
@@ -77,7 +84,17 @@ final class Health {
         return services.get(supervisor.getId()).probationSecs > 0 && !isSteady(supervisor);
     }
 
-    private void fail(Service service) {
+    /**
+     * Reports whether a slot may hold a worker that Nimbus does not know of. A supervisor that restarts launches its
+     * old workers, and may lose track of one that it stops again at once. A new worker could not bind that port.
+     */
+    boolean isStale(WorkerSlot slot) {
+        return services.get(slot.getNodeId()).stalePorts.contains(slot.getPort());
+    }
+
+    private void fail(String id) {
+        Service service = services.get(id);
+        service.stalePorts = lastUsed.stream().filter(slot -> slot.getNodeId().equals(id)).map(WorkerSlot::getPort).collect(Collectors.toSet());
         boolean forgotten = nowSecs() - service.upSinceSecs > 2 * LONGEST_PROBATION_SECS;
         long grown = forgotten ? 0 : service.probationSecs * (service.up ? GROWTH_IF_UP : GROWTH_IF_GONE);
         service.probationSecs = Math.max(firstProbationSecs, Math.min(grown, LONGEST_PROBATION_SECS));

@@ -53,7 +53,7 @@ final class Workers {
             started = true;
         }
         draft.commit();
-        health.remember(draft.slots());
+        health.remember(draft.slots(), cluster.getUsedSlots());
         return status(topology, draft);
     }
 

@@ -63,7 +63,7 @@ final class Moves {
         nimbus = after("no allowed device", FLEET, plan(2, 2, ""), "{cloud:1=[], gw:1=[in]}", "fog", "near", "far");
         want("its status", nimbus.status.contains("out, work stopped"), true);
         nimbus.supervisors.put("fog", 2);
-        want("stopped work does not wait", nimbus.secondsToChange() + nimbus.workers(), "10{cloud:1=[], fog:1=[out, work], gw:1=[in]}");
+        want("stopped work does not wait", nimbus.secondsToChange() + nimbus.workers(), "10{cloud:1=[], fog:2=[out, work], gw:1=[in]}");
         after("a spout that is tied", FLEET, plan(2, 2, ""), "{cloud:1=[], fog:1=[out, work]}", "gw");
 
         String apart = plan(2, 2, ", 'apart': [['gw', 'near']]");
@@ -99,17 +99,19 @@ final class Moves {
     private static void returns() throws Exception {
         Simulation nimbus = running(FLEET, plan(2, 2, ""), 2);
         for (int probation : new int[] {30, 60, 120}) {
+            String expected = inTheOtherSlot(nimbus);
             nimbus.kill("fog");
             nimbus.round();
             nimbus.supervisors.put("fog", 2);
-            want("a device that keeps dying", nimbus.secondsToChange() + nimbus.workers(), Simulation.ROUND_SECS + probation + AS_PLANNED);
+            want("a device that keeps dying", nimbus.secondsToChange() + nimbus.workers(), Simulation.ROUND_SECS + probation + expected);
         }
         nimbus = running(FLEET, plan(2, 2, ""), 2);
         for (int probation : new int[] {30, 240, 1800, 1800}) {
+            String expected = inTheOtherSlot(nimbus);
             nimbus.crash("fog");
             nimbus.round();
             want("a worker that dies", nimbus.workers(), "{gw:1=[in], near:1=[out, work]}");
-            want("a worker that keeps dying", nimbus.secondsToChange() + nimbus.workers(), probation + AS_PLANNED);
+            want("a worker that keeps dying", nimbus.secondsToChange() + nimbus.workers(), probation + expected);
         }
         nimbus = after("a death", FLEET, plan(2, 2, ""), "{gw:1=[in], near:1=[out, work]}", "fog");
         for (int i = 0; i < 20; i++) {
@@ -127,6 +129,11 @@ final class Moves {
         nimbus = running(FLEET, plan(2, 2, ""), 2);
         nimbus.supervisors.remove("fog");
         want("a worker that outlives its supervisor", nimbus.secondsToChange(), -1);
+    }
+
+    /** Returns the workers after a return to fog, which avoids the port that was in use at its failure. */
+    private static String inTheOtherSlot(Simulation nimbus) {
+        return nimbus.workers().equals(AS_PLANNED) ? AS_PLANNED.replace("fog:1", "fog:2") : AS_PLANNED;
     }
 
     private static void restarts() throws Exception {
