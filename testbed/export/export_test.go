@@ -111,9 +111,11 @@ func TestAnExportHoldsWhatWasMeasured(t *testing.T) {
 		t.Errorf("plan %v, jar %q", plan, jar)
 	}
 	for file, device := range map[string]string{"no.yaml": "no", "007.yaml": "007", "..%2Fa:%20b.yaml": "../a: b"} {
-		var lines map[string]map[string]any
+		var lines struct {
+			Meta map[string]any `yaml:"supervisor.scheduler.meta"`
+		}
 		must(t, yaml.Unmarshal([]byte(read(t, dir, "supervisors", file)), &lines))
-		if got := lines["supervisor.scheduler.meta"]["fogstorm.device"]; got != device {
+		if got := lines.Meta["fogstorm.device"]; got != device {
 			t.Errorf("%s names the device %#v", file, got)
 		}
 	}

@@ -104,11 +104,12 @@ func readKept(dir string) (kept record, jar []byte, err error) {
 	} else if err != nil {
 		return kept, nil, err
 	}
+	var head struct{ Version int } // the other fields of an earlier record may have other types
+	if json.Unmarshal(text, &head) == nil && head.Version < recordVersion {
+		return kept, nil, errOldPlugin
+	}
 	if err := json.Unmarshal(text, &kept); err != nil {
 		return kept, nil, fmt.Errorf("%s is damaged: %w; %s", recordPath, err, measureAgain)
-	}
-	if kept.Version < recordVersion {
-		return kept, nil, errOldPlugin
 	}
 	if jar, err = os.ReadFile(jarPath); err != nil {
 		return kept, nil, fmt.Errorf("%w; %s", err, measureAgain)
