@@ -5,8 +5,9 @@ import "fogstorm/planner/model"
 // What a device cannot give to operators.
 const (
 	stormCores  = 0.07            // a Supervisor, and a worker that passes on about 100 tuples a second
-	stormMemory = 256 * model.MiB // their JVMs, which measure 210 to 215 MiB
-	stormHeap   = 64 * model.MiB  // of that memory, what the worker may need of its heap
+	stormMemory = 256 * model.MiB // their JVMs and the worker's LogWriter, as an export sets them
+	stormHeap   = 40 * model.MiB  // of that memory, what lies in the worker's heap
+	leastHeap   = 64 * model.MiB  // with less, a worker may not start
 	usableCPU   = 0.8             // of the remaining cores; the rest is headroom, which keeps queues short
 )
 
@@ -20,5 +21,5 @@ func Capacity(d model.Device) (cores float64, memory model.Bytes) {
 // A twentieth of the operators' memory is kept back for the garbage collector's tables.
 func HeapMiB(d model.Device) int {
 	_, operators := Capacity(d)
-	return int((stormHeap + operators - operators/20).MiB())
+	return int(max(leastHeap, stormHeap+operators-operators/20).MiB())
 }

@@ -26,6 +26,7 @@ type calibration struct {
 	Cores     []float64
 	Traffic   model.BitRate // over all links
 	Overhead  float64       // of the host, against the constants of the time
+	Beats     bool          // it ran with heartbeats
 }
 
 // BenchmarkCalibration runs the jobs from which the predictor's constants are
@@ -65,7 +66,7 @@ func calibrationOf(b testing.TB, s *scenario.Scenario, r *reports.Run) calibrati
 	}
 	c := calibration{
 		Name: s.Name, Devices: s.Fleet.Devices, Link: s.Fleet.Links[0][1], Job: s.Job, Shares: t.Plan.Shares,
-		HostCores: r.Machine.Cores, Readings: t.Samples.Len(), Overhead: r.Machine.Overhead,
+		HostCores: r.Machine.Cores, Readings: t.Samples.Len(), Overhead: r.Machine.Overhead, Beats: true,
 	}
 	for _, d := range t.Devices {
 		c.Cores = append(c.Cores, float64(int(d.CPU*1e4))/1e4)

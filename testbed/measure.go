@@ -55,11 +55,10 @@ func transit(fleet model.Fleet, job model.Job, delay func(model.Link) time.Durat
 // enough for TCP to open its window on each link of a path in turn.
 func settleTime(s *scenario.Scenario) time.Duration {
 	usual := transit(s.Fleet, s.Job, func(l model.Link) time.Duration { return l.Delay + l.Jitter })
-	least := time.Second
 	if s.Run.Stock { // the full compiler goes over its code again when the readings change from the warm-up's
-		least = 20 * time.Second
+		return time.Minute
 	}
-	return min(max(least, 4*usual), time.Minute)
+	return min(max(time.Second, 4*usual), time.Minute)
 }
 
 // feeding returns the round that a trial measures. In a placement that is predicted not to keep up, a backlog is not put down to a cycle.

@@ -37,12 +37,12 @@ type warmUpGoal struct {
 // goalOf returns the scenario's. The package storm has the compilers' thresholds.
 func goalOf(s *scenario.Scenario) warmUpGoal {
 	switch {
-	case s.Run.Stock && slices.ContainsFunc(s.Job.Operators, model.Operator.Stays): // a job's own spout cannot be hurried
-		return warmUpGoal{least: 3 * time.Minute, longest: 3 * time.Minute}
 	case reassigns(s):
-		return warmUpGoal{least: launchTime, longest: launchTime}
-	case s.Run.Stock: // after a minute, every chore of Storm's has run once
-		return warmUpGoal{least: time.Minute, longest: 2 * time.Minute, quietFor: 5 * time.Second, calls: 1000}
+		return warmUpGoal{least: launchTime - settleTime(s), longest: launchTime}
+	case s.Run.Stock && slices.ContainsFunc(s.Job.Operators, model.Operator.Stays): // a job's own spout cannot be hurried
+		return warmUpGoal{least: 2 * time.Minute, longest: 2 * time.Minute}
+	case s.Run.Stock:
+		return warmUpGoal{least: 45 * time.Second, longest: 2 * time.Minute, quietFor: 5 * time.Second, calls: 1000}
 	case s.Job.RunsOwnCode():
 		return warmUpGoal{longest: time.Minute, calls: 100}
 	}
@@ -92,7 +92,9 @@ func (t *trial) warmUp(ctx context.Context) error {
 		for in, n := range calls {
 			unreached := n == 0 && passed < longestWarm
 			own := job.Operators[job.Index(in.Operator)].Own
-			warm = warm && !unreached && !(own && goal.awaits(n, passed))
+			if unreached || own && goal.awaits(n, passed) {
+				warm = false
+			}
 		}
 		if warm {
 			break

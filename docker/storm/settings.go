@@ -22,7 +22,7 @@ var ExportedToTopology = Settings{
 	// An executor that is held back sleeps for a millisecond at once, without spinning first.
 	"topology.backpressure.wait.progressive.level2.count": `0`,
 	// Each worker has a parent JVM that only copies its output to a log.
-	"topology.worker.logwriter.childopts": strconv.Quote("-Xms4m -Xmn2m -Xmx64m " + frugalJVM),
+	"topology.worker.logwriter.childopts": `"-Xint -Xms2m -Xmn1m -Xmx64m -XX:+UseSerialGC -XX:-UsePerfData"`,
 }
 
 // ExportedToSupervisor are the settings for the storm.yaml of each device.

@@ -23,6 +23,7 @@ type calibration struct {
 	Cores     []float64
 	Traffic   model.BitRate
 	Overhead  float64
+	Beats     bool // it ran with heartbeats
 }
 
 var percentiles = []int{10, 25, 50, 75, 90, 99}
@@ -46,7 +47,7 @@ func calibrations(t testing.TB, name string) (all []calibration) {
 }
 
 func (c calibration) layout() Layout {
-	l := Layout{Fleet: model.Fleet{Devices: c.Devices}, Job: c.Job, HostCores: c.HostCores}
+	l := Layout{Fleet: model.Fleet{Devices: c.Devices}, Job: c.Job, HostCores: c.HostCores, NoHeartbeats: !c.Beats}
 	for from := range c.Devices {
 		l.Fleet.Links = append(l.Fleet.Links, make([]model.Link, len(c.Devices)))
 		for to := range c.Devices {

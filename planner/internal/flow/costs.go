@@ -57,6 +57,10 @@ var (
 	ackSending, ackCoding = 0.00146, 0.0014
 )
 
+// A Supervisor and its worker each send a heartbeat in every beatPeriod, which takes beatTime of
+// CPU. That is not fitted, but read from their threads' clocks in JVMs that are a few minutes old.
+const beatPeriod, beatTime = 1000, 5.5
+
 // A cost is the CPU time of one of Storm's own steps.
 type cost struct {
 	tuple float64 // for each tuple
@@ -75,7 +79,7 @@ func (l *Layout) waking(c cost, slept float64) float64 {
 
 // Facts of the emulator and of TCP, not fitted.
 const (
-	workerMemory = 200 // MiB that a device's JVMs hold at the least
+	workerMemory = 230 // MiB that a device's JVMs hold at the least
 
 	timerSlack = 0.05 // by which Linux lets a timer run over, so that readings closer than that come together
 	writeGap   = 0.5  // the least time between a sensor's writes to another device

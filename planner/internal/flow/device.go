@@ -18,6 +18,8 @@ type device struct {
 	left      float64 // of the quota
 	periodEnd float64
 	nextChore float64
+	nextBeat  float64
+	beating   float64 // CPU time that heartbeats still need
 	running   []*thread
 	serial    int32
 	used      float64 // CPU time for tuples
@@ -49,6 +51,9 @@ func (s *simulation) advance(d *device) {
 		if d.nextChore < d.at {
 			d.nextChore = d.at + s.choreGap()
 		}
+		if d.nextBeat < d.at {
+			d.nextBeat, d.beating = d.at+s.beatGap()*s.chores.Float64(), 0
+		}
 	}
 	for s.spend(len(d.running) / tupleSteps) {
 		until := min(s.now, d.periodEnd)
@@ -63,8 +68,22 @@ func (s *simulation) advance(d *device) {
 		for d.periodEnd += d.period; d.nextChore < d.periodEnd; d.nextChore += s.choreGap() {
 			d.left -= s.Overhead * choreMedian * math.Exp(choreSpread*s.chores.NormFloat64())
 		}
+		s.beat(d)
 	}
 }
+
+// beat gives heartbeats their part of a new period's quota. One needs several of a small device's, and shares each with the running threads.
+func (s *simulation) beat(d *device) {
+	for ; d.nextBeat < d.periodEnd; d.nextBeat += s.beatGap() {
+		d.beating += beatTime * s.Overhead
+	}
+	taken := min(d.beating, max(0, d.left)/float64(1+len(d.running)))
+	d.beating -= taken
+	d.left -= taken
+}
+
+// beatGap returns the time to a device's next heartbeat, of either process. It varies, so that readings meet every phase of them.
+func (s *simulation) beatGap() float64 { return beatPeriod * s.chores.Float64() }
 
 func (s *simulation) choreGap() float64 { return s.chores.ExpFloat64() * 1000 / choreRate }
 

@@ -30,6 +30,8 @@ type Layout struct {
 	HostCores int
 	// Overhead is a factor on Storm's own costs. Zero means 1.
 	Overhead float64
+	// NoHeartbeats is for a calibration job that ran without them.
+	NoHeartbeats bool
 	// Dealt counts the keys of each operator whose plan deals them out by name, so that its shares are exact.
 	Dealt map[string]int
 	// Duration is how much of each link's trace is replayed. Zero is all of it.

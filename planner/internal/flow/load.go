@@ -141,9 +141,13 @@ func (b *budget) transfer(p pair, rate float64, op *operator, by role) {
 	}
 }
 
-// choreCores returns the mean of the chores' CPU use.
-func choreCores() float64 {
-	return choreRate / 1000 * choreMedian * math.Exp(choreSpread*choreSpread/2)
+// choreCores returns the mean CPU use of a worker's chores, with its own and its Supervisor's heartbeats.
+func (l *Layout) choreCores() float64 {
+	cores := choreRate / 1000 * choreMedian * math.Exp(choreSpread*choreSpread/2)
+	if l.NoHeartbeats {
+		return cores
+	}
+	return cores + 2*beatTime/beatPeriod
 }
 
 // load compares the budget with what each device, thread and link offers.
@@ -167,7 +171,7 @@ func (b *budget) load() Load {
 			note(use, func() string { return "device " + d.Name }, "its memory")
 		}
 		if b.hasChore[u] {
-			l.Cores[u] += choreCores() * b.Overhead
+			l.Cores[u] += b.choreCores() * b.Overhead
 		}
 		// Timers stop while a device is paused, so a full one may yet keep up.
 		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()+resuming*b.Overhead/model.Millis(model.CapPeriod(u)))

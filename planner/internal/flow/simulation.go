@@ -135,12 +135,15 @@ func newSimulation(b *budget, use []float64) *simulation {
 			index: int32(u), period: period, quota: m.Cap() * period, cores: math.Ceil(m.Cap()), stretch: m.Stretch(),
 			speed: 1 / (1 + sharedDelay*others[u]), dearer: dearer, timers: b.timers[u] * dearer,
 			uplink: newQueue(m.Uplink), downlink: newQueue(m.Downlink),
-			left: m.Cap() * period, periodEnd: period * s.random.Float64(), nextChore: math.Inf(1),
+			left: m.Cap() * period, periodEnd: period * s.random.Float64(), nextChore: math.Inf(1), nextBeat: math.Inf(1),
 			sensing: add(thread{role: feeder, device: d}), transferring: add(thread{role: transfer, device: d}),
 			delivering: add(thread{role: courier, device: d}), receiving: add(thread{role: receiver, device: d}),
 		}
 		if b.hasChore[u] {
 			d.nextChore = s.choreGap()
+		}
+		if b.hasChore[u] && !b.NoHeartbeats {
+			d.nextBeat = s.beatGap()
 		}
 	}
 	for i := range b.operators {

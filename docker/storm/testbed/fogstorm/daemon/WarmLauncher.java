@@ -20,7 +20,7 @@ public final class WarmLauncher extends DefaultResourceIsolationManager {
     /** The setting that marks a topology with a user's code, whose static state and threads must not outlive its worker. */
     private static final String USERS_JOB = "fogstorm.job";
     /** What a stock worker needs more than one in a WorkerJvm: its LogWriter, and classes that no archive holds. */
-    private static final int STOCK_EXTRA_BYTES = 36 << 20;
+    private static final int STOCK_EXTRA_BYTES = 48 << 20;
 
     /** Holds that memory, so that operators have no more room than in the field. */
     private ByteBuffer ballast;
