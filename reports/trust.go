@@ -120,7 +120,7 @@ const hostRemedy = "stop other work on the host, lower the scenario's rate or wo
 
 // findFaults returns the reasons why the run's figures cannot be trusted.
 func (s *Summary) findFaults() []string {
-	faults := slices.Concat(s.Run.attachedFaults(), s.Run.capFaults(), s.Run.Missing, s.swarmFaults())
+	faults := append([]string{}, slices.Concat(s.Run.attachedFaults(), s.Run.capFaults(), s.Run.Missing, s.swarmFaults())...) // JSON must have a list
 	if !s.Run.Finished {
 		faults = append(faults, "the run did not finish: "+cmp.Or(s.Run.Failure, "it was cut off, or is still running"))
 	}

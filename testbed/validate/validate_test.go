@@ -23,9 +23,9 @@ import (
 
 // The job takes 20 ms of the link, and a tenth of a core of fog's 0.5.
 const pair = `
-devices: [{name: gw, cpu: 0.5, memory: 512MiB}, {name: fog, cpu: 0.5, memory: 512MiB}, {name: idle, cpu: 0.05, memory: 512MiB}]
+devices: [{name: gw, cpu: 0.5, memory: 512MiB}, {name: fog, cpu: 1, memory: 512MiB}, {name: idle, cpu: 0.05, memory: 512MiB}]
 network: {delay: 20ms}
-operators: [{name: in, at: gw, rate: 50/s}, {name: out, inputs: [in], work: 2ms, only: fog}]
+operators: [{name: in, at: gw, rate: 50/s}, {name: out, inputs: [in], work: 4ms, only: fog}]
 quality: {checks: [completeness]}
 run: {placements: [equal-split]}
 `
