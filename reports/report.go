@@ -127,6 +127,10 @@ func (r *Run) repeatSection() document.Section {
 	if strings.HasPrefix(scenario, "-") {
 		scenario = "./" + scenario
 	}
+	settings := "An ordinary run: Storm's settings and the warmed JVMs were the same for every placement"
+	if r.Stock {
+		settings = "A stock run: Storm had its stock settings and fresh JVMs, and a plan had only what its export adds"
+	}
 	m := r.Machine
 	if r.Swarm != nil {
 		m.Host += fmt.Sprintf(" and %d more, together", len(r.Swarm.Hosts)-1)
@@ -136,6 +140,7 @@ func (r *Run) repeatSection() document.Section {
 		{Items: []string{
 			fmt.Sprintf("Seed %d, %s, %g s of measuring in each trial", r.Seed, count(r.Repeats, "repeat"), r.Duration),
 			fmt.Sprintf("Storm %s, Docker %s, image %s", m.Storm, m.Docker, m.Image),
+			settings,
 			fmt.Sprintf("Host %s: %s, %.1f GiB, Linux %s", m.Host, count(m.Cores, "core"), m.MemoryMiB/1024, m.Kernel),
 			fmt.Sprintf("Started %s; took %.0f s, of which %.0f s measuring", r.Started.Format("2006-01-02 15:04 MST"), r.Seconds.Total, r.Seconds.Measuring),
 		}},

@@ -14,6 +14,7 @@ type Summary struct {
 	Format     int      `json:"format"`
 	Scenario   string   `json:"scenario"`
 	Setting    string   `json:"setting,omitempty"`
+	Stock      bool     `json:"stock,omitempty"` // the run's
 	Valid      bool     `json:"valid"`
 	Caveats    []string `json:"caveats"` // first, the reasons why it is not valid
 	Seconds    Seconds  `json:"seconds"`
@@ -108,7 +109,7 @@ type TrialResult struct {
 func Summarize(r *Run) *Summary {
 	r = r.redacted().withShortNames()
 	s := &Summary{
-		Format: Format, Scenario: r.Scenario, Setting: r.Setting, Seconds: r.Seconds, Import: r.Import, Swarm: r.Swarm, Run: r,
+		Format: Format, Scenario: r.Scenario, Setting: r.Setting, Stock: r.Stock, Seconds: r.Seconds, Import: r.Import, Swarm: r.Swarm, Run: r,
 		Links: append([]Link{}, r.Links...), Placements: []Result{},
 	}
 	for _, p := range r.Placements {

@@ -30,7 +30,6 @@ func ackingSettings(job model.Job) settings {
 		}
 	}
 	all.add(map[string]int{"topology.message.timeout.secs": int(timeout.Round(time.Second).Seconds())})
-	all.add(ackerNeed)
 	return all
 }
 

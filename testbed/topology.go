@@ -10,6 +10,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/agent"
+	"fogstorm/testbed/export"
 	"fogstorm/testbed/nimbus"
 )
 
@@ -31,8 +32,9 @@ type topologyConf struct {
 	Stock   string              `json:"fogstorm.stock,omitempty"` // one of Storm's schedulers, or the class of a user's
 	Jar     string              `json:"fogstorm.stock.jar,omitempty"`
 	Draw    []supervisor        `json:"fogstorm.draw,omitempty"`
-	Pinned  map[string][]string `json:"fogstorm.pinned,omitempty"`  // the host of each instance of a user's spout
-	Problem string              `json:"fogstorm.problem,omitempty"` // for a user's scheduler, what our planners are told
+	Pinned  map[string][]string `json:"fogstorm.pinned,omitempty"`     // the host of each instance of a user's spout
+	Heaps   map[string]int      `json:"fogstorm.plan.heaps,omitempty"` // in MiB, by host
+	Problem string              `json:"fogstorm.problem,omitempty"`    // for a user's scheduler, what our planners are told
 }
 
 // A supervisor is a device as Storm's own schedulers see it.
@@ -48,6 +50,9 @@ type instanceNeed struct {
 	CPU    float64 `json:"topology.component.cpu.pcore.percent"`
 	Memory float64 `json:"topology.component.resources.onheap.memory.mb"`
 }
+
+// weighsNeeds reports whether a scheduler decides the placement that may go by what each instance needs.
+func (p placement) weighsNeeds() bool { return p.Name == resourceAware || p.scheduler != nil }
 
 // needOfOne returns the need of each of an operator's instances.
 func needOfOne(whole planner.Need, instances int) instanceNeed {
@@ -88,6 +93,9 @@ func (t *trial) conf() string {
 	if hasJar(s) {
 		all.add(userSettings(s.Topology))
 	}
+	if t.placement.weighsNeeds() {
+		all.add(ackerNeed)
+	}
 	all.add(t.bed.jvm)
 	all.add(conf)
 	return jsonText(all)
@@ -104,6 +112,9 @@ func (t *trial) addDraw(conf *topologyConf) {
 		conf.Stock = stockDefault
 	default:
 		conf.Stock = resourceAware
+	}
+	if t.placement.weighsNeeds() { // Storm would make a worker's heap of the needs alone, which leave out its own
+		conf.Heaps = withKeys(export.ExtrasOf(t.scenario).HeapMiB, func(device string) string { return t.hostnames[device] })
 	}
 	for _, name := range t.record.Draw {
 		cores, memory := planner.Capacity(t.scenario.Fleet.Devices[t.scenario.Fleet.Index(name)])
@@ -142,7 +153,9 @@ func (t *trial) topology() (topology nimbus.Topology, err error) {
 		if hasJar(t.scenario) && n != c.Instances { // the scenario overrules the topology
 			own.add(map[string]int{"topology.tasks": n, "topology.max.task.parallelism": n})
 		}
-		own.add(needOfOne(needs[c.Name], n))
+		if t.placement.weighsNeeds() {
+			own.add(needOfOne(needs[c.Name], n))
+		}
 		c.Instances, c.Conf = n, jsonText(own)
 	}
 	return topology, nil

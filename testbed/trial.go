@@ -280,8 +280,9 @@ func (t *trial) poll(ctx context.Context) error {
 
 // unplanned returns the exit statuses of a device's workers, but for those that its outages explain.
 func (t *trial) unplanned(device string, exits []int) []int {
-	if reassigns(t.scenario) { // a worker whose executors change ends itself, and what that loses is measured
-		return nil
+	const ownExit, forcedExit = 1, 20 // Storm's statuses
+	if reassigns(t.scenario) {        // Nimbus has workers stopped, and one whose executors change may first end itself
+		exits = slices.DeleteFunc(slices.Clone(exits), func(status int) bool { return status == 0 || status == ownExit || status == forcedExit })
 	}
 	const killed = 128 + 9
 	for range outages(t.scenario)[device] {

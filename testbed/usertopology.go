@@ -26,7 +26,6 @@ func userSettings(t *scenario.Topology) settings {
 	all := settings{workloads.AckersSetting: json.RawMessage("null")} // one a worker
 	maps.Copy(all, t.Submission.Conf)
 	maps.Copy(all, t.Conf)
-	all.add(ackerNeed)
 	return all
 }
 

@@ -124,7 +124,8 @@ func WarmWorkerOptions(heapMiB int, usersCode bool) []string {
 		return append(strings.Fields(frugalJVM), "-Xms48m", "-Xmn24m", heap)
 	}
 	// The full compiler takes up a method after 5,000 calls, which is minutes at a sensor's pace. Here it takes up the job's own
-	// methods and its libraries' ten times sooner. It leaves Storm's to the quick compiler, as it would be at those throughout a trial.
+	// methods and its libraries' ten times sooner. It leaves the classes that compilers.json names, Storm's own, to the
+	// quick compiler. It would be at work on those throughout a trial, under the device's cap.
 	options := []string{
 		heap, "-XX:+UnlockDiagnosticVMOptions", "-XX:CompilerDirectivesFile=" + Home + "/conf/compilers.json",
 		"-XX:CompileCommand=CompileThresholdScaling,*.*,0.1",

@@ -27,7 +27,7 @@ const (
 )
 
 // fixedFlags are those that a run's folder has settled.
-var fixedFlags = []string{"placements", "repeats", "duration", "seed", "vary", "out"}
+var fixedFlags = []string{"placements", "repeats", "duration", "seed", "stock", "vary", "out"}
 
 // scenarioUnlessResuming is emulate's rule for its arguments.
 func scenarioUnlessResuming(cmd *cobra.Command, args []string) error {

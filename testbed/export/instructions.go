@@ -17,7 +17,7 @@ import (
 const steps = `
 To enforce it on a cluster of Storm 2.4 to 2.8, with Java 11 to 25:
 
-1. Copy extlib/%s into Storm's extlib folder, on Nimbus and on each device below.
+1. Copy extlib/%s into Storm's extlib folder, on Nimbus and on every supervisor.
    Its SHA-256 is %s.
 2. Copy the folder %s into Storm's folder on Nimbus (on each, if there are several).
 3. Add the lines of nimbus.yaml to storm.yaml on Nimbus.
@@ -26,6 +26,9 @@ To enforce it on a cluster of Storm 2.4 to 2.8, with Java 11 to 25:
 5. Restart those supervisors, and then Nimbus.
 6. Submit the job as always, under the name %q. Storm's UI gives its scheduler
    status as "Placed as planned". If it runs already, kill it first.
+
+The plan file also has the job's executors sleep until a tuple arrives, and sizes each worker's heap to its device.
+The supervisors' lines make them smaller, and have them look for changed blobs every ten minutes in place of every 30 s.
 
 To go back, remove %s from Nimbus and submit the job again.
 `
@@ -150,6 +153,9 @@ func latency(ms reports.Figure, interval *reports.Interval) string {
 func (e *Export) differences() (lines []string) {
 	if len(e.kept.StandIns) > 0 {
 		lines = append(lines, "These did not run the job's own code: "+strings.Join(e.kept.StandIns, ", ")+". The topology's components must have the plan's names.")
+	}
+	if len(e.kept.Env) > 0 {
+		lines = append(lines, "The workers had these variables, which no export holds: "+strings.Join(e.kept.Env, ", ")+". Set them for the supervisors, or in topology.environment.")
 	}
 	switch acking := e.kept.Acking; {
 	case acking == nil:

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
@@ -41,6 +42,7 @@ type record struct {
 	Edges     []edge        `json:"edges"`
 	Spouts    []string      `json:"spouts"`
 	StandIns  []string      `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
+	Env       []string      `json:"env,omitempty"`       // the names in import.env
 	Checks    bool          `json:"checks,omitempty"`    // readings are checked for quality
 	Acking    *bool         `json:"acking,omitempty"`    // of a described job; an imported one ran with the topology's own setting
 	Require   *reports.Gate `json:"require,omitempty"`
@@ -64,6 +66,7 @@ func recordOf(s *scenario.Scenario) record {
 	}
 	if s.Topology != nil {
 		kept.Topology, kept.Overrides = cmp.Or(s.Topology.Name, s.Name), overridesOf(s)
+		kept.Env = slices.Sorted(maps.Keys(s.Topology.Job.Env))
 		maps.Copy(kept.Settings, kept.Overrides.Carried)
 	} else {
 		kept.Acking = new(s.Job.Acking)

@@ -23,9 +23,9 @@ import (
 
 // The job takes 20 ms of the link, and a tenth of a core of fog's 0.5.
 const pair = `
-devices: [{name: gw, cpu: 0.5, memory: 512MiB}, {name: fog, cpu: 1, memory: 512MiB}, {name: idle, cpu: 0.05, memory: 512MiB}]
+devices: [{name: gw, cpu: 0.5, memory: 512MiB}, {name: fog, cpu: 0.5, memory: 512MiB}, {name: idle, cpu: 0.05, memory: 512MiB}]
 network: {delay: 20ms}
-operators: [{name: in, at: gw, rate: 50/s}, {name: out, inputs: [in], work: 4ms, only: fog}]
+operators: [{name: in, at: gw, rate: 50/s}, {name: out, inputs: [in], work: 2ms, only: fog}]
 quality: {checks: [completeness]}
 run: {placements: [equal-split]}
 `
@@ -191,7 +191,7 @@ func TestTrialsNearTheLimits(t *testing.T) {
 	w := &world{latency: func(setting string, repeat int) float64 {
 		return cmp.Or(map[string]float64{"delay 1.9×": 55, "cpu 0.289×": 25 * float64(repeat)}[setting], 30)
 	}}
-	s := w.validate(t, pair+"require: {p99: 50.1ms}", simple, true)
+	s := w.validate(t, pair+"require: {p50: 50.1ms}", simple, true)
 	if want := []reports.Confirmation{reports.Confirmed, reports.NotConfirmed, reports.Undecided}; s.Verdict != reports.Pass || !slices.Equal(statuses(s), want) {
 		t.Fatalf("%s with the trials %q, want a pass with %q", s.Verdict, statuses(s), want)
 	}

@@ -43,7 +43,6 @@ final class Fitter {
     void submit(String name, Map<String, Object> conf, StormTopology topology) throws InvalidTopologyException {
         conf.remove(Layout.SETTING);
         conf.remove(PlanFile.TEXT);
-        conf.remove(Heaps.SETTING);
         if (Boolean.parseBoolean(String.valueOf(conf.get(OFF)))) {
             return;
         }

@@ -23,9 +23,9 @@ final class Takers {
     /** A slot that an executor could get. */
     private static final class Offer {
         /** Work that surely runs matters more than capacity, that more than a running worker's state, and that more than latency. */
-        static final Comparator<Offer> BEST_FIRST = Comparator.<Offer, Boolean>comparing(offer -> offer.doubted)
+        static final Comparator<Offer> BEST_FIRST = Comparator.<Offer, Boolean>comparing(offer -> offer.mayLackPlugin && !offer.home)
+            .thenComparing(offer -> offer.doubted)
             .thenComparing(offer -> !offer.home)
-            .thenComparing(offer -> offer.mayLackPlugin)
             .thenComparing(offer -> offer.fit)
             .thenComparingDouble(offer -> offer.excess)
             .thenComparing(offer -> offer.restarts)
