@@ -11,12 +11,11 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/testbed/scenario"
-	"fogstorm/testbed/stock"
 )
 
 func modelAgrees(s *scenario.Scenario, trial reports.TrialResult) bool {
 	modelled, err := stockScheduler(s, trial.Placement)(trial.Draw)
-	return err == nil && reflect.DeepEqual(modelled, stock.Assignment(trial.Instances))
+	return err == nil && reflect.DeepEqual(modelled.Instances, trial.Instances) && maps.Equal(modelled.Ackers, trial.Ackers)
 }
 
 func TestStockModelAssignsAsNimbusDoes(t *testing.T) {

@@ -94,7 +94,7 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 	} else {
 		mentions(t, "the caveats", strings.Join(summary.Caveats, "\n"), "may have raised", "stop other work")
 	}
-	between(t, "cores that receiving the results costs a device", second.Devices[2].CPU, 0, 0.005)
+	between(t, "cores of a device that only receives the results, with its Supervisor's heartbeats", second.Devices[2].CPU, 0, 0.015)
 }
 
 func TestJobOutlivesADevice(t *testing.T) {
