@@ -175,8 +175,8 @@ func (r *Run) timeMarks(p Result) (marks []chart.Mark) {
 func (s *Summary) eventDoubts() (doubts []string) {
 	stops := slices.ContainsFunc(s.Run.Events, func(e Event) bool { return len(e.Down) > 0 })
 	for _, p := range s.Placements {
-		if stops && p.Drawn {
-			doubts = append(doubts, p.Name+": Storm's own reassignment, which on a stock cluster starts some 30 s after a device stops, is off here, so its work stays on the stopped device")
+		if stops && p.Drawn && !s.Run.Stock {
+			doubts = append(doubts, p.Name+": its work stays on a stopped device here, as Storm's own reassignment starts only after some 30 s")
 		}
 		if slices.ContainsFunc(p.Events, func(e EventResult) bool { return e.WorstRecovery == RecoveryUnknown }) {
 			doubts = append(doubts, p.Name+": a recovery is unknown; "+unknownRecovery)

@@ -35,7 +35,8 @@ func importing(t *testing.T, main string, args ...string) string {
 }
 
 func TestFieldsGroupingCountsTheSameUnderEveryPlacement(t *testing.T) {
-	run := measure(t, parse(t, importing(t, "example.Words", "confined")+`
+	run := measure(t, parse(t, `
+import: {jar: `+jsonText(exampleJars(t))+`, main: example.Words, args: [confined], env: {OF_IMPORT: import, OF_BOTH: import}}
 network: {delay: 10ms}
 operators: [{name: words, at: a, rate: 100/s}]
 run: {placements: [plan1.json, default], repeats: 1, duration: 3s}

@@ -10,7 +10,6 @@ import (
 )
 
 // The job's comments give the true figures. Its slow link and small device must not show in them.
-// A call measures up to 0.1 ms more than it spins, so lighter operators would miss the 15%.
 func TestProfileRecoversWhatIsKnown(t *testing.T) {
 	s := parse(t, fmt.Sprintf(`
 import: {jar: %q, main: Known}

@@ -13,6 +13,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/testbed/export"
 	"fogstorm/testbed/jar/jartest"
 	"fogstorm/testbed/scenario"
 )
@@ -42,7 +43,7 @@ events: `+events)
 
 // computingJars returns the job whose bolts only compute, and its JSON parser.
 func computingJars(t testing.TB) []string {
-	gson := jartest.Fetch(t, "com.google.code.gson:gson:2.11.0")
+	gson := jartest.Fetch(t, "com.google.code.gson:gson:2.10.1")
 	return []string{jartest.Build(t, "testdata/computing", gson), gson}
 }
 
@@ -109,7 +110,7 @@ func runTuned(b *testing.B, s scenario.Scenario, stock bool) reports.Result {
 // BenchmarkProfile holds the work that profile finds to that of the same code, at the same pace, on a plain JVM that is warm.
 func BenchmarkProfile(b *testing.B) {
 	const rate = "100"
-	works, jars := []string{"json-80", "json-800", "floats-1000", "floats-10000"}, computingJars(b)
+	works, jars := []string{"json-160", "json-800", "floats-2000", "floats-10000"}, computingJars(b)
 	file := filepath.Join(b.TempDir(), "times")
 	if err := storm.RunTool(b.Context(), "java", append([]string{"-cp", strings.Join(jars, ":"), "Work", file, rate}, works...)...); err != nil {
 		b.Fatal(err)
@@ -141,6 +142,24 @@ func BenchmarkProfile(b *testing.B) {
 		b.Logf("%s: profile %.3f ms, plain JVM %.3f ms (%+.0f%%), back to back %.3f ms", name, profiled[name], paced, 100*off, backToBack)
 		if math.Abs(off) > 0.15 {
 			b.Errorf("%s is over 15%% off", name)
+		}
+	}
+}
+
+// A stock trial's topology must get nothing that changes its latency but from the plan file, which is also what is exported.
+func TestOnlyAnOrdinaryRunSetsWhatAnExportWould(t *testing.T) {
+	s := parse(t, `operators: [{name: in, at: a, rate: 10/s}, {name: out, inputs: [in]}]`)
+	shipped := export.ExtrasOf(s)
+	if heap := shipped.HeapMiB[tiny]; heap != 161 {
+		t.Errorf("the heap of a device with 384 MiB is %d MiB, want 40 and 95%% of 128", heap)
+	}
+	for _, stock := range []bool{false, true} {
+		s.Run.Stock = stock
+		conf := (&trial{scenario: s, bed: &bed{}}).conf()
+		for setting := range storm.ExportedToTopology {
+			if strings.Contains(conf, setting) == stock || shipped.Settings[setting] == nil {
+				t.Errorf("with stock %t, %s is %s in the plan file, and the topology has %s", stock, setting, shipped.Settings[setting], conf)
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/scenario"
 )
@@ -23,6 +24,6 @@ func TestAnExportSaysWhereADeadDevicesWorkGoes(t *testing.T) {
 	if first := plan.Reassign.Operators[0]; first.Name != "clean" || !slices.Equal(first.Takers, []string{"fog-1", "fog-2", "cloud"}) || first.Anywhere {
 		t.Errorf("the first operator is %+v; want clean, kept from its forbidden devices", first)
 	}
-	wantAll(t, read(t, dir, "supervisors/fog-2.yaml"), `fogstorm.device: "fog-2"`)
+	wantAll(t, read(t, dir, "supervisors/fog-2.yaml"), `fogstorm.device: "fog-2"`, storm.ExportedToSupervisor.YAML())
 	wantAll(t, read(t, dir, Instructions), "supervisors/cloud.yaml (runs nothing until", "alert may restart on: fog-1, fog-2, cloud\n")
 }

@@ -13,6 +13,9 @@ import java.util.stream.IntStream;
 public final class Work implements Serializable {
     private static final long serialVersionUID = 1;
 
+    /** Keeps the compiler from leaving out what is timed. */
+    private static volatile double result;
+
     private final String document;
     private final float[] samples;
 
@@ -42,29 +45,29 @@ public final class Work implements Serializable {
     }
 
     /**
-     * Times each kind of work on this JVM, once that is warm. The arguments are a file, the calls a second, and the names.
-     * The file gets a line for each: its name, and the mean CPU time of a call in ms, at that pace and back to back.
+     * Times a chain of work on this JVM, once that is warm. The arguments are a file, the tuples a second, and the names.
+     * The file gets a line for each: its name, and the mean CPU time of a call in ms, at that pace and with no pause.
      */
     public static void main(String[] args) throws Exception {
-        StringBuilder lines = new StringBuilder();
-        for (String name : List.of(args).subList(2, args.length)) {
-            Work work = new Work(name);
-            work.time(8000, 0);
-            lines.append(name + " " + work.time(400, 1_000_000_000 / Integer.parseInt(args[1])) + " " + work.time(2000, 0) + "\n");
-        }
-        Files.writeString(Path.of(args[0]), lines);
+        List<String> names = List.of(args).subList(2, args.length);
+        List<Work> chain = names.stream().map(Work::new).toList();
+        time(chain, 8000, 0);
+        double[] paced = time(chain, 1000, 1_000_000_000 / Integer.parseInt(args[1]));
+        double[] backToBack = time(chain, 2000, 0);
+        Files.write(Path.of(args[0]), IntStream.range(0, chain.size()).mapToObj(i -> names.get(i) + " " + paced[i] + " " + backToBack[i]).toList());
     }
 
-    private double time(int calls, long pauseNanos) {
+    private static double[] time(List<Work> chain, int tuples, long pauseNanos) {
         ThreadMXBean threads = ManagementFactory.getThreadMXBean();
-        long used = 0;
-        double sum = 0;
-        for (int n = 0; n < calls; n++) {
+        double[] millis = new double[chain.size()];
+        for (int n = 0; n < tuples; n++) {
             LockSupport.parkNanos(pauseNanos);
-            long before = threads.getCurrentThreadCpuTime();
-            sum += run(n);
-            used += threads.getCurrentThreadCpuTime() - before;
+            for (int i = 0; i < millis.length; i++) {
+                long before = threads.getCurrentThreadCpuTime();
+                result = chain.get(i).run(n);
+                millis[i] += (threads.getCurrentThreadCpuTime() - before) / 1e6 / tuples;
+            }
         }
-        return Double.isNaN(sum) ? sum : used / 1e6 / calls;
+        return millis;
     }
 }

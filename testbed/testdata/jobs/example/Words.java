@@ -17,7 +17,7 @@ import org.apache.storm.tuple.Values;
 
 /**
  * Counts words, with acking. With the argument "throw", its counter prints the arguments and a setting, and throws;
- * with "idle", it submits nothing; with "confined", its main and its counter check their rights.
+ * with "idle", it submits nothing; with "confined", its main and its counter check their rights, and the counter its JVM.
  */
 public final class Words {
     private Words() {
@@ -38,6 +38,9 @@ public final class Words {
         builder.setBolt("print", new Print(), 2).shuffleGrouping("count");
         Config conf = new Config();
         conf.setMaxSpoutPending(50); // so it stalls unless its tuples are acked
+        if (mode.equals("confined")) {
+            OwnJvm.ask(conf);
+        }
         StormSubmitter.submitTopology("words", conf, builder.createTopology());
     }
 
@@ -88,6 +91,7 @@ public final class Words {
         public void prepare(Map<String, Object> conf, TopologyContext context) {
             if (mode.equals("confined")) {
                 Confined.checkWorker();
+                OwnJvm.check();
             } else if (mode.equals("throw")) {
                 System.err.println("started with " + args + " and db.password " + conf.get("db.password"));
             }
