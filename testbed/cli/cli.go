@@ -57,6 +57,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	root := &cobra.Command{
 		Use:           "fogstorm",
 		Short:         "Plan and measure placements of an Apache Storm job on a fleet of edge devices",
+		Long:          rootHelp,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -65,7 +66,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error
 			return err
 		},
 	}
-	root.AddCommand(commands()...)
+	addCommands(root)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -99,9 +100,30 @@ func exitStatus(err error) int {
 	return exitFailed
 }
 
-func commands() []*cobra.Command {
-	return append(
-		addConsentFlag(checkCommand(), emulateCommand(), exportCommand(), planCommand(), profileCommand(), renderCommand(), sensorsCommand(), validateCommand()),
-		agentCommand(), doctorCommand(), downCommand(), imageCommand(), initCommand(), reportCommand(), schemaCommand(), studyCommand(), upCommand(), versionCommand(),
-	)
+const rootHelp = `fogstorm tells you what latency an Apache Storm job will have on a fleet of edge devices,
+and where to place it.
+
+Start here:
+  fogstorm plan diamond                    see advice for a built-in scenario, in a second
+  fogstorm init diamond --out plant.yaml   copy it, to describe your own fleet and job
+  fogstorm emulate plant.yaml              measure the placements on real Storm, in Docker`
+
+// addCommands adds them in groups, in the order of a user's work.
+func addCommands(root *cobra.Command) {
+	cobra.EnableCommandSorting = false
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	check, profile, sensors, plan := checkCommand(), profileCommand(), sensorsCommand(), planCommand()
+	emulate, validate, export, render := emulateCommand(), validateCommand(), exportCommand(), renderCommand()
+	addConsentFlag(check, profile, sensors, plan, emulate, validate, export, render)
+	group("Describe a fleet and a job:", initCommand(), check, profile, sensors, schemaCommand())
+	group("Plan, measure and ship a placement:", plan, emulate, validate, reportCommand(), export)
+	group("Work with Fogify files:", render, upCommand(), downCommand())
+	group("Set up this host:", doctorCommand(), imageCommand())
+	root.AddCommand(studyCommand(), versionCommand(), agentCommand())
 }

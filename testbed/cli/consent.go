@@ -21,11 +21,10 @@ import (
 )
 
 // addConsentFlag is for each command that reads a scenario, since reading one may run its jar in a container.
-func addConsentFlag(commands ...*cobra.Command) []*cobra.Command {
+func addConsentFlag(commands ...*cobra.Command) {
 	for _, cmd := range commands {
 		cmd.Flags().Bool("yes", false, "grant the files outside its folder that the scenario asks for")
 	}
-	return commands
 }
 
 func saidYes(cmd *cobra.Command) bool {

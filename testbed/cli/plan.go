@@ -29,8 +29,8 @@ func planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan SCENARIO | FILE.jsonl",
 		Short: "Plan placements and predict their latency, without running anything",
-		Long: "Plan shows which share of each operator a placement puts on each device, the plan's value of\n" +
-			"the objective F and, for a scenario, its predicted latency in milliseconds.\n" +
+		Long: "Plan recommends a placement, predicts its latency and says whether that meets \"require\".\n" +
+			"It then shows which share of each operator goes to each device, and the paper's objective F.\n" +
 			"Placements: " + strings.Join(planner.Placements(), ", ") + ",\n" +
 			"NAME=exec:COMMAND and, for a scenario, tuned, on:DEVICE, plan files and Storm's own schedulers.\n\n" +
 			scenarioHelp() + "\nFILE.jsonl has a problem on each line; - is standard input.",
@@ -90,13 +90,14 @@ func planScenario(cmd *cobra.Command, arg string, flags planFlags) error {
 		if cmd.Context().Err() != nil {
 			return testbed.ErrInterrupted
 		}
-		if lines = append(lines, line); err != nil {
+		lines = append(lines, line)
+		if err != nil {
 			failures = append(failures, badInput{err})
 		}
 		if line.planFigures == nil {
 			continue
 		}
-		for _, broken := range testbed.Violations(s, line.Plan) {
+		for _, broken := range line.violations {
 			fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s breaks a limit: %s\n", line.Placement, broken)
 		}
 		if line.TimedOut {
@@ -143,6 +144,9 @@ type planFigures struct {
 	Seconds float64 `json:"seconds"` // spent planning
 	predictedFigures
 	TradeOff []tradeOffPoint `json:"trade_off,omitempty"` // on tuned's line
+
+	violations []string // the limits of devices and operators that the plan breaks
+	cost       float64  // what tuned minimises: predicted ms / (1 + beta × share checked)
 }
 
 // planOne times the planning, and returns a line even if it fails.

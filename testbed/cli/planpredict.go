@@ -68,11 +68,17 @@ func planAndPredict(ctx context.Context, s *scenario.Scenario, name, spec string
 	if err != nil {
 		return line, err
 	}
+	line.violations = testbed.Violations(s, line.Plan)
 	prediction, err := planner.Predict(s.Fleet, s.Job, line.Plan, planner.PredictOptions{})
 	if err != nil {
 		return line, fmt.Errorf("predicting %s: %w", name, err)
 	}
 	line.predictedFigures = figuresOf(s, line.Plan, prediction)
+	latency := prediction.Mean
+	if percentile := testbed.TuneOptions(s, flags.Options).Target(); percentile > 0 {
+		latency = prediction.Percentile(percentile)
+	}
+	line.cost = latency / (1 + s.Job.Quality.Beta*line.DQ)
 	if guesses := s.Guesses(); len(guesses) > 0 {
 		line.predictedFigures = unpredicted
 		line.Guesses = guesses

@@ -15,26 +15,28 @@ import (
 
 const cannotKeepUp = "cannot keep up"
 
-// writePlanText shows each plan, and then their figures side by side.
+// writePlanText leads with the advice and the predictions. Each plan's shares and the paper's objective follow.
 func writePlanText(out io.Writer, s *scenario.Scenario, lines []planLine, curve []tradeOffPoint) error {
 	lines = slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil && l.draws == nil })
 	if len(lines) == 0 {
 		return nil
 	}
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	if plans := slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil }); len(plans) > 0 {
-		for _, line := range plans {
-			writeShares(w, s, line)
-		}
-		writeModelScores(w, plans)
+	plans := slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil })
+	if len(plans) > 0 && len(s.Guesses()) == 0 {
+		writeAdvice(w, s, lines)
 	}
 	writePredictions(w, s, lines)
+	for _, line := range plans {
+		writeShares(w, s, line)
+	}
+	writeModelScores(w, plans)
 	writeTradeOff(w, s, curve)
 	return w.Flush()
 }
 
 func writeShares(w io.Writer, s *scenario.Scenario, line planLine) {
-	fmt.Fprintf(w, "%s, placed by %s\n", line.Name, line.Placement)
+	fmt.Fprintf(w, "\n%s, placed by %s\n", line.Name, line.Placement)
 	for _, o := range s.Job.Operators {
 		var parts []string
 		for _, d := range s.Fleet.Devices {
@@ -48,11 +50,13 @@ func writeShares(w io.Writer, s *scenario.Scenario, line planLine) {
 		}
 		fmt.Fprintf(w, "  %s\t%s\n", o.Name, strings.Join(parts, ", "))
 	}
-	fmt.Fprintln(w)
 }
 
 func writeModelScores(w io.Writer, plans []planLine) {
-	fmt.Fprintln(w, "PLACEMENT\tMODEL LATENCY\tCHECKED\tF")
+	if len(plans) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "\nPLACEMENT\tMODEL LATENCY\tCHECKED\tF")
 	for _, line := range plans {
 		fmt.Fprintf(w, "%s\t%.2f\t%s\t%.2f\n", line.Placement, line.Latency, shareText(line.DQ), line.F)
 	}
@@ -62,7 +66,8 @@ func writeModelScores(w io.Writer, plans []planLine) {
 			fmt.Fprintf(w, "%s proved that no plan of its kind has an F below %.4g.\n", line.Placement, *line.Bound)
 		}
 	}
-	fmt.Fprint(w, "F = model latency / (1 + beta x share checked); lower is better. F is not milliseconds:\nit models the transfer of a batch.\n\n")
+	fmt.Fprint(w, "F is the EQUALITY paper's objective: model latency / (1 + beta x share checked). Lower is better.\n"+
+		"F is not milliseconds: it models the transfer of a batch.\n")
 }
 
 func writePredictions(w io.Writer, s *scenario.Scenario, lines []planLine) {
