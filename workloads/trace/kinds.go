@@ -134,10 +134,18 @@ func (f *File) value(c *Column, r record) (string, error) {
 		return "", errorAt(r.line, "%s in column %s does not have the decimal mark %q; write all of its numbers alike, or set decimal",
 			quote(cell), quote(c.Name), string(c.mark))
 	case !ok:
-		return "", errorAt(r.line, "%s in column %s is no number; if it means no value, set missing: [%[1]s], and if the column is text, set text: [%[3]s]",
-			quote(cell), quote(c.Name), quote(cmp.Or(f.names[c.index], fmt.Sprint(c.index+1))))
+		return "", &NotNumberError{cell, errorAt(r.line, "%s in column %s is no number; if it means no value, set missing: [%[1]s], "+
+			"and if the column is text, set text: [%[3]s]", quote(cell), quote(c.Name), quote(cmp.Or(f.names[c.index], fmt.Sprint(c.index+1))))}
 	case slices.Contains(f.numbers, x):
 		return Null, nil
 	}
 	return formatNumber(x, cell), nil
 }
+
+// A NotNumberError reports a word in a column of numbers. The word may be the file's marker for a missing value.
+type NotNumberError struct {
+	Cell string
+	error
+}
+
+func (e *NotNumberError) Unwrap() error { return e.error }

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -190,6 +191,13 @@ func TestWhatIsUnclearIsRefused(t *testing.T) {
 		if got, err := show(spec); err == nil || !strings.HasPrefix(err.Error(), spec.File+c.want) {
 			t.Errorf("%.60q\n gives %.80s, %v\n want  %s", c.text, got, err, c.want)
 		}
+	}
+}
+
+func TestAWordAmongNumbersIsATypedError(t *testing.T) {
+	_, err := Open(saved(t, "x,y\n1,2.5\n2,MM", spec{}))
+	if bad, ok := errors.AsType[*NotNumberError](err); !ok || bad.Cell != "MM" {
+		t.Errorf("got %#v, want the cell MM", err)
 	}
 }
 
