@@ -12,7 +12,7 @@ permissions:
 jobs:
   validate:
     runs-on: ubuntu-24.04 # has Docker and Maven; a quiet runner of your own gives a verdict more often
-    timeout-minutes: 30
+    timeout-minutes: 90 # validate may measure for an hour
     env:
       FOGSTORM_URL: ${{ vars.FOGSTORM_URL }}
       FOGSTORM_VERSION: ${{ vars.FOGSTORM_VERSION }}
