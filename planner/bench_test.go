@@ -15,18 +15,10 @@ import (
 	"time"
 )
 
-// problemSet returns a set of problems, and the figures of reference.csv by problem and
-// column. They are in $FOGSTORM_PROBLEMS, or else in shared/problems beside the checkout.
+// problemSet returns a set of problems from testdata, and the figures of reference.csv by problem and column.
 func problemSet(b *testing.B, file string) ([]*Problem, map[string]map[string]float64) {
-	dir := os.Getenv("FOGSTORM_PROBLEMS")
-	if dir == "" {
-		dir = filepath.Join("..", "..", "shared", "problems")
-		if _, err := os.Stat(dir); err != nil {
-			b.Skip("set FOGSTORM_PROBLEMS to the folder of the problem sets and reference.csv")
-		}
-	}
 	oneCore(b)
-	return readProblems(b, filepath.Join(dir, file)), readReference(b, filepath.Join(dir, "reference.csv"))
+	return readProblems(b, filepath.Join("testdata", file)), readReference(b, filepath.Join("testdata", "reference.csv"))
 }
 
 // oneCore keeps a benchmark, and its garbage collection, to one core.
