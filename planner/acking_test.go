@@ -85,7 +85,8 @@ func TestAcksQueueWithTuplesAndCanOverloadALink(t *testing.T) {
 func TestALongWindowsUnackedTuplesNeedMemory(t *testing.T) {
 	fleet, job, plan := threeStops()
 	fleet.Devices[1].Memory, job.Acking, job.Operators[0].Rate = 512*model.MiB, true, 500
-	job.Operators[1].Task, job.Operators[1].Selectivity = model.Task{Kind: model.Aggregate, Window: model.Window{Time: time.Hour}}, 1.0/500/3600
+	job.Operators[1].Task, job.Operators[1].Selectivity = model.Task{Kind: model.Aggregate,
+		Window: model.Window{Time: time.Hour}}, 1.0/500/3600
 	if got := predictionOfPlan(t, fleet, job, plan, 100).Saturated; !strings.Contains(strings.Join(got, ";"), "of its memory") {
 		t.Errorf("saturated = %q, want the memory of b, which holds an hour's tuples", got)
 	}
@@ -94,7 +95,8 @@ func TestALongWindowsUnackedTuplesNeedMemory(t *testing.T) {
 func TestAPlanWhoseWorkersCannotReachAnAckerIsRefused(t *testing.T) {
 	fleet, job, plan := threeStops()
 	fleet.Links[0][2].Blocked, job.Acking = true, true
-	if err := Runnable(fleet, job, plan); !errors.Is(err, ErrBlocked) || !strings.Contains(err.Error(), "in on a cannot reach the acker on c") {
+	if err := Runnable(fleet, job, plan); !errors.Is(err, ErrBlocked) ||
+		!strings.Contains(err.Error(), "in on a cannot reach the acker on c") {
 		t.Errorf("a chain whose ends are blocked gave %v", err)
 	}
 	beside := Assignment{Instances: assignmentOf(job, plan).Instances, Ackers: map[string]int{"b": 3}}
@@ -103,9 +105,11 @@ func TestAPlanWhoseWorkersCannotReachAnAckerIsRefused(t *testing.T) {
 	}
 }
 
-// nearAndFar has a gateway with sensors and no room, two small devices near it, and a large one far away. The job needs both small ones, or the large one.
+// nearAndFar has a gateway with sensors and no room, two small devices near it, and a large one far away. The job
+// needs both small ones, or the large one.
 func nearAndFar() (model.Fleet, model.Job) {
-	fleet := model.Fleet{Devices: []model.Device{{Name: "gw", CPU: 0.3}, {Name: "near-1", CPU: 0.4}, {Name: "near-2", CPU: 0.4}, {Name: "far", CPU: 2}}}
+	fleet := model.Fleet{Devices: []model.Device{{Name: "gw", CPU: 0.3}, {Name: "near-1", CPU: 0.4},
+		{Name: "near-2", CPU: 0.4}, {Name: "far", CPU: 2}}}
 	for u := range fleet.Devices {
 		fleet.Devices[u].Memory = model.GiB
 		links := make([]model.Link, len(fleet.Devices))
@@ -136,7 +140,8 @@ func TestTunedKeepsAcksOffLinksThatCannotCarryThem(t *testing.T) {
 				t.Fatalf("%s: %v", name, err)
 			}
 			shares := plan.Shares["out"]
-			if both := shares["near-1"] > 0 && shares["near-2"] > 0; both == acking || predictionOfPlan(t, fleet, job, plan.Plan, 500).Saturated != nil {
+			if both := shares["near-1"] > 0 && shares["near-2"] > 0; both == acking ||
+				predictionOfPlan(t, fleet, job, plan.Plan, 500).Saturated != nil {
 				t.Errorf("%s, acking %t: shares = %v", name, acking, shares)
 			}
 		}

@@ -189,7 +189,8 @@ func paperChain(rng *rand.Rand, operators, devices int) *Problem {
 	normalise(source.Shares)
 	p.Operators = []Operator{source}
 	for i := 1; i < operators; i++ {
-		op := Operator{Name: fmt.Sprint("op", i), Inputs: []string{p.Operators[i-1].Name}, Selectivity: new(between(0.5, 2)), Resources: resources()}
+		op := Operator{Name: fmt.Sprint("op", i), Inputs: []string{p.Operators[i-1].Name},
+			Selectivity: new(between(0.5, 2)), Resources: resources()}
 		for _, d := range p.Devices {
 			if rng.Float64() > 0.85 {
 				op.Forbid = append(op.Forbid, d.Name)

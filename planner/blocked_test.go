@@ -131,7 +131,8 @@ func TestEveryPlacementKeepsRestrictions(t *testing.T) {
 			case errors.Is(err, ErrNeedsParallelism):
 			case unfit != nil && (err == nil || err.Error() != unfit.Error()), unfit == nil && err != nil:
 				t.Errorf("seed %d: %s gives %v, and Fit %v", seed, placement, err, unfit)
-			case err == nil && (!keepsRestrictions(fleet, job, r.Shares) || len(problem.Violations(r.Shares)) > 0 || Runnable(fleet, job, r.Plan) != nil):
+			case err == nil && (!keepsRestrictions(fleet, job, r.Shares) || len(problem.Violations(r.Shares)) > 0 ||
+				Runnable(fleet, job, r.Plan) != nil):
 				t.Errorf("seed %d: the plan of %s is not feasible: %v", seed, placement, r.Shares)
 			}
 		}
@@ -157,7 +158,8 @@ func TestRestrictedProofsAgainstBruteForce(t *testing.T) {
 			t.Errorf("seed %d: no-parallelism gives %v, %v; want %v", seed, r.F, err, whole)
 		}
 		r, err = Place(t.Context(), problem, "optimal", Options{Effort: testEffort})
-		if err != nil || r.TimedOut || !keepsRestrictions(fleet, job, r.Shares) || *r.Bound > thirds || r.F > thirds*1.001 || *r.Bound < r.F*0.999 {
+		if err != nil || r.TimedOut || !keepsRestrictions(fleet, job, r.Shares) || *r.Bound > thirds ||
+			r.F > thirds*1.001 || *r.Bound < r.F*0.999 {
 			t.Errorf("seed %d: optimal gives %+v, %v; a plan in thirds has %v", seed, r, err, thirds)
 		}
 	}
@@ -173,7 +175,8 @@ func TestAJobIsToldWhyItHasNoPlan(t *testing.T) {
 			block(f, [2]int{1, 2})
 			ops[2].Allowed, ops[2].Deliver = []string{"d1"}, "d2"
 		},
-		"a has nowhere to run: on d0 and d1 it is blocked from the devices that b needs; on d2 it is blocked from in on d0": func(f model.Fleet, ops []model.Operator) {
+		"a has nowhere to run: on d0 and d1 it is blocked from the devices that b needs; " +
+			"on d2 it is blocked from in on d0": func(f model.Fleet, ops []model.Operator) {
 			block(f, [2]int{0, 2}, [2]int{1, 2})
 			ops[2].Allowed = []string{"d2"}
 		},

@@ -68,7 +68,7 @@ func bruteForce(in *instance, steps int) float64 {
 		default:
 			i := in.movable[k]
 			for u := from; u < len(in.Devices); u++ {
-				for n := 1; n <= left && float64(n)/float64(steps) <= l.room(i, u)+roundoff; n++ {
+				for n := 1; n <= left && float64(n)/float64(steps) <= l.freeShare(i, u)+roundoff; n++ {
 					next := l.clone()
 					next.set(i, l.splits[i].with(u, float64(n)/float64(steps)))
 					deal(next, k, u+1, left-n)
@@ -161,9 +161,9 @@ func TestDustIsSweptUnlessItHelps(t *testing.T) {
 	p.Operators = []Operator{source("in", 0, on{"d0": 1}), step("out", "in", 1/0.995)}
 	l := mustCompile(t, p).sourceLayout()
 	l.set(1, split{{0, 0.5}, {1, 0.496}, {2, 0.004}})
-	wantShares(t, "needless dust", l.withoutDust().result().Shares["out"], on{"d0": 0.504, "d1": 0.496})
+	wantShares(t, "needless dust", l.withoutTinyShares().result().Shares["out"], on{"d0": 0.504, "d1": 0.496})
 	l.set(1, split{{0, 0.005}, {2, 0.995}})
-	wantShares(t, "needed dust", l.withoutDust().result().Shares["out"], on{"d0": 0.005, "d2": 0.995})
+	wantShares(t, "needed dust", l.withoutTinyShares().result().Shares["out"], on{"d0": 0.005, "d2": 0.995})
 }
 
 func TestExactPlacementsOutOfTime(t *testing.T) {
@@ -193,7 +193,8 @@ func TestNoParallelismSaysWhyItHasNoPlan(t *testing.T) {
 	} {
 		p := line(0, 1)
 		p.Operators = append([]Operator{source("in", 0, on{"d0": 1})}, operators...)
-		if _, err := Place(t.Context(), p, "no-parallelism", Options{}); !errors.Is(err, ErrNeedsParallelism) || !strings.Contains(err.Error(), want) {
+		if _, err := Place(t.Context(), p, "no-parallelism", Options{}); !errors.Is(err, ErrNeedsParallelism) ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want %q", err, want)
 		}
 	}
@@ -201,7 +202,8 @@ func TestNoParallelismSaysWhyItHasNoPlan(t *testing.T) {
 	// The nearest seat of mid is the only one of out, so the first try fails.
 	p := line(0, 100)
 	p.Operators = []Operator{source("in", 0, on{"d0": 1}), step("mid", "in", 1), step("out", "mid", 1, "d1")}
-	if _, err := Place(t.Context(), p, "no-parallelism", Options{TimeLimit: time.Nanosecond}); err == nil || errors.Is(err, ErrNeedsParallelism) {
+	if _, err := Place(t.Context(), p, "no-parallelism", Options{TimeLimit: time.Nanosecond}); err == nil ||
+		errors.Is(err, ErrNeedsParallelism) {
 		t.Errorf("out of time: error %v, want one that claims no proof", err)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"fogstorm/planner/internal/slicex"
 )
 
 // Fit returns nil unless the problem is malformed or its job provably cannot
@@ -16,7 +18,7 @@ func (p *Problem) Fit() error {
 	if err != nil {
 		return err
 	}
-	if _, err := in.placeAll(evenSplit); !errors.Is(err, errNoRoom) {
+	if _, err := in.placeAll(evenSplit); !errors.Is(err, errNoFit) {
 		return err
 	}
 	return nil // no plan was found, but nothing proves that there is none
@@ -56,7 +58,7 @@ func (in *instance) shortages() error {
 	return in.explain(errors.Join(errs...))
 }
 
-// explain adds to a shortage, if there is one, what it takes as given.
+// explain adds to a shortage, if there is one, the assumptions under which it was found.
 func (in *instance) explain(shortage error) error {
 	if shortage != nil && slices.ContainsFunc(in.Operators, func(o Operator) bool { return o.Place != "" }) {
 		shortage = fmt.Errorf("%w\n(with the sources where their place puts them; other shares for them may fit)", shortage)
@@ -69,26 +71,19 @@ func (in *instance) explain(shortage error) error {
 
 // sourceShortages reports the devices that cannot hold their share of the
 // sources. Only the sources are placed in l.
-func (l *layout) sourceShortages() []error {
-	var errs []error
+func (l *layout) sourceShortages() (errs []error) {
 	for u, d := range l.Devices {
 		for _, r := range l.Units.resources() {
-			short := -r.of(l.free[u])
+			short, has := -r.of(l.free[u]), r.of(d.Resources)
 			if short <= tolerance {
 				continue
 			}
-			var names []string
+			names := l.names(slicex.Filter(l.sources, func(i int) bool { return l.splits[i].on(u) > 0 }))
 			remedy := "put less of the sources there"
-			for _, i := range l.sources {
-				if l.splits[i].on(u) > 0 {
-					names = append(names, l.ops[i].name)
-				}
-			}
 			if q := l.Quality; q != nil && q.Share != nil && *q.Share > 0 {
 				names = append(names, "the checks on "+percent(*q.Share)+" of the readings")
 				remedy += ", or check a smaller share"
 			}
-			has := r.of(d.Resources)
 			errs = append(errs, cannotFit("%s is short of %s by %s: it offers %s, against %s for its share of %s; give it more %s, or %s",
 				d.Name, r.name, r.amount(short), r.amount(has), r.amount(has+short), list(names), r.name, remedy))
 		}
@@ -97,66 +92,41 @@ func (l *layout) sourceShortages() []error {
 }
 
 func (in *instance) fleetShortages() []error {
-	var has Resources
-	for _, d := range in.Devices {
-		has = has.plus(1, d.Resources)
-	}
-	need := in.totalNeed()
-	var errs []error
+	has := sumResources(in.Devices, func(d Device) Resources { return d.Resources })
+	return in.shortOf(has, in.totalNeed(), "the fleet is short of %[1]s by %[2]s: its devices offer %[3]s, against %[4]s for the job; "+
+		"add devices, give them more %[1]s, or lighten the job")
+}
+
+// shortOf returns an error for each resource of which less is had than needed. The arguments of
+// the format are the resource, the shortage, what is had, what is needed, and then the given ones.
+func (in *instance) shortOf(has, need Resources, format string, more ...any) (errs []error) {
 	for _, r := range in.Units.resources() {
 		if short := r.of(need) - r.of(has); short > tolerance {
-			errs = append(errs, cannotFit("the fleet is short of %s by %s: its devices offer %s, against %s for the job; add devices, give them more %s, or lighten the job",
-				r.name, r.amount(short), r.amount(r.of(has)), r.amount(r.of(need)), r.name))
+			args := []any{r.name, r.amount(short), r.amount(r.of(has)), r.amount(r.of(need))}
+			errs = append(errs, cannotFit(format, append(args, more...)...))
 		}
 	}
 	return errs
 }
 
 func (in *instance) totalNeed() Resources {
-	var need Resources
-	for _, op := range in.ops {
-		need = need.plus(1, op.need)
-	}
-	return need
+	return sumResources(in.ops, func(op operator) Resources { return op.need })
 }
 
 // confinedShortages compares what the sources leave of some devices with the
 // need of the operators that may run nowhere else.
 func (l *layout) confinedShortages(within []bool) []error {
-	var has, need Resources
-	var devices, operators []string
-	for u, d := range l.Devices {
-		if within[u] {
-			has = has.plus(1, Resources{CPU: max(0, l.free[u].CPU), RAM: max(0, l.free[u].RAM)})
-			devices = append(devices, d.Name)
-		}
-	}
-	for _, i := range l.movable {
-		if op := l.ops[i]; subset(op.allowed, within) {
-			need = need.plus(1, op.need)
-			operators = append(operators, op.name)
-		}
-	}
-	var errs []error
-	for _, r := range l.Units.resources() {
-		if short := r.of(need) - r.of(has); short > tolerance {
-			errs = append(errs, cannotFit("the devices allowed to %s (%s) are short of %s by %s: they have %s free, against a need of %s; allow more devices, or give these more %s",
-				list(operators), list(devices), r.name, r.amount(short), r.amount(r.of(has)), r.amount(r.of(need)), r.name))
-		}
-	}
-	return errs
+	outside := func(u int) bool { return !within[u] }
+	devices := marked(within)
+	operators := slicex.Filter(l.movable, func(i int) bool { return !slices.ContainsFunc(marked(l.ops[i].allowed), outside) })
+	has := sumResources(devices, func(u int) Resources { return l.free[u].atLeastZero() })
+	need := sumResources(operators, func(i int) Resources { return l.ops[i].need })
+	return l.shortOf(has, need, "the devices allowed to %[5]s (%[6]s) are short of %[1]s by %[2]s: "+
+		"they have %[3]s free, against a need of %[4]s; allow more devices, or give these more %[1]s",
+		list(l.names(operators)), list(slicex.Map(devices, func(u int) string { return l.Devices[u].Name })))
 }
 
-func subset(a, b []bool) bool {
-	for u := range a {
-		if a[u] && !b[u] {
-			return false
-		}
-	}
-	return true
-}
-
-// list writes "a, b and c", and shortens a long list. It needs one name or more.
+// list writes "a, b and c", and shortens a long list. It needs at least one name.
 func list(names []string) string {
 	const most = 6
 	switch last := len(names) - 1; {

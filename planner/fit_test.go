@@ -10,7 +10,8 @@ func TestFitNamesTheCause(t *testing.T) {
 		"the fleet is short of CPU by 0.6 cores":  func(p *Problem) { p.Operators[1].CPU = 3 },
 		"the fleet is short of memory by 212 MiB": func(p *Problem) { p.Operators[1].RAM = 512 },
 		"d0 is short of memory by 20 MiB":         func(p *Problem) { p.Operators[0].RAM = 120 },
-		"d0 is short of CPU by 0.1 cores: it offers 1 cores, against 1.1 cores for its share of in and the checks on 50% of the readings": func(p *Problem) {
+		"d0 is short of CPU by 0.1 cores: it offers 1 cores, " +
+			"against 1.1 cores for its share of in and the checks on 50% of the readings": func(p *Problem) {
 			p.Quality = &Quality{Resources: Resources{CPU: 1.2}, Share: new(0.5)}
 		},
 		"the devices allowed to mid and out (d0 and d1) are short of CPU by 0.3 cores": func(p *Problem) {

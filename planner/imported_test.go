@@ -170,7 +170,8 @@ func TestWhatAnImportedJobMayNotDo(t *testing.T) {
 	fleet, job, plan := ownStops()
 	job.Operators[1].Single, job.Operators[1].Parallelism = true, 2
 	spread := counts{"in": {"a": 1}, "mid": {"a": 1, "b": 1}, "out": {"a": 1}}
-	if err := errors.Join(Runnable(fleet, job, plan), RunnableAssignment(fleet, job, spread), Runnable(fleet, job, model.Plan{Shares: job.AllOn("c")})); err != nil {
+	if err := errors.Join(Runnable(fleet, job, plan), RunnableAssignment(fleet, job, spread),
+		Runnable(fleet, job, model.Plan{Shares: job.AllOn("c")})); err != nil {
 		t.Error(err)
 	}
 	p, err := PredictAssignment(fleet, job, Assignment{Instances: spread}, PredictOptions{Readings: 500})
@@ -234,8 +235,12 @@ func drawImported(t *rapid.T) (model.Fleet, model.Job) {
 		}
 		if o.IsSource() {
 			o.At, o.Rate, o.Batch = on{"d0": 0.75, "d2": 0.25}, figure("rate", 2, 0), 1
-		} else if o.Selectivity, o.Single = figure("selectivity", 1, 0, 0.5, 1.5), rapid.Bool().Draw(t, "single"); rapid.Bool().Draw(t, "keyed") {
-			o.Key = []string{"word"}
+		} else {
+			o.Selectivity = figure("selectivity", 1, 0, 0.5, 1.5)
+			o.Single = rapid.Bool().Draw(t, "single")
+			if rapid.Bool().Draw(t, "keyed") {
+				o.Key = []string{"word"}
+			}
 		}
 		job.Operators = append(job.Operators, o)
 	}
@@ -259,7 +264,8 @@ func TestImportedJobsHaveFiguresUnderEveryPlacement(t *testing.T) {
 			fruitful = fruitful || chance > epsilon && job.Operators[job.Index(name)].Rate > 0
 		}
 		problem := NewProblem("", fleet, job, Params{})
-		r, err := Place(t.Context(), problem, rapid.SampledFrom([]string{"equal-split", "equality", "search"}).Draw(t, "placement"), Options{Effort: 0.001})
+		r, err := Place(t.Context(), problem, rapid.SampledFrom([]string{"equal-split", "equality", "search"}).Draw(t, "placement"),
+			Options{Effort: 0.001})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -7,10 +7,12 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"fogstorm/planner/internal/slicex"
 )
 
 const (
-	tolerance = 1e-6  // by how much a feasible plan may miss a sum or exceed a capacity
+	tolerance = 1e-6  // the amount by which a feasible plan may miss a sum or exceed a capacity
 	epsilon   = 1e-9  // a share, or a relative gain, below this is numerical noise
 	roundoff  = 1e-12 // relative error that a few additions leave
 
@@ -24,18 +26,18 @@ type instance struct {
 	ops       []operator
 	order     []int // every operator, each after its parents
 	sources   []int // in the Problem's order
-	movable   []int // the rest of order
+	movable   []int // order without the sources
 	deviceAt  map[string]int
 	blocked   [][]bool // by device and device, both ways; nil if no pair is
 	threshold float64
 	packed    *layout // what pack found, which takes seconds on a large fleet
-	unpacked  error   // or why it found nothing
+	packErr   error   // why pack found nothing
 }
 
 type operator struct {
 	name              string
 	parents, children []int
-	neighbours        []int // both of those
+	neighbours        []int // parents and children
 	single            bool
 	deliver           int // a device, or -1
 	selectivity       float64
@@ -60,11 +62,14 @@ func (in *instance) sent(i, j int) float64 {
 // compile checks the problem and indexes it.
 func (p *Problem) compile() (*instance, error) {
 	in := &instance{Problem: p, threshold: cmp.Or(p.Threshold, defaultThreshold)}
-	for _, step := range []func() error{in.checkWeights, in.indexDevices, in.indexBlocked, in.indexOperators, in.sortOperators, in.checkMagnitude, in.checkTrust, in.placeSources} {
+	for _, step := range []func() error{
+		in.checkWeights, in.indexDevices, in.indexBlocked, in.indexOperators, in.sortOperators, in.checkMagnitude, in.checkTrust,
+	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
+	in.placeSources()
 	return in, nil
 }
 
@@ -133,16 +138,16 @@ func (in *instance) indexOperators() error {
 		return errors.New("the problem has no operators")
 	}
 	at := make(map[string]int, len(in.Operators))
-	in.ops = make([]operator, len(in.Operators))
 	for i, o := range in.Operators {
 		if _, taken := at[o.Name]; taken {
 			return fmt.Errorf("two operators are named %q", o.Name)
 		}
 		at[o.Name] = i
-		var err error
-		if in.ops[i], err = in.newOperator(o); err != nil {
+		op, err := in.newOperator(o)
+		if err != nil {
 			return fmt.Errorf("operator %q: %w", o.Name, err)
 		}
+		in.ops = append(in.ops, op)
 	}
 	for j, o := range in.Operators {
 		for _, input := range o.Inputs {
@@ -155,7 +160,8 @@ func (in *instance) indexOperators() error {
 			}
 			in.ops[j].parents = append(in.ops[j].parents, i)
 			in.ops[i].children = append(in.ops[i].children, j)
-			in.ops[i].neighbours, in.ops[j].neighbours = append(in.ops[i].neighbours, j), append(in.ops[j].neighbours, i)
+			in.ops[i].neighbours = append(in.ops[i].neighbours, j)
+			in.ops[j].neighbours = append(in.ops[j].neighbours, i)
 		}
 		if len(o.Takes) == 0 {
 			continue
@@ -175,7 +181,8 @@ func checkTakes(inputs []string, takes map[string]float64) error {
 	for _, input := range slices.Sorted(maps.Keys(takes)) {
 		if !slices.Contains(inputs, input) {
 			return fmt.Errorf("takes names %q, which is not one of its inputs", input)
-		} else if !isAmount(takes[input]) {
+		}
+		if !isAmount(takes[input]) {
 			return fmt.Errorf("it takes %v of %q; that must be 0 or more", takes[input], input)
 		}
 	}
@@ -184,15 +191,14 @@ func checkTakes(inputs []string, takes map[string]float64) error {
 
 // newOperator returns o without its edges.
 func (in *instance) newOperator(o Operator) (operator, error) {
-	op := operator{name: o.Name, selectivity: 1, need: o.Resources, allowed: slices.Repeat([]bool{true}, len(in.Devices))}
-	op.single, op.deliver = o.Single, -1
-	if u, known := in.deviceAt[o.Deliver]; known && o.Deliver != "" {
+	op := operator{name: o.Name, selectivity: *cmp.Or(o.Selectivity, new(1.0)), need: o.Resources, single: o.Single, deliver: -1}
+	op.allowed = slices.Repeat([]bool{true}, len(in.Devices))
+	if o.Deliver != "" {
+		u, known := in.deviceAt[o.Deliver]
+		if !known {
+			return op, fmt.Errorf("it delivers to unknown device %q", o.Deliver)
+		}
 		op.deliver = u
-	} else if o.Deliver != "" {
-		return op, fmt.Errorf("it delivers to unknown device %q", o.Deliver)
-	}
-	if o.Selectivity != nil {
-		op.selectivity = *o.Selectivity
 	}
 	if !o.valid() || !isAmount(op.selectivity) || (o.Quality != nil && !o.Quality.valid()) {
 		return op, errors.New("cpu, ram and selectivity must be 0 or more")
@@ -204,19 +210,23 @@ func (in *instance) newOperator(o Operator) (operator, error) {
 		}
 		op.allowed[u] = false
 	}
-	if len(o.Inputs) > 0 {
-		if len(o.Shares) > 0 || o.Quality != nil || o.Place != "" || o.Trust != nil {
-			return op, errors.New("it has inputs, but only a source takes shares or quality, place or trust")
-		}
-		return op, nil
+	if len(o.Inputs) == 0 {
+		return in.asSource(op, o)
 	}
+	if len(o.Shares) > 0 || o.Quality != nil || o.Place != "" || o.Trust != nil {
+		return op, errors.New("it has inputs, but only a source takes shares or quality, place or trust")
+	}
+	return op, nil
+}
 
+// asSource returns op with the trust, the shares and the checks of the source o.
+func (in *instance) asSource(op operator, o Operator) (_ operator, err error) {
 	op.trust = *cmp.Or(o.Trust, new(1.0))
 	if !isAmount(op.trust) {
 		return op, fmt.Errorf("its trust is %v; it must be 0 or more", op.trust)
 	}
-	var err error
-	if op.fixed, err = in.sourceSplit(o, op.allowed); err != nil {
+	op.fixed, err = in.sourceSplit(o, op.allowed)
+	if err != nil {
 		return op, err
 	}
 	if o.Single && len(op.fixed) != 1 {
@@ -266,11 +276,21 @@ func (in *instance) checkTrust() error {
 }
 
 func (in *instance) totalTrust() float64 {
-	total := 0.0
-	for _, i := range in.sources {
-		total += in.ops[i].trust
+	return slicex.Sum(in.sources, func(i int) float64 { return in.ops[i].trust })
+}
+
+// names returns the names of some operators.
+func (in *instance) names(operators []int) []string {
+	return slicex.Map(operators, func(i int) string { return in.ops[i].name })
+}
+
+// byName returns a split's shares by the names of their devices.
+func (in *instance) byName(s split) map[string]float64 {
+	shares := make(map[string]float64, len(s))
+	for _, p := range s {
+		shares[in.Devices[p.device].Name] = p.share
 	}
-	return total
+	return shares
 }
 
 // parseSplit checks one operator's shares, given by device name.

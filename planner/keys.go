@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"fogstorm/planner/internal/deal"
+	"fogstorm/planner/internal/slicex"
 )
 
 // A Key is one value of an operator's key, and the share of its tuples that have it.
@@ -22,12 +23,7 @@ type Keys map[string][]Key
 // DealKeys deals out the keys among the plan's devices, as near to its shares as they go,
 // and scores the shares that result. It keeps to the capacities if it can, but does not promise to.
 func (p *Problem) DealKeys(plan Result, keys Keys) (Result, error) {
-	return p.deal(plan, keys, func(d *dealer, l *layout) (dealing, error) {
-		if dealt, fits := d.within(l, false); fits {
-			return dealt, nil
-		}
-		return d.inOrder(l), nil
-	})
+	return p.deal(plan, keys, (*dealer).nearest)
 }
 
 // FitKeys is [Problem.DealKeys] for a feasible plan that must stay so. It moves keys, and if need be
@@ -55,12 +51,20 @@ func (p *Problem) deal(plan Result, keys Keys, how func(*dealer, *layout) (deali
 	return d.result(dealt, plan), nil
 }
 
+// nearest returns the dealing that is nearest to a layout, within the capacities if it finds one. It never fails.
+func (d *dealer) nearest(l *layout) (dealing, error) {
+	if dealt, fits := d.within(l, false); fits {
+		return dealt, nil
+	}
+	return d.inOrder(l), nil
+}
+
 // A dealer deals out the keys of one instance.
 type dealer struct {
 	in     *instance
 	keys   Keys
-	keyed  []int           // the operators that have some, each after its parents
-	shares [][]float64     // by operator: those of its keys
+	keyed  []int           // the operators that have keys, each after its parents
+	shares [][]float64     // by operator: the shares of its keys
 	rank   func(u int) int // a device's place in the fleet, the order in which a run and the predictor lay out keys
 }
 
@@ -73,15 +77,13 @@ type dealing struct {
 func newDealer(in *instance, keys Keys, rank func(u int) int) (*dealer, error) {
 	d := &dealer{in: in, keys: keys, shares: make([][]float64, len(in.ops)), rank: rank}
 	for _, i := range in.movable {
-		name, sum := in.ops[i].name, 0.0
+		name := in.ops[i].name
 		if len(keys[name]) == 0 {
 			continue
 		}
-		for _, key := range keys[name] {
-			d.shares[i] = append(d.shares[i], key.Share)
-			sum += key.Share
-		}
-		if !(slices.Min(d.shares[i]) >= 0 && math.Abs(sum-1) <= tolerance) {
+		share := func(key Key) float64 { return key.Share }
+		d.shares[i] = slicex.Map(keys[name], share)
+		if !(slices.Min(d.shares[i]) >= 0 && math.Abs(slicex.Sum(keys[name], share)-1) <= tolerance) {
 			return nil, fmt.Errorf("the shares of the keys of %q must be 0 or more, and sum to 1", name)
 		}
 		d.keyed = append(d.keyed, i)
@@ -89,7 +91,7 @@ func newDealer(in *instance, keys Keys, rank func(u int) int) (*dealer, error) {
 	return d, nil
 }
 
-// result names and scores a dealing. It keeps what was proved of the plan that was dealt.
+// result names and scores a dealing. It keeps the bound and the time-out of the plan that was dealt.
 func (d *dealer) result(dealt dealing, planned Result) Result {
 	r := dealt.result()
 	r.Bound, r.TimedOut = planned.Bound, planned.TimedOut
@@ -117,17 +119,17 @@ func (d *dealer) fit(l *layout) (dealing, error) {
 	return d.pack()
 }
 
-// inOrder deals whatever the capacities.
+// inOrder deals the keys without regard to the capacities.
 func (d *dealer) inOrder(l *layout) dealing {
 	dealt := dealing{l.clone(), make([][]int, len(l.ops))}
 	for _, i := range d.keyed {
 		devices := d.planned(l, i)
-		d.give(dealt, i, devices, deal.InOrder(d.shares[i], dealt.takeOff(i, devices)))
+		d.give(dealt, i, slicex.Pick(devices, deal.InOrder(d.shares[i], dealt.takeOff(i, devices))))
 	}
 	return dealt
 }
 
-// within deals into the room that the other operators leave. With spill, that may be on any device.
+// within deals the keys into the capacity that the other operators leave. With spill, it may use devices outside the plan.
 func (d *dealer) within(l *layout, spill bool) (dealt dealing, fits bool) {
 	dealt = d.inOrder(l)
 	if len(dealt.overloads()) == 0 {
@@ -139,20 +141,18 @@ func (d *dealer) within(l *layout, spill bool) (dealt dealing, fits bool) {
 		if spill {
 			devices = append(devices, dealt.nearestOthers(i)...)
 		}
-		hands := deal.Fitting(d.shares[i], dealt.takeOff(i, devices))
-		if hands == nil {
+		bins := deal.Fitting(d.shares[i], dealt.takeOff(i, devices))
+		if bins == nil {
 			return dealing{}, false
 		}
-		d.give(dealt, i, devices, hands)
+		d.give(dealt, i, slicex.Pick(devices, bins))
 	}
 	return dealt, true
 }
 
 // planned returns the devices of operator i, in the order of the fleet.
-func (d *dealer) planned(l *layout, i int) (devices []int) {
-	for _, p := range l.splits[i] {
-		devices = append(devices, p.device)
-	}
+func (d *dealer) planned(l *layout, i int) []int {
+	devices := slicex.Map(l.splits[i], func(p part) int { return p.device })
 	slices.SortFunc(devices, func(u, v int) int { return cmp.Compare(d.rank(u), d.rank(v)) })
 	return devices
 }
@@ -175,36 +175,18 @@ func (l *layout) nearestOthers(i int) (devices []int) {
 	return devices
 }
 
-// takeOff takes operator i off its devices, and returns what each of the given ones had of it and has room for.
-func (l *layout) takeOff(i int, devices []int) []deal.Hand {
-	had, hands := l.splits[i], make([]deal.Hand, len(devices))
+// takeOff takes operator i off its devices. For each of the given devices it returns the share that it had, and the share that fits.
+func (l *layout) takeOff(i int, devices []int) []deal.Bin {
+	had := l.splits[i]
 	l.set(i, nil)
-	for h, u := range devices {
-		hands[h] = deal.Hand{Share: had.on(u), Room: l.room(i, u)}
-	}
-	return hands
+	return slicex.Map(devices, func(u int) deal.Bin { return deal.Bin{Share: had.on(u), Capacity: l.freeShare(i, u)} })
 }
 
-// give puts each key of operator i on the device at its hand's place in the list.
-func (d *dealer) give(dealt dealing, i int, devices, hands []int) {
-	dealt.owners[i] = make([]int, len(hands))
-	for k, h := range hands {
-		dealt.owners[i][k] = devices[h]
-	}
-	dealt.set(i, d.splitOf(i, dealt.owners[i]))
-}
-
-// splitOf returns the split of operator i whose keys are on these devices.
-func (d *dealer) splitOf(i int, owners []int) (s split) {
-	for u, share := range deal.Shares(d.shares[i], owners, len(d.in.Devices)) {
-		if share > 0 {
-			s = append(s, part{u, share})
-		}
-	}
-	if len(s) == 1 {
-		s[0].share = 1 // and not 0.9999999999999999
-	}
-	return s
+// give puts each key of operator i on its owner, and sets the operator's split to match.
+func (d *dealer) give(dealt dealing, i int, owners []int) {
+	shares := deal.Shares(d.shares[i], owners, len(d.in.Devices))
+	dealt.owners[i] = owners
+	dealt.set(i, splitOver(len(shares), 0, func(u int) float64 { return shares[u] }).rounded())
 }
 
 // pack finds some feasible dealing, whatever its latency, by packing each key as an operator that cannot be split.
@@ -224,19 +206,18 @@ func (d *dealer) pack() (dealing, error) {
 	for _, i := range d.in.movable {
 		if d.shares[i] == nil {
 			dealt.set(i, packed.splits[pieces[i][0]])
-			continue
+		} else {
+			d.give(dealt, i, slicex.Map(pieces[i], func(piece int) int { return packed.splits[piece][0].device }))
 		}
-		for _, piece := range pieces[i] {
-			dealt.owners[i] = append(dealt.owners[i], packed.splits[piece][0].device)
-		}
-		dealt.set(i, d.splitOf(i, dealt.owners[i]))
 	}
 	return dealt, nil
 }
 
-// inPieces returns the problem with an operator for each key, and for each operator the position of each key's.
+// inPieces returns the problem with a separate operator for each key. For each original operator,
+// pieces has the position of each key's operator.
 func (d *dealer) inPieces() (problem Problem, pieces [][]int) {
-	problem, pieces = *d.in.Problem, make([][]int, len(d.in.ops))
+	problem = *d.in.Problem
+	pieces = make([][]int, len(d.in.ops))
 	problem.Operators = nil
 	add := func(i int, piece Operator) {
 		piece.Name = fmt.Sprint(len(problem.Operators))
@@ -258,7 +239,8 @@ func (d *dealer) inPieces() (problem Problem, pieces [][]int) {
 		}
 		for _, share := range d.shares[i] {
 			piece := whole
-			piece.Resources, piece.Single = Resources{}.plus(share, whole.Resources), true
+			piece.Resources = Resources{}.plus(share, whole.Resources)
+			piece.Single = true
 			add(i, piece)
 		}
 	}
@@ -266,13 +248,12 @@ func (d *dealer) inPieces() (problem Problem, pieces [][]int) {
 }
 
 func (d *dealer) noDeal() error {
-	var names []string
-	for _, i := range d.keyed {
-		op := &d.in.ops[i]
-		largest, resources := Resources{}.plus(slices.Max(d.shares[i]), op.need), d.in.Units.resources()
-		names = append(names, fmt.Sprintf("%s (the largest of its %d keys needs %s and %s)",
-			op.name, len(d.shares[i]), resources[0].amount(largest.CPU), resources[1].amount(largest.RAM)))
-	}
+	resources := d.in.Units.resources()
+	names := slicex.Map(d.keyed, func(i int) string {
+		largest := Resources{}.plus(slices.Max(d.shares[i]), d.in.ops[i].need)
+		return fmt.Sprintf("%s (the largest of its %d keys needs %s and %s)",
+			d.in.ops[i].name, len(d.shares[i]), resources[0].amount(largest.CPU), resources[1].amount(largest.RAM))
+	})
 	return d.in.explain(fmt.Errorf("a key cannot be split, and no way was found to fit the keys of %s on the devices allowed; "+
 		"allow more devices, give them more CPU or memory, or use a key with more values", list(names)))
 }

@@ -38,7 +38,8 @@ func planJob(t *testing.T, fleet model.Fleet, job model.Job, placement string, o
 
 func TestAKeyThatFitsNoNearDeviceGoesFarther(t *testing.T) {
 	fleet := withRooms(fleetOnALine(0, 4, -4, 60, 30), 310, 310, 5000, 5000)
-	job := chainFromD0(model.Operator{Name: "out", Key: []string{"site"}, Memory: 600 * model.MiB, Allowed: []string{"d1", "d2", "d3", "d4"}})
+	job := chainFromD0(model.Operator{Name: "out", Key: []string{"site"}, Memory: 600 * model.MiB,
+		Allowed: []string{"d1", "d2", "d3", "d4"}})
 	for _, placement := range []string{Tuned, "equality", "search"} {
 		r, err := planJob(t, fleet, job, placement, TuneOptions{Keys: keysOfOut(1.0/3, 1.0/3, 1.0/3)})
 		if err != nil {
@@ -61,7 +62,8 @@ func TestKeysFitWheneverSomeDealDoes(t *testing.T) {
 	rng, fitted, refused := rand.New(rand.NewPCG(1, 1)), 0, 0
 	for range 30 {
 		a, b := 0.5*rng.Float64(), 0.5*rng.Float64()
-		shares, rooms := []float64{a, b, 0.5 - a, 0.5 - b}, []model.Bytes{model.Bytes(100 + rng.IntN(400)), model.Bytes(100 + rng.IntN(400)), 0}
+		shares, rooms := []float64{a, b, 0.5 - a, 0.5 - b}, []model.Bytes{model.Bytes(100 + rng.IntN(400)),
+			model.Bytes(100 + rng.IntN(400)), 0}
 		rooms[2] = 1150 - rooms[0] - rooms[1]
 		possible := false
 		for deal := range 81 {

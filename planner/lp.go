@@ -1,11 +1,13 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"fogstorm/planner/internal/simplex"
+	"fogstorm/planner/internal/slicex"
 )
 
 // The search for one operator's split is bounded by the summed sizes (rows ×
@@ -28,21 +30,21 @@ func lp(ctx context.Context, in *instance, _ Options) (*layout, error) {
 func fastestSplit(ctx context.Context, cells int) rule {
 	s := new(splitSearch)
 	return func(l *layout, j int) split {
-		rooms, least := l.openings(j)
-		if rooms == nil {
+		available, least := l.openings(j)
+		if available == nil {
 			return nil
 		}
 		s.reset(l, j, least, cells)
-		for _, r := range rooms {
+		for _, r := range available {
 			if r.share == 1 {
 				s.consider(split{r})
 			}
 		}
 		if !l.ops[j].single {
-			s.branch(ctx, nil, rooms)
+			s.branch(ctx, nil, available)
 		}
 		if s.best == nil {
-			return fillInTurn(rooms, least)
+			return fillInTurn(available, least)
 		}
 		return s.best
 	}
@@ -59,10 +61,10 @@ type sender struct {
 //
 //	minimise t, where for each sender (u, batches)
 //	    batches · Σv cost[u][v] · y[v]  +  alpha · Σv≠u z[v]  ≤  t
-//	and Σv y[v] = 1,   least · z[v] ≤ y[v] ≤ room[v] · z[v]
+//	and Σv y[v] = 1,   least · z[v] ≤ y[v] ≤ free[v] · z[v]
 //
 // A node has devices that are used (z = 1) and devices that are undecided. For
-// those the relaxation has z = y / room, so it needs no columns for z.
+// those the relaxation has z = y / free, so it needs no columns for z.
 type splitSearch struct {
 	*instance
 	senders []sender
@@ -77,9 +79,10 @@ type splitSearch struct {
 }
 
 func (s *splitSearch) reset(l *layout, j int, least float64, cells int) {
-	s.instance, s.least, s.cells = l.instance, least, cells
-	s.best, s.slowest = nil, math.Inf(1)
-	s.senders, s.unit = s.senders[:0], l.Alpha
+	*s = splitSearch{
+		instance: l.instance, least: least, cells: cells, slowest: math.Inf(1), unit: l.Alpha,
+		senders: s.senders[:0], relaxation: s.relaxation,
+	}
 	for _, i := range l.ops[j].parents {
 		for _, p := range l.splits[i] {
 			batches := p.share * l.sent(i, j)
@@ -92,26 +95,19 @@ func (s *splitSearch) reset(l *layout, j int, least float64, cells int) {
 			}
 		}
 	}
-	if s.unit == 0 {
-		s.unit = 1
+	s.unit = cmp.Or(s.unit, 1)
+}
+
+// consider keeps a split if it is the best so far and has no share below the least.
+func (s *splitSearch) consider(next split) {
+	slowest := slicex.Max(s.senders, func(from sender) float64 { return s.send(from.device, from.batches, next) })
+	isTiny := func(p part) bool { return p.share < s.least-epsilon }
+	if improves(slowest, s.slowest) && !slices.ContainsFunc(next, isTiny) {
+		s.best, s.slowest = slices.Clone(next).sorted(), slowest
 	}
 }
 
-// consider keeps a split if it is the best so far and has no dust.
-func (s *splitSearch) consider(candidate split) {
-	slowest := 0.0
-	for _, from := range s.senders {
-		slowest = max(slowest, s.send(from.device, from.batches, candidate))
-	}
-	if improves(slowest, s.slowest) && !slices.ContainsFunc(candidate, s.isDust) {
-		s.best, s.slowest = slices.Clone(candidate).sorted(), slowest
-	}
-}
-
-func (s *splitSearch) isDust(p part) bool { return p.share < s.least-epsilon }
-
-// branch searches the splits that use every device of used and any of undecided.
-// Both hold rooms in place of shares.
+// branch searches the splits that use every device of used and any of undecided. Both hold free shares.
 func (s *splitSearch) branch(ctx context.Context, used, undecided split) {
 	for s.cells > 0 && ctx.Err() == nil {
 		devices := slices.Concat(used, undecided)
@@ -142,8 +138,8 @@ func (s *splitSearch) branch(ctx context.Context, used, undecided split) {
 	}
 }
 
-// relax solves a node's linear program, in which the first so many devices are
-// used. Its columns are the devices and then t; its rows the senders and then the sum.
+// relax solves a node's linear program, in which the first used of the devices are used. The columns
+// are the devices and then t, and the rows are the senders and then the sum of the shares.
 func (s *splitSearch) relax(devices split, used int) (bound float64, feasible bool) {
 	lp, t, sum := &s.relaxation, len(devices), len(s.senders)
 	lp.Reset(sum+1, t+1)
@@ -163,7 +159,7 @@ func (s *splitSearch) relax(devices split, used int) (bound float64, feasible bo
 			}
 		}
 		row[t] = -1
-		lp.BoundRow(k, math.Inf(-1), -paid)
+		lp.AtMost(-paid)
 	}
 	for c, to := range devices {
 		lp.Row(sum)[c] = 1
@@ -181,7 +177,7 @@ func (s *splitSearch) relax(devices split, used int) (bound float64, feasible bo
 	return lp.Value(t) * s.unit, true
 }
 
-// relaxedSplit returns the solution of the last relaxation, which fits the rooms.
+// relaxedSplit returns the solution of the last relaxation, which fits the free shares.
 func (s *splitSearch) relaxedSplit(devices split) split {
 	var relaxed split
 	for c, to := range devices {
@@ -189,10 +185,7 @@ func (s *splitSearch) relaxedSplit(devices split) split {
 			relaxed = append(relaxed, part{to.device, y})
 		}
 	}
-	if len(relaxed) == 1 {
-		relaxed[0].share = 1 // and not 0.9999999999999999
-	}
-	return relaxed
+	return relaxed.rounded()
 }
 
 // priceOfUsing returns how much the last bound rises, at least, if the undecided
@@ -207,4 +200,121 @@ func (s *splitSearch) priceOfUsing(c int, to part) float64 {
 	}
 	full := s.relaxation.ReducedCost(c) * to.share * s.unit
 	return max(0, min(empty, full))
+}
+
+const (
+	movedFraction = 0.3 // the paper's ζ: how much of a device's share one move takes away
+	maxRounds     = 10
+)
+
+// latOpt is Algorithm 2, from the better of lp and the equal split.
+func latOpt(ctx context.Context, in *instance, opts Options) (*layout, error) {
+	return descend(ctx, in, opts, betterOf(lp, equalSplit), (*descent).relieveSlowest)
+}
+
+// qualOpt is Algorithm 3, from latOpt's plan.
+func qualOpt(ctx context.Context, in *instance, opts Options) (*layout, error) {
+	return descend(ctx, in, opts, latOpt, (*descent).relieveSources)
+}
+
+// A descent tries moves on a layout, and keeps those that lower F.
+type descent struct {
+	incumbent
+	solve rule
+}
+
+// descend starts from the plan of another algorithm, and repeats a round of moves until one brings no gain.
+func descend(ctx context.Context, in *instance, opts Options, from algorithm, round func(*descent)) (*layout, error) {
+	start, err := from(ctx, in, opts)
+	if err != nil {
+		return nil, err
+	}
+	d := &descent{incumbent{start, start.f()}, fastestSplit(ctx, againCells)}
+	for range maxRounds {
+		before := d.best
+		round(d)
+		if d.best == before {
+			break
+		}
+	}
+	return d.best, nil
+}
+
+// relieveSlowest tries, for each edge, a move off its slowest sender.
+func (d *descent) relieveSlowest() {
+	for _, i := range d.best.movable {
+		for _, j := range d.best.ops[i].children {
+			_, slowest := d.best.edge(i, j)
+			d.try(i, slowest)
+		}
+	}
+}
+
+// relieveSources tries to move each operator off the crowded devices of each
+// source, which leaves more of them for checks.
+func (d *descent) relieveSources() {
+	for _, source := range d.best.sources {
+		for _, p := range d.best.splits[source] {
+			if !d.best.crowded(p.device) {
+				continue
+			}
+			for _, i := range d.best.movable {
+				d.try(i, p.device)
+			}
+		}
+	}
+}
+
+// crowded reports whether device u's use of CPU or RAM has reached the threshold.
+func (l *layout) crowded(u int) bool {
+	spare := 1 - l.threshold + epsilon
+	return l.free[u].CPU < spare*l.Devices[u].CPU || l.free[u].RAM < spare*l.Devices[u].RAM
+}
+
+// try moves some of operator i off device u, solves everything downstream again,
+// and keeps the result if F falls.
+func (d *descent) try(i, u int) {
+	moved := d.best.shed(i, u)
+	if moved == nil {
+		return
+	}
+	l := d.best.clone()
+	l.set(i, moved)
+	below := l.downstream(i)
+	for _, j := range below {
+		l.set(j, nil)
+	}
+	if l.placeEach(below, d.solve) {
+		d.consider(l)
+	}
+}
+
+// shed returns operator i's split after device u has offered movedFraction of its share evenly to i's other devices.
+// The device offers all of it if less than minShare would be left. What does not fit on another device stays.
+// It returns nil if nothing can move.
+func (l *layout) shed(i, u int) split {
+	share := l.splits[i].on(u)
+	others := len(l.splits[i]) - 1
+	if share == 0 || others == 0 {
+		return nil
+	}
+	offer := share * movedFraction
+	if share-offer < minShare {
+		offer = share
+	}
+	s, left := slices.Clone(l.splits[i]), share
+	for k, p := range s {
+		if p.device != u {
+			taken := min(offer/float64(others), l.freeShare(i, p.device))
+			s[k].share += taken
+			left -= taken
+		}
+	}
+	switch {
+	case left < roundoff:
+		return s.with(u, 0)
+	case left == share || left < minShare:
+		return nil
+	}
+	return s.with(u, left)
 }

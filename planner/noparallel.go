@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
+
+	"fogstorm/planner/internal/slicex"
 )
 
 // ErrNeedsParallelism is the cause of the error of "no-parallelism" when it has
@@ -19,24 +22,21 @@ func noParallelism(ctx context.Context, in *instance, opts Options) (*layout, er
 	ctx, cancel := withTimeLimit(ctx, opts)
 	defer cancel()
 	l := in.sourceLayout()
-	seats := make([][]seat, len(in.ops))
+	candidates := make([][]candidate, len(in.ops))
 	for _, i := range in.movable {
-		for u := range in.Devices {
-			if l.room(i, u) == 1 {
-				seats[i] = append(seats[i], seat{device: u})
-			}
-		}
-		if len(seats[i]) == 0 {
-			return nil, fmt.Errorf("%w: operator %q fits whole on no device that it may use; give one more capacity, or choose a placement that splits operators",
-				ErrNeedsParallelism, in.ops[i].name)
+		whole := slicex.Filter(l.freeShares(i), func(p part) bool { return p.share == 1 })
+		candidates[i] = slicex.Map(whole, func(p part) candidate { return candidate{device: p.device} })
+		if len(candidates[i]) == 0 {
+			return nil, fmt.Errorf("%w: operator %q fits whole on no device that it may use; "+
+				"give one more capacity, or choose a placement that splits operators", ErrNeedsParallelism, in.ops[i].name)
 		}
 	}
 
-	s := &seating{instance: in, f: math.Inf(1), checksShrink: in.checksShrinkWithRoom()}
-	if greedy := l.clone(); greedy.placeEach(in.movable, nearestSeat) {
+	s := &singleSearch{instance: in, incumbent: incumbent{f: math.Inf(1)}, checksShrink: in.checksOnlyShrink()}
+	if greedy := l.clone(); greedy.placeEach(in.movable, nearestDevice) {
 		s.consider(greedy)
 	}
-	open := s.explore(ctx, l, seats, in.plainBound())
+	open := s.explore(ctx, l, candidates, in.plainBound())
 	timedOut := !math.IsInf(open, 1)
 	switch {
 	case s.best != nil:
@@ -46,7 +46,7 @@ func noParallelism(ctx context.Context, in *instance, opts Options) (*layout, er
 		return nil, errors.New("time ran out before a plan without parallelism was found or ruled out; raise the time limit")
 	}
 	if in.restricted() {
-		if _, err := in.pack(); err != nil && !errors.Is(err, errNoRoom) { // then splitting is no remedy
+		if _, err := in.pack(); err != nil && !errors.Is(err, errNoFit) { // then splitting is no remedy
 			return nil, fmt.Errorf("%w: %w", ErrNeedsParallelism, err)
 		}
 	}
@@ -54,36 +54,27 @@ func noParallelism(ctx context.Context, in *instance, opts Options) (*layout, er
 	if in.blocked != nil {
 		how += " on devices that can reach each other"
 	}
-	return nil, fmt.Errorf("%w: each operator fits whole on some device, but not %s; add capacity, or choose a placement that splits operators",
-		ErrNeedsParallelism, how)
+	return nil, fmt.Errorf("%w: each operator fits whole on some device, but not %s; "+
+		"add capacity, or choose a placement that splits operators", ErrNeedsParallelism, how)
 }
 
-// nearestSeat puts all of operator j on the device that its parents reach soonest.
-func nearestSeat(l *layout, j int) split {
-	var best split
+// nearestDevice puts all of operator j on the device that its parents reach soonest.
+func nearestDevice(l *layout, j int) (best split) {
 	soonest := math.Inf(1)
 	for v := range l.Devices {
-		if l.room(j, v) < 1 {
+		if l.freeShare(j, v) < 1 {
 			continue
 		}
-		slowest := 0.0
-		for _, i := range l.ops[j].parents {
-			slowest = max(slowest, l.reach(i, j, v))
-		}
-		if slowest < soonest {
+		if slowest := slicex.Max(l.ops[j].parents, func(i int) float64 { return l.edgeToDevice(i, j, v) }); slowest < soonest {
 			best, soonest = split{{v, 1}}, slowest
 		}
 	}
 	return best
 }
 
-// reach returns the latency from operator i, which is placed, to its child j, all on device v.
-func (l *layout) reach(i, j, v int) float64 {
-	slowest := 0.0
-	for _, p := range l.splits[i] {
-		slowest = max(slowest, l.hop(p.device, v, p.share*l.sent(i, j)))
-	}
-	return slowest
+// edgeToDevice returns the latency from operator i, which is placed, to its child j if that is all on device v.
+func (l *layout) edgeToDevice(i, j, v int) float64 {
+	return slicex.Max(l.splits[i], func(p part) float64 { return l.hop(p.device, v, p.share*l.sent(i, j)) })
 }
 
 // hop is send for a receiver that is all on device v.
@@ -94,115 +85,99 @@ func (in *instance) hop(u, v int, batches float64) float64 {
 	return batches*in.Cost[u][v] + in.Alpha
 }
 
-// A seat is a device that may still take all of an operator, with lower bounds for the plans in which it does.
-type seat struct {
+// A candidate is a device that may still take all of an operator, with lower bounds for the plans in which it does.
+type candidate struct {
 	device int
 	head   float64 // on the latency from the sources
 	tail   float64 // on the latency to the sinks
 	bound  float64 // on F
 }
 
-// A seating is a branch and bound over the operators' devices. Each node bounds
-// every seat by dynamic programming over the graph, drops those that cannot beat
-// the best plan, and branches on the operator that has fewest left.
-type seating struct {
+// A singleSearch is a branch and bound over the operators' devices. Each node bounds every candidate by dynamic programming
+// over the graph, drops those that cannot beat the best plan, and branches on the operator that has the fewest left.
+type singleSearch struct {
 	*instance
-	checksShrink bool
-	best         *layout
-	f            float64
+	incumbent
+	checksShrink bool // see checksOnlyShrink
 }
 
-func (s *seating) consider(l *layout) {
-	if f := l.f(); s.best == nil || improves(f, s.f) {
-		s.best, s.f = l, f
-	}
-}
-
-// explore searches the plans that complete l from the seats, which it changes.
-// None of them has an F below bound. It returns a bound on those that it had no
-// time for, or +Inf if it saw all.
-func (s *seating) explore(ctx context.Context, l *layout, seats [][]seat, bound float64) float64 {
+// explore searches the plans that complete l from the candidates, which it changes. None of those plans has an F below bound.
+// It returns a bound on the plans that it had no time for, or +Inf if it saw all.
+func (s *singleSearch) explore(ctx context.Context, l *layout, candidates [][]candidate, bound float64) float64 {
 	if !slices.ContainsFunc(s.movable, func(i int) bool { return l.splits[i] == nil }) {
 		s.consider(l)
 		return math.Inf(1)
 	}
-	if !l.measureSeats(ctx, seats) {
+	if !l.measureCandidates(ctx, candidates) {
 		return bound
 	}
 	next := -1
 	for _, i := range s.movable {
-		if seats[i] = s.promising(l, i, seats[i]); len(seats[i]) == 0 {
+		candidates[i] = s.promising(l, i, candidates[i])
+		if len(candidates[i]) == 0 {
 			return math.Inf(1)
 		}
-		bound = max(bound, seats[i][0].bound)
-		if l.splits[i] == nil && (next < 0 || len(seats[i]) < len(seats[next])) {
+		bound = max(bound, candidates[i][0].bound)
+		if l.splits[i] == nil && (next < 0 || len(candidates[i]) < len(candidates[next])) {
 			next = i
 		}
 	}
-	for k, choice := range seats[next] {
+	for k, choice := range candidates[next] {
 		if !improves(max(bound, choice.bound), s.f) {
 			break
 		}
 		child := l.clone()
 		child.set(next, split{{choice.device, 1}})
-		open := s.explore(ctx, child, s.seatsLeft(child, seats), max(bound, choice.bound))
+		open := s.explore(ctx, child, s.candidatesLeft(child, candidates), max(bound, choice.bound))
 		if math.IsInf(open, 1) {
 			continue
 		}
-		if k+1 < len(seats[next]) {
-			open = min(open, max(bound, seats[next][k+1].bound))
+		if k+1 < len(candidates[next]) {
+			open = min(open, max(bound, candidates[next][k+1].bound))
 		}
 		return open
 	}
 	return math.Inf(1)
 }
 
-// seatsLeft returns a copy of the seats that agree with l and may still beat the best plan.
-func (s *seating) seatsLeft(l *layout, seats [][]seat) [][]seat {
-	left := make([][]seat, len(seats))
+// candidatesLeft returns a copy of the candidates that agree with l and may still beat the best plan.
+func (s *singleSearch) candidatesLeft(l *layout, candidates [][]candidate) [][]candidate {
+	left := make([][]candidate, len(candidates))
 	for _, i := range s.movable {
-		left[i] = slices.DeleteFunc(slices.Clone(seats[i]), func(at seat) bool {
+		left[i] = slices.DeleteFunc(slices.Clone(candidates[i]), func(at candidate) bool {
 			if l.splits[i] != nil {
 				return at.device != l.splits[i][0].device
 			}
-			return l.room(i, at.device) < 1 || !improves(at.bound, s.f)
+			return l.freeShare(i, at.device) < 1 || !improves(at.bound, s.f)
 		})
 	}
 	return left
 }
 
-// measureSeats sets each seat's head and tail, and reports whether there was time to.
-func (l *layout) measureSeats(ctx context.Context, seats [][]seat) bool {
-	for _, j := range l.movable {
-		for k := range seats[j] {
-			if k%64 == 0 && ctx.Err() != nil {
-				return false
+// measureCandidates sets each candidate's head and tail, and reports whether it finished before ctx ended.
+func (l *layout) measureCandidates(ctx context.Context, candidates [][]candidate) bool {
+	visit := func(operators iter.Seq2[int, int], measure func(i int, at *candidate)) {
+		for _, i := range operators {
+			for k := 0; k < len(candidates[i]) && (k%64 != 0 || ctx.Err() == nil); k++ {
+				measure(i, &candidates[i][k])
 			}
-			seats[j][k].head = l.head(j, seats[j][k].device, seats)
 		}
 	}
-	for _, i := range slices.Backward(l.movable) {
-		for k := range seats[i] {
-			if k%64 == 0 && ctx.Err() != nil {
-				return false
-			}
-			seats[i][k].tail = l.tail(i, seats[i][k].device, seats)
-		}
-	}
-	return true
+	visit(slices.All(l.movable), func(j int, at *candidate) { at.head = l.head(j, at.device, candidates) })
+	visit(slices.Backward(l.movable), func(i int, at *candidate) { at.tail = l.tail(i, at.device, candidates) })
+	return ctx.Err() == nil
 }
 
-// head returns the latency from the sources to operator j on device v, if each parent takes its best seat.
-func (l *layout) head(j, v int, seats [][]seat) float64 {
-	latest := 0.0
+// head returns the latency from the sources to operator j on device v, if each parent takes its best candidate.
+func (l *layout) head(j, v int, candidates [][]candidate) (latest float64) {
 	for _, i := range l.ops[j].parents {
 		if l.ops[i].isSource() {
-			latest = max(latest, l.reach(i, j, v))
+			latest = max(latest, l.edgeToDevice(i, j, v))
 			continue
 		}
 		soonest := math.Inf(1)
-		for _, from := range seats[i] {
-			if t := from.head + l.hop(from.device, v, l.sent(i, j)); t < soonest && l.talks(from.device, v) && (from.device != v || l.holdsBoth(v, i, j)) {
+		for _, from := range candidates[i] {
+			if t := from.head + l.hop(from.device, v, l.sent(i, j)); t < soonest && l.compatible(i, from.device, j, v) {
 				soonest = t
 			}
 		}
@@ -211,13 +186,12 @@ func (l *layout) head(j, v int, seats [][]seat) float64 {
 	return latest
 }
 
-// tail returns the latency from operator i on device u to the sinks, if each child takes its best seat.
-func (l *layout) tail(i, u int, seats [][]seat) float64 {
-	latest := 0.0
+// tail returns the latency from operator i on device u to the sinks, if each child takes its best candidate.
+func (l *layout) tail(i, u int, candidates [][]candidate) (latest float64) {
 	for _, j := range l.ops[i].children {
 		soonest := math.Inf(1)
-		for _, to := range seats[j] {
-			if t := to.tail + l.hop(u, to.device, l.sent(i, j)); t < soonest && l.talks(u, to.device) && (to.device != u || l.holdsBoth(u, i, j)) {
+		for _, to := range candidates[j] {
+			if t := to.tail + l.hop(u, to.device, l.sent(i, j)); t < soonest && l.compatible(i, u, j, to.device) {
 				soonest = t
 			}
 		}
@@ -226,31 +200,34 @@ func (l *layout) tail(i, u int, seats [][]seat) float64 {
 	return latest
 }
 
-// holdsBoth reports whether device u, a seat of operators i and j, has room for the two.
-func (l *layout) holdsBoth(u, i, j int) bool {
+// compatible reports whether operator i can be on device u while j is on v. Each alone is known to fit there.
+func (l *layout) compatible(i, u, j, v int) bool {
+	if u != v {
+		return l.talks(u, v)
+	}
 	return l.splits[i] != nil || l.splits[j] != nil || l.free[u].plus(-1, l.ops[i].need).holds(l.ops[j].need) == 1
 }
 
-// promising bounds operator i's seats, and returns those that may beat the best plan, lowest bound first.
-func (s *seating) promising(l *layout, i int, seats []seat) []seat {
+// promising bounds operator i's candidates, and returns those that may beat the best plan, lowest bound first.
+func (s *singleSearch) promising(l *layout, i int, candidates []candidate) []candidate {
 	dq := s.mostChecked(l)
-	for k, at := range seats {
-		seats[k].bound = s.objective(at.head+at.tail, dq)
+	for k, at := range candidates {
+		candidates[k].bound = s.objective(at.head+at.tail, dq)
 		hasSource := func(source int) bool { return l.splits[source].on(at.device) > 0 }
-		if l.splits[i] == nil && dq > 0 && improves(seats[k].bound, s.f) && slices.ContainsFunc(s.sources, hasSource) {
+		if l.splits[i] == nil && dq > 0 && improves(candidates[k].bound, s.f) && slices.ContainsFunc(s.sources, hasSource) {
 			free := l.free[at.device]
 			l.free[at.device] = free.plus(-1, s.ops[i].need)
-			seats[k].bound = s.objective(at.head+at.tail, s.mostChecked(l))
+			candidates[k].bound = s.objective(at.head+at.tail, s.mostChecked(l))
 			l.free[at.device] = free
 		}
 	}
-	seats = slices.DeleteFunc(seats, func(at seat) bool { return !improves(at.bound, s.f) })
-	slices.SortStableFunc(seats, func(a, b seat) int { return cmp.Compare(a.bound, b.bound) })
-	return seats
+	candidates = slices.DeleteFunc(candidates, func(at candidate) bool { return !improves(at.bound, s.f) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.bound, b.bound) })
+	return candidates
 }
 
 // mostChecked returns a DQ that no completion of l exceeds.
-func (s *seating) mostChecked(l *layout) float64 {
+func (s *singleSearch) mostChecked(l *layout) float64 {
 	if s.checksShrink {
 		return l.quality(nil)
 	}
@@ -268,11 +245,11 @@ func (s *seating) mostChecked(l *layout) float64 {
 	return sum / s.totalTrust()
 }
 
-// checksShrinkWithRoom reports whether placing an operator can never raise DQ. It can
-// if checks move to it, or if the sources' checks need CPU and RAM in unlike
-// proportions: one that runs short of RAM then leaves its CPU to the next.
-func (in *instance) checksShrinkWithRoom() bool {
-	if in.Quality == nil || in.Quality.Share != nil {
+// checksOnlyShrink reports whether placing an operator can never raise DQ. Placing one can raise it
+// if checks may move to its devices. It also can if the sources' checks need CPU and RAM in different
+// proportions, because a check that runs short of RAM then leaves its CPU to the next.
+func (in *instance) checksOnlyShrink() bool {
+	if !in.choosesChecks() {
 		return true
 	}
 	for _, i := range in.sources {

@@ -1,13 +1,47 @@
 package planner
 
 import (
+	"cmp"
 	"container/heap"
 	"context"
 	"errors"
 	"math"
+	"slices"
+	"time"
 
 	"fogstorm/planner/internal/simplex"
+	"fogstorm/planner/internal/slicex"
 )
+
+const defaultTimeLimit = 10 * time.Second
+
+// A proof is what an exact placement knows of the plans that it did not return.
+type proof struct {
+	bound    float64 // none of them has a lower F
+	timedOut bool
+}
+
+func withTimeLimit(ctx context.Context, opts Options) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, cmp.Or(opts.TimeLimit, defaultTimeLimit))
+}
+
+// plainBound returns a cheap lower bound on the F of any plan. It counts only links: a sender opens one to each of its
+// receiver's devices but its own, and small capacities force an operator onto several devices.
+func (in *instance) plainBound() float64 {
+	l := in.sourceLayout()
+	arrival := make([]float64, len(in.ops))
+	for _, j := range in.movable {
+		devices := len(fillInTurn(l.freeShares(j).largestFirst(), 0))
+		for _, i := range in.ops[j].parents {
+			links := max(0, devices-1)
+			if len(in.ops[i].fixed) > devices { // some sender is on none of those devices
+				links = devices
+			}
+			arrival[j] = max(arrival[j], arrival[i]+in.Alpha*float64(links))
+		}
+	}
+	return in.objective(slices.Max(arrival), 1)
+}
 
 const (
 	// optimalGap is how far below its F optimal's bound is when it stops.
@@ -27,7 +61,8 @@ func optimal(ctx context.Context, in *instance, opts Options) (*layout, error) {
 		return nil, err
 	}
 	s := newBoxSearch(start)
-	if s.run(ctx, firstTryCells); len(s.open) > 0 && ctx.Err() == nil {
+	s.run(ctx, firstTryCells)
+	if len(s.open) > 0 && ctx.Err() == nil {
 		annealed, err := search(ctx, in, opts)
 		if err != nil {
 			return nil, err
@@ -36,23 +71,23 @@ func optimal(ctx context.Context, in *instance, opts Options) (*layout, error) {
 		s.raiseFloor(ctx)
 		s.run(ctx, math.MaxInt)
 	}
-	best := s.best.withoutDust()
+	best := s.best.withoutTinyShares()
 	best.proof = &proof{bound: s.bound(), timedOut: len(s.open) > 0 || ctx.Err() != nil}
 	return best, nil
 }
 
-// withoutDust returns the layout after each share below minShare has joined
-// another of its operator, where there is room and F does not rise.
-func (l *layout) withoutDust() *layout {
+// withoutTinyShares returns the layout after each share below minShare has joined another
+// share of its operator, wherever that fits and does not raise F.
+func (l *layout) withoutTinyShares() *layout {
 	for _, i := range l.movable {
 		for _, p := range l.splits[i] {
-			dust := l.splits[i].on(p.device)
+			tiny := l.splits[i].on(p.device)
 			for _, to := range l.splits[i] {
-				if dust >= minShare || to.device == p.device || l.room(i, to.device) < dust {
+				if tiny >= minShare || to.device == p.device || l.freeShare(i, to.device) < tiny {
 					continue
 				}
 				swept := l.clone()
-				swept.set(i, l.splits[i].with(p.device, 0).with(to.device, min(1, to.share+dust)))
+				swept.set(i, l.splits[i].with(p.device, 0).with(to.device, min(1, to.share+tiny)))
 				if !improves(l.f(), swept.f()) {
 					l = swept
 					break
@@ -67,8 +102,7 @@ func (l *layout) withoutDust() *layout {
 // whether an operator uses a device, or else on how much of it.
 type boxSearch struct {
 	*relaxation
-	best *layout
-	f    float64
+	incumbent
 
 	open      boxes
 	openSpans int
@@ -77,7 +111,7 @@ type boxSearch struct {
 }
 
 func newBoxSearch(start *layout) *boxSearch {
-	s := &boxSearch{relaxation: newRelaxation(start.instance), best: start, f: start.f(), abandoned: math.Inf(1)}
+	s := &boxSearch{relaxation: newRelaxation(start.instance), incumbent: incumbent{start, start.f()}, abandoned: math.Inf(1)}
 	s.keep(start.wholeBox())
 	return s
 }
@@ -91,8 +125,8 @@ func (s *boxSearch) bound() float64 {
 	return min(s.cutoff(), max(bound, s.floor))
 }
 
-// raiseFloor bounds all plans at once, for a search that will not get far. A bound is
-// closest when the relaxation aims at its own least F, which Dinkelbach's iteration finds.
+// raiseFloor bounds all plans at once, for a search that will not get far. The bound is tightest
+// when the relaxation's cutoff is its own least F, which Dinkelbach's iteration finds.
 func (s *boxSearch) raiseFloor(ctx context.Context) {
 	s.cells = math.MaxInt
 	aim := s.cutoff()
@@ -113,12 +147,6 @@ func (s *boxSearch) raiseFloor(ctx context.Context) {
 // cutoff returns the F that a box must be able to beat. It only falls, so
 // whatever was ruled out stays so.
 func (s *boxSearch) cutoff() float64 { return s.f * (1 - optimalGap) }
-
-func (s *boxSearch) consider(l *layout) {
-	if f := l.f(); improves(f, s.f) {
-		s.best, s.f = l, f
-	}
-}
 
 func (s *boxSearch) keep(b *box) {
 	heap.Push(&s.open, b)
@@ -189,4 +217,85 @@ func (s *boxSearch) narrow(slack float64) {
 			sp.low, sp.linked = sp.high+slack/rate, true
 		}
 	}
+}
+
+const (
+	// grossError is an error in a send, as a share of the cutoff. Above it, the sender's share is split before any link is decided.
+	grossError = 0.2
+	// minWidth is the narrowest span that is worth splitting.
+	minWidth = 1e-6
+)
+
+// divide splits a box where its relaxation is furthest from the true F.
+func (s *boxSearch) divide(b *box) []*box {
+	if len(b.onChildren) < len(s.sources) {
+		return []*box{b.withChecks(true), b.withChecks(false)}
+	}
+	link := s.largestUnlinked()
+	switch k, miss := s.worstProduct(); {
+	case miss > grossError || link < 0 && miss > optimalGap/10:
+		// Cut near the solution, so that both halves exclude it, but towards the middle, so that neither is a sliver.
+		return b.cut(k, 0.7*s.lp.Value(k)+0.3*(b.spans[k].low+b.spans[k].high)/2)
+	case link >= 0:
+		used, unused := b.spans[link], b.spans[link]
+		used.linked, unused.high = true, 0
+		return []*box{b.with(link, unused), b.with(link, used)}
+	}
+	return s.halveWidest(b) // only DQ is overstated
+}
+
+// largestUnlinked returns the span that has the largest share in the last solution without paying for its links, or -1.
+func (s *boxSearch) largestUnlinked() int {
+	pick, most := -1, epsilon
+	for k, sp := range s.spans {
+		if share := s.lp.Value(k); !sp.linked && share > most {
+			pick, most = k, share
+		}
+	}
+	return pick
+}
+
+// worstProduct returns the span whose send the last solution understates most, and the error
+// as a share of the cutoff. It returns -1 and 0 if no send is understated.
+func (s *boxSearch) worstProduct() (pick int, worst float64) {
+	pick = -1
+	for k, from := range s.spans {
+		if !from.linked || from.width() < minWidth {
+			continue
+		}
+		for _, j := range s.ops[from.op].children {
+			send := 0.0
+			for m := s.extents[j].first; m < s.extents[j].end; m++ {
+				to := s.spans[m]
+				send += s.sent(from.op, j) * s.lp.Value(k) * s.Cost[from.device][to.device] * s.lp.Value(m)
+				if to.linked && to.device != from.device {
+					send += s.Alpha
+				}
+			}
+			allowed := s.lp.Value(s.arrivalColumn(j)) - s.lp.Value(s.arrivalColumn(from.op))
+			if miss := send/s.unit - allowed; miss > worst {
+				pick, worst = k, miss
+			}
+		}
+	}
+	return pick, worst
+}
+
+// halveWidest splits a box at the middle of its widest span, or gives it up if it is a mere point.
+func (s *boxSearch) halveWidest(b *box) []*box {
+	widest := slicex.Max(b.spans, span.width)
+	if widest < minWidth {
+		s.abandoned = min(s.abandoned, b.bound)
+		return nil
+	}
+	k := slices.IndexFunc(b.spans, func(sp span) bool { return sp.width() == widest })
+	return b.cut(k, (b.spans[k].low+b.spans[k].high)/2)
+}
+
+// cut splits a box at a share, above 0, of span k.
+func (b *box) cut(k int, share float64) []*box {
+	below, above := b.spans[k], b.spans[k]
+	below.high = share
+	above.low, above.linked = share, true
+	return []*box{b.with(k, below), b.with(k, above)}
 }

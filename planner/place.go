@@ -1,11 +1,17 @@
 package planner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
+
+	"fogstorm/planner/internal/anneal"
+	"fogstorm/planner/internal/slicex"
 )
 
 // Options tunes [Place]. The zero value is ready to use.
@@ -26,7 +32,7 @@ type namedAlgorithm struct {
 	place algorithm
 }
 
-const equalSplitName = "equal-split"
+const equalSplitName, equalityName = "equal-split", "equality"
 
 var algorithms = []namedAlgorithm{
 	{equalSplitName, equalSplit},
@@ -34,7 +40,7 @@ var algorithms = []namedAlgorithm{
 	{"latopt", latOpt},
 	{"qualopt", qualOpt},
 	{"spring", spring},
-	{"equality", equality},
+	{equalityName, equality},
 	{"search", search},
 	{"no-parallelism", noParallelism},
 	{"optimal", optimal},
@@ -42,11 +48,7 @@ var algorithms = []namedAlgorithm{
 
 // Placements returns the names that [Place] knows.
 func Placements() []string {
-	names := make([]string, len(algorithms))
-	for i, a := range algorithms {
-		names[i] = a.name
-	}
-	return names
+	return slicex.Map(algorithms, func(a namedAlgorithm) string { return a.name })
 }
 
 // Place plans the problem with the named placement. The plan is feasible, and
@@ -76,26 +78,25 @@ func Place(ctx context.Context, p *Problem, placement string, opts Options) (Res
 
 // equality is the paper's hybrid, the lowest F of latOpt, qualOpt and spring.
 // qualOpt starts from latOpt's plan and keeps only gains, so it stands for both.
-func equality(ctx context.Context, in *instance, opts Options) (*layout, error) {
-	searched, searchErr := qualOpt(ctx, in, opts)
-	relaxed, relaxErr := spring(ctx, in, opts)
-	return betterOf(searched, searchErr, relaxed, relaxErr)
-}
+var equality = betterOf(qualOpt, spring)
 
-// betterOf returns the better of two outcomes, and fails only if both did.
-func betterOf(a *layout, errA error, b *layout, errB error) (*layout, error) {
-	switch {
-	case errA != nil:
-		return b, errB
-	case errB == nil:
-		a = better(a, b)
+// betterOf returns the algorithm that runs two others and takes the lower F. It fails only if both do.
+func betterOf(first, second algorithm) algorithm {
+	return func(ctx context.Context, in *instance, opts Options) (*layout, error) {
+		a, errA := first(ctx, in, opts)
+		b, errB := second(ctx, in, opts)
+		switch {
+		case errA != nil:
+			return b, errB
+		case errB != nil:
+			return a, nil
+		}
+		return better(a, b), nil
 	}
-	return a, nil
 }
 
-// placeAll places every operator by one rule, parents first. An early operator
-// may take the only room that a later one could use; then it starts again from
-// a packing that is known to fit, where those still to come keep their seats.
+// placeAll places every operator by one rule, parents first. An early operator may take the only capacity that a later one
+// could use. It then starts again from a packing that is known to fit, in which the operators still to come keep their devices.
 func (in *instance) placeAll(choose rule) (*layout, error) {
 	if l := in.sourceLayout(); l.placeEach(in.movable, choose) {
 		return l, nil
@@ -107,8 +108,96 @@ func (in *instance) placeAll(choose rule) (*layout, error) {
 	switch {
 	case l.placeEach(in.movable, choose):
 		return l, nil
-	case in.restricted(): // by rounding, a single operator did not fit its own seat again
+	case in.restricted(): // rounding kept a single operator from fitting its own device again
 		return in.pack()
 	}
-	return nil, errNoRoom
+	return nil, errNoFit
+}
+
+// equalSplit is the paper's baseline.
+func equalSplit(_ context.Context, in *instance, _ Options) (*layout, error) {
+	return in.placeAll(evenSplit)
+}
+
+// evenSplit spreads operator i evenly over its allowed devices. One that cannot
+// hold its share takes what fits, and the rest is split evenly again. A single
+// operator goes to the device with the most CPU left.
+func evenSplit(l *layout, i int) split {
+	weights := l.freeShares(i)
+	if weights == nil {
+		return nil
+	}
+	if l.ops[i].single {
+		return split{slices.MaxFunc(weights, func(a, b part) int { return cmp.Compare(l.free[a.device].CPU, l.free[b.device].CPU) })}
+	}
+	return l.proportionalSplit(i, slicex.Map(weights, func(p part) part { return part{p.device, 1} }))
+}
+
+// search anneals the whole graph, from equality's plan.
+func search(ctx context.Context, in *instance, opts Options) (*layout, error) {
+	if !isAmount(opts.Effort) {
+		return nil, fmt.Errorf("effort is %v; it must be 0 or more", opts.Effort)
+	}
+	start, err := equality(ctx, in, opts)
+	if errors.Is(err, errNoFit) { // rounding can cause this in a fleet with nothing to spare
+		start, err = in.pack()
+	}
+	if err != nil {
+		return nil, err
+	}
+	steps := cmp.Or(opts.Effort, 1) * in.defaultSteps()
+	found := start.annealed(ctx, steps, opts.Seed)
+	// Several operators on a few devices have basins that are far apart and nearly
+	// as good. There, a fresh start gains more than further steps would.
+	if len(in.movable) >= 4 && len(in.Devices) < 10 {
+		found = better(found, start.annealed(ctx, steps, ^opts.Seed))
+	}
+	return found, nil
+}
+
+// annealed returns the best layout that a number of annealing steps find from this one.
+func (l *layout) annealed(ctx context.Context, steps float64, seed uint64) *layout {
+	start := slicex.Map(l.splits, func(s split) []anneal.Part {
+		return slicex.Map(s, func(p part) anneal.Part { return anneal.Part{Device: p.device, Share: p.share} })
+	})
+	plan := anneal.Search(ctx, l.annealing(), start, steps, seed)
+	found := layoutFrom(l.instance, plan, func(p anneal.Part) part { return part{p.Device, p.Share} })
+	if len(found.overloads()) > 0 { // rounding can overload capacities of a billion or more
+		return l
+	}
+	return better(found, l)
+}
+
+// defaultSteps returns the steps of an effort of 1. They are the same for all
+// problems of the paper's sizes, fewer for tiny ones, and more for large ones.
+func (in *instance) defaultSteps() float64 {
+	const usualSteps, tiny, large = 750_000, 30, 1500 // the sizes count operators × devices
+	choices := float64(len(in.movable) * len(in.Devices))
+	return usualSteps * min(choices/tiny, max(1, math.Sqrt(choices/large)))
+}
+
+// annealing restates the instance for package anneal.
+func (in *instance) annealing() *anneal.Problem {
+	p := &anneal.Problem{Cost: in.Cost, Alpha: in.Alpha, Beta: in.Beta, Movable: in.movable, Blocked: in.blocked}
+	p.Capacity = slicex.Map(in.Devices, func(d Device) anneal.Resources { return anneal.Resources(d.Resources) })
+	p.Operators = slicex.Map(in.ops, func(op operator) anneal.Operator {
+		return anneal.Operator{Source: op.isSource(), Need: anneal.Resources(op.need), Allowed: op.allowed, Single: op.single}
+	})
+	for _, j := range in.movable {
+		for _, i := range in.ops[j].parents {
+			p.Edges = append(p.Edges, anneal.Edge{From: i, To: j, Sent: in.sent(i, j)})
+		}
+	}
+	if !in.choosesChecks() || in.Beta == 0 {
+		return p // DQ is the same for every plan, or does not count
+	}
+	for _, i := range in.sources {
+		op := &in.ops[i]
+		check := anneal.Check{Source: i, Need: anneal.Resources(op.check), Weight: op.trust / in.totalTrust()}
+		if in.checksOnChildren() {
+			check.Children = op.children
+		}
+		p.Checks = append(p.Checks, check)
+	}
+	return p
 }

@@ -16,8 +16,9 @@ func TestATieInFGoesToTheQuickerPlan(t *testing.T) {
 		fleet model.Fleet
 		job   model.Job
 	}{
-		"the way to the receiver": {fleetOnALine(0, -10, 10, -50, 50), chainFromD0(model.Operator{Name: "out", Allowed: away, Deliver: "d4"})},
-		"a slow device":           {slow, chainFromD0(model.Operator{Name: "out", Allowed: away, Work: millis(2)})},
+		"the way to the receiver": {fleetOnALine(0, -10, 10, -50, 50),
+			chainFromD0(model.Operator{Name: "out", Allowed: away, Deliver: "d4"})},
+		"a slow device": {slow, chainFromD0(model.Operator{Name: "out", Allowed: away, Work: millis(2)})},
 		"two that move together": {withRooms(fleetOnALine(0, -10, 10, -12, 12), 500, 500, 500, 500), chainFromD0(
 			model.Operator{Name: "out", Allowed: away[:2], Memory: 500 * model.MiB},
 			model.Operator{Name: "end", Allowed: away, Memory: 500 * model.MiB, Deliver: "d4"})},

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"fogstorm/planner/internal/flow"
+	"fogstorm/planner/internal/tune"
 	"fogstorm/planner/model"
 )
 
@@ -87,7 +88,7 @@ type PredictOptions struct {
 }
 
 // ErrBlocked says that a placement cannot run, as it needs two devices to talk that cannot.
-var ErrBlocked = errors.New("the placement needs a blocked link")
+var ErrBlocked = flow.ErrBlocked
 
 // ErrTooLarge says that a job has more tuples at once than a prediction can follow in bounded time and memory.
 var ErrTooLarge = flow.ErrTooLarge
@@ -97,7 +98,9 @@ const (
 	longestRelaxation = 1e12
 
 	defaultReadings = 4000
-	leastCap        = 0.05
+	leastCap        = 0.05 // cores of the host, below which Storm does not start
+
+	leastOverhead, mostOverhead = 0.1, 4
 )
 
 // Predict returns the latency that the job is expected to have under the plan,
@@ -111,120 +114,27 @@ func Predict(fleet model.Fleet, job model.Job, plan model.Plan, opts PredictOpti
 	return predict(flow.Layout{Fleet: fleet, Job: job, Dealt: dealt}, assignmentOf(job, plan), opts)
 }
 
-// assignmentOf gives an operator its instances on each of its devices.
-func assignmentOf(job model.Job, plan model.Plan) Assignment {
-	counts := map[string]map[string]int{}
-	for operator, shares := range plan.Shares {
-		var o model.Operator // layOut refuses one that is unknown
-		if i := job.Index(operator); i >= 0 {
-			o = job.Operators[i]
-		}
-		counts[operator] = o.Instances(shares)
-	}
-	return Assignment{Instances: counts, Checked: plan.Checked, Observed: plan.Shares, Ackers: job.AckersUnder(plan)}
-}
-
-// An Assignment is a placement that one of Storm's own schedulers made.
-type Assignment struct {
-	Instances map[string]map[string]int // by operator and device
-	Checked   model.Shares              // as in a plan
-	// Observed is the share of each operator's tuples that each device was seen
-	// to handle. If it is nil, tuples go as Storm's load-aware shuffle would
-	// send them, and keys evenly to all instances.
-	Observed model.Shares
-	// Ackers counts those on each device, if the job acks. If it is empty, they go round the devices with instances.
-	Ackers map[string]int
-}
-
 // PredictAssignment is [Predict] for a placement that Storm made.
 func PredictAssignment(fleet model.Fleet, job model.Job, a Assignment, opts PredictOptions) (Prediction, error) {
 	return predict(flow.Layout{Fleet: fleet, Job: job, Shuffled: true}, a, opts)
-}
-
-// layOut checks the assignment against the layout's fleet and job, and gives the layout its instances.
-func (a Assignment) layOut(l *flow.Layout) error {
-	if err := predictable(l.Fleet, l.Job); err != nil {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(a.Instances)) {
-		if l.Job.Index(name) < 0 {
-			return fmt.Errorf("the placement names unknown operator %q", name)
-		}
-	}
-	for _, o := range l.Job.Operators {
-		instances, err := a.instances(l.Fleet, o.Name)
-		if err != nil {
-			return fmt.Errorf("the placement of operator %q: %w", o.Name, err)
-		}
-		switch first, last := instances[0].Device, instances[len(instances)-1].Device; {
-		case o.Single && !o.Imported && len(instances) > 1:
-			return fmt.Errorf("operator %q cannot be split, and the placement gives it %d instances", o.Name, len(instances))
-		case o.Single && !l.Shuffled && first != last:
-			return fmt.Errorf("operator %q cannot be split, and the plan has it on both %s and %s", o.Name, l.Fleet.Devices[first].Name, l.Fleet.Devices[last].Name)
-		case o.Stays() && (!a.isAt(o) || !l.Shuffled && !o.PinnedBy(a.Observed[o.Name])):
-			return fmt.Errorf("source %q is the topology's own spout, and the placement moves it from where it is at", o.Name)
-		}
-		l.Instances = append(l.Instances, instances)
-	}
-	var err error
-	l.Ackers, err = a.ackers(l.Fleet, l.Job)
-	return err
-}
-
-// ackers returns the device of each, in the order of their names.
-func (a Assignment) ackers(fleet model.Fleet, job model.Job) (devices []int, err error) {
-	if !job.Acking {
-		return nil, nil
-	}
-	counts := a.Ackers
-	if len(counts) == 0 {
-		running := model.Shares{}
-		for operator, instances := range a.Instances {
-			running[operator] = map[string]float64{}
-			for device, n := range instances {
-				running[operator][device] = float64(n)
-			}
-		}
-		counts = job.AckersUnder(model.Plan{Shares: running})
-	}
-	for _, device := range slices.Sorted(maps.Keys(counts)) {
-		if fleet.Index(device) < 0 {
-			return nil, fmt.Errorf("the placement has a worker on unknown device %q", device)
-		}
-		for range counts[device] {
-			devices = append(devices, fleet.Index(device))
-		}
-	}
-	if devices == nil {
-		return nil, errors.New("the job acks, and the placement has no acker")
-	}
-	return devices, nil
-}
-
-// isAt reports whether a source has instances on just the devices where its readings arise.
-func (a Assignment) isAt(source model.Operator) bool {
-	counts := a.Instances[source.Name]
-	for _, device := range slices.Concat(slices.Collect(maps.Keys(counts)), slices.Collect(maps.Keys(source.At))) {
-		if (counts[device] > 0) != (source.At[device] > 0) {
-			return false
-		}
-	}
-	return true
 }
 
 func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, error) {
 	if err := a.layOut(&l); err != nil {
 		return Prediction{}, err
 	}
-	if l.HostCores, l.Overhead = max(opts.HostCores, 0), cmp.Or(opts.Overhead, 1); !(l.Overhead >= 0.1 && l.Overhead <= 4) {
-		return Prediction{}, fmt.Errorf("the overhead is %v; it must be from 0.1 to 4", l.Overhead)
+	l.HostCores = max(opts.HostCores, 0)
+	l.Overhead = cmp.Or(opts.Overhead, 1)
+	if !(l.Overhead >= leastOverhead && l.Overhead <= mostOverhead) {
+		return Prediction{}, fmt.Errorf("the overhead is %v; it must be from %v to %v", l.Overhead, leastOverhead, mostOverhead)
 	}
 	if !slices.ContainsFunc(l.Job.Operators, func(o model.Operator) bool { return o.Rate > 0 }) {
-		return Prediction{}, errors.New("no source has a rate, so there is nothing to predict; give one, or measure it with 'fogstorm profile'")
+		return Prediction{}, errors.New("no source has a rate, so there is nothing to predict; " +
+			"give one, or measure it with 'fogstorm profile'")
 	}
 	l.Duration = max(opts.Duration, 0)
 	out, err := flow.Follow(l, cmp.Or(max(opts.Readings, 0), defaultReadings))
-	if err := cmp.Or(err, blockedError(out.Blocked)); err != nil {
+	if err != nil {
 		return Prediction{}, err
 	}
 	p := Prediction{
@@ -235,7 +145,9 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 	for _, f := range out.Flows {
 		p.Flows = append(p.Flows, FlowPrediction{f.Source, f.Sink, f.Rate(), len(out.Saturated) > 0, f.Latencies})
 	}
-	if p.Mean, p.P50, p.P99 = p.Percentile(0.5), p.Percentile(0.5), p.Percentile(0.99); len(p.latencies) > 0 {
+	p.P50, p.P99 = p.Percentile(0.5), p.Percentile(0.99)
+	p.Mean = p.P50 // infinite or NaN, if there are no latencies
+	if len(p.latencies) > 0 {
 		p.Mean = stat.Mean(p.latencies, nil)
 	}
 	for u, d := range l.Fleet.Devices {
@@ -245,80 +157,6 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 	return p, nil
 }
 
-// instances returns an operator's, in the order of the fleet.
-func (a Assignment) instances(fleet model.Fleet, operator string) (instances []flow.Instance, err error) {
-	counts, sum := a.Instances[operator], 0.0
-	for _, device := range slices.Sorted(maps.Keys(counts)) {
-		u, share, checked := fleet.Index(device), a.Observed[operator][device], a.Checked[operator][device]
-		switch {
-		case u < 0:
-			return nil, fmt.Errorf("unknown device %q", device)
-		case !(share >= 0 && checked >= 0 && checked <= 1+tolerance):
-			return nil, fmt.Errorf("its shares on %s must be from 0 to 1", device)
-		}
-		for range counts[device] {
-			instances = append(instances, flow.Instance{Device: u, Share: share / float64(counts[device]), Checked: checked})
-		}
-		sum += share
-	}
-	switch {
-	case len(instances) == 0:
-		return nil, errors.New("it runs nowhere")
-	case sum > 0 && math.Abs(sum-1) > 1e-4:
-		return nil, fmt.Errorf("its shares sum to %.6g, not 1", sum)
-	}
-	slices.SortStableFunc(instances, func(a, b flow.Instance) int { return a.Device - b.Device })
-	return instances, nil
-}
-
-// predictable refuses a fleet or a job that is malformed.
-func predictable(fleet model.Fleet, job model.Job) error {
-	n := len(fleet.Devices)
-	if len(fleet.Links) != n || slices.ContainsFunc(fleet.Links, func(row []model.Link) bool { return len(row) != n }) {
-		return fmt.Errorf("a fleet of %d devices needs %[1]d rows of %[1]d links", n)
-	}
-	for u, d := range fleet.Devices {
-		if v := slices.IndexFunc(fleet.Links[u], func(l model.Link) bool { return l.Trace != nil && !replayable(l.Trace) }); v >= 0 {
-			return fmt.Errorf("the trace from %s to %s needs a period, and a first sample at zero", d.Name, fleet.Devices[v].Name)
-		}
-		if !(d.Cap() >= leastCap) {
-			return fmt.Errorf("device %q has a cap of %v cores, and Storm needs %v", d.Name, d.Cap(), leastCap)
-		}
-	}
-	if len(job.Operators) == 0 {
-		return errors.New("the job has no operators")
-	}
-	if job.Ackers < 0 {
-		return fmt.Errorf("the job has %d ackers; give it 1 or more, or 0 for one a worker", job.Ackers)
-	}
-	for i, o := range job.Operators {
-		unknown := func(device string) bool { return fleet.Index(device) < 0 }
-		allowed := func(figure float64) bool { return figure > 0 || figure == 0 && o.Own } // a topology's own code may emit nothing
-		if err := checkTakes(o.Inputs, o.Takes); err != nil {
-			return fmt.Errorf("operator %q: %w", o.Name, err)
-		}
-		switch {
-		case slices.ContainsFunc(o.Inputs, func(name string) bool { return job.Index(name) < 0 || job.Index(name) >= i }):
-			return fmt.Errorf("operator %q must come after all of its inputs", o.Name)
-		case o.Deliver != "" && unknown(o.Deliver):
-			return fmt.Errorf("operator %q delivers to unknown device %q", o.Name, o.Deliver)
-		case o.IsSource() && (!allowed(o.Rate) || len(o.At) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(o.At)), unknown)):
-			return fmt.Errorf("source %q needs a rate above 0, and devices of the fleet to be at", o.Name)
-		case !o.IsSource() && !allowed(o.Selectivity):
-			return fmt.Errorf("operator %q needs a selectivity above 0", o.Name)
-		case o.Anchors != nil && !isAmount(*o.Anchors):
-			return fmt.Errorf("operator %q needs anchors of 0 or more", o.Name)
-		case o.Task.Kind == model.Aggregate && o.Task.Window.Count <= 0 && !o.Timed():
-			return fmt.Errorf("aggregate %q needs a window", o.Name)
-		case o.Feed.Arrivals == model.BurstArrivals && (o.Feed.Burst.Lasts < 0 || o.Feed.Burst.Every < max(1, o.Feed.Burst.Lasts)):
-			return fmt.Errorf("source %q needs a period for its bursts, which they do not outlast", o.Name)
-		case o.Feed.Arrivals == model.RecordedArrivals && !paced(o.Feed.Trace):
-			return fmt.Errorf("source %q needs the gaps of its recording, none below 0 and some above", o.Name)
-		}
-	}
-	return nil
-}
-
 // ImportDoubts returns the doubts that every prediction of a job has because it was imported, whatever the placement.
 func ImportDoubts(job model.Job) (doubts []string) {
 	if job.RunsOwnCode() {
@@ -326,16 +164,68 @@ func ImportDoubts(job model.Job) (doubts []string) {
 	}
 	for _, o := range job.Operators {
 		if o.Imported && o.Single && o.Parallelism > 1 && !o.IsSource() {
-			return append(doubts, fmt.Sprintf("the %d instances of %s are taken to share its tuples evenly, which its grouping may not do", o.Parallelism, o.Name))
+			return append(doubts, fmt.Sprintf("the %d instances of %s are taken to share its tuples evenly, which its grouping may not do",
+				o.Parallelism, o.Name))
 		}
 	}
 	return doubts
 }
 
-func replayable(t *model.DelayTrace) bool {
-	return t.Period > 0 && len(t.Samples) > 0 && t.Samples[0].At == 0
+// Meets reports whether a plan with this prediction keeps up and keeps the limits on latency and on
+// the share checked. Those on latency hold for all readings together and for each flow.
+// The answer is not known if there is no such limit, or if none is broken but a flow with one has no predicted latency.
+func Meets(job model.Job, require model.Requirements, plan model.Plan, p Prediction) (meets, known bool) {
+	used := limitsUsed(job, require, p)
+	broken := slices.ContainsFunc(used, func(share float64) bool { return share > 1 })
+	switch {
+	case len(used) == 0 && require.Quality == nil:
+		return false, false
+	case len(p.Saturated) > 0 || checksTooFew(job, require, plan) || broken:
+		return false, true
+	}
+	known = !slices.ContainsFunc(used, math.IsNaN)
+	return known, known
 }
 
-func paced(t *model.Trace) bool {
-	return t != nil && len(t.Gaps) > 0 && slices.Min(t.Gaps) >= 0 && slices.Max(t.Gaps) > 0
+// latencyLimits returns a sink's own limits, and the job's for the percentiles that the sink leaves out, lowest percentile first.
+func latencyLimits(job, own model.Requirements) (limits []tune.Limit) {
+	add := func(percentile float64, limit *time.Duration) {
+		if limit != nil {
+			limits = append(limits, tune.Limit{Percentile: percentile, Latency: model.Millis(*limit)})
+		}
+	}
+	add(0.5, cmp.Or(own.P50, job.P50))
+	add(0.95, cmp.Or(own.P95, job.P95))
+	add(0.99, cmp.Or(own.P99, job.P99))
+	add(0.999, cmp.Or(own.P999, job.P999))
+	return limits
+}
+
+// limitsUsed returns each predicted latency that has a limit, as a share of that limit. It is NaN where there are no samples.
+func limitsUsed(job model.Job, require model.Requirements, p Prediction) (used []float64) {
+	for _, limit := range latencyLimits(require, model.Requirements{}) {
+		used = append(used, p.Percentile(limit.Percentile)/limit.Latency)
+	}
+	for _, f := range p.Flows {
+		for _, limit := range latencyLimits(require, job.Operators[job.Index(f.Sink)].Require) {
+			used = append(used, f.Percentile(limit.Percentile)/limit.Latency)
+		}
+	}
+	return used
+}
+
+// checksTooFew reports whether a plan checks less than is required. It counts all
+// readings alike, as a run does, whereas DQ weighs the sources by trust.
+func checksTooFew(job model.Job, require model.Requirements, plan model.Plan) bool {
+	if require.Quality == nil {
+		return false
+	}
+	var checked, all float64
+	for _, o := range job.Operators {
+		for _, device := range slices.Sorted(maps.Keys(plan.Checked[o.Name])) {
+			checked += o.Rate * plan.Shares[o.Name][device] * plan.Checked[o.Name][device]
+		}
+		all += o.Rate
+	}
+	return checked/all < *require.Quality-epsilon
 }

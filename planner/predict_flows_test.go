@@ -81,7 +81,8 @@ func TestRelaxation(t *testing.T) {
 		"bursts": {func(_ *model.Fleet, in, mid, _ *model.Operator, _ model.Shares) {
 			in.Feed, mid.Wait = model.Feed{Arrivals: model.BurstArrivals, Burst: model.Burst{Every: time.Second, Lasts: ms}}, 45*ms
 		}, 0},
-		"M/D/1": {func(_ *model.Fleet, in, mid, _ *model.Operator, _ model.Shares) { in.Feed, mid.Wait = poisson, 45*ms }, 2 * 20 * 0.045 * 0.045 / 0.01},
+		"M/D/1": {func(_ *model.Fleet, in, mid, _ *model.Operator, _ model.Shares) { in.Feed, mid.Wait = poisson, 45*ms },
+			2 * 20 * 0.045 * 0.045 / 0.01},
 		"batches": {func(_ *model.Fleet, in, mid, _ *model.Operator, _ model.Shares) {
 			in.Feed, in.Batch, mid.Wait = poisson, 5, 45*ms
 		}, 2 * 4 * 0.225 * 0.225 / 0.01},

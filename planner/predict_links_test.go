@@ -96,9 +96,11 @@ func TestPredictRefusesABlockedPair(t *testing.T) {
 func TestPredictReplaysWhatATrialSeesOfATrace(t *testing.T) {
 	fleet, job, plan := threeStops()
 	fleet.Links[0][1].Trace = &model.DelayTrace{Period: 40 * time.Second, Samples: []model.DelaySample{
-		{Delay: 10 * time.Millisecond}, {At: 7 * time.Second, Delay: 30 * time.Millisecond}, {At: 10 * time.Second, Delay: 50 * time.Millisecond},
+		{Delay: 10 * time.Millisecond}, {At: 7 * time.Second, Delay: 30 * time.Millisecond}, {At: 10 * time.Second,
+			Delay: 50 * time.Millisecond},
 	}}
-	for duration, mean := range map[time.Duration]float64{5 * time.Second: 10, 10 * time.Second: 16, 20 * time.Second: 33, 0: 41.5, 50 * time.Second: 36.4} {
+	for duration, mean := range map[time.Duration]float64{5 * time.Second: 10, 10 * time.Second: 16,
+		20 * time.Second: 33, 0: 41.5, 50 * time.Second: 36.4} {
 		p := predictionWith(t, fleet, job, plan, PredictOptions{Duration: duration})
 		wantWithin(t, "the mean over "+duration.String(), p.Mean, 21+mean, 2*hopAtMost)
 		wantDoubt(t, p, "")
@@ -164,7 +166,8 @@ func TestBurstsThatClearAreNoOverload(t *testing.T) {
 func TestRecordedRowsAreDealtByShares(t *testing.T) {
 	fleet, job, plan := threeStops()
 	in := &job.Operators[0]
-	in.At, in.Feed = on{"a": 0.3, "b": 0.7}, model.Feed{Arrivals: model.RecordedArrivals, Trace: &model.Trace{Gaps: []time.Duration{50 * time.Millisecond}}}
+	in.At, in.Feed = on{"a": 0.3, "b": 0.7}, model.Feed{Arrivals: model.RecordedArrivals,
+		Trace: &model.Trace{Gaps: []time.Duration{50 * time.Millisecond}}}
 	plan.Shares["in"] = in.At
 	p := predictionOfPlan(t, fleet, job, plan, 0)
 	wantWithin(t, "the 68th percentile", p.Percentile(0.68), 20, 6)

@@ -57,7 +57,8 @@ func TestJoinsOfTwoBranches(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			fleet, job, plan := threeStops()
 			job.Operators[1].Selectivity, plan.Shares["out"] = 0.5, on{"a": 1}
-			job.Operators[2] = model.Operator{Name: "out", Inputs: c.inputs, Key: c.key, Selectivity: c.selectivity, Task: model.Task{Kind: model.Join}}
+			job.Operators[2] = model.Operator{Name: "out", Inputs: c.inputs, Key: c.key, Selectivity: c.selectivity,
+				Task: model.Task{Kind: model.Join}}
 			p := predictionOfPlan(t, fleet, job, plan, 1000)
 			wantWithin(t, "the fastest", p.Percentile(0), c.least, 2*hopAtMost)
 			wantWithin(t, "the 90th percentile", p.Percentile(0.9), c.least, 5)
@@ -102,7 +103,8 @@ func TestTimedWindowsCountFromTheirEnd(t *testing.T) {
 		"the farthest sensor": {func(f *model.Fleet, j *model.Job, p *model.Plan) {
 			j.Operators[0].At, p.Shares["in"], f.Links[2][1].Delay = on{"a": 0.9, "c": 0.1}, on{"a": 0.9, "c": 0.1}, 70*ms
 		}, 90},
-		"a spout away from its sensor": {func(_ *model.Fleet, _ *model.Job, p *model.Plan) { p.Shares["in"] = on{"a": 0.5, "c": 0.5} }, 60.5},
+		"a spout away from its sensor": {func(_ *model.Fleet, _ *model.Job, p *model.Plan) { p.Shares["in"] = on{"a": 0.5, "c": 0.5} },
+			60.5},
 		"an instance that gets next to nothing": {func(_ *model.Fleet, j *model.Job, p *model.Plan) {
 			j.Operators[1] = model.Operator{Name: "mid", Inputs: []string{"in"}, Selectivity: 1}
 			timed(&j.Operators[2], time.Second, 5)
@@ -138,7 +140,8 @@ func TestKeysThatAPlanDealsOutAreSplitExactly(t *testing.T) {
 func TestWindowsAndReadingsArePooled(t *testing.T) {
 	fleet, job, plan := threeStops()
 	timed(&job.Operators[1], 200*time.Millisecond, 2)
-	job.Operators, plan.Shares["near"] = append(job.Operators, model.Operator{Name: "near", Inputs: []string{"in"}, Selectivity: 1}), on{"a": 1}
+	job.Operators, plan.Shares["near"] = append(job.Operators,
+		model.Operator{Name: "near", Inputs: []string{"in"}, Selectivity: 1}), on{"a": 1}
 	p := predictionOfPlan(t, fleet, job, plan, 0) // 20 readings a second, and 5 windows
 	wantWithin(t, "the 78th percentile", p.Percentile(0.78), 0, 4)
 	wantWithin(t, "the 81st percentile", p.Percentile(0.81), 40, 4)
@@ -213,8 +216,10 @@ func TestPredictOfRealOperatorsIsBoundedBelow(t *testing.T) {
 			return time.Duration(rapid.IntRange(1, 3000).Draw(t, what)) * time.Millisecond
 		}
 		job.Operators[0].Feed = model.Feed{
-			Arrivals: rapid.SampledFrom([]model.Arrivals{model.SteadyArrivals, model.PoissonArrivals, model.BurstArrivals, model.RecordedArrivals}).Draw(t, "arrivals"),
-			Burst:    model.Burst{Every: span("every"), Lasts: time.Millisecond}, Trace: &model.Trace{Gaps: []time.Duration{0, span("gap")}},
+			Arrivals: rapid.SampledFrom([]model.Arrivals{model.SteadyArrivals, model.PoissonArrivals,
+				model.BurstArrivals, model.RecordedArrivals}).Draw(t, "arrivals"),
+			Burst: model.Burst{Every: span("every"),
+				Lasts: time.Millisecond}, Trace: &model.Trace{Gaps: []time.Duration{0, span("gap")}},
 		}
 		fleet.Devices[1].Uplink, fleet.Devices[1].Downlink = 1e8, 1e8
 		fleet.Links[0][1].Trace = &model.DelayTrace{Period: span("period"), Samples: []model.DelaySample{{Delay: 20 * time.Millisecond}}}

@@ -103,8 +103,14 @@ func TestPredictSpreadsJitterAndLoss(t *testing.T) {
 
 func TestPredictNamesWhatSaturates(t *testing.T) {
 	for want, change := range map[string]func(*model.Fleet, *model.Operator){
-		"device b needs 2":                    func(f *model.Fleet, o *model.Operator) { f.Devices[1].CPU, o.Work = 0.2, 20*time.Millisecond },
-		"device b needs 132% of its memory":   func(f *model.Fleet, o *model.Operator) { f.Devices[1].Memory, o.Memory = 400*model.MiB, 300*model.MiB },
+		"device b needs 2": func(f *model.Fleet, o *model.Operator) {
+			f.Devices[1].CPU,
+				o.Work = 0.2, 20*time.Millisecond
+		},
+		"device b needs 132% of its memory": func(f *model.Fleet, o *model.Operator) {
+			f.Devices[1].Memory,
+				o.Memory = 400*model.MiB, 300*model.MiB
+		},
 		"mid on b needs 120% of its one":      func(_ *model.Fleet, o *model.Operator) { o.Wait = 60 * time.Millisecond },
 		"the link from b to c needs 269% of ": func(f *model.Fleet, _ *model.Operator) { f.Links[1][2].Bandwidth = 10_000 },
 		"the link from a to b lets nothing":   func(f *model.Fleet, _ *model.Operator) { f.Links[0][1].Loss = 1 },

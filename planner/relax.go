@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"fogstorm/planner/internal/simplex"
+	"fogstorm/planner/internal/slicex"
 )
 
 // maxRelaxCells bounds the size (rows × columns) of a relaxation: 32 MB.
@@ -32,7 +33,7 @@ type relaxation struct {
 	start *layout // the sources alone
 	cells int     // how many more its programs may have, in all
 
-	// Of the box in hand.
+	// These describe the box that is being bounded.
 	spans               []span
 	extents             []extent    // by operator
 	mostFree, leastFree []Resources // by device: with every share at its low, and at its high
@@ -42,7 +43,6 @@ type relaxation struct {
 	unit                float64 // the cutoff: times count in it, to keep the program's numbers near 1
 
 	lp      simplex.Program
-	rows    int       // of lp, in use so far
 	weights []float64 // scratch
 	limits  []limit
 	limitOn [][2]int // by device and resource: its row, or -1
@@ -56,9 +56,7 @@ type limit struct {
 
 func newRelaxation(in *instance) *relaxation {
 	n, start := len(in.Devices), in.sourceLayout()
-	for u, free := range start.free { // the sources may exceed a capacity by the tolerance
-		start.free[u] = Resources{CPU: max(0, free.CPU), RAM: max(0, free.RAM)}
-	}
+	start.free = slicex.Map(start.free, Resources.atLeastZero) // the sources may exceed a capacity by the tolerance
 	return &relaxation{
 		instance: in, start: start, extents: make([]extent, len(in.ops)),
 		mostFree: make([]Resources, n), leastFree: make([]Resources, n), weights: make([]float64, n), limitOn: make([][2]int, n),
@@ -82,7 +80,7 @@ func (r *relaxation) solve(ctx context.Context, b *box, cutoff float64) (float64
 	}
 	r.cells -= rows * columns
 	r.lp.Reset(rows, columns)
-	r.rows, r.unit = 0, cutoff
+	r.unit = cutoff
 	r.addLimits()
 	r.addChecks()
 	for k, s := range r.spans {
@@ -102,49 +100,27 @@ func (r *relaxation) leastF(excess float64) float64 {
 	return r.unit * (1 + min(0, excess)/(1+r.Beta*r.surelyChecked))
 }
 
-// countRows returns how many rows the program may need. Those left over stay empty.
+// countRows returns how many rows the program may need. Any that are left over stay empty.
 func (r *relaxation) countRows() int {
-	rows := len(r.limits) + len(r.movable)
-	for _, c := range r.checks {
-		if c.onChildren {
-			rows++
-		}
-	}
+	rows := len(r.limits) + len(r.movable) + len(slicex.Where(r.checks, func(c checkSpan) bool { return c.onChildren }))
 	for i, op := range r.ops {
 		perEdge := len(op.fixed)
 		if !op.isSource() {
-			perEdge = 1 + 2*linked(r.spansOf(i))
+			perEdge = 1 + 2*slicex.Sum(r.spansOf(i), span.links)
 		}
 		rows += max(1, perEdge*len(op.children))
 	}
 	return rows
 }
 
-func linked(spans []span) int {
-	count := 0
-	for _, s := range spans {
-		if s.linked {
-			count++
-		}
-	}
-	return count
-}
-
-// addRow returns the coefficients of a new row that must lie from low to high.
-func (r *relaxation) addRow(low, high float64) []float64 {
-	r.lp.BoundRow(r.rows, low, high)
-	r.rows++
-	return r.lp.Row(r.rows - 1)
-}
-
 func (r *relaxation) addOperator(j int) {
 	r.lp.SetColumn(r.arrivalColumn(j), 0, 0, 1+r.Beta)
-	sum := r.addRow(1, 1)
+	sum := r.lp.AddRow(1, 1)
 	for k := r.extents[j].first; k < r.extents[j].end; k++ {
 		sum[k] = 1
 	}
 	if len(r.ops[j].children) == 0 {
-		row := r.addRow(math.Inf(-1), 0)
+		row := r.lp.AtMost(0)
 		row[r.arrivalColumn(j)], row[r.latencyColumn()] = 1, -1
 	}
 	for _, i := range r.ops[j].parents {
@@ -169,7 +145,7 @@ func (r *relaxation) addOperator(j int) {
 // in place of the product. The caller adds the term in the sender's share.
 func (r *relaxation) addSend(i, j, u int, share, cost float64) []float64 {
 	batches := r.sent(i, j) * share
-	row, constant := r.lp.Row(r.rows), -batches*cost
+	row, constant := r.lp.NextRow(), -batches*cost
 	for k := r.extents[j].first; k < r.extents[j].end; k++ {
 		to := &r.spans[k]
 		price := batches * r.Cost[u][to.device]
@@ -183,7 +159,7 @@ func (r *relaxation) addSend(i, j, u int, share, cost float64) []float64 {
 		row[k] = price / r.unit
 	}
 	row[r.arrivalColumn(i)], row[r.arrivalColumn(j)] = 1, -1
-	return r.addRow(math.Inf(-1), -constant/r.unit)
+	return r.lp.AtMost(-constant / r.unit)
 }
 
 // addMeanSend adds that an edge takes at least the mean of its senders' sends, which
@@ -193,8 +169,8 @@ func (r *relaxation) addSend(i, j, u int, share, cost float64) []float64 {
 //	s[i] / n · Σv h[v] · x[j][v]  +  alpha · (links, less one if a receiver may be a sender)
 func (r *relaxation) addMeanSend(i, j int) {
 	senders := r.spansOf(i)
-	n, decided := float64(len(senders)), linked(senders) == len(senders)
-	row, constant := r.lp.Row(r.rows), 0.0
+	n, decided := float64(len(senders)), slicex.Sum(senders, span.links) == len(senders)
+	row, constant := r.lp.NextRow(), 0.0
 	if !decided {
 		constant = -r.Alpha
 	}
@@ -219,7 +195,7 @@ func (r *relaxation) addMeanSend(i, j int) {
 		row[k] = price / r.unit
 	}
 	row[r.arrivalColumn(i)], row[r.arrivalColumn(j)] = 1, -1
-	r.addRow(math.Inf(-1), -constant/r.unit)
+	r.lp.AtMost(-constant / r.unit)
 }
 
 // costRange returns the least and the most of Σv cost[u][v] · x[j][v].
@@ -234,9 +210,6 @@ func (r *relaxation) costRange(u, j int) (least, most float64) {
 	}
 	return extreme(1), extreme(-1)
 }
-
-// amounts returns CPU and RAM, for the loops that treat both alike.
-func (r Resources) amounts() [2]float64 { return [2]float64{r.CPU, r.RAM} }
 
 // findLimits lists the capacities that need a row.
 func (r *relaxation) findLimits() {
@@ -255,7 +228,7 @@ func (r *relaxation) findLimits() {
 // addLimits adds the first rows, which keep the capacities.
 func (r *relaxation) addLimits() {
 	for _, l := range r.limits {
-		r.addRow(math.Inf(-1), r.start.free[l.device].amounts()[l.resource]/l.scale)
+		r.lp.AtMost(r.start.free[l.device].amounts()[l.resource] / l.scale)
 	}
 	use := func(column, u int, need Resources) {
 		for resource, row := range r.limitOn[u] {
@@ -291,7 +264,8 @@ func (r *relaxation) plan() *layout {
 		}
 		l.set(i, s)
 	}
-	if slices.ContainsFunc(l.free, func(free Resources) bool { return min(free.CPU, free.RAM) < -tolerance/10 }) || len(l.breaches()) > 0 {
+	overloaded := func(free Resources) bool { return min(free.CPU, free.RAM) < -tolerance/10 }
+	if slices.ContainsFunc(l.free, overloaded) || len(l.restrictionErrors()) > 0 {
 		return nil
 	}
 	return l

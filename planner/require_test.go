@@ -22,7 +22,8 @@ func rareAndCommon() (model.Fleet, model.Job) {
 func TestTuneDoesNotSacrificeARareFlow(t *testing.T) {
 	fleet, job := rareAndCommon()
 	require := model.Requirements{P50: new(30 * time.Millisecond)}
-	if r, _ := mustTune(t, fleet, job, TuneOptions{Effort: 0.1, Require: require}); r.Shares["sum"]["d0"] < 0.5 || r.Shares["alarm"]["d2"] > 0 {
+	if r, _ := mustTune(t, fleet, job, TuneOptions{Effort: 0.1, Require: require}); r.Shares["sum"]["d0"] < 0.5 ||
+		r.Shares["alarm"]["d2"] > 0 {
 		t.Errorf("with one limit for both, the plan is %v", r.Shares)
 	}
 	job.Operators[3].Require.P95 = new(8 * time.Millisecond)

@@ -2,8 +2,10 @@ package planner
 
 import (
 	"maps"
+	"slices"
 
 	"fogstorm/planner/internal/flow"
+	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
 
@@ -61,18 +63,14 @@ func NewProblem(name string, fleet model.Fleet, job model.Job, params Params) *P
 		cores, memory := Capacity(d)
 		p.Devices = append(p.Devices, Device{Name: d.Name, Resources: Resources{CPU: cores, RAM: memory.MiB()}})
 	}
-	needs := Needs(job)
+	needs, names := Needs(job), fleet.Names()
 	for _, o := range job.Operators {
 		need := needs[o.Name]
 		op := Operator{Name: o.Name, Resources: Resources{CPU: need.Cores, RAM: need.Memory.MiB()}, Single: o.Single}
 		if p.Blocked != nil {
 			op.Deliver = o.Deliver
 		}
-		for _, d := range fleet.Devices {
-			if !o.Allows(d.Name) {
-				op.Forbid = append(op.Forbid, d.Name)
-			}
-		}
+		op.Forbid = slicex.Filter(names, func(device string) bool { return !o.Allows(device) })
 		if o.IsSource() {
 			op.Shares = maps.Clone(o.At)
 			if o.Trust != nil {
@@ -83,7 +81,8 @@ func NewProblem(name string, fleet model.Fleet, job model.Job, params Params) *P
 			}
 		} else {
 			op.Inputs = append(op.Inputs, o.Inputs...)
-			op.Selectivity, op.Takes = new(o.Selectivity), maps.Clone(o.Takes)
+			op.Selectivity = new(o.Selectivity)
+			op.Takes = maps.Clone(o.Takes)
 		}
 		p.Operators = append(p.Operators, op)
 	}
@@ -98,7 +97,8 @@ func largestBatch(job model.Job) model.Bytes {
 		for _, input := range o.Inputs {
 			batch = max(batch, batches[input])
 		}
-		if batches[o.Name] = batch; o.IsSource() || o.Size > 0 && !job.IsSink(o.Name) {
+		batches[o.Name] = batch
+		if o.IsSource() || o.Size > 0 && !job.IsSink(o.Name) {
 			largest = max(largest, model.Bytes(batch)*o.Size)
 		}
 	}
@@ -106,21 +106,21 @@ func largestBatch(job model.Job) model.Bytes {
 }
 
 func linkCosts(fleet model.Fleet, batch model.Bytes) [][]float64 {
-	cost, dearest := make([][]float64, len(fleet.Links)), 0.0
+	cost, highest := make([][]float64, len(fleet.Links)), 0.0
 	for u, links := range fleet.Links {
 		cost[u] = make([]float64, len(links))
 		for v, link := range links {
 			if fleet.Talks(u, v) {
 				link.Bandwidth = fleet.Narrowest(u, v)
 				cost[u][v] = model.Millis(link.Delay + link.Transfer(batch))
-				dearest = max(dearest, cost[u][v])
+				highest = max(highest, cost[u][v])
 			}
 		}
 	}
 	for u := range cost {
 		for v := range cost[u] {
 			if !fleet.Talks(u, v) {
-				cost[u][v] = dearest
+				cost[u][v] = highest
 			}
 		}
 	}
@@ -150,4 +150,83 @@ func meanCost(cost [][]float64, talks func(u, v int) bool) float64 {
 		}
 	}
 	return sum / float64(max(pairs, 1))
+}
+
+// What a device cannot give to operators.
+const (
+	stormCores  = 0.07            // a Supervisor, and a worker that passes on about 100 tuples a second
+	stormMemory = 256 * model.MiB // their JVMs and the worker's LogWriter, as an export sets them
+	stormHeap   = 40 * model.MiB  // of that memory, what lies in the worker's heap
+	leastHeap   = 64 * model.MiB  // with less, a worker may not start
+	usableCPU   = 0.8             // of the remaining cores; the rest is headroom, which keeps queues short
+)
+
+// Capacity returns what a device's caps leave for operators and quality checks,
+// after Storm's own use and some headroom. Neither figure is below zero.
+func Capacity(d model.Device) (cores float64, memory model.Bytes) {
+	return max(0, (d.Cap()-stormCores)*usableCPU), max(0, d.Memory-stormMemory)
+}
+
+// HeapMiB returns the largest heap that a worker on the device can have, so that Storm's JVMs stay within its memory.
+// A twentieth of the operators' memory is kept back for the garbage collector's tables.
+func HeapMiB(d model.Device) int {
+	_, operators := Capacity(d)
+	return int(max(leastHeap, stormHeap+operators-operators/20).MiB())
+}
+
+// prepareJob returns the job's problem, ready for the planners. Every worker must reach every acker, and any worker may get
+// one. So a job that acks is confined to devices that can all talk with each other, if it fits on such a set.
+func prepareJob(fleet model.Fleet, job model.Job, params Params) (*instance, error) {
+	whole, err := NewProblem("", fleet, job, params).prepare()
+	if err != nil || !job.Acking || whole.blocked == nil {
+		return whole, err
+	}
+	var tried [][]string
+	for first := range fleet.Devices {
+		devices := connected(fleet, job, first)
+		if slices.ContainsFunc(tried, func(other []string) bool { return slices.Equal(other, devices) }) {
+			continue
+		}
+		tried = append(tried, devices)
+		confined := NewProblem("", fleet, keptTo(job, devices), params)
+		if confined.Fit() == nil {
+			return confined.prepare()
+		}
+	}
+	// A job with few ackers may still have them within reach of all workers. If not, Runnable refuses the plan later.
+	return whole, nil
+}
+
+// connected returns the sorted names of devices that can all talk with each other. It starts with the
+// sensors' devices, and adds the device first and then every other that it can, in the order of the fleet.
+func connected(fleet model.Fleet, job model.Job, first int) []string {
+	chosen := sensorDevices(fleet, job)
+	offer := func(u int) {
+		if !slices.ContainsFunc(chosen, func(v int) bool { return u == v || !fleet.Talks(u, v) }) {
+			chosen = append(chosen, u)
+		}
+	}
+	offer(first)
+	for u := range fleet.Devices {
+		offer(u)
+	}
+	return slices.Sorted(slices.Values(slicex.Pick(fleet.Names(), chosen)))
+}
+
+// sensorDevices returns the positions of the devices where readings arise.
+func sensorDevices(fleet model.Fleet, job model.Job) []int {
+	return slicex.Where(fleet.Devices, func(d model.Device) bool {
+		return slices.ContainsFunc(job.Operators, func(o model.Operator) bool { return o.At[d.Name] > 0 })
+	})
+}
+
+// keptTo returns the job with every operator but the sources confined to the given devices.
+func keptTo(job model.Job, devices []string) model.Job {
+	job.Operators = slices.Clone(job.Operators)
+	for i, o := range job.Operators {
+		if !o.IsSource() {
+			job.Operators[i].Allowed = append([]string{}, slicex.Filter(devices, o.Allows)...) // never nil, which would allow all
+		}
+	}
+	return job
 }

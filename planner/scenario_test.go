@@ -46,7 +46,8 @@ func TestNewProblem(t *testing.T) {
 	}
 
 	p.Devices[1].RAM = 60
-	if err := p.Fit(); err == nil || !strings.Contains(err.Error(), "memory by 4 MiB") || !strings.Contains(err.Error(), "Storm's own use") {
+	if err := p.Fit(); err == nil || !strings.Contains(err.Error(), "memory by 4 MiB") ||
+		!strings.Contains(err.Error(), "Storm's own use") {
 		t.Errorf("Fit = %v, want the shortage in MiB and what a device offers", err)
 	}
 

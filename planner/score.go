@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 
 	"fogstorm/planner/model"
@@ -29,6 +30,9 @@ type Result struct {
 	TimedOut bool `json:"timed_out,omitempty"`
 }
 
+func (r Result) samePlan(other Result) bool   { return reflect.DeepEqual(r.Plan, other.Plan) }
+func (r Result) sameShares(other Result) bool { return reflect.DeepEqual(r.Shares, other.Shares) }
+
 // Score applies the cost model to any shares, feasible or not: see
 // [Problem.Violations] for that. Checks run wherever the shares put the sources.
 // It fails only if the problem is malformed, or if the shares name something
@@ -49,7 +53,7 @@ func (p *Problem) Violations(shares model.Shares) []string {
 	if err != nil {
 		return []string{err.Error()}
 	}
-	return slices.Concat(l.misplacements(), l.breaches(), l.overloads())
+	return slices.Concat(l.misplacements(), l.restrictionErrors(), l.overloads())
 }
 
 func (p *Problem) parseLayout(shares model.Shares) (*layout, error) {
@@ -81,24 +85,15 @@ func (p *Problem) parseLayout(shares model.Shares) (*layout, error) {
 func (l *layout) result() Result {
 	fresh := l.emptyLayout()
 	r := Result{Plan: model.Plan{Shares: model.Shares{}, Checked: model.Shares{}}}
-	put := func(into model.Shares, i, u int, share float64) {
-		name := l.ops[i].name
-		if into[name] == nil {
-			into[name] = map[string]float64{}
-		}
-		into[name][l.Devices[u].Name] = share
-	}
 	for i, s := range l.splits {
 		fresh.set(i, s)
-		for _, p := range s {
-			put(r.Shares, i, p.device, p.share)
-		}
+		r.Shares[l.ops[i].name] = l.byName(s)
 	}
 	r.Latency = fresh.latency()
-	r.DQ = fresh.quality(func(source, u int, fraction float64, children bool) {
-		put(r.Checked, source, u, fraction)
-		if name := l.ops[source].name; children && !slices.Contains(r.OnChildren, name) {
-			r.OnChildren = append(r.OnChildren, name)
+	r.DQ = fresh.quality(func(source int, checked split, children bool) {
+		r.Checked[l.ops[source].name] = l.byName(checked)
+		if children {
+			r.OnChildren = append(r.OnChildren, l.ops[source].name)
 		}
 	})
 	r.F = l.objective(r.Latency, r.DQ)
@@ -129,7 +124,7 @@ func (l *layout) overloads() []string {
 	var found []string
 	for u, d := range l.Devices {
 		for _, r := range l.Units.resources() {
-			// Beyond a capacity of 1,000, as of memory in bytes, rounding needs more room.
+			// Above a capacity of 1,000, as with memory in bytes, rounding errors need a tolerance that is relative.
 			if over, has := -r.of(l.free[u]), r.of(d.Resources); over > max(tolerance, epsilon*has) {
 				found = append(found, fmt.Sprintf("%s is short of %s by %s: its operators need %s and it offers %s",
 					d.Name, r.name, r.amount(over), r.amount(has+over), r.amount(has)))

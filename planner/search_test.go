@@ -92,7 +92,8 @@ func TestSearchKeepsASmallShareOnlyWhereItPays(t *testing.T) {
 
 func TestSearchOpensNoIdleLinksOffTheSlowestPath(t *testing.T) {
 	p := line(0, 1, 2, 3, 100)
-	p.Operators = []Operator{source("in", 0, on{"d0": 0.5, "d3": 0.5}), step("near", "in", 0.1), step("far", "in", 0.1, "d0", "d1", "d2", "d3")}
+	p.Operators = []Operator{source("in", 0, on{"d0": 0.5, "d3": 0.5}), step("near", "in", 0.1),
+		step("far", "in", 0.1, "d0", "d1", "d2", "d3")}
 	if near := mustPlace(t, p, "search").Shares["near"]; len(near) != 1 {
 		t.Errorf("near = %v, want one device", near)
 	}

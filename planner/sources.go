@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
 
@@ -26,127 +27,94 @@ func (p *Problem) SourceShares() (model.Shares, error) {
 	}
 	shares := model.Shares{}
 	for _, i := range in.sources {
-		byDevice := map[string]float64{}
-		for _, part := range in.ops[i].fixed {
-			byDevice[in.Devices[part.device].Name] = part.share
-		}
-		shares[in.ops[i].name] = byDevice
+		shares[in.ops[i].name] = in.byName(in.ops[i].fixed)
 	}
 	return shares, nil
 }
 
 // placeSources fixes the shares of the sources that may move. They take what the
 // other sources leave, and the one with the fewest devices chooses first.
-func (in *instance) placeSources() error {
-	var moving []int
-	for _, i := range in.sources {
-		if in.Operators[i].Place != "" {
-			moving = append(moving, i)
-		}
-	}
-	if len(moving) == 0 {
-		return nil
-	}
-	weights := make([]split, len(in.ops))
+func (in *instance) placeSources() {
+	moving := slicex.Filter(in.sources, func(i int) bool { return in.Operators[i].Place != "" })
+	weights := map[int]split{}
 	for _, i := range moving {
 		weights[i] = in.sourceWeights(i)
 	}
 	slices.SortStableFunc(moving, func(a, b int) int { return cmp.Compare(len(weights[a]), len(weights[b])) })
 	l := in.sourceLayout()
 	for _, i := range moving {
-		if in.blocked != nil { // those that have moved leave its children fewer devices
+		if in.blocked != nil { // the sources that have moved leave its children fewer devices
 			weights[i] = in.sourceWeights(i)
 		}
 		in.ops[i].fixed = l.proportionalSplit(i, weights[i])
 		l.set(i, in.ops[i].fixed)
 	}
-	return nil
 }
 
 // sourceWeights returns the devices of a source that may move, each with its weight in place of a share.
 func (in *instance) sourceWeights(i int) split {
 	var targets []int
-	for v := range in.Devices {
-		if slices.ContainsFunc(in.ops[i].children, func(j int) bool { return in.ops[j].allowed[v] }) {
-			targets = append(targets, v)
-		}
+	for _, j := range in.ops[i].children {
+		targets = append(targets, marked(in.ops[j].allowed)...)
 	}
-	var weights split
-	dearest := 0.0
-	for u, allowed := range in.connectedDevices(i) {
-		if allowed {
-			cost := 0.0
-			for _, v := range targets {
-				cost += in.Cost[u][v] / float64(len(targets))
-			}
-			weights, dearest = append(weights, part{u, cost}), max(dearest, cost)
-		}
+	targets = slices.Compact(slices.Sorted(slices.Values(targets)))
+	meanCost := func(u int) float64 {
+		return slicex.Sum(targets, func(v int) float64 { return in.Cost[u][v] / float64(len(targets)) })
 	}
-	for k, cost := range weights {
-		weights[k].share = 1
-		if in.Operators[i].Place == InverseCost && dearest > 0 {
-			// A device that costs nothing gets a weight beside which the others' shares are noise.
-			weights[k].share = 1 / max(cost.share/dearest, roundoff)
+	devices := in.connectedDevices(i)
+	highest := slicex.Max(devices, meanCost)
+	return slicex.Map(devices, func(u int) part {
+		if in.Operators[i].Place != InverseCost || highest == 0 {
+			return part{u, 1}
 		}
-	}
-	return weights
+		// A device that costs nothing gets a weight beside which the others' shares are noise.
+		return part{u, 1 / max(meanCost(u)/highest, roundoff)}
+	})
 }
 
-// connectedDevices returns, by device, where a source that may move is put. All of those must
-// reach each child, so it keeps the ones that talk to the child's best connected device.
-func (in *instance) connectedDevices(i int) []bool {
+// connectedDevices returns the devices for a source that may move. All of them must reach
+// each child, so it keeps those that talk to the child's best connected device.
+func (in *instance) connectedDevices(i int) []int {
 	op := &in.ops[i]
+	devices := marked(op.allowed)
 	if in.blocked == nil {
-		return op.allowed
+		return devices
 	}
-	devices := op.allowed
-	keepAround := func(hubs []bool) {
-		best, most := devices, 0 // if none talks to any, the error will name them
-		for v, isHub := range hubs {
-			around, count := make([]bool, len(devices)), 0
-			for u := range devices {
-				if around[u] = isHub && devices[u] && in.talks(u, v); around[u] {
-					count++
-				}
-			}
-			if count > most {
-				best, most = around, count
+	keepAround := func(hubs []int) {
+		var best []int
+		for _, v := range hubs {
+			if around := slicex.Filter(devices, func(u int) bool { return in.talks(u, v) }); len(around) > len(best) {
+				best = around
 			}
 		}
-		devices = best
+		if best != nil { // otherwise they all stay, for the error to name them
+			devices = best
+		}
 	}
 	if op.deliver >= 0 {
-		hubs := make([]bool, len(devices))
-		hubs[op.deliver] = true
-		keepAround(hubs)
+		keepAround([]int{op.deliver})
 	}
 	for _, j := range op.children {
-		keepAround(in.hubsOf(j))
+		keepAround(marked(in.newReach().usable(j)))
 	}
 	return devices
 }
 
-// hubsOf returns, by device, where operator j may run as far as is known before the sources have moved.
-func (in *instance) hubsOf(j int) []bool {
-	hubs := make([]bool, len(in.Devices))
-	for v, room := range in.newReach().rooms[j] {
-		hubs[v] = room > 0
-	}
-	return hubs
-}
+// marked returns the positions that are true.
+func marked(flags []bool) []int { return slicex.Where(flags, func(flag bool) bool { return flag }) }
 
 // proportionalSplit spreads operator i in proportion to the weights. A device that
 // cannot hold its share takes what fits, and the rest is spread again. What fits
 // nowhere overloads the devices evenly, for shortages to report.
 func (l *layout) proportionalSplit(i int, weights split) split {
-	fullAt := func(w part) float64 { return l.room(i, w.device) / w.share }
+	fullAt := func(w part) float64 { return l.freeShare(i, w.device) / w.share }
 	slices.SortStableFunc(weights, func(a, b part) int { return cmp.Compare(fullAt(a), fullAt(b)) })
 	s, rest, level := make(split, len(weights)), 1.0, 0.0
 	for k, w := range weights {
 		if level == 0 && fullAt(w)*weights[k:].total() >= rest {
 			level = rest / weights[k:].total() // this device and all after it have room for that
 		}
-		s[k] = part{w.device, l.room(i, w.device)}
+		s[k] = part{w.device, l.freeShare(i, w.device)}
 		if level > 0 {
 			s[k].share = level * w.share
 		}

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
 
@@ -59,26 +60,16 @@ func TradeOff(ctx context.Context, fleet model.Fleet, job model.Job, shares []fl
 	}
 
 	tuners, found := make([]*tuner, len(shares)), make([][]Result, len(shares))
-	sideBySide(len(shares), func(k int) {
+	inParallel(len(shares), func(k int) {
 		points[k].Share = shares[k]
 		tuners[k], found[k], points[k].Unfit = t.searchAt(ctx, shares[k])
 	})
-	c := curve{tuner: t, plans: []Result{*opts.Tuned}}
-	for _, plan := range slices.Concat(found...) {
-		if !slices.ContainsFunc(c.plans, func(other Result) bool { return reflect.DeepEqual(other.Shares, plan.Shares) }) {
-			c.plans = append(c.plans, plan)
-		}
-	}
-	if err := c.weighLuck(ctx); err != nil {
+	c := curve{tuner: t, plans: distinct(append([]Result{*opts.Tuned}, slices.Concat(found...)...), Result.sameShares)}
+	if err := c.findHeadStarts(ctx); err != nil {
 		return nil, err
 	}
-	var fitting []int
-	for k, p := range points {
-		if p.Unfit == nil {
-			fitting = append(fitting, k)
-		}
-	}
-	// From the point nearest to Tune's outwards, so that each has a neighbour to follow.
+	fitting := slicex.Where(points, func(p TradeOffPoint) bool { return p.Unfit == nil })
+	// Work outwards from the point nearest to Tune's, so that each has a neighbour to follow.
 	distance := func(k int) float64 { return math.Abs(shares[k] - opts.Tuned.DQ) }
 	slices.SortStableFunc(fitting, func(a, b int) int { return cmp.Compare(distance(a), distance(b)) })
 	for _, k := range fitting {
@@ -91,7 +82,7 @@ func TradeOff(ctx context.Context, fleet model.Fleet, job model.Job, shares []fl
 	return points, ctx.Err()
 }
 
-// searchAt returns a tuner for the job with that share checked and some plans that fit it, or else why there are none.
+// searchAt returns a tuner for the job with that share checked and the plans that it finds to fit, or why there are none.
 func (t *tuner) searchAt(ctx context.Context, share float64) (*tuner, []Result, error) {
 	job := t.job
 	job.Quality.Share = &share
@@ -101,13 +92,15 @@ func (t *tuner) searchAt(ctx context.Context, share float64) (*tuner, []Result, 
 	}
 	start, fits := at.checking(*t.Tuned)
 	if !fits {
-		if start, err = at.place(ctx, "equality"); err != nil {
+		start, err = at.place(ctx, equalityName)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
-	attempt := tuneAttempt{caution: 1, limited: true}
-	if at.tuplesMatter() {
-		if attempt.hop, err = at.probeHop(); err != nil {
+	attempt := tuneAttempt{caution: usual, limited: true}
+	if tuplesMatter(at.problem) {
+		attempt.hop, err = probeHop(at.problem)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -125,14 +118,14 @@ func (t *tuner) checking(plan Result) (Result, bool) {
 	return r, len(l.overloads()) == 0
 }
 
-// A curve is a trade-off in the making.
+// A curve is a trade-off under construction.
 type curve struct {
 	*tuner
 	plans []Result // that any point may take; the first is Tune's
-	// luck is, for each plan, its latency over that of Tune's plan with the same checks, if that is below 1.
-	// Such a gain is the luck of one search, and says nothing of what checks cost.
-	luck  []float64
-	steps []curveStep // by share
+	// headStart is, for each plan, its latency over that of Tune's plan with the same checks, but at most 1.
+	// Such a gain comes from the chance of one search and says nothing of what checks cost, so it is divided out.
+	headStart []float64
+	steps     []curveStep // by share
 }
 
 // A curveStep is a point that has its plan.
@@ -142,27 +135,27 @@ type curveStep struct {
 	finalist
 }
 
-func (c *curve) weighLuck(ctx context.Context) error {
-	var withTunedChecks []Result
-	for _, plan := range c.plans {
-		plan.Checked = c.Tuned.Checked
-		withTunedChecks = append(withTunedChecks, plan)
+// findHeadStarts sets c.headStart.
+func (c *curve) findHeadStarts(ctx context.Context) error {
+	withTunedChecks := slices.Clone(c.plans)
+	for k := range withTunedChecks {
+		withTunedChecks[k].Checked = c.Tuned.Checked
 	}
 	all, err := c.predictEach(ctx, withTunedChecks)
 	if err != nil {
 		return err
 	}
-	c.luck = slices.Repeat([]float64{1}, len(c.plans))
+	c.headStart = slices.Repeat([]float64{1}, len(c.plans))
 	for _, f := range all {
-		if f.timed() && all[0].timed() && c.latency(f) < c.latency(all[0]) && c.roomForChecks(f.Plan) {
-			c.luck[c.index(f)] = c.latency(f) / c.latency(all[0])
+		if f.timed() && all[0].timed() && c.latency(f) < c.latency(all[0]) && c.checksFit(f.Plan) {
+			c.headStart[c.index(f)] = c.latency(f) / c.latency(all[0])
 		}
 	}
 	return nil
 }
 
-// roomForChecks reports whether the plan's checks fit beside its operators.
-func (c *curve) roomForChecks(plan model.Plan) bool {
+// checksFit reports whether the plan's checks fit beside its operators.
+func (c *curve) checksFit(plan model.Plan) bool {
 	l := c.layoutOf(c.indexed(plan.Shares))
 	for _, i := range l.sources {
 		op := &l.ops[i]
@@ -174,9 +167,7 @@ func (c *curve) roomForChecks(plan model.Plan) bool {
 }
 
 // index returns the position of a finalist's plan in c.plans.
-func (c *curve) index(f finalist) int {
-	return slices.IndexFunc(c.plans, func(plan Result) bool { return reflect.DeepEqual(plan.Shares, f.Shares) })
-}
+func (c *curve) index(f finalist) int { return slices.IndexFunc(c.plans, f.sameShares) }
 
 // extend adds the point of a tuner whose share is fixed. That share is at one end of the curve so far.
 func (c *curve) extend(ctx context.Context, at *tuner, share float64) (finalist, error) {
@@ -189,7 +180,7 @@ func (c *curve) extend(ctx context.Context, at *tuner, share float64) (finalist,
 	var fitting []Result
 	for _, plan := range c.plans {
 		if r, fits := at.checking(plan); fits {
-			r.Shares = plan.Shares // to the last bit, for index
+			r.Shares = plan.Shares // index needs the very same shares, which rounding may have changed
 			fitting = append(fitting, r)
 		}
 	}
@@ -199,18 +190,20 @@ func (c *curve) extend(ctx context.Context, at *tuner, share float64) (finalist,
 	}
 	figure := func(f finalist) float64 {
 		if c.index(f) == neighbour.plan {
-			return c.latency(f) / c.luck[neighbour.plan] / worthSwitching
+			return c.latency(f) / c.headStart[neighbour.plan] / worthSwitching
 		}
-		return c.latency(f) / c.luck[c.index(f)]
+		return c.latency(f) / c.headStart[c.index(f)]
 	}
 	best := slices.MinFunc(all, func(a, b finalist) int { return at.compare(a, b, figure) })
 	if len(c.steps) == 0 && c.index(all[0]) == 0 && reflect.DeepEqual(all[0].Checked, c.Tuned.Checked) {
 		best = all[0] // this point is Tune's own plan
 	}
 	// More checks cannot make a job quicker. Where noise says so, the point takes its neighbour's latencies.
-	if len(c.steps) > 0 && best.timed() && neighbour.timed() && (share-neighbour.share)*(c.latency(best)-c.latency(neighbour.finalist)) < 0 {
+	bothTimed := len(c.steps) > 0 && best.timed() && neighbour.timed()
+	if bothTimed && (share-neighbour.share)*(c.latency(best)-c.latency(neighbour.finalist)) < 0 {
 		own, p := &best.predicted, neighbour.predicted
-		own.Mean, own.P50, own.P99, own.Flows, own.latencies = p.Mean, p.P50, p.P99, p.Flows, p.latencies
+		own.Mean, own.P50, own.P99 = p.Mean, p.P50, p.P99
+		own.Flows, own.latencies = p.Flows, p.latencies
 	}
 	c.steps = slices.Insert(c.steps, place, curveStep{share, c.index(best), best})
 	return best, nil

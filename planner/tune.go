@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
+	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/internal/tune"
 	"fogstorm/planner/model"
 )
@@ -50,15 +52,13 @@ func (o TuneOptions) Target() float64 {
 	return limits[len(limits)-1].Percentile
 }
 
-// Tune returns the feasible plan with the lowest predicted latency / (1 + Beta ×
-// share checked) that it finds. Unless the share is fixed, the plan may check
-// less than fits. It is the same for the same arguments.
+// Tune returns the feasible plan with the lowest predicted latency / (1 + Beta × share checked) that it finds.
+// Unless the share is fixed, the plan may check less than fits. The same arguments give the same plan.
 //
-// By [Predict], it keeps up if the plan of [PlaceJob] for equality or for equal-split does, and that figure is no
-// higher than theirs. If the latency is the mean, the median is at most 1% above the better one's unless more is checked.
-// Only keeping more of the limits excuses either. If no plan is found that keeps
-// up, the result is the least overloaded one. A job that cannot fit gets the
-// error of [Problem.Fit].
+// The plans of [PlaceJob] for equality and for equal-split are its baselines. By [Predict], the result keeps up if either
+// baseline does, and its figure is no higher than theirs. If the mean is minimised, its median is at most 1% above the
+// better baseline's, unless it checks more. Only a plan that keeps more of the limits may break those two bounds.
+// If no plan is found that keeps up, the result is the least overloaded one. A job that cannot fit gets the error of [Problem.Fit].
 func Tune(ctx context.Context, fleet model.Fleet, job model.Job, opts TuneOptions) (Result, error) {
 	t, err := newTuner(fleet, job, opts)
 	if err != nil {
@@ -68,46 +68,43 @@ func Tune(ctx context.Context, fleet model.Fleet, job model.Job, opts TuneOption
 	if err != nil {
 		return Result{}, err
 	}
-	rivals, err := t.predictEach(ctx, baselines)
-	if err != nil {
-		return Result{}, err
-	}
 	// The estimate is surest of delays and least sure of queues. So the searches
-	// differ in how much they fear those, and the predictor says which was right.
-	attempts := []tuneAttempt{{caution: 1}, {caution: 1, guarded: true}, {caution: 0.3, guarded: true}, {caution: 3}}
-	if t.choosesChecks() {
-		attempts = append(attempts, tuneAttempt{caution: 1, unchecked: true})
+	// differ in how much weight they give those, and the predictor says which was right.
+	attempts := []tuneAttempt{{caution: usual}, {caution: usual, guarded: true}, {caution: bold, guarded: true}, {caution: wary}}
+	if t.in.choosesChecks() {
+		attempts = append(attempts, tuneAttempt{caution: usual, unchecked: true})
 	}
-	finalists, err := t.attempt(ctx, attempts, rivals)
-	if err != nil {
-		return Result{}, err
-	}
-	// Those searches take rough costs for Storm's own steps, and see only all readings together. Where that is not enough, more follow.
+	finalists := t.attempt(ctx, baselines, attempts)
+
+	// Those searches take rough costs for Storm's own steps. If these costs matter, search again with the predictor's.
 	hop := t.problem.Hop
-	if t.tuplesMatter() || len(t.choose(finalists, rivals).predicted.Saturated) > 0 {
-		if hop, err = t.probeHop(); err != nil {
+	if ctx.Err() == nil && (tuplesMatter(t.problem) || len(t.choose(finalists, baselines).predicted.Saturated) > 0) {
+		hop, err = probeHop(t.problem)
+		if err != nil {
 			return Result{}, err
 		}
-		attempts = []tuneAttempt{{caution: 1, hop: hop}, {caution: 0.3, hop: hop, spread: true}, {caution: 1, hop: hop.Times(1.1)}, {caution: 3, hop: hop.Times(1.4)}}
-		if finalists, err = t.attempt(ctx, attempts, finalists); err != nil {
-			return Result{}, err
-		}
+		finalists = t.attempt(ctx, finalists, []tuneAttempt{
+			{caution: usual, hop: hop}, {caution: bold, hop: hop, spread: true},
+			{caution: usual, hop: hop.Times(smallMargin)}, {caution: wary, hop: hop.Times(largeMargin)},
+		})
 	}
-	if t.tightest(t.choose(finalists, rivals)) > tune.Roomy {
-		attempts = []tuneAttempt{{caution: 1, limited: true}, {caution: 3, limited: true}, {caution: 1, hop: hop, limited: true}, {caution: 0.3, hop: hop, limited: true}}
-		if finalists, err = t.attempt(ctx, attempts, finalists); err != nil {
-			return Result{}, err
-		}
+	// So far the searches saw only all readings together. If a limit is nearly reached, search again with each flow in view.
+	if ctx.Err() == nil && t.tightest(t.choose(finalists, baselines)) > tune.SafeShare {
+		finalists = t.attempt(ctx, finalists, []tuneAttempt{
+			{caution: usual, limited: true}, {caution: wary, limited: true},
+			{caution: usual, hop: hop, limited: true}, {caution: bold, hop: hop, limited: true},
+		})
 	}
-	return t.choose(finalists, rivals).Result, nil
+	if ctx.Err() != nil {
+		return Result{}, ctx.Err()
+	}
+	return t.choose(finalists, baselines).Result, nil
 }
 
 // A tuner holds what the searches for one job share. They change none of it.
 type tuner struct {
-	TuneOptions
+	ranker
 	fleet   model.Fleet // as it was given, for the predictor
-	job     model.Job
-	in      *instance // with the devices in their planningOrder
 	problem *tune.Problem
 	dealer  *dealer
 }
@@ -119,40 +116,34 @@ func newTuner(fleet model.Fleet, job model.Job, opts TuneOptions) (*tuner, error
 	if !isAmount(opts.Percentile) || opts.Percentile >= 1 {
 		return nil, fmt.Errorf("the percentile is %v; it must be from 0 to below 1, such as 0.99", opts.Percentile)
 	}
-	n := len(fleet.Devices)
-	if len(fleet.Links) != n || slices.ContainsFunc(fleet.Links, func(row []model.Link) bool { return len(row) != n }) {
-		return nil, fmt.Errorf("a fleet of %d devices needs %[1]d rows of %[1]d links", n)
+	if err := checkLinks(fleet); err != nil {
+		return nil, err
 	}
 	order := planningOrder(fleet, job)
 	sorted := reordered(fleet, order)
-	t := &tuner{TuneOptions: opts, fleet: fleet, job: job}
-	var err error
-	if t.in, err = prepareJob(sorted, job, opts.Params); err != nil {
-		return nil, cmp.Or(NewProblem("", fleet, job, opts.Params).Fit(), err) // which lists devices as the user does
+	in, err := prepareJob(sorted, job, opts.Params)
+	if err != nil {
+		return nil, cmp.Or(NewProblem("", fleet, job, opts.Params).Fit(), err) // Fit lists the devices in the user's order
 	}
-	for j, op := range t.in.ops {
+	for j, op := range in.ops {
 		if len(op.parents) > 0 && slices.Max(op.parents) > j {
 			return nil, fmt.Errorf("operator %q comes before one of its inputs; list it after them", op.name)
 		}
 	}
-	if t.dealer, err = newDealer(t.in, opts.Keys, func(u int) int { return order[u] }); err != nil {
+	t := &tuner{ranker: ranker{opts, job, in}, fleet: fleet}
+	t.dealer, err = newDealer(in, opts.Keys, func(u int) int { return order[u] })
+	if err != nil {
 		return nil, err
 	}
-	if t.problem, err = t.restate(sorted); err != nil {
-		return nil, err
-	}
-	return t, nil
+	t.problem, err = t.restate(sorted)
+	return t, err
 }
 
-func (t *tuner) choosesChecks() bool { return t.in.Quality != nil && t.in.Quality.Share == nil }
-
-// baselines returns the plans of equality and of equal-split, in that order. It fails only if both do.
-func (t *tuner) baselines(ctx context.Context) (plans []Result, failure error) {
-	for _, placement := range []string{"equality", equalSplitName} {
-		plan, err := t.place(ctx, placement)
-		if err == nil {
-			plan, err = t.quickestTie(ctx, placement, plan)
-		}
+// baselines returns the plans of equality and of equal-split, in that order, with their predictions. It fails only if both do.
+func (t *tuner) baselines(ctx context.Context) (_ []finalist, failure error) {
+	var plans []Result
+	for _, placement := range []string{equalityName, equalSplitName} {
+		plan, err := t.placeQuickest(ctx, placement)
 		if err == nil {
 			plans = append(plans, plan)
 		}
@@ -161,47 +152,45 @@ func (t *tuner) baselines(ctx context.Context) (plans []Result, failure error) {
 	if plans == nil {
 		return nil, failure
 	}
-	return plans, nil
+	return t.predictEach(ctx, plans)
 }
 
-// A tuneAttempt is the slant of one search.
+// A tuneAttempt holds the settings in which one search differs from the others.
 type tuneAttempt struct {
 	caution   float64  // weight of the waits in queues
 	guarded   bool     // keep the median below that of the first start
-	unchecked bool     // give checks a tenth of their worth, in case they hurt more than the estimate says
+	unchecked bool     // divide beta by checkDiscount, in case checks cost more than the estimate says
 	limited   bool     // aim at the limits of each flow
-	spread    bool     // it may start from a plan of many parts, such as equal-split's, where steps are slow
+	spread    bool     // allow starts of many parts, such as equal-split's, although their steps are slow
 	hop       tune.Hop // replaces tuneHop, unless it is zero
 }
 
+const (
+	// The values of caution. The estimate's waits may be wrong by a factor of about 3 either way.
+	bold, usual, wary = 0.3, 1, 3
+	// The factors on Storm's probed costs. They leave CPU to spare where the probe is too hopeful.
+	smallMargin, largeMargin = 1.1, 1.4
+	checkDiscount            = 10
+	// mostStartParts bounds the parts of every start but the first, because the time to judge a plan grows with their square.
+	mostStartParts = 1000
+	// A search that is not spread skips starts with more parts than the first start, and than partsPerOperator.
+	partsPerOperator = 4
+)
+
 // attempt searches from the finalists, and returns them with the new plans that it finds.
-func (t *tuner) attempt(ctx context.Context, attempts []tuneAttempt, finalists []finalist) ([]finalist, error) {
-	var known []Result
-	for _, f := range finalists {
-		known = append(known, f.Result)
-	}
+func (t *tuner) attempt(ctx context.Context, finalists []finalist, attempts []tuneAttempt) []finalist {
+	known := slicex.Map(finalists, func(f finalist) Result { return f.Result })
 	starts, found := t.startsFrom(known), make([]Result, len(attempts))
-	sideBySide(len(attempts), func(k int) { found[k] = t.search(ctx, attempts[k], starts, uint64(k)) })
-	found = slices.DeleteFunc(found, func(r Result) bool { return r.Shares == nil || hasPlan(known, r) })
+	inParallel(len(attempts), func(k int) { found[k] = t.search(ctx, attempts[k], starts, uint64(k)) })
+	found = slices.DeleteFunc(found, func(r Result) bool { return r.Shares == nil || slices.ContainsFunc(known, r.samePlan) })
 	more, _ := t.predictEach(ctx, found) // if none of them can be predicted, the finalists remain
-	return slices.Concat(finalists, more), ctx.Err()
+	return slices.Concat(finalists, more)
 }
 
-// mostStartParts bounds the parts of a start but the first. Judging a plan takes their square, which would dwarf the search.
-const mostStartParts = 1000
-
-// startsFrom returns feasible plans, of which there is at least one, and those of t.Starts that are feasible.
+// startsFrom returns the starts of a search: the given plans, which are feasible and at least one, and the feasible ones of t.Starts.
 func (t *tuner) startsFrom(plans []Result) (starts []tune.Plan) {
-	var all []model.Shares
-	for _, plan := range plans {
-		all = append(all, plan.Shares)
-	}
-	for _, shares := range t.Starts {
-		if len(t.in.Violations(shares)) == 0 {
-			all = append(all, shares)
-		}
-	}
-	for k, shares := range all {
+	feasible := slicex.Filter(t.Starts, func(shares model.Shares) bool { return len(t.in.Violations(shares)) == 0 })
+	for k, shares := range append(slicex.Map(plans, func(r Result) model.Shares { return r.Shares }), feasible...) {
 		if start := t.indexed(shares); k == 0 || parts(start) <= mostStartParts {
 			starts = append(starts, start)
 		}
@@ -215,24 +204,24 @@ func parts(plan tune.Plan) int { return len(slices.Concat(plan...)) }
 func (t *tuner) search(ctx context.Context, attempt tuneAttempt, starts []tune.Plan, stream uint64) Result {
 	problem, goal := *t.problem, tune.Goal{Percentile: t.Target(), Caution: attempt.caution}
 	problem.Hop = cmp.Or(attempt.hop, problem.Hop)
-	if t.Require.Quality != nil && t.choosesChecks() {
+	if t.Require.Quality != nil && t.in.choosesChecks() {
 		goal.MinChecked = *t.Require.Quality
 	}
 	if attempt.guarded && goal.Percentile == 0 {
-		goal.Rival = tune.Rival{Median: tune.Median(&problem, goal, starts[0]), Checked: t.layoutOf(starts[0]).quality(nil)}
+		goal.Baseline = tune.Baseline{Median: tune.Median(&problem, goal, starts[0]), Checked: t.layoutOf(starts[0]).quality(nil)}
 	}
 	if attempt.unchecked {
-		problem.Beta /= 10
+		problem.Beta /= checkDiscount
 	}
 	if attempt.limited {
 		goal.Flows = t.limitedFlows()
 	}
 	if !attempt.spread {
-		most := max(parts(starts[0]), 4*len(starts[0]))
-		starts = slices.DeleteFunc(slices.Clone(starts), func(plan tune.Plan) bool { return parts(plan) > most })
+		most := max(parts(starts[0]), partsPerOperator*len(starts[0]))
+		starts = slicex.Filter(starts, func(plan tune.Plan) bool { return parts(plan) <= most })
 	}
 	plan, owners := tune.Search(ctx, &problem, goal, starts, cmp.Or(t.Effort, 1), t.Seed<<8^stream)
-	if plan == nil || len(t.layoutOf(plan).overloads()) > 0 { // the latter by rounding
+	if plan == nil || len(t.layoutOf(plan).overloads()) > 0 { // only rounding can overload it
 		return Result{}
 	}
 	return t.named(plan, owners)
@@ -243,18 +232,13 @@ func (t *tuner) predictEach(ctx context.Context, plans []Result) ([]finalist, er
 	if ctx.Err() != nil {
 		return nil, ctx.Err() // whatever was found depends on when the search was cut short
 	}
-	var distinct []Result
-	for _, r := range plans {
-		if !hasPlan(distinct, r) {
-			distinct = append(distinct, r)
-		}
-	}
-	predictions, errs := make([]Prediction, len(distinct)), make([]error, len(distinct))
-	sideBySide(len(distinct), func(k int) {
-		predictions[k], errs[k] = Predict(t.fleet, t.job, t.asRun(distinct[k].Plan), PredictOptions{})
+	plans = distinct(plans, Result.samePlan)
+	predictions, errs := make([]Prediction, len(plans)), make([]error, len(plans))
+	inParallel(len(plans), func(k int) {
+		predictions[k], errs[k] = Predict(t.fleet, t.job, t.asRun(plans[k].Plan), PredictOptions{})
 	})
 	var finalists []finalist
-	for k, r := range distinct {
+	for k, r := range plans {
 		if errs[k] == nil {
 			finalists = append(finalists, finalist{r, predictions[k]})
 		}
@@ -265,7 +249,7 @@ func (t *tuner) predictEach(ctx context.Context, plans []Result) ([]finalist, er
 	return finalists, ctx.Err()
 }
 
-// asRun returns the plan with what decides where its ackers run.
+// asRun returns the plan with an empty Failover if it will be given one, because that decides where its ackers run.
 func (t *tuner) asRun(plan model.Plan) model.Plan {
 	if t.Failover {
 		plan.Failover = &model.Failover{}
@@ -273,15 +257,131 @@ func (t *tuner) asRun(plan model.Plan) model.Plan {
 	return plan
 }
 
-func hasPlan(plans []Result, r Result) bool {
-	return slices.ContainsFunc(plans, func(other Result) bool { return reflect.DeepEqual(other.Plan, r.Plan) })
+// distinct returns the first of each set of plans that are the same.
+func distinct(plans []Result, same func(a, b Result) bool) (kept []Result) {
+	for _, plan := range plans {
+		if !slices.ContainsFunc(kept, func(other Result) bool { return same(plan, other) }) {
+			kept = append(kept, plan)
+		}
+	}
+	return kept
 }
 
-// sideBySide calls do for 0 to n-1, on as many cores as there are.
-func sideBySide(n int, do func(k int)) {
+// inParallel calls do for 0 to n-1 at the same time, and waits for all of them.
+func inParallel(n int, do func(k int)) {
 	var all sync.WaitGroup
 	for k := range n {
 		all.Go(func() { do(k) })
 	}
 	all.Wait()
+}
+
+// tieEffort is the effort of the search among plans of equal F, as a multiple of one of tuned's searches.
+const tieEffort = 0.3
+
+// PlaceJob is [Place] for a job on a fleet. It deals out opts.Keys so that they fit. Of the plans that have the
+// placement's F it takes the quickest that it finds, since F sees neither the way to a sink's deliver
+// device, nor a device's speed, nor any path but the slowest. The order of the fleet's devices decides no tie.
+func PlaceJob(ctx context.Context, fleet model.Fleet, job model.Job, placement string, opts TuneOptions) (Result, error) {
+	t, err := newTuner(fleet, job, opts)
+	if err != nil {
+		return Result{}, err
+	}
+	plan, err := t.placeQuickest(ctx, placement)
+	if err != nil || !job.Acking {
+		return plan, err
+	}
+	return plan, Runnable(fleet, job, t.asRun(plan.Plan))
+}
+
+// place returns the named placement's plan, with its keys dealt out.
+func (t *tuner) place(ctx context.Context, placement string) (Result, error) {
+	plan, err := Place(ctx, t.in.Problem, placement, Options{Effort: t.Effort, Seed: t.Seed, TimeLimit: t.TimeLimit})
+	if err != nil || t.dealer.keyed == nil {
+		return plan, err
+	}
+	dealt, err := t.dealer.fit(t.layoutOf(t.indexed(plan.Shares)))
+	if err != nil {
+		return Result{}, err
+	}
+	return t.dealer.result(dealt, plan), nil
+}
+
+// placeQuickest returns the named placement's plan, or one that is predicted to be quicker and is an equally good
+// answer of the placement. Such a plan has the same F, checks as much, and has no operator on more devices.
+func (t *tuner) placeQuickest(ctx context.Context, placement string) (Result, error) {
+	plan, err := t.place(ctx, placement)
+	if err != nil {
+		return Result{}, err
+	}
+	problem, start := *t.problem, t.indexed(plan.Shares)
+	problem.Operators = slices.Clone(problem.Operators)
+	problem.KeepChecks = true
+	free := len(t.in.movable)
+	for _, i := range t.in.movable {
+		if placement == equalSplitName && !t.in.ops[i].single { // its only choice is where a single operator goes
+			problem.Operators[i].Fixed = start[i]
+			free--
+		}
+	}
+	if free == 0 {
+		return plan, nil
+	}
+	goal := tune.Goal{Percentile: t.Target(), Caution: usual, Flows: t.limitedFlows()}
+	goal.Admits = func(other tune.Plan) bool {
+		if slices.ContainsFunc(t.in.movable, func(i int) bool { return len(other[i]) > len(start[i]) }) {
+			return false
+		}
+		l := t.layoutOf(other)
+		dq := l.quality(nil)
+		return dq >= plan.DQ-epsilon && math.Abs(t.in.objective(l.latency(), dq)-plan.F) <= epsilon*plan.F
+	}
+	found, owners := tune.Search(ctx, &problem, goal, []tune.Plan{start}, tieEffort, t.Seed)
+	if found == nil {
+		return plan, ctx.Err()
+	}
+	for _, i := range t.dealer.keyed {
+		if name := t.in.ops[i].name; problem.Operators[i].Fixed != nil {
+			owners[i] = slicex.Map(t.Keys[name], func(key Key) int { return t.in.deviceAt[plan.Keys[name][key.Text]] })
+		}
+	}
+	tie := dealing{t.layoutOf(found), owners}
+	if len(tie.overloads()) > 0 || slices.EqualFunc(tie.splits, t.layoutOf(start).splits, slices.Equal) {
+		return plan, ctx.Err()
+	}
+	both, err := t.predictEach(ctx, []Result{plan, t.dealer.result(tie, plan)})
+	if err == nil && len(both) == 2 && t.clearlyBetter(both[1], both[0]) {
+		return both[1].Result, nil
+	}
+	return plan, ctx.Err() // a job that cannot be predicted still has its plan
+}
+
+// planningOrder returns the positions of the fleet's devices in an order that does not depend on the fleet's own.
+// A group, such as gw-1 to gw-10, stays together. The groups with sensors come first, and the others follow
+// by their least delay from a sensor. Names settle ties.
+func planningOrder(fleet model.Fleet, job model.Job) []int {
+	names, delay := fleet.Names(), map[string]time.Duration{}
+	groups := slicex.Map(names, func(name string) string { return strings.TrimRight(name, "0123456789") })
+	for _, group := range groups {
+		delay[group] = math.MaxInt64
+	}
+	for _, u := range sensorDevices(fleet, job) {
+		for v, link := range fleet.Links[u] {
+			delay[groups[v]] = min(delay[groups[v]], link.Delay)
+		}
+		delay[groups[u]] = -1
+	}
+	return slicex.Order(len(names), func(u, v int) int {
+		byGroup := cmp.Or(cmp.Compare(delay[groups[u]], delay[groups[v]]), cmp.Compare(groups[u], groups[v]))
+		return cmp.Or(byGroup, len(names[u])-len(names[v]), cmp.Compare(names[u], names[v]))
+	})
+}
+
+// reordered returns the fleet with its devices in the given order of their positions.
+func reordered(fleet model.Fleet, order []int) model.Fleet {
+	if !slices.IsSorted(order) {
+		fleet.Devices = slicex.Pick(fleet.Devices, order)
+		fleet.Links = slicex.Map(order, func(u int) []model.Link { return slicex.Pick(fleet.Links[u], order) })
+	}
+	return fleet
 }

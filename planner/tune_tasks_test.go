@@ -30,7 +30,8 @@ func taskJobs() map[string]model.Job {
 	enrich.Operators[0].Feed.Keys, enrich.Operators[2].Inputs = 100, []string{"in"}
 	enrich.Operators[3].Inputs, enrich.Operators[3].Selectivity = []string{"light", "heavy"}, 0.5
 
-	gather := chainFromD0(model.Operator{Name: "parse", Task: model.Task{Kind: model.Parse, Split: true}}, heavy, join(model.ReadingField), out)
+	gather := chainFromD0(model.Operator{Name: "parse", Task: model.Task{Kind: model.Parse, Split: true}},
+		heavy, join(model.ReadingField), out)
 	gather.Operators[1].Selectivity, gather.Operators[3].Selectivity = 5, 0.2
 
 	return map[string]model.Job{"timed": timed, "meet": meet, "enrich": enrich, "gather": gather}
@@ -76,7 +77,8 @@ func TestTuneSparesASharedLink(t *testing.T) {
 	// Each of two copies of the readings takes 70% of the link, so they must part beyond it.
 	for _, side := range []string{"uplink", "downlink"} {
 		fleet := fleetOnALine(0, 1, 2, 30)
-		job := chainFromD0(model.Operator{Name: "copy"}, model.Operator{Name: "a", Allowed: []string{"d1"}}, model.Operator{Name: "b", Allowed: []string{"d2"}})
+		job := chainFromD0(model.Operator{Name: "copy"}, model.Operator{Name: "a", Allowed: []string{"d1"}},
+			model.Operator{Name: "b", Allowed: []string{"d2"}})
 		job.Operators[0].Size, job.Operators[3].Inputs = 1650, []string{"copy"}
 		job.Operators[1].Allowed = []string{"d0", "d3"}
 		if fleet.Devices[0].Uplink = 1e6; side == "downlink" { // both come to d1, and b may stay away

@@ -135,7 +135,8 @@ func TestTuneKeepsItsPromises(t *testing.T) {
 		t.Skip("takes some seconds")
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		fleet, job := tightSetting(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 6).Draw(t, "devices"), rapid.IntRange(0, 3).Draw(t, "movable"))
+		fleet, job := tightSetting(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 6).Draw(t, "devices"),
+			rapid.IntRange(0, 3).Draw(t, "movable"))
 		last := &job.Operators[len(job.Operators)-1]
 		last.Memory = model.Bytes(rapid.IntRange(0, 700).Draw(t, "MiB")) * model.MiB
 		if len(fleet.Devices) > 3 && !last.IsSource() && rapid.Bool().Draw(t, "confined") {
@@ -143,7 +144,8 @@ func TestTuneKeepsItsPromises(t *testing.T) {
 		}
 		if rapid.Bool().Draw(t, "checks") {
 			job.Quality = model.Quality{
-				Checks: []string{"completeness"}, Work: millis(rapid.Float64Range(0, 4).Draw(t, "check ms")), Beta: rapid.Float64Range(0, 2).Draw(t, "beta"),
+				Checks: []string{"completeness"}, Work: millis(rapid.Float64Range(0, 4).Draw(t, "check ms")), Beta: rapid.Float64Range(0,
+					2).Draw(t, "beta"),
 				Share: rapid.Ptr(rapid.Float64Range(0, 0.4), true).Draw(t, "share"),
 			}
 		}
@@ -170,7 +172,8 @@ func TestTuneKeepsItsPromises(t *testing.T) {
 			}
 		}
 		if got.Mean/(1+beta*tuned.DQ) > want.Mean/(1+beta*rival.DQ) || tuned.DQ <= rival.DQ && got.P50 > medianSlack*want.P50 {
-			t.Errorf("mean %v and median %v at DQ %v; the better baseline has %v and %v at %v", got.Mean, got.P50, tuned.DQ, want.Mean, want.P50, rival.DQ)
+			t.Errorf("mean %v and median %v at DQ %v; the better baseline has %v and %v at %v", got.Mean,
+				got.P50, tuned.DQ, want.Mean, want.P50, rival.DQ)
 		}
 	})
 }
@@ -250,7 +253,7 @@ func TestALowerMeanDoesNotExcuseAHigherMedian(t *testing.T) {
 	timedAt := func(dq float64, latencies ...float64) finalist {
 		return finalist{Result{DQ: dq}, Prediction{Mean: sum(latencies) / float64(len(latencies)), latencies: latencies}}
 	}
-	tuner, rival := &tuner{in: &instance{Problem: &Problem{Beta: 1}}}, timedAt(0, 10, 10, 10, 10, 100)
+	ranker, baseline := &ranker{in: &instance{Problem: &Problem{Beta: 1}}}, timedAt(0, 10, 10, 10, 10, 100)
 	for name, c := range map[string]struct {
 		plan finalist
 		want bool
@@ -260,7 +263,7 @@ func TestALowerMeanDoesNotExcuseAHigherMedian(t *testing.T) {
 		"a higher median":     {timedAt(0, 12, 12, 12, 12, 12), false},
 		"paid for by quality": {timedAt(1, 12, 12, 12, 12, 12), true},
 	} {
-		if got := tuner.mayReplace(c.plan, rival); got != c.want {
+		if got := ranker.mayReplace(c.plan, baseline); got != c.want {
 			t.Errorf("%s: mayReplace = %v", name, got)
 		}
 	}
@@ -324,7 +327,8 @@ func TestTradeOffRisesUntilChecksDoNotFit(t *testing.T) {
 func TestTuneKeepsUpWhereEqualSplitDoes(t *testing.T) {
 	fleet, job := fleetOnALine(0, 1, 2, 3, 4, 5), chainFromD0()
 	for i := range 12 {
-		job.Operators = append(job.Operators, model.Operator{Name: fmt.Sprint("op", i), Inputs: []string{job.Operators[i].Name}, Selectivity: 1})
+		job.Operators = append(job.Operators, model.Operator{Name: fmt.Sprint("op", i),
+			Inputs: []string{job.Operators[i].Name}, Selectivity: 1})
 	}
 	job.Operators[1].Selectivity = 10
 	even := mustPlace(t, NewProblem("", fleet, job, Params{}), "equal-split")
@@ -340,7 +344,8 @@ func TestTuneKeepsUpWhereEqualSplitDoes(t *testing.T) {
 func TestTuneJudgesATraceByTheFigureThatItMinimises(t *testing.T) {
 	// The way to d1 takes 4 ms, but 300 ms for a fifth of the time. The way to d2 takes a steady 25 ms.
 	fleet := fleetOnALine(0, -4, 25)
-	fleet.Links[0][1].Trace = &model.DelayTrace{Period: 5 * time.Second, Samples: []model.DelaySample{{Delay: millis(4)}, {At: 4 * time.Second, Delay: millis(300)}}}
+	fleet.Links[0][1].Trace = &model.DelayTrace{Period: 5 * time.Second,
+		Samples: []model.DelaySample{{Delay: millis(4)}, {At: 4 * time.Second, Delay: millis(300)}}}
 	job := chainFromD0(model.Operator{Name: "op", Work: millis(1), Allowed: []string{"d1", "d2"}})
 	for percentile, want := range map[float64]string{0.5: "d1", 0.9: "d2", 0.99: "d2"} {
 		if r, _ := mustTune(t, fleet, job, TuneOptions{Percentile: percentile}); r.Shares["op"][want] != 1 {

@@ -17,7 +17,14 @@
 //   - Memory, the devices that an operator may use, and Storm's own costs play no part.
 package estimate
 
-import "fogstorm/planner/model"
+import (
+	"errors"
+	"math"
+	"strconv"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+)
 
 // An Estimator is one model's opinion of a plan.
 type Estimator interface {
@@ -33,30 +40,83 @@ type Estimator interface {
 // All returns the surveyed models in the report's order, then EQUALITY's, then fogstorm's.
 func All() []Estimator {
 	return []Estimator{
-		published{"zhang", "", zhang},
-		published{"kougka", "ms", kougka},
-		published{"hiessl", "ms", hiessl},
-		published{"renart", "ms", renart},
-		published{"gounaris", "ms", gounaris},
-		published{"li", "ms", li},
-		equality{},
-		predictor{},
+		&estimator{"zhang", "", overFlow(zhang)},
+		&estimator{"kougka", "ms", overFlow(kougka)},
+		&estimator{"hiessl", "ms", overFlow(hiessl)},
+		&estimator{"renart", "ms", overFlow(renart)},
+		&estimator{"gounaris", "ms", overFlow(gounaris)},
+		&estimator{"li", "ms", overFlow(li)},
+		&estimator{"equality", "", equality},
+		&estimator{"fogstorm", "ms", predictedMedian},
 	}
 }
 
-// published is a model that is a formula over a flow.
-type published struct {
+type estimateFunc func(model.Fleet, model.Job, model.Plan) (float64, error)
+
+type estimator struct {
 	name, unit string
-	formula    func(*flow) float64
+	estimate   estimateFunc
 }
 
-func (p published) Name() string { return p.name }
-func (p published) Unit() string { return p.unit }
+func (e *estimator) Name() string { return e.name }
+func (e *estimator) Unit() string { return e.unit }
 
-func (p published) Estimate(fleet model.Fleet, job model.Job, plan model.Plan) (float64, error) {
+func (e *estimator) Estimate(fleet model.Fleet, job model.Job, plan model.Plan) (float64, error) {
+	return e.estimate(fleet, job, plan)
+}
+
+// overFlow returns the estimate of a model that is a formula over a flow.
+func overFlow(formula func(*flow) float64) estimateFunc {
+	return func(fleet model.Fleet, job model.Job, plan model.Plan) (float64, error) {
+		f, err := newFlow(fleet, job, plan)
+		if err != nil {
+			return 0, err
+		}
+		return formula(f), nil
+	}
+}
+
+// equality is the latency of EQUALITY's cost model (section 3), as the planner
+// computes it with the default alpha. It has no unit, and never saturates.
+//
+// Our reading: like every model here it pays for the way to a deliver device, which
+// the planner does not count.
+func equality(fleet model.Fleet, job model.Job, plan model.Plan) (float64, error) {
 	f, err := newFlow(fleet, job, plan)
 	if err != nil {
 		return 0, err
 	}
-	return p.formula(f), nil
+	problem := planner.NewProblem("", fleet, job, planner.Params{})
+	problem.Operators, problem.Quality = nil, nil
+	names, shares := map[*step]string{}, model.Shares{}
+	for i, s := range f.steps {
+		op := planner.Operator{Name: strconv.Itoa(i), Selectivity: new(s.selectivity), Takes: map[string]float64{}}
+		names[s] = op.Name
+		shares[op.Name] = map[string]float64{}
+		for _, in := range s.instances {
+			shares[op.Name][fleet.Devices[in.device].Name] += in.share
+		}
+		for _, input := range s.inputs {
+			op.Inputs = append(op.Inputs, names[input])
+			op.Takes[names[input]] = s.takes[input]
+		}
+		if len(s.inputs) == 0 {
+			op.Shares = shares[op.Name]
+		}
+		problem.Operators = append(problem.Operators, op)
+	}
+	result, err := problem.Score(shares)
+	return result.Latency, err
+}
+
+// predictedMedian is fogstorm's own model: the median of [planner.Predict].
+func predictedMedian(fleet model.Fleet, job model.Job, plan model.Plan) (float64, error) {
+	prediction, err := planner.Predict(fleet, job, plan, planner.PredictOptions{})
+	if err != nil {
+		return 0, err
+	}
+	if math.IsNaN(prediction.P50) {
+		return 0, errors.New("no reading gives a result, so the job has no latency")
+	}
+	return prediction.P50, nil
 }

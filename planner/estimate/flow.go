@@ -3,8 +3,10 @@ package estimate
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"fogstorm/planner"
+	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
 
@@ -18,7 +20,7 @@ type flow struct {
 	linkLoad [][]float64 // [from][to]: share of the bandwidth that is needed
 }
 
-// A step is an operator, or else sensors or a deliver device, which take no time.
+// A step is an operator. Sensors and a deliver device are steps too, which take no time.
 type step struct {
 	inputs      []*step
 	takes       map[*step]float64 // tuples in for each that an input emits
@@ -58,10 +60,11 @@ func newFlow(fleet model.Fleet, job model.Job, plan model.Plan) (*flow, error) {
 	f := &flow{fleet: fleet}
 	steps := map[string]*step{}
 	for _, o := range job.Operators {
-		s := &step{selectivity: job.Emits(o)}
+		s := &step{selectivity: job.Emits(o), takes: map[*step]float64{}}
 		if o.Stays() && !o.PinnedBy(plan.Shares[o.Name]) {
 			return nil, fmt.Errorf("source %q is the topology's own spout, and the plan moves it from where it is at", o.Name)
-		} else if o.IsSource() {
+		}
+		if o.IsSource() {
 			s = f.source(o, plan.Shares[o.Name])
 		}
 		for _, input := range o.Inputs {
@@ -83,7 +86,7 @@ func newFlow(fleet model.Fleet, job model.Job, plan model.Plan) (*flow, error) {
 			if fleet.Index(o.Deliver) < 0 {
 				return nil, fmt.Errorf("operator %q delivers to unknown device %q", o.Name, o.Deliver)
 			}
-			delivery := &step{}
+			delivery := &step{takes: map[*step]float64{}}
 			delivery.read(s, 1)
 			f.add(delivery, model.Operator{}, map[string]float64{o.Deliver: 1})
 		}
@@ -92,28 +95,28 @@ func newFlow(fleet model.Fleet, job model.Job, plan model.Plan) (*flow, error) {
 	return f, nil
 }
 
-// source returns the step of a source, and adds its sensors if the shares put it elsewhere.
+// source returns the step of a source. If the shares put the spout away from its sensors, it adds a step for them.
 func (f *flow) source(o model.Operator, shares map[string]float64) *step {
 	s := &step{rate: o.Rate / 1000, selectivity: 1, size: float64(o.Size), batch: float64(max(o.Batch, 1))}
 	f.readings += s.rate
 	if !o.PinnedBy(shares) {
-		spout := &step{selectivity: 1}
+		spout := &step{selectivity: 1, takes: map[*step]float64{}}
 		spout.read(f.add(s, model.Operator{}, o.At), 1)
 		return spout
 	}
-	s.depth, s.untimed = 1, o.Own
+	s.depth = 1
+	s.untimed = o.Own
 	return s
 }
 
-// read makes the output of another step an input of s, which takes so many of each tuple.
+// read makes another step an input of s. For each tuple that the input emits, s gets takes tuples.
 func (s *step) read(input *step, takes float64) {
-	if s.takes == nil {
-		s.takes = map[*step]float64{}
-	}
 	s.takes[input] = takes
-	s.inputs, input.last = append(s.inputs, input), false
+	s.inputs = append(s.inputs, input)
+	input.last = false
 	s.depth = max(s.depth, input.depth+1)
-	if s.rate += input.output() * takes; s.rate > 0 {
+	s.rate += input.output() * takes
+	if s.rate > 0 {
 		weight := input.output() * takes / s.rate
 		s.size += weight * (input.size - s.size)
 		s.batch += weight * (input.batch*input.selectivity*takes - s.batch)
@@ -130,7 +133,8 @@ func (f *flow) add(s *step, o model.Operator, shares map[string]float64) *step {
 			s.instances = append(s.instances, instance{device: u, share: share, rate: share * s.rate, peers: peers})
 		}
 	}
-	s.last, f.steps = true, append(f.steps, s)
+	s.last = true
+	f.steps = append(f.steps, s)
 	return s
 }
 
@@ -148,4 +152,112 @@ func (f *flow) routes(from, to *step) []route {
 		}
 	}
 	return routes
+}
+
+// quotaPeriod is the time, in ms, for which a CPU cap grants its quota.
+const quotaPeriod = 10
+
+func (f *flow) countLoads() {
+	f.cores = make([]float64, len(f.fleet.Devices))
+	f.linkLoad = slicex.Grid[float64](len(f.cores), len(f.cores))
+	for _, s := range f.steps {
+		for _, in := range s.instances {
+			f.cores[in.device] += in.rate * in.work
+		}
+		for _, input := range s.inputs {
+			for _, r := range f.routes(input, s) {
+				f.linkLoad[r.from][r.to] += r.rate * r.transfer
+			}
+		}
+	}
+}
+
+// execution returns the time that an instance takes for a tuple when it has the device to itself.
+func (f *flow) execution(in instance) float64 {
+	return f.executionWith(in, f.fleet.Devices[in.device].Cap())
+}
+
+// executionWith is execution with only the given cores of the host. Short work runs at the speed
+// of the device's core, because a cap slows only the work that outlasts its quota.
+func (f *flow) executionWith(in instance, cores float64) float64 {
+	if in.work == 0 {
+		return in.wait
+	}
+	return max(in.work*f.fleet.Devices[in.device].Stretch(), in.work/cores-quotaPeriod) + in.wait
+}
+
+// cpuLoad returns the highest use of any device's cap, 1 being all.
+func (f *flow) cpuLoad() float64 {
+	load := 0.0
+	for u, cores := range f.cores {
+		if cores > 0 {
+			load = max(load, cores/f.fleet.Devices[u].Cap())
+		}
+	}
+	return load
+}
+
+// load returns the highest use of any device's cap, link's bandwidth or instance's thread.
+func (f *flow) load() float64 {
+	threads := func(s *step) float64 {
+		return slicex.Max(s.instances, func(in instance) float64 { return in.rate * f.execution(in) })
+	}
+	return max(f.cpuLoad(), slicex.Max(f.linkLoad, slices.Max), slicex.Max(f.steps, threads))
+}
+
+// A times says what a model charges a tuple at an instance of a step, and on a route out of one.
+type times struct {
+	at func(s *step, in instance) float64
+	on func(from *step, r route) float64
+}
+
+// plainTimes charges execution, delay and transfer, and no queueing.
+func (f *flow) plainTimes() times {
+	return times{
+		at: func(_ *step, in instance) float64 { return f.execution(in) },
+		on: func(_ *step, r route) float64 { return r.delay + r.transfer },
+	}
+}
+
+// stepTime returns the mean time of a step's tuples.
+func stepTime(t times, s *step) float64 {
+	if s.untimed {
+		return 0
+	}
+	return slicex.Sum(s.instances, func(in instance) float64 { return in.share * t.at(s, in) })
+}
+
+// edgeTime returns the mean time of an edge's tuples.
+func (f *flow) edgeTime(t times, from, to *step) float64 {
+	return slicex.Sum(f.routes(from, to), func(r route) float64 { return r.share * t.on(from, r) })
+}
+
+// slowestPath returns the largest sum of the times of steps and edges along a path.
+func (f *flow) slowestPath(t times) float64 {
+	done := map[*step]float64{}
+	for _, s := range f.steps {
+		arrival := slicex.Max(s.inputs, func(input *step) float64 { return done[input] + f.edgeTime(t, input, s) })
+		done[s] = arrival + stepTime(t, s)
+	}
+	return slicex.Max(f.steps, func(s *step) float64 { return done[s] })
+}
+
+// meanPath returns the mean of that sum over all paths from a first step to a last.
+func (f *flow) meanPath(t times) float64 {
+	type paths struct{ count, sum float64 }
+	upTo, all := map[*step]paths{}, paths{}
+	for _, s := range f.steps {
+		var p paths
+		for _, input := range s.inputs {
+			p.count += upTo[input].count
+			p.sum += upTo[input].sum + upTo[input].count*f.edgeTime(t, input, s)
+		}
+		p.count = max(p.count, 1)
+		p.sum += p.count * stepTime(t, s)
+		upTo[s] = p
+		if s.last {
+			all = paths{all.count + p.count, all.sum + p.sum}
+		}
+	}
+	return all.sum / all.count
 }

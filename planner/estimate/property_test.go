@@ -38,7 +38,8 @@ func drawSetting(t *rapid.T) setting {
 		s.fleet.Links = append(s.fleet.Links, make([]model.Link, n))
 		for v := range n {
 			if u != v {
-				s.fleet.Links[u][v] = model.Link{Delay: time.Duration(number("delay", 0, 80)) * ms, Bandwidth: model.BitRate(number("Mbit", 0, 5)) * 1e6}
+				s.fleet.Links[u][v] = model.Link{Delay: time.Duration(number("delay", 0, 80)) * ms,
+					Bandwidth: model.BitRate(number("Mbit", 0, 5)) * 1e6}
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -67,7 +68,7 @@ type Trace struct {
 	Speedup float64
 
 	// Gaps are the times between readings as they are replayed, over all devices, with RecordedArrivals. They stand for
-	// the pace in predictions. A long file has those of short stretches from all over it, in order and with its true mean.
+	// the pace in predictions. For a long file they are short excerpts from all over it, in order and with its true mean.
 	Gaps []time.Duration
 }
 
@@ -84,7 +85,8 @@ type Column struct {
 func (o *Operator) SetRate(rate float64) {
 	if o.Feed.Arrivals == RecordedArrivals && o.Feed.Trace != nil {
 		t, faster := *o.Feed.Trace, rate/o.Rate
-		t.Speedup, t.Gaps = t.Speedup*faster, slices.Clone(t.Gaps)
+		t.Speedup = t.Speedup * faster
+		t.Gaps = slices.Clone(t.Gaps)
 		for i, gap := range t.Gaps {
 			t.Gaps[i] = time.Duration(float64(gap) / faster)
 		}
@@ -112,3 +114,113 @@ const (
 
 // FaultNames are the faults' names, by bit.
 var FaultNames = []string{"missing", "stuck", "spiking", "late"}
+
+const (
+	// shortestSweep is in seconds. It lets a trial of the usual length see every phase twice.
+	shortestSweep = 5
+	// steepestDrift is the largest share by which a drifting sensor is off its rate.
+	steepestDrift = 0.025
+	// farthestDrift is the most by which it is off its schedule, in gaps between two batches.
+	farthestDrift = 2
+)
+
+// A Drift moves a steady sensor's batches off their even schedule and back, over
+// and over. Real sensors' clocks drift too, so that over hours they send in every
+// phase to each other. Without it, a whole trial would have readings that always
+// collide or never do. The zero Drift moves nothing.
+type Drift struct {
+	gaps  float64 // by which it is late at the end of a sweep; below zero, it is early
+	sweep float64 // in batches
+}
+
+// At returns how late a batch is that is due at the given time. Both are counted in gaps between two batches.
+func (d Drift) At(batches float64) float64 {
+	if d.gaps == 0 {
+		return 0
+	}
+	return d.gaps * math.Abs(math.Remainder(batches/d.sweep, 2))
+}
+
+// InStep reports whether a source's sensors share one clock, which keeps the order of their recording.
+func (f Feed) InStep() bool { return f.Trace != nil && f.Arrivals != PoissonArrivals }
+
+// Drifts returns the Drift of each steady sensor, by source and device. With up to five sensors, any two pass each
+// other a whole number of times in a sweep, so each phase between them counts alike. Some sensors send early and others
+// late, so that the total rate stays the same. A lone sensor does not drift.
+func (j Job) Drifts(fleet Fleet) map[string]map[string]Drift {
+	type clock struct {
+		source  string
+		devices []string
+		rate    float64 // gaps a second
+	}
+	var clocks []clock
+	drifts := map[string]map[string]Drift{}
+	for _, o := range j.Operators {
+		if !o.IsSource() || o.Stays() || o.Feed.Arrivals != SteadyArrivals {
+			continue
+		}
+		drifts[o.Name] = map[string]Drift{}
+		shared := clock{source: o.Name, rate: o.Rate}
+		for _, d := range fleet.Devices {
+			switch share := o.At[d.Name]; {
+			case share > 0 && o.Feed.InStep():
+				shared.devices = append(shared.devices, d.Name)
+			case share > 0:
+				clocks = append(clocks, clock{o.Name, []string{d.Name}, share * o.Rate / float64(max(1, o.Batch))})
+			}
+		}
+		if shared.devices != nil {
+			clocks = append(clocks, shared)
+		}
+	}
+	if len(clocks) < 2 {
+		return nil
+	}
+	middle := float64(len(clocks)-1) / 2
+	farthest := min(middle, farthestDrift)
+	for k, c := range clocks {
+		for _, device := range c.devices {
+			drifts[c.source][device] = Drift{farthest * (float64(k)/middle - 1), max(shortestSweep*c.rate, farthest/steepestDrift)}
+		}
+	}
+	return drifts
+}
+
+// A Finding is a set of the things that the checks found in a reading, or did to it.
+type Finding uint8
+
+// The findings. The Java class Checks repeats them.
+const (
+	Incomplete Finding = 1 << iota // completeness: a value is null
+	OutOfRange                     // range: a value is outside its limits
+	Stale                          // timeliness: the reading is older than MaxAge
+	Outlier                        // outliers: a value is unlike the sensor's recent ones, or does not move
+	Imputed                        // imputation: a value was filled in
+)
+
+// CheckNames are the checks' names, by the bit of their Finding.
+var CheckNames = []string{"completeness", "range", "timeliness", "outliers", "imputation"}
+
+// Quality describes the checks that run on readings where they enter the job.
+type Quality struct {
+	Checks []string      // of CheckNames; none: nothing is checked
+	Work   time.Duration // CPU time to check one reading
+	Beta   float64       // weight of the share checked against latency
+	Share  *float64      // fixes the share checked; nil lets each plan check what fits
+
+	Ranges []Range       // for the range check
+	MaxAge time.Duration // for the timeliness check
+	Sensor string        // the field that tells a device's sensors apart, for outliers and imputation; "" is SensorField
+}
+
+// Runs reports whether the named check is among the job's.
+func (q Quality) Runs(check string) bool { return slices.Contains(q.Checks, check) }
+
+// Objective returns the paper's F, where lower is better. It discounts a latency by the share of readings that is checked (DQ).
+func Objective(latency, beta, checked float64) float64 { return latency / (1 + beta*checked) }
+
+// A Range holds the values that a field may have, both ends included.
+type Range struct {
+	Field    string
+	Min, Max *float64 // nil is no limit
+}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sort"
 	"time"
+
+	"fogstorm/planner/internal/slicex"
 )
 
 // A Device is one machine of the fleet.
@@ -72,36 +74,36 @@ func (t *DelayTrace) Range() (least, most time.Duration) {
 	return slices.MinFunc(t.Samples, byDelay).Delay, slices.MaxFunc(t.Samples, byDelay).Delay
 }
 
-// held returns for how long in each period the trace has each delay.
-func (t *DelayTrace) held() map[time.Duration]time.Duration {
-	held, end := map[time.Duration]time.Duration{}, t.Period
+// durations returns for how long in each period the trace has each delay.
+func (t *DelayTrace) durations() map[time.Duration]time.Duration {
+	durations, end := map[time.Duration]time.Duration{}, t.Period
 	for _, s := range slices.Backward(t.Samples) {
 		if s.At < end {
-			held[s.Delay] += end - s.At
+			durations[s.Delay] += end - s.At
 		}
 		end = s.At
 	}
-	return held
+	return durations
 }
 
 // Quantile returns the delay that the trace is at or below for a share of its time, from 0 to 1.
-// Where exactly that share is below a step, it is the middle of the step.
+// If that share falls exactly between two delays, it returns their mean.
 func (t *DelayTrace) Quantile(share float64) (delay time.Duration) {
-	held := t.held()
-	delays, left := slices.Sorted(maps.Keys(held)), share*float64(t.Period)
+	durations := t.durations()
+	delays, left := slices.Sorted(maps.Keys(durations)), share*float64(t.Period)
 	for i := 0; i < len(delays) && left >= 0; i++ {
 		if i > 0 && left == 0 {
 			return (delay + delays[i]) / 2
 		}
 		delay = delays[i]
-		left -= float64(held[delay])
+		left -= float64(durations[delay])
 	}
 	return delay
 }
 
 // Mean returns the mean delay over time.
 func (t *DelayTrace) Mean() (mean time.Duration) {
-	for delay, length := range t.held() {
+	for delay, length := range t.durations() {
 		mean += time.Duration(float64(delay) * (float64(length) / float64(t.Period)))
 	}
 	return mean
@@ -128,7 +130,7 @@ func (f Fleet) Index(name string) int {
 	return slices.IndexFunc(f.Devices, func(d Device) bool { return d.Name == name })
 }
 
-// Talks reports whether neither direction between two devices is blocked. A link that is missing is not.
+// Talks reports whether neither direction between two devices is blocked. A link that Links lacks counts as open.
 func (f Fleet) Talks(u, v int) bool {
 	blocked := func(from, to int) bool {
 		return from < len(f.Links) && to < len(f.Links[from]) && f.Links[from][to].Blocked
@@ -160,20 +162,108 @@ func (f Fleet) Names() []string {
 	return names
 }
 
-// Without returns the fleet less some devices, with the links between the others. None of them may have a service.
+// Without returns the fleet less some devices, with the links between the others. A device that is left out must not have a service.
 func (f Fleet) Without(devices map[string]bool) Fleet {
-	rest := Fleet{Services: f.Services}
-	for u, d := range f.Devices {
-		if devices[d.Name] {
-			continue
+	kept := slicex.Where(f.Devices, func(d Device) bool { return !devices[d.Name] })
+	links := slicex.Map(kept, func(u int) []Link { return slicex.Pick(f.Links[u], kept) })
+	return Fleet{Devices: slicex.Pick(f.Devices, kept), Links: links, Services: f.Services}
+}
+
+// A Service is a broker or a database that a job needs. It is reached by its name, over its device's links.
+type Service struct {
+	Name, Image, At string
+
+	Command []string          // nil is the image's own
+	Env     map[string]string // added to the image's own
+	Port    uint16            // at which it is awaited; zero stands for all that the image exposes
+	Files   map[string]string // from a path in its container to a file on this machine; both are absolute
+}
+
+// Seats assigns a host's cores, numbered from 0, to the devices that it emulates, given the cores that each device
+// would use. Each device gets as many cores as its cap needs. The busiest device chooses first, and takes the cores
+// with the least load. The second result is the load of each core.
+func Seats(devices []Device, use []float64, cores int) (seats [][]int, load []float64) {
+	// A device without a worker claims this many cores, so that such devices spread out. It uses next to none.
+	const idle = 0.005
+	claimed := make([]float64, cores)
+	expected := func(i int) float64 { return min(max(use[i], idle), devices[i].Cap()) }
+	seats, load = make([][]int, len(devices)), make([]float64, cores)
+	for _, i := range slicex.Order(len(devices), func(a, b int) int { return cmp.Compare(expected(b), expected(a)) }) {
+		// A tie goes to the last core, because the first takes most of a host's interrupts.
+		emptiest := slicex.Order(cores, func(a, b int) int { return cmp.Or(cmp.Compare(claimed[a], claimed[b]), b-a) })
+		seats[i] = emptiest[:min(int(math.Ceil(devices[i].Cap())), cores)]
+		for _, core := range seats[i] {
+			claimed[core] += expected(i) / float64(len(seats[i]))
+			load[core] += min(use[i], devices[i].Cap()) / float64(len(seats[i]))
 		}
-		var row []Link
-		for v, peer := range f.Devices {
-			if !devices[peer.Name] {
-				row = append(row, f.Links[u][v])
-			}
-		}
-		rest.Devices, rest.Links = append(rest.Devices, d), append(rest.Links, row)
 	}
-	return rest
+	return seats, load
+}
+
+// CapPeriod returns the CPU quota period of the device at that position in a fleet. Docker's default of 100 ms would add
+// pauses of that length to a tuple's latency. The period is a little off 10 ms, and off the other devices' periods, so that
+// tuples meet every phase of it, whether they come at a round rate or from a device whose pause has just ended.
+// Otherwise a whole run would keep to one phase, and measure too fast or too slow.
+func CapPeriod(device int) time.Duration {
+	return time.Duration(10_130+31*(device%13)) * time.Microsecond
+}
+
+// An Event changes the fleet or a source during each trial. What it changes stays so until another event changes it again.
+type Event struct {
+	After time.Duration // from the start of measuring
+	Text  string        // what happens, for reports, as in "fog-1 stops"
+
+	Links       []LinkChange
+	CPU         map[string]float64 // by device, in its own cores
+	Loads       map[string]float64 // by device, its own cores that other work takes; zero ends that work
+	Stop, Start []string           // devices
+	Rates       map[string]float64 // by source, readings a second
+}
+
+// A LinkChange gives one direction of a pair a whole new Link.
+type LinkChange struct {
+	From, To string
+	Link     Link
+}
+
+// Conditions are what a job runs under at one time.
+type Conditions struct {
+	Fleet Fleet
+	Job   Job
+	Down  map[string]bool    // devices
+	Loads map[string]float64 // as in [Event]
+}
+
+// After returns the conditions once the event has happened. It leaves c as it is.
+// The two share the rows of links that did not change, as all rows take 48 MB at 1,000 devices.
+func (c Conditions) After(e Event) Conditions {
+	next := Conditions{Fleet: c.Fleet, Job: c.Job, Down: map[string]bool{}, Loads: map[string]float64{}}
+	maps.Copy(next.Down, c.Down)
+	maps.Copy(next.Loads, c.Loads)
+	maps.Copy(next.Loads, e.Loads)
+	next.Fleet.Devices = slices.Clone(c.Fleet.Devices)
+	next.Fleet.Links = slices.Clone(c.Fleet.Links)
+	next.Job.Operators = slices.Clone(c.Job.Operators)
+	copied := map[int]bool{}
+	for _, change := range e.Links {
+		from := c.Fleet.Index(change.From)
+		if !copied[from] {
+			next.Fleet.Links[from] = slices.Clone(c.Fleet.Links[from])
+			copied[from] = true
+		}
+		next.Fleet.Links[from][c.Fleet.Index(change.To)] = change.Link
+	}
+	for device, cores := range e.CPU {
+		next.Fleet.Devices[c.Fleet.Index(device)].CPU = cores
+	}
+	for _, device := range e.Stop {
+		next.Down[device] = true
+	}
+	for _, device := range e.Start {
+		delete(next.Down, device)
+	}
+	for source, rate := range e.Rates {
+		next.Job.Operators[c.Job.Index(source)].Rate = rate
+	}
+	return next
 }

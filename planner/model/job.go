@@ -1,11 +1,13 @@
 package model
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
 	"time"
+
+	"fogstorm/planner/internal/deal"
+	"fogstorm/planner/internal/slicex"
 )
 
 // An Operator is one step of a job. Without inputs it is a source; one that no
@@ -26,14 +28,14 @@ type Operator struct {
 
 	Task   Task     // what it computes; the zero Task is a stand-in
 	Key    []string // fields whose values decide the instance that a tuple goes to; shares are then shares of keys
-	Single bool     // it cannot be split: one instance gets all of its tuples or, if it is Imported, one device under a plan
+	Single bool     // it cannot be split: it has one instance or, if it is Imported, one device under a plan
 
 	// Takes gives, for an input, the tuples that the operator gets for each that the input
 	// emits, as when that has several streams. An input that is left out has 1.
 	Takes map[string]float64
-	// Imported means that it is part of an existing topology, and keeps its Parallelism under a plan; see [Operator.Instances].
+	// Imported means that the operator is part of an existing topology, and keeps its Parallelism under a plan; see [Operator.Instances].
 	Imported bool
-	// Own means that it runs the topology's own code, which its other fields only describe.
+	// Own means that the operator runs the topology's own code, which its other fields only describe.
 	// Such a source has no sensors, and stays at its At under every placement.
 	// Its Selectivity, or a source's Rate, may be 0; see [Job.Emits] for a sink.
 	Own bool
@@ -46,7 +48,7 @@ type Operator struct {
 	At    map[string]float64 // share of the readings that arise on each device; sums to 1
 	Rate  float64            // readings a second, over all of At
 	Batch int                // readings that a sensor sends together; at least 1
-	Size  Bytes              // of one reading, and of the tuples that stem from it; another operator may have one too, for those that it emits
+	Size  Bytes              // of a reading and its tuples; on another operator, of the tuples that it emits
 	Trust *float64           // weight of its share checked in the job's; nil means 1
 }
 
@@ -74,18 +76,15 @@ func (o Operator) Taken(input string) float64 {
 	return 1
 }
 
-// Instances returns how many a plan with these shares gives the operator on each device. Each device with a share has one. An
-// imported operator's others go one by one to the device with the largest share for each of its instances.
+// Instances returns the number of instances that a plan with these shares gives the operator on each device. Each device with a
+// share has one. An imported operator's others go one by one to the device with the largest share for each of its instances.
 func (o Operator) Instances(shares map[string]float64) map[string]int {
-	devices, counts := slices.Sorted(maps.Keys(shares)), map[string]int{}
-	devices = slices.DeleteFunc(devices, func(device string) bool { return shares[device] == 0 })
-	for _, device := range devices {
-		counts[device] = 1
+	if !o.Imported {
+		o.Parallelism = 0
 	}
-	for n := len(devices); o.Imported && 0 < n && n < o.Parallelism; n++ {
-		counts[slices.MaxFunc(devices, func(a, b string) int {
-			return cmp.Compare(shares[a]/float64(counts[a]), shares[b]/float64(counts[b]))
-		})]++
+	devices, counts := holders(shares), map[string]int{}
+	for k, n := range deal.Instances(o.Parallelism, slicex.Map(devices, func(d string) float64 { return shares[d] })) {
+		counts[devices[k]] = n
 	}
 	return counts
 }
@@ -133,4 +132,141 @@ func (j Job) InputRates() map[string]float64 {
 		in[o.Name], out[o.Name] = rate, rate*o.Selectivity
 	}
 	return in
+}
+
+// Emits returns the tuples out of an operator for each tuple in. That is its
+// Selectivity, but an Own sink gives a result for every tuple that it gets.
+func (j Job) Emits(o Operator) float64 {
+	if o.Own && j.IsSink(o.Name) {
+		return 1
+	}
+	return o.Selectivity
+}
+
+// Stays reports whether the operator is a source that no placement may move from the devices in its At.
+func (o Operator) Stays() bool { return o.Own && o.IsSource() }
+
+// RunsOwnCode reports whether any operator runs an imported topology's own code.
+func (j Job) RunsOwnCode() bool {
+	return slices.ContainsFunc(j.Operators, func(o Operator) bool { return o.Own })
+}
+
+// AllOn returns the shares that put every operator that can move on one device.
+func (j Job) AllOn(device string) Shares {
+	shares := Shares{}
+	for _, o := range j.Operators {
+		shares[o.Name] = map[string]float64{device: 1}
+		if o.Stays() {
+			shares[o.Name] = maps.Clone(o.At)
+		}
+	}
+	return shares
+}
+
+// Copies returns how many copies of an emitted tuple a successor gets. It is given what the successor takes, what the
+// successors before it take together, and one draw for the tuple from 0 to below 1. The takes are consecutive ranges of
+// that draw, so successors whose takes sum to 1 or less never get the same tuple, as with named streams.
+func Copies(takes, before, draw float64) int { return int(before+takes+draw) - int(before+draw) }
+
+// A Kind is what an operator computes.
+type Kind string
+
+// The kinds. An operator's Selectivity is what its kind does to the scenario's readings.
+const (
+	StandIn   Kind = ""          // passes tuples on unchanged, as many as its selectivity says
+	Parse     Kind = "parse"     // decodes a reading and, with Split, emits a tuple for each value
+	Filter    Kind = "filter"    // drops tuples with a value outside Where or, with Blank, only the value
+	Aggregate Kind = "aggregate" // emits a tuple for each key and Window
+	Join      Kind = "join"      // see [Operator.Joins]
+	Smooth    Kind = "smooth"    // a Kalman filter on each value
+	Regress   Kind = "regress"   // fits a line to each value over the last Window.Count tuples, and adds a forecast
+	Impute    Kind = "impute"    // fills a missing value with the mean of the last Window.Count
+)
+
+// A Task is the real work of an operator.
+type Task struct {
+	Kind   Kind
+	Fields []string // the values that it works on; a scenario lists them, if only by default
+	Window Window
+	Split  bool
+	Where  []Range
+	Blank  bool
+}
+
+// A Window is a number of tuples of one key or, with Count zero, a span of the
+// times at which their readings were due.
+//
+// An aggregate's timed windows end at the multiples of Time. The sensors then send
+// a tick, which follows the readings through every instance on the way. An
+// instance has the window whole once each instance of each input has sent it the
+// tick, and the latency of what it then emits counts from the window's end.
+type Window struct {
+	Count int
+	Time  time.Duration
+}
+
+// A Joining is the way in which a join's output comes about.
+type Joining int
+
+// The joinings.
+const (
+	NoJoin Joining = iota
+	// Gather has one input, and emits when the last part of a split reading has come.
+	Gather
+	// Meet is keyed by the reading, and emits when it has come from every input.
+	Meet
+	// Enrich emits each tuple of its first input, with the latest of each other input that has its key.
+	Enrich
+)
+
+// Joins returns how the operator joins its inputs.
+func (o Operator) Joins() Joining {
+	switch {
+	case o.Task.Kind != Join:
+		return NoJoin
+	case len(o.Inputs) == 1:
+		return Gather
+	case len(o.Key) == 1 && o.Key[0] == ReadingField:
+		return Meet
+	}
+	return Enrich
+}
+
+// Timed reports whether the operator closes windows by time.
+func (o Operator) Timed() bool { return o.Task.Kind == Aggregate && o.Task.Window.Time > 0 }
+
+// Ticks returns, for each operator that ticks reach, the lengths of the timed
+// windows that are its own or come after it, without repeats.
+func (j Job) Ticks() map[string][]time.Duration {
+	ticks := map[string][]time.Duration{}
+	add := func(name string, lengths ...time.Duration) {
+		for _, length := range lengths {
+			if !slices.Contains(ticks[name], length) {
+				ticks[name] = append(ticks[name], length)
+			}
+		}
+	}
+	for _, o := range slices.Backward(j.Operators) {
+		if o.Timed() {
+			add(o.Name, o.Task.Window.Time)
+		}
+		for _, input := range o.Inputs {
+			add(input, ticks[o.Name]...)
+		}
+	}
+	return ticks
+}
+
+// Computes reports whether any operator is more than a stand-in.
+func (j Job) Computes() bool {
+	return slices.ContainsFunc(j.Operators, func(o Operator) bool { return o.Task.Kind != StandIn })
+}
+
+// Requirements are the limits that a placement must keep. A nil one is not asked for.
+type Requirements struct {
+	P50, P99  *time.Duration // the most that the median and the 99th percentile of latency may be
+	P95, P999 *time.Duration // likewise for the 95th and the 99.9th percentile
+	Lost      *float64       // the largest share of readings that may be lost, 0 to 1
+	Quality   *float64       // the least share of readings that must be checked, 0 to 1
+	Recovery  *time.Duration // the longest that it may take to recover from each event
 }

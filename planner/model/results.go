@@ -5,7 +5,56 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"fogstorm/planner/internal/slicex"
 )
+
+// A Flow is a source and a sink that it reaches.
+type Flow struct {
+	Source, Sink string
+	// Readings counts those of the source, in a second, that have a result at the sink.
+	Readings float64
+	// Windows counts the ends of timed windows, in a second, that have a result
+	// at the sink, by the window's length. It has the windows that the source feeds.
+	Windows map[time.Duration]float64
+}
+
+// Rate returns the flow's samples of latency in a second.
+func (f Flow) Rate() float64 {
+	rate := f.Readings
+	for _, length := range slices.Sorted(maps.Keys(f.Windows)) {
+		rate += f.Windows[length]
+	}
+	return rate
+}
+
+// Flows returns the job's flows, ordered by source and then by sink.
+func (j Job) Flows() (flows []Flow) {
+	rates := j.InputRates()
+	for _, sink := range slicex.Filter(j.Operators, func(o Operator) bool { return j.IsSink(o.Name) }) {
+		part := j.upTo(sink.Name)
+		yields := part.yields()
+		for _, source := range slicex.Filter(part.Operators, Operator.IsSource) {
+			fed := func(o Operator) bool { return o.Timed() && j.upTo(o.Name).Index(source.Name) >= 0 }
+			windows := part.windowRates(slicex.Filter(part.Operators, fed), rates, yields)
+			flows = append(flows, Flow{source.Name, sink.Name, rates[source.Name] * yields[source.Name].chance(), windows})
+		}
+	}
+	slices.SortStableFunc(flows, func(a, b Flow) int { return j.Index(a.Source) - j.Index(b.Source) })
+	return flows
+}
+
+// upTo returns the part of the job that consists of the named operator and those that reach it.
+func (j Job) upTo(name string) Job {
+	needed := map[string]bool{name: true}
+	for _, o := range slices.Backward(j.Operators) {
+		for _, input := range o.Inputs {
+			needed[input] = needed[input] || needed[o.Name]
+		}
+	}
+	j.Operators = slices.DeleteFunc(slices.Clone(j.Operators), func(o Operator) bool { return !needed[o.Name] })
+	return j
+}
 
 // ResultChances returns, for each operator, the chance that a tuple into it
 // leads to a result of its own reading. It emits the whole part of its
@@ -22,17 +71,20 @@ func (j Job) ResultChances() map[string]float64 {
 // WindowRate returns how many ends of timed windows lead to a result in a
 // second. Each is one sample of latency, beside those that readings give.
 func (j Job) WindowRate() (rate float64) {
-	yields, rates, chances := j.yields(), j.InputRates(), map[time.Duration]float64{}
-	for _, o := range j.Operators {
-		if length := o.Task.Window.Time; o.Timed() {
-			keys := o.Selectivity * rates[o.Name] * length.Seconds()
-			chances[length] = max(chances[length], j.onward(o, yields).times(keys).chance())
+	return Flow{Windows: j.windowRates(slicex.Filter(j.Operators, Operator.Timed), j.InputRates(), j.yields())}.Rate()
+}
+
+// windowRates returns, for each length of the timed operators' windows, how many ends lead to a result in a second.
+func (j Job) windowRates(timed []Operator, rates map[string]float64, yields map[string]yield) map[time.Duration]float64 {
+	ends := map[time.Duration]float64{}
+	for _, o := range timed {
+		length := o.Task.Window.Time
+		keys := o.Selectivity * rates[o.Name] * length.Seconds()
+		if chance := j.onward(o, yields).times(keys).chance(); chance > 0 {
+			ends[length] = max(ends[length], chance/length.Seconds())
 		}
 	}
-	for _, length := range slices.Sorted(maps.Keys(chances)) {
-		rate += chances[length] / length.Seconds()
-	}
-	return rate
+	return ends
 }
 
 // Splitter returns the position of the nearest operator before the named one
@@ -43,8 +95,8 @@ func (j Job) Splitter(name string) int {
 		case j.Operators[i].Task.Split:
 			return i
 		case j.Operators[i].Joins() != Gather:
-			if i = j.Splitter(input); i >= 0 {
-				return i
+			if earlier := j.Splitter(input); earlier >= 0 {
+				return earlier
 			}
 		}
 	}
@@ -53,8 +105,8 @@ func (j Job) Splitter(name string) int {
 
 // A yield is what a tuple contributes to its reading's chance of a result.
 type yield struct {
-	alone    float64 // whatever becomes of the reading's other tuples
-	together float64 // adds up over them, as when all of them make one result
+	alone    float64 // the chance that it gives a result, whatever becomes of the reading's other tuples
+	together float64 // its part in a result that several tuples make, which adds up over them
 }
 
 func (y yield) chance() float64 { return y.alone + (1-y.alone)*min(1, y.together) }
@@ -62,11 +114,11 @@ func (y yield) chance() float64 { return y.alone + (1-y.alone)*min(1, y.together
 // times returns the yield of a mean number of such tuples.
 func (y yield) times(tuples float64) yield {
 	whole, rest := math.Modf(tuples)
-	barren := 1 - y.alone
-	return yield{1 - math.Pow(barren, whole)*(1-rest+rest*barren), y.together * tuples}
+	noResult := 1 - y.alone
+	return yield{1 - math.Pow(noResult, whole)*(1-rest+rest*noResult), y.together * tuples}
 }
 
-// yields returns that of a tuple into each operator.
+// yields returns the yield of a tuple into each operator.
 func (j Job) yields() map[string]yield {
 	yields, rates := map[string]yield{}, j.InputRates()
 	for _, o := range slices.Backward(j.Operators) {
@@ -83,10 +135,9 @@ func (j Job) yields() map[string]yield {
 			yields[o.Name] = y
 		case o.Joins() != NoJoin:
 			first := j.Operators[j.Index(o.Inputs[0])]
+			yields[o.Name] = yield{}
 			if leading := first.Selectivity * rates[first.Name] * o.Taken(first.Name); leading > 0 {
 				yields[o.Name] = out.times(min(1, o.Selectivity*rates[o.Name]/leading))
-			} else {
-				yields[o.Name] = yield{}
 			}
 		default:
 			yields[o.Name] = out.times(j.Emits(o))
@@ -100,7 +151,7 @@ func (j Job) onward(o Operator, yields map[string]yield) yield {
 	if j.IsSink(o.Name) {
 		return yield{alone: 1}
 	}
-	type branch struct{ takes, before, barren float64 }
+	type branch struct{ takes, before, noResult float64 }
 	var branches []branch
 	var taken, together float64
 	draws := []float64{0, 1} // between two of these, each successor gets a fixed number of copies
@@ -110,20 +161,22 @@ func (j Job) onward(o Operator, yields map[string]yield) yield {
 			continue
 		}
 		if i == 0 || next.Joins() == NoJoin {
-			branches, together = append(branches, branch{takes, taken, 1 - yields[next.Name].alone}), max(together, takes*yields[next.Name].together)
+			branches = append(branches, branch{takes, taken, 1 - yields[next.Name].alone})
+			together = max(together, takes*yields[next.Name].together)
 		}
-		if taken += takes; taken != math.Ceil(taken) {
+		taken += takes
+		if taken != math.Ceil(taken) {
 			draws = append(draws, math.Ceil(taken)-taken)
 		}
 	}
 	slices.Sort(draws)
-	barren := 0.0
+	noResult := 0.0
 	for k, to := range draws[1:] {
 		chance := to - draws[k]
 		for _, b := range branches {
-			chance *= math.Pow(b.barren, float64(Copies(b.takes, b.before, (draws[k]+to)/2)))
+			chance *= math.Pow(b.noResult, float64(Copies(b.takes, b.before, (draws[k]+to)/2)))
 		}
-		barren += chance
+		noResult += chance
 	}
-	return yield{max(0, 1-barren), together}
+	return yield{max(0, 1-noResult), together}
 }

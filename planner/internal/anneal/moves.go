@@ -1,7 +1,7 @@
 package anneal
 
-// propose makes a move that starts with operator i. It reports whether it changed
-// the plan and left every operator placed; devices may be overloaded.
+// propose makes a random move that starts with operator i. It reports whether the move changed the plan and left
+// every operator placed. Devices may be overloaded.
 func (w *walker) propose(i int) bool {
 	w.work += 15
 	switch percent := w.intN(100); {
@@ -39,10 +39,10 @@ func (w *walker) propose(i int) bool {
 	return len(w.movedOps) > 0
 }
 
-// candidate returns a device, other than not, that operator i might do well on,
-// or -1. Most are, or are near, a device of the operator or of its neighbours.
-// One whose space holds less than the share is taken less often.
-func (w *walker) candidate(i, not int, share float64, space []Resources) int {
+// candidate returns a promising device for a share of operator i, or -1. It never returns the device except.
+// Most candidates are devices of the operator or of its neighbours, or are near those. A device
+// whose entry in space holds less than the share is returned less often.
+func (w *walker) candidate(i, except int, share float64, space []Resources) int {
 	for range 4 {
 		w.work += 4
 		var v int
@@ -59,7 +59,7 @@ func (w *walker) candidate(i, not int, share float64, space []Resources) int {
 				v = near[int(x*x*float64(len(near)))]
 			}
 		}
-		if v != not && w.Operators[i].Allowed[v] && space[v].holds(w.Operators[i].Need) >= share*w.float() {
+		if v != except && w.Operators[i].Allowed[v] && space[v].holds(w.Operators[i].Need) >= share*w.float() {
 			return v
 		}
 	}
@@ -164,7 +164,7 @@ func (w *walker) rebalance(i int) {
 	}
 }
 
-// other returns another of operator i's devices than u, or -1.
+// other returns one of operator i's devices that is not u, or -1.
 func (w *walker) other(i, u int) int {
 	parts := w.plan[i]
 	last := len(parts) - 1
@@ -191,31 +191,34 @@ func (w *walker) settle() bool {
 		if !w.overloaded(u) {
 			continue
 		}
-		if pushes++; i < 0 || pushes > maxPushes {
+		pushes++
+		if i < 0 || pushes > maxPushes {
 			return false
 		}
 		// Push the excess on, to a device that must then make room in its turn.
 		v := w.other(i, u)
 		if v < 0 || w.float() < 0.7 {
-			if v = w.candidate(i, u, -2.5*w.room(i, u), w.free); v < 0 {
+			v = w.candidate(i, u, -2.5*w.freeShare(i, u), w.free)
+			if v < 0 {
 				return false
 			}
 		}
-		w.shift(i, u, v, max(-w.room(i, u), 0.4*w.float()*w.on(u)[i]))
+		w.shift(i, u, v, max(-w.freeShare(i, u), 0.4*w.float()*w.on(u)[i]))
 		k = -1 // and look at every device again
 	}
 	return true
 }
 
-// drain moves the excess of device u to where its operators have parts and room.
-// It returns one of the operators still there, or -1.
+// drain moves the excess of device u to devices where its operators already have parts and free capacity.
+// If u is still overloaded, it returns one of the operators there. Otherwise, or if none can help, it returns -1.
 func (w *walker) drain(u int) (resident int) {
 	shares := w.on(u)
 	w.work += 20 + len(shares)/2
 	resident = -1
 	i, count := w.intN(len(shares)), 0
 	for range shares {
-		if i++; i == len(shares) {
+		i++
+		if i == len(shares) {
 			i = 0
 		}
 		if shares[i] == 0 {
@@ -223,7 +226,7 @@ func (w *walker) drain(u int) (resident int) {
 		}
 		for k := len(w.plan[i]) - 1; k >= 0 && shares[i] > 0; k-- {
 			if v := w.plan[i][k].Device; v != u {
-				if share := min(-w.room(i, u), w.room(i, v)); share > noise {
+				if share := min(-w.freeShare(i, u), w.freeShare(i, v)); share > noise {
 					w.shift(i, u, v, share)
 				}
 			}
@@ -231,8 +234,9 @@ func (w *walker) drain(u int) (resident int) {
 		if !w.overloaded(u) {
 			return -1
 		}
-		if shares[i] > 0 && w.room(i, u) < -noise {
-			if count++; count == 1 || w.intN(count) == 0 {
+		if shares[i] > 0 && w.freeShare(i, u) < -noise {
+			count++
+			if count == 1 || w.intN(count) == 0 {
 				resident = i
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"fogstorm/planner/internal/simplex"
+	"fogstorm/planner/internal/slicex"
 )
 
 // maxPolishCells bounds the size (rows × columns) of a linear program. Larger plans stay as annealed.
@@ -30,8 +31,8 @@ type polisher struct {
 	checks  []site // on those devices
 }
 
-// polish lowers F as far as so many linear programs can, and gives up if the goal
-// is out of reach. An overloaded plan is first made to fit, if its devices allow that.
+// polish lowers F with at most that many linear programs, and gives up if the goal is out of reach.
+// An overloaded plan is first made to fit, if its devices allow that.
 func (p *polisher) polish(programs int, goal float64) {
 	f, radius := p.f(), 0.25
 	if !p.feasible() {
@@ -39,7 +40,8 @@ func (p *polisher) polish(programs int, goal float64) {
 		if after == nil {
 			return
 		}
-		if p.load(after); !p.feasible() {
+		p.load(after)
+		if !p.feasible() {
 			return
 		}
 		f = p.f()
@@ -80,38 +82,31 @@ func (p *polisher) solve(f, radius float64) (Plan, float64) {
 	}
 	p.lp.Reset(rows, latency+1)
 	p.work += 500 + rows*latency + rows*rows*latency/24
-	row := 0
-	constrain := func(low, high float64) []float64 {
-		p.lp.BoundRow(row, low, high)
-		row++
-		return p.lp.Row(row - 1)
-	}
-
-	unit := f * (1 + p.Beta*p.dq) // times count in the current latency
+	unit := f * (1 + p.Beta*p.dq) // times are multiples of the current latency
 	p.lp.SetColumn(latency, 1, 0, math.Inf(1))
 	for _, i := range p.Movable {
 		p.lp.SetColumn(arrivals+i, 0, 0, math.Inf(1))
 		if p.first[i] < 0 {
 			continue
 		}
-		sum := constrain(0, 0)
+		sum := p.lp.AddRow(0, 0)
 		for k, part := range p.plan[i] {
 			sum[p.first[i]+k] = 1
 			p.lp.SetColumn(p.first[i]+k, 0, -min(radius, max(0, part.Share-p.least)), radius)
 		}
 	}
 	for _, i := range p.sinks {
-		row := constrain(math.Inf(-1), 0)
+		row := p.lp.AtMost(0)
 		row[arrivals+i], row[latency] = 1, -1
 	}
-	p.constrainSends(constrain, arrivals, unit)
-	p.constrainDevices(constrain, shares)
+	p.constrainSends(arrivals, unit)
+	p.constrainDevices(shares)
 	worth, promised := p.Beta/(1+p.Beta*p.dq), 1.0 // of DQ, in the current latency
 	for k, c := range p.checks {
 		most := c.Share
 		if p.first[c.operator] >= 0 {
 			most = 1
-			row := constrain(math.Inf(-1), c.Share)
+			row := p.lp.AtMost(c.Share)
 			row[shares+k], row[p.column(c.operator, c.Device)] = 1, -1
 		}
 		p.lp.SetColumn(shares+k, -worth*c.weight, 0, most)
@@ -127,9 +122,11 @@ func (p *polisher) solve(f, radius float64) (Plan, float64) {
 	return p.solution(), promised - p.lp.Value(latency)
 }
 
-// survey finds what can change, and returns how many shares can, and the rows of the program.
+// survey finds the shares that can change, and returns their number and the number of rows of the program.
 func (p *polisher) survey() (shares, rows int) {
-	p.first, p.devices, p.checks = p.first[:0], p.devices[:0], p.checks[:0]
+	p.first = p.first[:0]
+	p.devices = p.devices[:0]
+	p.checks = p.checks[:0]
 	for i, parts := range p.plan {
 		p.first = append(p.first, -1)
 		if p.isSource(i) || len(parts) == 1 {
@@ -146,14 +143,8 @@ func (p *polisher) survey() (shares, rows int) {
 	p.devices = slices.Compact(p.devices)
 	p.qualityAnywhere(&p.checks)
 	p.checks = slices.DeleteFunc(p.checks, func(c site) bool { return !slices.Contains(p.devices, c.Device) })
-	for _, c := range p.checks {
-		if p.first[c.operator] >= 0 {
-			rows++
-		}
-	}
-	for _, e := range p.edges {
-		rows += len(p.plan[e.from])
-	}
+	rows += len(slicex.Where(p.checks, func(c site) bool { return p.first[c.operator] >= 0 }))
+	rows += slicex.Sum(p.Edges, func(e Edge) int { return len(p.plan[e.From]) })
 	return shares, rows + len(p.sinks) + 2*len(p.devices)
 }
 
@@ -162,22 +153,19 @@ func (p *polisher) column(i, u int) int {
 	return p.first[i] + slices.IndexFunc(p.plan[i], func(part Part) bool { return part.Device == u })
 }
 
-// A constrainer adds a row with the given bounds, and returns its coefficients to be filled in.
-type constrainer func(low, high float64) []float64
-
-func (p *polisher) constrainSends(constrain constrainer, arrivals int, unit float64) {
-	for _, e := range p.edges {
-		sent := e.sent / unit
-		for k, from := range p.plan[e.from] {
-			batch, links := p.transfer(from.Device, p.plan[e.to])
-			row := constrain(math.Inf(-1), -from.Share*sent*batch-links/unit)
-			row[arrivals+e.from], row[arrivals+e.to] = 1, -1
-			if p.first[e.from] >= 0 {
-				row[p.first[e.from]+k] = sent * batch
+func (p *polisher) constrainSends(arrivals int, unit float64) {
+	for _, e := range p.Edges {
+		sent := e.Sent / unit
+		for k, from := range p.plan[e.From] {
+			batch, links := p.transfer(from.Device, p.plan[e.To])
+			row := p.lp.AtMost(-from.Share*sent*batch - links/unit)
+			row[arrivals+e.From], row[arrivals+e.To] = 1, -1
+			if p.first[e.From] >= 0 {
+				row[p.first[e.From]+k] = sent * batch
 			}
-			if p.first[e.to] >= 0 {
-				for c, to := range p.plan[e.to] {
-					row[p.first[e.to]+c] = from.Share * sent * p.Cost[from.Device][to.Device]
+			if p.first[e.To] >= 0 {
+				for c, to := range p.plan[e.To] {
+					row[p.first[e.To]+c] = from.Share * sent * p.Cost[from.Device][to.Device]
 				}
 			}
 		}
@@ -185,14 +173,14 @@ func (p *polisher) constrainSends(constrain constrainer, arrivals int, unit floa
 }
 
 // constrainDevices keeps each device's CPU and RAM, counted in its capacity.
-func (p *polisher) constrainDevices(constrain constrainer, checks int) {
+func (p *polisher) constrainDevices(checks int) {
 	for _, u := range p.devices {
 		unit := Resources{cmp.Or(p.Capacity[u].CPU, 1), cmp.Or(p.Capacity[u].RAM, 1)}
 		free := p.free[u]
 		if !p.overloaded(u) {
 			free = Resources{max(0, free.CPU), max(0, free.RAM)}
 		}
-		cpu, ram := constrain(math.Inf(-1), free.CPU/unit.CPU), constrain(math.Inf(-1), free.RAM/unit.RAM)
+		cpu, ram := p.lp.AtMost(free.CPU/unit.CPU), p.lp.AtMost(free.RAM/unit.RAM)
 		use := func(column int, need Resources) { cpu[column], ram[column] = need.CPU/unit.CPU, need.RAM/unit.RAM }
 		for i, share := range p.on(u) {
 			if share > 0 && p.first[i] >= 0 {
@@ -218,10 +206,8 @@ func (p *polisher) solution() Plan {
 			plan[i][k].Share += p.lp.Value(first + k)
 		}
 		plan[i] = slices.DeleteFunc(plan[i], func(part Part) bool { return part.Share < noise })
-		total := 0.0 // a sum that rounding left short of 1 would look like a gain
-		for _, part := range plan[i] {
-			total += part.Share
-		}
+		// The shares are normalised, because a sum that rounding left short of 1 would look like a gain.
+		total := slicex.Sum(plan[i], func(part Part) float64 { return part.Share })
 		for k := range plan[i] {
 			plan[i][k].Share /= total
 		}

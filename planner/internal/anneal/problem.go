@@ -1,12 +1,17 @@
 // Package anneal minimises the planner's F over the whole graph at once. It
 // anneals the devices and shares of every operator, and polishes the shares of
 // its best plans by linear programs. Operators and devices are indexes.
+//
+// The chances, temperatures and shares of work in this package only steer the search. No value of them makes a plan
+// infeasible, and BenchmarkSearch in the planner shows what a change does to F.
 package anneal
 
 import (
 	"cmp"
 	"math"
 	"slices"
+
+	"fogstorm/planner/internal/slicex"
 )
 
 // Resources is a need or a capacity.
@@ -17,7 +22,7 @@ func (r Resources) plus(share float64, need Resources) Resources {
 	return Resources{r.CPU + share*need.CPU, r.RAM + share*need.RAM}
 }
 
-// holds returns how much of need fits into r, at most 1. It is negative if r is.
+// holds returns the share of need that fits into r, at most 1. It is negative if r is.
 func (r Resources) holds(need Resources) float64 {
 	share := 1.0
 	if r.CPU < need.CPU && need.CPU > 0 {
@@ -38,21 +43,20 @@ type Part struct {
 // A Plan is the parts of each operator, in any order.
 type Plan [][]Part
 
-func (p Plan) clone() Plan {
-	c := make(Plan, len(p))
-	for i, parts := range p {
-		c[i] = slices.Clone(parts)
-	}
-	return c
-}
+func (p Plan) clone() Plan { return slicex.Map(p, slices.Clone) }
 
-// An Operator is a step of the job. One without parents stays where it starts.
+// An Operator is a step of the job.
 type Operator struct {
-	Parents []int
-	Sent    []float64 // by each of those to this one, for a tuple that it gets
+	Source  bool // it stays where it starts
 	Need    Resources
 	Allowed []bool // by device
 	Single  bool   // it has one part
+}
+
+// An Edge leads from an operator to one of its children.
+type Edge struct {
+	From, To int
+	Sent     float64 // tuples, for each tuple into From
 }
 
 // A Check is the quality check of one source. It fills what the operators, and
@@ -72,21 +76,16 @@ type Problem struct {
 	Capacity    []Resources // by device
 	Operators   []Operator
 	Movable     []int   // the operators that have parents, each after them
+	Edges       []Edge  // ordered by To, as in Movable
 	Checks      []Check // none if no plan changes DQ
 }
 
 // nearest is how many of a device's cheapest links are tried more often than the others.
 const nearest = 12
 
-type edge struct {
-	from, to int
-	sent     float64 // tuples, for each into the sender
-}
-
 // A graph is a Problem and the tables that moves look up.
 type graph struct {
 	*Problem
-	edges      []edge  // each after those into its sender
 	incident   [][]int // by operator: its edges
 	neighbours [][]int // by operator: its parents and children
 	sinks      []int
@@ -99,25 +98,23 @@ func newGraph(p *Problem) *graph {
 	m := len(p.Operators)
 	g := &graph{Problem: p, incident: make([][]int, m), neighbours: make([][]int, m)}
 	depth, feeds := make([]int, m), make([]bool, m)
-	for _, j := range p.Movable {
-		for k, i := range p.Operators[j].Parents {
-			e := len(g.edges)
-			g.edges = append(g.edges, edge{i, j, p.Operators[j].Sent[k]})
-			g.incident[i], g.incident[j] = append(g.incident[i], e), append(g.incident[j], e)
-			g.neighbours[i], g.neighbours[j] = append(g.neighbours[i], j), append(g.neighbours[j], i)
-			depth[j], feeds[i] = max(depth[j], depth[i]+1), true
-		}
+	for e, edge := range p.Edges {
+		i, j := edge.From, edge.To
+		g.incident[i] = append(g.incident[i], e)
+		g.incident[j] = append(g.incident[j], e)
+		g.neighbours[i] = append(g.neighbours[i], j)
+		g.neighbours[j] = append(g.neighbours[j], i)
+		depth[j] = max(depth[j], depth[i]+1)
+		feeds[i] = true
 	}
 	g.depth = slices.Max(depth)
-	g.sinks = slices.DeleteFunc(slices.Clone(p.Movable), func(i int) bool { return feeds[i] })
-	for u := range p.Cost {
-		g.near = append(g.near, nearestTo(p.Cost, u))
-	}
+	g.sinks = slicex.Filter(p.Movable, func(i int) bool { return !feeds[i] })
+	g.near = slicex.Times(len(p.Cost), func(u int) []int { return nearestTo(p.Cost, u) })
 	g.onChildren = slices.ContainsFunc(p.Checks, func(c Check) bool { return len(c.Children) > 0 })
 	return g
 }
 
-func (g *graph) isSource(i int) bool { return len(g.Operators[i].Parents) == 0 }
+func (g *graph) isSource(i int) bool { return g.Operators[i].Source }
 
 func nearestTo(cost [][]float64, u int) []int {
 	both := func(v int) float64 { return cost[u][v] + cost[v][u] }
@@ -128,7 +125,8 @@ func nearestTo(cost [][]float64, u int) []int {
 			continue
 		}
 		at, _ := slices.BinarySearchFunc(near, v, func(a, b int) int { return cmp.Compare(both(a), both(b)) })
-		if near = slices.Insert(near, at, v); len(near) > nearest {
+		near = slices.Insert(near, at, v)
+		if len(near) > nearest {
 			near = near[:nearest]
 			limit = both(near[nearest-1])
 		}

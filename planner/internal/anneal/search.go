@@ -24,9 +24,8 @@ type searcher struct {
 	visits   map[uint64]int // by fingerprint: how often hop has come to those devices
 }
 
-// Search returns the best plan that it finds in so many steps, from a feasible
-// start. It anneals a population, and then lets its best members compete: each
-// round improves all of them, and keeps the better half.
+// Search returns the best plan that it finds in a number of steps, from a feasible start. It anneals a population, and then
+// lets its best members compete: each round improves all of them, and keeps the better half.
 func Search(ctx context.Context, p *Problem, start Plan, steps float64, seed uint64) Plan {
 	if len(p.Movable) == 0 {
 		return start
@@ -35,13 +34,14 @@ func Search(ctx context.Context, p *Problem, start Plan, steps float64, seed uin
 	s := &searcher{walker: newWalker(st, seed), polisher: polisher{state: st}, best: member{start, st.f()}, visits: map[uint64]int{}}
 
 	// A small problem is soon annealed, and its linear programs are cheap; it gets
-	// more rivals and more hops.
-	work, choices := min(steps*stepWork, 1e18), float64(len(p.Movable)*len(p.Capacity))
+	// more finalists and more hops.
+	work := min(steps*stepWork, 1e18)
+	choices := float64(len(p.Movable) * len(p.Capacity))
 	annealing, hopping := min(0.8, 0.15+choices/600), min(0.8, 60/choices)
-	rivals := 1 + int(min(16, 1500/choices)*math.Sqrt(work/5e7))
+	finalists := 1 + int(min(16, 1500/choices)*math.Sqrt(work/5e7))
 
 	population := s.evolve(ctx, int(annealing*work), choices)
-	population = population[:min(rivals, len(population))]
+	population = population[:min(finalists, len(population))]
 	for rounds := 1 + bits.Len(uint(len(population)-1)); rounds > 0 && s.going(ctx, int(work)); rounds-- {
 		each := (work - float64(s.work)) / float64(rounds*len(population))
 		for k, m := range population {
@@ -66,7 +66,7 @@ func rank(population []member) {
 	slices.SortStableFunc(population, func(a, b member) int { return cmp.Compare(a.energy, b.energy) })
 }
 
-// going reports whether there is reason to go on, until the work done reaches end.
+// going reports whether the search should continue: the work is below end, F is above zero and ctx is not done.
 func (s *searcher) going(ctx context.Context, end int) bool {
 	return s.work < end && s.best.energy > 0 && ctx.Err() == nil
 }
@@ -80,8 +80,8 @@ func (s *searcher) record() member {
 	return m
 }
 
-// unit returns about what one edge adds to the best F. Temperatures and margins
-// count in it. A branch off the longest path counts in part, as it is not always the slowest.
+// unit returns about what one edge adds to the best F. Temperatures and margins are multiples of it.
+// A branch off the longest path counts in part, as it is not always the slowest.
 func (s *searcher) unit() float64 {
 	return s.best.energy / math.Sqrt(float64(s.depth*len(s.Movable)))
 }
@@ -91,7 +91,7 @@ func cooling(hot, cold float64, stage, stages int) float64 {
 	return hot * math.Pow(cold/hot, float64(stage)/float64(stages-1))
 }
 
-// evolve anneals a population for so much work, and returns it best first.
+// evolve anneals a population for an amount of work, and returns it best first.
 // After each stage, copies of the best few replace the worst.
 func (s *searcher) evolve(ctx context.Context, work int, choices float64) []member {
 	const (
@@ -125,15 +125,15 @@ func (s *searcher) evolve(ctx context.Context, work int, choices float64) []memb
 	return population
 }
 
-// reheat anneals a few connected operators of a plan, again and again for so
-// much work, and returns the best outcome. Gains in different parts of the graph then add up.
+// reheat anneals a few connected operators of a plan, repeatedly for an amount of work, and
+// returns the best outcome. Gains in different parts of the graph then add up.
 func (s *searcher) reheat(ctx context.Context, current member, work int) member {
 	const (
 		stages    = 10
 		hot, cold = 0.6, 0.015
 		blur      = 1.4  // in temperatures
 		stageWork = 2800 // for each operator
-		promising = 0.12 // a plan that is no more units worse than this is polished
+		promising = 0.12 // a plan that is at most this many units worse is polished
 		drift     = 0.04 // and one that is then up to this much worse may be kept
 	)
 	best, end := current, s.work+work
@@ -149,8 +149,10 @@ func (s *searcher) reheat(ctx context.Context, current member, work int) member 
 			continue
 		}
 		limit := current.energy + drift*unit*s.float()
-		if s.polisher.polish(3, limit); s.f() < limit {
-			if current = s.record(); current.energy < best.energy {
+		s.polisher.polish(3, limit)
+		if s.f() < limit {
+			current = s.record()
+			if current.energy < best.energy {
 				best = current
 			}
 		}
@@ -158,13 +160,12 @@ func (s *searcher) reheat(ctx context.Context, current member, work int) member 
 	return best
 }
 
-// hop anneals a plan's devices, with the shares polished after every move, for
-// so much work, and returns the best outcome. It finds the plans that are good
-// only with just the right shares, which a walk seldom hits.
+// hop is basin hopping: it anneals a plan's devices for an amount of work, polishes the shares after every move, and returns
+// the best outcome. It finds the plans that are good only with just the right shares, which a walk seldom hits.
 func (s *searcher) hop(ctx context.Context, current member, work int) member {
 	const (
-		hot       = 0.035 // and then down to 0
-		promising = 0.5   // a move that misses by no more units than this is polished
+		hot       = 0.035 // the first temperature, which falls linearly to 0
+		promising = 0.5   // a move that misses the limit by at most this many units is polished
 	)
 	best, end := current, s.work+work
 	s.load(current.plan)
@@ -176,9 +177,13 @@ func (s *searcher) hop(ctx context.Context, current member, work int) member {
 			continue
 		}
 		s.keep()
-		if s.polisher.polish(5, limit); s.f() >= limit || !s.feasible() {
+		s.polisher.polish(5, limit)
+		if s.f() >= limit || !s.feasible() {
 			s.load(current.plan)
-		} else if current = s.record(); current.energy < best.energy {
+			continue
+		}
+		current = s.record()
+		if current.energy < best.energy {
 			best = current
 		}
 	}
@@ -200,4 +205,74 @@ func (s *searcher) worthAVisit() bool {
 	}
 	s.visits[fingerprint]++
 	return bits.OnesCount(uint(s.visits[fingerprint])) == 1
+}
+
+const (
+	// minShare is the smallest share that is worth a link and an executor.
+	minShare = 0.01
+	// tidyPrice is the share by which F may rise in total to get rid of shares below minShare.
+	tidyPrice = 2e-4
+	// tidyWork bounds what tidy spends on linear programs.
+	tidyWork = 5_000_000
+)
+
+// tidy removes the parts that do nothing for F, smallest first. There can be many off the slowest path.
+// A part below minShare that cannot be removed is raised to minShare, if that is cheap.
+func (s *searcher) tidy() {
+	type place struct{ operator, device int }
+	var places []place
+	for _, i := range s.Movable {
+		for _, p := range s.plan[i] {
+			places = append(places, place{i, p.Device})
+		}
+	}
+	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(s.on(a.device)[a.operator], s.on(b.device)[b.operator]) })
+
+	s.polisher.least = minShare
+	ceiling, end := s.f()*(1+tidyPrice), s.work+tidyWork
+	for _, at := range places {
+		i, u := at.operator, at.device
+		share := s.on(u)[i]
+		if share == 0 || len(s.plan[i]) == 1 {
+			continue
+		}
+		limit := s.f() * (1 + 1e-12)
+		tiny := share < minShare-noise
+		if tiny {
+			limit = ceiling
+		}
+		s.close(i, u)
+		if !s.keepIfWithin(limit, s.work < end) && tiny {
+			largest := slices.MaxFunc(s.plan[i], func(a, b Part) int { return cmp.Compare(a.Share, b.Share) })
+			if largest.Share > 2*minShare {
+				s.shift(i, largest.Device, u, minShare-share)
+				s.keepIfWithin(limit, s.work < end)
+			}
+		}
+	}
+}
+
+// keepIfWithin ends a move. It keeps it if the plan is, or can be polished to
+// be, feasible with an F within the limit.
+func (s *searcher) keepIfWithin(limit float64, polish bool) bool {
+	within := func() bool { return s.f() <= limit && s.feasible() }
+	s.rescore()
+	if within() {
+		s.keep()
+		return true
+	}
+	if !polish || s.f() > limit+s.unit() {
+		s.undo()
+		return false
+	}
+	moved := s.plan.clone()
+	s.undo()
+	before := s.plan.clone()
+	s.load(moved)
+	s.polisher.polish(4, limit)
+	if within() {
+		return true
+	}
+	s.load(before)
+	return false
 }

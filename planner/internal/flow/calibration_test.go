@@ -126,7 +126,8 @@ func TestModelFitsWhatAcksWereMeasuredToAdd(t *testing.T) {
 	for pair := range slices.Chunk(calibrations(t, "acking.jsonl"), 2) {
 		c := pair[1]
 		measured, modelled, traffic := addedByAcks(pair)
-		t.Logf("%-18s measured %.4f, %.0f bit/s\n%-18s modelled %.4f, %.0f bit/s", c.Name, measured[:3], c.Traffic, "", modelled[:3], traffic)
+		t.Logf("%-18s measured %.4f, %.0f bit/s\n%-18s modelled %.4f, %.0f bit/s", c.Name, measured[:3],
+			c.Traffic, "", modelled[:3], traffic)
 		for u := range measured {
 			if math.Abs(modelled[u]-measured[u]) > 0.02+0.35*measured[u] {
 				t.Errorf("%s: acks took %.3f cores on %s, modelled as %.3f", c.Name, measured[u], c.Devices[u].Name, modelled[u])

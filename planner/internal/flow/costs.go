@@ -1,6 +1,11 @@
 package flow
 
-import "math"
+import (
+	"math"
+	"math/rand/v2"
+
+	"fogstorm/planner/model"
+)
 
 // The constants of the model. Times are in milliseconds, and CPU time is the
 // host's. They come from the calibration jobs alone (BenchmarkCalibration in
@@ -68,8 +73,8 @@ type cost struct {
 	cold  float64 // more again, if it has slept until the caches forgot it
 }
 
-// warmOverhead returns the factor on code that finds its caches warm. The overhead is gauged on threads that mostly sleep.
-// Some of it is the speed of the core, and some is what a host's neighbours do to a cold start. The root takes them to be equal parts.
+// warmOverhead returns the factor on code that finds its caches warm. The overhead is measured on threads that mostly sleep.
+// Part of it is the speed of the core, and part is what a host's neighbours do to a cold start. The root takes the parts to be equal.
 func (l *Layout) warmOverhead() float64 { return math.Sqrt(l.Overhead) }
 
 // waking returns the CPU time that it takes to wake a thread after a sleep.
@@ -84,10 +89,9 @@ const (
 	timerSlack = 0.05 // by which Linux lets a timer run over, so that readings closer than that come together
 	writeGap   = 0.5  // the least time between a sensor's writes to another device
 
-	stormFraming  = 62 // bytes around a tuple between workers
-	socketFraming = 28 // bytes around a reading from a sensor, or a delivered result
-	packetFraming = 52 // bytes of TCP and IP around each segment
-	segment       = 1448
+	socketFraming = 28   // bytes around a reading from a sensor, or a delivered result
+	segment       = 1448 // bytes that TCP sends in one packet
+	acksPerPacket = 1    // the most acknowledgements that TCP sends back
 
 	boltAckBytes = 33  // of an ack between workers: two random longs as Kryo writes them, and their framing
 	treeAckBytes = 25  // likewise, from an acker to a spout
@@ -100,3 +104,63 @@ const (
 	// LossyWindow, over the root of the loss, is Mathis's bound on the bytes that TCP sends in a round trip.
 	LossyWindow = 1.22 * segment
 )
+
+// A role is what a thread does with a tuple.
+type role uint8
+
+const (
+	executor     role = iota // runs an operator
+	sensorWriter             // a sensor's: sends it to a spout
+	transfer                 // Storm's: sends it to another worker
+	deliverer                // a sink's: sends it to the device that gets the results
+	receiver                 // takes it off a socket, for an instance
+	acker                    // Storm's: counts the acks of a tree
+)
+
+func (r role) cost() cost { return *roleCosts[r] }
+
+// roleCosts holds pointers, because the fit of the calibration changes the costs.
+var roleCosts = [...]*cost{
+	executor: &executing, sensorWriter: &sensing, transfer: &sending, deliverer: &delivering, receiver: &receiving, acker: &acking,
+}
+
+// framing returns the bytes around a tuple that a thread with the role sends.
+func (r role) framing() float64 {
+	if r == transfer {
+		return model.StormFraming
+	}
+	return socketFraming
+}
+
+// handover returns the mean time that a tuple sent by the role takes beyond CPU time and its link.
+func (r role) handover() float64 {
+	if r == transfer {
+		return stormHandover
+	}
+	return socketHandover
+}
+
+// mostWrites returns how often the role can write to a link in a millisecond. Tuples that come more often share a write.
+func (r role) mostWrites() float64 {
+	switch r {
+	case transfer:
+		return 1 / pollTime
+	case sensorWriter:
+		return 1 / writeGap
+	}
+	return math.Inf(1)
+}
+
+// A variation is a random factor whose mean is 1, as a table of evenly spaced quantiles. A look-up is quicker than a draw.
+type variation [512]float64
+
+// logNormal returns the variation whose logarithm is normal, with the standard deviation sigma.
+func logNormal(sigma float64) *variation {
+	var v variation
+	for i := range v {
+		v[i] = math.Exp(sigma*math.Sqrt2*math.Erfinv(2*(float64(i)+0.5)/float64(len(v))-1) - sigma*sigma/2)
+	}
+	return &v
+}
+
+func (v *variation) draw(random *rand.Rand) float64 { return v[random.Uint32()%uint32(len(v))] }

@@ -16,7 +16,8 @@ type constant struct {
 }
 
 var ackConstants = []constant{
-	{"acking.tuple", &acking.tuple}, {"acking.wake", &acking.wake}, {"acking.cold", &acking.cold}, {"ackSending", &ackSending}, {"ackCoding", &ackCoding},
+	{"acking.tuple", &acking.tuple}, {"acking.wake", &acking.wake}, {"acking.cold", &acking.cold}, {"ackSending",
+		&ackSending}, {"ackCoding", &ackCoding},
 }
 
 var constants = []constant{
@@ -25,7 +26,8 @@ var constants = []constant{
 	{"executing.tuple", &executing.tuple}, {"executing.wake", &executing.wake}, {"executing.cold", &executing.cold},
 	{"sending.tuple", &sending.tuple}, {"sending.wake", &sending.wake}, {"sending.cold", &sending.cold},
 	{"receiving.tuple", &receiving.tuple}, {"receiving.wake", &receiving.wake}, {"receiving.cold", &receiving.cold},
-	{"delivering.tuple", &delivering.tuple}, {"cooling", &cooling}, {"decoding", &decoding}, {"oversleep", &oversleep}, {"byteTime", &byteTime},
+	{"delivering.tuple", &delivering.tuple}, {"cooling", &cooling}, {"decoding", &decoding}, {"oversleep",
+		&oversleep}, {"byteTime", &byteTime},
 	{"stormHandover", &stormHandover}, {"socketHandover", &socketHandover}, {"handoverSpread", &handoverSpread},
 	{"choreRate", &choreRate}, {"choreMedian", &choreMedian}, {"choreSpread", &choreSpread},
 	{"carryOver", &carryOver}, {"resuming", &resuming}, {"sharedDelay", &sharedDelay}, {"sharedCost", &sharedCost},

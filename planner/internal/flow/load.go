@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
 
@@ -18,24 +19,10 @@ type Load struct {
 	Saturated []string // the worst first
 	// Relaxation is the longest time, in ms, that a queue which keeps up takes to forget how it began.
 	Relaxation float64
-}
 
-// A pair is the two ends of a link.
-type pair struct{ from, to int }
-
-// A budget adds up, in the long run, the work of each device and link. Rates are in a millisecond.
-type budget struct {
-	*graph
-	work      []float64 // cores for tuples, on each device
-	timers    []float64 // cores for a worker's timers while the device is not paused
-	hasChore  []bool    // the device runs a worker
-	transfers []bool    // and that connects to another
-	acks      float64   // that reach all ackers together
-	messages  map[pair]float64
-	bytes     map[pair]float64
-	variance  map[pair]float64 // of the bytes
-	tightest  demand           // of threads and links
-	acked     demand           // of uplinks and downlinks, with acknowledgements
+	overloads []demand
+	tightest  demand // the highest use of a thread or link that keeps up
+	acked     demand // the highest use of an uplink or downlink, with TCP's acknowledgements
 }
 
 // A demand is the use of something, 1 being all of it.
@@ -44,220 +31,123 @@ type demand struct {
 	text string
 }
 
-// An access is what a device's uplink or downlink carries.
+// An access is what a link, or a device's uplink or downlink, carries.
 type access struct {
 	data, acks model.BitRate
 	variance   float64 // of the data's bytes
 }
 
-func newBudget(g *graph) *budget {
-	n := len(g.Fleet.Devices)
-	b := &budget{
-		graph: g, work: make([]float64, n), timers: make([]float64, n), hasChore: make([]bool, n), transfers: make([]bool, n),
-		messages: map[pair]float64{}, bytes: map[pair]float64{}, variance: map[pair]float64{},
-	}
-	for _, s := range g.sensors {
-		op := &g.operators[s.source]
-		if op.Own {
-			continue
-		}
-		for _, k := range s.spouts {
-			b.transfer(pair{s.device, g.Instances[s.source][k].Device}, s.rate/float64(len(s.spouts)), op, feeder)
-		}
-	}
-	for i := range g.operators {
-		op := &g.operators[i]
-		for k, in := range g.Instances[i] {
-			b.hasChore[in.Device] = true
-			b.work[in.Device] += op.rates[k] * g.cpuTime(op, in)
-			out := op.rates[k] * op.Selectivity
-			if op.deliver >= 0 {
-				b.transfer(pair{in.Device, op.deliver}, out, op, courier)
-			}
-			for n, c := range op.children {
-				for j, to := range g.Instances[c] {
-					if to.Device == in.Device {
-						continue
-					}
-					b.transfers[in.Device] = true
-					if out*op.takes[n] > 0 {
-						b.transfer(pair{in.Device, to.Device}, out*op.takes[n]*g.passed(op, k, &g.operators[c], j), op, transfer)
-					}
-				}
-			}
-		}
-	}
-	b.bookTicks()
-	if g.Job.Acking {
-		b.bookAcks()
-	}
-	for u := range n {
-		if b.hasChore[u] {
-			b.timers[u] = workerCores * g.Overhead
-		}
-		if b.transfers[u] {
-			b.timers[u] += transferCores * g.Overhead
-		}
-	}
-	return b
-}
-
-// workOf returns the CPU time of an operator's own code for a tuple.
-func (g *graph) workOf(op *operator) float64 {
-	if op.IsSource() || op.Task.Kind == model.StandIn {
-		return model.Millis(op.Work)
-	}
-	return max(model.Millis(op.Work), decoding*g.warmOverhead())
-}
-
-// cpuTime returns the mean CPU time that an instance spends on a tuple, if it finds that one waiting.
-func (g *graph) cpuTime(op *operator, in Instance) float64 {
-	time := g.workOf(op) + in.Checked*model.Millis(g.Job.Quality.Work) + executing.tuple*g.warmOverhead()
-	time += AckWork(op.Operator, op.tracking) * g.warmOverhead()
-	if op.Wait > 0 {
-		time += g.waking(executing, op.sleep())
-	}
-	return time
-}
-
-// transfer books tuples that an operator sends, or a source reads, by a thread with that role.
-// Waking threads is left out: a device that is short of CPU finds them awake. A sensor that sends
-// over a link, and what takes delivered results, run outside the caps and cost their devices nothing.
-func (b *budget) transfer(p pair, rate float64, op *operator, by role) {
-	if by != feeder || p.from == p.to {
-		b.work[p.from] += rate * (by.cost().tuple + op.size*byteTime) * b.warmOverhead()
-	}
-	if by != courier && p.from != p.to {
-		b.work[p.to] += rate * (receiving.tuple + op.size*byteTime) * b.warmOverhead()
-	}
-	if p.from != p.to && rate > 0 {
-		bytes := op.size + by.framing()
-		if by == transfer {
-			bytes += op.tracking.Anchors * AnchorBytes
-		}
-		b.messages[p] += min(rate/max(op.burst, op.held), by.mostWrites())
-		b.bytes[p] += rate * bytes
-		b.variance[p] += op.out.variance(rate) * bytes * bytes
-	}
-}
-
-// choreCores returns the mean CPU use of a worker's chores, with its own and its Supervisor's heartbeats.
-func (l *Layout) choreCores() float64 {
-	cores := choreRate / 1000 * choreMedian * math.Exp(choreSpread*choreSpread/2)
-	if l.NoHeartbeats {
-		return cores
-	}
-	return cores + 2*beatTime/beatPeriod
+func (a *access) add(b access) {
+	*a = access{a.data + b.data, a.acks + b.acks, a.variance + b.variance}
 }
 
 // load compares the budget with what each device, thread and link offers.
 func (b *budget) load() Load {
-	var over []demand
 	l := Load{Cores: slices.Clone(b.work)}
-	note := func(use float64, what func() string, of string) {
-		if l.Highest = max(l.Highest, use); use >= 1 {
-			over = append(over, demand{use, needs(what(), use, of)})
-		} else if use > max(tight, b.tightest.use) {
-			b.tightest = demand{use, needs(what(), use, of)}
-		}
+	b.loadDevices(&l)
+	b.loadThreads(&l)
+	b.loadLinks(&l)
+	slices.SortStableFunc(l.overloads, func(a, b demand) int { return cmp.Compare(b.use, a.use) })
+	l.Saturated = slicex.Map(l.overloads, func(d demand) string { return d.text })
+	return l
+}
+
+// note records the use of a resource. It asks for the name of the user only if the use is worth a message.
+func (l *Load) note(use float64, user func() string, resource string) {
+	l.Highest = max(l.Highest, use)
+	if use >= 1 {
+		l.overloads = append(l.overloads, demand{use, needs(user(), use, resource)})
+	} else if use > max(tight, l.tightest.use) {
+		l.tightest = demand{use, needs(user(), use, resource)}
 	}
-	// A queue's work has a variance, and the queue gets through so much of it in a millisecond.
-	relax := func(use, variance, pace float64) {
-		l.Relaxation = max(l.Relaxation, relaxation(use, variance/(pace*pace)))
+}
+
+// noteQueue records the relaxation time of a queue that keeps up, 2σ²/(1-ρ)². Its load ρ is use. In a millisecond
+// its work gains the given variance, and it gets through pace of that work, so σ² is variance/pace².
+func (l *Load) noteQueue(use, variance, pace float64) {
+	if use >= 1 {
+		return
 	}
+	l.Relaxation = max(l.Relaxation, 2*(variance/(pace*pace))/((1-use)*(1-use)))
+}
+
+// noteBandwidth records the use of a link, an uplink or a downlink. A bandwidth of zero is unlimited.
+func (l *Load) noteBandwidth(a access, bandwidth model.BitRate, user func() string) {
+	if bandwidth <= 0 {
+		return
+	}
+	l.note(float64(a.data/bandwidth), user, "its bandwidth")
+	l.noteQueue(float64(a.data/bandwidth), a.variance, float64(bandwidth/bits(1)))
+	if use := float64((a.data + a.acks) / bandwidth); a.acks > bandwidth/10 && use > l.acked.use {
+		l.acked = demand{use, user()}
+	}
+}
+
+func (b *budget) loadDevices(l *Load) {
 	held, variances := b.memory(), b.workVariances()
 	for u, d := range b.Fleet.Devices {
+		name := func() string { return "device " + d.Name }
 		if use := (held[u] + workerMemory) / d.Memory.MiB(); held[u] > 0 && d.Memory > 0 && use >= 1 {
-			note(use, func() string { return "device " + d.Name }, "its memory")
+			l.note(use, name, "its memory")
 		}
-		if b.hasChore[u] {
+		if b.hasWorker[u] {
 			l.Cores[u] += b.choreCores() * b.Overhead
 		}
 		// Timers stop while a device is paused, so a full one may yet keep up.
 		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()+resuming*b.Overhead/model.Millis(model.CapPeriod(u)))
-		relax(least/d.Cap(), variances[u], d.Cap())
-		if l.Cores[u] += b.timers[u]; least >= d.Cap() {
-			note(l.Cores[u]/d.Cap(), func() string { return "device " + d.Name }, "its CPU")
+		l.noteQueue(least/d.Cap(), variances[u], d.Cap())
+		l.Cores[u] += b.timers[u]
+		if least >= d.Cap() {
+			l.note(l.Cores[u]/d.Cap(), name, "its CPU")
 		} else {
 			l.Highest = max(l.Highest, min(l.Cores[u]/d.Cap(), nearlyFull))
 		}
 	}
-	for i := range b.operators {
-		op := &b.operators[i]
-		for k, in := range b.Instances[i] {
-			each := b.cpuTime(op, in)*b.Fleet.Devices[in.Device].Stretch() + op.sleep()
-			busy := op.rates[k] * each
-			relax(busy, op.in.variance(op.rates[k]), 1/each)
-			note(busy, func() string { return op.Name + " on " + b.Fleet.Devices[in.Device].Name }, "its one thread")
-		}
+}
+
+func (b *budget) loadThreads(l *Load) {
+	for op, in := range b.instances {
+		d := &b.Fleet.Devices[in.Device]
+		each := b.cpuTime(op, in.Instance)*d.Stretch() + op.sleep()
+		l.noteQueue(in.rate*each, op.in.variance(in.rate), 1/each)
+		l.note(in.rate*each, func() string { return op.Name + " on " + d.Name }, "its one thread")
 	}
-	for _, u := range slices.Compact(slices.Clone(b.Ackers)) {
-		d := b.Fleet.Devices[u]
+	for _, d := range slicex.Pick(b.Fleet.Devices, slices.Compact(slices.Clone(b.Ackers))) {
 		busy := b.acks / float64(len(b.Ackers)) * acking.tuple * b.warmOverhead() * d.Stretch()
-		note(busy, func() string { return "an acker on " + d.Name }, "its one thread")
+		l.note(busy, func() string { return "an acker on " + d.Name }, "its one thread")
 	}
-	up, down := make([]access, len(held)), make([]access, len(held))
-	for from := range b.Fleet.Devices {
-		for to := range b.Fleet.Devices {
-			p := pair{from, to}
-			if b.bytes[p] == 0 {
-				continue
-			}
-			link := func() string { return b.linkName(p) }
-			l.Writes += b.messages[p]
-			l.Traffic += bits(b.bytes[p] + b.packets(p)*packetFraming*(1+acksPerPacket))
-			// A link that is full sends full packets.
-			full := bits(b.bytes[p] * (1 + float64(packetFraming)/segment))
-			acks := bits(b.packets(p) * packetFraming * acksPerPacket)
-			up[from].data, down[to].data = up[from].data+full, down[to].data+full
-			up[to].acks, down[from].acks = up[to].acks+acks, down[from].acks+acks
-			up[from].variance, down[to].variance = up[from].variance+b.variance[p], down[to].variance+b.variance[p]
-			if bandwidth := b.Fleet.Links[from][to].Bandwidth; bandwidth > 0 {
-				note(float64(full/bandwidth), link, "its bandwidth")
-				relax(float64(full/bandwidth), b.variance[p], float64(bandwidth/bits(1)))
-			}
-			note(float64(full/lossyLimit(b.Fleet, p)), link, "what TCP can carry at its loss")
+}
+
+func (b *budget) loadLinks(l *Load) {
+	up, down := make([]access, len(b.work)), make([]access, len(b.work))
+	for _, p := range b.pairs() {
+		if b.bytes[p] == 0 {
+			continue
 		}
+		name := func() string { return b.linkName(p) }
+		packets := b.messages[p] * math.Ceil(b.bytes[p]/b.messages[p]/segment) // if the link keeps up with ease
+		l.Writes += b.messages[p]
+		l.Traffic += bits(b.bytes[p] + packets*model.PacketFraming*(1+acksPerPacket))
+		// A link that is full sends full packets.
+		forth := access{data: bits(b.bytes[p] * (1 + float64(model.PacketFraming)/segment)), variance: b.variance[p]}
+		back := access{acks: bits(packets * model.PacketFraming * acksPerPacket)}
+		up[p.from].add(forth)
+		down[p.to].add(forth)
+		up[p.to].add(back)
+		down[p.from].add(back)
+		l.noteBandwidth(forth, b.Fleet.Links[p.from][p.to].Bandwidth, name)
+		l.note(float64(forth.data/lossyLimit(b.Fleet, p)), name, "what TCP can carry at its loss")
 	}
 	for u, d := range b.Fleet.Devices {
-		noteAccess := func(side string, a access, bandwidth model.BitRate) {
-			if bandwidth == 0 {
-				return
-			}
-			what := func() string { return "the " + side + " of " + d.Name }
-			note(float64(a.data/bandwidth), what, "its bandwidth")
-			relax(float64(a.data/bandwidth), a.variance, float64(bandwidth/bits(1)))
-			if use := float64((a.data + a.acks) / bandwidth); a.acks > bandwidth/10 && use > b.acked.use {
-				b.acked = demand{use, what()}
-			}
-		}
-		noteAccess("uplink", up[u], d.Uplink)
-		noteAccess("downlink", down[u], d.Downlink)
+		l.noteBandwidth(up[u], d.Uplink, func() string { return "the uplink of " + d.Name })
+		l.noteBandwidth(down[u], d.Downlink, func() string { return "the downlink of " + d.Name })
 	}
-	slices.SortStableFunc(over, func(a, b demand) int { return cmp.Compare(b.use, a.use) })
-	for _, e := range over {
-		l.Saturated = append(l.Saturated, e.text)
-	}
-	return l
 }
 
-// memory returns the MiB that operators hold on each device.
-func (g *graph) memory() []float64 {
-	held := make([]float64, len(g.Fleet.Devices))
-	for i, instances := range g.Instances {
-		for k, in := range instances {
-			held[in.Device] += g.operators[i].unacked(k).MiB()
-			if g.Shuffled {
-				in.Share = 1 / float64(len(instances))
-			}
-			held[in.Device] += in.Share * g.operators[i].Memory.MiB()
-		}
-	}
-	return held
-}
-
+// nearlyFull is the highest load that is reported for a device that keeps up.
 const nearlyFull = 0.999
 
+// needs describes a use, as in "device gw-1 needs 130% of its CPU".
 func needs(what string, use float64, of string) string {
 	if math.IsInf(use, 1) {
 		return what + " lets nothing through"
@@ -266,14 +156,6 @@ func needs(what string, use float64, of string) string {
 		return fmt.Sprintf("%s needs %.0f times %s", what, use, of)
 	}
 	return fmt.Sprintf("%s needs %.0f%% of %s", what, 100*use, of)
-}
-
-// acksPerPacket is the most that TCP sends back.
-const acksPerPacket = 1
-
-// packets returns the rate of packets on a link that keeps up with ease.
-func (b *budget) packets(p pair) float64 {
-	return b.messages[p] * math.Ceil(b.bytes[p]/b.messages[p]/segment)
 }
 
 func bits(bytesPerMilli float64) model.BitRate { return model.BitRate(bytesPerMilli * 8000) }
@@ -292,4 +174,119 @@ func lossyLimit(fleet model.Fleet, p pair) model.BitRate {
 
 func roundTrip(fleet model.Fleet, p pair) float64 {
 	return model.Millis(fleet.Links[p.from][p.to].Delay+fleet.Links[p.to][p.from].Delay) + socketHandover
+}
+
+const (
+	// crowded is the use of a cap above which a tenth more of Storm's own costs shows in the latency.
+	crowded = 0.85
+	// firstWindow is what TCP sends after a pause before it waits for an answer, in bytes.
+	firstWindow = 10 * segment
+	// tailLoss is the packet loss at which retransmissions come near the 99th percentile.
+	tailLoss = 0.001
+	// ackLoss is the same for the way back, where a later acknowledgement makes up for most that are lost.
+	ackLoss = 0.05
+	// tight is the use of a thread or a link above which the same holds.
+	tight = 0.9
+	// fewKeys is the number of keys below which an instance's share of them may well be 7 points off its planned share.
+	fewKeys = 50
+)
+
+// A doubtList holds reasons why a prediction may be further off than usual.
+type doubtList []string
+
+func (d *doubtList) add(format string, args ...any) { *d = append(*d, fmt.Sprintf(format, args...)) }
+
+// doubts says where a layout that keeps up goes beyond what the model knows well, once for each kind of cause.
+func (b *budget) doubts(l Load) (doubts doubtList) {
+	if u, use := b.fullest(l.Cores); use > crowded {
+		doubts.add("device %s uses %.0f%% of its CPU, where a little more work would add much latency", b.Fleet.Devices[u].Name, 100*use)
+	}
+	if l.tightest.use > tight {
+		doubts = append(doubts, l.tightest.text+", which leaves little to spare")
+	}
+	if l.acked.use > 0.5 {
+		how := "not modelled"
+		if b.Job.Acking {
+			how = "modelled only roughly"
+		}
+		doubts.add("%s may be %.0f%% full with TCP's acknowledgements, which are %s", l.acked.text, 100*l.acked.use, how)
+	}
+	pairs := b.pairs()
+	first := func(problem string, has func(pair) bool) {
+		if i := slices.IndexFunc(pairs, has); i >= 0 {
+			doubts = append(doubts, b.linkName(pairs[i])+" "+problem)
+		}
+	}
+	first("loses packets or their acknowledgements, and what TCP then does is modelled only roughly", func(p pair) bool {
+		return b.Fleet.Links[p.from][p.to].Loss >= tailLoss || b.Fleet.Links[p.to][p.from].Loss >= ackLoss
+	})
+	first("carries large bursts between pauses, and TCP's slow start, which is not modelled, may add round trips", func(p pair) bool {
+		return b.bytes[p]/b.messages[p] > firstWindow && 1/b.messages[p] > LeastTimeout
+	})
+	jumps := func(p pair) bool {
+		return largestRise(b.Fleet.Links[p.from][p.to].Trace)+largestRise(b.Fleet.Links[p.to][p.from].Trace) > LeastTimeout
+	}
+	first("has a delay that jumps, and TCP's timeout, which is not modelled, may then double the slowest readings' latency", jumps)
+	return doubts
+}
+
+// largestRise returns the most, in ms, by which a trace's delay rises from one sample to the next.
+func largestRise(trace *model.DelayTrace) (ms float64) {
+	if trace == nil {
+		return 0
+	}
+	before := trace.Samples[len(trace.Samples)-1]
+	for _, sample := range trace.Samples {
+		ms = max(ms, model.Millis(sample.Delay-before.Delay))
+		before = sample
+	}
+	return ms
+}
+
+// taskDoubts says where real operators may behave differently from the simulated ones.
+func (s *simulation) taskDoubts() (doubts doubtList) {
+	for _, op := range s.operators {
+		if op.keying.guessed && len(op.shares) > 1 && s.keys(op) < fewKeys {
+			doubts.add("%s has only about %.0f keys, so its instances' loads may be far from their shares", op.Name, s.keys(op))
+			break
+		}
+	}
+	for i, st := range s.states {
+		// Allow a fifth, and four standard deviations of chance.
+		if want := st.taken * s.operators[i].Selectivity; math.Abs(st.made-want) > want/5+4*math.Sqrt(want) {
+			doubts.add("%s was followed at %.0f%% of its output, as what is dropped before it is taken to be dropped at random",
+				s.operators[i].Name, 100*st.made/want)
+			break
+		}
+	}
+	return doubts
+}
+
+// spanDoubts says where the simulated time does not stand for a trial.
+func (s *simulation) spanDoubts(samples, wanted int) (doubts doubtList) {
+	switch {
+	case len(s.windows) > 0 && samples == 0:
+		doubts = append(doubts, "no window gave a result in the time that was followed")
+	case len(s.windows) == 0 && samples < wanted/4:
+		doubts.add("only %d of the readings that were followed gave a result", samples)
+	case samples < min(wanted/4, enoughWindows/2):
+		doubts.add("only %d of the windows and readings that were followed gave a result", samples)
+	}
+	if s.span.cycle > s.span.length {
+		doubts.add("a source's pace repeats after %.4g s, of which only %.4g s were followed", s.span.cycle/1000, s.span.length/1000)
+	}
+	if s.span.traced > 1.5*s.span.lap {
+		doubts.add("the links' traces are long, and were replayed at %.1f times their speed", s.span.traced/s.span.lap)
+	}
+	return doubts
+}
+
+// fullest returns the device that uses the largest share of its cap, and that share.
+func (g *graph) fullest(cores []float64) (device int, use float64) {
+	uses := slicex.Times(len(cores), func(u int) float64 { return cores[u] / g.Fleet.Devices[u].Cap() })
+	return slices.Index(uses, slices.Max(uses)), slices.Max(uses)
+}
+
+func (g *graph) linkName(p pair) string {
+	return fmt.Sprintf("the link from %s to %s", g.Fleet.Devices[p.from].Name, g.Fleet.Devices[p.to].Name)
 }

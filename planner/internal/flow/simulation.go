@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
 
@@ -15,15 +16,13 @@ type Outcome struct {
 	Latencies []float64 // in ms, ascending; none if anything saturates
 	Flows     []Flow
 	Doubts    []string
-	// Blocked says which devices would have to talk, and cannot. Nothing else is then set.
-	Blocked string
 }
 
 // A simulation follows readings, one event at a time. Times are in milliseconds.
 type simulation struct {
 	*budget
 	now        float64
-	agenda     agenda
+	events     eventQueue
 	devices    []device
 	threads    []thread
 	first      []int  // each operator's first thread
@@ -39,30 +38,31 @@ type simulation struct {
 	span      span
 	schedules []schedule       // by sensor
 	states    []state          // by operator
-	ticked    time.Duration    // the latest end of a window that is on the agenda
+	ticked    time.Duration    // the latest end of a window that has been scheduled
 	ticks     map[[2]int32]int // that have come, by thread and window's end
 
-	// Separate streams keep what two layouts share alike, so that comparing them takes fewer readings.
-	random, fates, chores *rand.Rand
-	costs, handovers      *variation
+	// The network, the data and the JVMs' background work have random streams of their own. Two layouts
+	// then get the same draws where they do not differ, and comparing them takes fewer readings.
+	random, dataRandom, jvmRandom *rand.Rand
+	costs, handovers              *variation
 }
 
 // A reading is one sample of latency: a sensor's reading, or the end of a timed window.
 type reading struct {
 	due, end float64 // end is zero without a result
 	size     float64
-	// Which of a sensor's keys sent it or, with noSensor, which of the windows it ends.
+	// key says which of the sensor's keys sent it or, with noSensor, which of the windows it ends.
 	sensor, key int32
 }
 
 const noSensor = -1
 
 // Follow sends readings through the layout until about that many have a result.
-// The same arguments give the same outcome. The only error is [ErrTooLarge].
+// The same arguments give the same outcome. It fails only with [ErrBlocked] or [ErrTooLarge].
 func Follow(l Layout, results int) (Outcome, error) {
 	g := newGraph(l)
-	if blocked := g.blocked(); blocked != "" {
-		return Outcome{Blocked: blocked}, nil
+	if err := g.blocked(); err != nil {
+		return Outcome{}, err
 	}
 	b := newBudget(g)
 	out := Outcome{Load: b.load(), Flows: g.flows()}
@@ -75,28 +75,29 @@ func Follow(l Layout, results int) (Outcome, error) {
 	}
 	length := s.span.length
 	if l.Job.Acking { // acks often share a packet with each other or with a tuple, and only following them shows how often
-		out.Traffic, out.Writes = bits((s.bytesSent+s.packetsSent*packetFraming*acksPerPacket)/length), s.writes/length
+		out.Traffic = bits((s.bytesSent + s.packetsSent*model.PacketFraming*acksPerPacket) / length)
+		out.Writes = s.writes / length
 	}
 	for u, d := range s.devices { // now with the waking of threads
 		out.Cores[u] += max(0, d.used/length-b.work[u]) + d.timers - b.timers[u]
 	}
-	if u := b.fullest(out.Cores); b.use(out.Cores, u) > 1 && s.backlogGrew(length) {
-		out.Highest = b.use(out.Cores, u)
+	if u, use := b.fullest(out.Cores); use > 1 && s.backlogGrew(length) {
+		out.Highest = use
 		out.Saturated = []string{needs("device "+l.Fleet.Devices[u].Name, out.Highest, "its CPU")}
 		return out, nil
 	}
 	for u, d := range l.Fleet.Devices {
 		out.Cores[u] = min(out.Cores[u]-s.devices[u].spared/length, d.Cap())
-		out.Highest = max(out.Highest, min(b.use(out.Cores, u), nearlyFull))
+		out.Highest = max(out.Highest, min(out.Cores[u]/d.Cap(), nearlyFull))
 	}
 	out.Latencies = s.latencies()
 	s.fillFlows(out.Flows)
-	out.Doubts = slices.Concat(b.doubts(out.Cores), s.taskDoubts(), s.spanDoubts(len(out.Latencies), results))
+	out.Doubts = slices.Concat(b.doubts(out.Load), s.taskDoubts(), s.spanDoubts(len(out.Latencies), results))
 	return out, nil
 }
 
-// backlogGrew reports whether the slowest tenth of the readings grew later in
-// every quarter of the run, and by a load of half a percent or more.
+// backlogGrew reports whether the 90th percentile of latency rose in every quarter of the run,
+// and in total by more than 100 ms and more than an overload of half a percent would cause.
 func (s *simulation) backlogGrew(length float64) bool {
 	var quarters [4][]float64
 	for _, r := range s.readings {
@@ -106,7 +107,8 @@ func (s *simulation) backlogGrew(length float64) bool {
 	}
 	var late [4]float64
 	for i, q := range quarters {
-		if slices.Sort(q); len(q) == 0 {
+		slices.Sort(q)
+		if len(q) == 0 {
 			return false
 		}
 		late[i] = q[len(q)*9/10]
@@ -114,14 +116,14 @@ func (s *simulation) backlogGrew(length float64) bool {
 	return slices.IsSorted(late[:]) && late[3]-late[0] > max(100, 0.005*length)
 }
 
-// newSimulation takes the cores that each device is expected to use.
+// newSimulation returns a simulation at time zero. It takes the cores that each device is expected to use.
 func newSimulation(b *budget, use []float64) *simulation {
 	n := len(b.Fleet.Devices)
 	s := &simulation{
 		budget: b, devices: make([]device, n), links: make([]*link, n*n), results: make([][]result, len(b.operators)),
 		schedules: make([]schedule, len(b.sensors)), states: make([]state, len(b.operators)), ticks: map[[2]int32]int{},
-		random: rand.New(rand.NewPCG(1, 1)), fates: rand.New(rand.NewPCG(1, 2)), chores: rand.New(rand.NewPCG(1, 3)),
-		costs: logNormal(spread), handovers: logNormal(handoverSpread),
+		random: rand.New(rand.NewPCG(1, 1)), dataRandom: rand.New(rand.NewPCG(1, 2)), jvmRandom: rand.New(rand.NewPCG(1, 3)),
+		first: make([]int, len(b.operators)), costs: logNormal(spread), handovers: logNormal(handoverSpread),
 	}
 	add := func(t thread) int32 {
 		t.index = int32(len(s.threads))
@@ -130,28 +132,28 @@ func newSimulation(b *budget, use []float64) *simulation {
 	}
 	others := b.neighbours(use)
 	for u, m := range b.Fleet.Devices {
-		d, period, dearer := &s.devices[u], model.Millis(model.CapPeriod(u)), 1+sharedCost*others[u]
+		d := &s.devices[u]
+		period := model.Millis(model.CapPeriod(u))
+		costFactor := 1 + sharedCost*others[u]
 		*d = device{
-			index: int32(u), period: period, quota: m.Cap() * period, cores: math.Ceil(m.Cap()), stretch: m.Stretch(),
-			speed: 1 / (1 + sharedDelay*others[u]), dearer: dearer, timers: b.timers[u] * dearer,
-			uplink: newQueue(m.Uplink), downlink: newQueue(m.Downlink),
+			index: int32(u), period: period, quota: m.Cap() * period, cores: math.Ceil(m.Cap()), slowdown: m.Stretch(),
+			speed: 1 / (1 + sharedDelay*others[u]), costFactor: costFactor, timers: b.timers[u] * costFactor,
+			uplink: queue{byteTime: ByteTime(m.Uplink)}, downlink: queue{byteTime: ByteTime(m.Downlink)},
 			left: m.Cap() * period, periodEnd: period * s.random.Float64(), nextChore: math.Inf(1), nextBeat: math.Inf(1),
-			sensing: add(thread{role: feeder, device: d}), transferring: add(thread{role: transfer, device: d}),
-			delivering: add(thread{role: courier, device: d}), receiving: add(thread{role: receiver, device: d}),
+			sensing: add(thread{role: sensorWriter, device: d}), transferring: add(thread{role: transfer, device: d}),
+			delivering: add(thread{role: deliverer, device: d}), receiving: add(thread{role: receiver, device: d}),
 		}
-		if b.hasChore[u] {
+		if b.hasWorker[u] {
 			d.nextChore = s.choreGap()
 		}
-		if b.hasChore[u] && !b.NoHeartbeats {
+		if b.hasWorker[u] && !b.NoHeartbeats {
 			d.nextBeat = s.beatGap()
 		}
 	}
-	for i := range b.operators {
-		op := &b.operators[i]
-		s.first = append(s.first, len(s.threads))
-		for _, in := range b.Instances[i] {
-			add(thread{device: &s.devices[in.Device], operator: op, checked: in.Checked, checksOwed: 0.5, credit: make([][]float64, len(op.children))})
-		}
+	for op, in := range b.instances {
+		credit := make([][]float64, len(op.children))
+		index := add(thread{device: &s.devices[in.Device], operator: op, checked: in.Checked, checksOwed: 0.5, credit: credit})
+		s.first[op.index] = int(index) - in.index
 	}
 	s.firstAcker = int32(len(s.threads))
 	for _, u := range b.Ackers {
@@ -162,16 +164,14 @@ func newSimulation(b *budget, use []float64) *simulation {
 
 // run feeds readings for the span, and returns when all are through.
 func (s *simulation) run() {
-	var rate float64
-	for _, sensor := range s.sensors {
-		rate += sensor.rate
-	}
+	rate := slicex.Sum(s.sensors, func(s sensor) float64 { return s.rate })
 	s.readings = make([]reading, 0, int(1.05*rate*s.span.length))
 	s.startSensors()
 	s.awaitWindows()
-	for len(s.agenda) > 0 && s.spend(1) {
-		e := s.agenda.next()
-		switch s.now = e.at; e.what {
+	for len(s.events) > 0 && s.spend(1) {
+		e := s.events.next()
+		s.now = e.at
+		switch e.kind {
 		case due:
 			s.feed(int(e.who))
 		case arrival:
@@ -190,4 +190,125 @@ func (s *simulation) run() {
 			s.endWindows()
 		}
 	}
+}
+
+// An event is a step of the simulation that is due at a time.
+type event struct {
+	at     float64
+	kind   eventKind
+	serial int32 // of a progress event; it is out of date if the device's serial has changed since
+	who    int32 // the index of a device, link, thread or sensor, depending on the kind
+	tuple  tuple
+}
+
+type eventKind uint8
+
+const (
+	due       eventKind = iota // a sensor's next batch
+	arrival                    // a tuple reaches a thread
+	delivery                   // a result reaches the device that gets it
+	awake                      // a thread's sleep ends
+	progress                   // a device finishes some work, uses up its quota or gets more
+	landing                    // a link's next message reaches a device's downlink
+	windowEnd                  // timed windows end
+)
+
+// An eventQueue is a binary heap of events, the next one first. It is the inner
+// loop of every prediction, and container/heap would allocate for each event.
+type eventQueue []event
+
+func (a *eventQueue) add(e event) {
+	*a = append(*a, e)
+	h, i := *a, len(*a)-1
+	for ; i > 0 && h[(i-1)/2].at > e.at; i = (i - 1) / 2 {
+		h[i] = h[(i-1)/2]
+	}
+	h[i] = e
+}
+
+func (a *eventQueue) next() event {
+	h := *a
+	first, last := h[0], h[len(h)-1]
+	*a = h[:len(h)-1]
+	i, n := 0, len(h)-1
+	for child := 1; child < n; i, child = child, 2*child+1 {
+		if child+1 < n && h[child+1].at < h[child].at {
+			child++
+		}
+		if h[child].at >= last.at {
+			break
+		}
+		h[i] = h[child]
+	}
+	h[i] = last
+	return first
+}
+
+// A Flow is a source and a sink that it reaches, with the latencies that were followed between them.
+type Flow struct {
+	model.Flow
+	Latencies []float64 // in ms, ascending
+}
+
+// A result is what a sink gave for a reading.
+type result struct {
+	reading int32
+	at      float64
+}
+
+// flows returns the job's flows, at the rates at which its sensors send.
+func (g *graph) flows() []Flow {
+	job := model.Job{Operators: slices.Clone(g.Job.Operators)}
+	for i, op := range g.operators {
+		job.Operators[i].Rate = op.Rate
+	}
+	return slicex.Map(job.Flows(), func(f model.Flow) Flow { return Flow{Flow: f} })
+}
+
+// conclude records a result that has reached its sink, or the device that it is delivered to.
+func (s *simulation) conclude(reading int32, sink int) {
+	s.readings[reading].end = s.now
+	s.results[sink] = append(s.results[sink], result{reading, s.now})
+}
+
+// latencies returns the time to each reading's last result at any sink, ascending.
+func (s *simulation) latencies() (all []float64) {
+	for _, r := range s.readings {
+		if r.end > 0 && r.due >= s.span.settled {
+			all = append(all, r.end-r.due)
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+// fillFlows sets each flow's latencies, which run to each reading's last result at the flow's sink.
+func (s *simulation) fillFlows(flows []Flow) {
+	counted := make([]int32, len(s.readings)) // one more than the last sink at which it was counted
+	for sink, results := range s.results {
+		into := slicex.Where(flows, func(f Flow) bool { return f.Sink == s.operators[sink].Name })
+		for _, last := range slices.Backward(results) {
+			r := s.readings[last.reading]
+			if counted[last.reading] == int32(sink+1) || r.due < s.span.settled {
+				continue
+			}
+			counted[last.reading] = int32(sink + 1)
+			for _, k := range into {
+				if f := &flows[k]; s.belongs(r, f) {
+					f.Latencies = append(f.Latencies, last.at-r.due)
+				}
+			}
+		}
+	}
+	for _, f := range flows {
+		slices.Sort(f.Latencies)
+	}
+}
+
+// belongs reports whether a reading is of the flow's source, or is the end of a window that the source feeds.
+func (s *simulation) belongs(r reading, f *Flow) bool {
+	if r.sensor == noSensor {
+		return f.Windows[s.windows[r.key].length] > 0
+	}
+	return s.operators[s.sensors[r.sensor].source].Name == f.Source
 }

@@ -1,8 +1,10 @@
 package flow
 
 import (
+	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"fogstorm/planner/model"
 )
@@ -20,7 +22,7 @@ type key struct {
 	part        uint16
 }
 
-// execute emits what an operator makes of a tuple, and acks that.
+// execute emits what an operator makes of a tuple, and acks the tuple.
 func (s *simulation) execute(t *thread, tu tuple) {
 	op := t.operator
 	if tu.port == tick {
@@ -28,7 +30,8 @@ func (s *simulation) execute(t *thread, tu tuple) {
 		return
 	}
 	if op.IsSource() && op.oneTree {
-		s.beginTree(t, tu.reading)
+		s.trees = grown(s.trees, int(tu.reading)+1)
+		s.trees[tu.reading] = tree{spout: t.index, pending: 1} // the acker awaits the spout's own ack
 	}
 	released := 0
 	switch {
@@ -38,8 +41,10 @@ func (s *simulation) execute(t *thread, tu tuple) {
 		}
 	case op.Task.Kind == model.Join:
 		st := &s.states[op.index]
-		if st.taken++; s.joins(op, st, tu) {
-			if st.made++; op.Joins() != model.Enrich {
+		st.taken++
+		if s.joins(op, st, tu) {
+			st.made++
+			if op.Joins() != model.Enrich {
 				tu.part = 0
 			}
 			s.emit(t, tu.reading, tu.part)
@@ -51,7 +56,7 @@ func (s *simulation) execute(t *thread, tu tuple) {
 		}
 	default:
 		copies := int(op.Selectivity)
-		if rest := op.Selectivity - float64(copies); rest > 0 && s.fates.Float64() < rest {
+		if rest := op.Selectivity - float64(copies); rest > 0 && s.dataRandom.Float64() < rest {
 			copies++
 		}
 		if op.Stays() {
@@ -59,7 +64,7 @@ func (s *simulation) execute(t *thread, tu tuple) {
 		}
 		for n := 0; n < copies && s.spend(1); n++ {
 			if op.Own && copies > 1 { // they differ, as the words of a sentence do, and so do their keys
-				tu.part = uint16(s.fates.Uint32())
+				tu.part = uint16(s.dataRandom.Uint32())
 			}
 			s.emit(t, tu.reading, tu.part)
 		}
@@ -68,10 +73,13 @@ func (s *simulation) execute(t *thread, tu tuple) {
 	s.release(t, released)
 }
 
-// copies rounds a mean number of tuples up or down, and always alike for one reading.
+// copies rounds a mean number of tuples up or down at random, and always the same way for one reading.
 func (o *operator) copies(reading int32, mean float64) int {
 	return int(mean + uniform(reading, 0, ^o.index))
 }
+
+// grown returns the slice with zero values appended, so that its length is at least n.
+func grown[T any](s []T, n int) []T { return append(s, make([]T, max(0, n-len(s)))...) }
 
 // joins reports whether the tuple is the one that a join was waiting for.
 func (s *simulation) joins(op *operator, st *state, tu tuple) bool {
@@ -79,16 +87,15 @@ func (s *simulation) joins(op *operator, st *state, tu tuple) bool {
 		return tu.port == 0
 	}
 	n := len(op.Inputs)
-	if missing := (int(tu.reading)+1)*n - len(st.arrived); missing > 0 {
-		st.arrived = append(st.arrived, make([]int32, missing)...)
-	}
+	st.arrived = grown(st.arrived, (int(tu.reading)+1)*n)
 	arrived := st.arrived[int(tu.reading)*n:][:n]
-	if arrived[tu.port]++; op.Joins() == model.Meet {
+	arrived[tu.port]++
+	if op.Joins() == model.Meet {
 		return arrived[tu.port] == 1 && !slices.Contains(arrived, 0)
 	}
 	parts := max(1, int(math.Round(1/op.Selectivity)))
 	if op.splitter >= 0 {
-		splitter := &s.operators[op.splitter]
+		splitter := s.operators[op.splitter]
 		parts = splitter.copies(tu.reading, splitter.Selectivity)
 	}
 	return int(arrived[0]) == parts
@@ -111,4 +118,218 @@ func (s *simulation) fills(op *operator, tu tuple) bool {
 	}
 	st.filled[k]++
 	return st.filled[k]%op.Task.Window.Count == 0
+}
+
+// A window is a length of timed windows, and the way that its ticks take.
+type window struct {
+	length time.Duration
+	size   float64 // mean bytes of a result
+	// For each operator, the ticks that each instance waits for; nil if none reach it.
+	awaited [][]int
+}
+
+func (g *graph) connectWindows() {
+	sizes := map[time.Duration]float64{}
+	for _, op := range g.operators {
+		if op.Timed() {
+			sizes[op.Task.Window.Time] = max(op.size, sizes[op.Task.Window.Time])
+		}
+	}
+	ticks := g.Job.Ticks()
+	for _, length := range slices.Sorted(maps.Keys(sizes)) {
+		w := window{length: length, size: sizes[length], awaited: make([][]int, len(g.operators))}
+		for i, o := range g.Job.Operators {
+			if slices.Contains(ticks[o.Name], length) {
+				w.awaited[i] = make([]int, len(g.Instances[i]))
+			}
+		}
+		g.eachTick(w, func(_ int, _ bool, operator, instance int) { w.awaited[operator][instance]++ })
+		g.windows = append(g.windows, w)
+	}
+}
+
+// eachTick visits the ticks of one window's end. It visits those into an instance before those that the instance passes on.
+func (g *graph) eachTick(w window, visit func(fromDevice int, fromSensor bool, operator, instance int)) {
+	for _, s := range g.sensors {
+		if w.awaited[s.source] != nil {
+			for _, k := range s.spouts {
+				visit(s.device, true, s.source, k)
+			}
+		}
+	}
+	for i, instances := range w.awaited {
+		for k := range instances {
+			for _, child := range g.operators[i].children {
+				for j := range w.awaited[child] {
+					if instances[k] > 0 {
+						visit(g.Instances[i][k].Device, false, child, j)
+					}
+				}
+			}
+		}
+	}
+}
+
+// awaitWindows schedules the next end of any window. Windows that end together
+// are one event, so that the shorter one's ticks go first.
+func (s *simulation) awaitWindows() {
+	next := time.Duration(math.MaxInt64)
+	for _, w := range s.windows {
+		next = min(next, (s.ticked/w.length+1)*w.length)
+	}
+	if at := model.Millis(next) * s.span.windowScale; len(s.windows) > 0 && at < s.span.length {
+		s.ticked = next
+		s.events.add(event{at: at, kind: windowEnd})
+	}
+}
+
+// endWindows has the sensors send their ticks. A window's end is followed as a reading is.
+func (s *simulation) endWindows() {
+	for i, w := range s.windows {
+		if s.ticked%w.length != 0 {
+			continue
+		}
+		s.readings = append(s.readings, reading{due: s.now, size: w.size, sensor: noSensor, key: int32(i)})
+		for _, sensor := range s.sensors {
+			for _, k := range sensor.spouts {
+				if w.awaited[sensor.source] != nil {
+					tu := tuple{reading: int32(len(s.readings) - 1), to: int32(s.first[sensor.source] + k), port: tick}
+					s.push(&s.threads[s.devices[sensor.device].sensing], tu)
+				}
+			}
+		}
+	}
+	s.awaitWindows()
+}
+
+// tick counts a tick that has reached an instance. After the last one that it awaits, the instance
+// emits its results if the window is its own, and passes the tick on.
+func (s *simulation) tick(t *thread, end int32) {
+	op, w := t.operator, s.windows[s.readings[end].key]
+	instance, seen := int(t.index)-s.first[op.index], [2]int32{t.index, end}
+	s.ticks[seen]++
+	if s.ticks[seen] < w.awaited[op.index][instance] {
+		return
+	}
+	delete(s.ticks, seen)
+	if op.Timed() && op.Task.Window.Time == w.length {
+		for key, keys := 0, op.copies(end, op.held); key < keys && s.spend(1); key++ {
+			if s.holder(&op.keying, tuple{reading: end, part: uint16(key)}) == instance {
+				s.emit(t, end, uint16(key))
+			}
+		}
+		s.release(t, len(t.held)) // its acks wait in the thread's queue, and so the tick goes first
+	}
+	for _, child := range op.children {
+		for k := range w.awaited[child] {
+			s.pass(t, tuple{reading: end, to: int32(s.first[child] + k), port: tick})
+		}
+	}
+}
+
+// The ports of the tuples that go to and from ackers.
+const (
+	// ack begins a reading's tree, or says that a tuple of it has been handled.
+	ack = tick - 1 - iota
+	// looseAck is an ack that is not traced to its tree, such as one for a window's result. It only takes CPU time and bandwidth.
+	looseAck
+	// treeAck tells a spout that a reading's tree is complete.
+	treeAck
+)
+
+func (tu tuple) isAck() bool { return tu.port < tick }
+
+// A tree is what an acker knows of a reading.
+type tree struct {
+	spout   int32 // its thread
+	pending int32 // acks that are still to come
+}
+
+// AckWork returns the least CPU time, in ms, that acking adds to an operator's own thread for a tuple in.
+func AckWork(o model.Operator, t model.Tracking) float64 {
+	if o.IsSource() {
+		return t.Acks * (ackSending + acking.tuple)
+	}
+	return t.Acks * ackSending
+}
+
+// connectAcks gives each operator its part in the trees.
+func (g *graph) connectAcks() {
+	for i, t := range g.Job.Tracking() {
+		op := g.operators[i]
+		op.tracking = t
+		op.oneTree = t.Anchors > 0 && op.Task.Kind != model.Aggregate && (op.Anchors == nil || *op.Anchors == 1) &&
+			!slices.ContainsFunc(op.parents, func(j int) bool { return !g.operators[j].oneTree })
+	}
+}
+
+// ackTuple has an executor send the acks for a tuple that it has handled. An aggregate holds its tuples until their window is out.
+func (s *simulation) ackTuple(t *thread, tu tuple) {
+	switch op := t.operator; {
+	case op.tracking.Acks == 0:
+	case op.Task.Kind == model.Aggregate:
+		t.held = append(t.held, tu)
+	default:
+		s.sendAcks(t, tu)
+	}
+}
+
+// release acks that many of the oldest tuples that a thread holds.
+func (s *simulation) release(t *thread, tuples int) {
+	tuples = min(tuples, len(t.held))
+	for _, tu := range t.held[:tuples] {
+		s.sendAcks(t, tu)
+	}
+	t.held = t.held[tuples:]
+}
+
+// sendAcks puts a tuple's acks in the thread's own queue, as it takes the thread some work to send them.
+func (s *simulation) sendAcks(t *thread, tu tuple) {
+	from := s.sender(tu)
+	if from == nil {
+		from = t.operator
+	}
+	if from.oneTree {
+		s.queueAck(t, tuple{reading: tu.reading, port: ack}, uniform(tu.reading, 0, len(s.operators)))
+		return
+	}
+	for left := int(from.tracking.Anchors + s.random.Float64()); left > 0 && s.stepsLeft >= 0; left-- {
+		s.queueAck(t, tuple{reading: tu.reading, port: looseAck}, s.random.Float64())
+	}
+}
+
+// queueAck queues an ack for its tree's acker. The place, from 0 to below 1, picks that acker among all.
+func (s *simulation) queueAck(t *thread, tu tuple, place float64) {
+	s.spend(tupleSteps)
+	tu.to = s.firstAcker + int32(place*float64(len(s.Ackers)))
+	s.push(t, tu)
+}
+
+// ackCost returns what an ack costs the thread that makes it, carries it or gets it.
+func (t *thread) ackCost(tu tuple) cost {
+	switch {
+	case tu.to == t.index:
+		return acking
+	case t.role == executor && t.operator.IsSource(): // it will also be told of the tree's end
+		return cost{tuple: ackSending + acking.tuple}
+	case t.role == executor || t.role == acker:
+		return cost{tuple: ackSending}
+	}
+	carrying := t.role.cost()
+	carrying.tuple += ackCoding
+	return carrying
+}
+
+// finishAck passes on an ack that an executor has made, or counts one that has reached its acker.
+func (s *simulation) finishAck(t *thread, tu tuple) {
+	switch {
+	case tu.to != t.index:
+		s.pass(t, tu)
+	case tu.port == ack:
+		tree := &s.trees[tu.reading]
+		tree.pending--
+		if tree.pending == 0 {
+			s.push(t, tuple{reading: tu.reading, to: tree.spout, port: treeAck})
+		}
+	}
 }

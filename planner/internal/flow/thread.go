@@ -1,6 +1,11 @@
 package flow
 
-import "fogstorm/planner/model"
+import (
+	"math"
+	"slices"
+
+	"fogstorm/planner/model"
+)
 
 // A tuple is on its way to an instance's thread, or to be delivered.
 type tuple struct {
@@ -21,7 +26,7 @@ type thread struct {
 	queue  []tuple
 	head   int     // of the queue; that tuple is being handled
 	work   float64 // CPU time still to be spent on it
-	asleep bool    // before the work, not after it
+	asleep bool    // it sleeps before the work, and not after it
 	until  float64 // the soonest that it may be finished
 	idle   float64 // since when its queue has been empty
 	slow   float64 // factor on the handover of what it has sent since it was woken
@@ -39,18 +44,22 @@ func (s *simulation) push(t *thread, tu tuple) {
 	if tu.port == treeAck && tu.to == t.index {
 		return // it wakes no spout, which takes it in between two readings
 	}
-	if t.queue = append(t.queue, tu); len(t.queue) == 1 {
+	t.queue = append(t.queue, tu)
+	if len(t.queue) == 1 {
 		s.begin(t, true)
 	}
 }
 
 // begin starts on the first tuple of the queue.
 func (s *simulation) begin(t *thread, woken bool) {
-	own, sleep, tu := t.role.cost(), s.sleepBefore(t, woken), t.queue[t.head]
+	own := t.role.cost()
+	sleep := s.sleepBefore(t, woken)
+	tu := t.queue[t.head]
 	if tu.isAck() {
 		own = t.ackCost(tu)
 	}
-	t.work, t.until = own.tuple*s.warmOverhead(), 0
+	t.work = own.tuple * s.warmOverhead()
+	t.until = 0
 	if woken {
 		t.work += s.waking(own, s.now-t.idle)
 		t.slow = s.handovers.draw(s.random)
@@ -58,23 +67,26 @@ func (s *simulation) begin(t *thread, woken bool) {
 	if t.role == executor && sleep > 0 {
 		t.work += s.waking(own, sleep)
 	}
-	t.work *= s.costs.draw(s.random) * t.device.dearer
+	t.work *= s.costs.draw(s.random) * t.device.costFactor
 	switch {
-	case t.role == feeder && s.threads[tu.to].device != t.device: // a sensor runs outside its device's cap
+	case t.role == sensorWriter && s.threads[tu.to].device != t.device: // a sensor runs outside its device's cap
 		t.work = 0
 	case tu.isAck():
 	case t.role != executor:
 		t.work += s.size(tu) * byteTime * s.warmOverhead()
 	case tu.port != tick:
 		work := s.workOf(t.operator)
-		if t.checksOwed += t.checked; t.checksOwed >= 1 {
+		t.checksOwed += t.checked
+		if t.checksOwed >= 1 {
 			t.checksOwed--
 			work += model.Millis(s.Job.Quality.Work)
 		}
-		t.work, t.until = t.work+work, s.now+sleep+(work+own.tuple)*t.device.stretch
+		t.work += work
+		t.until = s.now + sleep + (work+own.tuple)*t.device.slowdown
 	}
-	if t.asleep = sleep > 0; t.asleep {
-		s.agenda.add(event{at: s.now + sleep, what: awake, who: t.index})
+	t.asleep = sleep > 0
+	if t.asleep {
+		s.events.add(event{at: s.now + sleep, kind: awake, who: t.index})
 	} else {
 		s.compute(t)
 	}
@@ -89,13 +101,12 @@ func (s *simulation) sleepBefore(t *thread, woken bool) float64 {
 		return 0
 	case t.role == transfer:
 		return pollTime * s.random.Float64()
-	case t.role == feeder && s.threads[tu.to].device == t.device:
+	case t.role == sensorWriter && s.threads[tu.to].device == t.device:
 		return timerSlack
-	case t.role == feeder:
+	case t.role == sensorWriter:
 		return max(timerSlack, t.idle+writeGap-s.now)
-	default:
-		return 0
 	}
+	return 0
 }
 
 func (s *simulation) awake(t *thread) {
@@ -107,10 +118,10 @@ func (s *simulation) awake(t *thread) {
 	}
 }
 
-// computed follows a thread's work. On a slow core the tuple is not finished yet.
+// computed is called when a thread's CPU time is spent. On a slow core the tuple is finished only later.
 func (s *simulation) computed(t *thread) {
-	if t.device.stretch > 1 && s.now < t.until {
-		s.agenda.add(event{at: t.until, what: awake, who: t.index})
+	if t.device.slowdown > 1 && s.now < t.until {
+		s.events.add(event{at: t.until, kind: awake, who: t.index})
 	} else {
 		s.finish(t)
 	}
@@ -129,10 +140,13 @@ func (s *simulation) finish(t *thread) {
 	default:
 		s.push(&s.threads[tu.to], tu)
 	}
-	if t.head++; t.head < len(t.queue) {
+	t.head++
+	if t.head < len(t.queue) {
 		s.begin(t, false)
 	} else {
-		t.queue, t.head, t.idle = t.queue[:0], 0, s.now
+		t.queue = t.queue[:0]
+		t.head = 0
+		t.idle = s.now
 	}
 }
 
@@ -151,8 +165,11 @@ func (s *simulation) size(tu tuple) float64 {
 
 // framed returns the bytes of a tuple as a thread sends it.
 func (s *simulation) framed(t *thread, tu tuple) float64 {
-	if tu.isAck() {
-		return ackBytes(tu.port)
+	switch tu.port {
+	case treeAck:
+		return treeAckBytes
+	case ack, looseAck:
+		return boltAckBytes
 	}
 	bytes := s.size(tu) + t.role.framing()
 	if t.role == transfer && tu.port != tick {
@@ -164,10 +181,10 @@ func (s *simulation) framed(t *thread, tu tuple) float64 {
 // sender returns the operator that emitted a tuple, or nil if it comes from a sensor.
 func (s *simulation) sender(tu tuple) *operator {
 	if tu.to < 0 {
-		return &s.operators[tu.port]
+		return s.operators[tu.port]
 	}
 	if parents := s.threads[tu.to].operator.parents; parents != nil {
-		return &s.operators[parents[tu.port]]
+		return s.operators[parents[tu.port]]
 	}
 	return nil
 }
@@ -182,20 +199,20 @@ func (s *simulation) send(t *thread, tu tuple) {
 	switch {
 	case to != from.index:
 		s.carry(s.link(pair{int(from.index), int(to)}), m, s.framed(t, tu))
-	case t.role == feeder: // a spout has its own device's readings in hand before they are due
+	case t.role == sensorWriter: // a spout has its own device's readings in hand before they are due
 		s.push(&s.threads[tu.to], tu)
 	default:
-		s.hand(from, m, s.now)
+		s.handOver(from, m, s.now)
 	}
 }
 
-// hand gives a device a message that has wholly arrived at a time.
-func (s *simulation) hand(d *device, m message, at float64) {
-	what := arrival
+// handOver schedules the handover of a message that has wholly arrived at a device.
+func (s *simulation) handOver(d *device, m message, at float64) {
+	kind := arrival
 	if m.tuple.to < 0 {
-		what = delivery
+		kind = delivery
 	}
-	s.agenda.add(event{at: at + m.handover, what: what, who: d.receiving, tuple: m.tuple})
+	s.events.add(event{at: at + m.handover, kind: kind, who: d.receiving, tuple: m.tuple})
 }
 
 // emit sends a tuple to each of an operator's children, or out of the job.
@@ -203,12 +220,13 @@ func (s *simulation) emit(t *thread, reading int32, part uint16) {
 	op := t.operator
 	var draw, before float64
 	if op.uneven {
-		draw = s.fates.Float64()
+		draw = s.dataRandom.Float64()
 	}
 	for i, child := range op.children {
 		copies := 1
 		if op.uneven {
-			copies, before = model.Copies(op.takes[i], before, draw), before+op.takes[i]
+			copies = model.Copies(op.takes[i], before, draw)
+			before += op.takes[i]
 		}
 		if !s.spend(copies * tupleSteps) {
 			return
@@ -218,7 +236,7 @@ func (s *simulation) emit(t *thread, reading int32, part uint16) {
 		}
 		for range copies {
 			tu := tuple{reading: reading, to: int32(s.first[child]), part: part, port: op.ports[i]}
-			if k := &s.operators[child].keying; k.stretches != nil {
+			if k := &s.operators[child].keying; k.intervals != nil {
 				tu.to += int32(s.holder(k, tu))
 			} else {
 				tu.to += int32(s.choose(t, i))
@@ -245,10 +263,10 @@ func (s *simulation) pass(from *thread, tu tuple) {
 	s.push(to, tu)
 }
 
-// choose returns the instance of a child that gets the next tuple. Storm's
-// shuffle draws each one afresh; our grouping draws among those that are owed one.
+// choose returns the instance of a child that gets the next tuple. Storm's shuffle draws each one
+// afresh. Our grouping draws among the instances that are behind their shares.
 func (s *simulation) choose(t *thread, child int) int {
-	op := &s.operators[t.operator.children[child]]
+	op := s.operators[t.operator.children[child]]
 	shares := op.route(int(t.device.index))
 	if len(shares) <= 1 {
 		return 0
@@ -267,9 +285,23 @@ func (s *simulation) choose(t *thread, child int) int {
 	chosen := 0
 	for k, draw := 0, s.random.Float64()*owed; k < len(credit) && draw >= 0; k++ {
 		if credit[k] > 0 {
-			chosen, draw = k, draw-credit[k]
+			chosen = k
+			draw -= credit[k]
 		}
 	}
 	credit[chosen]--
 	return chosen
+}
+
+// holder returns the instance that owns a tuple's key.
+func (s *simulation) holder(k *keying, tu tuple) int {
+	position := uniform(tu.reading, 0, k.order)
+	ofWindow := s.readings[tu.reading].sensor == noSensor
+	if ofWindow && k.dealt > 0 { // evenly spaced, so that each instance has just its share of them
+		_, position = math.Modf(position + float64(tu.part)/float64(k.dealt))
+	} else if ofWindow || k.byPart {
+		position = uniform(tu.reading, tu.part, k.order)
+	}
+	position *= k.intervals[len(k.intervals)-1].to
+	return slices.IndexFunc(k.intervals, func(s interval) bool { return s.holds(position) })
 }

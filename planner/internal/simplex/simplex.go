@@ -32,6 +32,7 @@ const (
 // first, and again before each further program.
 type Program struct {
 	rows, columns int
+	added         int        // rows that AddRow has bounded
 	vars          []variable // the columns, then one for the value of each row
 
 	// The tableau gives each basic variable, and then the objective, as a
@@ -54,10 +55,11 @@ type variable struct {
 
 // Reset starts a program whose coefficients, costs and bounds are all zero.
 func (p *Program) Reset(rows, columns int) {
-	p.rows, p.columns = rows, columns
+	p.rows, p.columns, p.added = rows, columns, 0
 	p.vars = zeroed(p.vars, columns+rows)
 	p.tableau = zeroed(p.tableau, (rows+1)*columns)
-	p.basic, p.nonbasic = zeroed(p.basic, rows), zeroed(p.nonbasic, columns)
+	p.basic = zeroed(p.basic, rows)
+	p.nonbasic = zeroed(p.nonbasic, columns)
 	for i := range p.basic {
 		p.basic[i] = columns + i
 	}
@@ -79,6 +81,19 @@ func (p *Program) Row(i int) []float64 { return p.tableau[i*p.columns : (i+1)*p.
 func (p *Program) BoundRow(i int, low, high float64) {
 	p.vars[p.columns+i] = variable{low: low, high: high}
 }
+
+// AddRow bounds the next row of A x, counting from the first, and returns its coefficients to be filled in.
+func (p *Program) AddRow(low, high float64) []float64 {
+	p.BoundRow(p.added, low, high)
+	p.added++
+	return p.Row(p.added - 1)
+}
+
+// AtMost is AddRow without a lower bound.
+func (p *Program) AtMost(high float64) []float64 { return p.AddRow(math.Inf(-1), high) }
+
+// NextRow returns the coefficients of the row that AddRow bounds next, for a caller that finds the bound as it fills them in.
+func (p *Program) NextRow() []float64 { return p.Row(p.added) }
 
 // SetColumn gives x[j] its cost and bounds. If the cost is negative, high must
 // be finite; otherwise low must.
@@ -231,4 +246,110 @@ func (p *Program) pivot(r, c int, target float64) {
 			other[j] += factor * a
 		}
 	}
+}
+
+const (
+	// rowMargin is the amount by which a point may miss its rows and still be covered by LowerBound.
+	rowMargin = 1e-9
+	// closeEnough is the largest gap between the optimum found and a proven bound that needs no second try.
+	closeEnough = 1e-6
+)
+
+// LowerBound is Solve for callers that must not be misled by rounding. It returns a bound on the optimum that weak
+// duality proves from the program as it was given, whatever the pivots did, and it returns ErrInfeasible only with
+// such a proof. Any x costs at least the bound, plus each ReducedCost times the distance of x[j] from the end
+// of its range that this cost prefers. Every column needs finite bounds.
+//
+// A program that is only just feasible has huge prices, which prove little. It is
+// solved again with its rows widened, so a Value may miss a row by 1e-8.
+func (p *Program) LowerBound(ctx context.Context) (float64, error) {
+	p.given = append(p.given[:0], p.tableau...)
+	p.givenVars = append(p.givenVars[:0], p.vars...)
+	for retry := false; ; retry = true {
+		switch err := p.solve(ctx); {
+		case err == nil:
+			p.prices = zeroed(p.prices, p.rows)
+			for i := range p.prices {
+				p.prices[i] = p.Price(i)
+			}
+			if bound := p.dualBound(1); p.givenCost()-bound < closeEnough || retry && !math.IsNaN(bound) {
+				return bound, nil
+			}
+		case errors.Is(err, ErrInfeasible):
+			if p.provenInfeasible() {
+				return 0, err
+			}
+		case !errors.Is(err, ErrStalled):
+			return 0, err
+		}
+		if retry {
+			return 0, ErrStalled
+		}
+		p.Reset(p.rows, p.columns)
+		copy(p.tableau, p.given)
+		copy(p.vars, p.givenVars)
+		for i, row := range p.givenVars[p.columns:] {
+			p.BoundRow(i, row.low-10*rowMargin, row.high+10*rowMargin)
+		}
+	}
+}
+
+func (p *Program) givenRow(i int) []float64 { return p.given[i*p.columns : (i+1)*p.columns] }
+
+func (p *Program) givenCost() float64 {
+	sum := 0.0
+	for j, cost := range p.givenRow(p.rows) {
+		sum += cost * p.Value(j)
+	}
+	return sum
+}
+
+// dualBound returns the least of weight · cost · x − prices · (A x − r) over all x and r
+// within their bounds, and sets the columns' reduced costs to match.
+func (p *Program) dualBound(weight float64) float64 {
+	columns := p.vars[:p.columns]
+	for j, cost := range p.givenRow(p.rows) {
+		columns[j].reducedCost = weight * cost
+	}
+	bound := 0.0
+	for i, price := range p.prices {
+		row := p.givenVars[p.columns+i]
+		end := row.low - rowMargin
+		if price < 0 {
+			end = row.high + rowMargin
+		}
+		if price == 0 || math.IsInf(end, 0) {
+			continue
+		}
+		bound += price * end
+		for j, a := range p.givenRow(i) {
+			columns[j].reducedCost -= price * a
+		}
+	}
+	for _, v := range columns {
+		bound += min(v.reducedCost*v.low, v.reducedCost*v.high)
+	}
+	return bound
+}
+
+// provenInfeasible looks for a Farkas certificate. It takes as prices the combination of rows at which the
+// last solve stopped. If they prove a bound above zero for a cost of zero, there is no x.
+func (p *Program) provenInfeasible() bool {
+	if p.stuck < 0 {
+		return true // a variable's bounds cross
+	}
+	p.prices = zeroed(p.prices, p.rows)
+	basic, sign := p.basic[p.stuck], 1.0
+	if v := p.vars[basic]; v.value > v.high {
+		sign = -1
+	}
+	if basic >= p.columns {
+		p.prices[basic-p.columns] = sign
+	}
+	for j, a := range p.Row(p.stuck) {
+		if i := p.nonbasic[j] - p.columns; i >= 0 {
+			p.prices[i] = -sign * a
+		}
+	}
+	return p.dualBound(0) > 0
 }

@@ -3,64 +3,18 @@ package tune
 import (
 	"math"
 	"slices"
+
+	"fogstorm/planner/internal/deal"
+	"fogstorm/planner/internal/slicex"
 )
-
-// A Goal says what a search minimises.
-type Goal struct {
-	Percentile float64 // of latency, from 0 to 1; zero is the mean
-	MinChecked float64 // a share of all readings checked below this is penalised
-	Rival      Rival   // and so is a median above this one's, unless it is zero
-	Caution    float64 // weight of the waits in queues, which the estimate knows only roughly; 1 is the best guess
-	Flows      []Flows // a flow that comes near one of its limits is penalised too
-
-	// Admits, unless nil, says which plans may be chosen.
-	Admits func(Plan) bool
-}
-
-// A Rival is a plan whose median should not be exceeded.
-type Rival struct{ Median, Checked float64 }
-
-// Limit returns the highest median that a plan may have. Only checking more than the rival raises it.
-func (r Rival) Limit(beta, checked float64) float64 {
-	return r.Median * max(1, (1+beta*checked)/(1+beta*r.Checked))
-}
-
-const (
-	// comfortable is the load of a CPU, thread or link above which measured latency grows erratic.
-	comfortable = 0.8
-	brink       = 0.96 // the load that counts as saturation
-	period      = 10.0 // of a CPU quota
-	minShare    = 0.01 // a smaller part opens a link for next to nothing
-
-	// CheckBonus is the share of its latency that a plan is marked up for checking
-	// everything, so that checks that cost next to nothing run even if beta is 0.
-	CheckBonus = 0.02
-
-	// MedianMargin is how far a measured median may lie from the 50th percentile
-	// of the true distribution, which matters where that has a cliff.
-	MedianMargin = 0.03
-)
-
-// Strain returns by what share of its latency a plan is marked down for one load.
-func Strain(load float64) float64 {
-	over := max(0, load-brink) // squared too, so that an overload that cannot be avoided is spread
-	return 0.15*max(0, load-comfortable) + 20*over*(1+over)
-}
-
-// Clutter returns by what share of its latency a plan is marked down for one part.
-func Clutter(share float64) float64 {
-	if share < minShare {
-		return 0.02
-	}
-	return 0.002
-}
 
 // An estimator judges plans. It follows the distribution of latency exactly
 // through shares, selectivities and branches, but takes each wait at its mean.
 type estimator struct {
 	*Problem
 	Goal
-	effort int // pairs of parts looked at so far, which is what takes the time
+	effort   int     // pairs of parts looked at so far, which is what takes the time
+	readings float64 // the rate of all sources together
 
 	spare, load  []float64 // by device: cores left for checks; share of its cap in use
 	linkLoad     []float64 // by pair of devices
@@ -69,7 +23,7 @@ type estimator struct {
 	visits       [][]visit // by operator and part
 	workers      []worker  // by device, if the job acks
 	ackerBlocked bool      // some worker cannot reach an acker
-	strain       float64
+	loadPenalty  float64
 	total        curve
 	reaches      []bool // by operator: it leads to the sink whose flows are being traced
 	windows      []window
@@ -87,11 +41,18 @@ type visit struct {
 }
 
 func newEstimator(p *Problem, goal Goal) *estimator {
-	n := len(p.Devices)
+	n, m := len(p.Devices), len(p.Operators)
 	e := &estimator{
-		Problem: p, Goal: goal,
-		spare: make([]float64, n), load: make([]float64, n), linkLoad: make([]float64, n*n), visits: make([][]visit, len(p.Operators)),
-		windows: windowsOf(p), reaches: make([]bool, len(p.Operators)),
+		Problem: p, Goal: goal, visits: make([][]visit, m), reaches: make([]bool, m),
+		spare: make([]float64, n), load: make([]float64, n), linkLoad: make([]float64, n*n), workers: make([]worker, n),
+	}
+	for _, op := range p.Operators {
+		if op.Window > 0 && e.windowOf(op.Window) < 0 {
+			e.windows = append(e.windows, window{length: op.Window})
+		}
+		if len(op.Parents) == 0 {
+			e.readings += op.Rate
+		}
 	}
 	if slices.ContainsFunc(p.Devices, func(d Device) bool { return d.Uplink > 0 || d.Downlink > 0 }) {
 		e.up, e.down = make([]float64, n), make([]float64, n)
@@ -99,93 +60,34 @@ func newEstimator(p *Problem, goal Goal) *estimator {
 	return e
 }
 
-// cost returns the logarithm of the goal's objective, plus the penalties.
-func (e *estimator) cost(plan Plan) float64 {
-	checked := e.estimate(plan)
-	if e.ackerBlocked {
-		return math.Inf(1)
-	}
-	mean, median := e.mean(), e.percentile(0.5+MedianMargin)
-	// The lesser term breaks ties, and gives a slope where a percentile has none.
-	latency := mean + 0.1*median
-	if q := e.Percentile; q > 0 {
-		latency = e.percentile(withMargin(q)) + 0.1*mean
-	}
-	cost := math.Log((latency+1e-6)/(1+e.Beta*checked)) + e.strain - CheckBonus*checked
-	if limit := e.Rival.Limit(e.Beta, checked); limit > 0 && median > limit {
-		cost += 2 * math.Log(median/limit)
-	}
-	if short := e.MinChecked - e.readingsChecked(plan); short > 1e-9 {
-		cost += 1 + 10*short
-	}
-	for _, parts := range plan {
-		for _, p := range parts {
-			cost += Clutter(p.Share)
-		}
-	}
-	return cost + e.breach(plan)
-}
-
-// resultless reports whether so few readings have a result that the curve is all rounding.
-func (e *estimator) resultless() bool { return e.total.none > 1-1e-9 }
-
-func (e *estimator) mean() float64 {
-	if e.resultless() {
-		return points * e.step
-	}
-	return e.total.mean() * e.step
-}
-
-func (e *estimator) percentile(q float64) float64 {
-	if e.resultless() {
-		return points * e.step
-	}
-	return e.total.percentile(q) * e.step
-}
-
-// estimate finds the plan's distribution of latency, and returns its share checked.
-func (e *estimator) estimate(plan Plan) (checked float64) {
+// estimate finds the plan's distribution of latency. It returns the share checked,
+// with the sources weighed by their Weight (dq) and by their rates (checked).
+func (e *estimator) estimate(plan Plan) (dq, checked float64) {
 	for i, parts := range plan {
-		if cap(e.visits[i]) < len(parts) {
-			e.visits[i] = make([]visit, 2*len(parts))
+		e.visits[i] = slices.Grow(e.visits[i][:0], len(parts))[:len(parts)]
+		for k := range parts {
+			e.visits[i][k].threads = 1
 		}
-		e.visits[i] = e.visits[i][:len(parts)]
-		dealThreads(e.Operators[i].Threads, parts, e.visits[i])
+		if threads := e.Operators[i].Threads; threads > len(parts) {
+			for k, n := range deal.Instances(threads, slicex.Map(parts, func(p Part) float64 { return p.Share })) {
+				e.visits[i][k].threads = float64(n)
+			}
+		}
 	}
 	e.effort += 8 + len(e.Devices)/8
 	e.loadDevices(plan)
-	checked = e.fillWithChecks(plan)
+	dq, checked = e.fillWithChecks(plan)
 	e.loadLinks(plan)
-	e.step = blurRoom * max(e.timeVisits(plan), 1e-6) / points
+	e.step = curveMargin * max(e.timeVisits(plan), minLatency) / points
 	e.timeTicks(plan)
 	e.trace(plan)
-	return checked
-}
-
-// dealThreads gives each next one to the part with the largest share for each of its threads.
-// It starts from the fewest that a part can end with.
-func dealThreads(threads int, parts []Part, visits []visit) {
-	spare := threads - len(parts)
-	for k, p := range parts {
-		if visits[k].threads = 1; spare > 0 {
-			visits[k].threads = max(1, math.Floor(p.Share*float64(spare)))
-		}
-		threads -= int(visits[k].threads)
-	}
-	for ; threads > 0; threads-- {
-		busiest := 0
-		for k, p := range parts {
-			if p.Share/visits[k].threads > parts[busiest].Share/visits[busiest].threads {
-				busiest = k
-			}
-		}
-		visits[busiest].threads++
-	}
+	return dq, checked
 }
 
 func (e *estimator) loadDevices(plan Plan) {
 	for u := range e.Devices {
-		e.spare[u], e.load[u] = e.Devices[u].Capacity.CPU, e.Devices[u].Idle
+		e.spare[u] = e.Devices[u].Capacity.CPU
+		e.load[u] = e.Devices[u].Idle
 	}
 	for i, parts := range plan {
 		op, storm := &e.Operators[i], e.Hop.Execute
@@ -200,7 +102,8 @@ func (e *estimator) loadDevices(plan Plan) {
 	}
 }
 
-func (e *estimator) fillWithChecks(plan Plan) (checked float64) {
+// fillWithChecks gives each source's checks the CPU that the operators leave, and returns the shares checked as estimate does.
+func (e *estimator) fillWithChecks(plan Plan) (dq, checked float64) {
 	for i, parts := range plan {
 		op := &e.Operators[i]
 		if !e.FreeChecks || len(op.Parents) > 0 {
@@ -209,32 +112,19 @@ func (e *estimator) fillWithChecks(plan Plan) (checked float64) {
 		for k, p := range parts {
 			share, cores := p.Check, p.Share*op.Rate*e.CheckWork
 			if cores > 0 && share*cores > e.spare[p.Device]+1e-12 {
-				share = math.Floor(1000*max(0, e.spare[p.Device])/cores) / 1000
+				share = math.Floor(checkSteps*max(0, e.spare[p.Device])/cores) / checkSteps
 			}
 			e.visits[i][k].checked = share
 			e.spare[p.Device] -= share * cores
 			e.load[p.Device] += share * cores
-			checked += op.Weight * p.Share * share
+			dq += op.Weight * p.Share * share
+			checked += op.Rate * p.Share * share
 		}
 	}
-	return checked
+	return dq, checked / e.readings
 }
 
-// readingsChecked weighs the sources by their rates, and not by their Weight. It follows fillWithChecks.
-func (e *estimator) readingsChecked(plan Plan) float64 {
-	var checked, all float64
-	for i, parts := range plan {
-		if op := &e.Operators[i]; len(op.Parents) == 0 {
-			for k, p := range parts {
-				checked += op.Rate * p.Share * e.visits[i][k].checked
-			}
-			all += op.Rate
-		}
-	}
-	return checked / all
-}
-
-// loadLinks also charges the devices for sending and receiving, and turns their cores into loads.
+// loadLinks loads the links, charges the devices for sending and receiving, turns their cores into loads, and sums the penalties.
 func (e *estimator) loadLinks(plan Plan) {
 	for _, pair := range e.loaded {
 		e.linkLoad[pair] = 0
@@ -257,18 +147,18 @@ func (e *estimator) loadLinks(plan Plan) {
 	if e.Acking != nil {
 		e.loadAcks(plan)
 	}
-	e.strain = 0
+	e.loadPenalty = 0
 	for u := range e.Devices {
 		if d := &e.Devices[u]; e.load[u] > d.Idle {
-			e.load[u] /= max(d.Cap, 1e-3)
-			e.strain += Strain(e.load[u])
+			e.load[u] /= max(d.Cap, minCap)
+			e.loadPenalty += LoadPenalty(e.load[u])
 		}
 	}
 	for _, pair := range e.loaded {
-		e.strain += Strain(e.linkLoad[pair])
+		e.loadPenalty += LoadPenalty(e.linkLoad[pair])
 	}
 	for u := range e.up {
-		e.strain += Strain(e.up[u]) + Strain(e.down[u])
+		e.loadPenalty += LoadPenalty(e.up[u]) + LoadPenalty(e.down[u])
 	}
 }
 
@@ -291,11 +181,11 @@ func (e *estimator) send(u, v int, rate, bytes float64) {
 	}
 }
 
-// queue returns the wait at a load, in service times. Sensors keep a steady
-// beat, so it starts to rise later than an M/D/1 queue's.
+// queue returns the wait at a load, in service times. Sensors keep a steady beat,
+// so the wait rises with the cube of the load, which is later than in an M/D/1 queue.
 func (e *estimator) queue(load float64) float64 {
-	load = min(load, brink)
-	return e.Caution * 0.1 * load * load * load / (1 - load)
+	load = min(load, saturatedLoad)
+	return e.Caution * queueFactor * load * load * load / (1 - load)
 }
 
 // ahead returns how many of a burst of tuples come before one of them, on average.
@@ -304,32 +194,44 @@ func ahead(burst float64) float64 { return max(0, burst-1) / 2 }
 // timeVisits returns the latency of the slowest way through the job.
 func (e *estimator) timeVisits(plan Plan) (longest float64) {
 	for i := len(plan) - 1; i >= 0; i-- {
-		op := &e.Operators[i]
 		for k, p := range plan[i] {
 			v := &e.visits[i][k]
-			v.stay, v.longest = e.stay(op, p, v), 0
-			for n, j := range op.Children {
-				for l, to := range plan[j] {
-					next := &e.visits[j][l]
-					v.longest = max(v.longest, e.way(op, op.taken(n), p, to)+next.stay+next.longest)
-				}
-			}
+			v.stay = e.stay(&e.Operators[i], p, v)
+			v.longest = e.longestFrom(plan, i, p, false)
 			longest = max(longest, v.stay+v.longest)
 		}
 	}
 	return longest
 }
 
+// longestFrom returns the time from a part of operator i to its last result, by the slowest way.
+// With oneSink it follows only the ways to the sink whose flows are being traced.
+func (e *estimator) longestFrom(plan Plan, i int, from Part, oneSink bool) (longest float64) {
+	op := &e.Operators[i]
+	for n, j := range op.Children {
+		if oneSink && !e.leadsOn(i, j) {
+			continue
+		}
+		for l, to := range plan[j] {
+			next := &e.visits[j][l]
+			longest = max(longest, e.way(op, op.taken(n), from, to)+next.stay+next.longest)
+		}
+	}
+	return longest
+}
+
+// stay returns the time that a tuple spends at a part of an operator, and adds the penalty for its threads' load.
 func (e *estimator) stay(op *Operator, p Part, v *visit) float64 {
 	d, load := &e.Devices[p.Device], e.load[p.Device]
 	work := op.Work + v.checked*e.CheckWork + e.Hop.Execute
 	busy := work*d.Stretch + op.Wait
 	thread := op.Rate * p.Share * busy / v.threads
-	if e.strain += Strain(thread); op.Own {
+	e.loadPenalty += LoadPenalty(thread)
+	if op.Own {
 		return 0
 	}
 
-	quota := min(max(d.Cap, 1e-3), 1)
+	quota := min(max(d.Cap, minCap), 1)
 	before := ahead(op.Burst * p.Share)
 	// Work runs at full speed until it has used what is left of the period's quota.
 	throttled := max(0, (1+before)*work/quota-period*max(0, 1-load)) * (1 - quota)
@@ -340,7 +242,7 @@ func (e *estimator) stay(op *Operator, p Part, v *visit) float64 {
 	return served + throttled + busy*e.queue(thread) + (work+e.Hop.Receive)/quota*e.queue(load)
 }
 
-// way returns the time from one part of an operator to one of a child, which takes so many of each tuple.
+// way returns the time from one part of an operator to one of a child, which gets takes tuples for each that is emitted.
 func (e *estimator) way(op *Operator, takes float64, from, to Part) float64 {
 	if from.Device == to.Device {
 		return e.Hop.Local
@@ -360,58 +262,64 @@ func (e *estimator) way(op *Operator, takes float64, from, to Part) float64 {
 	return e.Hop.Remote + link.Delay + sending
 }
 
-// trace works out the curves, from the sinks back to the sources.
-func (e *estimator) trace(plan Plan) {
-	samples := 0.0 // of latency, each millisecond, if all had results
-	for i := range e.Operators {
-		if op := &e.Operators[i]; len(op.Parents) == 0 {
-			samples += op.Rate
-		}
+// Acking says what the acks of a job load.
+type Acking struct {
+	ByName []int // all devices, in order of name
+	// Deal returns the device of each acker, given those of the workers and of the spouts in order of name.
+	Deal  func(workers, spouts []int) []int
+	Bytes float64 // of an ack on the wire
+	Work  float64 // CPU time that its acker spends on it
+}
+
+// A worker is a device's part in acking. Rates are in a millisecond.
+type worker struct {
+	runs, hasSpout bool
+	sent, got      float64 // acks
+	ackers         float64 // its share of them all
+}
+
+// loadAcks charges devices and links for acks, of which every acker gets an equal part.
+func (e *estimator) loadAcks(plan Plan) {
+	workers, spouts := e.findWorkers(plan)
+	ackers := e.Acking.Deal(workers, spouts)
+	for _, u := range ackers {
+		e.workers[u].ackers += 1 / float64(len(ackers))
 	}
-	for k := range e.windows {
-		samples += 1 / e.windows[k].length
-		e.windows[k].results.empty()
-	}
-	e.total = curve{}
-	for i := len(plan) - 1; i >= 0; i-- {
-		op := &e.Operators[i]
-		for k, p := range plan[i] {
-			v := &e.visits[i][k]
-			e.traceFrom(plan, i, p, &v.rest)
-			if len(op.Parents) == 0 && samples > 0 {
-				e.total.add(p.Share*op.Rate/samples, &v.rest, v.stay/e.step)
-			}
+	e.ackerBlocked = false
+	for _, v := range workers {
+		share := e.workers[v].ackers
+		if share == 0 {
+			continue
 		}
-		if op.Window > 0 {
-			e.endWindow(plan, i)
+		e.effort += len(workers)
+		for _, u := range workers {
+			w := &e.workers[u]
+			e.load[v] += share * w.sent * e.Acking.Work
+			e.send(u, v, share*w.sent, e.Acking.Bytes)
+			e.send(v, u, share*w.got, e.Acking.Bytes)
+			e.ackerBlocked = e.ackerBlocked || e.Blocked != nil && e.Blocked[u][v]
 		}
-		e.effort += len(plan[i])
-	}
-	for k := range e.windows {
-		e.total.add(1/e.windows[k].length/samples, &e.windows[k].results, 0)
 	}
 }
 
-func (e *estimator) traceFrom(plan Plan, i int, from Part, rest *curve) {
-	op := &e.Operators[i]
-	rest.immediate()
-	for n, j := range op.Children {
-		var branch curve
-		for l, to := range plan[j] {
-			next := &e.visits[j][l]
-			branch.add(to.Share, &next.rest, (e.way(op, op.taken(n), from, to)+next.stay)/e.step)
+// findWorkers fills in e.workers, and returns the devices that run a worker and a spout, in order of name.
+func (e *estimator) findWorkers(plan Plan) (workers, spouts []int) {
+	clear(e.workers)
+	for i, parts := range plan {
+		op := &e.Operators[i]
+		if op.Outside {
+			continue
 		}
-		if op.Takes != nil {
-			branch.multiply(op.Takes[n])
-		}
-		if slices.Contains(e.Operators[j].Asides, i) {
-			branch.empty()
-		}
-		if n == 0 {
-			*rest = branch
-		} else {
-			rest.join(&branch)
+		for _, p := range parts {
+			w, rate := &e.workers[p.Device], p.Share*op.Rate*op.Acks
+			w.runs = true
+			w.sent += rate
+			if len(op.Parents) == 0 {
+				w.hasSpout = true
+				w.got += rate
+			}
 		}
 	}
-	rest.multiply(op.Yield)
+	workers = slicex.Filter(e.Acking.ByName, func(u int) bool { return e.workers[u].runs })
+	return workers, slicex.Filter(workers, func(u int) bool { return e.workers[u].hasSpout })
 }

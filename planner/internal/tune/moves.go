@@ -9,7 +9,7 @@ import (
 const noise = 1e-10 // a share or an overload below this is rounding
 
 // A mover changes a plan at random. A move that reports success has kept the
-// plan feasible; one that fails leaves it in ruins.
+// plan feasible. After one that fails, the plan must be reset.
 type mover struct {
 	*Problem
 	rng              *rand.Rand
@@ -52,16 +52,18 @@ func (m *mover) reset(plan Plan) {
 	}
 }
 
+// move makes one random move. One draw picks its kind. The shares of the kinds, like all chances in this file, only steer the search.
 func (m *mover) move() bool {
+	const recheckBelow, shiftBelow, exchangeBelow = 0.06, 0.55, 0.7
 	draw := m.rng.Float64()
-	if len(m.movable) == 0 || m.FreeChecks && !m.KeepChecks && draw < 0.06 {
+	if len(m.movable) == 0 || m.FreeChecks && !m.KeepChecks && draw < recheckBelow {
 		return m.recheck()
 	}
 	i := pick(m.rng, m.movable)
 	switch {
-	case draw < 0.55:
+	case draw < shiftBelow:
 		return m.shift(i) && m.connected()
-	case draw < 0.7:
+	case draw < exchangeBelow:
 		return m.exchange(pick(m.rng, m.plan[i]).Device, m.target(i)) && m.connected()
 	}
 	return m.regrow(m.around(i), m.target(i))
@@ -88,11 +90,11 @@ func (m *mover) near(u int) []int {
 // neighbour returns a parent or a child of operator i, or else i.
 func (m *mover) neighbour(i int) int {
 	op := &m.Operators[i]
-	k := m.rng.IntN(len(op.Parents) + len(op.Children) + 1)
-	if k < len(op.Parents) {
+	switch k := m.rng.IntN(len(op.Parents) + len(op.Children) + 1); {
+	case k < len(op.Parents):
 		return op.Parents[k]
-	} else if k -= len(op.Parents); k < len(op.Children) {
-		return op.Children[k]
+	case k < len(op.Parents)+len(op.Children):
+		return op.Children[k-len(op.Parents)]
 	}
 	return i
 }
@@ -132,7 +134,7 @@ func (m *mover) shift(i int) bool {
 	share := from.Share
 	switch m.rng.IntN(4) {
 	case 0:
-		share = min(share, m.room(i, to))
+		share = min(share, m.freeShare(i, to))
 	case 1:
 		share *= m.rng.Float64()
 	case 2:
@@ -149,7 +151,7 @@ func (m *mover) shift(i int) bool {
 	return m.relieve(to, i, from.Device)
 }
 
-// exchange moves all that may move from device u to v and, half of the time, the other way too.
+// exchange moves every movable share from device u to v and, half of the time, those of v to u.
 func (m *mover) exchange(u, v int) bool {
 	if u == v {
 		return false
@@ -169,10 +171,9 @@ func (m *mover) exchange(u, v int) bool {
 	return m.relieve(v, -1, u) && m.relieve(u, -1, v)
 }
 
-// around returns operator i with a few that are connected to it, or with what follows it.
+// around returns operator i with a few operators that are connected to it, or with all that follow it.
 func (m *mover) around(i int) []int {
-	m.group = append(m.group[:0], i)
-	group := m.group
+	group := append(m.group[:0], i)
 	join := func(j int) {
 		if m.Operators[j].Fixed == nil && !slices.Contains(group, j) {
 			group = append(group, j)
@@ -207,7 +208,7 @@ func (m *mover) regrow(group []int, u int) bool {
 	}
 	whole, wander := m.chance(0.5), m.chance(0.5)
 	for _, i := range group {
-		if !m.pour(i, 1, u, -1, whole) {
+		if !m.spread(i, 1, u, -1, whole) {
 			return false
 		}
 		if wander {
@@ -220,9 +221,10 @@ func (m *mover) regrow(group []int, u int) bool {
 // relieve pushes operators off device u until it is within its capacity. It
 // spares operator keep while there are others, and favours the device that was vacated.
 func (m *mover) relieve(u, keep, vacated int) bool {
+	relieved := func() bool { return m.free[u].CPU > -noise && m.free[u].RAM > -noise }
 	first := m.rng.IntN(len(m.movable))
 	for k := range 2 * len(m.movable) {
-		if m.free[u].CPU > -noise && m.free[u].RAM > -noise {
+		if relieved() {
 			break
 		}
 		i := m.movable[(first+k)%len(m.movable)]
@@ -242,11 +244,11 @@ func (m *mover) relieve(u, keep, vacated int) bool {
 			start = vacated
 		}
 		m.add(i, u, -share)
-		if !m.pour(i, share, start, u, m.chance(0.3)) {
+		if !m.spread(i, share, start, u, m.chance(0.3)) {
 			return false
 		}
 	}
-	return m.free[u].CPU > -noise && m.free[u].RAM > -noise
+	return relieved()
 }
 
 // excess returns the share of a need that makes up for what a device lacks.
@@ -257,48 +259,51 @@ func excess(free, need float64) float64 {
 	return -free / need
 }
 
-// pour gives a share of operator i to the devices from u outwards, except one.
-// With whole, the nearest that can take all of it gets it, if there is any.
-func (m *mover) pour(i int, share float64, u, except int, whole bool) bool {
+// spread gives a share of operator i to the devices from u outwards, skipping the device except. With whole, it first
+// looks for one device that can take all of it. It then fills devices within safe loads, and last up to their capacities.
+func (m *mover) spread(i int, share float64, u, except int, whole bool) bool {
 	op := &m.Operators[i]
 	storm := m.Hop.Execute // CPU time for a tuple, with a guess at how many of them cross a link
 	if storm > 0 {
 		storm += m.rng.Float64() * (m.Hop.Send + m.Hop.Receive)
 	}
-	// With care, it leaves room for Storm's own steps and each thread some slack,
-	// opens no dust, and passes over a device now and then.
+	// careful returns a lower limit on what device v takes. It leaves CPU for Storm's own steps and
+	// slack for each thread, opens no part below minShare, and skips a device now and then.
 	careful := func(v int) float64 {
-		room := m.room(i, v)
-		if thread := op.Rate * op.busy(&m.Devices[v]) / float64(max(1, op.Threads)); thread > comfortable {
-			room = min(room, comfortable/thread-m.plan.share(i, v))
+		fits := m.freeShare(i, v)
+		if thread := op.threadLoad(&m.Devices[v]); thread > safeLoad {
+			fits = min(fits, safeLoad/thread-m.plan.share(i, v))
 		}
 		if d := &m.Devices[v]; storm*op.Rate > 0 {
 			used := d.Idle + d.Capacity.CPU - m.free[v].CPU + storm*m.tuples[v]
-			room = min(room, (brink*d.Cap-used)/(op.Need.CPU+storm*op.Rate))
+			fits = min(fits, (saturatedLoad*d.Cap-used)/(op.Need.CPU+storm*op.Rate))
 		}
-		if room < min(share, minShare) || v != u && m.chance(0.15) {
+		if fits < min(share, minShare) || v != u && m.chance(0.15) {
 			return 0
 		}
-		return room
+		return fits
 	}
-	for pass := range 3 {
-		if pass == 0 && !whole {
+	const wholePass, carefulPass, lastPass = 0, 1, 2
+	for pass := range lastPass + 1 {
+		if pass == wholePass && !whole {
 			continue
 		}
 		for _, v := range m.near(u) {
 			if v == except {
 				continue
 			}
-			room := m.room(i, v)
-			if pass < 2 && room > 0 {
-				room = careful(v)
+			fits := m.freeShare(i, v)
+			if pass <= carefulPass && fits > 0 {
+				fits = careful(v)
 			}
-			if room >= share {
+			if fits >= share {
 				m.add(i, v, share)
 				return true
-			} else if pass > 0 && room > noise && !op.Single {
-				m.add(i, v, room)
-				if share -= room; share < noise {
+			}
+			if pass > wholePass && fits > noise && !op.Single {
+				m.add(i, v, fits)
+				share -= fits
+				if share < noise {
 					return true
 				}
 			}
@@ -307,22 +312,22 @@ func (m *mover) pour(i int, share float64, u, except int, whole bool) bool {
 	return false
 }
 
-// room returns how much more of operator i device u can hold.
-func (m *mover) room(i, u int) float64 { return m.Operators[i].inWholeKeys(m.capacity(i, u)) }
+// freeShare returns the further share of operator i that device u can hold.
+func (m *mover) freeShare(i, u int) float64 { return m.Operators[i].inWholeKeys(m.capacity(i, u)) }
 
-// capacity is room, as if keys could be split.
+// capacity is freeShare as if keys could be split.
 func (m *mover) capacity(i, u int) float64 {
-	op, room := &m.Operators[i], 1.0
+	op, fits := &m.Operators[i], 1.0
 	if !op.Allowed[u] || m.Blocked != nil && m.cutOff(m.plan, i, u) {
 		return 0
 	}
 	if op.Need.CPU > 0 {
-		room = min(room, m.free[u].CPU/op.Need.CPU)
+		fits = min(fits, m.free[u].CPU/op.Need.CPU)
 	}
 	if op.Need.RAM > 0 {
-		room = min(room, m.free[u].RAM/op.Need.RAM)
+		fits = min(fits, m.free[u].RAM/op.Need.RAM)
 	}
-	return max(0, room)
+	return max(0, fits)
 }
 
 // add changes operator i's share on device u, up or down.

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"fogstorm/planner/internal/slicex"
 )
 
 // A Problem is a job on a fleet, by index. Times are in milliseconds, and CPU in cores of the host.
@@ -19,7 +21,7 @@ type Problem struct {
 
 	CheckWork  float64 // CPU time to check a reading
 	FreeChecks bool    // the plan chooses what to check; otherwise Work and Need include the checks
-	KeepChecks bool    // but the search leaves it as the starts have it
+	KeepChecks bool    // the search leaves the checks as the starts have them, even with FreeChecks
 	Beta       float64
 }
 
@@ -33,7 +35,10 @@ type Hop struct {
 
 // Times returns the hop with its CPU times multiplied.
 func (h Hop) Times(factor float64) Hop {
-	h.Send, h.Receive, h.Sense, h.Execute = factor*h.Send, factor*h.Receive, factor*h.Sense, factor*h.Execute
+	h.Send *= factor
+	h.Receive *= factor
+	h.Sense *= factor
+	h.Execute *= factor
 	return h
 }
 
@@ -80,15 +85,15 @@ type Operator struct {
 	KeyShares []float64
 	// Takes is, for each child, the tuples that it gets for one that is emitted; nil if all are 1.
 	Takes []float64
-	// Threads are dealt to its parts as model.Operator.Instances does. Each part has at least one.
+	// Threads is the number of instances that are dealt to its parts. Each part has at least one.
 	Threads int
 	// Own marks a source whose latency counts from when it emits.
 	Own bool
 
-	// Yield is, for each tuple in, the tuples out whose results that one's reading waits for.
+	// Yield is the number of tuples out, for each tuple in, whose results count towards the reading's latency.
 	Yield float64
-	// Asides are the parents whose tuples it only remembers: they lead to no result.
-	Asides []int
+	// SideInputs are the parents whose tuples a join only stores. They lead to no result.
+	SideInputs []int
 	// Window is the length of its timed windows, or zero. It then keeps its tuples, and emits Keys of them at each end.
 	Window, Keys float64
 }
@@ -97,7 +102,7 @@ type Operator struct {
 type Part struct {
 	Device int
 	Share  float64
-	// Check is the share of a source's readings here to check, as far as the operators leave room.
+	// Check is the share of a source's readings here to check, as far as the operators leave CPU for it.
 	Check float64
 }
 
@@ -116,12 +121,7 @@ func (p Plan) clone() Plan { return make(Plan, len(p)).copyFrom(p) }
 
 // find returns the position of device u among operator i's parts, or -1.
 func (p Plan) find(i, u int) int {
-	for k := range p[i] {
-		if p[i][k].Device == u {
-			return k
-		}
-	}
-	return -1
+	return slices.IndexFunc(p[i], func(part Part) bool { return part.Device == u })
 }
 
 func (p Plan) share(i, u int) float64 {
@@ -134,6 +134,11 @@ func (p Plan) share(i, u int) float64 {
 // busy returns how long a tuple holds one of the operator's threads on the device.
 func (o *Operator) busy(d *Device) float64 { return o.Work*d.Stretch + o.Wait }
 
+// threadLoad returns the load of each of the operator's threads, if all of it ran on the device.
+func (o *Operator) threadLoad(d *Device) float64 {
+	return o.Rate * o.busy(d) / float64(max(1, o.Threads))
+}
+
 // taken returns the tuples that its n-th child gets for one that it emits.
 func (o *Operator) taken(n int) float64 {
 	if o.Takes == nil {
@@ -144,10 +149,7 @@ func (o *Operator) taken(n int) float64 {
 
 // byDistance returns all devices, the nearest to u first.
 func (p *Problem) byDistance(u int) []int {
-	order := make([]int, len(p.Devices))
-	for v := range order {
-		order[v] = v
-	}
+	order := slicex.Times(len(p.Devices), func(v int) int { return v })
 	order[0], order[u] = u, 0
 	distance := func(v int) float64 {
 		if p.Blocked != nil && p.Blocked[u][v] {
@@ -159,14 +161,10 @@ func (p *Problem) byDistance(u int) []int {
 	return order
 }
 
-// cutOff reports whether device u is blocked from a part of one of operator i's parents or children. Blocked must be set.
+// cutOff reports whether device u is blocked from a part of one of operator i's parents or children. Blocked must not be nil.
 func (p *Problem) cutOff(plan Plan, i, u int) bool {
-	for _, neighbours := range [...][]int{p.Operators[i].Parents, p.Operators[i].Children} {
-		for _, j := range neighbours {
-			if slices.ContainsFunc(plan[j], func(part Part) bool { return p.Blocked[u][part.Device] }) {
-				return true
-			}
-		}
+	blocked := func(j int) bool {
+		return slices.ContainsFunc(plan[j], func(part Part) bool { return p.Blocked[u][part.Device] })
 	}
-	return false
+	return slices.ContainsFunc(p.Operators[i].Parents, blocked) || slices.ContainsFunc(p.Operators[i].Children, blocked)
 }

@@ -4,9 +4,12 @@ package flow
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
+	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
 
@@ -41,10 +44,10 @@ type Layout struct {
 // A graph is a layout with the way and the rate of every tuple worked out. Rates are in a millisecond.
 type graph struct {
 	Layout
-	operators []operator
+	operators []*operator
 	sensors   []sensor
 	windows   []window // the shortest first
-	resized   bool     // some operator is
+	resized   bool     // some operator gives tuples a size of its own
 }
 
 type operator struct {
@@ -103,38 +106,57 @@ func (o *operator) evenUnlessKnown() bool {
 type sensor struct {
 	source, device int
 	rate           float64
-	spouts         []int   // among the source's instances
-	keys           int     // that it sends in turn
-	rows           stretch // of a recording, which it replays
+	spouts         []int    // among the source's instances
+	keys           int      // that it sends in turn
+	rows           interval // of a recording, which it replays
 }
 
 func newGraph(l Layout) *graph {
 	l.Overhead = cmp.Or(l.Overhead, 1)
-	g := &graph{Layout: l, operators: make([]operator, len(l.Job.Operators))}
+	g := &graph{Layout: l}
 	for i, o := range l.Job.Operators {
-		op := &g.operators[i]
-		op.Operator, op.deliver, op.rates = o, l.Fleet.Index(o.Deliver), make([]float64, len(l.Instances[i]))
-		op.index, op.splitter, op.Selectivity = i, -1, l.Job.Emits(o)
-		for _, in := range l.Instances[i] {
-			op.shares = append(op.shares, in.Share)
+		o.Selectivity = l.Job.Emits(o)
+		op := &operator{
+			Operator: o, index: i, splitter: -1, deliver: l.Fleet.Index(o.Deliver), rates: make([]float64, len(l.Instances[i])),
+			shares: slicex.Map(l.Instances[i], func(in Instance) float64 { return in.Share }),
 		}
+		g.operators = append(g.operators, op)
 		if o.IsSource() {
-			g.connectSensors(i)
+			g.connectSensors(op)
 		} else {
-			g.connectInputs(i)
+			g.connectInputs(op)
 		}
-		g.connectNoise(op)
+		op.connectNoise(g.operators, len(l.Job.Operators))
 	}
 	g.connectWindows()
 	g.connectAcks()
 	return g
 }
 
-// connectSensors gives each sensor the spout on its own device if the spouts
-// are pinned to the sensors, and else all of them.
-func (g *graph) connectSensors(source int) {
-	op, instances := &g.operators[source], g.Instances[source]
-	op.Selectivity, op.Batch = 1, max(1, op.Batch)
+// A placed is an instance with its position among those of its operator, and the rate of the tuples into it.
+type placed struct {
+	Instance
+	index int
+	rate  float64
+}
+
+// instances yields every instance of every operator, in order.
+func (g *graph) instances(yield func(*operator, placed) bool) {
+	for i, op := range g.operators {
+		for k, in := range g.Instances[i] {
+			if !yield(op, placed{in, k, op.rates[k]}) {
+				return
+			}
+		}
+	}
+}
+
+// connectSensors connects each sensor to the spouts on its own device if the spouts
+// are pinned to the sensors, and otherwise to all spouts.
+func (g *graph) connectSensors(op *operator) {
+	instances := g.Instances[op.index]
+	op.Selectivity = 1
+	op.Batch = max(1, op.Batch)
 	op.size, op.burst = float64(op.Size), float64(op.Batch)
 	shares := map[string]float64{}
 	for _, in := range instances {
@@ -144,16 +166,13 @@ func (g *graph) connectSensors(source int) {
 	if op.Feed.Arrivals == model.RecordedArrivals {
 		op.Rate = 1000 * float64(len(op.Feed.Trace.Gaps)) / cycle(op.Feed)
 	}
-	var rows stretch
+	var rows interval
 	for u, d := range g.Fleet.Devices {
 		share := op.At[d.Name]
-		rows = stretch{rows.to, rows.to + share}
-		s := sensor{source: source, device: u, rate: share * op.Rate / 1000, rows: rows, keys: max(1, int(share*float64(op.Feed.Keys)+0.5))}
-		for k, in := range instances {
-			if !pinned || in.Device == u {
-				s.spouts = append(s.spouts, k)
-			}
-		}
+		rows = interval{rows.to, rows.to + share}
+		s := sensor{source: op.index, device: u, rate: share * op.Rate / 1000, rows: rows}
+		s.keys = max(1, int(share*float64(op.Feed.Keys)+0.5))
+		s.spouts = slicex.Where(instances, func(in Instance) bool { return !pinned || in.Device == u })
 		if s.rate > 0 && op.Own {
 			g.connectSpouts(s)
 		} else if s.rate > 0 && len(s.spouts) > 0 {
@@ -165,27 +184,30 @@ func (g *graph) connectSensors(source int) {
 	}
 }
 
-// connectSpouts has each of a device's own spouts emit its part of the readings there, at a pace of its own.
+// connectSpouts gives each of a topology's own spouts on a device an equal part of the readings there, at a pace of its own.
 func (g *graph) connectSpouts(all sensor) {
 	n := float64(len(all.spouts))
 	for place, k := range all.spouts {
 		s, rows := all, (all.rows.to-all.rows.from)/n
 		s.rate, s.spouts = all.rate/n, []int{k}
-		s.rows = stretch{all.rows.from + float64(place)*rows, all.rows.from + float64(place+1)*rows}
-		g.operators[s.source].rates[k], g.sensors = s.rate, append(g.sensors, s)
+		s.rows = interval{all.rows.from + float64(place)*rows, all.rows.from + float64(place+1)*rows}
+		g.operators[s.source].rates[k] = s.rate
+		g.sensors = append(g.sensors, s)
 	}
 }
 
-func (g *graph) connectInputs(i int) {
-	op := &g.operators[i]
+func (g *graph) connectInputs(op *operator) {
 	sent, total := make([]float64, len(g.Fleet.Devices)), 0.0
 	for port, name := range op.Inputs {
 		j := g.Job.Index(name)
-		parent := &g.operators[j]
-		parent.children, parent.ports = append(parent.children, i), append(parent.ports, int16(port))
+		parent := g.operators[j]
+		parent.children = append(parent.children, op.index)
+		parent.ports = append(parent.ports, int16(port))
 		takes := op.Taken(name)
-		parent.takes, parent.uneven = append(parent.takes, takes), parent.uneven || takes != 1
-		op.parents, op.resized = append(op.parents, j), op.resized || parent.resized
+		parent.takes = append(parent.takes, takes)
+		parent.uneven = parent.uneven || takes != 1
+		op.parents = append(op.parents, j)
+		op.resized = op.resized || parent.resized
 		for k, in := range g.Instances[j] {
 			rate := parent.rates[k] * parent.Selectivity * takes
 			sent[in.Device] += rate
@@ -195,10 +217,12 @@ func (g *graph) connectInputs(i int) {
 		}
 	}
 	if total > 0 {
-		op.size, op.burst = op.size/total, op.burst/total
+		op.size = op.size / total
+		op.burst = op.burst / total
 	}
 	if op.Size > 0 {
-		op.size, op.resized, g.resized = float64(op.Size), true, true
+		op.size = float64(op.Size)
+		op.resized, g.resized = true, true
 	}
 	if op.Timed() {
 		op.held = op.Selectivity * total * model.Millis(op.Task.Window.Time)
@@ -206,12 +230,13 @@ func (g *graph) connectInputs(i int) {
 	if op.Task.Kind == model.Aggregate || op.Joins() == model.Gather || len(op.Key) > 0 {
 		op.splitter = g.Job.Splitter(op.Name)
 	}
-	switch g.connectKeys(op); {
-	case !g.Shuffled || op.keying.stretches != nil:
+	g.connectKeys(op)
+	switch {
+	case !g.Shuffled || op.keying.intervals != nil:
 	case op.Imported && op.Single: // its grouping is no shuffle, and takes no notice of where a tuple is
 		op.evenUnlessKnown()
 	default:
-		op.routes = shuffle(g.Instances[i], sent, total)
+		op.routes = shuffle(g.Instances[op.index], sent, total)
 	}
 	for u, rate := range sent {
 		if rate > 0 {
@@ -220,4 +245,43 @@ func (g *graph) connectInputs(i int) {
 			}
 		}
 	}
+}
+
+// Blocked returns [ErrBlocked] with the first pair of devices that must talk and cannot, or nil.
+func Blocked(l Layout) error { return newGraph(l).blocked() }
+
+// ErrBlocked says that a layout needs two devices to talk that cannot.
+var ErrBlocked = errors.New("the placement needs a blocked link")
+
+// blocked is Blocked for a graph. A worker connects to every instance of a successor
+// and to every acker, whether or not it sends there.
+func (g *graph) blocked() (err error) {
+	why := ""
+	need := func(from, to int, sender, receiver string) {
+		if d := g.Fleet.Devices; err == nil && !g.Fleet.Talks(from, to) {
+			err = fmt.Errorf("%w: %s on %s cannot reach %s on %s%s", ErrBlocked, sender, d[from].Name, receiver, d[to].Name, why)
+		}
+	}
+	for _, s := range g.sensors {
+		for _, k := range s.spouts {
+			need(s.device, g.Instances[s.source][k].Device, "the sensor", g.operators[s.source].Name)
+		}
+	}
+	for op, in := range g.instances {
+		for _, child := range op.children {
+			for _, to := range g.Instances[child] {
+				need(in.Device, to.Device, op.Name, g.operators[child].Name)
+			}
+		}
+		if op.deliver >= 0 {
+			need(in.Device, op.deliver, op.Name, "the receiver of its results")
+		}
+	}
+	why = ", and in a job that acks every worker needs every acker"
+	for op, in := range g.instances {
+		for _, u := range g.Ackers {
+			need(in.Device, u, op.Name, "the acker")
+		}
+	}
+	return err
 }

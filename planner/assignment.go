@@ -1,0 +1,228 @@
+package planner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"fogstorm/planner/internal/flow"
+	"fogstorm/planner/internal/slicex"
+	"fogstorm/planner/model"
+)
+
+// An Assignment is a placement that one of Storm's own schedulers made.
+type Assignment struct {
+	Instances map[string]map[string]int // by operator and device
+	Checked   model.Shares              // as in a plan
+	// Observed is the share of each operator's tuples that each device was seen
+	// to handle. If it is nil, tuples go as Storm's load-aware shuffle would
+	// send them, and keys evenly to all instances.
+	Observed model.Shares
+	// Ackers counts those on each device, if the job acks. If it is empty, they go round the devices with instances.
+	Ackers map[string]int
+}
+
+// assignmentOf returns the instances and ackers that a plan gives the job.
+func assignmentOf(job model.Job, plan model.Plan) Assignment {
+	counts := map[string]map[string]int{}
+	for operator, shares := range plan.Shares {
+		var o model.Operator // layOut refuses one that is unknown
+		if i := job.Index(operator); i >= 0 {
+			o = job.Operators[i]
+		}
+		counts[operator] = o.Instances(shares)
+	}
+	return Assignment{Instances: counts, Checked: plan.Checked, Observed: plan.Shares, Ackers: job.AckersUnder(plan)}
+}
+
+// layOut checks the assignment against the layout's fleet and job, and gives the layout its instances.
+func (a Assignment) layOut(l *flow.Layout) error {
+	if err := predictable(l.Fleet, l.Job); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Instances)) {
+		if l.Job.Index(name) < 0 {
+			return fmt.Errorf("the placement names unknown operator %q", name)
+		}
+	}
+	for _, o := range l.Job.Operators {
+		instances, err := a.instances(l.Fleet, o.Name)
+		if err != nil {
+			return fmt.Errorf("the placement of operator %q: %w", o.Name, err)
+		}
+		switch first, last := instances[0].Device, instances[len(instances)-1].Device; {
+		case o.Single && !o.Imported && len(instances) > 1:
+			return fmt.Errorf("operator %q cannot be split, and the placement gives it %d instances", o.Name, len(instances))
+		case o.Single && !l.Shuffled && first != last:
+			return fmt.Errorf("operator %q cannot be split, and the plan has it on both %s and %s",
+				o.Name, l.Fleet.Devices[first].Name, l.Fleet.Devices[last].Name)
+		case o.Stays() && (!a.isAt(o) || !l.Shuffled && !o.PinnedBy(a.Observed[o.Name])):
+			return fmt.Errorf("source %q is the topology's own spout, and the placement moves it from where it is at", o.Name)
+		}
+		l.Instances = append(l.Instances, instances)
+	}
+	var err error
+	l.Ackers, err = a.ackers(l.Fleet, l.Job)
+	return err
+}
+
+// instances returns an operator's instances, in the order of the fleet.
+func (a Assignment) instances(fleet model.Fleet, operator string) (instances []flow.Instance, err error) {
+	counts, sum := a.Instances[operator], 0.0
+	for _, device := range slices.Sorted(maps.Keys(counts)) {
+		u := fleet.Index(device)
+		share := a.Observed[operator][device]
+		checked := a.Checked[operator][device]
+		switch {
+		case u < 0:
+			return nil, fmt.Errorf("unknown device %q", device)
+		case !(share >= 0 && checked >= 0 && checked <= 1+tolerance):
+			return nil, fmt.Errorf("its shares on %s must be from 0 to 1", device)
+		}
+		for range counts[device] {
+			instances = append(instances, flow.Instance{Device: u, Share: share / float64(counts[device]), Checked: checked})
+		}
+		sum += share
+	}
+	switch {
+	case len(instances) == 0:
+		return nil, errors.New("it runs nowhere")
+	case sum > 0 && math.Abs(sum-1) > 1e-4:
+		return nil, fmt.Errorf("its shares sum to %.6g, not 1", sum)
+	}
+	slices.SortStableFunc(instances, func(a, b flow.Instance) int { return a.Device - b.Device })
+	return instances, nil
+}
+
+// ackers returns the device of each acker, in order of the devices' names.
+func (a Assignment) ackers(fleet model.Fleet, job model.Job) (devices []int, err error) {
+	if !job.Acking {
+		return nil, nil
+	}
+	counts := a.Ackers
+	if len(counts) == 0 {
+		running := model.Shares{}
+		for operator, instances := range a.Instances {
+			running[operator] = map[string]float64{}
+			for device, n := range instances {
+				running[operator][device] = float64(n)
+			}
+		}
+		counts = job.AckersUnder(model.Plan{Shares: running})
+	}
+	for _, device := range slices.Sorted(maps.Keys(counts)) {
+		if fleet.Index(device) < 0 {
+			return nil, fmt.Errorf("the placement has a worker on unknown device %q", device)
+		}
+		devices = append(devices, slices.Repeat([]int{fleet.Index(device)}, max(0, counts[device]))...)
+	}
+	if devices == nil {
+		return nil, errors.New("the job acks, and the placement has no acker")
+	}
+	return devices, nil
+}
+
+// isAt reports whether a source has instances on exactly the devices where its readings arise.
+func (a Assignment) isAt(source model.Operator) bool {
+	counts := a.Instances[source.Name]
+	devices := slices.AppendSeq(slices.Collect(maps.Keys(counts)), maps.Keys(source.At))
+	return !slices.ContainsFunc(devices, func(device string) bool { return (counts[device] > 0) != (source.At[device] > 0) })
+}
+
+// predictable refuses a fleet or a job that is malformed.
+func predictable(fleet model.Fleet, job model.Job) error {
+	if err := checkLinks(fleet); err != nil {
+		return err
+	}
+	badTrace := func(l model.Link) bool {
+		return l.Trace != nil && (l.Trace.Period <= 0 || len(l.Trace.Samples) == 0 || l.Trace.Samples[0].At != 0)
+	}
+	for u, d := range fleet.Devices {
+		if v := slices.IndexFunc(fleet.Links[u], badTrace); v >= 0 {
+			return fmt.Errorf("the trace from %s to %s needs a period, and a first sample at zero", d.Name, fleet.Devices[v].Name)
+		}
+		if !(d.Cap() >= leastCap) {
+			return fmt.Errorf("device %q has a cap of %v cores, and Storm needs %v", d.Name, d.Cap(), leastCap)
+		}
+	}
+	if len(job.Operators) == 0 {
+		return errors.New("the job has no operators")
+	}
+	if job.Ackers < 0 {
+		return fmt.Errorf("the job has %d ackers; give it 1 or more, or 0 for one a worker", job.Ackers)
+	}
+	return cmp.Or(slicex.Times(len(job.Operators), func(i int) error { return checkOperator(fleet, job, i) })...)
+}
+
+func checkLinks(fleet model.Fleet) error {
+	n := len(fleet.Devices)
+	if len(fleet.Links) != n || slices.ContainsFunc(fleet.Links, func(row []model.Link) bool { return len(row) != n }) {
+		return fmt.Errorf("a fleet of %d devices needs %[1]d rows of %[1]d links", n)
+	}
+	return nil
+}
+
+// checkOperator refuses the job's i-th operator if it is malformed.
+func checkOperator(fleet model.Fleet, job model.Job, i int) error {
+	o := job.Operators[i]
+	burst, trace := o.Feed.Burst, o.Feed.Trace
+	unknown := func(device string) bool { return fleet.Index(device) < 0 }
+	allowed := func(figure float64) bool { return figure > 0 || figure == 0 && o.Own } // a topology's own code may emit nothing
+	switch err := checkTakes(o.Inputs, o.Takes); {
+	case err != nil:
+		return fmt.Errorf("operator %q: %w", o.Name, err)
+	case slices.ContainsFunc(o.Inputs, func(name string) bool { return job.Index(name) < 0 || job.Index(name) >= i }):
+		return fmt.Errorf("operator %q must come after all of its inputs", o.Name)
+	case o.Deliver != "" && unknown(o.Deliver):
+		return fmt.Errorf("operator %q delivers to unknown device %q", o.Name, o.Deliver)
+	case o.IsSource() && (!allowed(o.Rate) || len(o.At) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(o.At)), unknown)):
+		return fmt.Errorf("source %q needs a rate above 0, and devices of the fleet to be at", o.Name)
+	case !o.IsSource() && !allowed(o.Selectivity):
+		return fmt.Errorf("operator %q needs a selectivity above 0", o.Name)
+	case o.Anchors != nil && !isAmount(*o.Anchors):
+		return fmt.Errorf("operator %q needs anchors of 0 or more", o.Name)
+	case o.Task.Kind == model.Aggregate && o.Task.Window.Count <= 0 && !o.Timed():
+		return fmt.Errorf("aggregate %q needs a window", o.Name)
+	case o.Feed.Arrivals == model.BurstArrivals && (burst.Lasts < 0 || burst.Every < max(1, burst.Lasts)):
+		return fmt.Errorf("source %q needs a period for its bursts, which they do not outlast", o.Name)
+	case o.Feed.Arrivals == model.RecordedArrivals && !hasGaps(trace):
+		return fmt.Errorf("source %q needs the gaps of its recording, none below 0 and some above", o.Name)
+	}
+	return nil
+}
+
+func hasGaps(t *model.Trace) bool {
+	return t != nil && len(t.Gaps) > 0 && slices.Min(t.Gaps) >= 0 && slices.Max(t.Gaps) > 0
+}
+
+// Runnable returns why a plan cannot run at all, or nil: it splits a single
+// operator, moves a source that stays, or needs a blocked link ([ErrBlocked], with the pair of
+// devices). The ways from sensors to spouts, from sinks to their receivers and from every worker to every acker count too.
+func Runnable(fleet model.Fleet, job model.Job, plan model.Plan) error {
+	return runnable(flow.Layout{Fleet: fleet, Job: job}, assignmentOf(job, plan))
+}
+
+// RunnableAssignment is [Runnable] for a placement that Storm made, given its instances by operator and device.
+// Storm may spread the instances of a single operator that is imported.
+func RunnableAssignment(fleet model.Fleet, job model.Job, instances map[string]map[string]int) error {
+	return Assignment{Instances: instances}.Runnable(fleet, job)
+}
+
+// Runnable is [RunnableAssignment] with the assignment's own ackers.
+func (a Assignment) Runnable(fleet model.Fleet, job model.Job) error {
+	return runnable(flow.Layout{Fleet: fleet, Job: job, Shuffled: true}, a)
+}
+
+func runnable(l flow.Layout, a Assignment) error {
+	bound := slices.ContainsFunc(l.Job.Operators, func(o model.Operator) bool { return o.Single || o.Stays() })
+	if !bound && blockedPairs(l.Fleet) == nil {
+		return nil
+	}
+	if err := a.layOut(&l); err != nil {
+		return err
+	}
+	return flow.Blocked(l)
+}
