@@ -20,7 +20,11 @@ operators:
   - {name: count, only: [%q]}
 `, jartest.Build(t, "testdata/profiled"), tiny))
 	openShared(t)
-	p, err := shared.profile(t.Context(), ample(s, shared.host.Cores, 0)) // the shared containers keep their memory
+	unconstrained, err := ample(s, shared.host.Cores, 0) // the shared containers keep their memory
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := shared.profile(t.Context(), unconstrained)
 	if err != nil {
 		t.Fatal(err, closeShared())
 	}

@@ -84,19 +84,20 @@ func Design(ctx context.Context, s *scenario.Scenario, setting, dir string, gate
 
 // design gives the experiment its repeats and its duration, and all that follows from them.
 func (e *Experiment) design(may design.Choice) (err error) {
-	r, s := e.Record, *e.scenario
-	r.Timing = cyclesOf(&s, e.placements)
+	r, s := e.Record, e.scenario
+	r.Timing = cyclesOf(s, e.placements)
 	if e.Design, err = design.Of(r, may); err != nil {
 		return err
 	}
+	o := scenario.Overrides{Repeats: &e.Design.Repeats, Stock: new(s.Run.Stock || reassigns(s))}
 	if e.Design.Duration != s.Run.Duration {
-		if err := s.SetDuration(e.Design.Duration); err != nil {
-			return err
-		}
+		o.Duration = &e.Design.Duration
 	}
-	s.Run.Repeats = e.Design.Repeats
-	s.Run.Stock = s.Run.Stock || reassigns(&s)
-	e.scenario, r.Stock = &s, s.Run.Stock
+	s, err = s.With(o)
+	if err != nil {
+		return err
+	}
+	e.scenario, r.Stock = s, s.Run.Stock
 	r.Repeats, r.Duration = s.Run.Repeats, s.Run.Duration.Seconds()
 	r.Warnings = slices.Concat(s.Warnings, r.Warnings)
 	r.Timing = design.Timing(r, s.Cycles())
@@ -147,8 +148,7 @@ func (e *Experiment) saveScenario() error {
 	if err != nil {
 		return err
 	}
-	resolved := *kept
-	resolved.Run.Placements = slices.Clone(resolved.Run.Placements)
+	placements := slices.Clone(kept.Run.Placements)
 	var errs []error
 	var files []string
 	for i, p := range e.placements {
@@ -159,7 +159,7 @@ func (e *Experiment) saveScenario() error {
 				return err
 			}
 			own.Jar = fmt.Sprintf("schedulers/%d.jar", i+1)
-			resolved.Run.Placements[i], errs = own.String(), append(errs, e.Record.WriteFile(own.Jar, jar))
+			placements[i], errs = own.String(), append(errs, e.Record.WriteFile(own.Jar, jar))
 		}
 		if p.Drawn {
 			continue
@@ -173,9 +173,13 @@ func (e *Experiment) saveScenario() error {
 			file = fmt.Sprintf("plans/%s.%d.json", reports.FileName(name), i+1)
 		}
 		if files = append(files, file); p.given {
-			resolved.Run.Placements[i] = file
+			placements[i] = file
 		}
 		errs = append(errs, e.Record.WriteJSON(file, planFile{reports.Format, e.scenario.Name, p.Name, *p.plan}))
+	}
+	resolved, err := kept.With(scenario.Overrides{Placements: placements})
+	if err != nil {
+		return err
 	}
 	text := resolved.Resolved()
 	e.Record.ScenarioDigest = digest(text)

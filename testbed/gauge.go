@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"fogstorm/planner"
+	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
 )
 
@@ -21,8 +22,12 @@ const (
 // job, which must have no work, at a gentle rate, and sets the CPU time that the
 // devices use against the predictor's figure for it.
 func (t *trial) gauge(ctx context.Context) error {
-	s, devices := t.scenario, t.placement.devices()
-	s.Job.Operators[0].Rate = gaugeRate * float64(min(len(devices), 10))
+	devices := t.placement.devices()
+	s, err := t.scenario.With(scenario.Overrides{Rate: new(gaugeRate * float64(min(len(devices), 10))), KeepSources: true})
+	if err != nil {
+		return err
+	}
+	t.scenario = s
 	cores := 0
 	for _, h := range t.bed.hosts {
 		cores += h.Cores

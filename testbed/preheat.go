@@ -32,9 +32,9 @@ func (b *bed) preheat(ctx context.Context, devices []string, gauge bool, longest
 	for _, d := range b.fleet.Devices {
 		ample = append(ample, model.Device{Name: d.Name, CPU: 1, Memory: d.Memory})
 	}
-	s := &scenario.Scenario{
-		Fleet: model.Fleet{Devices: ample, Links: perfectLinks(len(b.devices))},
-		Job: model.Job{
+	s := scenario.New(
+		model.Fleet{Devices: ample, Links: perfectLinks(len(b.devices))},
+		model.Job{
 			Operators: []model.Operator{
 				{Name: "spout", At: even, Rate: rate, Batch: 1, Size: 100, Selectivity: 1},
 				{Name: "bolt", Inputs: []string{"spout"}, Work: 2 * time.Microsecond, Selectivity: 1},
@@ -42,7 +42,7 @@ func (b *bed) preheat(ctx context.Context, devices []string, gauge bool, longest
 			},
 			Quality: model.Quality{Checks: []string{"completeness"}},
 		},
-	}
+	)
 	plan := planner.Result{Plan: model.Plan{Shares: model.Shares{"spout": even, "bolt": even, "sink": even}, Checked: model.Shares{"spout": all}}}
 
 	declared := b.fleet

@@ -46,7 +46,11 @@ func Profile(ctx context.Context, progress Progress, s *scenario.Scenario) (foun
 	if err := m.open(ctx); err != nil {
 		return nil, err
 	}
-	s = ample(s, m.host.Cores, ampleMemory)
+	unconstrained, err := ample(s, m.host.Cores, ampleMemory)
+	if err != nil {
+		return nil, err
+	}
+	s = unconstrained
 	p, err := besideSource(ctx, s)
 	if err != nil {
 		return nil, err
@@ -62,18 +66,8 @@ func besideSource(ctx context.Context, s *scenario.Scenario) (placement, error) 
 
 // ample returns the scenario on a fleet that holds nothing back: its devices have
 // the host's cores and at least so much memory, and its links are perfect.
-func ample(s *scenario.Scenario, cores int, memory model.Bytes) *scenario.Scenario {
-	a := *s
-	a.Events, a.Run.Failover = nil, false
-	a.Fleet = model.Fleet{Links: perfectLinks(len(s.Fleet.Devices)), Services: s.Fleet.Services}
-	for _, d := range s.Fleet.Devices {
-		a.Fleet.Devices = append(a.Fleet.Devices, model.Device{Name: d.Name, CPU: float64(cores), Memory: max(d.Memory, memory)})
-	}
-	a.Job.Operators = slices.Clone(s.Job.Operators)
-	for i := range a.Job.Operators {
-		a.Job.Operators[i].Allowed, a.Job.Operators[i].Deliver = nil, ""
-	}
-	return &a
+func ample(s *scenario.Scenario, cores int, memory model.Bytes) (*scenario.Scenario, error) {
+	return s.With(scenario.Overrides{Unconstrained: &model.Device{CPU: float64(cores), Memory: memory}, NoEvents: true, KeepSources: true})
 }
 
 // profile is Profile of an ample scenario, on an open emulator.

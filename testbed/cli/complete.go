@@ -12,6 +12,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/reports"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/scenario/draft"
 	"fogstorm/testbed/study"
 	"fogstorm/testbed/study/overhead"
 	"fogstorm/testbed/study/stormstudy"
@@ -34,7 +35,7 @@ func addCompletions(root *cobra.Command) {
 	}
 	flags := map[string]cobra.CompletionFunc{
 		"out": anyFile, "junit": anyFile, "save": anyFile,
-		"as":         oneOf(scenario.DraftKinds()),
+		"as":         oneOf(draft.Kinds()),
 		"format":     oneOf(reports.Formats()),
 		"placement":  completePlacement,
 		"placements": completePlacements,

@@ -36,30 +36,33 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	f.site.register(cmd)
 }
 
-func (f *runFlags) apply(cmd *cobra.Command, s *scenario.Scenario) error {
-	changed := cmd.Flags().Changed
+// apply returns the scenario with the flags that were given, on top of the command's own overrides.
+// After an error it returns s itself, against which the other flags can still be checked.
+func (f *runFlags) apply(cmd *cobra.Command, s *scenario.Scenario, o scenario.Overrides) (*scenario.Scenario, error) {
+	changed, given := cmd.Flags().Changed, f.Overrides()
 	if changed("placements") {
-		s.Run.Placements = f.Placements
+		o.Placements = given.Placements
 	}
 	if changed("repeats") {
-		s.Run.Repeats = f.Repeats
+		o.Repeats = given.Repeats
 	}
 	if changed("duration") {
-		s.Run.Duration = f.Duration
+		o.Duration = given.Duration
 	}
 	if changed("seed") {
-		s.Run.Seed = f.Seed
+		o.Seed = given.Seed
 	}
-	if changed("stock") {
-		s.Run.Stock = f.Stock
+	if changed("stock") && o.Stock == nil {
+		o.Stock = given.Stock
 	}
 	if f.out == "" {
 		f.out = filepath.Join("runs", reports.FileName(s.Name)+time.Now().Format("-20060102-150405"))
 	}
-	if err := s.Run.Check(); err != nil || !changed("duration") {
-		return err
+	flagged, err := s.With(o)
+	if err != nil {
+		return s, err
 	}
-	return s.SetDuration(f.Duration)
+	return flagged, nil
 }
 
 func emulateCommand() *cobra.Command {
@@ -82,7 +85,8 @@ func emulateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(flags.apply(cmd, s), flags.checkSite(cmd, s, vary)); err != nil {
+			s, err = flags.apply(cmd, s, scenario.Overrides{})
+			if err := errors.Join(err, flags.checkSite(cmd, s, vary)); err != nil {
 				return badInput{err}
 			}
 			experiments, err := prepare(cmd, s, vary, flags.out)

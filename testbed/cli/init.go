@@ -12,10 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/scenario/draft"
 )
 
 func initCommand() *cobra.Command {
-	opts := scenario.DraftOptions{From: "diamond", Keys: map[string]string{}}
+	opts := draft.Options{From: "diamond", Keys: map[string]string{}}
 	var settings []string
 	cmd := &cobra.Command{
 		Use:   "init [BUILT_IN|FILE]",
@@ -39,22 +40,22 @@ func initCommand() *cobra.Command {
 					return badInput{fmt.Errorf("--set %q lacks a key or a value; write it like --set unit=ms", setting)}
 				}
 			}
-			draft, err := scenario.NewDraft(opts)
+			drafted, err := draft.New(opts)
 			if err != nil {
 				return badInput{err}
 			}
-			for _, note := range draft.Notes {
+			for _, note := range drafted.Notes {
 				fmt.Fprintln(cmd.ErrOrStderr(), note)
 			}
 			if opts.To != "" {
-				return saveDraft(cmd, opts.To, draft.Text)
+				return saveDraft(cmd, opts.To, drafted.Text)
 			}
-			_, err = cmd.OutOrStdout().Write(draft.Text)
+			_, err = cmd.OutOrStdout().Write(drafted.Text)
 			return err
 		},
 	}
 	cmd.Flags().StringVar(&opts.To, "out", "", "write this new `FILE`, and the schema for editors beside it (default: standard output)")
-	cmd.Flags().StringVar(&opts.Kind, "as", "", "the `KIND` of the file: "+strings.Join(scenario.DraftKinds(), ", ")+" (default: by its contents)")
+	cmd.Flags().StringVar(&opts.Kind, "as", "", "the `KIND` of the file: "+strings.Join(draft.Kinds(), ", ")+" (default: by its contents)")
 	cmd.Flags().StringArrayVar(&settings, "set", nil, "a `KEY=VALUE` to write beside the file's name, such as unit=ms; may be repeated")
 	return cmd
 }

@@ -15,6 +15,7 @@ import (
 	"fogstorm/testbed"
 	"fogstorm/testbed/profile"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/scenario/draft"
 )
 
 func profileCommand() *cobra.Command {
@@ -74,10 +75,7 @@ func loadProfiled(cmd *cobra.Command, file string, duration time.Duration) (*sce
 	if !cmd.Flags().Changed("duration") {
 		return s, nil
 	}
-	s.Run.Duration, s.Events = duration, nil // a profile plays none
-	if err = s.Run.Check(); err == nil {
-		err = s.SetDuration(duration)
-	}
+	s, err = s.With(scenario.Overrides{Duration: &duration, NoEvents: true}) // a profile plays none
 	if err != nil {
 		return nil, badInput{err}
 	}
@@ -128,7 +126,7 @@ func saveProfile(cmd *cobra.Command, file, out string, found *profile.Profile) (
 	} else if out == "" {
 		out = unusedName(strings.TrimSuffix(file, filepath.Ext(file)) + "-profiled")
 	}
-	text, err := scenario.Amend(file, out, found.Figures())
+	text, err := draft.Amend(file, out, found.Figures())
 	if err == nil {
 		err = replaceFile(out, text, info.Mode().Perm()) // a scenario may hold passwords
 	}

@@ -16,13 +16,13 @@ import (
 
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/profile"
-	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/scenario/draft"
 	"fogstorm/workloads"
 )
 
 func sinkProfile() *profile.Profile {
 	return &profile.Profile{Duration: 10 * time.Second, Operators: []profile.Operator{
-		{Figures: scenario.Figures{Name: "out", Work: new(250 * time.Microsecond)}, Tuples: 400, WorkMargin: 0.1},
+		{Figures: draft.Figures{Name: "out", Work: new(250 * time.Microsecond)}, Tuples: 400, WorkMargin: 0.1},
 	}}
 }
 

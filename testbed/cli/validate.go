@@ -80,12 +80,13 @@ func (f *validateFlags) prepare(cmd *cobra.Command, s *scenario.Scenario, name s
 	case f.margins && changed("attach"):
 		return nil, errors.New("--attach cannot try the margins, as the stack's links and caps are fixed; leave out --margins")
 	}
-	s.Run.Placements = []string{f.placement}
-	if err := f.apply(cmd, s); err != nil {
-		return nil, err
-	}
+	o := scenario.Overrides{Placements: []string{f.placement}}
 	if testbed.IsDrawn(f.placement) { // it has no export that could bring an ordinary run's settings to a cluster
-		s.Run.Stock = true
+		o.Stock = new(true)
+	}
+	s, err := f.apply(cmd, s, o)
+	if err != nil {
+		return nil, err
 	}
 	if err := f.checkSite(cmd, s, ""); err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/scenario/draft"
 )
 
 const (
@@ -56,7 +57,7 @@ type Profile struct {
 
 // An Operator has only the figures that were measured and may be written into a scenario.
 type Operator struct {
-	scenario.Figures
+	draft.Figures
 	Tuples int // that it got; for a spout, that it emitted
 
 	// Each is half of a 95% interval, as a share of its figure.
@@ -81,7 +82,7 @@ func Of(t Trial) (*Profile, error) {
 		p.Doubts = append(p.Doubts, fmt.Sprintf("the job left %d readings unfinished, so takes is not measured; feed it more slowly if it fell behind, or see why a bolt fails tuples", lost))
 	}
 	for _, o := range t.Job.Operators {
-		found, sum := Operator{Figures: scenario.Figures{Name: o.Name}, Replaced: !o.Own}, sums[o.Name]
+		found, sum := Operator{Figures: draft.Figures{Name: o.Name}, Replaced: !o.Own}, sums[o.Name]
 		if found.Tuples = sum.in; o.IsSource() {
 			found.Tuples = sum.out
 		}
@@ -109,7 +110,7 @@ func Of(t Trial) (*Profile, error) {
 }
 
 // Figures returns what is to be written into the scenario.
-func (p *Profile) Figures() (all []scenario.Figures) {
+func (p *Profile) Figures() (all []draft.Figures) {
 	for _, o := range p.Operators {
 		all = append(all, o.Figures)
 	}

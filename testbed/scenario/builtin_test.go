@@ -85,7 +85,7 @@ func TestBuiltinsPoseAPlacementProblem(t *testing.T) {
 }
 
 func TestTheManualsExampleParses(t *testing.T) {
-	manual, err := readFile("../../docs/scenario.md")
+	manual, err := ReadFile("../../docs/scenario.md")
 	if err != nil {
 		t.Fatal(err)
 	}

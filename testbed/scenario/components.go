@@ -1,277 +1,347 @@
 package scenario
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"gopkg.in/yaml.v3"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario/notation"
 	"fogstorm/workloads"
 )
 
 // What is assumed of a jar's own code until it is profiled: little, so that the job fits.
 const (
-	guessedRate = 10 // tuples a second
-	guessedWork = 50 * time.Microsecond
+	assumedRate = 10 // tuples a second
+	assumedWork = 50 * time.Microsecond
 )
+
+// MaxKeyShares is the most keys that key_shares may list.
+const MaxKeyShares = 200
 
 var (
-	ownSelectivity = quantity{units: fractionUnits, min: "0", max: "1000000", example: "0.8"}
-
-	// componentKeys are those that only an imported operator takes.
-	componentKeys = []string{"replace", "types", "since", "holds", "key_shares", "anchors"}
+	anchorCount = optional(number[float64](notation.Plain, "0", "1000000", "0"))
+	javaType    = oneOf[string]("type", javaTypes...)
+	keyShares   = mapOf(share, "the share", "{north: 0.7, south: 0.3}", nil)
 )
 
-// components returns the operators of an imported job, amended by the entries in n.
-// at is the import. Without a topology, it checks only the entries' keys.
-func (p *parser) components(t *Topology, at, n *yaml.Node) []model.Operator {
-	amendments := p.amendments(t, n)
-	if t == nil || !p.checkWiring(t, at) {
-		return nil
-	}
-	p.topology = t
-	declarations := make([]declaration, len(t.Components))
-	for i, c := range t.Components {
-		f, amended := amendments[c.Name]
-		if !amended {
-			f = fields{parser: p, node: at}
+// importedKeys are those that only an imported spout or bolt takes.
+func importedKeys(e *operatorEntry) table {
+	checkField := func(field string) error {
+		declared := emitted(e.component)
+		if slices.Contains(declared, field) {
+			return nil
 		}
-		declarations[i] = p.component(c, f)
-		for range declarations[i].Inputs {
-			declarations[i].inputs = append(declarations[i].inputs, at)
-		}
+		return fmt.Errorf("%s emits no field %s; %s", quote(e.Name), quote(field), didYouMean(field, declared, "it emits "+quoteAll(declared)))
 	}
-	operators := p.job(declarations)
-	if t.Submission == nil && len(p.mistakes) == 0 {
-		p.keyStandIns(operators)
+	return table{
+		define("replace", &e.replace, onOff, "Swaps a jar's spout for sensors, or its bolt for a stand-in."),
+		define("types", &e.types, mapOf(javaType, "a type", "{word: string, count: long}", checkField),
+			"With replace: each emitted field's Java type; json is the whole reading."),
+		define("since", &e.since, anyText, "A jar's spout's field with the Unix time in ms from which latency counts."),
+		define("holds", &e.holds, optional(onOff), "An imported bolt holds tuples back; by default judged from its class."),
+		define("key_shares", &e.keyShares, keyShares, "Written by profile: each key's share of a jar's bolt's tuples."),
+		define("anchors", &e.Anchors, anchorCount, "Written by profile: the tuple trees that each emitted tuple is in."),
 	}
-	return operators
 }
 
-// amendments returns the entries of operators, by name.
-func (p *parser) amendments(t *Topology, n *yaml.Node) map[string]fields {
+// readComponents returns the operators of an imported job, amended by the entries in n, each after its inputs.
+// at is the import. Without a topology, it checks only the entries' keys.
+func readComponents(r *reader, t *Topology, at, n *yaml.Node) []*operatorEntry {
+	amendments := openAmendments(r, t, n)
+	if t == nil || !checkWiring(r, t, at) {
+		return nil
+	}
+	var entries []*operatorEntry
+	for _, c := range t.Components {
+		s := amendments[c.Name]
+		s.r = r
+		s.Node = cmp.Or(s.Node, at)
+		e := readComponent(t, c, s)
+		e.inputNodes = slices.Repeat([]*yaml.Node{at}, len(e.Inputs))
+		entries = append(entries, e)
+	}
+	entries = checkGraph(r, entries)
+	if t.Submission == nil && r.clean() {
+		keyStandIns(entries)
+	}
+	return entries
+}
+
+// openAmendments returns the entries of operators, by name.
+func openAmendments(r *reader, t *Topology, n *yaml.Node) map[string]section {
 	var names []string
 	for i := 0; t != nil && i < len(t.Components); i++ {
 		names = append(names, t.Components[i].Name)
 	}
-	amendments := map[string]fields{}
-	for _, entry := range p.list(n, "operators") {
-		f, ok := p.fields(entry, "an operator", operatorKeys...)
-		if !ok {
-			continue
-		}
-		name, ok := p.scalar(f.need("name", "clean"), "name")
+	amendments := map[string]section{}
+	for _, entry := range r.List(n, "operators") {
+		s, _ := openSection(r, entry, "an operator", operatorKeys())
+		name, ok := r.Scalar(s.Need("name", "clean"), "name")
 		switch first, repeated := amendments[name]; {
 		case !ok:
 		case repeated:
-			p.fail(f.get("name"), "%s is already amended on line %d; make the two entries one", quote(name), first.node.Line)
+			s.fail("name", "%s is already amended on line %d; make the two entries one", quote(name), first.Node.Line)
 		case t == nil || slices.Contains(names, name):
-			amendments[name] = f
+			amendments[name] = s
 		default:
-			p.fail(f.get("name"), "the imported job has no spout or bolt %s; %s", quote(name), guessOr(name, names, "it has "+quoteAll(names)))
+			s.fail("name", "the imported job has no spout or bolt %s; %s", quote(name), didYouMean(name, names, "it has "+quoteAll(names)))
 		}
 	}
 	return amendments
 }
 
 // checkWiring faults a topology that is not a graph from spouts to sinks, and reports whether it is one.
-func (p *parser) checkWiring(t *Topology, at *yaml.Node) bool {
-	before := len(p.mistakes)
+func checkWiring(r *reader, t *Topology, at *yaml.Node) bool {
+	before := len(r.Mistakes)
 	switch {
 	case len(t.Components) > maxOperators:
-		p.fail(at, "the job has %d spouts and bolts; use at most %d", len(t.Components), maxOperators)
+		r.Fail(at, "the job has %d spouts and bolts; use at most %d", len(t.Components), maxOperators)
 		return false
 	case !slices.ContainsFunc(t.Components, func(c workloads.Component) bool { return c.Spout }):
-		p.fail(at, "the job has no spout of its own, as with Trident, whose batches Storm drives; import a job of plain spouts and bolts, or describe this one under operators")
+		r.Fail(at, "the job has no spout of its own, as with Trident, whose batches Storm drives; "+
+			"import a job of plain spouts and bolts, or describe this one under operators")
 		return false
 	}
 	for _, c := range t.Components {
+		const unconnected = "so it has no latency; connect it in the job, or take it out"
 		switch err := checkName(c.Name); {
 		case err != nil:
-			p.fail(at, "the name of the job's component %s %v", quote(c.Name), err)
+			r.Fail(at, "the name of the job's component %s %v", quote(c.Name), err)
 		case c.Parallelism > maxParallelism:
-			p.fail(at, "%s has a parallelism of %d; lower it in the job to at most %d", quote(c.Name), c.Parallelism, maxParallelism)
+			r.Fail(at, "%s has a parallelism of %d; lower it in the job to at most %d", quote(c.Name), c.Parallelism, maxParallelism)
 		case c.Spout && t.streamsRead(c.Name) == nil:
-			p.fail(at, "no bolt reads the spout %s, so it has no latency; connect it in the job, or take it out", quote(c.Name))
+			r.Fail(at, "no bolt reads the spout %s, %s", quote(c.Name), unconnected)
 		case !c.Spout && edges(c) == nil:
-			p.fail(at, "the bolt %s reads no spout or bolt of the job, so it has no latency; connect it in the job, or take it out", quote(c.Name))
+			r.Fail(at, "the bolt %s reads no spout or bolt of the job, %s", quote(c.Name), unconnected)
 		}
 		for _, e := range edges(c) {
 			if !slices.ContainsFunc(t.Components, func(from workloads.Component) bool { return from.Name == e.From }) {
-				p.fail(at, "the bolt %s reads %s, which is not in the job; mend the job", quote(c.Name), quote(e.From))
+				r.Fail(at, "the bolt %s reads %s, which is not in the job; mend the job", quote(c.Name), quote(e.From))
 			}
 		}
 	}
-	return len(p.mistakes) == before
+	return len(r.Mistakes) == before
 }
 
-func (p *parser) component(c workloads.Component, f fields) declaration {
-	t := p.topology
-	o := model.Operator{Name: c.Name, Selectivity: 1, Parallelism: c.Parallelism, Imported: true}
-	o.Own = !p.flag(f.get("replace"), "replace") && t.Submission != nil
-	f.refuse("comes from the imported job; remove it", "inputs", "key")
-	f.refuse("is not for an imported operator, which is the job's own code or a stand-in; remove it", "kind", "window", "fields", "split", "where", "blank")
-	switch {
-	case t.Submission == nil:
-		f.refuse("is for a job with a jar, and without one all operators are stand-ins; remove it, or add import.jar", "types", "since", "key_shares")
-	case o.Own:
-		f.refuse("is for a replaced operator; add replace: true, or remove it", "types")
-		o.Work = guessedWork
-	default:
-		p.replace(c, f)
+func readComponent(t *Topology, c workloads.Component, s section) *operatorEntry {
+	e := &operatorEntry{section: s, component: c, source: c.Spout, hasJar: t.Submission != nil}
+	replaced, _ := onOff.from(s, "replace")
+	e.Operator = model.Operator{Name: c.Name, Selectivity: 1, Parallelism: c.Parallelism, Imported: true, Own: e.hasJar && !replaced}
+	refuseMisplacedKeys(e)
+	if e.Own {
+		e.Work = assumedWork
+	} else if e.hasJar {
+		checkReplaceable(t, e)
 	}
-	t.guessUnless(f.has("work") || !o.Own && c.Spout, guess{operator: c.Name, key: "work"})
-	p.costs(f, &o)
-	readAnchors(f, c.Spout, &o)
-	if c.Capped && o.Parallelism > c.Parallelism {
-		p.fail(f.get("parallelism"), "the settings of %s allow it no more than %d; remove parallelism", quote(c.Name), c.Parallelism)
+	e.guessedWork = !e.Has("work") && (e.Own || !c.Spout)
+	e.decode(append(commonKeys(e), importedKeys(e)...))
+	if e.types != nil {
+		t.Types[c.Name] = e.types
+	}
+	switch {
+	case e.Anchors == nil:
+	case !e.Own && *e.Anchors > 0:
+		e.fail("anchors", "anchors can only be 0 for what does not run the job's own code; write 0 if Storm does not track its tuples, or remove it")
+	case c.Spout && *e.Anchors > 1:
+		e.fail("anchors", "anchors of a spout is the share of its tuples that have a message id; write 0 to 1")
+	}
+	if c.Capped && e.Parallelism > c.Parallelism {
+		e.fail("parallelism", "the settings of %s allow it no more than %d; remove parallelism", quote(c.Name), c.Parallelism)
 	}
 	if c.Spout {
-		p.spout(c, f, &o)
+		readSpout(t, e)
 	} else {
-		p.bolt(c, f, &o)
+		readImportedBolt(t, e)
 	}
-	return declaration{Operator: o, fields: f}
+	return e
 }
 
-func (p *parser) spout(c workloads.Component, f fields, o *model.Operator) {
-	f.refuse("is for bolts, and this is a spout; remove it (at places a spout)", "selectivity", "only", "forbid", "deliver", "standby", "holds", "takes", "key_shares")
-	switch devices := p.roster.devices; {
-	case f.has("at"):
-		o.At = p.at(f.get("at"))
+func refuseMisplacedKeys(e *operatorEntry) {
+	e.refuse("%s comes from the imported job; remove it", "inputs", "key")
+	e.refuse("%s is not for an imported operator, which is the job's own code or a stand-in; remove it", taskKeyNames...)
+	if !e.hasJar {
+		e.refuse("%s is for a job with a jar, and without one all operators are stand-ins; remove it, or add import.jar",
+			"types", "since", "key_shares")
+	}
+	if e.Own {
+		e.refuse("%s is for a replaced operator; add replace: true, or remove it", "types")
+	}
+	if !e.source {
+		e.refuse("%s is for spouts, and this is a bolt; remove it (only and forbid place a bolt)", append([]string{"since"}, sourceKeyNames...)...)
+		return
+	}
+	e.refuse("%s is for bolts, and this is a spout; remove it (at places a spout)", append([]string{"holds", "key_shares"}, boltKeyNames...)...)
+	if e.Own {
+		ofSensors := slices.DeleteFunc(slices.Clone(sourceKeyNames), func(key string) bool { return key == "at" || key == "rate" })
+		e.refuse("%s is for sensors, and this spout runs its own code; add replace: true, or remove it", ofSensors...)
+	} else {
+		e.refuse("%s is for a spout that runs its own code, and sensors know when each reading was due; remove it", "since")
+	}
+}
+
+func readSpout(t *Topology, e *operatorEntry) {
+	name := quote(e.Name)
+	switch devices := e.r.roster.devices; {
+	case e.Has("at"):
+		e.At, _ = sourceShares.from(e.section, "at")
 	case len(devices) == 1:
-		o.At = map[string]float64{devices[0]: 1}
+		e.At = map[string]float64{devices[0]: 1}
 	case len(devices) > 1:
-		entry := fmt.Sprintf("name: %s, at: %s", quote(c.Name), quote(devices[0]))
-		if !o.Own && !f.has("rate") {
+		entry := fmt.Sprintf("name: %s, at: %s", name, quote(devices[0]))
+		if !e.Own && !e.Has("rate") {
 			entry += ", rate: 50/s"
 		}
-		p.fail(f.node, "the spout %s needs the device where its data arises; under operators, write {%s}", quote(c.Name), entry)
+		e.fail("", "the spout %s needs the device where its data arises; under operators, write {%s}", name, entry)
 		return
 	}
-	p.spoutInstances(c, f, o)
-	if o.Own {
-		p.ownSpout(c, f, o)
-		return
-	}
-	if !f.has("rate") && !f.has("trace") {
-		p.fail(f.node, "sensors stand in for the spout %s, and need a rate; under operators, write {name: %[1]s, rate: 50/s}", quote(c.Name))
-		return
-	}
-	before := len(p.mistakes)
-	f.what = "the spout " + quote(c.Name)
-	if !f.has("values") && !f.has("trace") {
-		o.Feed.Values = p.topology.synthesise(c)
-	}
-	p.sensors(f, o)
-	if p.topology.Submission != nil && len(p.mistakes) == before {
-		f.refuse("is for a spout that runs its own code, and sensors know when each reading was due; remove it", "since")
-		p.checkEmitted(c, f, *o)
-	}
-}
-
-func (p *parser) ownSpout(c workloads.Component, f fields, o *model.Operator) {
-	f.refuse("is for sensors, and this spout runs its own code; add replace: true, or remove it", "batch", "keys", "values", "arrivals", "faults", "trace", "trust", "place")
-	o.Rate, o.Batch, o.Size = guessedRate, 1, defaultSize
-	read(f, "rate", readingRate, &o.Rate)
-	readRounded(f, "size", tupleSize, &o.Size)
-	p.topology.guessUnless(f.has("rate"), guess{operator: c.Name, key: "rate"})
-	field, given := p.scalar(f.get("since"), "since")
-	if !given {
-		return
-	}
-	p.topology.Since[c.Name] = field
-	for _, stream := range p.topology.streamsRead(c.Name) {
-		if has := c.Streams[stream]; !slices.Contains(has, field) {
-			p.fail(f.get("since"), "the stream %s of %s has no field %s; %s", quote(stream), quote(c.Name), quote(field), guessOr(field, has, "it has "+quoteAll(has)))
+	checkSpoutInstances(e)
+	switch {
+	case e.Own:
+		readOwnSpout(t, e)
+	case !e.hasAny("rate", "trace"):
+		e.fail("", "sensors stand in for the spout %s, and need a rate; under operators, write {name: %[1]s, rate: 50/s}", name)
+	default:
+		e.What = "the spout " + name
+		if !e.hasAny("values", "trace") {
+			e.Feed.Values = syntheticValues(e)
+		}
+		readSensors(e)
+		if e.hasJar && e.clean() {
+			checkEmitted(e)
 		}
 	}
 }
 
-func (p *parser) bolt(c workloads.Component, f fields, o *model.Operator) {
-	f.refuse("is for spouts, and this is a bolt; remove it (only and forbid place a bolt)", append(onlySourceKeys(), "since")...)
-	for _, e := range edges(c) {
-		if !slices.Contains(o.Inputs, e.From) {
-			o.Inputs = append(o.Inputs, e.From)
+// checkSpoutInstances faults an imported spout that is on more devices than it has instances,
+// unless the scenario says that this is safe. Each further instance might emit all of the data.
+func checkSpoutInstances(e *operatorEntry) {
+	switch capped := e.component.Capped; {
+	case e.single == nil && len(e.At) > e.Parallelism:
+		remedy := fmt.Sprintf("name fewer, or add parallelism: %d if each instance reads data of its own", len(e.At))
+		if capped {
+			remedy = "name fewer, as its own settings limit its instances"
+		}
+		e.fail("at", "the spout %s has a parallelism of %d, and at names %d devices, so a cluster would run more copies of it, "+
+			"and each might emit everything; %s", quote(e.Name), e.Parallelism, len(e.At), remedy)
+	case e.single == nil:
+	case *e.single:
+		e.fail("single", "a spout runs where its at says; remove single, and name one device there")
+	case capped:
+		e.fail("single", "%s cannot be split, as its own settings limit its instances; remove single", quote(e.Name))
+	default:
+		e.copyable = true
+		if e.Own { // Storm's own placements also keep it on each of its devices
+			e.Parallelism = max(e.Parallelism, len(e.At))
 		}
 	}
-	if o.Own {
-		read(f, "selectivity", ownSelectivity, &o.Selectivity)
-	} else {
-		read(f, "selectivity", selectivity, &o.Selectivity)
-	}
-	p.flow(f, o)
-	p.topology.defaultTakes(c, o)
-	p.split(c, f, o)
-	p.standby(f, *o)
-	p.holds(c, f)
-	p.keyShares(f.get("key_shares"), *o)
 }
 
-// defaultTakes completes a bolt's Takes. An input with several streams is taken to send each an equal part.
-func (t *Topology) defaultTakes(c workloads.Component, o *model.Operator) {
-	for _, input := range o.Inputs {
-		if _, given := o.Takes[input]; given {
+func readOwnSpout(t *Topology, e *operatorEntry) {
+	e.Rate = assumedRate
+	e.guessedRate = !e.Has("rate")
+	e.Size = cmp.Or(e.Size, defaultSize)
+	e.decode(sourceKeys(e))
+	if n := e.Get("since"); n == nil || n.Kind != yaml.ScalarNode {
+		return
+	}
+	t.Since[e.Name] = e.since
+	for _, stream := range t.streamsRead(e.Name) {
+		if has := e.component.Streams[stream]; !slices.Contains(has, e.since) {
+			e.fail("since", "the stream %s of %s has no field %s; %s",
+				quote(stream), quote(e.Name), quote(e.since), didYouMean(e.since, has, "it has "+quoteAll(has)))
+		}
+	}
+}
+
+func readImportedBolt(t *Topology, e *operatorEntry) {
+	for _, edge := range edges(e.component) {
+		if !slices.Contains(e.Inputs, edge.From) {
+			e.Inputs = append(e.Inputs, edge.From)
+		}
+	}
+	readBolt(e)
+	completeTakes(t, e)
+	decideSplitting(e)
+	applyStandby(e)
+	if e.holds != nil && !*e.holds && e.component.State == workloads.WindowState {
+		e.fail("holds", "%s is one of Storm's windowed bolts, which hold tuples back; remove holds", quote(e.Name))
+	}
+	if e.Get("key_shares") != nil {
+		checkKeyShares(e)
+	}
+}
+
+// completeTakes fills in a bolt's Takes. An input with several streams is taken to send each an equal part.
+func completeTakes(t *Topology, e *operatorEntry) {
+	for _, input := range e.Inputs {
+		if _, given := e.Takes[input]; given {
 			continue
 		}
-		copies, streams := 0, len(t.streamsRead(input))
-		for _, e := range edges(c) {
-			if e.From == input && e.Grouping == workloads.AllGrouping {
-				copies += o.Parallelism
-			} else if e.From == input {
+		copies := 0
+		for _, edge := range edges(e.component) {
+			if edge.From == input && edge.Grouping == workloads.AllGrouping {
+				copies += e.Parallelism
+			} else if edge.From == input {
 				copies++
 			}
 		}
+		streams := len(t.streamsRead(input))
 		if copies != streams {
-			setTakes(o, input, float64(copies)/float64(streams))
-			t.guessUnless(streams == 1, guess{c.Name, "takes", input})
+			setTakes(&e.Operator, input, float64(copies)/float64(streams))
+		}
+		if copies != streams && streams > 1 {
+			e.guessedTakes = append(e.guessedTakes, input)
 		}
 	}
 }
 
-// writeBolt writes the keys that an imported bolt has in place of its inputs and task.
-func (t *Topology) writeBolt(w *bytes.Buffer, o model.Operator) {
-	fmt.Fprintf(w, ", selectivity: %s, single: %t", decimal(o.Selectivity), o.Single)
-	if holds, given := t.holds[o.Name]; given {
-		fmt.Fprintf(w, ", holds: %t", holds)
+// decideSplitting decides whether and how a plan may spread a bolt over devices, without changing what the job computes.
+func decideSplitting(e *operatorEntry) {
+	c := e.component
+	if byFields(c) {
+		e.Key = edges(c)[0].Fields
 	}
-	if keys := t.keyShares[o.Name]; keys != nil {
-		shares := map[string]float64{}
-		for _, key := range keys {
-			shares[key.Text] = key.Share
+	switch wired, stateful := wiredSingle(c), statefulSingle(c, e.Operator); {
+	case e.single != nil:
+		e.Single = *e.single
+		if !e.Single && wired != "" {
+			e.fail("single", "%s cannot be split, as %s; remove single", quote(c.Name), wired)
 		}
-		fmt.Fprintf(w, ", key_shares: %s", formatMap(shares, decimal))
+	case stateful != "" && wired == "" && e.Parallelism > 1:
+		e.fail("parallelism", "more instances of %s may change its results, as %s; remove parallelism, or add single: false if they do not",
+			quote(c.Name), stateful)
+	default:
+		e.Single = wired != "" || stateful != "" || givenSingle(c, e.Operator) != ""
 	}
 }
 
-// writeComponent writes the keys that spouts and bolts share.
-func (t *Topology) writeComponent(w *bytes.Buffer, o model.Operator) {
-	if t.Submission != nil && !o.Own {
-		fmt.Fprint(w, ", replace: true")
+// checkKeyShares checks how a keyed bolt's tuples fall to its keys, and makes the shares sum to 1.
+func checkKeyShares(e *operatorEntry) {
+	e.before = len(e.r.Mistakes)
+	given, _ := keyShares.from(e.section, "key_shares") // again, to see whether it has mistakes of its own
+	e.keyShares = positive(given)
+	sum := 0.0
+	for _, key := range slices.Sorted(maps.Keys(e.keyShares)) { // in order, so that it always rounds alike
+		sum += e.keyShares[key]
 	}
-	if o.Anchors != nil {
-		fmt.Fprintf(w, ", anchors: %s", decimal(*o.Anchors))
+	const rounding = 0.02 // of up to MaxKeyShares shares
+	switch {
+	case !e.clean():
+	case e.Key == nil:
+		e.fail("key_shares", "key_shares is for a bolt whose inputs are all grouped by fields; remove it")
+	case len(e.keyShares) > MaxKeyShares:
+		e.fail("key_shares", "key_shares has %d keys, and a hash spreads more than %d well enough; remove it", len(e.keyShares), MaxKeyShares)
+	case math.Abs(sum-1) > rounding:
+		e.fail("key_shares", "the shares in key_shares sum to %.4g; list every key, so that they sum to 1 (100%%)", sum)
+	case math.Abs(sum-1) > shareSlack:
+		for key := range e.keyShares {
+			e.keyShares[key] /= sum
+		}
 	}
-	if types := t.Types[o.Name]; types != nil {
-		fmt.Fprintf(w, ", types: %s", formatMap(types, strconv.Quote))
-	}
-	if field, given := t.Since[o.Name]; given {
-		fmt.Fprintf(w, ", since: %q", field)
-	}
-}
-
-func quoteAll(names []string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = quote(name)
-	}
-	if len(quoted) == 0 {
-		return "none"
-	}
-	return strings.Join(quoted, ", ")
 }

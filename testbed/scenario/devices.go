@@ -3,118 +3,254 @@ package scenario
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario/notation"
+	"fogstorm/workloads/input/yamlnode"
 )
 
 const maxDevices = 1000
 
-// The least of each is what Storm itself needs on a device.
 var (
-	deviceCPU    = quantity{units: noUnit, min: "0.05", max: "1024", example: "0.5 (cores)"}
-	deviceMemory = quantity{units: byteUnits, min: "256MiB", max: "16TiB", example: "512MiB"}
+	// The least CPU and memory are what Storm itself needs on a device.
+	deviceCPU    = number[float64](notation.Plain, "0.05", "1024", "0.5 (cores)").checked(checkThousandths)
+	deviceMemory = number[model.Bytes](notation.Sizes, "256MiB", "16TiB", "512MiB")
+	deviceSpeed  = number[float64](notation.Fractions, "0.001", "100", "0.25, for a core a quarter as fast as the host's")
+	deviceCount  = count(maxDevices)
 )
 
-var deviceSpeed = quantity{units: fractionUnits, min: "0.001", max: "100", example: "0.25, for a core a quarter as fast as the host's"}
+// toThousandths rounds a number of cores to what a cap can be.
+func toThousandths(cores float64) float64 { return math.Round(cores*1000) / 1000 }
 
-// devices reads the fleet's devices, and fills the roster.
-func (p *parser) devices(n *yaml.Node) (devices []model.Device) {
-	r := &p.roster
-	r.members = map[string][]int{}
-	entries := p.list(n, "devices")
-	if len(entries) == 0 {
-		p.someItems(n, "devices")
-		r.faulted = append(r.faulted, "")
+func checkThousandths(cores float64) error {
+	if nearest := toThousandths(cores); nearest != cores {
+		return fmt.Errorf("cpu %v is finer than a thousandth of a core; write %v", cores, nearest)
 	}
-	lines := map[string]int{} // where each name was declared
-	for _, entry := range entries {
-		f, ok := p.fields(entry, "a device", "name", "count", "cpu", "memory", "speed", "site", "uplink", "downlink")
-		if !ok {
-			r.faulted = append(r.faulted, "")
-			continue
-		}
-		device := p.caps(f)
-		name, named := p.name(f.need("name", "gw"), "name")
-		names := p.memberNames(f, name)
-		if !named || names == nil || !p.declare(f.get("name"), name, names, lines) {
-			r.faulted = append(r.faulted, name)
-			continue
-		}
-		p.noteSite(f, name, names)
-		var members []int
-		for i := range names {
-			members = append(members, len(devices)+i)
-		}
-		if f.has("count") {
-			r.add(name, members...)
-		}
-		for i, member := range names {
-			device.Name = member
-			devices, r.devices = append(devices, device), append(r.devices, member)
-			r.add(member, members[i])
-		}
-	}
-	return devices
+	return nil
 }
 
-func (p *parser) caps(f fields) (d model.Device) {
-	f.need("cpu", "0.5")
-	f.need("memory", "512MiB")
-	read(f, "cpu", deviceCPU, &d.CPU)
-	readRounded(f, "memory", deviceMemory, &d.Memory)
-	readBandwidth(f, "uplink", &d.Uplink)
-	readBandwidth(f, "downlink", &d.Downlink)
-	if nearest := math.Round(d.CPU*1000) / 1000; nearest != d.CPU {
-		p.fail(f.get("cpu"), "cpu %v is finer than a thousandth of a core; write %v", d.CPU, nearest)
+// A deviceEntry is one entry of devices.
+type deviceEntry struct {
+	model.Device
+	count int // zero unless it is a group
+	site  string
+}
+
+func deviceKeys(d *deviceEntry) table {
+	return table{
+		define("name", &d.Name, properName, "The name of the device or group.").required("gw"),
+		define("count", &d.count, deviceCount, "Makes a group, named NAME-1, NAME-2 and so on."),
+		define("cpu", &d.CPU, deviceCPU, "Its cores; required unless imported."),
+		define("memory", &d.Memory, deviceMemory, "Its memory; required unless imported."),
+		define("speed", &d.Speed, deviceSpeed, "One of its cores against one of this host's."),
+		define("site", &d.site, properName, "Its name or row in network.matrix; by default its own or its group's."),
+		define("uplink", &d.Uplink, bandwidth, "The bandwidth shared by all it sends."),
+		define("downlink", &d.Downlink, bandwidth, "The bandwidth shared by all it receives."),
 	}
-	least, _ := deviceCPU.parse(deviceCPU.min)
-	if read(f, "speed", deviceSpeed, &d.Speed) && d.CPU > 0 && d.Cap() < least {
-		p.fail(f.get("speed"), "cpu %v at speed %v is %v of a core of the host, and Storm needs %v; raise one of them", d.CPU, d.Speed, d.Cap(), least)
+}
+
+func formatDevices(fleet model.Fleet) string {
+	return blockList(fleet.Devices, func(d model.Device) string { return deviceKeys(&deviceEntry{Device: d}).flow() })
+}
+
+// readFleet reads the devices and their links, on top of the imported ones if there are any.
+func readFleet(top, imports section, isImported bool) model.Fleet {
+	r := top.r
+	devices := &deviceList{r: r, lines: map[string]int{}}
+	var imported *importedFleet
+	if isImported {
+		imported = readImportedFleet(imports)
+	}
+	switch {
+	case !isImported:
+		devices.read(top.Need("devices", "[{name: gw, cpu: 0.5, memory: 512MiB}]"))
+	case imported != nil:
+		imported.addDevices(devices, top.Get("devices"))
+	default:
+		r.roster.excuse("") // any name may have been in the file
+	}
+	fleet := model.Fleet{Devices: devices.all, Links: readNetwork(r, top.Get("network"), devices.locations, imported)}
+	if imported != nil && r.clean() {
+		imported.checkLinks(fleet)
+	}
+	return fleet
+}
+
+// A deviceList collects the fleet's devices, and fills the roster.
+type deviceList struct {
+	r         *reader
+	all       []model.Device
+	locations []location     // in the order of all
+	lines     map[string]int // where each name was declared
+}
+
+func (l *deviceList) read(n *yaml.Node) {
+	entries := l.r.List(n, "devices")
+	if len(entries) == 0 {
+		l.r.SomeItems(n, "devices")
+		l.r.roster.excuse("")
+	}
+	for _, entry := range entries {
+		s, _ := openSection(l.r, entry, "a device", deviceKeys(new(deviceEntry)))
+		l.readEntry(s)
+	}
+}
+
+func (l *deviceList) readEntry(s section) {
+	var e deviceEntry
+	s.Need("cpu", "0.5")
+	s.Need("memory", "512MiB")
+	s.decode(deviceKeys(&e))
+	checkSpeed(l.r, s.Get("speed"), &e.Device)
+	if e.Name == "" || s.Has("count") && e.count == 0 {
+		l.r.roster.excuse(e.Name)
+		return
+	}
+	l.add(e, s.Get("name"), location{entry: s.Node, siteNode: s.Get("site")})
+}
+
+// checkSpeed faults a speed that leaves Storm too little CPU. It stores a speed of 1 as none, so that equal devices compare equal.
+func checkSpeed(r *reader, at *yaml.Node, d *model.Device) {
+	if d.Speed != 0 && d.CPU > 0 && d.Cap() < deviceCPU.Least {
+		r.Fail(at, "cpu %v at speed %v is %v of a core of the host, and Storm needs %v; raise one of them",
+			d.CPU, d.Speed, d.Cap(), deviceCPU.Least)
 	}
 	if d.Speed == 1 {
-		d.Speed = 0 // the same device, however it is written
+		d.Speed = 0
 	}
-	return d
 }
 
-// memberNames returns the devices that an entry declares: its name alone, or
-// with a count name-1, name-2 and so on. It returns nil after a mistake.
-func (p *parser) memberNames(f fields, name string) (names []string) {
-	if !f.has("count") {
-		return []string{name}
+// add declares a device or a group, whose name stands at that node.
+func (l *deviceList) add(e deviceEntry, at *yaml.Node, where location) {
+	roster := &l.r.roster
+	var members []string
+	for i := range e.count {
+		members = append(members, fmt.Sprintf("%s-%d", e.Name, i+1))
 	}
-	var n int
-	readRounded(f, "count", count(maxDevices), &n)
-	for i := range n {
-		names = append(names, fmt.Sprintf("%s-%d", name, i+1))
+	if e.count == 0 {
+		members = []string{e.Name}
 	}
-	return names
-}
-
-// declare reports whether an entry's name and members can join the fleet.
-func (p *parser) declare(at *yaml.Node, name string, members []string, lines map[string]int) bool {
-	if total := len(p.roster.devices) + len(members); total > maxDevices {
-		if !p.roster.excuses("") { // tell it once
-			p.fail(at, "%s brings the fleet to %d devices; use at most %d", quote(name), total, maxDevices)
+	if !l.claim(at, e.Name, members) {
+		roster.excuse(e.Name)
+		return
+	}
+	where.group, where.site = e.Name, e.site
+	for _, member := range members {
+		if e.count > 0 {
+			roster.add(e.Name, len(l.all))
 		}
-		p.roster.faulted = append(p.roster.faulted, "")
+		roster.add(member, len(l.all))
+		roster.devices = append(roster.devices, member)
+		device := e.Device
+		device.Name = member
+		l.all = append(l.all, device)
+		l.locations = append(l.locations, where)
+	}
+}
+
+// claim reserves the names of an entry and of its members, and reports whether they can join the fleet.
+func (l *deviceList) claim(at *yaml.Node, name string, members []string) bool {
+	if total := len(l.all) + len(members); total > maxDevices {
+		if !l.r.roster.excuses("") { // it is told once
+			l.r.Fail(at, "%s brings the fleet to %d devices; use at most %d", quote(name), total, maxDevices)
+		}
+		l.r.roster.excuse("")
 		return false
 	}
 	names := append([]string{name}, members...)
 	for _, name := range names {
-		if first, taken := lines[name]; taken {
-			p.fail(at, "the device name %s is already taken on line %d; rename one of them", quote(name), first)
+		if first, taken := l.lines[name]; taken {
+			l.r.Fail(at, "the device name %s is already taken on line %d; rename one of them", quote(name), first)
 			return false
 		}
 		if err := checkName(name); err != nil {
-			p.fail(at, "name %s %v", quote(name), err)
+			l.r.Fail(at, "name %s %v", quote(name), err)
 			return false
 		}
 	}
 	for _, name := range names {
-		lines[name] = at.Line
+		l.lines[name] = at.Line
 	}
 	return true
+}
+
+// A roster knows which devices each name stands for.
+type roster struct {
+	walker  *yamlnode.Walker
+	devices []string         // in the fleet's order
+	names   []string         // of groups and devices, as declared
+	members map[string][]int // positions in devices, for each of names
+	excused []string         // prefixes of the names that a mistake kept from being declared
+}
+
+// add makes a name stand for some more devices.
+func (r *roster) add(name string, positions ...int) {
+	if r.members[name] == nil {
+		r.names = append(r.names, name)
+	}
+	r.members[name] = append(r.members[name], positions...)
+}
+
+// excuse keeps the use of any name with that prefix from being a second mistake.
+func (r *roster) excuse(prefix string) { r.excused = append(r.excused, prefix) }
+
+func (r *roster) excuses(name string) bool {
+	return slices.ContainsFunc(r.excused, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// expand returns, in the fleet's order, the devices that some names stand for, and whether there are names and all are known.
+func (r *roster) expand(key string, names ...*yaml.Node) (devices []string, known bool) {
+	var positions []int
+	known = len(names) > 0
+	for _, n := range names {
+		name, ok := r.walker.Scalar(n, key)
+		members := r.members[name]
+		if ok && members == nil && !r.excuses(name) {
+			r.walker.Fail(n, "%s names the unknown device %s; %s", key, quote(name), didYouMean(name, r.names, "declare it under devices"))
+		}
+		positions = append(positions, members...)
+		known = known && members != nil
+	}
+	slices.Sort(positions)
+	for _, i := range slices.Compact(positions) {
+		devices = append(devices, r.devices[i])
+	}
+	return devices, known
+}
+
+func (r *roster) positions(devices []string) []int {
+	positions := make([]int, len(devices))
+	for i, name := range devices {
+		positions[i] = r.members[name][0]
+	}
+	return positions
+}
+
+var (
+	// anyDevices is a device, a group, or a list of them.
+	anyDevices = codec[[]string]{
+		schema: textSchema.several(), write: notation.List,
+		read: func(r *reader, n *yaml.Node, key string) ([]string, bool) {
+			return r.roster.expand(key, yamlnode.Items(n)...)
+		},
+	}
+	someDevices = nonEmpty(anyDevices)
+)
+
+// oneDevice is a device, or a group of one. The rule says in a message why it cannot be more.
+func oneDevice(rule string) codec[string] {
+	return textCodec(func(r *reader, n *yaml.Node, key string) (string, bool) {
+		devices, ok := r.roster.expand(key, n)
+		if !ok {
+			return "", false
+		}
+		if len(devices) > 1 {
+			r.Fail(n, "%s, and %s is a group of %d; name one, such as %s", rule, quote(n.Value), len(devices), quote(devices[0]))
+		}
+		return devices[0], len(devices) == 1
+	})
 }

@@ -2,185 +2,260 @@ package scenario
 
 import (
 	"cmp"
-	"math"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"gopkg.in/yaml.v3"
+
+	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario/notation"
 )
 
 const maxEvents = 1000
 
-// The keys of an event's actions.
-const (
-	linkAction      = "link"
-	partitionAction = "partition"
-	healAction      = "heal"
-	capAction       = "cap"
-	loadAction      = "load"
-	stopAction      = "stop"
-	startAction     = "start"
-	rateAction      = "rate"
-)
-
 var (
-	actionKeys    = []string{linkAction, partitionAction, healAction, capAction, loadAction, stopAction, startAction, rateAction}
-	eventLinkKeys = []string{"delay", "rtt", "jitter", "loss", "bandwidth", "blocked"}
+	eventTime = number[time.Duration](notation.LongTimes, "0s", trialDuration.Max, "5s")
+	eventRate = number[float64](notation.Rates, "0/s", readingRate.Max, "100/s")
+	otherWork = number[float64](notation.Plain, "0", deviceCPU.Max, "0.3 (cores)").checked(checkThousandths)
 
-	eventTime = quantity{units: longTimeUnits, min: "0s", max: trialDuration.max, example: "5s"}
-	otherWork = quantity{units: noUnit, min: "0", max: deviceCPU.max, example: "0.3 (cores)"}
-	eventRate = quantity{units: rateUnits, min: "0/s", max: readingRate.max, example: "100/s"}
+	linkEvent = optional(nested("an event's link", eventLinkKeys, checkEventLink))
+	capEvent  = cpuEvent("cap", deviceCPU, "The new cap, in its own cores.")
+	loadEvent = cpuEvent("load", otherWork, "The cores that the work takes; 0 ends it.")
+	partition = codec[[][]string]{schema: someDevices.schema.several(), read: readSides, write: formatLists}
 )
 
-// An action is one entry of events as it was written, with groups expanded.
-// What it changes depends on those before it; see [Scenario.play].
+// An action is one entry of events as it was written, with groups expanded. Besides after, it has one field set.
+// What it changes depends on the actions before it; see playActions.
 type action struct {
-	after time.Duration
-	kind  string // one of actionKeys
-
-	devices []int // positions in the fleet; for a link, its first end
-	to      []int // a link's other end
-	between bool
-	change  linkChange
-	sides   [][]int // of a partition
-	source  string
-	amount  float64 // cores, or readings a second
+	after       time.Duration
+	link        *linkLine
+	partition   [][]string
+	heal        bool
+	limit, load *cpuChange
+	stop, start []string
+	rate        *rateChange
 }
 
-// events reads the actions into s, whose fleet and job it needs, and returns the node of each.
-func (p *parser) events(n *yaml.Node, s *Scenario) (nodes []*yaml.Node) {
-	entries := p.list(n, "events")
-	if len(entries) > maxEvents {
-		p.fail(entries[maxEvents], "there are %d events; use at most %d, or give a link a trace", len(entries), maxEvents)
-		return entries
+type cpuChange struct {
+	devices []string
+	cores   float64
+}
+
+type rateChange struct {
+	source string
+	rate   float64 // readings a second
+}
+
+// eventKeys has after, and then the actions. checkSource is needed only for reading.
+func eventKeys(a *action, checkSource func(name string) error) table {
+	rateKeys := func(c *rateChange) table {
+		return table{
+			define("source", &c.source, anyText.checked(checkSource), "The source's name.").required("sensors"),
+			define("rate", &c.rate, eventRate, "Readings over all of its devices.").required(eventRate.Example),
+		}
+	}
+	return table{
+		define("after", &a.after, eventTime, "The time from the start of measuring.").required(eventTime.Example),
+		define("link", &a.link, linkEvent, "Changes links, like an entry of network.links without a trace."),
+		define("partition", &a.partition, partition, "Cuts off these devices, or each of several lists."),
+		define("heal", &a.heal, onOff, "Undoes every cut that events made."),
+		define("cap", &a.limit, capEvent, "Changes a device's CPU."),
+		define("load", &a.load, loadEvent, "Runs other work on a device."),
+		define("stop", &a.stop, someDevices, "Stops these devices or groups."),
+		define("start", &a.start, someDevices, "Starts them again."),
+		define("rate", &a.rate, optional(nested("an event's rate", rateKeys, nil)), "Changes a source's rate."),
+	}
+}
+
+func eventLinkKeys(l *linkLine) table { return append(linkEndKeys(l), linkValueKeys(&l.linkChange)...) }
+
+func cpuEvent(name string, cores codec[float64], about string) codec[*cpuChange] {
+	keys := func(c *cpuChange) table {
+		return table{
+			define("device", &c.devices, someDevices, "The devices or groups.").required("fog-1"),
+			define("cpu", &c.cores, cores, about).required("0.2"),
+		}
+	}
+	return optional(nested("an event's "+name, keys, nil))
+}
+
+func formatAction(a action) string { return eventKeys(&a, nil).flow() }
+
+// readEvents reads the actions into s, whose fleet and job it needs, and returns the node of each.
+func readEvents(r *reader, n *yaml.Node, s *Scenario) []*yaml.Node {
+	nodes := slices.Clone(r.List(n, "events"))
+	if len(nodes) > maxEvents {
+		r.Fail(nodes[maxEvents], "there are %d events; use at most %d, or give a link a trace", len(nodes), maxEvents)
+		return nil
+	}
+	checkSource := func(string) error { return nil }
+	if r.jobIsKnown() {
+		checkSource = func(name string) error { return checkRateCanChange(s.Job, name) }
 	}
 	actions := map[*yaml.Node]action{}
-	for _, entry := range entries {
-		actions[entry] = p.action(entry, s)
+	for _, node := range nodes {
+		actions[node] = readAction(r, node, checkSource)
 	}
-	nodes = slices.Clone(entries)
 	slices.SortStableFunc(nodes, func(a, b *yaml.Node) int { return cmp.Compare(actions[a].after, actions[b].after) })
-	for _, entry := range nodes {
-		s.actions = append(s.actions, actions[entry])
+	for _, node := range nodes {
+		s.actions = append(s.actions, actions[node])
 	}
-	if len(p.mistakes) == 0 && p.unseen == nil { // one faulty event would put those after it in the wrong
-		s.Events, _ = s.play(func(i int, problem string) { p.fail(nodes[i], "%s", problem) })
+	if r.jobIsKnown() { // one faulty event would put those after it in the wrong
+		s.Events, _ = playActions(s, func(i int, problem error) { r.accept(nodes[i], problem) })
 	}
 	return nodes
 }
 
-func (p *parser) action(entry *yaml.Node, s *Scenario) (a action) {
-	before := len(p.mistakes)
-	f, ok := p.fields(entry, "an event", slices.Concat([]string{"after"}, actionKeys)...)
-	if !ok {
-		return a
-	}
-	given := slices.DeleteFunc(slices.Clone(actionKeys), func(key string) bool { return !f.has(key) })
+func readAction(r *reader, n *yaml.Node, checkSource func(string) error) (a action) {
+	keys := eventKeys(&a, checkSource)
+	s, _ := openSection(r, n, "an event", keys)
+	kinds := keys[1:].names()
+	given := slices.DeleteFunc(slices.Clone(kinds), func(key string) bool { return !s.Has(key) })
 	if len(given) > 1 {
-		p.fail(entry, "this event has both %s and %s; give each an entry of its own, with the same after", given[0], given[1])
-	} else if len(given) == 0 && len(p.mistakes) == before {
-		p.fail(entry, "this event does nothing; give it one of %s", strings.Join(actionKeys, ", "))
+		s.fail("", "this event has both %s and %s; give each an entry of its own, with the same after", given[0], given[1])
+	} else if len(given) == 0 && s.clean() {
+		s.fail("", "this event does nothing; give it one of %s", strings.Join(kinds, ", "))
 	}
-	f.need("after", eventTime.example)
-	readRounded(f, "after", eventTime, &a.after)
-	if len(given) == 0 {
-		return a
-	}
-	a.kind = given[0]
-	switch n := f.get(a.kind); a.kind {
-	case linkAction:
-		p.linkAction(n, &a)
-	case partitionAction:
-		a.sides = p.sides(n)
-	case healAction:
-		if before := len(p.mistakes); n != nil && !p.flag(n, a.kind) && len(p.mistakes) == before {
-			p.fail(n, "a heal that is off does nothing; write heal: true, or remove the event")
-		}
-	case capAction:
-		p.cpuAction(n, deviceCPU, &a)
-	case loadAction:
-		p.cpuAction(n, otherWork, &a)
-	case stopAction, startAction:
-		a.devices, _ = p.groups(p.someItems(n, a.kind), a.kind)
-	case rateAction:
-		p.rateAction(n, s, &a)
+	s.decode(keys)
+	if s.Has("heal") && !a.heal && s.clean() {
+		s.fail("heal", "a heal that is off does nothing; write heal: true, or remove the event")
 	}
 	return a
 }
 
-func (p *parser) linkAction(n *yaml.Node, a *action) {
-	before := len(p.mistakes)
-	f, ok := p.fields(n, "an event's link", slices.Concat([]string{"between", "from", "to"}, eventLinkKeys)...)
-	if !ok {
-		return
+func checkEventLink(s section, l *linkLine) {
+	if s.clean() && !s.hasAny(linkKeyNames...) {
+		s.fail("", "this link changes nothing; give it a delay, rtt, jitter, loss, bandwidth or blocked")
 	}
-	if len(p.mistakes) == before && !slices.ContainsFunc(eventLinkKeys, f.has) {
-		p.fail(n, "this link changes nothing; give it a delay, rtt, jitter, loss, bandwidth or blocked")
-	}
-	a.change, a.between = p.linkChange(f, nil), f.has("between")
-	if a.devices, a.to = p.ends(f); len(a.devices) == 1 && slices.Equal(a.devices, a.to) {
-		p.fail(n, "this link joins %s to itself; name two devices, or a group of several", quote(p.roster.devices[a.to[0]]))
+	checkLinkLine(s, l)
+	if from, to := l.ends(); len(from) == 1 && slices.Equal(from, to) {
+		s.fail("", "this link joins %s to itself; name two devices, or a group of several", quote(from[0]))
 	}
 }
 
-// sides reads a list of devices, or a list of such lists.
-func (p *parser) sides(n *yaml.Node) (sides [][]int) {
-	all := p.someItems(n, partitionAction)
+// readSides reads a list of devices, or a list of such lists.
+func readSides(r *reader, n *yaml.Node, key string) (sides [][]string, _ bool) {
 	isList := func(n *yaml.Node) bool { return n.Kind == yaml.SequenceNode }
-	if !slices.ContainsFunc(all, isList) {
-		side, _ := p.groups(all, partitionAction)
-		return [][]int{side}
+	if !isList(n) || !slices.ContainsFunc(n.Content, isList) {
+		side, ok := someDevices.read(r, n, key)
+		return [][]string{side}, ok
 	}
-	for _, item := range all {
+	taken := map[string]bool{}
+	for _, item := range n.Content {
 		if !isList(item) {
-			p.fail(item, "this partition mixes names and lists; put each side in brackets, like [[a], [b, c]]")
-			return nil
+			r.Fail(item, "this partition mixes names and lists; put each side in brackets, like [[a], [b, c]]")
+			return nil, false
 		}
-		side, _ := p.groups(p.someItems(item, "a side of the partition"), partitionAction)
-		taken := slices.Concat(sides...)
-		if i := slices.IndexFunc(side, func(d int) bool { return slices.Contains(taken, d) }); i >= 0 {
-			p.fail(item, "%s is on two sides of the partition; keep it on one", quote(p.roster.devices[side[i]]))
-			return nil
+		side, _ := r.roster.expand(key, r.SomeItems(item, "a side of the partition")...)
+		for _, device := range side {
+			if taken[device] {
+				r.Fail(item, "%s is on two sides of the partition; keep it on one", quote(device))
+				return nil, false
+			}
+			taken[device] = true
 		}
 		sides = append(sides, side)
 	}
-	return sides
+	return sides, true
 }
 
-func (p *parser) cpuAction(n *yaml.Node, cores quantity, a *action) {
-	f, ok := p.fields(n, "an event's "+a.kind, "device", "cpu")
-	if !ok {
-		return
-	}
-	a.devices, _ = p.groups(p.someItems(f.need("device", "fog-1"), "device"), "device")
-	f.need("cpu", "0.2")
-	read(f, "cpu", cores, &a.amount)
-	if nearest := math.Round(a.amount*1000) / 1000; nearest != a.amount {
-		p.fail(f.get("cpu"), "cpu %v is finer than a thousandth of a core; write %v", a.amount, nearest)
-	}
-}
-
-func (p *parser) rateAction(n *yaml.Node, s *Scenario, a *action) {
-	jobIsKnown := len(p.mistakes) == 0 && p.unseen == nil
-	f, ok := p.fields(n, "an event's rate", "source", "rate")
-	if !ok {
-		return
-	}
-	f.need("rate", eventRate.example)
-	read(f, "rate", eventRate, &a.amount)
-	if a.source, ok = p.scalar(f.need("source", "sensors"), "source"); !ok || !jobIsKnown {
-		return
-	}
+func checkRateCanChange(job model.Job, name string) error {
 	var sources []string
-	for _, o := range s.Job.Operators {
+	for _, o := range job.Operators {
 		if o.IsSource() {
 			sources = append(sources, o.Name)
 		}
 	}
-	if !slices.Contains(sources, a.source) {
-		p.fail(f.get("source"), "%s is no source of the job; %s", quote(a.source), guessOr(a.source, sources, "name one of "+formatList(sources)))
-	} else if s.Job.Operators[s.Job.Index(a.source)].Own {
-		p.fail(f.get("source"), "%s is the jar's own spout, which sets its own rate; give it replace: true, or remove the event", quote(a.source))
+	if !slices.Contains(sources, name) {
+		return fmt.Errorf("%s is no source of the job; %s", quote(name), didYouMean(name, sources, "name one of "+notation.List(sources)))
+	}
+	if job.Operators[job.Index(name)].Own {
+		return fmt.Errorf("%s is the jar's own spout, which sets its own rate; give it replace: true, or remove the event", quote(name))
+	}
+	return nil
+}
+
+// mostNamed is how many devices, or sides of a partition, the text of an event names.
+const mostNamed = 4
+
+// String says what the action does, for reports.
+func (a action) String() string {
+	switch {
+	case a.link != nil:
+		return a.link.describe()
+	case a.partition != nil && len(a.partition) > mostNamed:
+		named := notation.Join(a.partition[:mostNamed-1], "; ", inWords)
+		return fmt.Sprintf("a partition cuts off %s; %d more sides", named, len(a.partition)-mostNamed+1)
+	case a.partition != nil:
+		return "a partition cuts off " + notation.Join(a.partition, "; ", inWords)
+	case a.heal:
+		return "every cut heals"
+	case a.limit != nil:
+		return withVerb(a.limit.devices, "is", "are each") + " capped at " + coresInWords(a.limit.cores)
+	case a.load != nil && a.load.cores == 0:
+		return "other work ends on " + inWords(a.load.devices)
+	case a.load != nil:
+		return fmt.Sprintf("other work takes %s on %s", coresInWords(a.load.cores), inWords(a.load.devices))
+	case a.stop != nil:
+		return withVerb(a.stop, "stops", "stop")
+	case a.start != nil:
+		return withVerb(a.start, "starts again", "start again")
+	}
+	rate := strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%.6f", a.rate.rate), "0"), ".")
+	return fmt.Sprintf("the rate of %s becomes %s/s", a.rate.source, rate)
+}
+
+func (l linkLine) describe() string {
+	var effects []string
+	if l.blocked != nil && *l.blocked {
+		effects = append(effects, "is cut")
+	} else if l.blocked != nil {
+		effects = append(effects, "is mended")
+	}
+	l.blocked = nil
+	if values := linkValueKeys(&l.linkChange).pairs(); values != nil {
+		effects = append(effects, "gets "+strings.ReplaceAll(strings.Join(values, ", "), ":", ""))
+	}
+	effect := strings.Join(effects, " and ")
+	senders, receivers := l.ends()
+	from, to := inWords(senders), inWords(receivers)
+	switch both, several := l.between != nil, len(senders)+len(receivers) > 2; {
+	case both && from == to:
+		return fmt.Sprintf("each link among %s %s", from, effect)
+	case both && several:
+		return fmt.Sprintf("each link from %s to %s, and back, %s", from, to, effect)
+	case both:
+		return fmt.Sprintf("the link between %s and %s %s", from, to, effect)
+	case several:
+		return fmt.Sprintf("each link from %s to %s %s", from, to, effect)
+	}
+	return fmt.Sprintf("the link from %s to %s %s", from, to, effect)
+}
+
+func withVerb(devices []string, singular, plural string) string {
+	if len(devices) == 1 {
+		return devices[0] + " " + singular
+	}
+	return inWords(devices) + " " + plural
+}
+
+func coresInWords(cores float64) string {
+	if cores == 1 {
+		return "1 core"
+	}
+	return notation.Decimal(cores) + " cores"
+}
+
+// inWords lists a few names, and counts the rest.
+func inWords(names []string) string {
+	switch n := len(names); {
+	case n < 2:
+		return strings.Join(names, "")
+	case n > mostNamed:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed-1], ", "), n-mostNamed+1)
+	default:
+		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
 	}
 }

@@ -40,7 +40,7 @@ require: {recovery: 5s}`)
 	same(t, "recovery", *s.Require.Recovery, 5*time.Second)
 	same(t, "warnings", s.Warnings, nil)
 	checkResolved(t, s)
-	if err := s.SetDuration(9 * time.Second); err == nil || s.Run.Duration != 19*time.Second {
+	if _, err := s.With(Overrides{Duration: new(9 * time.Second)}); err == nil || s.Run.Duration != 19*time.Second {
 		t.Errorf("a duration that misses an event gives %v, and %v", err, s.Run.Duration)
 	}
 }
@@ -106,7 +106,7 @@ func TestSweepsScaleEvents(t *testing.T) {
 	same(t, "delay", swept("delay=2")[0].Links[0].Link, model.Link{Delay: 200 * ms, Jitter: 2 * ms})
 	same(t, "cpu", swept("cpu=0.5")[1].CPU, map[string]float64{"fog-1": 0.2, "fog-2": 0.2})
 	same(t, "rate", swept("rate=25")[2].Text, "the rate of in becomes 50/s")
-	one, err := s.TimesCPU(2, []string{"fog-2"})
+	one, err := s.With(Overrides{CPUFactor: new(2.0), CPUDevices: []string{"fog-2"}, KeepSources: true})
 	same(t, "error", err, nil)
 	same(t, "one device", []map[string]float64{one.Events[1].CPU, one.Events[2].CPU}, []map[string]float64{{"fog-2": 0.8}, {"fog-1": 0.4}})
 	same(t, "the original", s, parse(t, text))

@@ -1,7 +1,10 @@
 package scenario
 
 import (
+	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"gopkg.in/yaml.v3"
 
@@ -17,52 +20,91 @@ type FogifyFile struct {
 // LoadEither is Load for what may also be a Fogify file, and returns one of the
 // two. cpuFreq is Fogify's CPU_FREQ in MHz, or zero for the file's own or the default.
 func LoadEither(nameOrPath string, cpuFreq int) (*Scenario, *FogifyFile, error) {
-	data, err := source(nameOrPath)
+	data, err := Source(nameOrPath)
 	if err != nil {
 		return nil, nil, err
 	}
-	p := &parser{file: nameOrPath}
-	switch root := p.document(data); {
-	case root == nil:
-		return nil, nil, p.err()
-	case isCompose(root):
-		file := p.fogifyFile(root, fogify.ReadOptions{CPUFreq: cpuFreq})
-		return nil, file, p.err()
+	if IsFogify(Document(data)) {
+		file, err := ParseFogify(nameOrPath, data, fogify.ReadOptions{CPUFreq: cpuFreq})
+		return nil, file, err
 	}
 	s, err := Parse(nameOrPath, data)
 	return s, nil, err
 }
 
-// isCompose reports whether a document is a Compose file, with x-fogify or lacking it.
-func isCompose(root *yaml.Node) bool {
-	has := func(key string) bool { return findKey(root, key) != nil }
-	return has("x-fogify") || has("services") && !has("operators") && !has("devices") && !has("import")
+// ParseFogify reads the Fogify file in data, which came from the named file.
+func ParseFogify(name string, data []byte, opts fogify.ReadOptions) (*FogifyFile, error) {
+	r := newReader(name)
+	file := readFogify(r, r.document(data), opts)
+	return file, r.Err()
 }
 
-// fogifyFile reads the parser's document as a Fogify file. It returns nil after a mistake.
-func (p *parser) fogifyFile(root *yaml.Node, opts fogify.ReadOptions) *FogifyFile {
+// readFogify returns nil after a mistake.
+func readFogify(r *reader, root *yaml.Node, opts fogify.ReadOptions) *FogifyFile {
+	if root == nil {
+		return nil
+	}
 	opts.MaxDevices = maxDevices
 	topology, mistakes := fogify.Read(root, opts)
-	for _, m := range mistakes {
-		p.failAt(m.Line, "%s", m.Text)
-	}
-	if topology == nil {
+	if !acceptFogify(r, mistakes) {
 		return nil
 	}
 	for _, c := range topology.Containers {
 		if err := checkName(c.Name); err != nil {
-			p.failAt(c.Line, "the label %s %v", quote(c.Label), err)
+			r.FailAt(c.Line, "the label %s %v", quote(c.Label), err)
 		}
 	}
-	if len(p.mistakes) > 0 {
+	if !r.clean() {
 		return nil
 	}
-	file := &FogifyFile{Topology: topology}
-	for _, text := range p.warnings {
-		file.Warnings = append(file.Warnings, p.file+": "+text)
+	return &FogifyFile{topology, fogifyWarnings(r, topology.Warnings)}
+}
+
+// LoadDeployment reads a Fogify file in order to start it, with the scenario of that name if
+// there is one. cpuFreq is as for LoadEither. Each warning has its file and line.
+func LoadDeployment(ctx context.Context, path string, cpuFreq int, scenario string) (*fogify.Deployment, []string, error) {
+	data, err := ReadFile(path)
+	if err != nil {
+		return nil, nil, err
 	}
-	for _, w := range topology.Warnings {
-		file.Warnings = append(file.Warnings, fmt.Sprintf("%s:%d: %s", p.file, w.Line, w.Text))
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, nil, err
 	}
-	return file
+	r := newReader(path)
+	root := r.document(data)
+	if root == nil {
+		return nil, nil, r.Err()
+	}
+	if !IsFogify(root) {
+		return nil, nil, fmt.Errorf("%s: this is not a Fogify file, which has services and x-fogify; "+
+			"'fogstorm render' writes one from a scenario", path)
+	}
+	d, mistakes := fogify.ReadDeployment(ctx, root, fogify.DeployOptions{
+		ReadOptions: fogify.ReadOptions{CPUFreq: cpuFreq, MaxDevices: maxDevices + 1}, // a rendered file also has Nimbus
+		Dir:         dir, Env: os.Environ(), Scenario: scenario,
+	})
+	if !acceptFogify(r, mistakes) {
+		return nil, nil, r.Err()
+	}
+	return d, fogifyWarnings(r, d.Warnings), nil
+}
+
+// acceptFogify records the mistakes, and reports whether there were none.
+func acceptFogify(r *reader, mistakes []fogify.Note) bool {
+	for _, m := range mistakes {
+		r.FailAt(m.Line, "%s", m.Text)
+	}
+	return len(mistakes) == 0
+}
+
+// fogifyWarnings returns those about the file's encoding, and then the notes.
+func fogifyWarnings(r *reader, notes []fogify.Note) (warnings []string) {
+	for _, text := range r.warnings {
+		warnings = append(warnings, r.File+": "+text)
+	}
+	for _, note := range notes {
+		warnings = append(warnings, fmt.Sprintf("%s:%d: %s", r.File, note.Line, note.Text))
+	}
+	return warnings
 }

@@ -81,7 +81,7 @@ func TestABoltWithOneInstanceStaysWhole(t *testing.T) {
 func TestASinkHasLimitsOfItsOwn(t *testing.T) {
 	inProject(t)
 	same(t, "an imported sink's", fluxJob(t, "className: a.B", "", "require: {p99.9: 9ms}").Limits(), []string{"p99.9: 9ms for it"})
-	const job = oneDevice + "- {name: in, at: d, rate: 1/s}\n- {name: stop, inputs: in, require: {p95: 2ms, lost: 0%}}\n"
+	const job = soleDevice + "- {name: in, at: d, rate: 1/s}\n- {name: stop, inputs: in, require: {p95: 2ms, lost: 0%}}\n"
 	s := resolvedAlike(t, parse(t, job+"require: {p99.9: 1s}"))
 	same(t, "limits", s.Limits(), []string{"p99.9: 1s", "p95: 2ms for stop", "lost: 0% for stop"})
 	wantMistakes(t, job+"- {name: log, inputs: stop}", "4: only a sink has limits")

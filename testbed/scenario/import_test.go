@@ -66,7 +66,7 @@ network:
 	})
 	same(t, "at", s.Job.Operators[0].At, map[string]float64{"gate-1": 0.5, "gate-2": 0.5})
 	// The resolved scenario stands alone, in a folder without the file.
-	s.Dir, s.Warnings = parse(t, plant).Dir, s.surprises()
+	s.Dir, s.Warnings = parse(t, plant).Dir, findWarnings(s)
 	checkResolved(t, s)
 }
 
@@ -225,13 +225,9 @@ func FuzzFogify(f *testing.F) {
 	rendered, _, _ := fogify.Render(s.Name, s.Fleet, fogify.Options{Image: "i"})
 	f.Add(string(rendered))
 	f.Fuzz(func(t *testing.T, text string) {
-		p := &parser{file: "any.yaml"}
-		var file *FogifyFile
-		if root := p.document([]byte(text)); root != nil {
-			file = p.fogifyFile(root, fogify.ReadOptions{})
-		}
-		if (file == nil) == (p.err() == nil) {
-			t.Fatalf("got %v and %v, want one of them", file, p.err())
+		file, err := ParseFogify("any.yaml", []byte(text), fogify.ReadOptions{})
+		if (file == nil) == (err == nil) {
+			t.Fatalf("got %v and %v, want one of them", file, err)
 		} else if file == nil {
 			return
 		}

@@ -10,60 +10,39 @@ import (
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
-
-	"fogstorm/fogify/plaintext"
 	"fogstorm/testbed/jar"
+	"fogstorm/testbed/scenario/notation"
 	"fogstorm/workloads/flux"
+	"fogstorm/workloads/input"
+	"fogstorm/workloads/input/yamlnode"
 )
 
-// importFlux reads a Flux file. With a jar, that only finds the files which Flux will need to build the topology.
-func (p *parser) importFlux(f fields, t *Topology) {
-	before := len(p.mistakes)
-	r := fluxReader{hasJar: f.has("jar"), searches: !f.has("digests"), origin: &t.origin, given: map[string]string{}}
-	t.origin.flux, _ = p.existingFile(f.get("flux"), "flux", "a Flux file")
-	t.origin.properties, _ = p.existingFile(f.get("properties"), "properties", "a properties file")
-	t.Job.Env = p.environment(f.get("env"))
-	given := p.mapEntries(f.get("includes"), "includes", "{conf.yaml: ../prod/conf.yaml}")
-	for _, e := range given {
-		r.given[e.key.Value], _ = p.existingFile(e.value, "an include", "the included file")
-	}
-	if len(p.mistakes) > before || t.origin.flux == "" {
-		return
-	}
-	definition, err := r.read(t.Job.Env)
-	if err == nil && !r.hasJar {
+// readFlux reads a Flux file. With a jar, that only finds the files which Flux will need to build the topology.
+func readFlux(s section, t *Topology) {
+	f := fluxReader{origin: &t.origin, hasJar: s.Has("jar"), searches: !s.Has("digests"), given: t.origin.includes}
+	t.origin.includes = nil
+	definition, err := f.read(t.Job.Env)
+	if err == nil && !f.hasJar {
 		t.Topology, err = definition.Topology()
 	}
 	if err != nil {
-		for line := range strings.SplitSeq(err.Error(), "\n") {
-			p.fail(f.get("flux"), "%s", line)
+		for line := range strings.SplitSeq(err.Error(), "\n") { // each is one mistake in the Flux file
+			s.fail("flux", "%s", line)
 		}
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.origin.includes)) {
-		if r.given[name] == "" {
-			p.copies(f.get("flux"), "an include of the Flux file", t.origin.includes[name], true)
+		if f.given[name] == "" {
+			s.r.files.noteCopy(s.Get("flux"), "an include of the Flux file", t.origin.includes[name], true)
 		}
 	}
 	t.fluxAckers = definition.Ackers()
-	p.warnings = slices.Concat(p.warnings, r.warnings, definition.Warnings)
-	for _, e := range given {
-		p.checkIncluded(e.key, &r)
+	s.r.warnings = slices.Concat(s.r.warnings, f.warnings, definition.Warnings)
+	for _, name := range slices.Sorted(maps.Keys(f.given)) {
+		s.r.accept(cmp.Or(yamlnode.Find(s.Get("includes"), name).Key, s.Get("includes")), f.checkIncluded(name))
 	}
-	if r.hasJar {
+	if f.hasJar {
 		t.origin.startFlux(&t.Job)
-	}
-}
-
-// checkIncluded faults a key of import.includes that had no effect.
-func (p *parser) checkIncluded(key *yaml.Node, r *fluxReader) {
-	switch name := key.Value; {
-	case r.origin.includes[name] != "":
-	case slices.Contains(r.named, name):
-		p.fail(key, "%s is a resource, which Flux takes from the jar; remove it here", quote(name))
-	default:
-		p.fail(key, "the Flux file does not include %s; %s", quote(name), guessOr(name, r.named, "it includes "+quoteAll(r.named)))
 	}
 }
 
@@ -90,10 +69,21 @@ type fluxReader struct {
 	warnings []string
 }
 
-func (r *fluxReader) read(env map[string]string) (*flux.Definition, error) {
-	options := flux.Options{Env: env, Open: r.include}
-	if r.origin.properties != "" {
-		file, err := r.open(r.origin.properties)
+// checkIncluded returns an error for a key of import.includes that had no effect.
+func (f *fluxReader) checkIncluded(name string) error {
+	switch {
+	case f.origin.includes[name] != "":
+		return nil
+	case slices.Contains(f.named, name):
+		return fmt.Errorf("%s is a resource, which Flux takes from the jar; remove it here", quote(name))
+	}
+	return fmt.Errorf("the Flux file does not include %s; %s", quote(name), didYouMean(name, f.named, "it includes "+quoteAll(f.named)))
+}
+
+func (f *fluxReader) read(env map[string]string) (*flux.Definition, error) {
+	options := flux.Options{Env: env, Open: f.include}
+	if f.origin.properties != "" {
+		file, err := f.open(f.origin.properties)
 		if err == nil {
 			options.Properties, err = flux.ReadProperties(*file)
 		}
@@ -101,15 +91,15 @@ func (r *fluxReader) read(env map[string]string) (*flux.Definition, error) {
 			return nil, err
 		}
 	}
-	file, err := r.open(r.origin.flux)
+	file, err := f.open(f.origin.flux)
 	if err != nil {
 		return nil, err
 	}
 	return flux.Read(*file, options)
 }
 
-func (r *fluxReader) open(path string) (*flux.File, error) {
-	data, err := readFile(path)
+func (f *fluxReader) open(path string) (*flux.File, error) {
+	data, err := ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -117,46 +107,47 @@ func (r *fluxReader) open(path string) (*flux.File, error) {
 	if len(data) > 2*flux.MaxSize { // UTF-16 takes twice the bytes
 		return nil, fmt.Errorf("%s:1: the file is over %d MiB, too large for Flux; check that it is the right file", name, flux.MaxSize>>20)
 	}
-	text, warnings, fault := plaintext.Decode(data)
+	text, warnings, fault := input.Decode(data)
 	switch {
 	case fault != nil:
 		return nil, fmt.Errorf("%s:%d: %s", name, fault.Line, fault.Problem)
-	case r.hasJar && bytes.IndexByte(data, 0) >= 0:
+	case f.hasJar && bytes.IndexByte(data, 0) >= 0:
 		return nil, fmt.Errorf("%s:1: the file is UTF-16, which Flux cannot read; save it as UTF-8", name)
-	case r.hasJar && path == r.origin.properties && bytes.HasPrefix(data, []byte("\ufeff")):
-		return nil, fmt.Errorf("%s:1: the file starts with a byte-order mark, which Flux takes for part of the first name; save it without one", name)
+	case f.hasJar && path == f.origin.properties && bytes.HasPrefix(data, []byte("\ufeff")):
+		return nil, fmt.Errorf("%s:1: the file starts with a byte-order mark, which Flux takes for part of the first name; "+
+			"save it without one", name)
 	}
 	for _, warning := range warnings {
-		if path != r.origin.properties { // for which Latin-1 is the rule
-			r.warnings = append(r.warnings, name+": "+warning)
+		if path != f.origin.properties { // for which Latin-1 is the rule
+			f.warnings = append(f.warnings, name+": "+warning)
 		}
 	}
 	return &flux.File{Name: name, Text: text}, nil
 }
 
-func (r *fluxReader) include(i flux.Include) (*flux.File, error) {
-	r.named = append(r.named, i.Name)
-	if i.Resource && r.hasJar {
+func (f *fluxReader) include(i flux.Include) (*flux.File, error) {
+	f.named = append(f.named, i.Name)
+	if i.Resource && f.hasJar {
 		return nil, nil
 	}
-	path := r.given[i.Name]
-	if path == "" && r.searches {
-		path = findInclude(r.origin.flux, i)
+	path := f.given[i.Name]
+	if path == "" && f.searches {
+		path = findInclude(f.origin.flux, i)
 	}
 	if path == "" {
 		problem := fmt.Sprintf("the include %s was not found near the Flux file", quote(i.Name))
-		remedy := fmt.Sprintf("say where it is with import.includes: {%s: FILE}", yamlText(i.Name))
-		if r.hasJar {
+		remedy := fmt.Sprintf("say where it is with import.includes: {%s: FILE}", notation.Text(i.Name))
+		if f.hasJar {
 			return nil, fmt.Errorf("%s; %s", problem, remedy)
 		}
-		r.warnings = append(r.warnings, problem+", and is left out; if it has spouts, bolts or streams, "+remedy)
+		f.warnings = append(f.warnings, problem+", and is left out; if it has spouts, bolts or streams, "+remedy)
 		return nil, nil
 	}
-	if r.origin.includes == nil {
-		r.origin.includes = map[string]string{}
+	if f.origin.includes == nil {
+		f.origin.includes = map[string]string{}
 	}
-	r.origin.includes[i.Name] = path
-	return r.open(path)
+	f.origin.includes[i.Name] = path
+	return f.open(path)
 }
 
 // findInclude returns the path of an include, or "". Flux takes a file from wherever

@@ -1,174 +1,226 @@
 package scenario
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
-	"fogstorm/testbed/dryrun"
+	"fogstorm/fogify"
+	"fogstorm/planner/model"
 	"fogstorm/testbed/jar"
+	"fogstorm/testbed/scenario/notation"
+	"fogstorm/workloads"
+	"fogstorm/workloads/input/yamlnode"
 )
 
 var (
-	fleetImportKeys = []string{"fogify", "skip", "cpu_freq"}
-	jobImportKeys   = []string{"jar", "main", "args", "conf", "flux", "properties", "env", "includes", "digests", "submission"}
+	jobVariables  = mapOf(anyText, "a variable", "{BROKER: mqtt}", checkJobVariable)
+	stormSettings = mapOf(codec[json.RawMessage]{read: readJSON, write: formatJSON}, "a setting", "{topology.acker.executors: 0}", nil)
+	includedFiles = mapOf(copiedFile("the included file", true), "an include", "{conf.yaml: ../prod/conf.yaml}", nil)
+
+	jobImportNames = jobImportKeys(new(Topology)).names()
 )
 
-// imports reads the keys of import, and says which parts of the scenario they bring.
-func (p *parser) imports(scenario fields) (f fields, fleet, job bool) {
-	f, ok := p.fields(scenario.get("import"), "import", slices.Concat(fleetImportKeys, jobImportKeys)...)
-	fleet, job = slices.ContainsFunc(fleetImportKeys, f.has), slices.ContainsFunc(jobImportKeys, f.has)
-	if scenario.has("import") && !fleet && !job {
-		if ok {
-			p.fail(f.node, "import names no file; add fogify for a fleet, or flux or jar for a job")
-		}
-		return f, !scenario.has("devices"), !scenario.has("operators")
-	}
-	return f, fleet, job
+func importKeys() table {
+	return append(fleetImportKeys(new(string), new(fogify.ReadOptions)), jobImportKeys(new(Topology))...)
 }
 
-// importJob finds the topology that import names. It returns nil after a mistake, and if the job's main has yet to be run.
-func (p *parser) importJob(f fields) *Topology {
-	if !slices.ContainsFunc(jobImportKeys, f.has) {
+func jobImportKeys(t *Topology) table {
+	job, o := &t.Job, &t.origin
+	return table{
+		define("jar", &job.Jars, nonEmpty(listOf(copiedFile("a jar", true), "jar")), "The job's jars, in the order of the class path."),
+		define("main", &job.Main, anyText.checked(checkMainClass), "The class that submits the topology.").writtenIf(o.flux == ""),
+		define("args", &job.Args, listOf(anyText, "an argument"), "The arguments of main.").writtenIf(o.flux == "" && job.Args != nil),
+		define("flux", &o.flux, copiedFile("a Flux file", true), "A Flux file; without a jar, its operators are stand-ins."),
+		define("properties", &o.properties, copiedFile("a properties file", true), "A properties file, for ${NAME} in Flux."),
+		define("includes", &o.includes, includedFiles, "Where Flux's includes are, as NAME: FILE; by default near it."),
+		define("env", &job.Env, jobVariables, "Variables for main, and for ${ENV-NAME} in Flux."),
+		define("conf", &t.Conf, stormSettings, "Storm settings that override the job's own."),
+		manual("digests", notation.List(o.digests), textSchema.several(), "Written by a run, to notice a changed file."),
+		define("submission", &o.submission, copiedFile("the file that a run has kept", true), "Written by a run: what main submitted."),
+	}
+}
+
+func formatImport(t *Topology) string {
+	if t == nil {
+		return ""
+	}
+	return jobImportKeys(t).block()
+}
+
+// openImport checks the keys of import, and says which parts of the scenario they bring.
+func openImport(top section) (s section, fleet, job bool) {
+	s, ok := openSection(top.r, top.Get("import"), "import", importKeys())
+	fleet, job = s.hasAny(fleetImportNames...), s.hasAny(jobImportNames...)
+	if fleet || job || !top.Has("import") {
+		return s, fleet, job
+	}
+	if ok {
+		s.fail("", "import names no file; add fogify for a fleet, or flux or jar for a job")
+	}
+	return s, !top.Has("devices"), !top.Has("operators") // whatever is missing was probably to be imported
+}
+
+// ReadImport returns the spouts and bolts of the job that the keys of import, given as YAML, bring to
+// a scenario in the named file. It also returns the warnings. The job must not have a jar.
+func ReadImport(name string, keys []byte) ([]workloads.Component, []string, error) {
+	r := newReader(name)
+	s, _ := openSection(r, r.document(keys), "import", jobImportKeys(new(Topology)))
+	if t := readImportedJob(s); t != nil && r.clean() {
+		return t.Components, r.warnings, nil
+	}
+	return nil, nil, r.Err()
+}
+
+// readImportedJob finds the topology that import names. It returns nil after a mistake, and if the job's main has yet to be run.
+func readImportedJob(s section) *Topology {
+	if !s.hasAny(jobImportNames...) {
 		return nil
 	}
-	before := len(p.mistakes)
-	t := &Topology{Since: map[string]string{}, Types: map[string]map[string]string{}, keyShares: map[string][]dryrun.Key{}, holds: map[string]bool{}, guesses: map[guess]bool{}}
-	if p.private.missing() {
-		return p.graphOnly(f, t)
-	}
-	for _, n := range p.someItems(f.get("jar"), "jar") {
-		if path, ok := p.existingFile(n, "jar", "a jar"); ok {
-			t.Job.Jars = append(t.Job.Jars, path)
-		}
+	s.before = len(s.r.Mistakes) // those of the fleet do not matter here
+	t := &Topology{Since: map[string]string{}, Types: map[string]map[string]string{}}
+	if s.r.private.missing() {
+		return readGraphOnly(s, t)
 	}
 	switch {
-	case f.has("flux"):
-		f.refuse("is for a job without a Flux file; remove one or the other", "main", "args")
-		p.importFlux(f, t)
-	case f.has("jar"):
-		f.refuse("is for a Flux file; name one in flux, or remove it", "properties", "includes")
-		p.mainClass(f, &t.Job)
+	case s.Has("flux"):
+		s.refuse("%s is for a job without a Flux file; remove one or the other", "main", "args")
+	case s.Has("jar"):
+		s.refuse("%s is for a Flux file; name one in flux, or remove it", "properties", "includes")
+		s.Need("main", "com.example.MyTopology")
 	default:
-		p.fail(f.node, "import names no job; add jar: FILE, or flux: FILE")
+		s.fail("", "import names no job; add jar: FILE, or flux: FILE")
 	}
-	if !f.has("jar") {
-		f.refuse("is for a job with a jar; name one in jar, or remove it", "conf", "submission")
+	if !s.Has("jar") {
+		s.refuse("%s is for a job with a jar; name one in jar, or remove it", "conf", "submission")
 	}
-	t.Conf = p.conf(f.get("conf"))
-	faulted := func() bool {
-		return len(p.mistakes) > before || slices.ContainsFunc(jobImportKeys, func(key string) bool { return f.has(key) && f.get(key) == nil })
+	if n := s.Get("args"); n != nil && n.Kind == yaml.ScalarNode && strings.Contains(n.Value, " ") {
+		s.fail("args", "args has a space, and may mean one argument or several; write a list, like [--name, demo]")
 	}
-	if !faulted() {
-		p.digests(f, t)
+	s.decode(jobImportKeys(t))
+	if t.origin.flux != "" && s.clean() {
+		readFlux(s, t)
 	}
-	if faulted() || f.has("jar") && !p.submission(f, t) {
+	if !s.clean() || slices.ContainsFunc(jobImportNames, func(key string) bool { return s.Has(key) && s.Get(key) == nil }) {
+		return nil
+	}
+	checkDigests(s, t)
+	if !s.clean() || s.Has("jar") && !findSubmission(s, t) {
 		return nil
 	}
 	return t
 }
 
-// refuse faults each of the keys that is given. why follows its name.
-func (f fields) refuse(why string, keys ...string) {
-	for _, key := range keys {
-		if n := f.get(key); n != nil {
-			f.parser.fail(n, "%s %s", key, why)
+func checkMainClass(name string) error {
+	if name == "" || strings.HasPrefix(name, "-") || strings.ContainsAny(name, "/ \t\n") {
+		return fmt.Errorf("main %s is no class name; write it like com.example.MyTopology, and its arguments in args", quote(name))
+	}
+	return nil
+}
+
+func checkJobVariable(name string) error {
+	if name == "" || strings.ContainsAny(name, "=\x00") {
+		return fmt.Errorf("%s cannot name a variable; write env like {BROKER: mqtt}", quote(name))
+	}
+	return nil
+}
+
+// checkDigests notes the contents of the job's files, and holds them to those that a run has noted.
+func checkDigests(s section, t *Topology) {
+	noted, files := yamlnode.Items(s.Get("digests")), t.files()
+	const remedy = "put it back, or remove digests to go on with the job as it is now"
+	if s.Has("digests") && len(noted) != len(files) {
+		s.fail("digests", "the job had %d files when this scenario was written, and has %d; %s", len(noted), len(files), remedy)
+		return
+	}
+	for i, path := range files {
+		digest, err := copyDigesting(io.Discard, path)
+		if s.r.accept(s.Node, err) && noted != nil && noted[i].Value != digest {
+			s.r.Fail(noted[i], "%q has changed since this scenario was written; %s", path, remedy)
 		}
+		t.origin.digests = append(t.origin.digests, digest)
 	}
 }
 
-// mainClass reads how the job is started.
-func (p *parser) mainClass(f fields, job *jar.Job) {
-	var given bool
-	job.Main, given = p.scalar(f.need("main", "com.example.MyTopology"), "main")
-	if given && (job.Main == "" || strings.HasPrefix(job.Main, "-") || strings.ContainsAny(job.Main, "/ \t\n")) {
-		p.fail(f.get("main"), "main %s is no class name; write it like com.example.MyTopology, and its arguments in args", quote(job.Main))
+func copyDigesting(to io.Writer, path string) (digest string, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
 	}
-	if n := f.get("args"); n != nil && n.Kind == yaml.ScalarNode && strings.Contains(n.Value, " ") {
-		p.fail(n, "args has a space, and may mean one argument or several; write a list, like [--name, demo]")
-	}
-	for _, n := range items(f.get("args")) {
-		arg, _ := p.scalar(n, "an argument")
-		job.Args = append(job.Args, arg)
-	}
-	job.Env = p.environment(f.get("env"))
+	defer f.Close()
+	hash := sha256.New()
+	_, err = io.Copy(io.MultiWriter(to, hash), f)
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), err
 }
 
-func (p *parser) environment(n *yaml.Node) (env map[string]string) {
-	for _, e := range p.mapEntries(n, "env", "{BROKER: mqtt}") {
-		if env == nil {
-			env = map[string]string{}
-		}
-		env[e.key.Value], _ = p.scalar(e.value, "a variable")
-		if e.key.Value == "" || strings.ContainsAny(e.key.Value, "=\x00") {
-			p.fail(e.key, "%s cannot name a variable; write env like {BROKER: mqtt}", quote(e.key.Value))
-		}
-	}
-	return env
-}
-
-// mapEntries returns the entries of a map whose keys the user chooses.
-func (p *parser) mapEntries(n *yaml.Node, key, example string) []entry {
-	if n == nil {
-		return nil
-	}
-	if n.Kind != yaml.MappingNode {
-		p.fail(n, "%s must be a map, not %s; write it like %s", key, describe(n), example)
-		return nil
-	}
-	entries := p.entries(n)
-	for _, e := range entries {
-		if isEmpty(e.value) {
-			p.fail(e.key, "%s has no value; write %s like %s, with a space after each colon", quote(e.key.Value), key, example)
-			return nil
-		}
-	}
-	return entries
-}
-
-// submission finds what the job's main submits, and reports whether that is known.
-func (p *parser) submission(f fields, t *Topology) bool {
+// findSubmission finds what the job's main submits, and reports whether that is known.
+func findSubmission(s section, t *Topology) bool {
 	var err error
-	if t.Submission = p.keptSubmission(f.get("submission"), t); t.Submission == nil {
+	t.Submission = keptSubmission(s, t)
+	if t.Submission == nil {
+		t.origin.submission = ""
 		t.Submission, err = t.Job.Submission()
 	}
 	if unseen, ok := errors.AsType[*jar.Unseen](err); ok {
-		p.unseen = unseen
-	} else if err != nil {
-		p.fail(f.get("jar"), "%v", err)
-	} else {
+		s.r.unseen = unseen
+	} else if s.r.accept(s.Get("jar"), err) {
 		t.Topology = t.Submission.Topology
 	}
 	return err == nil
 }
 
-// conf reads Storm settings. Unlike elsewhere, YAML's types count, as they do in storm.yaml.
-func (p *parser) conf(n *yaml.Node) (conf map[string]json.RawMessage) {
-	for _, e := range p.mapEntries(n, "conf", "{topology.acker.executors: 0}") {
-		if conf == nil {
-			conf = map[string]json.RawMessage{}
-		}
-		conf[e.key.Value] = p.json(e.value)
-	}
-	return conf
+// A submissionFile holds what a job submitted, and all that decided it.
+type submissionFile struct {
+	Main       string            `json:"main"`
+	Args       []string          `json:"args"`
+	Env        map[string]string `json:"env"`
+	Digests    []string          `json:"digests"`
+	Submission *jar.Submission   `json:"submission"`
 }
 
-func (p *parser) json(n *yaml.Node) json.RawMessage {
+// keptSubmission returns the one in the file that import.submission names, unless it is that of another job.
+func keptSubmission(s section, t *Topology) *jar.Submission {
+	path := t.origin.submission
+	if path == "" {
+		return nil
+	}
+	var kept submissionFile
+	data, err := os.ReadFile(path)
+	if err != nil || json.Unmarshal(data, &kept) != nil || kept.Submission == nil {
+		s.fail("submission", "%q is not a submission that a run has kept; remove submission, and the job's main is run again", path)
+		return nil
+	}
+	sameCall := kept.Main == t.Job.Main && slices.Equal(kept.Args, t.Job.Args) && maps.Equal(kept.Env, t.Job.Env)
+	if !sameCall || !slices.Equal(kept.Digests, t.origin.digests) {
+		return nil
+	}
+	return kept.Submission
+}
+
+// readJSON reads a Storm setting. Unlike elsewhere, YAML's types count, as they do in storm.yaml.
+func readJSON(r *reader, n *yaml.Node, key string) (json.RawMessage, bool) {
 	var value any = n.Value
 	switch tag := n.ShortTag(); {
 	case n.Kind == yaml.MappingNode:
 		object := map[string]json.RawMessage{}
-		for _, e := range p.entries(n) {
-			object[e.key.Value] = p.json(e.value)
+		for _, e := range r.Entries(n) {
+			object[e.Key.Value], _ = readJSON(r, e.Value, key)
 		}
 		value = object
 	case n.Kind == yaml.SequenceNode:
-		list := []json.RawMessage{}
-		for _, item := range n.Content {
-			list = append(list, p.json(item))
+		list := make([]json.RawMessage, len(n.Content))
+		for i, item := range n.Content {
+			list[i], _ = readJSON(r, item, key)
 		}
 		value = list
 	case tag == "!!null":
@@ -176,10 +228,55 @@ func (p *parser) json(n *yaml.Node) json.RawMessage {
 	case tag == "!!bool":
 		value = strings.EqualFold(n.Value, "true")
 	case (tag == "!!int" || tag == "!!float") && json.Valid([]byte(n.Value)):
-		return json.RawMessage(n.Value) // 1.0 stays a Double
+		return json.RawMessage(n.Value), true // 1.0 stays a Double
 	case tag == "!!int" || tag == "!!float":
-		p.fail(n, "the setting %s may be a number or text; write it in plain digits like 0.5, or in quotes", quote(n.Value))
+		r.Fail(n, "the setting %s may be a number or text; write it in plain digits like 0.5, or in quotes", quote(n.Value))
 	}
 	text, _ := json.Marshal(value) // it holds nothing that JSON lacks
-	return text
+	return text, true
+}
+
+// formatJSON writes JSON as YAML, which it is but for some characters that YAML wants escaped.
+func formatJSON(value json.RawMessage) string {
+	var text strings.Builder
+	for _, r := range string(value) {
+		if strconv.IsPrint(r) {
+			text.WriteRune(r)
+		} else {
+			fmt.Fprintf(&text, `\U%08x`, r)
+		}
+	}
+	return text.String()
+}
+
+// readImportedAcking makes a job ack as its own settings say, which the key acking may only repeat. t may be nil.
+func readImportedAcking(top section, t *Topology, job *model.Job) {
+	if t == nil {
+		return
+	}
+	ackers := t.ackers()
+	job.Acking = ackers == nil || *ackers > 0
+	override(&job.Ackers, ackers)
+	top.before = len(top.r.Mistakes)
+	if asked, given := onOff.from(top, "acking"); !given || asked == job.Acking || !top.clean() {
+		return
+	}
+	where := "the Flux file's config"
+	if t.Submission != nil {
+		where = "import.conf"
+	}
+	top.fail("acking", "acking is %t, but an imported job acks as its own settings say; remove acking, or set %s in %s",
+		!job.Acking, workloads.AckersSetting, where)
+}
+
+// ackers returns how many the job's settings ask for, or nil if they leave that to Storm.
+func (t *Topology) ackers() *int {
+	if t.Submission == nil {
+		return t.fluxAckers
+	}
+	var ackers *float64
+	if json.Unmarshal(t.setting(workloads.AckersSetting), &ackers) != nil || ackers == nil { // Nimbus refuses what is no number
+		return nil
+	}
+	return new(int(min(max(*ackers, 0), math.MaxInt16))) // Storm has no more task ids
 }

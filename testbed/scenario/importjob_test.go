@@ -210,7 +210,7 @@ func TestRunFolderHoldsTheJob(t *testing.T) {
 			}
 			said := func(s *Scenario) []any {
 				t := s.Topology
-				return []any{s.Job, s.Warnings, t.Topology, t.Submission, t.Conf, t.Since, t.Types, t.keyShares, t.Job.Args, t.Job.Env, slices.Sorted(maps.Keys(t.Job.Files))}
+				return []any{s.Job, s.Warnings, t.Topology, t.Submission, t.Conf, t.Since, t.Types, s.Keys(), t.Job.Args, t.Job.Env, slices.Sorted(maps.Keys(t.Job.Files))}
 			}
 			same(t, "the scenario", said(again), said(s))
 

@@ -1,8 +1,12 @@
 package scenario
 
 import (
+	"archive/zip"
+	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -45,9 +49,7 @@ func (s *Scenario) KeepInputs(dir string) (*Scenario, error) {
 }
 
 // Shareable returns the scenario with the placeholders that KeepInputs gives it. It cannot be run.
-func (s *Scenario) Shareable() *Scenario {
-	return s.withPlaceholders(newPrivateWriter())
-}
+func (s *Scenario) Shareable() *Scenario { return s.withPlaceholders(newPrivateWriter()) }
 
 func (s *Scenario) withPlaceholders(w *privateWriter) *Scenario {
 	kept := *s
@@ -69,6 +71,75 @@ func (s *Scenario) withPlaceholders(w *privateWriter) *Scenario {
 	return &kept
 }
 
+// A privateWriter collects what a run's scenario leaves out.
+type privateWriter struct {
+	values  map[string]string // YAML, by placeholder
+	entries map[string]func(io.Writer) error
+}
+
+func newPrivateWriter() *privateWriter {
+	return &privateWriter{map[string]string{}, map[string]func(io.Writer) error{}}
+}
+
+// hold keeps a value, given as YAML, and returns the placeholder that stands for it.
+func (w *privateWriter) hold(value string) string {
+	placeholder := fmt.Sprintf("(private %d)", len(w.values)+1)
+	w.values[placeholder] = value
+	return placeholder
+}
+
+// holdFile keeps a file under that name. It must still have the digest when it is saved.
+func (w *privateWriter) holdFile(name, path, digest string) {
+	w.entries[name] = func(to io.Writer) error {
+		found, err := copyDigesting(to, path)
+		if err == nil && found != digest {
+			err = fmt.Errorf("%s has changed since the scenario was read; start again", path)
+		}
+		return err
+	}
+}
+
+func (w *privateWriter) holdJSON(name string, value any) {
+	w.entries[name] = func(to io.Writer) error { return json.NewEncoder(to).Encode(value) }
+}
+
+// save writes the private file, and returns its digest.
+func (w *privateWriter) save(path string) (digest string, err error) {
+	w.holdJSON(valuesEntry, w.values)
+	if err := writePrivately(path, func(to io.Writer) error { return w.write(to, saltOf(path)) }); err != nil {
+		return "", err
+	}
+	return copyDigesting(io.Discard, path)
+}
+
+// write compresses nothing, as jars are compressed already.
+func (w *privateWriter) write(to io.Writer, salt string) error {
+	archive := zip.NewWriter(to)
+	for _, name := range slices.Sorted(maps.Keys(w.entries)) {
+		header := &zip.FileHeader{Name: name}
+		header.SetMode(0o600)
+		entry, err := archive.CreateHeader(header)
+		if err != nil {
+			return err
+		}
+		if err := w.entries[name](entry); err != nil {
+			return err
+		}
+	}
+	return errors.Join(archive.SetComment(salt), archive.Close())
+}
+
+// saltOf returns the random comment of a private file, or a new one. Without it, the digest in
+// the scenario would confirm a guessed password. A file that is saved again keeps its digest.
+func saltOf(path string) string {
+	earlier, err := zip.OpenReader(path)
+	if err != nil {
+		return rand.Text()
+	}
+	defer earlier.Close()
+	return earlier.Comment
+}
+
 func (w *privateWriter) topology(t Topology) *Topology {
 	if t.Submission != nil {
 		w.holdJSON(submissionName, submissionFile{t.Job.Main, t.Job.Args, t.Job.Env, t.origin.digests, t.Submission})
@@ -85,14 +156,15 @@ func (w *privateWriter) topology(t Topology) *Topology {
 		t.Job.Jars[i] = names[path]
 	}
 	t.origin.includes = changeValues(t.origin.includes, func(_, path string) string { return names[path] })
-	t.origin.flux, t.origin.properties = names[t.origin.flux], names[t.origin.properties]
-	if t.origin.flux == "" { // Flux's own are not written out
+	t.origin.flux = names[t.origin.flux]
+	t.origin.properties = names[t.origin.properties]
+	if t.origin.flux == "" { // the arguments of Flux itself are not written out
 		t.Job.Args = w.words(t.Job.Args)
 	}
 	t.Job.Env = changeValues(t.Job.Env, w.text)
 	t.Conf = changeValues(t.Conf, w.setting)
 	t.origin.digests = slices.Clone(t.origin.digests)
-	for i, digest := range t.origin.digests { // that of a short file would confirm a guessed password
+	for i, digest := range t.origin.digests { // the digest of a short file would confirm a guessed password
 		t.origin.digests[i] = w.hold(strconv.Quote(digest))
 	}
 	return &t
@@ -104,7 +176,8 @@ func (w *privateWriter) service(s model.Service) model.Service {
 	} else {
 		s.Command = w.words(s.Command)
 	}
-	s.Env, s.Files = changeValues(s.Env, w.text), changeValues(s.Files, w.path)
+	s.Env = changeValues(s.Env, w.text)
+	s.Files = changeValues(s.Files, w.path)
 	return s
 }
 
@@ -116,9 +189,11 @@ func (w *privateWriter) text(name, value string) string {
 }
 
 func (w *privateWriter) words(words []string) []string {
-	shown, before := slices.Clone(words), ""
+	shown := slices.Clone(words)
+	before := "" // as with an option, the word before a value names it
 	for i, word := range words {
-		shown[i], before = w.text(before, word), word
+		shown[i] = w.text(before, word)
+		before = word
 	}
 	return shown
 }

@@ -24,11 +24,11 @@ func TestLimitsOnDevicesAndOperators(t *testing.T) {
 }
 
 func TestOnlyTheFirstMistakesAreTold(t *testing.T) {
-	p := &parser{file: "f"}
+	p := newReader("f")
 	for line := range 250 {
-		p.failAt(250-line, "wrong")
+		p.FailAt(250-line, "wrong")
 	}
-	lines := strings.Split(p.err().Error(), "\n")
+	lines := strings.Split(p.Err().Error(), "\n")
 	if len(lines) != 101 || lines[99] != "f:100: wrong" || lines[100] != "f: and 150 more; mend these first" {
 		t.Errorf("%d lines, of which the last is %q", len(lines), lines[len(lines)-1])
 	}

@@ -2,72 +2,129 @@ package scenario
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
 	"gopkg.in/yaml.v3"
 
 	"fogstorm/fogify/latency"
-	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario/notation"
+	"fogstorm/workloads/input/yamlnode"
 )
 
-// A matrix is a file of measured delays.
+// A delayFile is a file of measured delays, and what the scenario says of it.
+type delayFile struct {
+	path         string
+	values       latency.Values
+	unit, column string
+	from         string        // of a matrix only
+	time         string        // of a trace only
+	every        time.Duration // of a trace only
+}
+
+var (
+	delayValues = oneOf[latency.Values]("values", string(latency.RoundTrip), string(latency.OneWay))
+	delayUnit   = anyText.checked(func(unit string) error {
+		if latency.Unit(unit) == 0 {
+			return fmt.Errorf("unit %s is unknown; write s, ms, us or ns", quote(unit))
+		}
+		return nil
+	})
+)
+
+func delayFileKeys(f *delayFile, example string) table {
+	unit := define("unit", &f.unit, delayUnit, "The figures' unit, unless the file says.")
+	unit.schema = choiceSchema("s", "ms", "us", "ns").or(textSchema)
+	return table{
+		define("file", &f.path, filePath, "The file of measurements.").required(example),
+		define("values", &f.values, delayValues, "What the figures are, unless the file says."),
+		unit,
+		define("column", &f.column, anyText, "The column of the delays, by name or number."),
+	}
+}
+
+func matrixKeys(f *delayFile) table {
+	return append(delayFileKeys(f, "pings.csv"), define("from", &f.from, anyText, "The site at which ping ran."))
+}
+
+// A location is what a device's entry says of where it is.
+type location struct {
+	group, site     string // the entry's name, and its site or ""
+	entry, siteNode *yaml.Node
+}
+
+// A matrix is a file of measured delays, matched to the fleet's devices.
 type matrix struct {
 	*latency.Table
-	node *yaml.Node
-	file string
+	r         *reader
+	node      *yaml.Node // the file's name in the scenario
+	file      string
+	locations []location // by device
+	sites     []string   // by device; "" if the file does not have it
 }
 
-// linkedPairs holds the ordered pairs of devices to which an entry of links gives a delay.
-type linkedPairs [][]bool // by sender and receiver
-
-func newLinkedPairs(devices int) linkedPairs {
-	l := make(linkedPairs, devices)
-	for a := range l {
-		l[a] = make([]bool, devices)
+// applyMatrix reads network.matrix, and gives the pairs that no link decides their measured delays.
+func applyMatrix(net network, locations []location) {
+	r := net.r
+	if !net.Has("matrix") {
+		if i := slices.IndexFunc(locations, func(l location) bool { return l.site != "" }); i >= 0 {
+			r.warn("the site of %s changes nothing; add network.matrix, or remove it", quote(r.roster.devices[i]))
+		}
+		return
 	}
-	return l
+	var f delayFile
+	s, ok := readSection(r, net.Get("matrix"), "the matrix", matrixKeys(&f))
+	if !ok || !s.clean() {
+		return
+	}
+	table, err := latency.Read(f.path, latency.Options{Values: f.values, Unit: latency.Unit(f.unit), Column: f.column, From: f.from})
+	if !r.accept(s.Get("file"), err) {
+		return
+	}
+	m := &matrix{Table: table, r: r, node: s.Get("file"), file: f.path, locations: locations}
+	m.findSites()
+	if r.clean() { // a faulty site, device or link would be blamed again as a gap
+		m.fill(net)
+	}
 }
 
-func (l linkedPairs) add(from, to []int) {
-	for _, a := range from {
-		for _, b := range to {
-			l[a][b] = true
+// findSites gives each device the site that its entry names, or else that of its own name or of its group's.
+func (m *matrix) findSites() {
+	m.sites = make([]string, len(m.locations))
+	for i, at := range m.locations {
+		switch device := m.r.roster.devices[i]; {
+		case at.site != "":
+			site := norm.NFC.String(at.site)
+			m.sites[i] = site
+			if !slices.Contains(m.Sites, site) {
+				m.r.Fail(at.siteNode, "site %s is not in %s; %s", quote(site), m.file, m.remedy(site, m.Sites))
+			}
+		case slices.Contains(m.Sites, device):
+			m.sites[i] = device
+		case slices.Contains(m.Sites, at.group):
+			m.sites[i] = at.group
 		}
 	}
 }
 
-// applyMatrix gives the pairs that no link decides their measured delays.
-func (p *parser) applyMatrix(network fields, links [][]model.Link, linked linkedPairs) {
-	if !network.has("matrix") {
-		p.warnOfIdleSites()
-		return
-	}
-	m, ok := p.matrix(network.get("matrix"))
-	if !ok {
-		return
-	}
-	sites := p.sitesIn(m)
-	if len(p.mistakes) > 0 {
-		return // a faulty site, device or link would be blamed again as a gap
-	}
-	measured := m.Among(sites)
-	longest, _ := linkDelay.parse(linkDelay.max)
+func (m *matrix) fill(net network) {
+	measured := m.Among(m.sites)
 	var reversed, repeated, zero, defaulted, missing, tooLong tally
 	stranded := map[int]bool{} // devices that the file lacks, and that nothing else gives a delay
-	for a := range links {
-		for b := range links {
-			if a == b || linked[a][b] {
+	for a, from := range m.sites {
+		for b, to := range m.sites {
+			if a == b || net.decided[a][b] {
 				continue
 			}
-			where := fmt.Sprintf("from %s to %s", p.located(a, sites), p.located(b, sites))
-			found, written := measured[latency.Pair{From: sites[a], To: sites[b]}]
+			where := fmt.Sprintf("from %s to %s", m.describe(a), m.describe(b))
+			found, written := measured[latency.Pair{From: from, To: to}]
 			if written && found.Delay == 0 {
 				where += fmt.Sprintf(", where line %d has 0", found.Line)
 				zero.add(where)
 			}
-			if back := measured[latency.Pair{From: sites[b], To: sites[a]}]; found.Delay == 0 && back.Delay > 0 {
+			if back := measured[latency.Pair{From: to, To: from}]; found.Delay == 0 && back.Delay > 0 {
 				found = back
 				reversed.add(where)
 			}
@@ -75,89 +132,107 @@ func (p *parser) applyMatrix(network fields, links [][]model.Link, linked linked
 				repeated.add(where)
 			}
 			switch {
-			case found.Delay > time.Duration(longest):
+			case float64(found.Delay) > linkDelay.Most:
 				tooLong.add(fmt.Sprintf("%v on line %d, %s", found.Delay, found.Line, where))
 			case found.Delay > 0:
-				links[a][b].Delay = found.Delay
-			case network.has("delay") || network.has("rtt") || links[a][b].Delay > 0:
+				net.links[a][b].Delay = found.Delay
+			case net.hasAny("delay", "rtt") || net.links[a][b].Delay > 0:
 				defaulted.add(where)
-			case sites[a] == "" || sites[b] == "":
+			case from == "" || to == "":
 				stranded[a], stranded[b] = true, true
 			default:
 				missing.add(where)
 			}
 		}
 	}
-	p.reportUnknownDevices(m, sites, stranded)
+	m.reportUnknownDevices(stranded)
 	if missing.count > 0 {
-		p.fail(m.node, "%s has no value %s; measure it, add a link with its delay, or set network.delay", m.file, missing)
+		m.r.Fail(m.node, "%s has no value %s; measure it, add a link with its delay, or set network.delay", m.file, missing)
 	}
 	if tooLong.count > 0 {
-		p.fail(m.node, "%s gives a delay of %s, and the longest is %s; check the unit", m.file, tooLong, linkDelay.max)
+		m.r.Fail(m.node, "%s gives a delay of %s, and the longest is %s; check the unit", m.file, tooLong, linkDelay.Max)
 	}
-	p.warnings = slices.Concat(p.warnings, m.Notes,
-		zero.warning("%s: a 0 counts as not measured: %s", m.file),
-		reversed.warning("%s has no value %s, so the reverse direction's is used", m.file),
-		repeated.warning("%s has several values %s, so their median is used", m.file),
-		defaulted.warning("%s has no value %s, so the delay of network or of the import is used", m.file))
+	m.r.warnings = append(m.r.warnings, m.Notes...)
+	m.warn(zero, "%s: a 0 counts as not measured: %s")
+	m.warn(reversed, "%s has no value %s, so the reverse direction's is used")
+	m.warn(repeated, "%s has several values %s, so their median is used")
+	m.warn(defaulted, "%s has no value %s, so the delay of network or of the import is used")
 }
 
-// A tally counts the pairs of which something is true, and names the first.
+// warn tells of some links, if there are any. The format takes the file and the links.
+func (m *matrix) warn(links tally, format string) {
+	if links.count > 0 {
+		m.r.warn(format, m.file, links)
+	}
+}
+
+// reportUnknownDevices faults the devices that give no site and whose names the matrix lacks. One whose delays
+// are all given otherwise was perhaps not measured, and only gets a warning, provided that some device was.
+func (m *matrix) reportUnknownDevices(stranded map[int]bool) {
+	unused := slices.DeleteFunc(slices.Clone(m.Sites), func(site string) bool { return slices.Contains(m.sites, site) })
+	reported := map[string]bool{} // by group
+	for i, at := range m.locations {
+		if m.sites[i] != "" || reported[at.group] {
+			continue
+		}
+		reported[at.group] = true
+		device := m.r.roster.devices[i]
+		problem := fmt.Sprintf("the device %s has no site, and its name is not in %s", quote(device), m.file)
+		differsInCase := slices.ContainsFunc(unused, func(site string) bool { return strings.EqualFold(site, device) })
+		if stranded[i] || len(unused) == len(m.Sites) || differsInCase {
+			m.r.Fail(at.entry, "%s; %s", problem, m.remedy(device, unused))
+		} else {
+			m.r.warn("%s, so its delays are not measured ones; if they should be, %s", problem, m.remedy(device, unused))
+		}
+	}
+}
+
+// remedy says how to mend a site that the matrix lacks, with the nearest of the candidates.
+func (m *matrix) remedy(site string, candidates []string) string {
+	if m.Numbered {
+		return fmt.Sprintf("the file has no names, so set site to a row number from 1 to %d", len(m.Sites))
+	}
+	guess := yamlnode.Closest(site, candidates)
+	holdsSite := func(candidate string) bool {
+		return strings.Contains(strings.ToLower(candidate), strings.ToLower(site))
+	}
+	if i := slices.IndexFunc(candidates, holdsSite); guess == "" && i >= 0 {
+		guess = candidates[i] // as "aws:eu-west-1" is for "eu-west-1"
+	}
+	if guess != "" {
+		return "did you mean the site " + quote(guess) + "?"
+	}
+	const shown = 8
+	return "set site to one of " + notation.List(m.Sites[:min(len(m.Sites), shown)]) + andMore(len(m.Sites)-shown, "site")
+}
+
+// describe names a device and, if that differs, its site.
+func (m *matrix) describe(device int) string {
+	name := m.r.roster.devices[device]
+	if site := m.sites[device]; site != "" && site != name {
+		return quote(name) + " at " + quote(site)
+	}
+	return quote(name)
+}
+
+// A tally counts the links of which something is true, and names the first.
 type tally struct {
 	first string
 	count int
 }
 
 func (t *tally) add(where string) {
-	if t.count++; t.count == 1 {
+	if t.count == 0 {
 		t.first = where
 	}
+	t.count++
+}
+
+func (t *tally) addLink(from, to string) {
+	if t.count == 0 {
+		t.first = "from " + quote(from) + " to " + quote(to)
+	}
+	t.count++
 }
 
 func (t tally) String() string { return t.first + andMore(t.count-1, "link") }
-
-func (t tally) warning(format, file string) []string {
-	if t.count == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf(format, file, t)}
-}
-
-// matrix reads the keys of network.matrix, and then its file.
-func (p *parser) matrix(n *yaml.Node) (matrix, bool) {
-	before := len(p.mistakes)
-	f, ok := p.fields(n, "the matrix", "file", "values", "unit", "column", "from")
-	if !ok {
-		return matrix{}, false
-	}
-	file, named := p.scalar(f.need("file", "pings.csv"), "file")
-	options := p.matrixOptions(f)
-	if !named || len(p.mistakes) > before {
-		return matrix{}, false
-	}
-	if !filepath.IsAbs(file) {
-		file, _ = p.path(f.get("file"), "file")
-	}
-	table, err := latency.Read(file, options)
-	m := matrix{table, f.get("file"), file}
-	if err != nil {
-		p.fail(m.node, "%v", err)
-	}
-	return m, err == nil
-}
-
-func (p *parser) matrixOptions(f fields) (o latency.Options) {
-	if values, ok := p.scalar(f.get("values"), "values"); ok {
-		if o.Values = latency.Values(values); o.Values != latency.RoundTrip && o.Values != latency.OneWay {
-			p.fail(f.get("values"), "values %s is unknown; write rtt or one-way", quote(values))
-		}
-	}
-	if unit, ok := p.scalar(f.get("unit"), "unit"); ok {
-		if o.Unit = latency.Unit(unit); o.Unit == 0 {
-			p.fail(f.get("unit"), "unit %s is unknown; write s, ms, us or ns", quote(unit))
-		}
-	}
-	o.Column, _ = p.scalar(f.get("column"), "column")
-	o.From, _ = p.scalar(f.get("from"), "from")
-	return o
-}

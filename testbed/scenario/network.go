@@ -1,183 +1,347 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"gopkg.in/yaml.v3"
 
+	"fogstorm/fogify"
 	"fogstorm/planner/model"
-)
-
-var (
-	linkDelay     = quantity{units: timeUnits, min: "0ms", max: "60s", example: "10ms"} // Fogify's longest
-	linkRTT       = quantity{units: timeUnits, min: "0ms", max: "120s", example: "20ms"}
-	linkLoss      = quantity{units: percentUnits, min: "0%", max: "99%", example: "0.1%"}
-	linkBandwidth = quantity{units: bitRateUnits, min: "1kbit", max: "1000Gbit", example: "20Mbit"}
-
-	linkKeys = []string{"delay", "rtt", "jitter", "loss", "bandwidth", "blocked", "trace"}
+	"fogstorm/testbed/scenario/notation"
+	"fogstorm/workloads/input/yamlnode"
 )
 
 // maxPairVisits bounds the time that lines of links take, and likewise events, to about a second.
 // It is enough to go through every pair of the largest fleet 200 times.
 const maxPairVisits = 200_000_000
 
-// unlimited is the bandwidth that lifts an earlier line's.
-const unlimited = "unlimited"
+var (
+	linkDelay = number[time.Duration](notation.ShortTimes, "0ms", "60s", "10ms") // Fogify's longest
+	linkRTT   = number[time.Duration](notation.ShortTimes, "0ms", "120s", "20ms")
+	linkLoss  = number[float64](notation.Percents, "0%", "99%", "0.1%")
+	bitRate   = number[model.BitRate](notation.BitRates, "1kbit", "1000Gbit", "20Mbit")
 
-// network returns the link for every ordered pair of the roster's devices.
-func (p *parser) network(n *yaml.Node) [][]model.Link {
-	links := make([][]model.Link, len(p.roster.devices))
-	everyone := make([]int, len(links))
-	for i := range links {
-		links[i], everyone[i] = make([]model.Link, len(links)), i
-	}
-	apply := func(c linkChange, from, to []int) {
-		for _, a := range from {
-			for _, b := range to {
-				if a != b {
-					c.apply(&links[a][b], &links[b][a])
-				}
+	// bandwidth is a bitRate, or the word that lifts an earlier limit.
+	bandwidth = codec[model.BitRate]{
+		schema: bitRate.schema.or(choiceSchema(notation.Unlimited)), write: notation.Bandwidth,
+		read: func(r *reader, n *yaml.Node, key string) (model.BitRate, bool) {
+			if n.Value == notation.Unlimited {
+				return 0, true
 			}
-		}
+			return bitRate.read(r, n, key)
+		},
 	}
+	twoEnds = codec[[][]string]{schema: someDevices.schema.listed(), read: readTwoEnds, write: formatLists}
+)
 
-	network, _ := p.fields(n, "network", slices.Concat(linkKeys, []string{"links", "matrix"})...)
-	traces := &replays{byNode: map[*yaml.Node]replay{}}
-	apply(p.linkChange(network, traces), everyone, everyone)
-	p.importLinks(network, links)
-	linked, visits := newLinkedPairs(len(links)), 0
-	for _, entry := range p.list(network.get("links"), "links") {
-		before := len(p.mistakes)
-		f, ok := p.fields(entry, "a link", slices.Concat([]string{"between", "from", "to"}, linkKeys)...)
-		if !ok {
-			continue
-		}
-		if len(p.mistakes) == before && !slices.ContainsFunc(linkKeys, f.has) {
-			p.fail(entry, "this link changes nothing; give it a delay, rtt, jitter, loss, bandwidth, trace or blocked")
-		}
-		change := p.linkChange(f, traces)
-		from, to := p.ends(f)
-		if change.roundTrips && f.has("from") && !f.has("between") {
-			p.fail(f.get("trace"), "this trace holds round trips, which cover both directions, but from and to name one; use between")
-		}
-		if len(from) == 1 && slices.Equal(from, to) && !p.namesGroup(f) {
-			p.fail(entry, "this link joins %s to itself; name two devices, or a group", quote(p.roster.devices[from[0]]))
-		}
-		directions := [][2][]int{{from, to}}
-		if f.has("between") && !slices.Equal(from, to) {
-			directions = append(directions, [2][]int{to, from})
-		}
-		visits += len(directions) * len(from) * len(to)
-		if visits > maxPairVisits {
-			p.fail(entry, "the links so far set over %d million pairs of devices, most of them again and again; remove the lines that later ones override", maxPairVisits/1_000_000)
+// A linkChange is the fields of a link that one line sets. The others are nil.
+type linkChange struct {
+	delay, jitter *time.Duration
+	rtt           *time.Duration // as it was written; checkLinkChange turns it into delay
+	loss          *float64
+	bandwidth     *model.BitRate
+	blocked       *bool
+	trace         linkTrace // its median is in delay
+}
+
+// A linkLine is a change to the links between some devices. Either between or from and to are set.
+type linkLine struct {
+	linkChange
+	between  [][]string
+	from, to []string
+}
+
+// linkValueKeys are those that an event may set too.
+func linkValueKeys(c *linkChange) table {
+	return table{
+		define("delay", &c.delay, optional(linkDelay), "The delay one way."),
+		define("rtt", &c.rtt, optional(linkRTT), "The round trip, in place of delay."),
+		define("jitter", &c.jitter, optional(linkDelay), "How much the delay varies."),
+		define("loss", &c.loss, optional(linkLoss), "The share of packets dropped."),
+		define("bandwidth", &c.bandwidth, optional(bandwidth), "The limit for each ordered pair."),
+		define("blocked", &c.blocked, optional(onOff), "The pair cannot talk, and plans avoid it."),
+	}
+}
+
+func linkKeys(c *linkChange) table {
+	return append(linkValueKeys(c), define("trace", &c.trace, delayTrace, "Delays to replay: a file, or the samples themselves."))
+}
+
+func linkEndKeys(l *linkLine) table {
+	return table{
+		define("between", &l.between, twoEnds, "Two ends, for both directions; each is a device, group or list."),
+		define("from", &l.from, someDevices, "The senders, for one direction."),
+		define("to", &l.to, someDevices, "The receivers, for one direction."),
+	}
+}
+
+func linkLineKeys(l *linkLine) table { return append(linkEndKeys(l), linkKeys(&l.linkChange)...) }
+
+var (
+	linkKeyNames   = linkKeys(new(linkChange)).names()
+	linkLineSchema = linkLineKeys(new(linkLine)).schema()
+)
+
+// networkKeys takes the text of links, for writing.
+func networkKeys(c *linkChange, links string) table {
+	return append(linkKeys(c),
+		manual("matrix", "", matrixKeys(new(delayFile)).schema(), "Measured delays, matched to each device's site."),
+		manual("links", links, linkLineSchema.listed(), "Exceptions; later entries override earlier ones, field by field."),
+	)
+}
+
+// square returns a table with a zero value for each ordered pair of n devices.
+func square[V any](n int) [][]V {
+	rows := make([][]V, n)
+	for i := range rows {
+		rows[i] = make([]V, n)
+	}
+	return rows
+}
+
+// A network is the links of a fleet while they are read.
+type network struct {
+	section
+	links   [][]model.Link
+	decided [][]bool // the pairs whose delay no matrix may set
+	visits  int      // of ordered pairs, by all lines so far
+}
+
+// readNetwork returns the link for every ordered pair of the roster's devices. imported may be nil.
+func readNetwork(r *reader, n *yaml.Node, locations []location, imported *importedFleet) [][]model.Link {
+	var usual linkChange
+	net := network{links: square[model.Link](len(locations)), decided: square[bool](len(locations))}
+	net.section, _ = readSection(r, n, "network", networkKeys(&usual, ""))
+	checkLinkChange(net.section, &usual)
+	net.apply(usual, r.roster.devices, r.roster.devices, false)
+	if imported != nil {
+		imported.setLinks(net)
+	}
+	for _, entry := range r.List(net.Get("links"), "links") {
+		if !net.readLine(entry) {
 			break
 		}
-		for _, ends := range directions {
-			apply(change, ends[0], ends[1])
-			if change.delay {
-				linked.add(ends[0], ends[1])
-			}
-		}
 	}
-	for a, row := range links {
+	for a, row := range net.links {
 		for b, l := range row {
 			if l.Blocked {
 				row[b] = model.Link{Blocked: true} // the same link, however it was written
 			}
-			if l.Blocked || l.Trace != nil {
-				linked[a][b] = true
+			net.decided[a][b] = net.decided[a][b] || l.Blocked || l.Trace != nil
+		}
+	}
+	applyMatrix(net, locations)
+	return net.links
+}
+
+// readLine applies one entry of links, and reports whether more may follow.
+func (net *network) readLine(entry *yaml.Node) bool {
+	var line linkLine
+	s, ok := readSection(net.r, entry, "a link", linkLineKeys(&line))
+	if !ok {
+		return true
+	}
+	if s.clean() && !s.hasAny(linkKeyNames...) {
+		s.fail("", "this link changes nothing; give it a delay, rtt, jitter, loss, bandwidth, trace or blocked")
+	}
+	checkLinkLine(s, &line)
+	if line.trace.roundTrips && s.Has("from") && !s.Has("between") {
+		s.fail("trace", "this trace holds round trips, which cover both directions, but from and to name one; use between")
+	}
+	from, to := line.ends()
+	if len(from) == 1 && slices.Equal(from, to) && !namesGroup(s) {
+		s.fail("", "this link joins %s to itself; name two devices, or a group", quote(from[0]))
+	}
+	directions := [][2][]string{{from, to}}
+	if line.between != nil && !slices.Equal(from, to) {
+		directions = append(directions, [2][]string{to, from})
+	}
+	net.visits += len(directions) * len(from) * len(to)
+	if net.visits > maxPairVisits {
+		s.fail("", "the links so far set over %d million pairs of devices, most of them again and again; "+
+			"remove the lines that later ones override", maxPairVisits/1_000_000)
+		return false
+	}
+	for _, ends := range directions {
+		net.apply(line.linkChange, ends[0], ends[1], line.delay != nil)
+	}
+	return true
+}
+
+// apply changes the links from some devices to others, and with decides keeps a matrix from setting their delays.
+func (net *network) apply(c linkChange, from, to []string, decides bool) {
+	receivers := net.r.roster.positions(to)
+	for _, a := range net.r.roster.positions(from) {
+		for _, b := range receivers {
+			if a == b {
+				continue
+			}
+			l := &net.links[a][b]
+			c.setValues(l)
+			if c.blocked != nil {
+				setBlocked(l, *c.blocked)
+				setBlocked(&net.links[b][a], *c.blocked)
+			}
+			if decides {
+				net.decided[a][b] = true
 			}
 		}
 	}
-	p.applyMatrix(network, links, linked)
-	return links
 }
 
-// ends returns the devices at each end of a link.
-func (p *parser) ends(f fields) (from, to []int) {
-	end := func(n *yaml.Node, key string) []int {
-		if members, ok := p.groups(p.someItems(n, key), key); ok {
-			return members
-		}
-		return nil
+// setValues changes all fields of a link but Blocked. A delay also opens an imported pair that has no path.
+func (c *linkChange) setValues(l *model.Link) {
+	if c.delay != nil {
+		l.Blocked = l.Blocked && l.Delay != noPath
+		l.Delay, l.Trace = *c.delay, c.trace.DelayTrace
 	}
-	switch between := f.get("between"); {
-	case f.has("between") && (f.has("from") || f.has("to")):
-		p.fail(f.node, "this link has both between and from or to; use between for both directions, or from and to for one")
-	case f.has("between") && len(items(between)) == 2:
-		return end(between.Content[0], "between"), end(between.Content[1], "between")
-	case between != nil:
-		p.fail(between, "between needs exactly two ends; write it like [gw, fog], or [fog, fog] within a group")
-	case f.has("from") && f.has("to"):
-		if f.get("rtt") != nil {
-			p.fail(f.get("rtt"), "rtt covers both directions, but from and to name one; use between, or give the one-way delay")
-		}
-		return end(f.get("from"), "from"), end(f.get("to"), "to")
-	case !f.has("between"):
-		p.fail(f.node, "this link lacks an end; give it between: [a, b], or both from and to")
+	override(&l.Jitter, c.jitter)
+	override(&l.Loss, c.loss)
+	override(&l.Bandwidth, c.bandwidth)
+}
+
+func setBlocked(l *model.Link, blocked bool) {
+	l.Blocked = blocked
+	if blocked {
+		l.Delay = max(l.Delay, 0) // it is noPath no longer, so no later delay opens it
 	}
-	return nil, nil
+}
+
+func (l linkLine) ends() (from, to []string) {
+	if l.between != nil {
+		return l.between[0], l.between[1]
+	}
+	return l.from, l.to
+}
+
+func readTwoEnds(r *reader, n *yaml.Node, key string) ([][]string, bool) {
+	if len(yamlnode.Items(n)) != 2 {
+		r.Fail(n, "between needs exactly two ends; write it like [gw, fog], or [fog, fog] within a group")
+		return nil, false
+	}
+	from, fromKnown := someDevices.read(r, n.Content[0], key)
+	to, toKnown := someDevices.read(r, n.Content[1], key)
+	return [][]string{from, to}, fromKnown && toKnown
+}
+
+func formatLists(lists [][]string) string {
+	return "[" + notation.Join(lists, ", ", notation.List) + "]"
+}
+
+// checkLinkChange faults a delay that is given in two ways, and leaves the one that is given in c.delay.
+func checkLinkChange(s section, c *linkChange) {
+	if s.Has("delay") && s.Get("rtt") != nil {
+		s.fail("rtt", "both delay and rtt are given; keep one (delay is one way, rtt is there and back)")
+	}
+	if s.Get("trace") != nil && s.hasAny("delay", "rtt") {
+		s.fail("trace", "both a trace and a delay are given; keep one (the trace's median stands for its delay)")
+	}
+	if c.rtt != nil {
+		c.delay, c.rtt = new(*c.rtt/2), nil
+	}
+	if c.trace.DelayTrace != nil {
+		c.delay = new(c.trace.median)
+	}
+}
+
+func checkLinkLine(s section, l *linkLine) {
+	checkLinkChange(s, &l.linkChange)
+	switch {
+	case s.Has("between") && s.hasAny("from", "to"):
+		s.fail("", "this link has both between and from or to; use between for both directions, or from and to for one")
+	case s.Has("between"):
+	case !s.Has("from") || !s.Has("to"):
+		s.fail("", "this link lacks an end; give it between: [a, b], or both from and to")
+	case s.Get("rtt") != nil:
+		s.fail("rtt", "rtt covers both directions, but from and to name one; use between, or give the one-way delay")
+	}
 }
 
 // namesGroup reports whether an end of a link is a group, which may have
 // shrunk to one device without the link becoming a mistake.
-func (p *parser) namesGroup(f fields) bool {
-	ends := slices.Concat(items(f.get("between")), items(f.get("from")), items(f.get("to")))
-	return slices.ContainsFunc(ends, func(n *yaml.Node) bool { return !slices.Contains(p.roster.devices, n.Value) })
+func namesGroup(s section) bool {
+	ends := slices.Concat(yamlnode.Items(s.Get("between")), yamlnode.Items(s.Get("from")), yamlnode.Items(s.Get("to")))
+	return slices.ContainsFunc(ends, func(n *yaml.Node) bool { return !slices.Contains(s.r.roster.devices, n.Value) })
 }
 
-// A linkChange is the fields of a link that one line sets.
-type linkChange struct {
-	to                                      model.Link
-	delay, jitter, loss, bandwidth, blocked bool // a trace counts as a delay
-	roundTrips                              bool // the trace was halved
-}
-
-func (p *parser) linkChange(f fields, traces *replays) (c linkChange) {
-	c.delay = readRounded(f, "delay", linkDelay, &c.to.Delay)
-	if readRounded(f, "rtt", linkRTT, &c.to.Delay) {
-		c.to.Delay, c.delay = c.to.Delay/2, true
+// formatNetwork gives the commonest link once, and then a line for each sender and each other link that it has.
+// A line for every ordered pair would come to 100 MB at 1,000 devices.
+func formatNetwork(fleet model.Fleet) string {
+	names := fleet.Names()
+	if len(names) < 2 {
+		return ""
 	}
-	if f.has("delay") && f.get("rtt") != nil {
-		p.fail(f.get("rtt"), "both delay and rtt are given; keep one (delay is one way, rtt is there and back)")
-	}
-	c.jitter = readRounded(f, "jitter", linkDelay, &c.to.Jitter)
-	c.loss = read(f, "loss", linkLoss, &c.to.Loss)
-	c.bandwidth = readBandwidth(f, "bandwidth", &c.to.Bandwidth)
-	c.blocked, c.to.Blocked = f.get("blocked") != nil, p.flag(f.get("blocked"), "blocked")
-	if n := f.get("trace"); n != nil {
-		if f.has("delay") || f.has("rtt") {
-			p.fail(n, "both a trace and a delay are given; keep one (the trace's median stands for its delay)")
+	usual := commonestLink(fleet)
+	var lines []string
+	for a, row := range fleet.Links {
+		var others []model.Link
+		receivers := map[model.Link][]string{}
+		for b, l := range row {
+			l.Trace = nil
+			if a == b || l == usual {
+				continue
+			}
+			if receivers[l] == nil {
+				others = append(others, l)
+			}
+			receivers[l] = append(receivers[l], names[b])
 		}
-		t := p.linkTrace(n, traces)
-		c.to.Trace, c.to.Delay, c.delay, c.roundTrips = t.DelayTrace, t.median, true, t.roundTrips
-	}
-	return c
-}
-
-func readBandwidth(f fields, key string, into *model.BitRate) bool {
-	n := f.get(key)
-	return n != nil && n.Value == unlimited || readRounded(f, key, linkBandwidth, into)
-}
-
-// apply changes a link. Only blocking reaches the way back.
-func (c linkChange) apply(l, back *model.Link) {
-	if c.delay {
-		l.Blocked = l.Blocked && l.Delay != noPath
-		l.Delay, l.Trace = c.to.Delay, c.to.Trace
-	}
-	if c.blocked {
-		if l.Blocked, back.Blocked = c.to.Blocked, c.to.Blocked; l.Blocked { // and no later delay undoes that
-			l.Delay, back.Delay = max(l.Delay, 0), max(back.Delay, 0)
+		for _, l := range others {
+			values := strings.Join(linkValueKeys(changeTo(l)).pairs(), ", ")
+			lines = append(lines, formatLinkLine(names[a], receivers[l], values))
 		}
 	}
-	if c.jitter {
-		l.Jitter = c.to.Jitter
+	lines = append(lines, traceLines(fleet)...)
+	return networkKeys(changeTo(usual), blockList(lines, func(line string) string { return line })).block()
+}
+
+func formatLinkLine(from string, to []string, values string) string {
+	return fmt.Sprintf("{from: %q, to: %s, %s}", from, notation.List(to), values)
+}
+
+// commonestLink returns the link that most pairs have, without its trace. It is never a blocked one.
+func commonestLink(fleet model.Fleet) (commonest model.Link) {
+	pairs := map[model.Link]int{}
+	for a, row := range fleet.Links {
+		for b, l := range row {
+			if a == b || l.Blocked {
+				continue
+			}
+			l.Trace = nil
+			pairs[l]++
+			if pairs[l] > pairs[commonest] {
+				commonest = l
+			}
+		}
 	}
-	if c.loss {
-		l.Loss = c.to.Loss
+	return commonest
+}
+
+// changeTo returns the change that makes any open link into l, but for its trace.
+func changeTo(l model.Link) *linkChange {
+	if l.Blocked {
+		return &linkChange{blocked: &l.Blocked}
 	}
-	if c.bandwidth {
-		l.Bandwidth = c.to.Bandwidth
+	return &linkChange{delay: &l.Delay, jitter: &l.Jitter, loss: &l.Loss, bandwidth: &l.Bandwidth}
+}
+
+// traceLines writes each trace's samples once, in a line for its first sender. The other senders' lines have an alias.
+func traceLines(fleet model.Fleet) (lines []string) {
+	names := fleet.Names()
+	for i, use := range fogify.Traces(fleet) {
+		trace := fmt.Sprintf("trace: &trace%d %s", i+1, delayTrace.write(linkTrace{DelayTrace: use.Trace}))
+		var receivers []string
+		for j, pair := range use.Pairs {
+			receivers = append(receivers, names[pair[1]])
+			if j+1 == len(use.Pairs) || use.Pairs[j+1][0] != pair[0] {
+				lines = append(lines, formatLinkLine(names[pair[0]], receivers, trace))
+				receivers = nil
+				trace = fmt.Sprintf("trace: *trace%d", i+1)
+			}
+		}
 	}
+	return lines
 }

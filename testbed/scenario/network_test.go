@@ -66,11 +66,11 @@ func TestSharedRatesBlockedPairsAndTraces(t *testing.T) {
 	same(t, "links", s.Fleet.Links, [][]model.Link{{{}, traced, plain}, {traced, {}, blocked}, {plain, blocked, {}}})
 	same(t, "warnings", len(s.Warnings), 0)
 
-	slower, err := s.TimesDelay(1.5)
+	slower, err := s.With(Overrides{DelayFactor: new(1.5), KeepSources: true})
 	same(t, "error", err, nil)
 	same(t, "scaled", slower.Fleet.Links[1][0], model.Link{Delay: 30 * time.Millisecond, Trace: traceOf(2*time.Second, 15, 60, 30)})
 	same(t, "the original", s.Fleet.Links[1][0], traced)
-	if _, err := s.TimesDelay(2000); err == nil {
+	if _, err := s.With(Overrides{DelayFactor: new(2000.0), KeepSources: true}); err == nil {
 		t.Error("a sample of 80 s passed")
 	}
 }
@@ -83,10 +83,9 @@ func TestAnyNetworkResolves(t *testing.T) {
 			t.Fatalf("%v\nin\n%s", err, text)
 		}
 		checkResolved(t, s)
-		if s, err = s.TimesDelay(0.37); err != nil {
+		if s, err = s.With(Overrides{DelayFactor: new(0.37), KeepSources: true}); err != nil {
 			t.Fatal(err)
 		}
-		s.Warnings = s.surprises()
 		checkResolved(t, s)
 	})
 }
@@ -117,7 +116,7 @@ func TestALinksTrace(t *testing.T) {
 			t.Fatalf("%s: %v", link, err)
 		}
 		same(t, link, s.Fleet.Links[0][1].Trace, want)
-		s.Dir, s.Warnings = parse(t, plant).Dir, s.surprises() // a folder without the file
+		s.Dir, s.Warnings = parse(t, plant).Dir, findWarnings(s) // a folder without the file
 		checkResolved(t, s)
 	}
 	for link, want := range map[string]string{

@@ -1,218 +1,269 @@
 package scenario
 
 import (
-	"math"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"gopkg.in/yaml.v3"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario/notation"
+	"fogstorm/workloads"
+	"fogstorm/workloads/input/yamlnode"
 )
 
 const (
 	maxOperators   = 250
 	maxParallelism = 1000
-	// shareSlack is how far from 1 shares may sum: rounding, not a typing slip.
-	shareSlack = 1e-9
 )
 
 var (
-	work           = quantity{units: timeUnits, min: "0ms", max: "10s", example: "0.5ms"}
-	share          = quantity{units: fractionUnits, min: "0%", max: "100%", example: "0.8 or 80%"}
-	selectivity    = quantity{units: fractionUnits, min: "0.000001", max: "1000", example: "0.8"}
-	operatorMemory = quantity{units: byteUnits, min: "0MiB", max: "16TiB", example: "64MiB"}
+	work           = number[time.Duration](notation.ShortTimes, "0ms", "10s", "0.5ms")
+	operatorMemory = number[model.Bytes](notation.Sizes, "0MiB", "16TiB", "64MiB")
+	parallelism    = count(maxParallelism)
+	tupleSize      = number[model.Bytes](notation.Sizes, "1B", "1MiB", "100B")
+	selectivity    = number[float64](notation.Fractions, "0.000001", "1000", "0.8")
+	takenShare     = number[float64](notation.Fractions, "0.000001", "1", "0.25")
+	sinkLimits     = nested("a sink's require", flowLimitKeys, nil)
 
-	sourceKeys   = slices.Concat([]string{"at"}, feedKeys, []string{"trust", "place"})
-	nonSource    = slices.Concat([]string{"selectivity", "only", "forbid", "deliver", "takes"}, taskKeys)
-	operatorKeys = slices.Concat([]string{"name", "inputs", "work", "wait", "memory", "parallelism", "require"}, nonSource, sourceKeys, componentKeys)
+	// A jar's own code may emit nothing, and an imported stream may send a tuple to each instance.
+	ownSelectivity = number[float64](notation.Fractions, "0", "1000000", "0.8")
+	takenByImport  = number[float64](notation.Fractions, "0", "1000000", "0.25")
 )
 
-// onlySourceKeys returns those that no operator with inputs takes.
-func onlySourceKeys() []string {
-	return slices.DeleteFunc(slices.Clone(sourceKeys), func(key string) bool { return key == "size" })
+// operatorExtras are what a scenario keeps of an operator beyond its model.Operator.
+type operatorExtras struct {
+	place      string   // how the planner spreads a source that may move; its At is the outcome
+	candidates []string // the devices over which it may be spread
+	copyable   bool     // it is a spout with "single: false", or a single bolt with "standby: true"
+	sampled    bool     // it is a filter whose selectivity the dry run finds
+
+	// Of imported operators only.
+	holds     *bool
+	keyShares map[string]float64
+	// A guess stands in for a key that was left out, and for which no default can be right.
+	// The resolved scenario leaves the key out too, so that it stays a guess.
+	guessedWork, guessedRate bool
+	guessedTakes             []string // inputs
 }
 
-// A declaration is an operator, and where the file says what about it.
-type declaration struct {
+// An operatorEntry is one entry of operators, while it is read or written.
+type operatorEntry struct {
 	model.Operator
-	fields fields
-	inputs []*yaml.Node // in the order of Inputs
-	// unsure means that a mistake hides the operator's name or its inputs.
-	unsure bool
+	operatorExtras
+	section
+
+	source     bool
+	hasJar     bool
+	component  workloads.Component // zero unless it is imported
+	inputNodes []*yaml.Node        // in the order of Inputs
+	incomplete bool                // a mistake hides its name or its inputs
+
+	// These keys have no field of their own in Operator.
+	single, standby *bool
+	only, forbid    []string
+	replace         bool
+	types           map[string]string
+	since           string
 }
 
-// operators returns the job's operators, each after its inputs.
-func (p *parser) operators(n *yaml.Node) []model.Operator {
-	entries := p.list(n, "operators")
-	if len(entries) == 0 {
-		p.someItems(n, "operators")
+// operatorKeys returns all that any operator may have.
+func operatorKeys() table {
+	e := new(operatorEntry)
+	return slices.Concat(commonKeys(e), sourceKeys(e), boltKeys(e), taskKeys(e), importedKeys(e))
+}
+
+func commonKeys(e *operatorEntry) table {
+	size := tupleSize
+	if e.source && !e.Own {
+		size = readingSize
+	}
+	return table{
+		define("name", &e.Name, properName, "The operator's name.").required("clean"),
+		define("work", &e.Work, work, "CPU time a tuple, really spent.").writtenIf(!e.guessedWork),
+		define("wait", &e.Wait, work, "Time blocked a tuple, as on a database."),
+		define("memory", &e.Memory, operatorMemory, "Memory held, divided among devices by their shares."),
+		define("size", &e.Size, size, "Bytes in each tuple emitted; a reading has at least 64B, by default 100B."),
+		define("parallelism", &e.Parallelism, parallelism, "Instances under Storm's schedulers and, if imported, under plans."),
+		define("single", &e.single, optional(onOff), "It is never split; false says that splitting changes no result."),
+		define("require", &e.Require, sinkLimits, "A sink's own limits on latency and loss."),
+	}
+}
+
+// boltKeys are those of any operator with inputs.
+func boltKeys(e *operatorEntry) table {
+	emitted, taken := selectivity, takenShare
+	if e.Own {
+		emitted = ownSelectivity
+	}
+	if e.Imported {
+		taken = takenByImport
+	}
+	checkInput := func(name string) error {
+		if slices.Contains(e.Inputs, name) {
+			return nil
+		}
+		return fmt.Errorf("takes names %s, which is no input of this operator; %s",
+			quote(name), didYouMean(name, e.Inputs, "its inputs are "+quoteAll(e.Inputs)))
+	}
+	return table{
+		manual("inputs", notation.List(e.Inputs), textSchema.several(), "The operators whose tuples it gets.").writtenIf(!e.Imported),
+		define("selectivity", &e.Selectivity, emitted, "Tuples out for each tuple in.").
+			withDefault("1").writtenIf(e.Imported || takesSelectivity(e.Task) && !e.sampled),
+		define("takes", &e.Takes, mapOf(taken, "takes", "{INPUT: 0.25}", checkInput), "For each input, the share of its tuples that it gets."),
+		define("only", &e.only, someDevices, "The devices or groups that may run it."),
+		define("forbid", &e.forbid, anyDevices, "The devices or groups that may not run it."),
+		define("deliver", &e.Deliver, oneDevice("a sink delivers to one device"), "The device to which a sink sends its results."),
+		define("standby", &e.standby, optional(onOff), "A single operator may have an idle second instance."),
+	}
+}
+
+// The names of the keys that only some operators take.
+var (
+	sourceKeyNames   = sourceKeys(new(operatorEntry)).names()
+	boltKeyNames     = boltKeys(new(operatorEntry)).names()
+	taskKeyNames     = taskKeys(new(operatorEntry)).names()
+	importedKeyNames = importedKeys(new(operatorEntry)).names()
+)
+
+func formatOperators(s *Scenario) string {
+	return blockList(s.Job.Operators, func(o model.Operator) string {
+		e := entryOf(s, o)
+		if e.source {
+			return slices.Concat(commonKeys(e), sourceKeys(e), importedKeys(e)).flow()
+		}
+		return slices.Concat(commonKeys(e), boltKeys(e), taskKeys(e), importedKeys(e)).flow()
+	})
+}
+
+// entryOf returns an entry that reads back as the operator.
+func entryOf(s *Scenario, o model.Operator) *operatorEntry {
+	e := &operatorEntry{Operator: o, operatorExtras: s.extras[o.Name], source: o.IsSource(), only: o.Allowed}
+	if e.source && e.copyable || !e.source && (o.Imported || o.Single || o.Parallelism == 1) {
+		e.single = &o.Single
+	}
+	if !e.source && e.copyable {
+		e.standby = new(true)
+	}
+	e.Takes = nil
+	for input, share := range o.Takes {
+		if !slices.Contains(e.guessedTakes, input) {
+			setTakes(&e.Operator, input, share)
+		}
+	}
+	if o.Imported {
+		e.Key = nil // it comes from the job
+		e.replace = s.Topology.Submission != nil && !o.Own
+		e.types = s.Topology.Types[o.Name]
+		e.since = s.Topology.Since[o.Name]
+	}
+	return e
+}
+
+func setTakes(o *model.Operator, input string, share float64) {
+	if o.Takes == nil {
+		o.Takes = map[string]float64{}
+	}
+	o.Takes[input] = share
+}
+
+// readOperators reads a job that the scenario describes, and puts each operator after its inputs.
+func readOperators(r *reader, n *yaml.Node) []*operatorEntry {
+	nodes := r.List(n, "operators")
+	if len(nodes) == 0 {
+		r.SomeItems(n, "operators")
 		return nil
 	}
-	if len(entries) > maxOperators {
-		p.fail(entries[maxOperators], "the job has %d operators; use at most %d", len(entries), maxOperators)
+	if len(nodes) > maxOperators {
+		r.Fail(nodes[maxOperators], "the job has %d operators; use at most %d", len(nodes), maxOperators)
 		return nil
 	}
-	declarations := make([]declaration, len(entries))
-	for i, entry := range entries {
-		declarations[i] = p.operator(entry)
+	var entries []*operatorEntry
+	for _, node := range nodes {
+		entries = append(entries, readOperator(r, node))
 	}
-	return p.job(declarations)
+	return checkGraph(r, entries)
 }
 
-// job checks the operators against each other, and puts each after its inputs.
-func (p *parser) job(declarations []declaration) []model.Operator {
-	p.declared = map[string]fields{}
-	for _, d := range declarations {
-		p.declared[d.Name] = d.fields
-	}
-	p.checkTrust(declarations)
-	p.checkTakes(declarations)
-	return p.graph(declarations)
-}
-
-func (p *parser) operator(n *yaml.Node) declaration {
-	f, ok := p.fields(n, "an operator", operatorKeys...)
-	d := declaration{Operator: model.Operator{Selectivity: 1}, fields: f, unsure: true}
+func readOperator(r *reader, n *yaml.Node) *operatorEntry {
+	s, ok := openSection(r, n, "an operator", operatorKeys())
+	e := &operatorEntry{Operator: model.Operator{Selectivity: 1}, section: s, incomplete: !ok}
 	if !ok {
-		return d
+		return e
 	}
-	d.Name, ok = p.name(f.need("name", "clean"), "name")
-	d.unsure = !ok
-	if strings.HasPrefix(d.Name, "__") {
-		p.fail(f.get("name"), `name %s starts with "__", which Storm keeps for itself; rename it`, quote(d.Name))
+	hasInputs := s.Has("inputs") && (s.Get("inputs") == nil || len(yamlnode.Items(s.Get("inputs"))) > 0)
+	e.source = !hasInputs && (s.hasAny(sourceKeyNames...) || s.Has("size"))
+	s.refuse("%s is for the operators of an imported jar; remove it, or add import.jar", importedKeyNames...)
+	if e.source {
+		const misplaced = "a source takes no %s; move it to an operator that has inputs"
+		s.refuse(misplaced, slices.DeleteFunc(slices.Clone(boltKeyNames), func(key string) bool { return key == "inputs" })...)
+		s.refuse(misplaced, append([]string{"single"}, taskKeyNames...)...)
 	}
-	f.refuse("is for the operators of an imported jar; remove it, or add import.jar", componentKeys...)
-	p.costs(f, &d.Operator)
-
-	switch inputs := f.get("inputs"); {
-	case len(items(inputs)) > 0 || f.has("inputs") && inputs == nil:
-		p.inputs(&d)
-		p.processing(f, &d.Operator)
-	case slices.ContainsFunc(sourceKeys, f.has):
-		p.source(f, &d.Operator)
-	default:
-		p.fail(n, "this operator has no inputs; list them, or make it a source with at and rate")
-		p.processing(f, &d.Operator)
-		d.unsure = true
+	s.decode(commonKeys(e))
+	e.incomplete = e.Name == ""
+	if strings.HasPrefix(e.Name, "__") {
+		s.fail("name", `name %s starts with "__", which Storm keeps for itself; rename it`, quote(e.Name))
 	}
-	return d
+	if e.source {
+		e.What = "this source"
+		e.Need("at", "gw")
+		readSensors(e)
+		return e
+	}
+	if !hasInputs {
+		s.fail("", "this operator has no inputs; list them, or make it a source with at and rate")
+	}
+	readInputs(e)
+	s.refuse("%s is for sources, and this operator has inputs; remove one or the other (only and forbid place an operator)", sourceKeyNames...)
+	readBolt(e)
+	readTask(e)
+	return e
 }
 
-// costs reads the keys that every operator takes.
-func (p *parser) costs(f fields, o *model.Operator) {
-	readRounded(f, "work", work, &o.Work)
-	readRounded(f, "wait", work, &o.Wait)
-	readRounded(f, "memory", operatorMemory, &o.Memory)
-	readRounded(f, "parallelism", count(maxParallelism), &o.Parallelism)
-	o.Require = p.sinkRequire(f.get("require"))
-}
-
-func (p *parser) inputs(d *declaration) {
-	d.unsure = d.unsure || d.fields.get("inputs") == nil
-	for _, n := range items(d.fields.get("inputs")) {
-		switch name, ok := p.scalar(n, "an input"); {
+func readInputs(e *operatorEntry) {
+	nodes := yamlnode.Items(e.Get("inputs"))
+	e.incomplete = e.incomplete || len(nodes) == 0
+	for _, n := range nodes {
+		switch name, ok := e.r.Scalar(n, "an input"); {
 		case !ok:
-			d.unsure = true
-		case slices.Contains(d.Inputs, name):
-			p.fail(n, "the input %s is listed twice; keep one", quote(name))
+			e.incomplete = true
+		case slices.Contains(e.Inputs, name):
+			e.r.Fail(n, "the input %s is listed twice; keep one", quote(name))
 		default:
-			d.Inputs, d.inputs = append(d.Inputs, name), append(d.inputs, n)
+			e.Inputs = append(e.Inputs, name)
+			e.inputNodes = append(e.inputNodes, n)
 		}
 	}
 }
 
-func (p *parser) source(f fields, o *model.Operator) {
-	for _, key := range nonSource {
-		if n := f.get(key); n != nil {
-			p.fail(n, "a source takes no %s; move it to an operator that has inputs", key)
-		}
+// readBolt reads the boltKeys of an entry whose Inputs are set.
+func readBolt(e *operatorEntry) {
+	e.decode(boltKeys(e))
+	if e.Has("only") && e.only == nil { // it has been faulted
+		return
 	}
-	f.what = "this source"
-	o.At = p.at(f.need("at", "gw"))
-	p.sensors(f, o)
-}
-
-// sensors reads the keys of a source whose At is set.
-func (p *parser) sensors(f fields, o *model.Operator) {
-	p.feed(f, o)
-	o.Trust = p.trust(f)
-	p.place(f, o)
-}
-
-// at returns the share of a source's readings on each device that has any.
-func (p *parser) at(n *yaml.Node) map[string]float64 {
-	shares := map[string]float64{}
-	if n == nil || n.Kind != yaml.MappingNode {
-		members, _ := p.groups(p.someItems(n, "at"), "at")
-		for _, i := range members {
-			shares[p.roster.devices[i]] = 1 / float64(len(members))
-		}
-		return shares
-	}
-
-	sum, summable, given := 0.0, true, map[int]bool{}
-	for _, e := range p.entries(n) {
-		value, ok := p.number(e.value, "the share", share)
-		sum, summable = sum+value, summable && ok
-		members := p.group(e.key, "at")
-		if i := slices.IndexFunc(members, func(i int) bool { return given[i] }); i >= 0 {
-			p.fail(e.key, "%s gets two shares, one through its group; keep one", quote(p.roster.devices[members[i]]))
-		}
-		for _, i := range members {
-			if given[i] = true; value > 0 {
-				shares[p.roster.devices[i]] = value / float64(len(members))
-			}
-		}
-	}
-	if summable && math.Abs(sum-1) > shareSlack {
-		p.fail(n, "the shares in at sum to %.10g; make them sum to 1 (100%%), or write a list to share evenly", sum)
-	}
-	return shares
-}
-
-// processing reads the keys of an operator that is not a source.
-func (p *parser) processing(f fields, o *model.Operator) {
-	for _, key := range onlySourceKeys() {
-		if n := f.get(key); n != nil {
-			p.fail(n, "%s is for sources, and this operator has inputs; remove one or the other (only and forbid place an operator)", key)
-		}
-	}
-	read(f, "selectivity", selectivity, &o.Selectivity)
-	p.task(f, o)
-	p.flow(f, o)
-}
-
-// flow reads what an operator with inputs takes and emits, and where.
-func (p *parser) flow(f fields, o *model.Operator) {
-	p.takes(f, o)
-	readRounded(f, "size", tupleSize, &o.Size)
-	o.Allowed = p.allowed(f)
-	switch members := p.group(f.get("deliver"), "deliver"); {
-	case len(members) > 1:
-		p.fail(f.get("deliver"), "deliver names a group of %d devices; name one, such as %s", len(members), quote(p.roster.devices[members[0]]))
-	case len(members) == 1:
-		o.Deliver = p.roster.devices[members[0]]
+	all := e.r.roster.devices
+	allowed := slices.DeleteFunc(slices.Clone(all), func(device string) bool {
+		return e.only != nil && !slices.Contains(e.only, device) || slices.Contains(e.forbid, device)
+	})
+	switch {
+	case len(allowed) == len(all):
+	case len(allowed) > 0:
+		e.Allowed = allowed
+	case len(e.r.roster.excused) == 0:
+		e.fail("forbid", "forbid leaves no device for this operator; allow at least one")
 	}
 }
 
-// allowed returns the devices that only and forbid leave, or nil for all.
-func (p *parser) allowed(f fields) (names []string) {
-	only, known := p.groups(p.someItems(f.get("only"), "only"), "only")
-	forbidden, _ := p.groups(items(f.get("forbid")), "forbid")
-	if f.has("only") && !known {
-		return nil
+// applyStandby decides whether a bolt that is not split may have idle instances.
+func applyStandby(e *operatorEntry) {
+	if e.standby == nil {
+		return
 	}
-	for i, name := range p.roster.devices {
-		if (!f.has("only") || slices.Contains(only, i)) && !slices.Contains(forbidden, i) {
-			names = append(names, name)
-		}
+	if !*e.standby && !e.Single {
+		e.fail("standby", "%s may be split, and so may have standbys; add single: true, or remove standby", quote(e.Name))
 	}
-	if len(names) == len(p.roster.devices) {
-		return nil
-	}
-	if len(names) == 0 && len(p.roster.faulted) == 0 {
-		p.fail(f.get("forbid"), "forbid leaves no device for this operator; allow at least one")
-	}
-	return names
+	e.copyable = *e.standby && e.Single
 }

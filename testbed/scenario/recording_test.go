@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-const oneDevice = "devices: [{name: d, cpu: 1, memory: 1GiB}]\noperators:\n"
+const soleDevice = "devices: [{name: d, cpu: 1, memory: 1GiB}]\noperators:\n"
 
 // saveRows writes a recording, and returns its path in quotes.
 func saveRows(t *testing.T, header string, rows int, row func(n int) string) string {
@@ -45,7 +45,7 @@ func TestPlansGoByTheWholeRecording(t *testing.T) {
 			}
 			return fmt.Sprintf("%.2f,%d,%d,%s", 1.7e9+seconds, n, site, strings.Repeat("x", padding))
 		})
-		s := parse(t, oneDevice+fmt.Sprintf(`- {name: in, at: d, trace: {file: %s, time: t, key: site}}
+		s := parse(t, soleDevice+fmt.Sprintf(`- {name: in, at: d, trace: {file: %s, time: t, key: site}}
 - {name: late, inputs: in, kind: filter, where: {n: [%d, null]}}
 - {name: means, inputs: in, kind: aggregate, key: site, window: 2s}`, file, rows/10))
 		in, lap := s.Job.Operators[0], float64(rows)*(0.01+0.05)
@@ -82,7 +82,7 @@ func TestWindowsAndKeysBeyondTheSample(t *testing.T) {
 		{"rate: 200/s, keys: 10, arrivals: {burst: 1s, every: 1h}", "", "key: sensor, window: 1s", 10.0 / 3600},
 		{"rate: 200/s, trace: {file: " + meters + ", key: meter}", "", "key: meter, window: 1h", 30_000.0 / 3600},
 	} {
-		s := parse(t, oneDevice+fmt.Sprintf("- {name: in, at: d, %s}\n- {name: before, inputs: in, %s}\n"+
+		s := parse(t, soleDevice+fmt.Sprintf("- {name: in, at: d, %s}\n- {name: before, inputs: in, %s}\n"+
 			"- {name: means, inputs: before, kind: aggregate, %s}\n- {name: db, inputs: means}", c.source, c.between, c.aggregate))
 		share := 0.05 // where the sample plays a part
 		if strings.Contains(c.source, "trace") {
@@ -95,7 +95,7 @@ func TestWindowsAndKeysBeyondTheSample(t *testing.T) {
 }
 
 func TestAFilterSeesEverySensorAndEverySource(t *testing.T) {
-	s := parse(t, oneDevice+`- {name: many, at: d, rate: 100/s, keys: 50000}
+	s := parse(t, soleDevice+`- {name: many, at: d, rate: 100/s, keys: 50000}
 - {name: few, at: d, rate: 300/s, keys: 10}
 - {name: low, inputs: many, kind: filter, where: {sensor: [0, 4999]}}
 - {name: both, inputs: [many, few], kind: filter, where: {sensor: [10, null]}}`)
@@ -105,7 +105,7 @@ func TestAFilterSeesEverySensorAndEverySource(t *testing.T) {
 
 func TestCycles(t *testing.T) {
 	file := saveRows(t, "x", 600, func(n int) string { return fmt.Sprint(n) })
-	s := parse(t, oneDevice+`- {name: upload, at: d, rate: 200/s, keys: 20000, arrivals: {burst: 1s, every: 1min}}
+	s := parse(t, soleDevice+`- {name: upload, at: d, rate: 200/s, keys: 20000, arrivals: {burst: 1s, every: 1min}}
 - {name: idle, at: d, rate: 10/s, trace: `+file+`}
 - {name: log, at: d, rate: 20/s, trace: `+file+`}
 - {name: store, inputs: [idle, upload]}
@@ -119,16 +119,17 @@ func TestCycles(t *testing.T) {
 	})
 }
 
-func TestSetDurationGivesTheWarningsOfSuchAFile(t *testing.T) {
+func TestAnotherDurationGivesTheWarningsOfSuchAFile(t *testing.T) {
 	lasting := func(d time.Duration) *Scenario {
-		return parse(t, oneDevice+fmt.Sprintf(`- {name: in, at: d, rate: 5/s, size: 64B, values: {%s: {mean: 0, spread: 1}}}
+		return parse(t, soleDevice+fmt.Sprintf(`- {name: in, at: d, rate: 5/s, size: 64B, values: {%s: {mean: 0, spread: 1}}}
 - {name: means, inputs: in, kind: aggregate, window: 5s}
 events: [{after: 3s, rate: {source: in, rate: 9/s}}]
 run: {duration: %v}`, strings.Repeat("x", 99), d))
 	}
 	for durations, warnings := range map[[2]time.Duration]int{{4 * time.Second, 50 * time.Second}: 1, {50 * time.Second, 4 * time.Second}: 2} {
 		s, want := lasting(durations[0]), lasting(durations[1])
-		if err := s.SetDuration(durations[1]); err != nil {
+		s, err := s.With(Overrides{Duration: &durations[1]})
+		if err != nil {
 			t.Fatal(err)
 		}
 		same(t, "how many", len(s.Warnings), warnings)

@@ -117,7 +117,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("devices: [&d {name: a, cpu: 1, memory: 1GiB}, {<<: *d, name: b}]\noperators: [{name: s, at: a, rate: 1/s}, {name: k, inputs: s}]")
 	f.Fuzz(func(t *testing.T, text string) {
 		if s, err := Parse("any.yaml", []byte(text)); err == nil {
-			s.Warnings = s.surprises() // those about the file's encoding do not carry over
+			s.Warnings = findWarnings(s) // those about the file's encoding do not carry over
 			checkResolved(t, s)
 		}
 	})

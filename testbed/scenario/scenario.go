@@ -1,27 +1,23 @@
-// Package scenario reads the file that describes a fleet, a job and a run, and
-// holds the built-in ones. It is not a library: only fogstorm/planner keeps its
-// API between releases.
+// Package scenario reads the file that describes a fleet, a job and a run, and holds the built-in ones.
+//
+// [Read] checks a file against the tables of keys, and [Resolve] derives all that follows from it. The resulting
+// [Scenario] is never changed: [Scenario.With] resolves it again, with [Overrides], into a new one.
+//
+// It is not a library: only fogstorm/planner keeps its API between releases.
 package scenario
 
 import (
-	"errors"
-	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
-
-	"gopkg.in/yaml.v3"
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports/secret"
 	"fogstorm/testbed/dryrun"
-	"fogstorm/testbed/jar"
 )
 
-// A Scenario is a checked scenario file, with its groups expanded and its
-// defaults filled in.
+// A Scenario is a checked scenario file, with its groups expanded and its defaults filled in.
+// Its fields depend on each other, so never assign to them; see [Scenario.With].
 type Scenario struct {
 	Name     string
 	Dir      string // the file's folder, absolute; for a built-in, the working directory
@@ -36,136 +32,119 @@ type Scenario struct {
 	Warnings []string   // what is legal but surprising
 	Secrets  secret.Set // what its job and its services are given, and no log or message may show
 
+	// Declared in the file.
 	private      private
-	actions      []action                // from which Events follow
-	moving       map[string]movingSource // by name; their At in Job is the outcome
-	copyable     map[string]bool         // spouts with "single: false", and single bolts with "standby: true"
-	keys         map[string][]dryrun.Key // of each operator that has few
-	keyCounts    map[string]float64      // by operator
-	fileWarnings []string                // those of Warnings that came from reading files
-	sampled      []int                   // the positions of filters whose selectivity the dry run finds
+	actions      []action                  // from which Events follow
+	extras       map[string]operatorExtras // by operator
+	fileWarnings []string                  // those of Warnings that came from reading files
+
+	// Derived by resolve.
+	idleEvents []model.Event           // those that change nothing
+	keys       map[string][]dryrun.Key // of each operator that has few
+	keyCounts  map[string]float64      // by operator
 }
 
-// Run says what to measure, and for how long.
-type Run struct {
-	Placements []string // a plan file's path is already joined to Dir
-	Repeats    int
-	Duration   time.Duration // of each trial's measuring
-	Seed       uint64
-	Failover   bool // plans get standby instances, and move the shares of a device that falls silent
-	Stock      bool // Storm has its stock settings and fresh JVMs, and only what an export adds
-}
-
-// SeedOf returns the seed of the readings in a repeat, counted from 1. Every placement gets the same.
-func (r Run) SeedOf(repeat int) uint64 { return r.Seed<<16 + uint64(repeat) }
+// New returns a scenario for a job that comes from no file, such as one that warms up JVMs. Nothing is checked.
+func New(fleet model.Fleet, job model.Job) *Scenario { return &Scenario{Fleet: fleet, Job: job} }
 
 // Problem returns the scenario as the planners see it.
 func (s *Scenario) Problem() *planner.Problem {
 	return planner.NewProblem(s.Name, s.Fleet, s.Job, s.Planner)
 }
 
-// Parse reads the scenario in data, which came from file. The error lists
-// the first 100 mistakes in line order, one a line, as "file:line: what; remedy". A job
-// that cannot fit its fleet is an error too. Without mistakes, the error is an
-// [*UnseenJob] if the main of an imported jar has yet to be run.
-func Parse(file string, data []byte) (*Scenario, error) {
-	dir, err := filepath.Abs(filepath.Dir(file))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+// Keys returns those of each operator that has so few that a plan deals them out by name.
+func (s *Scenario) Keys() planner.Keys {
+	keys := planner.Keys{}
+	for operator, all := range s.keys {
+		for _, key := range all {
+			keys[operator] = append(keys[operator], planner.Key{Text: key.Text, Share: key.Share})
+		}
 	}
-	p := &parser{file: file}
-	s := &Scenario{Name: defaultName(file), Dir: dir}
-	if root := p.document(data); root != nil {
-		p.scenario(root, s)
-		s.Secrets = secretsOf(p, root, s)
-	}
-	if err := p.err(); err != nil {
-		return nil, s.Secrets.HideError(errors.Join(err, p.private.check()))
-	}
-	if p.unseen != nil {
-		p.unseen.Secrets = s.Secrets
-		return nil, &UnseenJob{fmt.Errorf("%s: %w", file, p.unseen), p.files}
-	}
-	if err := p.rehearse(s); err != nil {
-		return nil, err
-	}
-	s.Files, s.moving, s.copyable = p.files, p.moving, p.copyable
-	if err := s.settle(); err != nil {
-		// There is a line for each shortage.
-		lines := strings.TrimSpace(err.Error() + "\n" + s.keptWhole())
-		return nil, errors.New(file + ": " + strings.ReplaceAll(lines, "\n", "\n"+file+": "))
-	}
-	for _, warning := range p.warnings {
-		s.fileWarnings = append(s.fileWarnings, s.Secrets.Hide(warning))
-	}
-	s.Warnings = slices.Concat(s.fileWarnings, s.surprises())
-	return s, nil
+	return keys
 }
 
-// A parser reads one file. Its methods note a mistake and carry on, so that
-// one pass finds them all. Those that read a value take a nil node for a key
-// that was left out, and then return their default without complaint.
-type parser struct {
-	file     string
-	mistakes []mistake
-	warnings []string
-	roster   roster
-	imported *imported // nil unless the fleet is imported
-	topology *Topology // nil unless the job is
-	unseen   *jar.Unseen
-	private  private      // zero unless it is missing
-	unpacked string       // the folder with the private file's files, if any
-	paths    []*yaml.Node // the values that name a file, relative to this one
-	files    HostFiles
-	placings map[string]placing // by device
-	moving   map[string]movingSource
-	copyable map[string]bool
-	declared map[string]fields // by operator
+// Limits returns the job's requirements, such as "p99: 150ms", and then its sinks', such as "p99: 20ms for stop".
+func (s *Scenario) Limits() []string {
+	limits := requireKeys(&s.Require).pairs()
+	for _, o := range s.Job.Operators {
+		for _, limit := range requireKeys(&o.Require).pairs() {
+			limits = append(limits, limit+" for "+o.Name)
+		}
+	}
+	return limits
 }
 
-func (p *parser) scenario(root *yaml.Node, s *Scenario) {
-	if key := findKey(root, "x-fogify"); key != nil {
-		p.fail(key, "this is a Fogify file, not a scenario; write a scenario that takes its fleet from it, with import: {fogify: FILE} and operators")
-		return
-	}
-	if isFlux(root) {
-		p.fail(root, "this is a Flux file, not a scenario; 'fogstorm init FILE' writes a scenario that imports it")
-		return
-	}
-	f, ok := p.fields(root, "the scenario", "name", "import", "devices", "network", "services", "operators", "acking", "quality", "events", "planner", "require", "run", privateKey)
-	if !ok {
-		return
-	}
-	p.private = p.reveal(root, f.get(privateKey))
-	s.private = p.private
-	if name, ok := p.name(f.get("name"), "name"); ok {
-		s.Name = name
-	}
-	imports, importsFleet, importsJob := p.imports(f)
-	s.Fleet = p.fleet(f, imports, importsFleet)
-	s.Fleet.Services = p.services(f.get("services"), s.Fleet)
-	if importsJob {
-		s.Topology = p.importJob(imports)
-		s.Job.Operators = p.components(s.Topology, imports.node, f.get("operators"))
-	} else {
-		s.Job.Operators = p.operators(f.need("operators", "[{name: sensors, at: gw, rate: 50/s}, {name: alert, inputs: [sensors]}]"))
-	}
-	readAcking(p, f.get("acking"), s.Topology, &s.Job)
-	s.Job.Quality = p.quality(f.get("quality"), s)
-	s.Planner = p.planner(f.get("planner"))
-	events := p.events(f.get("events"), s)
-	s.Require = p.require(f.get("require"), s)
-	before := len(p.mistakes)
-	if s.Run = p.run(f.get("run"), s); len(p.mistakes) == before { // the duration may have been faulted
-		p.checkEventTimes(events, s)
-	}
+// HasOutage reports whether an event stops a device or cuts a link.
+func (s *Scenario) HasOutage() bool {
+	return slices.ContainsFunc(s.Events, func(e model.Event) bool {
+		return len(e.Stop) > 0 || slices.ContainsFunc(e.Links, func(c model.LinkChange) bool { return c.Link.Blocked })
+	})
 }
 
-// defaultName names a scenario after its file.
-func defaultName(file string) string {
-	name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
-	if checkName(name) != nil {
-		return "scenario"
+// operator returns the one of that name, which must be there.
+func (s *Scenario) operator(name string) model.Operator { return s.Job.Operators[s.Job.Index(name)] }
+
+// A Cycle is something in a job that repeats. A measurement stands for the job only if it covers all of each.
+type Cycle struct {
+	What   string // such as "the bursts of upload"
+	Length time.Duration
+	Kind   CycleKind
+	Source string // the operator that bursts, or replays the recording; empty for windows
+}
+
+// A CycleKind is what repeats.
+type CycleKind int
+
+// The kinds of cycles.
+const (
+	BurstCycle     CycleKind = iota // from the start of one burst to the next
+	WindowCycle                     // in which each key's window closes once
+	RecordingCycle                  // one lap of the whole file, as it is replayed
+)
+
+// longestCycle keeps a length far from overflowing.
+const longestCycle = 100 * 365 * 24 * time.Hour
+
+// Cycles returns all that repeats in the job, in the order of its operators.
+func (s *Scenario) Cycles() (cycles []Cycle) {
+	rates := s.Job.InputRates()
+	for _, o := range s.Job.Operators {
+		if o.Feed.Arrivals == model.BurstArrivals {
+			cycles = append(cycles, Cycle{"the bursts of " + o.Name, o.Feed.Burst.Every, BurstCycle, o.Name})
+		}
+		if o.Feed.Trace != nil && s.recordingMatters(o) {
+			cycles = append(cycles, Cycle{"the recording of " + o.Name, timeFor(float64(o.Feed.Trace.Rows), o.Rate), RecordingCycle, o.Name})
+		}
+		if o.Task.Kind == model.Aggregate {
+			length := o.Task.Window.Time
+			if !o.Timed() { // keys that get tuples in turn fill their windows together
+				length = timeFor(float64(o.Task.Window.Count)*s.keyCounts[o.Name], rates[o.Name])
+			}
+			cycles = append(cycles, Cycle{What: "the windows of " + o.Name, Length: length, Kind: WindowCycle})
+		}
 	}
-	return name
+	return cycles
+}
+
+// timeFor returns how long that many tuples take at a rate a second.
+func timeFor(tuples, rate float64) time.Duration {
+	return time.Duration(min(tuples/rate*float64(time.Second), float64(longestCycle))).Round(time.Microsecond)
+}
+
+// recordingMatters reports whether a source's pace, or anything that is done with its readings, depends on its rows.
+func (s *Scenario) recordingMatters(source model.Operator) bool {
+	if source.Feed.Arrivals == model.RecordedArrivals || len(s.Job.Quality.Checks) > 0 {
+		return true
+	}
+	reached := map[string]bool{source.Name: true}
+	for _, o := range s.Job.Operators {
+		if !slices.ContainsFunc(o.Inputs, func(input string) bool { return reached[input] }) {
+			continue
+		}
+		if o.Own || o.Key != nil || o.Task.Kind != model.StandIn {
+			return true
+		}
+		reached[o.Name] = true
+	}
+	return false
 }

@@ -30,15 +30,15 @@ func (at spot) mistakes(value any) string {
 	return fmt.Sprint(err)
 }
 
-func (s shape) alternatives() (all []shape) {
+func (s schema) alternatives() (all []schema) {
 	for _, other := range s.AnyOf {
 		all = append(all, other.alternatives()...)
 	}
 	return append(all, s)
 }
 
-// with returns a map of the shape with one key, and those that it needs.
-func (s shape) with(key string, value any) map[string]any {
+// with returns a map of the schema with one key, and those that it needs.
+func (s schema) with(key string, value any) map[string]any {
 	m := map[string]any{}
 	for _, needed := range s.Required {
 		m[needed] = "x"
@@ -49,8 +49,8 @@ func (s shape) with(key string, value any) map[string]any {
 
 // The parser lists its keys when it meets a strange one, so this puts one at every spot that the schema has.
 func TestTheSchemaHasTheParsersKeys(t *testing.T) {
-	var walk func(path string, s shape, at spot)
-	walk = func(path string, s shape, at spot) {
+	var walk func(path string, s schema, at spot)
+	walk = func(path string, s schema, at spot) {
 		inSchema, inParser := map[string]bool{}, map[string]bool{}
 		for _, a := range s.alternatives() {
 			if m := keysInMistake.FindStringSubmatch(at.mistakes(a.with(strangeKey, 1))); m != nil {
@@ -64,7 +64,7 @@ func TestTheSchemaHasTheParsersKeys(t *testing.T) {
 				}
 				walk(path+"."+key, value, func(v any) any { return at(a.with(key, v)) })
 			}
-			if value, ok := a.Others.(shape); ok {
+			if value, ok := a.Others.(schema); ok {
 				walk(path+".*", value, func(v any) any { return at(a.with("x", v)) })
 			}
 			if a.Items != nil {
@@ -77,10 +77,10 @@ func TestTheSchemaHasTheParsersKeys(t *testing.T) {
 			}
 		}
 		if !maps.Equal(inSchema, inParser) {
-			t.Errorf("%s: schema.go has the keys %v, but the parser has %v", path, slices.Sorted(maps.Keys(inSchema)), slices.Sorted(maps.Keys(inParser)))
+			t.Errorf("%s: the schema has the keys %v, but the parser has %v", path, slices.Sorted(maps.Keys(inSchema)), slices.Sorted(maps.Keys(inParser)))
 		}
 	}
-	walk("scenario", scenarioShape(), func(v any) any { return v })
+	walk("scenario", scenarioKeys(&Scenario{}).schema(), func(v any) any { return v })
 }
 
 // validator returns a function that holds a YAML text to the printed schema.
@@ -94,20 +94,20 @@ func validator(t *testing.T) func(text []byte) error {
 	if err != nil {
 		t.Fatal(err)
 	}
-	schema := compiler.MustCompile("schema.json")
+	compiled := compiler.MustCompile("schema.json")
 	return func(text []byte) error {
 		var value any
 		if err := yaml.Unmarshal(text, &value); err != nil {
 			return err
 		}
-		return schema.Validate(value)
+		return compiled.Validate(value)
 	}
 }
 
 func TestScenariosFitTheSchema(t *testing.T) {
 	validate := validator(t)
 	for _, name := range Builtins() {
-		text, _ := source(name)
+		text, _ := Source(name)
 		if err := validate(text); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}

@@ -3,9 +3,6 @@ package scenario
 import (
 	"bytes"
 	"encoding/binary"
-	"io"
-	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,6 +15,7 @@ import (
 	"fogstorm/reports/secret"
 	"fogstorm/testbed/nimbus"
 	"fogstorm/workloads/flux"
+	"fogstorm/workloads/input/yamlnode"
 )
 
 // settingsRead is how many bytes of a file are searched for secrets. A larger one holds data, and not settings.
@@ -26,64 +24,61 @@ const settingsRead = 1 << 20
 // SecretsIn returns what may be secret in a run's scenario that has its values written out.
 // It finds them even if the scenario can no longer be read without mistakes.
 func SecretsIn(file string) secret.Set {
-	data, _ := readFile(file) // a missing one has none
+	data, _ := ReadFile(file) // a missing one has none
 	has := func(key string) bool { return bytes.Contains(data, []byte("\n"+key+":")) }
 	if has(privateKey) || !has("import") && !has("services") {
 		return nil
 	}
-	p, s := &parser{file: file}, &Scenario{}
-	root := p.document(data)
-	if root == nil {
-		return nil
-	}
-	p.scenario(root, s)
-	return secretsOf(p, root, s)
+	return readAnyway(file, data).declared.Secrets
 }
 
-// secretsOf returns the values that the parser's scenario hands to its job and its services, or nil if there are none.
-// It takes what it can from the document, since a mistake's message may quote a value that s lacks.
-func secretsOf(p *parser, root *yaml.Node, s *Scenario) secret.Set {
+// secretsOf returns the values that a scenario hands to its job and its services, or nil if there are none.
+// It takes what it can from the document, since a mistake's message may quote a value that was not accepted.
+func secretsOf(f *File) secret.Set {
 	found := secret.Set{}
-	get := func(n *yaml.Node, key string) *yaml.Node {
-		if n == nil || n.Kind != yaml.MappingNode {
-			return nil
-		}
-		return valueOf(new(parser).entries(n), key) // whose mistakes have been told
-	}
+	get := yamlnode.Lookup
 	read := func(n *yaml.Node) string {
 		if n == nil {
 			return ""
 		} else if filepath.IsAbs(n.Value) {
 			return startOf(n.Value)
 		}
-		return startOf(filepath.Join(filepath.Dir(p.file), n.Value))
+		return startOf(filepath.Join(f.declared.Dir, n.Value))
 	}
 
-	imports := get(root, "import")
+	imports := get(f.Root, "import")
 	for _, key := range []string{"args", "env", "conf"} {
 		addValues(found, "", get(imports, key))
 	}
-	properties, _ := flux.ReadProperties(flux.File{Text: strings.ReplaceAll(read(get(imports, "properties")), "\r", "")}) // a faulty file fills in nothing
+	text := strings.ReplaceAll(read(get(imports, "properties")), "\r", "")
+	properties, _ := flux.ReadProperties(flux.File{Text: text}) // a faulty file fills in nothing
 	for name, value := range properties {
 		found.Add(name, value)
 	}
 	addFlux(found, read(get(imports, "flux")))
-	for _, path := range includedFiles(p, s) {
-		addFlux(found, startOf(path))
-	}
-	for _, service := range items(get(root, "services")) {
+	for _, service := range yamlnode.Items(get(f.Root, "services")) {
 		addValues(found, "", get(service, "env"))
 		addValues(found, "", get(service, "command"))
-		if files := get(service, "files"); files != nil && files.Kind == yaml.MappingNode {
-			for _, e := range new(parser).entries(files) {
-				found.AddLines(read(e.value))
-			}
+		files, _ := new(yamlnode.Walker).Map(get(service, "files"), "", "") // its mistakes have been recorded
+		for _, e := range files.Entries {
+			found.AddLines(read(e.Value))
 		}
 	}
-	if s.Topology != nil && s.Topology.Submission != nil {
-		addSubmission(found, s.Topology)
+	t := f.declared.Topology
+	var includes map[string]string
+	if t != nil {
+		includes = t.origin.includes
+	} else if f.r.unseen != nil { // a job whose main has yet to be run has them among its files
+		includes = f.r.unseen.Job.Files
 	}
-	if found.Allow(shownNames(s)...); len(found) == 0 {
+	for _, path := range includes {
+		addFlux(found, startOf(path))
+	}
+	if t != nil && t.Submission != nil {
+		addSubmission(found, t)
+	}
+	found.Allow(shownNames(&f.declared)...)
+	if len(found) == 0 {
 		return nil
 	}
 	return found
@@ -94,27 +89,11 @@ func startOf(path string) string {
 	if checkFile(path) != nil {
 		return ""
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, settingsRead)) // what was read still counts
+	data, _ := readStart(path, settingsRead) // what was read still counts
 	if bytes.IndexByte(data, 0) >= 0 {
 		return ""
 	}
 	return string(data)
-}
-
-// includedFiles returns those that the Flux file includes. A job whose main has yet to be run has them among its own.
-func includedFiles(p *parser, s *Scenario) []string {
-	switch {
-	case s.Topology != nil:
-		return slices.Collect(maps.Values(s.Topology.origin.includes))
-	case p.unseen != nil:
-		return slices.Collect(maps.Values(p.unseen.Job.Files))
-	}
-	return nil
 }
 
 // addValues notes each value under n, which may be nil. A value's name is its key and, in a list, the item before it.
@@ -143,18 +122,15 @@ func addFlux(found secret.Set, text string) {
 		found.AddLines(text)
 		return
 	}
-	walk(&document, func(n *yaml.Node) {
-		if n.Kind != yaml.MappingNode {
-			return
-		}
+	for n := range yamlnode.All(&document) {
 		for _, key := range []string{"config", "constructorArgs", "factoryArgs"} {
-			addValues(found, "", ownValue(n, key))
+			addValues(found, "", yamlnode.Find(n, key).Value)
 		}
-		if name := ownValue(n, "name"); name != nil { // of a property or a method
-			addValues(found, name.Value, ownValue(n, "value"))
-			addValues(found, name.Value, ownValue(n, "args"))
+		if name := yamlnode.Find(n, "name").Value; name != nil { // of a property or a method
+			addValues(found, name.Value, yamlnode.Find(n, "value").Value)
+			addValues(found, name.Value, yamlnode.Find(n, "args").Value)
 		}
-	})
+	}
 }
 
 // addSubmission notes the settings that a job's main submitted, and the strings in its spouts and bolts.
@@ -171,15 +147,15 @@ func addSubmission(found secret.Set, t *Topology) {
 	for name, value := range t.Submission.Conf {
 		addJSON(name, value)
 	}
-	decoded, _ := nimbus.Decode(t.Submission.Thrift) // a trial tells of any damage
+	decoded, _ := nimbus.Decode(t.Submission.Thrift) // a trial reports any damage
 	for _, c := range decoded.Components {
 		addJSON("", []byte(c.Conf))
 	}
 	found.AddWords(javaStrings(t.Submission.Thrift))
 }
 
-// javaType matches the type of a field, which Java serializes as it does a value.
-var javaType = regexp.MustCompile(`^\[*L[\w/$]+;$`)
+// javaFieldType matches the type of a field, which Java serializes as it does a value.
+var javaFieldType = regexp.MustCompile(`^\[*L[\w/$]+;$`)
 
 // javaStrings returns the strings of the serialized Java objects in data. Each is the tag 0x74,
 // a length of two bytes, and its text. Other bytes may look like one, which only hides more.
@@ -195,7 +171,7 @@ func javaStrings(data []byte) (found []string) {
 			continue
 		}
 		text := data[at+header : end]
-		if len(text) > 0 && !bytes.ContainsFunc(text, isControl) && utf8.Valid(text) && !javaType.Match(text) {
+		if len(text) > 0 && !bytes.ContainsFunc(text, isControl) && utf8.Valid(text) && !javaFieldType.Match(text) {
 			found = append(found, string(text))
 		}
 	}

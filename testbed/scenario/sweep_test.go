@@ -40,14 +40,14 @@ quality: {checks: [completeness]}
 	if d := last("cpu=2,0.25x", "cpu=0.25").Fleet.Devices; d[0].CPU != 0.25 || d[1].CPU != 0.25 {
 		t.Errorf("devices = %+v, want a quarter of a core each", d)
 	}
-	if c, err := s.TimesRate(1000); err != nil || c.Job.Operators[1].Rate != 10000 {
-		t.Errorf("TimesRate(1000) = %+v, %v; want 10000/s, though that does not fit", c, err)
+	if c, err := s.With(Overrides{RateFactor: new(1000.0), KeepSources: true}); err != nil || c.Job.Operators[1].Rate != 10000 {
+		t.Errorf("1000 times the rate = %+v, %v; want 10000/s, though that does not fit", c, err)
 	}
-	if c, err := s.TimesDelay(3); err != nil || c.Fleet.Links[0][1].Delay != 30*time.Millisecond {
-		t.Errorf("TimesDelay(3) = %+v, %v; want 30ms", c, err)
+	if c, err := s.With(Overrides{DelayFactor: new(3.0), KeepSources: true}); err != nil || c.Fleet.Links[0][1].Delay != 30*time.Millisecond {
+		t.Errorf("3 times the delay = %+v, %v; want 30ms", c, err)
 	}
-	if c, err := s.TimesCPU(0.05, []string{"b"}); err != nil || c.Fleet.Devices[0].CPU != 1 || c.Fleet.Devices[1].CPU != 0.05 {
-		t.Errorf("TimesCPU(0.05) of b = %+v, %v; want 1 and 0.05 cores", c, err)
+	if c, err := s.With(Overrides{CPUFactor: new(0.05), CPUDevices: []string{"b"}, KeepSources: true}); err != nil || c.Fleet.Devices[0].CPU != 1 || c.Fleet.Devices[1].CPU != 0.05 {
+		t.Errorf("0.05 times the CPU of b = %+v, %v; want 1 and 0.05 cores", c, err)
 	}
 	if fresh, _ := Parse("s.yaml", []byte(file)); !reflect.DeepEqual(s, fresh) {
 		t.Error("sweeping changed the scenario itself")

@@ -63,7 +63,7 @@ func TestATimedWindowsSelectivityFollowsASweptRate(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	halved, err := s.TimesRate(0.5)
+	halved, err := s.With(Overrides{RateFactor: new(0.5), KeepSources: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,11 +1,15 @@
 package scenario
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
-	"fogstorm/testbed/dryrun"
+	"fogstorm/planner/model"
 	"fogstorm/testbed/jar"
 	"fogstorm/workloads"
 )
@@ -22,19 +26,43 @@ type Topology struct {
 	Types      map[string]map[string]string // for a replaced operator, the Java types of its fields
 
 	origin     origin
-	fluxAckers *int                    // as the Flux file's config has them
-	keyShares  map[string][]dryrun.Key // by operator
-	holds      map[string]bool         // what the scenario says, by bolt
-	guesses    map[guess]bool
+	fluxAckers *int // as the Flux file's config has them
 }
 
-// component returns the one of that name, which is there.
+// An origin is the files that a topology comes from, besides its jars. Paths are absolute.
+type origin struct {
+	flux, properties string
+	includes         map[string]string // from the name in the Flux file
+	submission       string
+	digests          []string // of files(), in that order
+}
+
+// files returns the jars, and then the files that Flux reads.
+func (t *Topology) files() []string {
+	files := append(slices.Clone(t.Job.Jars), t.origin.flux, t.origin.properties)
+	for _, name := range slices.Sorted(maps.Keys(t.origin.includes)) {
+		files = append(files, t.origin.includes[name])
+	}
+	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
+}
+
+// setting returns a Storm setting of a job with a jar, or nil.
+func (t *Topology) setting(name string) json.RawMessage {
+	if value, overridden := t.Conf[name]; overridden || t.Submission == nil {
+		return value
+	}
+	return t.Submission.Conf[name]
+}
+
+// component returns the one of that name, which must be there.
 func (t *Topology) component(name string) workloads.Component {
 	return t.Components[slices.IndexFunc(t.Components, func(c workloads.Component) bool { return c.Name == name })]
 }
 
-// isStorms reports whether a stream or a component is one that Storm adds, as for ticks and checkpoints.
-func isStorms(name string) bool { return strings.HasPrefix(name, "__") || strings.HasPrefix(name, "$") }
+// isInternal reports whether a stream or a component is one that Storm adds, as for ticks and checkpoints.
+func isInternal(name string) bool {
+	return strings.HasPrefix(name, "__") || strings.HasPrefix(name, "$")
+}
 
 // edges returns the inputs that a component's author gave it.
 func edges(c workloads.Component) (own []workloads.Edge) {
@@ -42,7 +70,7 @@ func edges(c workloads.Component) (own []workloads.Edge) {
 		if e.Grouping == workloads.FieldsGrouping && len(e.Fields) == 0 {
 			e.Grouping = workloads.GlobalGrouping // as Storm writes it
 		}
-		if !isStorms(e.From) && !isStorms(e.Stream) {
+		if !isInternal(e.From) && !isInternal(e.Stream) {
 			own = append(own, e)
 		}
 	}
@@ -65,10 +93,182 @@ func (t *Topology) streamsRead(name string) (streams []string) {
 // emitted returns the fields of all of a component's streams, sorted.
 func emitted(c workloads.Component) (names []string) {
 	for stream, fields := range c.Streams {
-		if !isStorms(stream) {
+		if !isInternal(stream) {
 			names = append(names, fields...)
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// ownRouting says, of each grouping that a plan must leave alone, what it does.
+var ownRouting = map[workloads.Grouping]string{
+	workloads.GlobalGrouping: "sends every tuple to one instance",
+	workloads.AllGrouping:    "sends every tuple to each instance",
+	workloads.DirectGrouping: "lets the sender choose the instance",
+	workloads.CustomGrouping: "chooses the instance by the job's own code",
+}
+
+// An Edge is a stream of an imported job, and what a plan does with it.
+type Edge struct {
+	workloads.Edge
+	To   string
+	Key  []string // the fields whose values a plan keeps together; nil if it may send any tuple anywhere
+	Left string   // why it stays as the job has it; empty if it follows the plan's shares
+}
+
+// Edges returns those of an imported job, in the order of the operators that read them.
+func (s *Scenario) Edges() (all []Edge) {
+	for _, o := range s.Job.Operators {
+		if !o.Imported {
+			continue
+		}
+		for _, e := range edges(s.Topology.component(o.Name)) {
+			edge := Edge{Edge: e, To: o.Name}
+			switch does := ownRouting[e.Grouping]; {
+			case does != "":
+				edge.Left = "it " + does
+			case o.Single:
+				edge.Left = quote(o.Name) + " is not split, as " + s.Unsplit(o)
+			case s.Topology.Submission == nil:
+				edge.Key = o.Key // a stand-in has one key for all its inputs, or none
+			case e.Grouping == workloads.FieldsGrouping:
+				edge.Key = e.Fields
+			}
+			all = append(all, edge)
+		}
+	}
+	return all
+}
+
+// Unsplit says why an imported operator stays on one device, or returns "".
+func (s *Scenario) Unsplit(o model.Operator) string {
+	if !o.Imported || !o.Single {
+		return ""
+	}
+	c := s.Topology.component(o.Name)
+	return cmp.Or(wiredSingle(c), statefulSingle(c, o), givenSingle(c, o), "the scenario says single")
+}
+
+// wiredSingle says why the job's wiring forbids splitting a bolt, or returns "".
+func wiredSingle(c workloads.Component) string {
+	for _, e := range edges(c) {
+		if does := ownRouting[e.Grouping]; does != "" {
+			return fmt.Sprintf("its %s grouping from %s %s", e.Grouping, quote(e.From), does)
+		}
+	}
+	if c.Capped {
+		return "its own settings limit its instances"
+	}
+	return ""
+}
+
+// statefulSingle says why a bolt's one instance may need to see every tuple, or returns "". A stand-in has no state.
+func statefulSingle(c workloads.Component, o model.Operator) string {
+	if !o.Own || c.State == "" || c.Parallelism > 1 || byFields(c) {
+		return ""
+	}
+	return "its one instance may keep state (" + c.State + ")"
+}
+
+// oneInstance is why a bolt without any sign of state stays whole.
+const oneInstance = "the job gives it one instance"
+
+// givenSingle returns oneInstance if neither the job nor the scenario gives a bolt more, and else "".
+// Its author may count on one instance seeing every tuple, in ways that no look at its class can rule out.
+func givenSingle(c workloads.Component, o model.Operator) string {
+	if c.Parallelism > 1 || o.Parallelism > 1 {
+		return ""
+	}
+	return oneInstance
+}
+
+func byFields(c workloads.Component) bool {
+	return !slices.ContainsFunc(edges(c), func(e workloads.Edge) bool { return e.Grouping != workloads.FieldsGrouping })
+}
+
+// Splittable returns the spouts, and the bolts with one instance, of which the scenario says that more
+// instances are safe. The plug-in adds none to any other. The list is never nil.
+func (s *Scenario) Splittable() []string {
+	names := []string{}
+	for _, o := range s.Job.Operators {
+		if s.splittable(o) {
+			names = append(names, o.Name)
+		}
+	}
+	return names
+}
+
+func (s *Scenario) splittable(o model.Operator) bool {
+	switch {
+	case s.extras[o.Name].copyable:
+		return true
+	case !o.Imported && o.IsSource():
+		return len(o.At) > 1 // the description itself has it on several devices
+	case !o.Imported:
+		return !o.Single
+	}
+	own := s.Topology.component(o.Name).Parallelism
+	if o.IsSource() {
+		return o.Parallelism > own
+	}
+	return !o.Single && min(own, o.Parallelism) == 1
+}
+
+// MayStandBy reports whether a plan may give an operator idle instances. Even an idle one
+// connects to what its code connects to and acts on ticks, so one that is not split needs "standby: true".
+func (s *Scenario) MayStandBy(o model.Operator) bool {
+	return !o.IsSource() && (!o.Single || s.extras[o.Name].copyable)
+}
+
+// holdingClass matches the names of bolts that gather tuples: Storm's own, those of storm-starter, and any that says so.
+var holdingClass = regexp.MustCompile(`(?:^|[.$])(?:\w*(?:Window|Tumbling|Sliding|Rolling|Batch)\w*|` +
+	`(?:Join|Hdfs|SequenceFile|AvroGenericRecord|Hive|HBase|IntermediateRankings|TotalRankings)Bolt)$`)
+
+// HiddenWaits names the waits that the job has, and that its measured latency leaves out.
+// Each is a phrase with its remedy after a semicolon.
+func (s *Scenario) HiddenWaits() (waits []string) {
+	const describe = "describe the job under operators, where an aggregate has its window"
+	for _, o := range s.Job.Operators {
+		if !o.Imported {
+			continue
+		}
+		t := s.Topology
+		c := t.component(o.Name)
+		_, hasSince := t.Since[o.Name]
+		holds := s.extras[o.Name].holds
+		switch sign := t.holdingSign(c); {
+		case c.Spout && o.Own && !hasSince && len(s.Fleet.Services) > 0:
+			waits = append(waits, fmt.Sprintf("latency counts from when the spout %s emits, "+
+				"which leaves out the way from a broker and the wait there; "+
+				"name the field with each reading's time in since, or give it replace: true", quote(o.Name)))
+		case c.Spout:
+		case holds != nil && *holds || c.State == workloads.WindowState:
+			waits = append(waits, fmt.Sprintf("%s holds tuples back in a window or a batch, and latency leaves out that wait; %s",
+				quote(o.Name), describe))
+		case sign != "" && holds == nil:
+			waits = append(waits, fmt.Sprintf("%s may hold tuples back, as %s, and latency leaves out that wait; "+
+				"give it holds: false if it handles each tuple at once, or else %s", quote(o.Name), sign, describe))
+		}
+	}
+	return waits
+}
+
+// holdingSign says why a bolt may hold tuples back, or returns "".
+func (t *Topology) holdingSign(c workloads.Component) string {
+	switch {
+	case t.Submission != nil && c.State == "": // it has nowhere to keep them
+		return ""
+	case t.getsTicks(c):
+		return "its settings ask for ticks or batches"
+	case holdingClass.MatchString(c.Class):
+		return "its class is " + c.Class
+	}
+	return ""
+}
+
+func (t *Topology) getsTicks(c workloads.Component) bool {
+	setting := t.setting(workloads.TickSetting)
+	allGetThem := setting != nil && string(setting) != "null"
+	return c.Ticks || allGetThem || slices.ContainsFunc(c.Inputs, func(e workloads.Edge) bool { return e.Stream == "__tick" })
 }

@@ -4,104 +4,205 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario/notation"
 )
 
-// heavyLoss is the packet loss from which TCP's retransmissions, of 200 ms or
-// more each, reach the median and not just the tail.
-const heavyLoss = 0.1
+const (
+	// heavyLoss is the packet loss from which TCP's retransmissions, of 200 ms or more each, reach the median and not just the tail.
+	heavyLoss = 0.1
+	// leastPassed is the selectivity below which a filter leaves too little to measure.
+	leastPassed = 0.0001
+	// eventMargin is the least measuring, before an event and after it, that shows its effect.
+	eventMargin = 2 * time.Second
+)
 
-// surprises lists what is legal but probably not meant. It looks at the
+type warnings []string
+
+func (w *warnings) add(format string, args ...any) { *w = append(*w, fmt.Sprintf(format, args...)) }
+
+// findWarnings lists what is legal but probably not meant. It looks at the
 // scenario and not at its file, so the resolved form has the same warnings.
-func (s *Scenario) surprises() []string {
-	return slices.Concat(s.deviceSurprises(), s.linkSurprises(), s.jobSurprises(), s.taskSurprises(), s.edgeSurprises(), s.guessSurprises(), s.eventSurprises())
+func findWarnings(s *Scenario) []string {
+	return slices.Concat(deviceWarnings(s.Fleet), linkWarnings(s.Fleet), jobWarnings(s), splitWarnings(s), guessWarnings(s), eventWarnings(s))
 }
 
-func (s *Scenario) deviceSurprises() (warnings []string) {
-	var decimal, fast []model.Device
-	for _, d := range s.Fleet.Devices {
-		if d.Memory%1e6 == 0 && d.Memory%model.MiB != 0 {
-			decimal = append(decimal, d)
-		}
-		if d.Speed > 1 {
-			fast = append(fast, d)
-		}
+func deviceWarnings(fleet model.Fleet) (w warnings) {
+	if fast := where(fleet.Devices, func(d model.Device) bool { return d.Speed > 1 }); fast != nil {
+		w.add("%s%s has a speed above 1: its cap is raised, but no tuple is processed faster than on the host, so latency is overstated",
+			quote(fast[0].Name), andMore(len(fast)-1, "device"))
 	}
-	if len(fast) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s%s has a speed above 1: its cap is raised, but no tuple is processed faster than on the host, so latency is overstated",
-			quote(fast[0].Name), andMore(len(fast)-1, "device")))
-	}
-	if len(decimal) > 0 {
+	if decimal := where(fleet.Devices, func(d model.Device) bool { return d.Memory%1e6 == 0 && d.Memory%model.MiB != 0 }); decimal != nil {
 		d := decimal[0]
-		warnings = append(warnings, fmt.Sprintf("the memory of %s%s is in powers of 1000: %dMB is %.1fMiB; write MiB or GiB for powers of 1024",
-			quote(d.Name), andMore(len(decimal)-1, "device"), d.Memory/1e6, d.Memory.MiB()))
+		w.add("the memory of %s%s is in powers of 1000: %dMB is %.1fMiB; write MiB or GiB for powers of 1024",
+			quote(d.Name), andMore(len(decimal)-1, "device"), d.Memory/1e6, d.Memory.MiB())
 	}
-	return warnings
+	return w
 }
 
-func (s *Scenario) linkSurprises() (warnings []string) {
-	_, open := s.linksWhere(func(model.Link) bool { return true })
-	switch where, count := s.linksWhere(func(l model.Link) bool { return l.Delay == 0 && l.Trace == nil }); count {
+func linkWarnings(fleet model.Fleet) (w warnings) {
+	open := tallyLinks(fleet, func(model.Link) bool { return true })
+	switch instant := tallyLinks(fleet, func(l model.Link) bool { return l.Delay == 0 && l.Trace == nil }); instant.count {
 	case 0:
-	case open:
-		warnings = append(warnings, "no link has a delay, so distance plays no part; set network.delay")
+	case open.count:
+		w.add("no link has a delay, so distance plays no part; set network.delay")
 	default:
-		warnings = append(warnings, "there is no delay "+where+", though other links have one; set network.delay, or add a link")
+		w.add("there is no delay %s, though other links have one; set network.delay, or add a link", instant)
 	}
-	if where, count := s.linksWhere(func(l model.Link) bool { return l.Jitter > l.Delay }); count > 0 {
-		warnings = append(warnings, "jitter is above the delay "+where+"; no packet can arrive early, so the mean delay will be higher than declared")
+	if links := tallyLinks(fleet, func(l model.Link) bool { return l.Jitter > l.Delay }); links.count > 0 {
+		w.add("jitter is above the delay %s; no packet can arrive early, so the mean delay will be higher than declared", links)
 	}
-	if where, count := s.linksWhere(func(l model.Link) bool { return l.Loss >= heavyLoss }); count > 0 {
-		warnings = append(warnings, fmt.Sprintf("loss is %v%% or more %s; expect retransmissions to decide the latency", heavyLoss*100, where))
+	if links := tallyLinks(fleet, func(l model.Link) bool { return l.Loss >= heavyLoss }); links.count > 0 {
+		w.add("loss is %s or more %s; expect retransmissions to decide the latency", notation.Percent(heavyLoss), links)
 	}
-	if where, count := s.linksWhere(func(l model.Link) bool { return l.Trace != nil && l.Jitter > 0 }); count > 0 {
-		warnings = append(warnings, "jitter is added to the trace "+where+", which varies already; set jitter: 0ms there to replay it as it was recorded")
+	if links := tallyLinks(fleet, func(l model.Link) bool { return l.Trace != nil && l.Jitter > 0 }); links.count > 0 {
+		w.add("jitter is added to the trace %s, which varies already; set jitter: 0ms there to replay it as it was recorded", links)
 	}
-	for a, row := range s.Fleet.Links {
-		if cutOff := len(row) > 1 && len(slices.DeleteFunc(slices.Clone(row), func(l model.Link) bool { return l.Blocked })) == 1; cutOff {
-			return append(warnings, quote(s.Fleet.Devices[a].Name)+" can talk to no other device; leave it out, or give it a link with a delay and blocked: false")
+	for a, row := range fleet.Links {
+		isOpen := func(l model.Link) bool { return !l.Blocked }
+		if len(row) > 1 && !slices.ContainsFunc(row[:a], isOpen) && !slices.ContainsFunc(row[a+1:], isOpen) {
+			w.add("%s can talk to no other device; leave it out, or give it a link with a delay and blocked: false", quote(fleet.Devices[a].Name))
+			break
 		}
 	}
-	return warnings
+	return w
 }
 
-// linksWhere counts the unblocked links that match, and says in a few words which they are.
-func (s *Scenario) linksWhere(match func(model.Link) bool) (where string, count int) {
-	for a, from := range s.Fleet.Devices {
-		for b, to := range s.Fleet.Devices {
-			if a == b || s.Fleet.Links[a][b].Blocked || !match(s.Fleet.Links[a][b]) {
-				continue
-			}
-			if count++; count == 1 {
-				where = fmt.Sprintf("from %s to %s", quote(from.Name), quote(to.Name))
+// tallyLinks counts the unblocked links that match.
+func tallyLinks(fleet model.Fleet, match func(model.Link) bool) (found tally) {
+	for a, row := range fleet.Links {
+		for b, l := range row {
+			if a != b && !l.Blocked && match(l) {
+				found.addLink(fleet.Devices[a].Name, fleet.Devices[b].Name)
 			}
 		}
 	}
-	return where + andMore(count-1, "link"), count
+	return found
 }
 
-func (s *Scenario) jobSurprises() (warnings []string) {
+func jobWarnings(s *Scenario) (w warnings) {
 	for _, o := range s.Job.Operators {
 		if batches := o.Rate * s.Run.Duration.Seconds() / float64(o.Batch); o.IsSource() && !o.Own && batches < float64(len(o.At)) {
-			warnings = append(warnings, fmt.Sprintf("some sensors of %s may send nothing in a trial of %v; raise its rate or run.duration, or lower its batch",
-				quote(o.Name), s.Run.Duration))
+			w.add("some sensors of %s may send nothing in a trial of %v; raise its rate or run.duration, or lower its batch",
+				quote(o.Name), s.Run.Duration)
 		}
 		for _, placement := range s.Run.Placements {
 			if device, found := strings.CutPrefix(placement, onDevice); found && !o.Allows(device) {
-				warnings = append(warnings, fmt.Sprintf("placement %s puts %s where its only or forbid does not allow it", quote(placement), quote(o.Name)))
+				w.add("placement %s puts %s where its only or forbid does not allow it", quote(placement), quote(o.Name))
 			}
 		}
 	}
-	return warnings
+	for _, name := range operatorsWhere(s, func(o model.Operator) bool { return o.Task.Kind == model.Filter && o.Selectivity < leastPassed }) {
+		w.add("next to nothing passes the filter %s; check its where", quote(name))
+	}
+	return w
 }
 
-func andMore(n int, noun string) string {
-	switch {
-	case n < 1:
-		return ""
-	case n == 1:
-		return " (and 1 more " + noun + ")"
+// splitWarnings lists the imported bolts that plans keep on one device.
+func splitWarnings(s *Scenario) (w warnings) {
+	for _, o := range s.Job.Operators {
+		why := s.Unsplit(o)
+		if why == "" || why == oneInstance {
+			continue
+		}
+		c := s.Topology.component(o.Name)
+		var inputs []string
+		for _, e := range edges(c) {
+			inputs = append(inputs, fmt.Sprintf("%s (%s)", quote(e.From), e.Grouping))
+		}
+		if why == statefulSingle(c, o) {
+			why += "; if splitting it changes no result, give it single: false"
+		}
+		w.add("plans keep %s on one device, and leave its input from %s as it is, since %s",
+			quote(o.Name), strings.Join(slices.Compact(inputs), " and "), why)
 	}
-	return fmt.Sprintf(" (and %d more %ss)", n, noun)
+	if advice := keptWholeAdvice(s); advice != "" {
+		w = append(w, advice)
+	}
+	return w
+}
+
+// keptWholeAdvice names the bolts that are not split only because they have one instance, and says how to change that.
+// Without any, it returns "".
+func keptWholeAdvice(s *Scenario) string {
+	names := operatorsWhere(s, func(o model.Operator) bool { return s.Unsplit(o) == oneInstance })
+	if names == nil {
+		return ""
+	}
+	return fmt.Sprintf("plans do not split %s, as the job gives each one instance; "+
+		"where splitting changes no result, give the bolt single: false", quoteAll(names))
+}
+
+// Guesses names the costs that nobody gave or measured, and that no code of the job's own
+// settles in an emulation. Each is a phrase with its remedy after a semicolon.
+func (s *Scenario) Guesses() []string {
+	var w warnings
+	if names := operatorsWhere(s, func(o model.Operator) bool { return !o.Own && s.extras[o.Name].guessedWork }); names != nil {
+		w.add("no work is given for %s, and a stand-in without it costs nothing; "+
+			"give each its CPU time a tuple under operators, as in {name: %s, work: 0.5ms}", quoteAll(names), quote(names[0]))
+	}
+	return append(w, takesWarnings(s, false)...)
+}
+
+// guessWarnings lists all the figures of an imported job that nobody has given.
+func guessWarnings(s *Scenario) warnings {
+	w := warnings(append(s.Guesses(), takesWarnings(s, true)...))
+	var assumed []string
+	if names := operatorsWhere(s, func(o model.Operator) bool { return s.extras[o.Name].guessedRate }); names != nil {
+		assumed = append(assumed, fmt.Sprintf("a rate of %d/s for %s", assumedRate, quoteAll(names)))
+	}
+	if names := operatorsWhere(s, func(o model.Operator) bool { return o.Own && s.extras[o.Name].guessedWork }); names != nil {
+		assumed = append(assumed, fmt.Sprintf("work of %s for %s", notation.Time(assumedWork), quoteAll(names)))
+	}
+	if assumed != nil {
+		w.add("plans and predictions rest on guesses until 'fogstorm profile' is run: %s", strings.Join(assumed, ", and "))
+	}
+	return w
+}
+
+// takesWarnings describes the guessed edges whose sender runs the job's own code, or those whose sender does not.
+func takesWarnings(s *Scenario, own bool) (w warnings) {
+	for _, o := range s.Job.Operators {
+		for _, input := range s.extras[o.Name].guessedTakes {
+			if s.operator(input).Own == own {
+				w.add("%s has the streams %s, and is assumed to send each an equal part, so that %s gets %.3g for each tuple that it emits; "+
+					"give %[3]s the true figure, as in takes: {%[1]s: %.3[4]g}",
+					quote(input), quoteAll(s.Topology.streamsRead(input)), quote(o.Name), o.Taken(input))
+			}
+		}
+	}
+	return w
+}
+
+func eventWarnings(s *Scenario) (w warnings) {
+	warn := func(events []model.Event, problem string) {
+		if events != nil {
+			w.add("the event after %v, %s,%s %s", events[0].After, quote(events[0].Text), andMore(len(events)-1, "event"), problem)
+		}
+	}
+	warn(where(s.Events, func(e model.Event) bool { return e.After < eventMargin }),
+		fmt.Sprintf("is within %v of the start, so little is measured before it to compare with; make it later", eventMargin))
+	warn(where(s.Events, func(e model.Event) bool { return s.Run.Duration-e.After < eventMargin }),
+		fmt.Sprintf("is within %v of the end, so little of its effect is measured; raise run.duration", eventMargin))
+	warn(s.idleEvents, "changes nothing; check its devices and values, or remove it")
+	return w
+}
+
+func operatorsWhere(s *Scenario, match func(model.Operator) bool) (names []string) {
+	for _, o := range where(s.Job.Operators, match) {
+		names = append(names, o.Name)
+	}
+	return names
+}
+
+// where returns the items that match, or nil if none does.
+func where[V any](items []V, match func(V) bool) (found []V) {
+	for _, item := range items {
+		if match(item) {
+			found = append(found, item)
+		}
+	}
+	return found
 }

@@ -78,14 +78,19 @@ func (v *Validation) prepareTrial(ctx context.Context, b *baseline, k knob, m *r
 	if err != nil {
 		return nil, err
 	}
+	var held scenario.Overrides
 	if b.drawn {
-		b.holdDraws(s)
+		held = b.holdDraws(s)
 	} else {
 		file := filepath.Join(v.Record.Dir, marginPlan)
 		if !filepath.IsAbs(file) {
 			file = "./" + file // so that no folder's name makes it another kind of placement
 		}
-		s.Run.Placements = []string{file}
+		held.Placements = []string{file}
+	}
+	s, err = s.With(held)
+	if err != nil {
+		return nil, err
 	}
 	folder := filepath.Join(marginsDir, k.name)
 	e, err := testbed.Prepare(ctx, s, fmt.Sprintf("%s %g×", k.name, factor), filepath.Join(v.Record.Dir, folder))
@@ -102,13 +107,14 @@ func (v *Validation) prepareTrial(ctx context.Context, b *baseline, k knob, m *r
 // holdDraws fixes what would otherwise follow the rate and the caps: the number
 // of each operator's instances and, if it was the same throughout, the share
 // checked. With the same seed, Storm's stock scheduler then repeats its draws.
-func (b *baseline) holdDraws(s *scenario.Scenario) {
-	for i, o := range s.Job.Operators {
+func (b *baseline) holdDraws(s *scenario.Scenario) scenario.Overrides {
+	held := scenario.Overrides{Parallelism: map[string]int{}, KeepSources: true}
+	for _, o := range s.Job.Operators {
 		instances := 0
 		for _, n := range b.layouts[0].trial.Instances[o.Name] {
 			instances += n
 		}
-		s.Job.Operators[i].Parallelism = instances
+		held.Parallelism[o.Name] = instances
 	}
 	var checked []float64
 	for _, l := range b.layouts {
@@ -117,8 +123,9 @@ func (b *baseline) holdDraws(s *scenario.Scenario) {
 		}
 	}
 	if len(s.Job.Quality.Checks) > 0 && len(checked) > 0 && slices.Min(checked) == slices.Max(checked) {
-		s.Job.Quality.Share = &checked[0]
+		held.CheckedShare = &checked[0]
 	}
+	return held
 }
 
 // judgeTrial holds a margin's trial to the requirements, as the run itself was.

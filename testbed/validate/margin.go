@@ -22,15 +22,24 @@ const disagreement = 0.2
 type knob struct {
 	name string
 	end  int // the factor at which the search gives up
-	turn func(b *baseline, factor float64) (*scenario.Scenario, error)
+	set  func(b *baseline, factor float64) scenario.Overrides
+}
+
+// turn returns the baseline's scenario at a factor. Its sources stay where they were measured, and it need not fit.
+func (k knob) turn(b *baseline, factor float64) (*scenario.Scenario, error) {
+	o := k.set(b, factor)
+	o.KeepSources = true
+	return b.scenario.With(o)
 }
 
 const unchanged = 100
 
 var knobs = []knob{
-	{"rate", 100 * unchanged, func(b *baseline, f float64) (*scenario.Scenario, error) { return b.scenario.TimesRate(f) }},
-	{"delay", 100 * unchanged, func(b *baseline, f float64) (*scenario.Scenario, error) { return b.scenario.TimesDelay(f) }},
-	{"cpu", 1, func(b *baseline, f float64) (*scenario.Scenario, error) { return b.scenario.TimesCPU(f, b.devices()) }},
+	{"rate", 100 * unchanged, func(_ *baseline, f float64) scenario.Overrides { return scenario.Overrides{RateFactor: &f} }},
+	{"delay", 100 * unchanged, func(_ *baseline, f float64) scenario.Overrides { return scenario.Overrides{DelayFactor: &f} }},
+	{"cpu", 1, func(b *baseline, f float64) scenario.Overrides {
+		return scenario.Overrides{CPUFactor: &f, CPUDevices: b.devices()}
+	}},
 }
 
 // A baseline is a placement that passed, with the predictor tied to what was measured of it.

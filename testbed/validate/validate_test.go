@@ -254,7 +254,10 @@ func TestTrialsKeepStormsInstancesAndChecks(t *testing.T) {
 		Instances: map[string]map[string]int{"in": {"gw": 1}, "out": {"gw": 1, "fog": 2}},
 		Plan:      model.Plan{Checked: model.Shares{"in": {"gw": 0.5}}},
 	}}}}
-	b.holdDraws(s)
+	s, err := s.With(b.holdDraws(s))
+	if err != nil {
+		t.Fatal(err)
+	}
 	if o := s.Job.Operators; o[0].Parallelism != 1 || o[1].Parallelism != 3 || !reflect.DeepEqual(s.Job.Quality.Share, new(0.5)) {
 		t.Errorf("the job is %+v, want 1 and 3 instances, and half checked", s.Job)
 	}

@@ -98,7 +98,10 @@ func Prepare(ctx context.Context, opts Options) (*Run, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.Run = run
+		s, err = s.With(run.Overrides())
+		if err != nil {
+			return nil, err
+		}
 		e, err := testbed.Prepare(ctx, s, suite.name, filepath.Join(opts.Dir, suite.name))
 		if err != nil {
 			return nil, err

@@ -100,8 +100,7 @@ func (d Design) drawFitting(j job, name string, dice *rand.Rand) (s *scenario.Sc
 			continue
 		}
 		if s, err = scenario.Parse(name+".yaml", j.scenario(p, d.Unit)); err == nil {
-			s.Run = run
-			return s, nil
+			return s.With(run.Overrides())
 		}
 	}
 	return nil, err

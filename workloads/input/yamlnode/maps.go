@@ -21,6 +21,12 @@ func Find(n *yaml.Node, key string) Entry {
 	return Entry{}
 }
 
+// Lookup returns the value of a key in the map n, or nil. It follows merges, and records no mistakes.
+func Lookup(n *yaml.Node, key string) *yaml.Node {
+	m, _ := new(Walker).Map(n, "", "")
+	return m.Get(key)
+}
+
 // Entries returns the entries of the map n, followed by those that it merges in with "<<". No key comes twice.
 func (w *Walker) Entries(n *yaml.Node) []Entry {
 	var own, merged []Entry

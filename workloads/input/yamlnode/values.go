@@ -1,6 +1,7 @@
 package yamlnode
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,6 +14,15 @@ const curlyQuotes = "“”„‘’‚«»"
 
 // IsEmpty reports whether nothing at all was written for n. The word null is something.
 func IsEmpty(n *yaml.Node) bool { return n.Tag == "!!null" && n.Value == "" }
+
+// All yields n and then every node under it, in the order of the file.
+func All(n *yaml.Node) iter.Seq[*yaml.Node] {
+	return func(yield func(*yaml.Node) bool) { walk(n, yield) }
+}
+
+func walk(n *yaml.Node, yield func(*yaml.Node) bool) bool {
+	return yield(n) && !slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return !walk(child, yield) })
+}
 
 // Items returns a list's items. Anything else stands for a list of one.
 func Items(n *yaml.Node) []*yaml.Node {

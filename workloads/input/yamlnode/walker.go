@@ -21,12 +21,17 @@ const (
 // A Mistake says what is wrong on a line and, after a semicolon, how to mend it.
 type Mistake struct {
 	File   string
-	Line   int
+	Line   int // from 1; zero if it is about the whole file
 	Text   string
 	Syntax string // the YAML library's complaint, if the text did not parse and the cause is not known
 }
 
-func (m Mistake) Error() string { return fmt.Sprintf("%s:%d: %s", m.File, m.Line, m.Text) }
+func (m Mistake) Error() string {
+	if m.Line == 0 {
+		return m.File + ": " + m.Text
+	}
+	return fmt.Sprintf("%s:%d: %s", m.File, m.Line, m.Text)
+}
 
 // A Walker reads one file. Its methods record a mistake and carry on, so that
 // one pass finds them all. They take a nil node for a key that was left out,
@@ -74,7 +79,7 @@ func (w *Walker) Err() error {
 		}
 	}
 	if more := len(errs) - maxMistakes; more > 0 {
-		errs = append(errs[:maxMistakes], fmt.Errorf("%s: and %d more; mend these first", w.File, more))
+		errs = append(errs[:maxMistakes], Mistake{File: w.File, Text: fmt.Sprintf("and %d more; mend these first", more)})
 	}
 	return errors.Join(errs...)
 }

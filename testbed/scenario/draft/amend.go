@@ -1,0 +1,163 @@
+package draft
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/scenario/notation"
+	"fogstorm/workloads/input/yamlnode"
+)
+
+// Figures are values for an imported operator's keys. One that is nil leaves its key as it is.
+type Figures struct {
+	Name              string
+	Rate, Selectivity *float64
+	Anchors           *float64
+	Work, Wait        *time.Duration
+	Size, Memory      *model.Bytes
+	Takes             map[string]float64 // an input that is left out keeps its share
+	KeyShares         map[string]float64
+}
+
+// Amend returns the text of a scenario file with the figures in its operators'
+// entries, to be saved at the path to. All else stays as it was written, but
+// for relative paths if to is in another folder. The text is UTF-8, and has no
+// mistakes, but its job may no longer fit its fleet.
+func Amend(file, to string, figures []Figures) ([]byte, error) {
+	data, err := scenario.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	f, err := scenario.Read(file, data)
+	if err != nil {
+		return nil, err
+	}
+	e := newEditor(f.Text)
+	movePaths(e, f.Paths, filepath.Dir(file), filepath.Dir(to))
+	amendOperators(e, yamlnode.Lookup(f.Root, "operators"), figures)
+	text := e.String()
+	if bytes.Contains(data, []byte("\r\n")) {
+		text = strings.ReplaceAll(text, "\n", "\r\n")
+	}
+	if _, err := scenario.Read(to, []byte(text)); err != nil {
+		return nil, fmt.Errorf("the figures cannot be written into a copy of %s, so enter them yourself; "+
+			"it would have these mistakes:\n%w", file, err)
+	}
+	return []byte(text), nil
+}
+
+// movePaths makes each path that was relative to one folder lead from another to the same file.
+func movePaths(e *editor, paths []scenario.RelativePath, from, to string) {
+	oldDir, _ := filepath.Abs(from) // the scenario could not have been read if this failed
+	if newDir, _ := filepath.Abs(to); newDir == oldDir {
+		return
+	}
+	moved := map[[2]int]string{} // by line and column, as the editor has nodes of its own
+	for _, p := range paths {
+		moved[[2]int{p.Node.Line, p.Node.Column}] = p.Prefix + pathFrom(to, filepath.Join(from, p.Path)) + p.Suffix
+	}
+	for n := range yamlnode.All(e.root) {
+		if value, ok := moved[[2]int{n.Line, n.Column}]; ok && n.Kind == yaml.ScalarNode {
+			e.rename(n, value)
+		}
+	}
+}
+
+// amendOperators edits the list of operators, which is given with its aliases expanded.
+func amendOperators(e *editor, operators *yaml.Node, figures []Figures) {
+	list := yamlnode.Find(e.root, "operators").Value
+	var added []string
+	for _, f := range figures {
+		i := slices.IndexFunc(yamlnode.Items(operators), func(n *yaml.Node) bool { return yamlnode.Lookup(n, "name").Value == f.Name })
+		if i >= 0 && list != nil && list.Kind == yaml.SequenceNode && list.Content[i].Kind == yaml.MappingNode {
+			amendEntry(e, list.Content[i], operators.Content[i], f)
+			continue
+		}
+		entry := "name: " + notation.Text(f.Name)
+		values := keyTexts(f, nil)
+		for _, v := range values {
+			entry += ", " + v.key + ": " + v.text
+		}
+		if values != nil {
+			added = append(added, "{"+entry+"}")
+		}
+	}
+	switch {
+	case added == nil:
+	case list != nil:
+		for _, entry := range added {
+			e.add(list, entry)
+		}
+	case e.root.Style&yaml.FlowStyle != 0:
+		e.add(e.root, "operators: ["+strings.Join(added, ", ")+"]")
+	default:
+		e.add(e.root, "operators:\n  - "+strings.Join(added, "\n  - "))
+	}
+}
+
+// amendEntry edits an operator's entry, which is also given with its aliases expanded.
+func amendEntry(e *editor, n, expanded *yaml.Node, f Figures) {
+	if takes := yamlnode.Find(n, "takes").Value; takes != nil && takes.Kind == yaml.MappingNode {
+		for _, input := range slices.Sorted(maps.Keys(f.Takes)) {
+			e.set(takes, input, notation.Decimal(f.Takes[input]))
+		}
+		e.changed[n] = true
+		f.Takes = nil
+	}
+	for _, v := range keyTexts(f, expanded) {
+		e.set(n, v.key, v.text)
+	}
+}
+
+// A keyText is a key, and its value as YAML.
+type keyText struct{ key, text string }
+
+// keyTexts returns the keys to be set in an entry, which is nil if there is none yet.
+func keyTexts(f Figures, entry *yaml.Node) (all []keyText) {
+	if f.Rate != nil {
+		all = append(all, keyText{"rate", notation.Decimal(*f.Rate) + "/s"})
+	}
+	if f.Work != nil {
+		all = append(all, keyText{"work", notation.Time(*f.Work)})
+	}
+	if f.Wait != nil && (*f.Wait > 0 || yamlnode.Lookup(entry, "wait") != nil) {
+		all = append(all, keyText{"wait", notation.Time(*f.Wait)})
+	}
+	if f.Selectivity != nil {
+		all = append(all, keyText{"selectivity", notation.Decimal(*f.Selectivity)})
+	}
+	if f.Anchors != nil {
+		all = append(all, keyText{"anchors", notation.Decimal(*f.Anchors)})
+	}
+	if f.Size != nil {
+		all = append(all, keyText{"size", notation.Bytes(*f.Size)})
+	}
+	if f.Memory != nil {
+		all = append(all, keyText{"memory", notation.Bytes(*f.Memory)})
+	}
+	if len(f.Takes) > 0 {
+		shares := map[string]string{}
+		for input, share := range f.Takes {
+			shares[input] = notation.Decimal(share)
+		}
+		given, _ := new(yamlnode.Walker).Map(yamlnode.Lookup(entry, "takes"), "", "") // it has no mistakes
+		for input, e := range given.Entries {
+			shares[input] = cmp.Or(shares[input], e.Value.Value)
+		}
+		all = append(all, keyText{"takes", notation.Map(shares, func(text string) string { return text })})
+	}
+	if len(f.KeyShares) > 0 {
+		all = append(all, keyText{"key_shares", notation.Map(f.KeyShares, notation.Decimal)})
+	}
+	return all
+}

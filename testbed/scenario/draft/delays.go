@@ -1,0 +1,189 @@
+package draft
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"fogstorm/fogify/latency"
+	"fogstorm/testbed/scenario/notation"
+)
+
+// draftedSites is about as many devices as one host can emulate.
+const draftedSites = 12
+
+const roundTripsAreUsual = "the file does not say, and most tools measure round trips; write one-way if these are not"
+
+var anyGap = notation.LongTimes.Range("0s", "1000000h", "1s")
+
+// guessMissingKeys calls read until it no longer lacks a key, and guesses each that it does.
+// A guessed unit is ms, until guessUnit has seen the figures.
+func (d *drafter) guessMissingKeys(read func() error) error {
+	guesses := map[string][2]string{
+		"values": {"rtt", roundTripsAreUsual},
+		"unit":   {"ms", "the file gives no unit"},
+		"from":   {"here", "ping does not say where it ran; name that site, here and under devices"},
+		"every":  {"1s", "the file does not say when each sample was taken"},
+	}
+	for {
+		err := read()
+		unsaid, ok := errors.AsType[latency.Unsaid](err)
+		if !ok || d.keys[unsaid.Key] != "" {
+			return err
+		}
+		d.guess(unsaid.Key, guesses[unsaid.Key][0], guesses[unsaid.Key][1])
+	}
+}
+
+// guessUnit takes the unit in which the usual figure is a likely delay between sites, 1 ms to 5 s.
+// The delays are the figures read as milliseconds.
+func (d *drafter) guessUnit(delays []time.Duration, read func() error) error {
+	if d.guesses["unit"] == "" || len(delays) == 0 {
+		return nil
+	}
+	usual := slices.Sorted(slices.Values(delays))[len(delays)/2]
+	unit := "ms"
+	switch {
+	case usual < time.Millisecond:
+		unit = "s"
+	case usual > 5000*time.Second:
+		unit = "ns"
+	case usual > 5*time.Second:
+		unit = "us"
+	}
+	figure := float64(usual) / float64(time.Millisecond)
+	d.guess("unit", unit, fmt.Sprintf("the file gives no unit, and its usual figure is %.6g; the units are s, ms, us and ns", figure))
+	return read()
+}
+
+func (d *drafter) readMatrix() (table *latency.Table, err error) {
+	read := func() (err error) {
+		table, err = latency.Read(d.from, latency.Options{
+			Values: latency.Values(d.keys["values"]), Unit: latency.Unit(d.keys["unit"]), Column: d.keys["column"], From: d.keys["from"],
+		})
+		return err
+	}
+	if err := d.guessMissingKeys(read); err != nil {
+		return nil, err
+	}
+	var figures []time.Duration
+	for _, m := range table.Among(table.Sites) {
+		if m.Delay > 0 && d.keys["values"] != string(latency.OneWay) {
+			figures = append(figures, 2*m.Delay)
+		} else if m.Delay > 0 {
+			figures = append(figures, m.Delay)
+		}
+	}
+	err = d.guessUnit(figures, read)
+	return table, err
+}
+
+func isMatrix(path string) bool {
+	if latency.Resembles(path) {
+		return true
+	}
+	table, err := newDrafter(path).readMatrix()
+	return err == nil && table.IsMesh()
+}
+
+func (d *drafter) fromMatrix() error {
+	table, err := d.readMatrix()
+	if err != nil {
+		return err
+	}
+	sites := someSites(table)
+	name := func(site string) string { return site }
+	if table.Numbered {
+		name = func(site string) string { return "site-" + site }
+	}
+	d.line("")
+	d.remark("devices:", "one at each site, with example caps; cpu is in cores")
+	for _, site := range sites {
+		d.line("  - {name: %s, site: %s, cpu: 0.3, memory: 512MiB}", notation.Text(name(site)), notation.Text(site))
+	}
+	if len(sites) < len(table.Sites) {
+		note := fmt.Sprintf("these are %d of the file's %d sites; set site to any other", len(sites), len(table.Sites))
+		d.line("  # %s", note)
+		d.notes = append(d.notes, "the devices stand at only some sites: "+note)
+	}
+
+	d.line("\nnetwork:")
+	measured := table.Among(sites)
+	var delays []time.Duration
+	for i, a := range sites {
+		for _, b := range sites[:i] {
+			delays = append(delays, eitherWay(measured, a, b))
+		}
+	}
+	if slices.Contains(delays, 0) {
+		d.guessed("  delay: "+notation.Time(slices.Max(delays)), "one way, for the pairs that the file lacks; it is the longest among these sites")
+	}
+	d.line("  matrix:")
+	d.fileKeys("    ", "file")
+	d.exampleJob(name(sites[0]))
+	return nil
+}
+
+func eitherWay(measured map[latency.Pair]latency.Measurement, a, b string) time.Duration {
+	return max(measured[latency.Pair{From: a, To: b}].Delay, measured[latency.Pair{From: b, To: a}].Delay)
+}
+
+// someSites returns all of a few sites. Of many, it prefers those that were measured against each other.
+func someSites(table *latency.Table) []string {
+	if len(table.Sites) <= draftedSites {
+		return table.Sites
+	}
+	measured := table.Among(table.Sites)
+	var sites []string
+	for _, site := range table.Sites {
+		unmeasured := func(other string) bool { return eitherWay(measured, site, other) == 0 }
+		if len(sites) < draftedSites && !slices.ContainsFunc(sites, unmeasured) {
+			sites = append(sites, site)
+		}
+	}
+	if len(sites) < 3 { // as when one host pinged all the others
+		return table.Sites[:draftedSites]
+	}
+	return sites
+}
+
+func (d *drafter) readDelays() error {
+	var samples latency.Samples
+	read := func() (err error) {
+		every, _ := anyGap.Parse(d.keys["every"]) // check faults one that is no time, or out of range
+		samples, err = latency.ReadSamples(d.from, latency.SampleOptions{
+			Column: d.keys["column"], Time: d.keys["time"], Unit: d.keys["unit"], Every: time.Duration(every),
+		})
+		return err
+	}
+	if err := d.guessMissingKeys(read); err != nil {
+		return err
+	}
+	if samples.RoundTrip == nil && d.keys["values"] == "" {
+		d.guess("values", "rtt", roundTripsAreUsual)
+	}
+	return d.guessUnit(samples.Values, read)
+}
+
+// isDelayTrace holds for a file that speaks of delays and names no sites, and for one run of ping.
+func isDelayTrace(path string) bool {
+	if !latency.Resembles(path) || newDrafter(path).readDelays() != nil {
+		return false
+	}
+	d := newDrafter(path)
+	_, err := d.readMatrix()
+	return err != nil || d.guesses["from"] != ""
+}
+
+func (d *drafter) fromDelays() error {
+	if err := d.readDelays(); err != nil {
+		return err
+	}
+	d.exampleFleet()
+	d.remark("    - between: [gw, [fog, cloud]]", "the links that replay the file")
+	d.line("      trace:")
+	d.fileKeys("        ", "file")
+	d.exampleJob("gw")
+	return nil
+}

@@ -1,0 +1,223 @@
+package scenario
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"fogstorm/planner/model"
+	"fogstorm/workloads/input/yamlnode"
+)
+
+// scenarioKeys is the root of the tables. File.read reads the sections, since each needs those before it.
+func scenarioKeys(s *Scenario) table {
+	return table{
+		define("name", &s.Name, properName, "The name in reports; by default the file's."),
+		manual(privateKey, s.private.format(), privateKeys(new(private)).schema(), "Written by a run: where its private values are."),
+		manual("import", formatImport(s.Topology), importKeys().schema(), "Takes the fleet or the job from existing files."),
+		manual("devices", formatDevices(s.Fleet), deviceKeys(new(deviceEntry)).schema().listed(), "The fleet."),
+		manual("network", formatNetwork(s.Fleet), networkKeys(new(linkChange), "").schema(), "The links between the devices."),
+		manual("services", blockList(s.Fleet.Services, service.write), service.schema.listed(),
+			"Brokers and databases, started afresh for each trial."),
+		manual("operators", formatOperators(s), operatorKeys().schema().listed(), "The job's sources and operators."),
+		define("acking", &s.Job.Acking, onOff, "Storm's ackers track every reading; an imported job follows its settings.").
+			writtenIf(s.Job.Acking && s.Topology == nil),
+		manual("quality", qualityKeys(&s.Job.Quality).flow(), qualityKeys(new(model.Quality)).schema(), "Checks on the readings.").
+			writtenIf(len(s.Job.Quality.Checks) > 0),
+		manual("events", blockList(s.actions, formatAction), eventKeys(new(action), nil).schema().listed(),
+			"What changes during each trial, with one action an entry."),
+		manual("require", requireKeys(&s.Require).flow(), requireKeys(&s.Require).schema(), "The limits that validate checks."),
+		manual("planner", plannerKeys(&s.Planner).flow(), plannerKeys(&s.Planner).schema(), "Parameters of the paper's planners."),
+		manual("run", runKeys(s).flow(), runKeys(s).schema(), "What emulate measures."),
+	}
+}
+
+// Resolved returns the scenario as YAML that leaves nothing implied: groups are expanded, defaults
+// filled in, sources that may move stand where they were put, and every field of every link is given.
+// Parse reads it back to the same fleet, job and run, wherever the file is kept.
+func (s *Scenario) Resolved() []byte {
+	return []byte(strings.Join(scenarioKeys(s).pairs(), "\n") + "\n")
+}
+
+// CheckResolvedSize returns an error if the resolved form is too large to be read back,
+// as a run that kept it could be neither resumed nor repeated.
+func (s *Scenario) CheckResolvedSize() error {
+	if size := len(s.Resolved()); size > maxFileSize {
+		return fmt.Errorf("%s comes to %d MiB with its links written out, and a run can keep %d MiB; leave out devices "+
+			"that no placement uses, or round the delays so that more links are alike", s.Name, (size-1)>>20+1, maxFileSize>>20)
+	}
+	return nil
+}
+
+// A File is a scenario file without mistakes, from which nothing has been derived yet.
+type File struct {
+	Text  string         // as UTF-8
+	Root  *yaml.Node     // with its aliases expanded
+	Paths []RelativePath // what must change if the file moves to another folder
+
+	r         *reader
+	declared  Scenario
+	operators map[string]section // by name
+}
+
+// Read checks the scenario in data, which came from the named file, and reads the files that it names.
+// The error joins the first 100 mistakes in line order. Each is a [yamlnode.Mistake], "file:line: what; remedy".
+func Read(name string, data []byte) (*File, error) {
+	if _, err := filepath.Abs(name); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	f := readAnyway(name, data)
+	if f.r.clean() {
+		return f, nil
+	}
+	for i, m := range f.r.Mistakes {
+		f.r.Mistakes[i].Text = f.declared.Secrets.Hide(m.Text)
+	}
+	return nil, errors.Join(f.r.Err(), f.r.private.check())
+}
+
+// readAnyway reads as much of a file as its mistakes allow.
+func readAnyway(name string, data []byte) *File {
+	r := newReader(name)
+	f := &File{r: r, Root: r.document(data), declared: Scenario{Name: DefaultName(name), Dir: absolute(filepath.Dir(name))}}
+	if f.Root == nil {
+		return f
+	}
+	f.read()
+	f.Text = r.text
+	f.Paths = r.files.relative
+	s := &f.declared
+	s.private = r.private
+	s.Files = r.files.copied
+	s.Secrets = secretsOf(f)
+	for _, warning := range r.warnings {
+		s.fileWarnings = append(s.fileWarnings, s.Secrets.Hide(warning))
+	}
+	return f
+}
+
+func (f *File) read() {
+	r, s := f.r, &f.declared
+	if key := yamlnode.Find(f.Root, "x-fogify").Key; key != nil {
+		r.Fail(key, "this is a Fogify file, not a scenario; "+
+			"write a scenario that takes its fleet from it, with import: {fogify: FILE} and operators")
+		return
+	}
+	if IsFlux(f.Root) {
+		r.Fail(f.Root, "this is a Flux file, not a scenario; 'fogstorm init FILE' writes a scenario that imports it")
+		return
+	}
+	top, ok := readSection(r, f.Root, "the scenario", scenarioKeys(s))
+	if !ok {
+		return
+	}
+	r.private = revealPrivate(r, f.Root, top.Get(privateKey))
+	imports, importsFleet, importsJob := openImport(top)
+	s.Fleet = readFleet(top, imports, importsFleet)
+	s.Fleet.Services = readServices(r, top.Get("services"), s.Fleet)
+
+	var entries []*operatorEntry
+	if importsJob {
+		s.Topology = readImportedJob(imports)
+		entries = readComponents(r, s.Topology, imports.Node, top.Get("operators"))
+		readImportedAcking(top, s.Topology, &s.Job)
+	} else {
+		entries = readOperators(r, top.Need("operators", "[{name: sensors, at: gw, rate: 50/s}, {name: alert, inputs: [sensors]}]"))
+	}
+	f.operators = map[string]section{}
+	s.extras = map[string]operatorExtras{}
+	for _, e := range entries {
+		s.Job.Operators = append(s.Job.Operators, e.Operator)
+		s.extras[e.Name] = e.operatorExtras
+		f.operators[e.Name] = e.section
+	}
+
+	s.Job.Quality = readQuality(r, top.Get("quality"), s)
+	readSection(r, top.Get("planner"), "planner", plannerKeys(&s.Planner))
+	events := readEvents(r, top.Get("events"), s)
+	readRequire(r, top.Get("require"), s)
+	readRun(r, top.Get("run"), s, events)
+}
+
+// Parse reads a scenario and resolves it without overrides.
+func Parse(name string, data []byte) (*Scenario, error) {
+	f, err := Read(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return Resolve(f, Overrides{})
+}
+
+// Load parses a scenario file, or else the built-in scenario of that name.
+func Load(nameOrPath string) (*Scenario, error) {
+	data, err := Source(nameOrPath)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(nameOrPath, data)
+}
+
+//go:embed builtin/*.yaml
+var builtinFiles embed.FS
+
+// Builtins returns the names of the built-in scenarios, sorted.
+func Builtins() []string {
+	entries, _ := builtinFiles.ReadDir("builtin") // embedded, so it is there
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = strings.TrimSuffix(entry.Name(), ".yaml")
+	}
+	return names
+}
+
+// Source returns the contents of a file, or else of the built-in scenario of that name.
+func Source(nameOrPath string) ([]byte, error) {
+	info, err := os.Stat(nameOrPath)
+	if err == nil && !info.IsDir() {
+		return ReadFile(nameOrPath)
+	}
+	if data, err := builtinFiles.ReadFile("builtin/" + nameOrPath + ".yaml"); err == nil {
+		return data, nil
+	}
+	switch {
+	case err == nil:
+		return nil, fmt.Errorf("%s: this is a directory; name a scenario file", nameOrPath)
+	case errors.Is(err, fs.ErrNotExist):
+		remedy := didYouMean(nameOrPath, Builtins(), "") + " the built-ins are " + strings.Join(Builtins(), ", ")
+		return nil, fmt.Errorf("%s: no such file or built-in scenario; %s", nameOrPath, strings.TrimSpace(remedy))
+	}
+	return nil, err
+}
+
+// DefaultName names a scenario after its file.
+func DefaultName(file string) string {
+	name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+	if checkName(name) != nil {
+		return "scenario"
+	}
+	return name
+}
+
+// Document returns the root of the YAML in data, or nil if a scenario could neither be nor import such a file.
+func Document(data []byte) *yaml.Node { return newReader("").document(data) }
+
+// IsFogify reports whether a document is a Compose file, with x-fogify or lacking it.
+func IsFogify(root *yaml.Node) bool {
+	return hasAnyKey(root, "x-fogify") || hasAnyKey(root, "services") && !hasAnyKey(root, "devices", "operators", "import")
+}
+
+// IsFlux reports whether a document has Flux's keys, and not a scenario's.
+func IsFlux(root *yaml.Node) bool {
+	return hasAnyKey(root, "spouts", "bolts", "streams", "topologySource", "includes") && !hasAnyKey(root, "devices", "operators", "import")
+}
+
+func hasAnyKey(n *yaml.Node, keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return yamlnode.Find(n, key).Key != nil })
+}
