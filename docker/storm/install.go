@@ -8,6 +8,7 @@ package storm
 
 import (
 	"archive/zip"
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"embed"
@@ -21,22 +22,36 @@ import (
 	"strings"
 )
 
-// Version is the release of Apache Storm that pom.xml names.
+// A Release is a release of Apache Storm.
+type Release struct {
+	Version    string // as Maven knows it
+	oldestJava int
+}
+
+// Version is that of the release that emulations run.
 const Version = "2.8.3"
+
+// Default is that release.
+var Default = Release{Version: Version, oldestJava: 17}
+
+// Install installs the [Default] release.
+var Install = Default.Install
+
+// PluginJar is the name of the jar that enforces plans.
+const PluginJar = "fogstorm-plugin.jar"
 
 //go:embed pom.xml conf plugin testbed
 var sources embed.FS
 
 // Install returns a folder under the cache with all that belongs in Home,
 // building it first if need be. The folder's name changes with its content.
-func Install(ctx context.Context, cache string, say func(string)) (string, error) {
-	kit, err := findJDK()
+func (r Release) Install(ctx context.Context, cache string, say func(string)) (string, error) {
+	kit, err := findJDK(r)
 	if err != nil {
 		return "", err
 	}
 	sum := sha256.New()
-	sum.Write(kit.release)
-	sum.Write([]byte(modules))
+	fmt.Fprintln(sum, r.Version, kit.build, modules)
 	err = fs.WalkDir(sources, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -48,18 +63,18 @@ func Install(ctx context.Context, cache string, say func(string)) (string, error
 	if err != nil {
 		return "", err
 	}
-	parent := filepath.Join(cache, "storm")
-	dir := filepath.Join(parent, fmt.Sprintf("%x", sum.Sum(nil)[:8]))
-	if _, err := os.Stat(dir); err == nil {
+	dir := filepath.Join(cache, "storm", fmt.Sprintf("%x", sum.Sum(nil)[:8]))
+	if exists(dir) {
 		return dir, nil
 	}
 
-	if err := os.RemoveAll(parent); err != nil { // older and half-built ones
+	parent := filepath.Dir(dir)
+	if err := os.RemoveAll(parent); err != nil { // This drops older builds, and any that was interrupted.
 		return "", err
 	}
 	src, home := filepath.Join(parent, "src"), filepath.Join(parent, "home")
-	say("Fetching Storm " + Version + " with Maven")
-	if err := fetch(ctx, kit, cache, src, home); err != nil {
+	say("Fetching Storm " + r.Version + " with Maven")
+	if err := r.fetch(ctx, kit, cache, src, home); err != nil {
 		return "", err
 	}
 	say("Compiling the scheduler and linking a Java runtime")
@@ -70,7 +85,7 @@ func Install(ctx context.Context, cache string, say func(string)) (string, error
 		return "", err
 	}
 	// An installed JDK has this archive of its own classes, without which each JVM needs more memory.
-	if err := kit.exec(ctx, filepath.Join(home, "jre", "bin", "java"), "-Xshare:dump"); err != nil {
+	if err := kit.run(ctx, filepath.Join(home, "jre", "bin", "java"), "-Xshare:dump"); err != nil {
 		return "", err
 	}
 	if err := os.Rename(filepath.Join(src, "conf"), filepath.Join(home, "conf")); err != nil {
@@ -80,7 +95,7 @@ func Install(ctx context.Context, cache string, say func(string)) (string, error
 }
 
 // fetch unpacks our sources into src, and has Maven copy the jars to their folders in home.
-func fetch(ctx context.Context, kit jdk, cache, src, home string) error {
+func (r Release) fetch(ctx context.Context, kit jdk, cache, src, home string) error {
 	mvn, err := exec.LookPath("mvn")
 	if err != nil {
 		return errors.New("no Maven found: install it (apt-get install maven), and put mvn on PATH")
@@ -88,13 +103,12 @@ func fetch(ctx context.Context, kit jdk, cache, src, home string) error {
 	if err := os.CopyFS(src, sources); err != nil {
 		return err
 	}
-	err = kit.exec(ctx, mvn, "--batch-mode", "--quiet", "--file", filepath.Join(src, "pom.xml"),
-		"-Dmaven.repo.local="+filepath.Join(cache, "maven"), "-Dfogstorm.home="+home, "validate")
+	err = kit.run(ctx, mvn, "--batch-mode", "--quiet", "--file", filepath.Join(src, "pom.xml"),
+		"-Dmaven.repo.local="+filepath.Join(cache, "maven"), "-Dfogstorm.home="+home, "-Dstorm.version="+r.Version, "validate")
 	if err != nil {
 		return fmt.Errorf("cannot fetch Storm; check that Maven can reach its repository: %w", err)
 	}
-	signed, _ := filepath.Glob(filepath.Join(home, workerLib, "bc*.jar")) // fails only on a bad pattern
-	for _, jar := range signed {
+	for _, jar := range glob(home, workerLib, "bc*.jar") {
 		if err := unsign(jar); err != nil {
 			return err
 		}
@@ -102,21 +116,51 @@ func fetch(ctx context.Context, kit jdk, cache, src, home string) error {
 	return nil
 }
 
-// compile adds our two jars to those of the workers: the plug-in first, so that it cannot use the testbed.
+// javacPasses lists, for each of our jars, the runs of javac that make it. The plug-in is Java 11, but the classes that
+// Nimbus loads at its start are compiled again for Java 8, so that it starts there too.
+var javacPasses = map[string][]struct {
+	release string
+	classes []string // patterns under the package fogstorm
+}{
+	"plugin":  {{"11", []string{"*/*"}}, {"8", []string{"plan/*PlanScheduler", "plan/PlanValidator", "plan/Delegates", "plan/Support"}}},
+	"testbed": {{"17", []string{"*/*"}}},
+}
+
+// compile adds our two jars to those of the workers. The plug-in comes first, so that it cannot use the testbed.
 func compile(ctx context.Context, kit jdk, src, home string) error {
 	for _, part := range []string{"plugin", "testbed"} {
 		classes := filepath.Join(src, part+"-classes")
-		classPath := strings.Join(append(jarsIn(home, workerLib, daemonLib), classes), ":")
-		for _, pass := range javacPasses(src, part) {
-			if err := kit.run(ctx, "javac", append([]string{"-proc:none", "-encoding", "UTF-8", "-cp", classPath, "-d", classes}, pass...)...); err != nil {
+		classPath := strings.Join(append(Daemon.jars(home, home), classes), ":")
+		for _, pass := range javacPasses[part] {
+			args := []string{"-proc:none", "-encoding", "UTF-8", "-cp", classPath, "-d", classes, "--release", pass.release}
+			for _, pattern := range pass.classes {
+				args = append(args, glob(src, part, "fogstorm", pattern+".java")...)
+			}
+			if err := kit.run(ctx, kit.tool("javac"), args...); err != nil {
 				return err
 			}
 		}
-		if err := kit.run(ctx, "jar", "--create", "--file", filepath.Join(home, workerLib, "fogstorm-"+part+".jar"), "-C", classes, "."); err != nil {
+		jar := filepath.Join(home, workerLib, "fogstorm-"+part+".jar")
+		if err := kit.run(ctx, kit.tool("jar"), "--create", "--file", jar, "-C", classes, "."); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Plugin returns the jar that enforces plans, from a folder that [Release.Install] made.
+func Plugin(home string) ([]byte, error) {
+	jar, err := os.ReadFile(filepath.Join(home, workerLib, PluginJar))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s has no %s; remove that folder, and run again", home, PluginJar)
+	}
+	return jar, err
+}
+
+// glob returns the files that match the joined pattern. Its only error would be a malformed pattern.
+func glob(pattern ...string) []string {
+	files, _ := filepath.Glob(filepath.Join(pattern...))
+	return files
 }
 
 var signature = regexp.MustCompile(`^META-INF/[^/]+\.(SF|DSA|RSA|MF)$`)
@@ -130,12 +174,8 @@ func unsign(jar string) error {
 		return err
 	}
 	defer in.Close()
-	file, err := os.Create(jar + ".new")
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	out := zip.NewWriter(file)
+	var unsigned bytes.Buffer
+	out := zip.NewWriter(&unsigned)
 	for _, entry := range in.File {
 		if !signature.MatchString(entry.Name) {
 			if err := out.Copy(entry); err != nil {
@@ -143,8 +183,5 @@ func unsign(jar string) error {
 			}
 		}
 	}
-	if err := errors.Join(out.Close(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), jar)
+	return errors.Join(out.Close(), os.WriteFile(jar, unsigned.Bytes(), 0o644))
 }

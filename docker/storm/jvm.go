@@ -1,8 +1,11 @@
 package storm
 
 import (
+	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -20,7 +23,7 @@ const Locale = "LC_ALL=C.UTF-8"
 // A JVM is a kind of Java process, with a class path and a class-data archive of its own.
 type JVM string
 
-// A daemon has a worker's jars and more.
+// The kinds of JVM. A daemon has a worker's jars and more.
 const (
 	Worker JVM = "worker"
 	Daemon JVM = "daemon"
@@ -31,15 +34,12 @@ func (k JVM) Archive(home string) string { return filepath.Join(home, string(k)+
 
 // Archived reports whether a home has the archive. Without it, every JVM lists
 // the classes that it loads.
-func (k JVM) Archived(home string) bool {
-	_, err := os.Stat(k.Archive(home))
-	return err == nil
-}
+func (k JVM) Archived(home string) bool { return exists(k.Archive(home)) }
 
 func (k JVM) classList(role string) string { return Work + "/" + role + "." + string(k) + "-classes" }
 
 // classData returns the option with which a JVM uses the archive, or helps to make it.
-// It is for a container whose Home can be read at home.
+// The caller can read the container's Home at home.
 func (k JVM) classData(home, role string) string {
 	if !k.Archived(home) {
 		return "-XX:DumpLoadedClassList=" + k.classList(role)
@@ -47,32 +47,71 @@ func (k JVM) classData(home, role string) string {
 	return "-XX:SharedArchiveFile=" + k.Archive(Home)
 }
 
-// classPath has the same jars in the same order every time, as the archive requires.
-func (k JVM) classPath(home string) string {
+// jars lists the jars that the JVM has in a home, as their paths will be once that is moved to root.
+// They are in the same order every time, as the archive requires.
+func (k JVM) jars(home, root string) (jars []string) {
 	libs := []string{workerLib}
 	if k == Daemon {
 		libs = append(libs, daemonLib)
 	}
-	jars := jarsIn(home, libs...)
-	for i, jar := range jars {
-		jars[i] = filepath.Join(Home, filepath.Base(filepath.Dir(jar)), filepath.Base(jar))
+	for _, lib := range libs {
+		entries, _ := os.ReadDir(filepath.Join(home, lib)) // Install has made the folder.
+		for _, entry := range entries {
+			jars = append(jars, filepath.Join(root, lib, entry.Name()))
+		}
 	}
-	return strings.Join(jars, ":")
+	return jars
 }
+
+// classPath returns the JVM's class path in a container whose Home the caller can read at home.
+func (k JVM) classPath(home string) string { return strings.Join(k.jars(home, Home), ":") }
 
 // JobClassPath returns what follows Storm's own jars on the class path of a job with these.
 func JobClassPath(jars []string) []string {
 	return append(slices.Clip(jars), Home+"/"+fluxLib+"/*")
 }
 
-// jarsIn lists the jars of a home's folders, each folder's sorted by name.
-func jarsIn(home string, libs ...string) []string {
-	var jars []string
-	for _, lib := range libs {
-		entries, _ := os.ReadDir(filepath.Join(home, lib)) // Install has made it
-		for _, entry := range entries {
-			jars = append(jars, filepath.Join(home, lib, entry.Name()))
+// classID is the number that newer JVMs put after a class; it differs between lists.
+var classID = regexp.MustCompile(` id: \d+$`)
+
+// LoadedClasses returns the lines of the class lists of this container's JVMs of that kind.
+func (k JVM) LoadedClasses() ([]string, error) {
+	var classes []string
+	for _, file := range glob(k.classList("*")) {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		for line := range strings.Lines(string(text)) {
+			// Skip a line still being written, and classes from outside the class path.
+			if line, whole := strings.CutSuffix(line, "\n"); whole && !strings.Contains(line, " source: ") {
+				classes = append(classes, classID.ReplaceAllString(line, ""))
+			}
 		}
 	}
-	return jars
+	return classes, nil
+}
+
+// DumpArchive returns a class-data archive of the classes. A JVM that maps it
+// need not read, parse and verify them, which is most of the work of starting.
+// It must be made in a container, as it records the jars' paths and dates.
+func (k JVM) DumpArchive(ctx context.Context, classes []string) ([]byte, error) {
+	var list strings.Builder
+	seen := map[string]bool{}
+	for _, class := range classes {
+		if !seen[class] {
+			seen[class] = true
+			list.WriteString(class + "\n")
+		}
+	}
+	listFile, archive := Work+"/archive.list", Work+"/classes.jsa"
+	if err := os.WriteFile(listFile, []byte(list.String()), 0o644); err != nil {
+		return nil, err
+	}
+	dump := exec.CommandContext(ctx, java, "-Xshare:dump", "-Xmx256m", "-XX:SharedClassListFile="+listFile,
+		"-XX:SharedArchiveFile="+archive, "-cp", k.classPath(Home))
+	if err := runQuietly("java -Xshare:dump", dump); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(archive)
 }

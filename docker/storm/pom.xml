@@ -6,11 +6,15 @@
   <artifactId>storm-jars</artifactId>
   <version>1</version>
   <packaging>pom</packaging>
+  <properties>
+    <!-- The program always gives its own. This one is for linting. -->
+    <storm.version>2.8.3</storm.version>
+  </properties>
   <dependencies>
     <dependency>
       <groupId>org.apache.storm</groupId>
       <artifactId>storm-client</artifactId>
-      <version>2.8.3</version>
+      <version>${storm.version}</version>
     </dependency>
     <!-- Our operators read JSON with it. Only its mapping of beans needs ASM. -->
     <dependency>
@@ -18,6 +22,7 @@
       <artifactId>json-smart</artifactId>
       <version>2.6.0</version>
     </dependency>
+    <!-- The class Wakeable rewrites two of the daemons' classes with it. -->
     <dependency>
       <groupId>org.ow2.asm</groupId>
       <artifactId>asm</artifactId>
@@ -27,7 +32,7 @@
     <dependency>
       <groupId>org.apache.storm</groupId>
       <artifactId>storm-server</artifactId>
-      <version>2.8.3</version>
+      <version>${storm.version}</version>
       <scope>provided</scope>
       <exclusions>
         <!-- Only Nimbus's metric store needs it, and storm.yaml turns that off. -->

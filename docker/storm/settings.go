@@ -60,8 +60,9 @@ var plumbing = Settings{
 func plumbingOptions(role, host string) []string {
 	return []string{
 		"-XX:+ExitOnOutOfMemoryError", "-Dfile.encoding=UTF-8", "-Djava.net.preferIPv4Stack=true",
-		// Our stand-ins take another branch when the warm-up ends. Were they inlined, all of Storm's code around them would be compiled anew.
-		"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,fogstorm/operator/*.*", "-XX:CompileCommand=dontinline,fogstorm/measure/Measured*.*",
+		// Our stand-ins take another branch when the warm-up ends. Inlined, they would have Storm's code around them compiled anew.
+		"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,fogstorm/operator/*.*",
+		"-XX:CompileCommand=dontinline,fogstorm/measure/Measured*.*",
 		"-Dfogstorm.role=" + role, "-Dfogstorm.host=" + host,
 		"-Dstorm.home=" + Home, "-Dstorm.log.dir=" + Work + "/logs", "-Dlog4j.configurationFile=" + Home + "/conf/worker.xml",
 	}
@@ -69,12 +70,15 @@ func plumbingOptions(role, host string) []string {
 
 // shortcuts let a trial of seconds stand for a job that has run for weeks. A stock run checks that they do.
 var shortcuts = Settings{
-	// A device's workers run one after another in one JVM, which is warmed first. It has no LogWriter, but the launcher holds the memory of one.
+	// A device's workers run one after another in one JVM, which is warmed first. The launcher holds a LogWriter's memory.
 	"storm.resource.isolation.plugin": `"fogstorm.daemon.WarmLauncher"`,
 	"supervisor.slots.ports":          `[6700]`,
 	"worker.childopts":                `""`, // the driver gives the heap
 
-	// Trials follow each other within seconds.
+	// Trials follow each other within seconds. The classes QuickControl, QuickSupervisor and WorkerJvm also act on
+	// a submission or a kill at once, where Storm would wait for the next tick of a timer.
+	"nimbus.topology.action.notifier.plugin.class": `"fogstorm.daemon.QuickControl"`,
+
 	"nimbus.monitor.freq.secs":              `1`,
 	"nimbus.assignments.service.threads":    `2`,
 	"supervisor.monitor.frequency.secs":     `1`,
@@ -100,8 +104,8 @@ var shortcuts = Settings{
 	"blacklist.scheduler.tolerance.count": `1000000`,
 }
 
-// WarmTopology are the shortcuts among a topology's settings.
-var WarmTopology = Settings{"storm.messaging.transport": `"fogstorm.daemon.QuickTransport"`} // which stops sooner
+// WarmTopology are the shortcuts among a topology's settings. This transport stops sooner than the exported one.
+var WarmTopology = Settings{"storm.messaging.transport": `"fogstorm.daemon.QuickTransport"`}
 
 // warmEnvironment has a JVM map large blocks singly, so that what one trial's operators held is given back before the next.
 var warmEnvironment = []string{"MALLOC_ARENA_MAX=2", "MALLOC_MMAP_THRESHOLD_=131072"}
@@ -130,8 +134,8 @@ func WarmWorkerOptions(heapMiB int, usersCode bool) []string {
 		heap, "-XX:+UnlockDiagnosticVMOptions", "-XX:CompilerDirectivesFile=" + Home + "/conf/compilers.json",
 		"-XX:CompileCommand=CompileThresholdScaling,*.*,0.1",
 	}
-	for _, known := range []string{"java", "jdk", "sun", "org/apache/storm", "org/apache/logging", "com/esotericsoftware", "com/codahale", "fogstorm"} {
-		options = append(options, "-XX:CompileCommand=CompileThresholdScaling,"+known+"/*.*,1.0") // the later command holds
+	for known := range strings.FieldsSeq("java jdk sun org/apache/storm org/apache/logging com/esotericsoftware com/codahale fogstorm") {
+		options = append(options, "-XX:CompileCommand=CompileThresholdScaling,"+known+"/*.*,1.0") // The last command holds.
 	}
 	return options
 }

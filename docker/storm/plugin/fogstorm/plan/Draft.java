@@ -84,7 +84,10 @@ final class Draft {
             .sorted(Comparator.comparingInt(ExecutorDetails::getStartTask)).collect(Collectors.toList());
     }
 
-    /** Returns a supervisor's unused slots, the stale ones last. It passes over Storm's blacklist, which would keep a restarted device idle for half an hour. */
+    /**
+     * Returns a supervisor's unused slots, the stale ones last. It passes over Storm's blacklist, which would keep a
+     * restarted device idle for half an hour.
+     */
     List<WorkerSlot> freeSlots(SupervisorDetails supervisor) {
         return supervisor.getAllPorts().stream().sorted().map(port -> new WorkerSlot(supervisor.getId(), port))
             .filter(slot -> !slots.containsValue(slot) && (before.containsKey(slot) || !cluster.isSlotOccupied(slot)))

@@ -11,20 +11,21 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /**
- * Says which devices may take over each operator, and the room that they have. A plan has one such table for the
- * workers, which move a silent device's shares by {@link #moves}, and one for Nimbus, which moves executors by {@link Takers}.
+ * Says which devices may take over each operator, and their free capacity. A plan has one such table for the
+ * workers, which move a silent device's shares by {@link #moves}, and one for Nimbus, which moves executors by {@link Reassigner}.
  */
 final class Failover {
-    /** Less of a share than this is an error of rounding. */
-    static final double CRUMB = 1e-9;
+    /** A share below this is a rounding error. The Go package adapt uses the same figure. */
+    static final double EPSILON = 1e-9;
 
     /** An operator that may move. */
     static final class Movable {
         final String name;
-        /** Of all of the operator. */
+        /** What the whole operator needs. */
         final Resources need;
-        /** The best is first. */
-        final List<String> takers;
+        /** The devices that may take it over, the best first. */
+        final List<String> targets;
+        /** It cannot be split, so one target gets all of a share or none of it. */
         final boolean whole;
         /** It may also go to a supervisor that the plan does not know. */
         final boolean anywhere;
@@ -32,7 +33,7 @@ final class Failover {
         private Movable(Map<?, ?> fields) {
             name = String.valueOf(fields.get("name"));
             need = Resources.parse(fields.get("need"), "the need of " + name);
-            takers = Json.names(fields.get("takers"), "\"takers\" of " + name);
+            targets = Json.names(fields.get("takers"), "\"takers\" of " + name);
             whole = Boolean.TRUE.equals(fields.get("whole"));
             anywhere = Boolean.TRUE.equals(fields.get("anywhere"));
         }
@@ -40,8 +41,8 @@ final class Failover {
 
     final List<Movable> operators = new ArrayList<>();
     /** What each device has left under the plan's shares. */
-    final Map<String, Resources> room = new HashMap<>();
-    /** What a second worker takes of a device's room. */
+    final Map<String, Resources> free = new HashMap<>();
+    /** What a second worker takes of a device's free capacity. */
     final Resources worker;
     /** Pairs of devices that can never reach each other. */
     private final Set<Set<String>> apart = new HashSet<>();
@@ -53,7 +54,7 @@ final class Failover {
             operators.add(new Movable(Json.object(entry, "an operator in " + key)));
         }
         Json.object(root.get("room"), "\"room\" in " + key)
-            .forEach((device, left) -> room.put(device.toString(), Resources.parse(left, "the room of " + device)));
+            .forEach((device, left) -> free.put(device.toString(), Resources.parse(left, "the room of " + device)));
         worker = Resources.parse(root.get("worker"), "\"worker\" in " + key);
         for (Object pair : Json.list(root.get("apart"), "\"apart\" in " + key)) {
             apart.add(Set.copyOf(Json.names(pair, "a pair in \"apart\"")));
@@ -69,43 +70,44 @@ final class Failover {
         return !a.equals(b) && apart.contains(Set.of(a, b));
     }
 
-    /** Returns those of the devices that one can reach, itself included. */
+    /** Returns those of the devices that the given one can reach, itself included. */
     List<String> reach(String device, List<String> devices) {
         return devices.stream().filter(other -> !areApart(device, other)).collect(Collectors.toList());
     }
 
     /**
-     * Returns, by operator and silent device, the part of that device's share that each taker gets, the best taker first. Each operator
-     * in turn gives its shares to its takers that answer, each as much as it has room for. What nobody has room for stays.
+     * Returns, by operator and silent device, the part of that device's share that each target gets, the best target first. Each operator
+     * in turn gives its shares to its targets that answer, each as much as fits there. What fits nowhere stays.
      */
     Map<String, Map<String, Map<String, Double>>> moves(Plan plan, Layout layout, Set<String> silent) {
         Map<String, Map<String, Map<String, Double>>> moves = new TreeMap<>();
-        Map<String, Resources> left = new HashMap<>(room);
+        Map<String, Resources> left = new HashMap<>(free);
         for (Movable operator : operators) {
             List<String> running = layout.devices().getOrDefault(operator.name, List.of());
-            List<String> takers = operator.takers.stream().filter(taker -> running.contains(taker) && !silent.contains(taker)).collect(Collectors.toList());
+            List<String> targets = operator.targets.stream()
+                .filter(target -> running.contains(target) && !silent.contains(target)).collect(Collectors.toList());
             plan.shares(operator.name).forEach((device, share) -> {
                 if (share > 0 && silent.contains(device)) {
-                    moves.computeIfAbsent(operator.name, name -> new TreeMap<>()).put(device, give(operator, share, takers, left));
+                    moves.computeIfAbsent(operator.name, name -> new TreeMap<>()).put(device, give(operator, share, targets, left));
                 }
             });
         }
         return moves;
     }
 
-    /** Deals out one share, and takes what it needs from the room that is left. */
-    private static Map<String, Double> give(Movable operator, double share, List<String> takers, Map<String, Resources> left) {
+    /** Deals out one share, and takes what it needs from the capacity that is left. */
+    private static Map<String, Double> give(Movable operator, double share, List<String> targets, Map<String, Resources> left) {
         Map<String, Double> parts = new LinkedHashMap<>();
         double rest = share;
-        for (String taker : takers) {
-            Resources room = left.getOrDefault(taker, Resources.NONE);
-            double taken = Math.min(rest, room.fits(operator.need));
-            if (rest - taken < CRUMB) {
+        for (String target : targets) {
+            Resources capacity = left.getOrDefault(target, Resources.NONE);
+            double taken = Math.min(rest, capacity.fits(operator.need));
+            if (rest - taken < EPSILON) {
                 taken = rest;
             }
-            if (taken > CRUMB && (taken == rest || !operator.whole)) {
-                parts.put(taker, taken / share);
-                left.put(taker, room.less(operator.need, taken));
+            if (taken > EPSILON && (taken == rest || !operator.whole)) {
+                parts.put(target, taken / share);
+                left.put(target, capacity.less(operator.need, taken));
                 rest -= taken;
             }
         }

@@ -18,10 +18,11 @@ import org.apache.storm.utils.Time;
  * A Nimbus that restarts begins anew, which delays a return by one probation, and no move.
  */
 final class Health {
-    /** As long as Storm keeps a supervisor on its blacklist. One that is up for twice as long has its failures forgotten. */
+    /** This is as long as Storm keeps a supervisor on its blacklist. One that is up for twice as long has its failures forgotten. */
     private static final long LONGEST_PROBATION_SECS = 1800;
+    /** The factor by which the probation grows when a supervisor itself goes away. */
     private static final int GROWTH_IF_GONE = 2;
-    /** For a supervisor that stays up while its worker dies. Only a return can test it, and a failed one stops the work for minutes. */
+    /** The factor when only its worker dies. Moving work back is the one test of that, and a failed test stops the work for minutes. */
     private static final int GROWTH_IF_UP = 8;
 
     private static final class Service {
@@ -38,16 +39,17 @@ final class Health {
     /** By the supervisor's id. */
     private final Map<String, Service> services = new HashMap<>();
     private Map<ExecutorDetails, WorkerSlot> lastSlots = Map.of();
-    /** Those of all topologies. */
+    /** The slots that any topology used when the last round ended. */
     private List<WorkerSlot> lastUsed = List.of();
 
     Health(long firstProbationSecs) {
         this.firstProbationSecs = firstProbationSecs;
     }
 
-    /** Takes what a round begins with, and returns the slots that have lost an executor since the last. */
+    /** Takes the assignment with which a round begins, and returns the slots that have lost an executor since the last. */
     Set<WorkerSlot> observe(Supervisors supervisors, Map<ExecutorDetails, WorkerSlot> slots) {
-        Map<String, SupervisorDetails> up = supervisors.all.stream().collect(Collectors.toMap(SupervisorDetails::getId, supervisor -> supervisor));
+        Map<String, SupervisorDetails> up = supervisors.all.stream()
+            .collect(Collectors.toMap(SupervisorDetails::getId, supervisor -> supervisor));
         up.forEach((id, supervisor) -> services.computeIfAbsent(id, key -> new Service()).supervisor = supervisor);
         services.forEach((id, service) -> {
             if (!service.up && up.containsKey(id)) {
@@ -55,14 +57,15 @@ final class Health {
             }
             service.up = up.containsKey(id);
         });
-        Set<WorkerSlot> lost = lastSlots.keySet().stream().filter(executor -> !slots.containsKey(executor)).map(lastSlots::get).collect(Collectors.toSet());
+        Set<WorkerSlot> lost = lastSlots.keySet().stream().filter(executor -> !slots.containsKey(executor)).map(lastSlots::get)
+            .collect(Collectors.toSet());
         // Nimbus hides the port of a dead worker for one round. A rebalance or an eviction frees it, and is no failure.
         lost.stream().filter(slot -> !up.containsKey(slot.getNodeId()) || !up.get(slot.getNodeId()).getAllPorts().contains(slot.getPort()))
             .map(WorkerSlot::getNodeId).distinct().filter(services::containsKey).forEach(this::fail);
         return lost;
     }
 
-    /** Takes what a round ends with. */
+    /** Takes the assignment with which a round ends. */
     void remember(Map<ExecutorDetails, WorkerSlot> slots, Collection<WorkerSlot> used) {
         lastSlots = Map.copyOf(slots);
         lastUsed = List.copyOf(used);
@@ -94,7 +97,8 @@ final class Health {
 
     private void fail(String id) {
         Service service = services.get(id);
-        service.stalePorts = lastUsed.stream().filter(slot -> slot.getNodeId().equals(id)).map(WorkerSlot::getPort).collect(Collectors.toSet());
+        service.stalePorts = lastUsed.stream().filter(slot -> slot.getNodeId().equals(id)).map(WorkerSlot::getPort)
+            .collect(Collectors.toSet());
         boolean forgotten = nowSecs() - service.upSinceSecs > 2 * LONGEST_PROBATION_SECS;
         long grown = forgotten ? 0 : service.probationSecs * (service.up ? GROWTH_IF_UP : GROWTH_IF_GONE);
         service.probationSecs = Math.max(firstProbationSecs, Math.min(grown, LONGEST_PROBATION_SECS));

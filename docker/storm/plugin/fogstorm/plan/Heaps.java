@@ -20,7 +20,10 @@ final class Heaps {
     /** The topology setting in which the validator leaves each device's heap, in MiB. */
     static final String SETTING = "fogstorm.plan.heaps";
 
-    /** The device of each supervisor that was seen, by id. A worker would be restarted if its heap changed while its supervisor was away. */
+    /**
+     * The device of each supervisor that was seen, by id. A worker would be restarted if its heap changed while its
+     * supervisor was away.
+     */
     private static final Map<String, String> DEVICES = new HashMap<>();
 
     /** The slots that had their device's heap in the last round. */
@@ -51,7 +54,8 @@ final class Heaps {
             .filter(slot -> heaps.get(DEVICES.getOrDefault(slot.getNodeId(), "")) instanceof Number)
             .sorted(Comparator.<WorkerSlot, Boolean>comparing(slot -> !holders.contains(slot)).thenComparingInt(WorkerSlot::getPort))
             .forEach(slot -> first.putIfAbsent(DEVICES.get(slot.getNodeId()), slot));
-        first.forEach((device, slot) -> assignment.getScheduledResources().get(slot).set_mem_on_heap(((Number) heaps.get(device)).doubleValue()));
+        first.forEach((device, slot) -> assignment.getScheduledResources().get(slot)
+            .set_mem_on_heap(((Number) heaps.get(device)).doubleValue()));
         return first.values();
     }
 }

@@ -11,11 +11,11 @@ import org.apache.storm.task.WorkerTopologyContext;
 final class Instances {
     final String operator;
     final List<Integer> tasks;
-    /** In the order of tasks. */
+    /** The device of each task. */
     final List<String> devices;
-    /** Under the plan in force, in the order of tasks; they sum to 1. */
+    /** The share of each task under the plan in force. They sum to 1. */
     double[] planned;
-    /** The same, after the shares of silent devices have moved. */
+    /** The share of each task after the shares of silent devices have moved. */
     double[] shares;
     View.State state;
 
@@ -47,7 +47,8 @@ final class Instances {
 
     /** Splits each device's share evenly over its tasks. Returns null if none has any. */
     private double[] split(ToDoubleFunction<String> share) {
-        double[] weights = devices.stream().mapToDouble(device -> share.applyAsDouble(device) / Collections.frequency(devices, device)).toArray();
+        double[] weights = devices.stream().mapToDouble(device -> share.applyAsDouble(device) / Collections.frequency(devices, device))
+            .toArray();
         double total = Arrays.stream(weights).sum();
         return total > 0 ? Arrays.stream(weights).map(weight -> weight / total).toArray() : null;
     }

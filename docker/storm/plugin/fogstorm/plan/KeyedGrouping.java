@@ -20,7 +20,7 @@ import org.apache.storm.task.WorkerTopologyContext;
  * plan lists draws only among the instances on its device. Nothing but the key's values counts, so
  * all senders and all of a join's inputs agree.
  *
- * <p>Only a key whose instance is silent goes on to a taker. It has a rank from 0 to 1, and the takers'
+ * <p>Only a key whose instance is silent goes on to a target. It has a rank from 0 to 1, and the targets'
  * parts lie end to end on that range. Without fields, all tuples have one key, as under a global grouping.
  */
 public final class KeyedGrouping implements CustomStreamGrouping {
@@ -61,13 +61,13 @@ public final class KeyedGrouping implements CustomStreamGrouping {
         Arrays.setAll(key, i -> values.get(positions[i]));
         Listed place = listed.isEmpty() ? null : listed.get(text(key));
         int chosen = hashed(key, place == null ? null : place.device);
-        Map<String, Double> takers = instances.state.takers(instances.operator, instances.devices.get(chosen));
-        if (!takers.isEmpty()) {
+        Map<String, Double> targets = instances.state.targets(instances.operator, instances.devices.get(chosen));
+        if (!targets.isEmpty()) {
             double rank = place == null ? draws(key).split().nextDouble() : place.rank;
-            for (Map.Entry<String, Double> taker : takers.entrySet()) {
-                rank -= taker.getValue();
-                if (rank < Failover.CRUMB) {
-                    chosen = hashed(key, taker.getKey());
+            for (Map.Entry<String, Double> target : targets.entrySet()) {
+                rank -= target.getValue();
+                if (rank < Failover.EPSILON) {
+                    chosen = hashed(key, target.getKey());
                     break;
                 }
             }

@@ -7,7 +7,7 @@ import org.apache.storm.scheduler.Topologies;
 import org.apache.storm.scheduler.multitenant.MultitenantScheduler;
 
 /**
- * Is {@link PlanScheduler} for a cluster that had the MultitenantScheduler. Nimbus reports each owner's isolated nodes
+ * The {@link PlanScheduler} for a cluster that had the MultitenantScheduler. Nimbus reports each owner's isolated nodes
  * only if its scheduler is of that class. It is Java 8; see {@link Support}.
  */
 public final class MultitenantPlanScheduler extends MultitenantScheduler {
@@ -15,7 +15,7 @@ public final class MultitenantPlanScheduler extends MultitenantScheduler {
 
     @Override
     public void prepare(Map<String, Object> conf, StormMetricsRegistry metrics) {
-        PlanScheduler.passFor(MultitenantScheduler.class, conf);
+        PlanScheduler.restoreSchedulerName(MultitenantScheduler.class, conf);
         super.prepare(conf, metrics);
     }
 

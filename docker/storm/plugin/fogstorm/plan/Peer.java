@@ -8,16 +8,16 @@ import java.util.List;
  * an answer, and no two clocks are compared. All times are in nanoseconds.
  */
 final class Peer {
-    /** Between two pings to a peer. */
+    /** The time between two pings to a peer. */
     static final long BEAT = 250_000_000;
 
-    /** For a peer that was never heard from: workers do not all start at once. */
+    /** The time that a peer has for its first answer, since workers do not all start at once. */
     private static final long GRACE = 60_000_000_000L;
-    /** By how many times a link's delay may jump, without that passing for silence. */
-    private static final int JUMP = 10;
-    /** So many fresh answers in a row end a silence. */
-    private static final int PROOFS = 2;
-    /** Is held by a ping that answers none. */
+    /** A link's delay may grow by this factor before it counts as silence. */
+    private static final int DELAY_FACTOR = 10;
+    /** This many fresh answers in a row end a silence. */
+    private static final int ANSWERS_TO_RECOVER = 2;
+    /** The "held" of a ping that answers none, and the shortest trip before any is known. */
     private static final long NOTHING = -1;
 
     private final long timeout;
@@ -27,9 +27,9 @@ final class Peer {
     private long pingedAt;
     private long lastEcho;
     private long shortestTrip = NOTHING;
-    /** Counted in our own beats and not by the clock, so that a pause of this worker is not blamed on the peer. */
+    /** The time since the last answer. It is counted in our own beats, so that a pause of this worker is not blamed on the peer. */
     private long quiet;
-    private int proofs;
+    private int freshAnswers;
     private boolean silent;
 
     Peer(long timeout, long now) {
@@ -40,9 +40,9 @@ final class Peer {
     /** Counts a beat, and returns the ping to send. */
     synchronized List<Object> beat(long now) {
         quiet += BEAT;
-        if (quiet > patience()) {
+        if (quiet > silenceLimit()) {
             silent = true;
-            proofs = 0;
+            freshAnswers = 0;
         }
         return List.of(now, theirTime, pinged ? now - pingedAt : NOTHING);
     }
@@ -59,17 +59,17 @@ final class Peer {
         lastEcho = echo;
         quiet = 0;
         long trip = Math.max(age - held, 0);
-        proofs = age <= patience() ? Math.min(proofs + 1, PROOFS) : 0;
+        freshAnswers = age <= silenceLimit() ? Math.min(freshAnswers + 1, ANSWERS_TO_RECOVER) : 0;
         shortestTrip = shortestTrip == NOTHING ? trip : Math.min(shortestTrip, trip);
-        silent &= proofs < PROOFS;
+        silent &= freshAnswers < ANSWERS_TO_RECOVER;
     }
 
     synchronized boolean isSilent() {
         return silent;
     }
 
-    /** An answer may wait a beat at the peer, and another until it is counted here. */
-    private long patience() {
-        return Math.max(timeout, shortestTrip == NOTHING ? GRACE : JUMP * shortestTrip + 2 * BEAT);
+    /** Returns how long the peer may be quiet. An answer may wait a beat at the peer, and another until it is counted here. */
+    private long silenceLimit() {
+        return Math.max(timeout, shortestTrip == NOTHING ? GRACE : DELAY_FACTOR * shortestTrip + 2 * BEAT);
     }
 }

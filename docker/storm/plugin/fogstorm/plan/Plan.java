@@ -11,7 +11,8 @@ import java.util.stream.Stream;
 /**
  * Says where a topology runs, in the format of a plan file:
  * <code>{"shares": {operator: {device: share}}, "checked": {source: {device: share}},
- * "keys": {operator: {key: device}}, "standby": {operator: [device]}, "splittable": [operator], "failover": {...}, "reassign": {...}}</code>.
+ * "keys": {operator: {key: device}}, "standby": {operator: [device]}, "splittable": [operator], "failover": {...},
+ * "reassign": {...}}</code>.
  */
 public final class Plan {
     static final Plan EMPTY = new Plan(Map.of());
@@ -69,7 +70,8 @@ public final class Plan {
             .flatMap(table -> table.operators.stream()).map(operator -> operator.name);
         List<String> unknown = Stream.concat(Stream.concat(operators().stream(), standby.keySet().stream()), movable)
             .distinct().filter(operator -> !components.contains(operator)).collect(Collectors.toList());
-        List<String> unplaced = components.stream().filter(id -> !shares.containsKey(id) && !Routing.isSystem(id)).collect(Collectors.toList());
+        List<String> unplaced = components.stream().filter(id -> !shares.containsKey(id) && !Routing.isSystem(id))
+            .collect(Collectors.toList());
         if (!unknown.isEmpty() || !unplaced.isEmpty()) {
             throw new IllegalArgumentException("it is for another job" + (unknown.isEmpty() ? "" : "; the topology has no " + unknown)
                 + (unplaced.isEmpty() ? "" : "; it has no place for " + unplaced));
@@ -106,7 +108,7 @@ public final class Plan {
         return standby.getOrDefault(operator, List.of());
     }
 
-    /** Reports whether the plan vouches for more instances of a spout, or of a bolt that has one. */
+    /** Reports whether the plan says that it is safe to add instances to a spout, or to a bolt that has only one. */
     boolean isSplittable(String operator) {
         return splittable.contains(operator);
     }

@@ -22,7 +22,7 @@ public final class PlanFile {
 
     private static final long CHECK_MILLIS = 500;
     private static final long MAX_BYTES = 16 << 20;
-    /** By path, or by text where there is none. */
+    /** The plans in use, by their path, or by their text if they have no path. */
     private static final Map<Object, PlanFile> SHARED = new ConcurrentHashMap<>();
 
     private final Path path;

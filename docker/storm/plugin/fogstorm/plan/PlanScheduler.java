@@ -26,7 +26,7 @@ public class PlanScheduler implements IScheduler {
 
     /** The last refusal of each topology, by id, so that it is logged once and not in every round. */
     private final Map<String, String> refusals = new HashMap<>();
-    /** Of each topology with a plan, by id. */
+    /** The workers of each topology with a plan, by its id. */
     private final Map<String, Workers> workers = new HashMap<>();
     private IScheduler others;
 
@@ -36,15 +36,15 @@ public class PlanScheduler implements IScheduler {
         others.prepare(conf, metrics);
     }
 
-    /** Is what Storm calls before its release 2.2. */
+    /** Releases of Storm before 2.2 call this in place of the other. */
     public void prepare(Map<String, Object> conf) throws ReflectiveOperationException {
         others = other(conf);
         IScheduler.class.getMethod("prepare", Map.class).invoke(others, conf);
     }
 
     private static IScheduler other(Map<String, Object> conf) {
-        IScheduler other = Others.named(conf, "fogstorm.others.scheduler", IScheduler.class, DefaultScheduler.class);
-        passFor(other.getClass(), conf);
+        IScheduler other = Delegates.named(conf, "fogstorm.others.scheduler", IScheduler.class, DefaultScheduler.class);
+        restoreSchedulerName(other.getClass(), conf);
         return other;
     }
 
@@ -52,7 +52,7 @@ public class PlanScheduler implements IScheduler {
      * Puts the earlier scheduler's name back in Nimbus's settings, now that ours is made. Nimbus goes by that name at each
      * submission: under the Resource Aware Scheduler it counts ackers and event loggers by memory, and sets no limit on workers.
      */
-    static void passFor(Class<?> scheduler, Map<String, Object> nimbusConf) {
+    static void restoreSchedulerName(Class<?> scheduler, Map<String, Object> nimbusConf) {
         nimbusConf.put(DaemonConfig.STORM_SCHEDULER, scheduler.getName());
     }
 
@@ -144,7 +144,7 @@ public class PlanScheduler implements IScheduler {
         cluster.updateFrom(view);
     }
 
-    /** Words what was thrown: the plug-in's own refusals are IllegalArgumentExceptions that need no class name. */
+    /** Returns the message for an exception. The plug-in's own refusals are IllegalArgumentExceptions, and need no class name. */
     static String cause(Throwable e) {
         return e instanceof IllegalArgumentException ? e.getMessage() : e.toString();
     }

@@ -6,14 +6,17 @@ import org.apache.storm.generated.StormTopology;
 import org.apache.storm.nimbus.DefaultTopologyValidator;
 import org.apache.storm.nimbus.ITopologyValidator;
 
-/** Has the cluster's earlier validator check each topology, and then {@link Fitter} fit it to its plan. It is Java 8; see {@link Support}. */
+/**
+ * Has the cluster's earlier validator check each topology, and then {@link TopologyRewriter} fit it to its plan. It is Java
+ * 8; see {@link Support}.
+ */
 public final class PlanValidator implements ITopologyValidator {
     private ITopologyValidator others;
     private Map<String, Object> nimbusConf;
 
     @Override
     public void prepare(Map<String, Object> conf) {
-        others = Others.named(conf, "fogstorm.others.validator", ITopologyValidator.class, DefaultTopologyValidator.class);
+        others = Delegates.named(conf, "fogstorm.others.validator", ITopologyValidator.class, DefaultTopologyValidator.class);
         others.prepare(conf);
         nimbusConf = conf;
     }
@@ -22,7 +25,7 @@ public final class PlanValidator implements ITopologyValidator {
     public void validate(String name, Map<String, Object> conf, StormTopology topology) throws InvalidTopologyException {
         others.validate(name, conf, topology); // the cluster's own rules hold for every topology
         if (Support.isOn()) {
-            new Fitter(nimbusConf).submit(name, conf, topology);
+            new TopologyRewriter(nimbusConf).submit(name, conf, topology);
         }
     }
 }

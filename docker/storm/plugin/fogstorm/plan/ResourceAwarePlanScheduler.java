@@ -7,15 +7,15 @@ import org.apache.storm.scheduler.Topologies;
 import org.apache.storm.scheduler.resource.ResourceAwareScheduler;
 
 /**
- * Is {@link PlanScheduler} for a cluster that had the ResourceAwareScheduler. Nimbus reports the resources of topologies, supervisors and owners
- * only if its scheduler is of that class. It is Java 8; see {@link Support}.
+ * The {@link PlanScheduler} for a cluster that had the ResourceAwareScheduler. Nimbus reports the resources of topologies,
+ * supervisors and owners only if its scheduler is of that class. It is Java 8; see {@link Support}.
  */
 public final class ResourceAwarePlanScheduler extends ResourceAwareScheduler {
     private final PlanScheduler plans = new PlanScheduler();
 
     @Override
     public void prepare(Map<String, Object> conf, StormMetricsRegistry metrics) {
-        PlanScheduler.passFor(ResourceAwareScheduler.class, conf);
+        PlanScheduler.restoreSchedulerName(ResourceAwareScheduler.class, conf);
         super.prepare(conf, metrics);
     }
 

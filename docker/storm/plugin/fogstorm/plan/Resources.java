@@ -16,12 +16,14 @@ final class Resources {
 
     static Resources parse(Object json, String what) {
         Map<?, ?> fields = Json.object(json, what);
-        return new Resources(Json.number(fields.get("cores"), "\"cores\" in " + what), Json.number(fields.get("memory_mib"), "\"memory_mib\" in " + what));
+        return new Resources(Json.number(fields.get("cores"), "\"cores\" in " + what),
+            Json.number(fields.get("memory_mib"), "\"memory_mib\" in " + what));
     }
 
     /** Returns how many times a need fits in here. */
     double fits(Resources need) {
-        return Math.min(need.cores > 0 ? cores / need.cores : Double.MAX_VALUE, need.memoryMib > 0 ? memoryMib / need.memoryMib : Double.MAX_VALUE);
+        return Math.min(need.cores > 0 ? cores / need.cores : Double.MAX_VALUE,
+            need.memoryMib > 0 ? memoryMib / need.memoryMib : Double.MAX_VALUE);
     }
 
     Resources times(double share) {

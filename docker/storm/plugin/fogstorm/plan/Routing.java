@@ -63,7 +63,8 @@ final class Routing {
         if (isSystem(input.get_streamId()) || broadcast.contains(input.get_streamId())) {
             return grouping;
         }
-        throw new IllegalArgumentException((whole ? "it keeps a standby of " : "it splits ") + operator + ", which would change the meaning of "
+        throw new IllegalArgumentException((whole ? "it keeps a standby of " : "it splits ") + operator
+            + ", which would change the meaning of "
             + describe(operator, input, grouping) + "; put " + operator + " on one device");
     }
 

@@ -14,10 +14,10 @@ final class Supervisors {
     /** The key in supervisor.scheduler.meta that holds a supervisor's name in plans. */
     private static final String DEVICE = "fogstorm.device";
 
-    /** Those of the scheduler's last round, for the validator; null before the first. */
+    /** The supervisors of the scheduler's last round, for the validator. It is null before the first round. */
     static volatile Supervisors lastSeen;
 
-    /** By id. */
+    /** They are sorted by id. */
     final List<SupervisorDetails> all;
     private final Set<String> names;
 
@@ -47,7 +47,7 @@ final class Supervisors {
         return Objects.requireNonNullElse(name(supervisor), supervisor.getHost());
     }
 
-    /** Reports whether a supervisor has had its lines of an export, and so presumably the plug-in. */
+    /** Reports whether a supervisor has the settings of an export, and so presumably has the plug-in too. */
     static boolean isNamed(SupervisorDetails supervisor) {
         return name(supervisor) != null;
     }

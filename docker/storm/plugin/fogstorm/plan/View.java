@@ -11,10 +11,10 @@ import org.apache.storm.task.GeneralTopologyContext;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What one worker goes by: the plan in force, the devices that do not answer it, and the shares that move for that. */
+/** One worker's view of its topology: the plan in force, the devices that do not answer, and the shares moved from those. */
 public final class View {
     private static final Logger LOG = LoggerFactory.getLogger(View.class);
-    /** Of the topologies with failover, by id: one JVM may run the workers of several. */
+    /** The view of each topology with failover, by its id, since one JVM may run the workers of several. */
     private static final Map<Object, View> SHARED = new ConcurrentHashMap<>();
 
     /** The view at one time. Its moves are as {@link Failover#moves} returns them. */
@@ -29,8 +29,8 @@ public final class View {
             this.moves = moves;
         }
 
-        /** Returns the part of a device's share of an operator that each taker gets; none if the device answers. */
-        Map<String, Double> takers(String operator, String device) {
+        /** Returns the part of a device's share of an operator that each target gets; none if the device answers. */
+        Map<String, Double> targets(String operator, String device) {
             return moves.getOrDefault(operator, Map.of()).getOrDefault(device, Map.of());
         }
 
@@ -38,10 +38,10 @@ public final class View {
         double share(String operator, String device) {
             double share = 0;
             for (Map.Entry<String, Double> planned : plan.shares(operator).entrySet()) {
-                Map<String, Double> takers = takers(operator, planned.getKey());
+                Map<String, Double> targets = targets(operator, planned.getKey());
                 double part = planned.getKey().equals(device)
-                    ? 1 - takers.values().stream().mapToDouble(Double::doubleValue).sum() : takers.getOrDefault(device, 0.0);
-                share += part < Failover.CRUMB ? 0 : part * planned.getValue();
+                    ? 1 - targets.values().stream().mapToDouble(Double::doubleValue).sum() : targets.getOrDefault(device, 0.0);
+                share += part < Failover.EPSILON ? 0 : part * planned.getValue();
             }
             return share;
         }
@@ -103,7 +103,7 @@ public final class View {
         SHARED.values().remove(this);
     }
 
-    /** Takes null if the same devices are silent as before. */
+    /** Works out the state anew. It takes the devices that are silent, or null if those are the same as before. */
     private synchronized State update(Set<String> news) {
         Plan plan = file.plan();
         Set<String> silent = news == null ? state.silent : news;
@@ -117,11 +117,12 @@ public final class View {
 
     private static void log(State before, State now) {
         now.silent.stream().filter(device -> !before.silent.contains(device)).forEach(device -> LOG.warn("{} is silent", device));
-        before.silent.stream().filter(device -> !now.silent.contains(device)).forEach(device -> LOG.info("{} is back, and gets its shares again", device));
-        now.moves.forEach((operator, devices) -> devices.forEach((device, takers) -> {
-            if (!takers.equals(before.moves.getOrDefault(operator, Map.of()).get(device))) {
-                LOG.warn("The share of {} on {} goes in these parts to {}; {} of the operator's tuples find no room", operator, device, takers,
-                    String.format(Locale.ROOT, "%.1f%%", 100 * now.share(operator, device)));
+        before.silent.stream().filter(device -> !now.silent.contains(device))
+            .forEach(device -> LOG.info("{} is back, and gets its shares again", device));
+        now.moves.forEach((operator, devices) -> devices.forEach((device, targets) -> {
+            if (!targets.equals(before.moves.getOrDefault(operator, Map.of()).get(device))) {
+                LOG.warn("The share of {} on {} goes in these parts to {}; {} of the operator's tuples find no room",
+                    operator, device, targets, String.format(Locale.ROOT, "%.1f%%", 100 * now.share(operator, device)));
             }
         }));
     }

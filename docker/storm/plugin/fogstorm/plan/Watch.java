@@ -26,7 +26,7 @@ import org.slf4j.LoggerFactory;
  * When Nimbus moves a dead device's executors, its task goes too and answers for it, so the shares follow them.
  */
 public final class Watch implements IBolt {
-    /** Of the bolt, and of its stream. */
+    /** The name of the bolt, and of its stream. */
     static final String NAME = "$fogstorm-watch";
 
     private static final long serialVersionUID = 1;
@@ -34,7 +34,7 @@ public final class Watch implements IBolt {
     private static final String TIMEOUT = "fogstorm.failover.timeout.secs";
 
     private final long timeoutNanos;
-    /** By task. */
+    /** The other workers and their devices, by the id of their watch task. */
     private transient Map<Integer, Peer> peers;
     private transient Map<Integer, String> devices;
     private transient View view;
@@ -48,7 +48,8 @@ public final class Watch implements IBolt {
      * Adds the watch to a topology, and returns the devices of each bolt that it added. That is one bolt, unless some
      * devices are apart: a worker starts only once it has connected to every task of each bolt that it sends to.
      */
-    static Map<String, List<String>> add(StormTopology topology, Map<String, Object> topologyConf, Failover failover, List<String> workers) {
+    static Map<String, List<String>> add(StormTopology topology, Map<String, Object> topologyConf, Failover failover,
+                                         List<String> workers) {
         double seconds = Json.number(topologyConf.getOrDefault(TIMEOUT, 2), TIMEOUT);
         if (seconds < 1) {
             throw new IllegalArgumentException(TIMEOUT + " must be a number of seconds, at least 1");

@@ -45,9 +45,9 @@ final class Workers {
         // A worker's executors do not all time out in the same round, but they restart together.
         health.observe(supervisors, draft.slots()).forEach(draft::stop);
         if (started) {
-            Takers takers = new Takers(plan, topology, draft, health);
-            draft.homes().stream().filter(device -> !draft.isInPlace(device)).forEach(device -> bringBack(device, draft, takers));
-            takers.placeTheRest();
+            Reassigner reassigner = new Reassigner(plan, topology, draft, health);
+            draft.homes().stream().filter(device -> !draft.isInPlace(device)).forEach(device -> bringBack(device, draft, reassigner));
+            reassigner.placeTheRest();
         } else {
             start(draft);
             started = true;
@@ -62,20 +62,22 @@ final class Workers {
         draft.supervisors.require(draft.homes());
         List<String> full = new ArrayList<>();
         for (String device : draft.homes()) {
-            Optional<WorkerSlot> slot = draft.supervisors.named(device).stream().flatMap(supervisor -> draft.freeSlots(supervisor).stream()).findFirst();
+            Optional<WorkerSlot> slot = draft.supervisors.named(device).stream()
+                .flatMap(supervisor -> draft.freeSlots(supervisor).stream()).findFirst();
             slot.ifPresentOrElse(free -> draft.plannedOn(device).forEach(executor -> draft.put(executor, free)), () -> full.add(device));
         }
         if (!full.isEmpty()) {
-            throw new IllegalArgumentException("there is no free slot on " + String.join(", ", full) + "; add a port to supervisor.slots.ports");
+            throw new IllegalArgumentException("there is no free slot on " + String.join(", ", full)
+                + "; add a port to supervisor.slots.ports");
         }
     }
 
     /** Returns all of a device's executors to it at once, if it is steady, has a slot, and can reach their peers where those now run. */
-    private void bringBack(String device, Draft draft, Takers takers) {
+    private void bringBack(String device, Draft draft, Reassigner reassigner) {
         List<ExecutorDetails> executors = draft.plannedOn(device);
         for (SupervisorDetails supervisor : draft.supervisors.named(device)) {
             Optional<WorkerSlot> slot = draft.slotOn(supervisor, executors.get(0));
-            if (health.isSteady(supervisor) && slot.isPresent() && takers.reach(device, executors)) {
+            if (health.isSteady(supervisor) && slot.isPresent() && reassigner.reach(device, executors)) {
                 executors.forEach(executor -> draft.put(executor, slot.get()));
                 return;
             }
@@ -86,16 +88,18 @@ final class Workers {
     private static String status(TopologyDetails topology, Draft draft) {
         List<String> sentences = new ArrayList<>();
         for (String device : draft.homes()) {
-            Map<String, SortedSet<String>> fates = new TreeMap<>();
+            Map<String, SortedSet<String>> byOutcome = new TreeMap<>();
             for (ExecutorDetails executor : draft.plannedOn(device)) {
                 if (!draft.isHome(executor)) {
-                    String fate = draft.slots().containsKey(executor) ? "on " + draft.device(executor) : "stopped, as no allowed device is within reach";
-                    fates.computeIfAbsent(fate, key -> new TreeSet<>()).add(topology.getComponentFromExecutor(executor));
+                    String outcome = draft.slots().containsKey(executor) ? "on " + draft.device(executor)
+                        : "stopped, as no allowed device is within reach";
+                    byOutcome.computeIfAbsent(outcome, key -> new TreeSet<>()).add(topology.getComponentFromExecutor(executor));
                 }
             }
-            if (!fates.isEmpty()) {
+            if (!byOutcome.isEmpty()) {
                 sentences.add("Until " + device + " is back: "
-                    + fates.entrySet().stream().map(fate -> String.join(", ", fate.getValue()) + " " + fate.getKey()).collect(Collectors.joining("; ")));
+                    + byOutcome.entrySet().stream().map(outcome -> String.join(", ", outcome.getValue()) + " " + outcome.getKey())
+                    .collect(Collectors.joining("; ")));
             }
         }
         return sentences.isEmpty() ? "Placed as planned" : String.join(". ", sentences);

@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
  * which is the one moment at which a plug-in can start to watch those.
  */
 public class WakingTransport extends Context {
-    /** By the end of the name that Storm gives an executor's thread, such as "-executor[3, 3]". */
+    /** The watched queues, by the end of the name of their executor's thread, such as "-executor[3, 3]". */
     private static volatile Map<String, Arrivals> watched = Map.of();
 
     /** Returns null if the thread's queue is not watched. */

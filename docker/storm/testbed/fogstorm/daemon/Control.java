@@ -1,6 +1,7 @@
 package fogstorm.daemon;
 
 import org.apache.storm.daemon.nimbus.Nimbus;
+import org.apache.storm.utils.Utils;
 import org.apache.storm.zookeeper.Zookeeper;
 
 /** Runs ZooKeeper and Nimbus in one JVM. */
@@ -11,10 +12,16 @@ public final class Control {
     }
 
     /** Serves until the process is ended. */
-    public static void main(String[] args) throws Exception {
+    public static void main(String[] unused) throws Exception {
+        start();
+    }
+
+    /** Returns Nimbus once it serves, which it does on threads of its own. */
+    static Nimbus start() throws Exception {
         System.setProperty("zookeeper.forceSync", "no"); // the state dies with the container
         // A Supervisor must keep its session while an event has its device switched off.
         Zookeeper.mkInprocessZookeeper("zookeeper", ZOOKEEPER_PORT).getZooKeeperServer().setMaxSessionTimeout(Integer.MAX_VALUE);
-        Nimbus.main(args);
+        Utils.setupDefaultUncaughtExceptionHandler();
+        return Nimbus.launch(new Nimbus.StandaloneINimbus());
     }
 }

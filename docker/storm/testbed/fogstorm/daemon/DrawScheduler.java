@@ -101,7 +101,8 @@ public final class DrawScheduler extends PlanScheduler {
         handOver(scheduler, renamed.getTopologies(), renamed);
         SchedulerAssignment assignment = renamed.getAssignmentById(topology.getId());
         if (assignment == null || !renamed.getUnassignedExecutors(topology).isEmpty()) {
-            cluster.setStatus(topology, Objects.requireNonNullElse(renamed.getStatus(topology.getId()), "it left executors without a slot"));
+            cluster.setStatus(topology,
+                Objects.requireNonNullElse(renamed.getStatus(topology.getId()), "it left executors without a slot"));
             return false;
         }
         Map<ExecutorDetails, WorkerSlot> slots = new HashMap<>();

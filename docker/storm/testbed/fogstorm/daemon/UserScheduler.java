@@ -11,11 +11,12 @@ import java.util.function.Supplier;
 import org.apache.storm.metric.StormMetricsRegistry;
 import org.apache.storm.scheduler.IScheduler;
 import org.apache.storm.scheduler.TopologyDetails;
+import org.apache.storm.utils.VersionInfo;
 
 /** A user's scheduler, loaded from its jar for one topology. */
 final class UserScheduler {
     private static final String JAR = "fogstorm.stock.jar";
-    /** That it may take to place the topology. */
+    /** The scheduling rounds that it may take to place the topology. */
     private static final int ROUNDS = 10;
 
     private final String name;
@@ -39,7 +40,10 @@ final class UserScheduler {
         return topology.getId().equals(other.getId());
     }
 
-    /** Gives the scheduler a round, in which "places" reports whether it succeeded. A refusal is thrown, with any stack trace after its first line. */
+    /**
+     * Gives the scheduler a round, in which "places" reports whether it succeeded. A refusal is thrown, with any stack trace
+     * after its first line.
+     */
     void round(Predicate<IScheduler> places, Supplier<String> status) {
         try {
             if (scheduler == null) {
@@ -54,7 +58,8 @@ final class UserScheduler {
         } catch (Throwable e) {
             StringWriter trace = new StringWriter();
             e.printStackTrace(new PrintWriter(trace));
-            String what = scheduler == null ? " cannot be loaded as an IScheduler of Storm 2.8.3 with a public constructor: " : " threw ";
+            String what = scheduler != null ? " threw "
+                : " cannot be loaded as an IScheduler of Storm " + VersionInfo.getVersion() + " with a public constructor: ";
             throw new IllegalArgumentException(name + what + e.toString().lines().findFirst().orElse("") + "\n" + trace, e);
         }
         throw new IllegalArgumentException(name + " had " + ROUNDS + " rounds; " + status.get());

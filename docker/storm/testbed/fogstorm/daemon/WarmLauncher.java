@@ -15,19 +15,21 @@ import org.apache.storm.daemon.supervisor.ExitCodeCallback;
 
 /** Runs the workers of a Supervisor's one slot in a {@link WorkerJvm}, and keeps the {@link Journal}. */
 public final class WarmLauncher extends DefaultResourceIsolationManager {
-    /** A worker that takes longer to stop, as with a backlog on a link, takes its JVM with it. */
+    /** If a worker takes longer than this to stop, as with a backlog on a link, its JVM is killed. */
     private static final long STOP_NANOS = 3_000_000_000L;
     /** The setting that marks a topology with a user's code, whose static state and threads must not outlive its worker. */
     private static final String USERS_JOB = "fogstorm.job";
     /** What a stock worker needs more than one in a WorkerJvm: its LogWriter, and classes that no archive holds. */
     private static final int STOCK_EXTRA_BYTES = 48 << 20;
 
-    /** Holds that memory, so that operators have no more room than in the field. */
+    /** Holds that memory, so that operators have no more memory than on a real device. */
     private ByteBuffer ballast;
     private Process jvm;
     private ProcessBuilder jvmStart;
-    /** Of the running worker; null when there is none. */
+    /** The id of the running worker's topology, or null when no worker runs. */
     private String topology;
+    /** The id of the last worker's topology, even once that worker has ended. */
+    private String lastTopology;
     private ExitCodeCallback onExit;
     private boolean usersJob;
     private Long stopOrdered;
@@ -61,7 +63,8 @@ public final class WarmLauncher extends DefaultResourceIsolationManager {
         usersJob = topologyConf.containsKey(USERS_JOB);
         stopOrdered = null;
         Journal.started(topology);
-        order(String.join(" ", worker.workerArguments()));
+        order(String.join(" ", worker.workerArguments()) + " " + topologyId.equals(lastTopology));
+        lastTopology = topologyId;
     }
 
     @Override
@@ -86,7 +89,7 @@ public final class WarmLauncher extends DefaultResourceIsolationManager {
         return topology == null;
     }
 
-    /** A JVM that has died ignores this, and "follow" reports its death. */
+    /** Sends a line to the JVM. Nothing happens if that has died, since "follow" reports its death. */
     private void order(String line) {
         new PrintStream(jvm.getOutputStream(), true).println(line);
     }

@@ -14,7 +14,7 @@ import org.apache.storm.utils.ObjectReader;
  * The command with which a Supervisor would start a worker: a LogWriter, whose arguments are the worker's own command.
  * The Go package storm gives the options that are added to it.
  */
-record WorkerCommand(List<String> storms, Map<String, Object> topologyConf) {
+record WorkerCommand(List<String> stormCommand, Map<String, Object> topologyConf) {
     /** The topology setting with each host's further options. */
     private static final String OPTIONS = "fogstorm.jvm.options";
     /** The command ends in this many arguments for Storm's Worker. */
@@ -22,7 +22,7 @@ record WorkerCommand(List<String> storms, Map<String, Object> topologyConf) {
 
     /** Returns Storm's own command, with the options that every worker here needs. */
     List<String> stock() throws IOException {
-        List<String> command = new ArrayList<>(storms);
+        List<String> command = new ArrayList<>(stormCommand);
         command.addAll(indexAfter(0, "-server"), ourOptions());
         return command;
     }
@@ -33,15 +33,15 @@ record WorkerCommand(List<String> storms, Map<String, Object> topologyConf) {
         List<String> classPath = new ArrayList<>(List.of(System.getProperty("fogstorm.worker.classpath")));
         classPath.addAll(ObjectReader.getStrings(topologyConf.get(Config.TOPOLOGY_CLASSPATH)));
 
-        List<String> command = new ArrayList<>(storms.subList(0, 1));
+        List<String> command = new ArrayList<>(stormCommand.subList(0, 1));
         command.addAll(ourOptions());
-        command.addAll(storms.subList(childopts, indexAfter(childopts, "-Djava.library.path=")));
+        command.addAll(stormCommand.subList(childopts, indexAfter(childopts, "-Djava.library.path=")));
         command.addAll(List.of("-cp", String.join(":", classPath), WorkerJvm.class.getName()));
         return command;
     }
 
     List<String> workerArguments() {
-        return storms.subList(storms.size() - WORKER_ARGS, storms.size());
+        return stormCommand.subList(stormCommand.size() - WORKER_ARGS, stormCommand.size());
     }
 
     private List<String> ourOptions() throws IOException {
@@ -51,6 +51,6 @@ record WorkerCommand(List<String> storms, Map<String, Object> topologyConf) {
     }
 
     private int indexAfter(int from, String prefix) {
-        return IntStream.range(from, storms.size()).filter(i -> storms.get(i).startsWith(prefix)).findFirst().orElseThrow();
+        return IntStream.range(from, stormCommand.size()).filter(i -> stormCommand.get(i).startsWith(prefix)).findFirst().orElseThrow();
     }
 }

@@ -12,7 +12,7 @@ import org.slf4j.LoggerFactory;
  * between workers, so that the wait for a slow link counts as the link's and not as the sink's.
  */
 final class Delivery {
-    /** Results that may wait before the sink does. As many as Storm's queues hold. */
+    /** As many results may wait here as Storm's queues hold. Beyond that the sink blocks. */
     private static final int QUEUE_LENGTH = 32768;
 
     private record Result(Trace trace, byte[] body) {

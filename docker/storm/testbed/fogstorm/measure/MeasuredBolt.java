@@ -34,7 +34,7 @@ public final class MeasuredBolt implements IBolt {
      */
     public MeasuredBolt(ByteBuffer component, String json) {
         this.component = component;
-        this.settings = new Settings(json);
+        this.settings = Settings.ofMeasuring(json);
     }
 
     @Override
@@ -62,7 +62,7 @@ public final class MeasuredBolt implements IBolt {
         }
         meter.start(trace);
         if (isTick) {
-            meter.mark(Meter.TICK);
+            meter.mark(Wire.TICK);
         }
         probe.begin();
         try {
@@ -108,7 +108,7 @@ public final class MeasuredBolt implements IBolt {
         }
 
         private List<Integer> send(String stream, Collection<Tuple> anchors, List<Object> values, Meter.Emit emit) {
-            if (Wrapped.isStorms(stream)) {
+            if (Wrapped.isSystemStream(stream)) {
                 return emit.apply(values);
             } else if (results != null) {
                 probe.pause();
@@ -117,7 +117,7 @@ public final class MeasuredBolt implements IBolt {
                 return List.of();
             }
             Meter.Emit noted = probe.notingAnchors(() -> trees(anchors), emit);
-            return meter.isOpen() ? meter.emit(values, noted) : meter.emitAlone(newReading(anchors), Meter.TICK, values, noted);
+            return meter.isOpen() ? meter.emit(values, noted) : meter.emitAlone(newReading(anchors), Wire.TICK, values, noted);
         }
 
         private long trees(Collection<Tuple> anchors) {

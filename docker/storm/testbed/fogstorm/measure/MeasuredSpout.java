@@ -22,13 +22,13 @@ public final class MeasuredSpout implements ISpout {
     private transient TopologyContext context;
     private transient Meter meter;
     private transient Probe probe;
-    /** The newest that was emitted. */
+    /** The reading that was emitted last. */
     private transient volatile Trace reading;
 
-    /** Takes what a MeasuredBolt does. */
+    /** Takes the same arguments as a MeasuredBolt. */
     public MeasuredSpout(ByteBuffer component, String json) {
         this.component = component;
-        this.since = new Settings(json).text("since");
+        this.since = Settings.ofMeasuring(json).text("since");
     }
 
     @Override
@@ -73,9 +73,11 @@ public final class MeasuredSpout implements ISpout {
         }
         Instant now = Instant.now();
         Object time = values.get(fields.fieldIndex(since));
-        double millis = time instanceof Number number ? now.getEpochSecond() * 1e3 - number.doubleValue() + now.getNano() / 1e6 : Double.NaN;
+        double millis = time instanceof Number number ? now.getEpochSecond() * 1e3 - number.doubleValue() + now.getNano() / 1e6
+            : Double.NaN;
         if (!(millis > -1 && millis < FURTHEST_MILLIS)) {
-            throw new IllegalArgumentException("the scenario counts latency since the field " + since + ", which must be a Unix time in ms within the last hour, but it is " + time);
+            throw new IllegalArgumentException("the scenario counts latency since the field " + since
+                + ", which must be a Unix time in ms within the last hour, but it is " + time);
         }
         return (long) (Math.max(0, millis) * 1e6);
     }

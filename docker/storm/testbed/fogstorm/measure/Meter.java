@@ -13,35 +13,18 @@ public final class Meter {
     /** The stream that carries the ends of timed windows. */
     public static final String TICKS = "fogstorm-ticks";
 
-    /** The reading was quality-checked. */
-    private static final int CHECKED = 1;
-    /** What was handled is no tuple, but the end of a timed window or the like. */
-    public static final int TICK = 2;
-    /** A result left the job when the span ended. */
-    static final int RESULT = 4;
-    /** Not a tuple's span: the task is ready for tuples. */
-    private static final int READY = 8;
-    /** What the checks found lies above the flags. */
-    private static final int FINDINGS_SHIFT = 8;
-    /** The bolt failed the tuple. It lies above the findings. */
-    private static final int FAILED = 1 << 16;
-    /** The origin of a reading's due time lies above that. */
-    private static final int ORIGIN_SHIFT = 17;
-    /** An id is its task's, shifted by this, plus a count or a time. */
-    static final int TASK_SHIFT = 40;
-
     /** Emits a tuple's values, and returns the tasks that get them. */
     public interface Emit extends Function<List<Object>, List<Integer>> {
     }
 
     private final Thread executor = Thread.currentThread();
-    private final long task;
+    private final int task;
     private final Pace pace;
     private final Probe probe;
     private final AtomicLong spans = new AtomicLong();
     private final AtomicLong lastMicros = new AtomicLong();
     private long id;
-    /** Null between spans. */
+    /** The trace of the open span's tuple, or null between spans. */
     private Trace input;
     private long started;
     private int children;
@@ -49,20 +32,20 @@ public final class Meter {
 
     /** Call it on the task's executor. */
     public Meter(int task, Pace pace, Probe probe) {
-        this.task = (long) task << TASK_SHIFT;
+        this.task = task;
         this.pace = pace;
         this.probe = probe;
     }
 
     /** Reports the task as ready for tuples. */
     public void ready() {
-        SpanLog.WORKER.add(task, Trace.NONE, 0, 0, 0, READY);
+        SpanLog.WORKER.add(Wire.spanId(task, 0), Trace.NONE, 0, 0, 0, Wire.READY);
     }
 
-    /** Returns the trace of a reading that arises in this task now. Its id is negative, and holds that time in microseconds. */
+    /** Returns the trace of a reading that arises in this task now. */
     Trace newReading(long due) {
         long micros = lastMicros.updateAndGet(last -> Math.max(last + 1, System.nanoTime() / 1000));
-        return Trace.ofReading(-(task | micros & (1L << TASK_SHIFT) - 1), due);
+        return Trace.ofReading(Wire.ownReadingId(task, micros), due);
     }
 
     /** Returns the trace of a reading that arises in this task now, and was due with a tuple's. */
@@ -73,7 +56,7 @@ public final class Meter {
 
     /** Opens the span of a tuple. */
     public void start(Trace tuple) {
-        id = task | spans.incrementAndGet();
+        id = Wire.spanId(task, spans.incrementAndGet());
         input = tuple;
         children = 0;
         flags = 0;
@@ -86,36 +69,36 @@ public final class Meter {
         return Thread.currentThread() == executor && input != null;
     }
 
-    /** Notes something about the open span. */
+    /** Sets one of the flags of {@link Wire} on the open span. */
     public void mark(int flag) {
         flags |= flag;
     }
 
     /** Notes that the open span's reading was checked, and what was found. */
     public void markChecked(int findings) {
-        mark(CHECKED | findings << FINDINGS_SHIFT);
+        mark(Wire.checkedFlags(findings));
     }
 
     /** Notes that a bolt failed a tuple, if that is the open span's. Any thread may call it. */
     void markFailed(Trace tuple) {
         if (isOpen() && tuple == input) {
-            mark(FAILED);
+            mark(Wire.FAILED);
         }
     }
 
     /** Records that the tree of a spout's tuple is complete. */
     public void acked(Trace reading) {
-        SpanLog.WORKER.addNote(SpanLog.ACKED, task, reading, new byte[0]);
+        SpanLog.WORKER.addNote(Wire.ACKED, Wire.spanId(task, 0), reading, new byte[0]);
     }
 
     /** Records a result, for the run's folder. */
     void keep(byte[] result) {
-        SpanLog.WORKER.addNote(SpanLog.OUTPUT, task, isOpen() ? input : newReading(0), result);
+        SpanLog.WORKER.addNote(Wire.OUTPUT, Wire.spanId(task, 0), isOpen() ? input : newReading(0), result);
     }
 
     /** Sends values from the open span. */
     public List<Integer> emit(List<Object> values, Emit emit) {
-        pace.keep();
+        pace.delay();
         List<Integer> tasks = send(id, input, values, emit);
         children += tasks.size();
         return tasks;
@@ -123,10 +106,11 @@ public final class Meter {
 
     /** Sends values that start a new reading, in a span of their own. Any thread may call it. */
     List<Integer> emitAlone(Trace reading, int flags, List<Object> values, Emit emit) {
-        long span = task | spans.incrementAndGet();
+        long span = Wire.spanId(task, spans.incrementAndGet());
         List<Integer> tasks = send(span, reading, values, emit);
         if (!tasks.isEmpty()) {
-            SpanLog.WORKER.add(span, reading, reading.arrived(), System.nanoTime(), tasks.size(), flags | reading.origin() << ORIGIN_SHIFT);
+            SpanLog.WORKER.add(span, reading, reading.arrived(), System.nanoTime(), tasks.size(),
+                flags | Wire.originFlags(reading.origin()));
         }
         return tasks;
     }
@@ -143,20 +127,20 @@ public final class Meter {
 
     /** Returns the trace for one tuple that leaves Storm for another device. */
     Trace traceDelivery() {
-        pace.keep();
+        pace.delay();
         children++;
         return onward(id, input);
     }
 
     /** Closes the open span. */
     public void end() {
-        pace.keep();
+        pace.delay();
         SpanLog.WORKER.add(id, input, started, System.nanoTime(), children, flags);
         input = null;
     }
 
     private Trace onward(long span, Trace from) {
         long now = System.nanoTime();
-        return new Trace(from.reading(), from.due(), from.origin() == 0 ? (int) (task >> TASK_SHIFT) : from.origin(), span, now, now);
+        return new Trace(from.reading(), from.due(), from.origin() == 0 ? task : from.origin(), span, now, now);
     }
 }

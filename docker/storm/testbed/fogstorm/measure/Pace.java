@@ -16,7 +16,7 @@ public final class Pace {
     private final ThreadClock clock;
     private long runningAtStart;
     private long heldBackAtStart;
-    /** The time that "keep" has added to this tuple. */
+    /** The time that delay has added to this tuple. */
     private long added;
 
     /** Paces the calling executor, for this worker's device. */
@@ -46,7 +46,7 @@ public final class Pace {
     }
 
     /** Returns when the slow core would have done as much for this tuple as the host's has. */
-    void keep() {
+    void delay() {
         if (stretch > 1) {
             long used = ThreadClock.running() - runningAtStart;
             long began = System.nanoTime();

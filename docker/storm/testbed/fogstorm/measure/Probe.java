@@ -17,7 +17,7 @@ import org.apache.storm.tuple.Tuple;
  */
 public final class Probe {
     private static final String PROFILING = "fogstorm.profile";
-    private static final long WEIGH_EVERY_NANOS = 2_000_000_000L;
+    private static final long SIZE_EVERY_NANOS = 2_000_000_000L;
 
     private final Thread executor = Thread.currentThread();
     private final TopologyContext context;
@@ -26,10 +26,10 @@ public final class Probe {
     private final KryoValuesSerializer serializer;
     private final ThreadClock clock;
     private boolean inCall;
-    /** Of the call so far; while it runs, less the clocks' readings when it last went on. */
+    /** The call's CPU time and its time not held back, in ns. Resuming subtracts the clocks, and pausing adds them. */
     private long running;
     private long notHeldBack;
-    private long weighed = System.nanoTime();
+    private long lastSized = System.nanoTime();
 
     /** Call it on the executor that runs the code, which is a spout or a bolt. */
     public Probe(Map<String, Object> conf, TopologyContext context, Object code) {
@@ -67,15 +67,15 @@ public final class Probe {
         if (inCall && reading != null) {
             note(reading, tuple == null ? Map.of("cpu_ns", running)
                 : Map.of("cpu_ns", running, "blocked_ns", notHeldBack - running, "from", tuple.getSourceComponent(), "key", key(tuple)));
-            if (System.nanoTime() - weighed > WEIGH_EVERY_NANOS) {
-                note(reading, Map.of("memory", Weight.of(code)));
-                weighed = System.nanoTime();
+            if (System.nanoTime() - lastSized > SIZE_EVERY_NANOS) {
+                note(reading, Map.of("memory", RetainedSize.of(code)));
+                lastSized = System.nanoTime();
             }
         }
         inCall = false;
     }
 
-    /** Any thread may call it. */
+    /** Notes the size of an emitted tuple. Any thread may call it. */
     void emitted(Trace reading, List<Object> values) {
         if (serializer != null) {
             synchronized (serializer) {
@@ -106,7 +106,7 @@ public final class Probe {
     }
 
     private void note(Trace reading, Map<String, Object> fields) {
-        SpanLog.WORKER.addNote(SpanLog.USAGE, (long) context.getThisTaskId() << Meter.TASK_SHIFT, reading,
+        SpanLog.WORKER.addNote(Wire.PROFILE, Wire.spanId(context.getThisTaskId(), 0), reading,
             JSONValue.toJSONString(fields).getBytes(StandardCharsets.UTF_8));
     }
 }

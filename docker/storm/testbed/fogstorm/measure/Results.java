@@ -63,7 +63,7 @@ final class Results {
 
     private void leave(byte[] body) {
         if (delivery == null) {
-            meter.mark(Meter.RESULT);
+            meter.mark(Wire.RESULT);
         } else {
             delivery.add(meter.traceDelivery(), body);
         }
@@ -78,7 +78,8 @@ final class Results {
         for (int i = 0; i < Math.min(fields.size(), values.size()); i++) {
             Object value = values.get(i);
             boolean plain = value == null || value instanceof Boolean || value instanceof Number n && Double.isFinite(n.doubleValue());
-            named.put(fields.get(i), plain ? value : value instanceof byte[] bytes ? new String(bytes, StandardCharsets.ISO_8859_1) : value.toString());
+            named.put(fields.get(i), plain ? value : value instanceof byte[] bytes ? new String(bytes, StandardCharsets.ISO_8859_1)
+                : value.toString());
         }
         return JSONValue.toJSONString(named).getBytes(StandardCharsets.UTF_8);
     }

@@ -13,17 +13,9 @@ final class SpanLog {
     static final SpanLog WORKER = new SpanLog();
 
     private static final long FLUSH_MILLIS = 100;
-    private static final int SPAN_BYTES = 64;
-    /** Flags what is no tuple's span, but as long as the JVM has lately spent compiling. */
-    private static final int COMPILING = 16;
-    /** These flag a note: no tuple's span, but followed by as many bytes as it has children. */
-    static final int OUTPUT = 32;
-    static final int FAULT = 64;
-    static final int USAGE = 128;
-    static final int ACKED = OUTPUT | USAGE;
 
     private final DataOutputStream out;
-    private final ByteBuffer span = ByteBuffer.allocate(SPAN_BYTES);
+    private final ByteBuffer span = ByteBuffer.allocate(Wire.SPAN_BYTES);
     private long compilingMillis;
 
     private SpanLog() {
@@ -41,8 +33,7 @@ final class SpanLog {
     }
 
     synchronized void add(long id, Trace input, long started, long ended, int children, int flags) {
-        span.clear().putLong(input.reading()).putLong(id).putLong(input.parent()).putLong(input.sent()).putLong(input.arrived());
-        span.putLong(started).putLong(ended).putInt(children).putInt(flags);
+        Wire.putSpan(span, id, input, started, ended, children, flags);
         try {
             out.write(span.array());
         } catch (IOException e) {
@@ -67,7 +58,7 @@ final class SpanLog {
     synchronized void flush() {
         long total = ManagementFactory.getCompilationMXBean().getTotalCompilationTime();
         if (total > compilingMillis) {
-            add(0, Trace.NONE, compilingMillis * 1_000_000, total * 1_000_000, 0, COMPILING);
+            add(0, Trace.NONE, compilingMillis * 1_000_000, total * 1_000_000, 0, Wire.COMPILING);
             compilingMillis = total;
         }
         try {

@@ -63,7 +63,8 @@ public final class Traced extends Values {
                 long parent = in.readLong();
                 long sent = in.readLong();
                 long due = sent - in.readVarLong(false);
-                values.setDelegate(new Traced(values.getDelegate(), new Trace(reading, due, in.readVarInt(true), parent, sent, System.nanoTime())));
+                values.setDelegate(new Traced(values.getDelegate(),
+                    new Trace(reading, due, in.readVarInt(true), parent, sent, System.nanoTime())));
             }
             return values;
         }

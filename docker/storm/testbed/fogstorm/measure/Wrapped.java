@@ -17,7 +17,8 @@ final class Wrapped {
     /** Returns the object in a ComponentObject, which is in Thrift's binary protocol. */
     static Object open(ByteBuffer component) {
         // A worker gives the same buffer to every instance, so it must not be used up.
-        Object object = Utils.getSetComponentObject(Utils.thriftDeserialize(ComponentObject.class, Utils.toByteArray(component.duplicate())));
+        Object object =
+            Utils.getSetComponentObject(Utils.thriftDeserialize(ComponentObject.class, Utils.toByteArray(component.duplicate())));
         return object instanceof JavaObject recipe ? Thrift.instantiateJavaObject(recipe) : object;
     }
 
@@ -26,13 +27,13 @@ final class Wrapped {
         if (!Utils.exceptionCauseIsInstanceOf(InterruptedException.class, thrown)) { // which is how a worker stops
             StringWriter text = new StringWriter();
             thrown.printStackTrace(new PrintWriter(text));
-            SpanLog.WORKER.addNote(SpanLog.FAULT, (long) task << Meter.TASK_SHIFT, Trace.NONE, text.toString().getBytes(StandardCharsets.UTF_8));
+            SpanLog.WORKER.addNote(Wire.FAULT, Wire.spanId(task, 0), Trace.NONE, text.toString().getBytes(StandardCharsets.UTF_8));
             SpanLog.WORKER.flush();
         }
     }
 
     /** Reports whether a stream is Storm's own, such as that of checkpoints. */
-    static boolean isStorms(String stream) {
+    static boolean isSystemStream(String stream) {
         return stream.startsWith("$") || stream.startsWith("__");
     }
 }

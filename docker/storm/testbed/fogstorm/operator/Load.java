@@ -23,7 +23,10 @@ final class Load {
         return THREADS.getCurrentThreadCpuTime();
     }
 
-    /** Returns how much of a cost a tuple with that time pays. The warm-up pays a twentieth, so that many more tuples can run Storm's code. */
+    /**
+     * Returns how much of a cost a tuple with that time pays. The warm-up pays a twentieth, so that many more tuples can run
+     * Storm's code.
+     */
     static long cost(long nanos, long time) {
         return time < 0 ? nanos / 20 : nanos;
     }

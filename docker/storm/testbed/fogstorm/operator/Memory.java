@@ -44,7 +44,7 @@ final class Memory extends TimerTask {
         }
     }
 
-    /** Gives it all back. */
+    /** Frees all of the memory. */
     synchronized void close() {
         closed = true;
         cancel();

@@ -20,7 +20,7 @@ public final class Operator implements IBolt {
     private final long workNanos;
     private final long waitNanos;
     private final String keyField;
-    /** Of what it emits; zero is that of what it gets. */
+    /** The size in bytes of the items that it emits. With zero they keep the size of those that it gets. */
     private final int size;
     private final boolean timed;
     /** Whether what it emits is anchored to the tuples that it was made of. */
@@ -34,7 +34,7 @@ public final class Operator implements IBolt {
 
     /** Takes the Go type operatorSettings as JSON. */
     public Operator(String json) {
-        settings = new Settings(json);
+        settings = Settings.ofOperator(json);
         workNanos = settings.whole("work_ns");
         waitNanos = settings.whole("wait_ns");
         keyField = settings.text("key_field");
@@ -98,7 +98,7 @@ public final class Operator implements IBolt {
         collector.emit(stream, anchors ? inputs : null, values);
     }
 
-    /** Returns the task, which forgets the warm-up when that is over. What it held then times out. */
+    /** Returns the task. A new one starts when the warm-up ends, and the tuples that the old one held then time out. */
     private Task taskAt(long time) {
         if (warming && time >= 0) {
             warming = false;

@@ -29,7 +29,7 @@ final class Outlet {
 
     final String stream;
     final List<String> fields;
-    /** Tuples for each item. */
+    /** The mean number of tuples that it emits for each item. */
     private final double share;
     /** The sum of the shares of the outlets before it. */
     private final double before;
@@ -51,7 +51,7 @@ final class Outlet {
         }
     }
 
-    /** Returns those of the context's operator. */
+    /** Returns the outlets of the context's operator. */
     static List<Outlet> all(Settings settings, TopologyContext context) {
         Types types = settings.flag("foreign") ? new Types(settings) : null;
         return settings.objects("outlets").stream().map(outlet -> new Outlet(outlet, context, types)).toList();

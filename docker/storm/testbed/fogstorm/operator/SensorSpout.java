@@ -5,6 +5,7 @@ import fogstorm.measure.Meter;
 import fogstorm.measure.Pace;
 import fogstorm.measure.Probe;
 import fogstorm.measure.Trace;
+import fogstorm.measure.Wire;
 import fogstorm.plan.PlanFile;
 import fogstorm.quality.Checks;
 import fogstorm.task.Item;
@@ -38,21 +39,13 @@ import org.slf4j.LoggerFactory;
  */
 public final class SensorSpout implements ISpout {
     private static final long serialVersionUID = 1;
-    /** Readings that may wait here; more wait at the sensor. As many as an executor's queue holds. */
+    /** As many readings may wait here as an executor's queue holds. Any more wait at the sensor. */
     private static final int QUEUE_LENGTH = 32768;
     /** How long a call waits for a reading. */
     private static final long BLOCK_MILLIS = 1000;
-    /** The part of a reading's id that is the same under every placement: its sensor and number. */
-    private static final long KEY_BITS = (1L << 52) - 1;
-    private static final int SENSOR_SHIFT = 32;
-    /** Stands for the sensor in the id of a tick. */
-    private static final long NO_SENSOR = KEY_BITS >> SENSOR_SHIFT;
 
     /** A reading, or a tick. The Go type agent.Message has the meaning of its times. */
     private record Message(int feed, long id, long time, long age, Trace trace, byte[] body) {
-        long sensor() {
-            return (id & KEY_BITS) >> SENSOR_SHIFT;
-        }
     }
 
     private final transient Settings settings;
@@ -71,7 +64,7 @@ public final class SensorSpout implements ISpout {
     private transient Meter meter;
     private transient List<Outlet> outlets;
     private transient Ticks ticks;
-    /** It is 0 where the executor has batches to flush, or waits for acknowledgements. */
+    /** How long nextTuple may block. It is 0 where the executor has batches to flush, or waits for acknowledgements. */
     private long blockMillis;
     private boolean emitted;
     private boolean warming = true;
@@ -83,7 +76,7 @@ public final class SensorSpout implements ISpout {
 
     /** Takes the Go type operatorSettings as JSON. */
     public SensorSpout(String json) {
-        settings = new Settings(json);
+        settings = Settings.ofOperator(json);
         workNanos = settings.whole("work_ns");
         waitNanos = settings.whole("wait_ns");
         checkNanos = settings.whole("check_ns");
@@ -128,7 +121,7 @@ public final class SensorSpout implements ISpout {
         out.writeInt(lanes);
         out.flush();
         DataInputStream in = new DataInputStream(new BufferedInputStream(socket.getInputStream(), Agent.BUFFER_BYTES));
-        in.readByte(); // the sensor's consent
+        in.readByte(); // the sensor confirms the subscription
         int feed = readers.size();
         Thread reader = new Thread(() -> receive(socket, in, feed), "sensor-" + host);
         readers.add(reader);
@@ -182,10 +175,10 @@ public final class SensorSpout implements ISpout {
 
     private void handle(Message message) {
         meter.start(message.trace());
-        if (message.sensor() != NO_SENSOR) {
+        if (!Wire.isTick(message.id())) {
             read(message);
         } else {
-            meter.mark(Meter.TICK);
+            meter.mark(Wire.TICK);
             if (ticks.isLast(message.feed(), message.id(), message.time())) {
                 emit(Meter.TICKS, List.of(message.id(), message.time()), null);
             }
@@ -209,11 +202,12 @@ public final class SensorSpout implements ISpout {
             checksOwed--;
             checkAt = 1 - draws.nextDouble();
             goal += Load.cost(checkNanos, reading.time());
-            Checks.Verdict verdict = checks.check(reading.sensor(), body, reading.age() + System.nanoTime() - reading.trace().due());
+            long age = reading.age() + System.nanoTime() - reading.trace().due();
+            Checks.Verdict verdict = checks.check(Wire.sensorOf(reading.id()), body, age);
             meter.markChecked(verdict.findings());
             body = verdict.body();
         }
-        long key = reading.id() & KEY_BITS;
+        long key = Wire.keyOf(reading.id());
         Runnable emit = Outlet.prepare(outlets, List.of(new Item(key, key, reading.time(), 1, body)),
             (stream, anchors, values) -> emit(stream, values, tracked.contains(stream) ? reading.trace() : null));
         Load.workUntil(goal);

@@ -25,7 +25,7 @@ public final class Substitute implements IBolt {
 
     /** Takes the Go type operatorSettings as JSON. */
     public Substitute(String json) {
-        settings = new Settings(json);
+        settings = Settings.ofOperator(json);
     }
 
     @Override
@@ -57,7 +57,8 @@ public final class Substitute implements IBolt {
                 if (outlet.copies(emitted) > 0) {
                     List<Object> values = new ArrayList<>();
                     for (String field : outlet.fields) {
-                        values.add(types.convert(field, tuple.contains(field) ? tuple.getValueByField(field) : tuple.size() > 0 ? tuple.getValue(0) : 0));
+                        Object first = tuple.size() > 0 ? tuple.getValue(0) : 0;
+                        values.add(types.convert(field, tuple.contains(field) ? tuple.getValueByField(field) : first));
                     }
                     collector.emit(outlet.stream, settings.flag("anchors") ? List.of(tuple) : null, values);
                 }

@@ -18,7 +18,7 @@ import org.apache.storm.task.TopologyContext;
  * Under failover, it does not wait for a sender that is silent or overdue. A tick stands for all before it.
  */
 final class Ticks {
-    /** For so long a sender may owe a tick and send none. It may answer, and yet be cut off from its own senders. */
+    /** A sender that owes a tick for this long is passed over. It may answer pings, and yet be cut off from its own senders. */
     private static final long OVERDUE_NANOS = 5_000_000_000L;
 
     /** Whether a later operator waits for this one's ticks. */
@@ -40,12 +40,12 @@ final class Ticks {
         this.silent = silent;
     }
 
-    /** Returns those of a spout, whose senders are its feeds, counted from 0. */
+    /** Returns the counter of a spout, whose senders are its feeds, counted from 0. */
     static Ticks ofSpout(Map<String, Object> conf, TopologyContext context, int feeds) {
         return new Ticks(context, IntStream.range(0, feeds).boxed().toList(), View.of(conf).isWatched(), feed -> false);
     }
 
-    /** Returns those of a bolt, to which every task of every input sends them. */
+    /** Returns the counter of a bolt, to which every task of every input sends each tick. */
     static Ticks ofBolt(Map<String, Object> conf, TopologyContext context) {
         View view = View.of(conf);
         return new Ticks(context, context.getThisSources().keySet().stream()

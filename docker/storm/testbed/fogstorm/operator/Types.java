@@ -3,17 +3,23 @@ package fogstorm.operator;
 import fogstorm.task.Item;
 import fogstorm.task.Settings;
 import java.nio.charset.StandardCharsets;
+import java.util.Map;
 
 /** Gives the fields of a replaced operator the Java types that the user's bolts expect. */
 final class Types {
-    private final Settings types;
+    /** The name of each field's type. */
+    private final Map<?, ?> types;
 
     Types(Settings settings) {
-        types = settings.object("types");
+        types = settings.map("types");
+    }
+
+    private String typeOf(String field) {
+        return types.get(field) instanceof String type ? type : "";
     }
 
     Object fromItem(String field, Item item) {
-        if (types.text(field).equals("json")) {
+        if (typeOf(field).equals("json")) {
             return new String(item.body(), StandardCharsets.UTF_8).trim();
         }
         Object value = item.values().get(field);
@@ -26,7 +32,7 @@ final class Types {
             return null;
         }
         Number number = value instanceof Number n ? n : value.hashCode();
-        return switch (types.text(field)) {
+        return switch (typeOf(field)) {
             case "string", "json" -> value.toString();
             case "bytes" -> value instanceof byte[] ? value : value.toString().getBytes(StandardCharsets.UTF_8);
             case "boolean" -> value instanceof Boolean ? value : number.doubleValue() != 0;

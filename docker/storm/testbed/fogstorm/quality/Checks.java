@@ -1,5 +1,6 @@
 package fogstorm.quality;
 
+import fogstorm.task.Settings;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -8,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import net.minidev.json.JSONValue;
 
-/** The quality checks of one spout. They know only the readings that they are given. For one thread. */
+/** The quality checks of one spout. They know only the readings that they are given, and are not thread-safe. */
 public final class Checks {
     // The findings, as in the Go type model.Finding.
     private static final int INCOMPLETE = 1;
@@ -41,19 +42,17 @@ public final class Checks {
 
     /** The settings are what the Go function CheckSettings returns. */
     public Checks(String json) {
-        Map<?, ?> settings = (Map<?, ?>) JSONValue.parse(json);
-        List<?> names = settings.get("checks") instanceof List<?> list ? list : List.of();
+        Settings settings = Settings.ofChecks(json);
+        List<String> names = settings.texts("checks");
         completeness = names.contains("completeness");
         outliers = names.contains("outliers");
         imputation = names.contains("imputation");
-        maxAgeNanos = names.contains("timeliness") ? ((Number) settings.get("max_age_ns")).longValue() : Long.MAX_VALUE;
-        sensorField = (String) settings.get("sensor");
+        maxAgeNanos = names.contains("timeliness") ? settings.whole("max_age_ns") : Long.MAX_VALUE;
+        sensorField = settings.text("sensor");
         if (names.contains("range")) {
-            for (Object item : (List<?>) settings.get("ranges")) {
-                Map<?, ?> range = (Map<?, ?>) item;
-                ranges.put((String) range.get("field"), new Range(
-                    range.get("min") instanceof Number min ? min.doubleValue() : Double.NEGATIVE_INFINITY,
-                    range.get("max") instanceof Number max ? max.doubleValue() : Double.POSITIVE_INFINITY));
+            for (Settings range : settings.objects("ranges")) {
+                ranges.put(range.text("field"),
+                    new Range(range.number("min", Double.NEGATIVE_INFINITY), range.number("max", Double.POSITIVE_INFINITY)));
             }
         }
     }

@@ -5,7 +5,7 @@ import java.util.Arrays;
 /** The recent values of one field of one sensor. Their spread is the width of their middle 80%, which a few outliers do not move. */
 final class Series {
     private static final int WINDOW = 64;
-    /** Values that it takes to judge the next. */
+    /** No value is judged until the window holds this many. */
     private static final int LEAST = 12;
     /** An outlier lies this many spreads beyond the middle: 6.4 standard deviations from the mean of normal noise. */
     private static final double OUTLYING = 2;

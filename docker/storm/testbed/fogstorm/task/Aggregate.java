@@ -15,7 +15,7 @@ final class Aggregate implements Task {
     private final List<String> fields;
     private final long windowTuples;
     private final long windowNanos;
-    /** By the time at which they end, and by key. Counted windows never end by time. */
+    /** The open windows, by the time at which they end and by key. Counted windows never end by time. */
     private final TreeMap<Long, Map<String, Window>> open = new TreeMap<>();
     private final List<Tuple> released = new ArrayList<>();
 
@@ -93,7 +93,7 @@ final class Aggregate implements Task {
     }
 
     private static final class Sum {
-        /** Exact, so that the order of arrival does not show in the last digit. */
+        /** The sum is exact, so that the order of arrival does not show in the last digit. */
         private BigDecimal total = BigDecimal.ZERO;
         private long count;
         private double min = Double.POSITIVE_INFINITY;

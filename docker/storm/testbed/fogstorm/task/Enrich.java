@@ -10,7 +10,7 @@ final class Enrich implements Task {
     private final List<String> inputs;
     /** How old another input's item may be; zero is any age. */
     private final long oldestNanos;
-    /** By key, and by input. */
+    /** The latest item of each key, for each input in the order of the inputs. */
     private final Map<String, Item[]> latest = new HashMap<>();
 
     Enrich(Settings settings) {

@@ -7,7 +7,7 @@ import java.util.SortedMap;
 final class Filter implements Task {
     private record Range(String field, double min, double max) {
         boolean rejects(Item item) {
-            if (!item.values().containsKey(field)) { // which is no fault in another part of a reading
+            if (!item.values().containsKey(field)) { // a part of a split reading rightly lacks the other parts' fields
                 return !(item.values().get(Item.TYPE) instanceof String own && item.values().containsKey(own));
             }
             Double value = item.number(field);

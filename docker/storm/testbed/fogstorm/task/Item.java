@@ -14,12 +14,12 @@ import org.apache.storm.tuple.Tuple;
 
 /** What a tuple holds. Its body is a JSON object, which is decoded only for a task that looks into it. */
 public final class Item {
-    /** In no body, but always a key: the reading that the item stems from. */
+    /** The name by which a key refers to the reading that the item stems from. It is no field of the body. */
     static final String READING = "reading";
-    /** Of a part of a reading: the name of its one value. */
+    /** The field in which a part of a split reading names its one value. */
     static final String TYPE = "type";
 
-    /** Seeds what stand-ins do with the item, the same under every placement. */
+    /** The seed of every random choice about the item, so that those are the same under every placement. */
     public final long fate;
     public final long reading;
     /** When the reading was due, in nanoseconds from the start of the feed; negative while warming up. */
@@ -31,7 +31,7 @@ public final class Item {
     private SortedMap<String, Object> values;
     private List<Tuple> anchors = List.of();
 
-    /** Holds a body as it came. */
+    /** Makes an item of a body that is not yet decoded. */
     public Item(long fate, long reading, long time, int parts, byte[] body) {
         this(fate, reading, time, parts, body.length);
         this.body = body;
@@ -78,7 +78,8 @@ public final class Item {
     public SortedMap<String, Object> values() {
         if (values == null) {
             values = new TreeMap<>();
-            ((Map<?, ?>) JSONValue.parse(new String(body, StandardCharsets.UTF_8).trim())).forEach((name, value) -> values.put((String) name, value));
+            ((Map<?, ?>) JSONValue.parse(new String(body, StandardCharsets.UTF_8).trim()))
+                .forEach((name, value) -> values.put((String) name, value));
         }
         return values;
     }

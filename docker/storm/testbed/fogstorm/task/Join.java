@@ -12,7 +12,7 @@ import org.apache.storm.tuple.Tuple;
 
 /** Puts the pieces of a reading together: its parts from one input, or what each of several made of it. */
 final class Join implements Task {
-    /** Its items are by type, or by input. */
+    /** The items of one reading that have come so far, by their type if there is one input, and else by their input. */
     private record Pieces(long time, Map<Object, Item> items, List<Tuple> anchors) {
     }
 

@@ -2,50 +2,96 @@ package fogstorm.task;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import net.minidev.json.JSONValue;
 
-/** What the driver tells an operator. It leaves out what is zero, false or empty. */
+/**
+ * What the driver tells a component, as a JSON object. The driver leaves out what is zero, false or empty, so a key that
+ * only one side has renamed would silently read as zero. An unknown key is therefore refused, whether it is sent or asked for.
+ */
 public final class Settings {
-    private final Map<?, ?> json;
+    private static final Set<String> OPERATOR = Set.of(
+        "work_ns", "wait_ns", "memory", "source", "sensor_hosts", "checks", "check_ns", "outlets", "size", "foreign", "anchors", "types",
+        "kind", "inputs", "selectivity", "seed", "key", "key_field", "fields", "window_tuples", "window_ns", "split", "where", "blank",
+        "enrich");
+    private static final Set<String> MEASURING = Set.of("sink", "keep", "deliver", "foreign", "since");
+    private static final Set<String> CHECKS = Set.of("checks", "ranges", "max_age_ns", "sensor");
+    private static final Set<String> RANGE = Set.of("field", "min", "max");
+    /** The keys of the objects in each list of objects. */
+    private static final Map<String, Set<String>> LISTS =
+        Map.of("outlets", Set.of("stream", "share", "before"), "where", RANGE, "ranges", RANGE);
 
-    /** Reads a JSON object. */
-    public Settings(String text) {
-        this((Map<?, ?>) JSONValue.parse(text));
+    private final Map<?, ?> json;
+    private final Set<String> known;
+
+    private Settings(Object json, Set<String> known) {
+        this.json = (Map<?, ?>) json;
+        this.known = known;
+        for (Object key : this.json.keySet()) {
+            requireKnown(key);
+            if (LISTS.containsKey(key)) {
+                objects((String) key);
+            }
+        }
     }
 
-    private Settings(Map<?, ?> json) {
-        this.json = json;
+    /** Reads the settings of a SensorSpout, an Operator or a Substitute. */
+    public static Settings ofOperator(String json) {
+        return new Settings(JSONValue.parse(json), OPERATOR);
+    }
+
+    /** Reads the settings of a MeasuredSpout or a MeasuredBolt. */
+    public static Settings ofMeasuring(String json) {
+        return new Settings(JSONValue.parse(json), MEASURING);
+    }
+
+    /** Reads the settings of the quality checks. */
+    public static Settings ofChecks(String json) {
+        return new Settings(JSONValue.parse(json), CHECKS);
     }
 
     public long whole(String name) {
-        return json.get(name) instanceof Number number ? number.longValue() : 0;
+        return get(name) instanceof Number number ? number.longValue() : 0;
     }
 
     public double number(String name, double otherwise) {
-        return json.get(name) instanceof Number number ? number.doubleValue() : otherwise;
+        return get(name) instanceof Number number ? number.doubleValue() : otherwise;
     }
 
     public boolean flag(String name) {
-        return Boolean.TRUE.equals(json.get(name));
+        return Boolean.TRUE.equals(get(name));
     }
 
     public String text(String name) {
-        return json.get(name) instanceof String text ? text : "";
+        return get(name) instanceof String text ? text : "";
     }
 
     public List<String> texts(String name) {
         return list(name).stream().map(String.class::cast).toList();
     }
 
-    public Settings object(String name) {
-        return new Settings(json.get(name) instanceof Map<?, ?> object ? object : Map.of());
+    /** Returns an object whose keys are the user's own names. */
+    public Map<?, ?> map(String name) {
+        return get(name) instanceof Map<?, ?> map ? map : Map.of();
     }
 
     public List<Settings> objects(String name) {
-        return list(name).stream().map(object -> new Settings((Map<?, ?>) object)).toList();
+        return list(name).stream().map(object -> new Settings(object, LISTS.get(name))).toList();
     }
 
     private List<?> list(String name) {
-        return json.get(name) instanceof List<?> list ? list : List.of();
+        return get(name) instanceof List<?> list ? list : List.of();
+    }
+
+    private Object get(String name) {
+        requireKnown(name);
+        return json.get(name);
+    }
+
+    private void requireKnown(Object key) {
+        if (!known.contains(key)) {
+            throw new IllegalArgumentException("unknown setting \"" + key + "\"; the known ones are " + new TreeSet<>(known));
+        }
     }
 }

@@ -26,16 +26,16 @@ import org.slf4j.LoggerFactory;
  * with which those watch each other. Nimbus stores what a validator leaves,
  * so the job's own code needs no change.
  */
-final class Fitter {
+final class TopologyRewriter {
     /** The topology setting that, when true, has the topology treated as one without a plan. */
     private static final String OFF = "fogstorm.plan.off";
     /** Nimbus's setting for the folder in which NAME.json is the plan of the topology NAME. */
     private static final String FOLDER = "fogstorm.plans";
-    private static final Logger LOG = LoggerFactory.getLogger(Fitter.class);
+    private static final Logger LOG = LoggerFactory.getLogger(TopologyRewriter.class);
 
     private final Map<String, Object> nimbusConf;
 
-    Fitter(Map<String, Object> nimbusConf) {
+    TopologyRewriter(Map<String, Object> nimbusConf) {
         this.nimbusConf = nimbusConf;
     }
 
@@ -141,7 +141,8 @@ final class Fitter {
     }
 
     /** Returns the devices of an operator's tasks, as in a {@link Layout}. It throws if more of them might change what the job computes. */
-    private static List<String> deal(String operator, Plan plan, Map<String, Object> conf, StormTopology topology) throws InvalidTopologyException {
+    private static List<String> deal(String operator, Plan plan, Map<String, Object> conf, StormTopology topology)
+        throws InvalidTopologyException {
         boolean spout = topology.get_spouts().containsKey(operator);
         if (spout && !plan.standby(operator).isEmpty()) {
             throw new IllegalArgumentException("it gives the spout " + operator + " a standby, but only a bolt can be kept idle");
@@ -157,7 +158,8 @@ final class Fitter {
         List<String> devices = Layout.deal(plan.shares(operator), plan.standby(operator), instances);
         if (devices.size() > tasks && (spout || tasks == 1) && !plan.isSplittable(operator)) {
             throw new IllegalArgumentException("it needs " + devices.size() + " instances of the " + (spout ? "spout " : "bolt ") + operator
-                + ", which the job gives " + tasks + ", and " + (spout ? "each might emit all of the data" : "each would see only a part of the tuples")
+                + ", which the job gives " + tasks + ", and "
+                + (spout ? "each might emit all of the data" : "each would see only a part of the tuples")
                 + "; put it on fewer devices, or if more instances are safe, list it under \"splittable\" in the plan");
         }
         return devices;

@@ -21,7 +21,7 @@ func fakeJDK(t *testing.T, files map[string]string) jdk {
 		}
 	}
 	t.Setenv("JAVA_HOME", home)
-	kit, err := findJDK()
+	kit, err := findJDK(Default)
 	if err != nil || kit.home != home {
 		t.Fatalf("found the JDK in %q (%v), want %s", kit.home, err, home)
 	}
@@ -51,5 +51,12 @@ func TestWithoutJmodsTheRuntimeIsCopiedAndThePackageNamed(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(dir, name)); (err == nil) != want {
 			t.Errorf("%s: %v; want it there to be %v", name, err, want)
 		}
+	}
+}
+
+func TestLintingUsesTheDefaultRelease(t *testing.T) {
+	pom, err := sources.ReadFile("pom.xml")
+	if want := "<storm.version>" + Default.Version + "<"; err != nil || !strings.Contains(string(pom), want) {
+		t.Errorf("pom.xml lacks %s (%v)", want, err)
 	}
 }

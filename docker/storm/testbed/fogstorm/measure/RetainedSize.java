@@ -21,9 +21,9 @@ import org.slf4j.Logger;
 
 /**
  * Estimates the bytes that an object keeps alive, for a JVM with 4-byte references. The JDK's
- * classes are closed to reflection, so its containers are weighed by what they hold.
+ * classes are closed to reflection, so its containers are sized by what they hold.
  */
-final class Weight {
+final class RetainedSize {
     private static final int HEADER = 12;
     private static final int REFERENCE = 4;
     /** A hash table's node, and its share of the table. */
@@ -34,15 +34,15 @@ final class Weight {
     private final Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
     private final Deque<Object> next = new ArrayDeque<>();
 
-    private Weight() {
+    private RetainedSize() {
     }
 
     static long of(Object root) {
-        Weight walk = new Weight();
+        RetainedSize walk = new RetainedSize();
         long bytes = 0;
         for (walk.reach(root); !walk.next.isEmpty();) {
             try {
-                bytes += (walk.weigh(walk.next.pop()) + 7) / 8 * 8;
+                bytes += (walk.sizeOf(walk.next.pop()) + 7) / 8 * 8;
             } catch (ConcurrentModificationException | ReflectiveOperationException | LinkageError e) {
                 continue; // another thread is changing it, or it cannot be looked into
             }
@@ -52,7 +52,8 @@ final class Weight {
 
     private void reach(Object object) {
         // These lead to the whole worker.
-        boolean shared = object instanceof GeneralTopologyContext || object instanceof IOutputCollector || object instanceof ISpoutOutputCollector
+        boolean shared = object instanceof GeneralTopologyContext || object instanceof IOutputCollector
+            || object instanceof ISpoutOutputCollector
             || object instanceof Logger || object instanceof Thread || object instanceof ClassLoader || object instanceof Class;
         if (object != null && !shared && seen.add(object)) {
             next.push(object);
@@ -60,7 +61,7 @@ final class Weight {
     }
 
     /** Returns the object's own bytes, and reaches what it refers to. */
-    private long weigh(Object object) throws ReflectiveOperationException {
+    private long sizeOf(Object object) throws ReflectiveOperationException {
         Class<?> type = object.getClass();
         if (type.isArray()) {
             if (object instanceof Object[] items) {
@@ -81,10 +82,10 @@ final class Weight {
                 }
             }
         }
-        return bytes + (type == Object.class ? 0 : weighContents(object));
+        return bytes + (type == Object.class ? 0 : sizeOfContents(object));
     }
 
-    private long weighContents(Object object) {
+    private long sizeOfContents(Object object) {
         if (object instanceof Map<?, ?> map) {
             map.forEach((key, value) -> {
                 reach(key);

@@ -14,17 +14,18 @@ import org.apache.storm.utils.Utils;
 
 /**
  * Finds a slot for each executor that has none. Only two things rule a supervisor out: the plan does not allow the operator there,
- * or it is blocked from the executor's peers. Want of room does not, since Storm's own scheduler would move the executor all the same.
+ * or it is blocked from the executor's peers. A lack of capacity does not, since Storm's own scheduler would move the
+ * executor all the same.
  */
-final class Takers {
+final class Reassigner {
     /** How well a device holds an executor, the best first. */
-    private enum Fit { ROOM, NO_ROOM_FOR_A_SECOND_WORKER, UNKNOWN, OVERLOADED }
+    private enum Fit { FITS, FITS_BUT_FOR_A_SECOND_WORKER, UNKNOWN, OVERLOADED }
 
     /** A slot that an executor could get. */
     private static final class Offer {
-        /** Work that surely runs matters more than capacity, that more than a running worker's state, and that more than latency. */
+        /** In order of importance: that the work surely runs, that it fits, that no running worker restarts, and latency. */
         static final Comparator<Offer> BEST_FIRST = Comparator.<Offer, Boolean>comparing(offer -> offer.mayLackPlugin && !offer.home)
-            .thenComparing(offer -> offer.doubted)
+            .thenComparing(offer -> offer.onProbation)
             .thenComparing(offer -> !offer.home)
             .thenComparing(offer -> offer.fit)
             .thenComparingDouble(offer -> offer.excess)
@@ -35,14 +36,14 @@ final class Takers {
 
         WorkerSlot slot;
         /** The supervisor has failed of late. */
-        boolean doubted;
+        boolean onProbation;
         boolean home;
         boolean mayLackPlugin;
         Fit fit;
-        /** The part of the executor's need that the device has no room for. */
+        /** The part of the executor's need that does not fit on the device. */
         double excess;
         boolean restarts;
-        /** Among the operator's takers. */
+        /** The device's position among the operator's targets. */
         int rank;
         boolean addsWorker;
         int freeSlots;
@@ -54,7 +55,7 @@ final class Takers {
     private final Draft draft;
     private final Health health;
 
-    Takers(Plan plan, TopologyDetails topology, Draft draft, Health health) {
+    Reassigner(Plan plan, TopologyDetails topology, Draft draft, Health health) {
         this.plan = plan;
         this.topology = topology;
         this.draft = draft;
@@ -93,7 +94,7 @@ final class Takers {
         }
         String device = Supervisors.device(supervisor);
         Failover.Movable operator = table.operator(component(executor));
-        boolean allowed = operator == null || operator.takers.contains(device) || operator.anywhere && !table.room.containsKey(device);
+        boolean allowed = operator == null || operator.targets.contains(device) || operator.anywhere && !table.free.containsKey(device);
         return allowed && reach(device, List.of(executor));
     }
 
@@ -103,22 +104,22 @@ final class Takers {
         Offer offer = new Offer();
         offer.slot = slot;
         offer.home = draft.supervisors.is(supervisor, draft.home(executor));
-        offer.doubted = health.isOnProbation(supervisor) || !offer.home && draft.cluster.isBlackListed(supervisor.getId());
+        offer.onProbation = health.isOnProbation(supervisor) || !offer.home && draft.cluster.isBlackListed(supervisor.getId());
         offer.mayLackPlugin = !Supervisors.isNamed(supervisor) && !draft.homes().contains(device) && workersNeedPlugin();
         offer.restarts = draft.isRunning(slot);
-        offer.rank = operator == null ? 0 : operator.takers.indexOf(device);
+        offer.rank = operator == null ? 0 : operator.targets.indexOf(device);
         offer.addsWorker = !draft.slots().containsValue(slot);
         offer.freeSlots = draft.freeSlots(supervisor).size();
         offer.fit = Fit.UNKNOWN;
-        if (table.room.containsKey(device)) {
-            weigh(offer, supervisor, executor);
+        if (table.free.containsKey(device)) {
+            setFit(offer, supervisor, executor);
         }
         return offer;
     }
 
-    /** Sets how the executor fits, beside the others that have moved to the supervisor. The room allows for one worker. */
-    private void weigh(Offer offer, SupervisorDetails supervisor, ExecutorDetails executor) {
-        Resources left = table.room.get(Supervisors.device(supervisor));
+    /** Sets how the executor fits, beside the others that have moved to the supervisor. The free capacity allows for one worker. */
+    private void setFit(Offer offer, SupervisorDetails supervisor, ExecutorDetails executor) {
+        Resources left = table.free.get(Supervisors.device(supervisor));
         Set<WorkerSlot> workers = new HashSet<>(Set.of(offer.slot));
         for (ExecutorDetails other : draft.on(supervisor)) {
             workers.add(draft.slots().get(other));
@@ -127,13 +128,13 @@ final class Takers {
             }
         }
         double fits = left.fits(need(executor));
-        if (fits < 1 - Failover.CRUMB) {
+        if (fits < 1 - Failover.EPSILON) {
             offer.fit = Fit.OVERLOADED;
             offer.excess = 1 - fits;
         } else if (offer.addsWorker && left.less(need(executor), 1).fits(table.worker) < workers.size() - 1) {
-            offer.fit = Fit.NO_ROOM_FOR_A_SECOND_WORKER;
+            offer.fit = Fit.FITS_BUT_FOR_A_SECOND_WORKER;
         } else {
-            offer.fit = Fit.ROOM;
+            offer.fit = Fit.FITS;
         }
     }
 
