@@ -107,6 +107,12 @@ func TestProblemFilesHoweverSaved(t *testing.T) {
 	}
 }
 
+func TestProblemFileInLatin1(t *testing.T) {
+	if entry := read(strings.Replace(line, `"p"`, "\"K\xfcche\"", 1))[0]; entry.Err != nil || entry.Name != "Küche" {
+		t.Errorf("it reads as %+v", entry)
+	}
+}
+
 func TestBadLineNamesItsCauseAndStopsNothing(t *testing.T) {
 	change := func(old, with string) string { return strings.Replace(line, old, with, 1) }
 	for bad, want := range map[string]string{
@@ -122,7 +128,7 @@ func TestBadLineNamesItsCauseAndStopsNothing(t *testing.T) {
 		change(`"inputs"`, `"input"`):                                   `unknown field "input"`,
 		change(`[3, 0]`, `[null, 0]`):                                   "holds a null",
 		change(`"cpu": 4,`, ``):                                         `"d1" lacks`,
-		change(`"p"`, "\"K\xfcche\""):                                   "not UTF-8",
+		change(`"p"`, "\"p\x00\""):                                      "not UTF-8",
 		change(`["in"]`, `["nowhere"]`):                                 `unknown input "nowhere"`,
 		change(`2, "ram": 1}`, `9, "ram": 1}`):                          "short of CPU",
 	} {

@@ -11,12 +11,9 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"fogstorm/planner"
+	"fogstorm/workloads/input"
 )
 
 // longestLine holds the costs of about 5,000 devices.
@@ -24,7 +21,7 @@ const longestLine = 512 << 20
 
 // An Entry is one line of a problem file: a problem, or why it is none.
 type Entry struct {
-	Name    string // the problem's or, failing that, Where
+	Name    string // the problem's name, or Where if it has none
 	Where   string // FILE:LINE
 	Problem *planner.Problem
 	Err     error
@@ -33,11 +30,11 @@ type Entry struct {
 // ReadProblems yields each line of a problem file that is not blank. A bad line does not stop it.
 func ReadProblems(file string, r io.Reader) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+		lines := bufio.NewScanner(input.NewReader(r))
 		lines.Buffer(nil, longestLine)
 		n := 1
 		for ; lines.Scan(); n++ {
-			line := bytes.Trim(lines.Bytes(), " \t\r\x1a\ufeff") // files joined with cat have a mark at each seam
+			line := bytes.Trim(lines.Bytes(), " \t\r\x1a\ufeff") // Files joined with cat have a byte-order mark at each join.
 			if len(line) > 0 && !yield(parseEntry(fmt.Sprintf("%s:%d", file, n), line)) {
 				return
 			}
@@ -52,9 +49,7 @@ func ReadProblems(file string, r io.Reader) iter.Seq[Entry] {
 func parseEntry(where string, line []byte) Entry {
 	var problem planner.Problem
 	err := decodeProblem(line, &problem)
-	if problem.Name == "" {
-		problem.Name = where
-	}
+	problem.Name = cmp.Or(problem.Name, where)
 	if err != nil {
 		return Entry{Name: problem.Name, Where: where, Err: err}
 	}
@@ -63,16 +58,17 @@ func parseEntry(where string, line []byte) Entry {
 
 func decodeProblem(line []byte, problem *planner.Problem) error {
 	const remedy = "write each problem as one JSON object on one line, as 'fogstorm plan diamond --problem' does"
-	if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+	if bytes.IndexByte(line, 0) >= 0 {
 		return errors.New("the line is not UTF-8 text; save the file as UTF-8")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(line))
-	decoder.DisallowUnknownFields() // a misspelt key must not become a zero
+	decoder.DisallowUnknownFields() // A misspelt key must not become a zero.
 	err := decoder.Decode(problem)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("column %d: %w; %s", syntax.Offset, err, remedy)
 	} else if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && kind.Field != "" {
-		return fmt.Errorf("column %d: %s cannot take this %s; numbers go without quotes, and names in them", kind.Offset, kind.Field, kind.Value)
+		return fmt.Errorf("column %d: %s cannot take this %s; numbers go without quotes, and names in them",
+			kind.Offset, kind.Field, kind.Value)
 	}
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):

@@ -7,8 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/fnv"
+	"math"
+	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -55,7 +60,7 @@ func Measure(ctx context.Context) (Result, error) {
 		}
 		result = append(result, round)
 	}
-	return result[1:], nil // the first fills the caches and raises the clock
+	return result[1:], nil // The first round only fills the caches and raises the core's clock.
 }
 
 func run(w *workload, length time.Duration) (r Round, err error) {
@@ -83,9 +88,8 @@ func threadTime() (time.Duration, error) {
 	return time.Duration(t.Nano()), err
 }
 
-// scores returns the rounds', in ascending order.
-func (r Result) scores() []float64 {
-	var scores []float64
+// scores returns the score of each round, in ascending order.
+func (r Result) scores() (scores []float64) {
 	for _, round := range r {
 		scores = append(scores, round.score())
 	}
@@ -97,10 +101,7 @@ func (r Result) scores() []float64 {
 func (r Result) Score() float64 { return r.scores()[len(r)/2] }
 
 // Range returns the lowest and the highest round's score.
-func (r Result) Range() (low, high float64) {
-	scores := r.scores()
-	return scores[0], scores[len(r)-1]
-}
+func (r Result) Range() (low, high float64) { return r.scores()[0], r.scores()[len(r)-1] }
 
 // Spread returns the width of the range, as a share of the score.
 func (r Result) Spread() float64 {
@@ -117,7 +118,8 @@ func (r Result) OnCPU() float64 {
 func (r Result) cores(of func(Round) time.Duration) float64 {
 	var cpu, wall time.Duration
 	for _, round := range r {
-		cpu, wall = cpu+of(round), wall+round.Wall
+		cpu += of(round)
+		wall += round.Wall
 	}
 	return cpu.Seconds() / wall.Seconds()
 }
@@ -131,13 +133,73 @@ func (r Result) Doubts() []string {
 		doubts = append(doubts, fmt.Sprintf("the last rounds were %.0f%% slower than the first, as when a hot core is throttled; "+
 			"run this again at once, as a job will have the slower speed", 100*slowed))
 	} else if r.Spread() > maxSpread {
-		doubts = append(doubts, fmt.Sprintf("the rounds differ by %.0f%%, so the score is rough; stop other work, and run this again", 100*r.Spread()))
+		doubts = append(doubts, fmt.Sprintf("the rounds differ by %.0f%%, so the score is rough; "+
+			"stop other work, and run this again", 100*r.Spread()))
 	}
 	if others := r.cores(func(round Round) time.Duration { return round.Others }); others > maxOthers {
-		doubts = append(doubts, fmt.Sprintf("other work took %.1f cores, which lowers the score where cores share hardware; stop it, and run this again", others))
+		doubts = append(doubts, fmt.Sprintf("other work took %.1f cores, which lowers the score where cores share hardware; "+
+			"stop it, and run this again", others))
 	} else if r.OnCPU() < minOnCPU {
 		doubts = append(doubts, fmt.Sprintf("the benchmark had a core for only %.0f%% of the time, as under a CPU cap; "+
 			"the score leaves the waits out, so give a cap as the device's cpu", 100*r.OnCPU()))
 	}
 	return doubts
+}
+
+const (
+	sensors   = 4096 // their lines and state outgrow a first-level cache, as a job's do
+	passLines = 256
+)
+
+// A workload does what stream operators do: it parses a reading, hashes its
+// key, updates that key's statistics and writes a result. Once it has seen
+// every key it allocates nothing, so no collector on another core takes part.
+// Scores compare only between binaries with the same workload.
+type workload struct {
+	lines  []string
+	next   int
+	state  map[uint32]moments
+	result []byte
+}
+
+// moments are a key's moving mean and variance.
+type moments struct{ mean, variance float64 }
+
+func newWorkload() *workload {
+	w := &workload{state: map[uint32]moments{}}
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 4 * sensors {
+		w.lines = append(w.lines, fmt.Sprintf("sensor-%d,%.2f,%.3f,%.1f",
+			random.IntN(sensors), 20+5*random.NormFloat64(), random.Float64(), 1000+20*random.NormFloat64()))
+	}
+	return w
+}
+
+// pass handles some readings, and returns how many.
+func (w *workload) pass() int {
+	for range passLines {
+		w.handle(w.lines[w.next])
+		w.next = (w.next + 1) % len(w.lines)
+	}
+	return passLines
+}
+
+func (w *workload) handle(line string) {
+	key, values, _ := strings.Cut(line, ",")
+	var level float64
+	for field := range strings.SplitSeq(values, ",") {
+		value, _ := strconv.ParseFloat(field, 64) // We wrote the lines, so they parse.
+		level += math.Log1p(value * value)
+	}
+
+	w.result = append(w.result[:0], key...)
+	hash := fnv.New32a()
+	hash.Write(w.result)
+	m := w.state[hash.Sum32()]
+	off := level - m.mean
+	m.mean += off / 8
+	m.variance += (off*off - m.variance) / 8
+	w.state[hash.Sum32()] = m
+
+	w.result = strconv.AppendInt(append(w.result, ','), int64(1000*off/math.Sqrt(m.variance+1)), 10)
 }
