@@ -19,7 +19,7 @@ const (
 	shortestHold = 2 * time.Second
 	longestHold  = time.Minute
 
-	homeSlack   = 1.05 // times the present cost, that the first plan may have for the job to return to it
+	homeSlack   = 1.05 // The job returns to its first plan if that has at most this many times the present cost.
 	mostReasons = 3
 )
 
@@ -38,9 +38,9 @@ type Controller struct {
 	scope       scope
 	first, plan model.Plan
 
-	pending   []change // since the plan in force was last weighed
-	expected  forecast // of it, then
-	current   *forecast
+	pending   []*changeDetector // those that have changed since the plan in force was last judged
+	expected  forecast          // of the plan in force, when it was last judged
+	current   *forecast         // of the plan in force now; nil if a change has outdated it
 	hold      time.Duration
 	heldUntil time.Duration
 }
@@ -49,7 +49,7 @@ type Controller struct {
 func (s Setting) NewController(plan model.Plan) *Controller {
 	s = s.within(workers(plan))
 	c := &Controller{estimates: newEstimates(s), scope: s.scopeOf(plan, moveEffort), first: plan, plan: plan, heldUntil: math.MinInt64}
-	c.expected = s.under(s.declared()).forecast(plan, c.scope.running)
+	c.expected = s.declared().forecast(plan, c.scope.running)
 	return c
 }
 
@@ -60,15 +60,14 @@ func (c *Controller) Devices() []string { return c.Fleet.Names() }
 // The controller takes a move to be in force at once.
 func (c *Controller) Observe(ctx context.Context, o Observation) (*Move, error) {
 	for _, latest := range c.add(o) {
-		c.pending = append(slices.DeleteFunc(c.pending, func(old change) bool { return old.of == latest.of }), latest)
+		c.pending = append(filter(c.pending, func(old *changeDetector) bool { return old != latest }), latest)
 		c.current = nil
 	}
 	held := o.At < c.heldUntil
 	if len(c.pending) == 0 || held && c.current != nil {
 		return nil, nil
 	}
-	conditions, asDeclared := c.conditions()
-	now := c.under(conditions)
+	now, asDeclared := c.situation()
 	if now.ended() {
 		c.pending = nil
 		return nil, nil
@@ -84,13 +83,14 @@ func (c *Controller) Observe(ctx context.Context, o Observation) (*Move, error) 
 		return nil, ctx.Err()
 	}
 	reason := c.reason()
-	if c.pending = nil; !worthIt {
+	c.pending = nil
+	if !worthIt {
 		return nil, nil
 	}
-	move := &Move{Plan: c.equip(now, next.Plan), Reason: reason, From: c.current.median, To: next.median}
-	if !c.current.runs() && c.plan.Failover != nil { // the workers have not waited
+	move := &Move{Plan: c.withIdleInstances(now, next.Plan), Reason: reason, From: c.current.median, To: next.median}
+	if !c.current.runs() && c.plan.Failover != nil { // The workers have already failed over by themselves.
 		handed := c.plan
-		handed.Shares = handOver(c.plan.Shares, c.plan.Failover, now.down).shares
+		handed.Shares = HandOver(c.plan.Shares, c.plan.Failover, now.down).Shares
 		move.From = now.forecast(handed, c.scope.running).median
 	}
 	if c.hold == 0 || o.At > c.heldUntil+longestHold {
@@ -98,52 +98,47 @@ func (c *Controller) Observe(ctx context.Context, o Observation) (*Move, error) 
 	} else {
 		c.hold = min(2*c.hold, longestHold)
 	}
-	c.plan, c.expected, c.heldUntil = move.Plan, next.forecast, o.At+c.hold
+	c.plan = move.Plan
+	c.expected = next.forecast
+	c.heldUntil = o.At + c.hold
 	return move, nil
 }
 
 // choose returns the plan to move to, and whether that is worth it.
 func (c *Controller) choose(ctx context.Context, now situation, asDeclared bool) (option, bool) {
 	current := *c.current
-	if asDeclared {
-		if c.differs(c.first, func(o string) bool { return c.Stateful[o] }) && current.flows() {
-			return c.improve(ctx, now)
-		}
+	movesState := c.hasLeftFirst(func(o string) bool { return c.Stateful[o] })
+	mended := slices.ContainsFunc(c.pending, func(d *changeDetector) bool { return d.mended })
+	switch {
+	case asDeclared && (!movesState || !current.keepsUp()): // The job may return to its first plan.
 		home := option{c.first, now.forecast(c.first, c.scope.running)}
-		away := c.differs(c.first, func(string) bool { return true }) || !sameShares(c.plan.Checked, c.first.Checked)
+		away := c.hasLeftFirst(func(string) bool { return true }) || !maps.EqualFunc(c.plan.Checked, c.first.Checked, sameSplit)
 		if !away {
 			c.expected = current
 		}
 		return home, away && home.cost <= homeSlack*current.cost
+	case !asDeclared && !mended && current.keepsUp() && current.cost <= homeSlack*c.expected.cost:
+		return option{}, false // Trouble that spares the plan in force makes no other plan better.
 	}
-	// Trouble that spares the plan in force makes no other plan better.
-	if current.flows() && current.cost <= homeSlack*c.expected.cost && !slices.ContainsFunc(c.pending, func(ch change) bool { return ch.better }) {
-		return option{}, false
-	}
-	return c.improve(ctx, now)
-}
-
-func (c *Controller) improve(ctx context.Context, now situation) (option, bool) {
 	best := now.replan(ctx, c.plan, c.scope)
-	c.expected = *c.current
-	return best, best.outweighs(*c.current)
+	c.expected = current
+	return best, best.outweighs(current)
 }
 
-// differs reports whether another plan places any of the chosen operators otherwise than the one in force.
-func (c *Controller) differs(other model.Plan, chosen func(operator string) bool) bool {
+// hasLeftFirst reports whether the plan in force places any of the chosen operators otherwise than the first plan.
+func (c *Controller) hasLeftFirst(chosen func(operator string) bool) bool {
 	return slices.ContainsFunc(c.Job.Operators, func(o model.Operator) bool {
-		return chosen(o.Name) && (!sameSplit(c.plan.Shares[o.Name], other.Shares[o.Name]) || !maps.Equal(c.plan.Keys[o.Name], other.Keys[o.Name]))
+		same := sameSplit(c.plan.Shares[o.Name], c.first.Shares[o.Name]) && maps.Equal(c.plan.Keys[o.Name], c.first.Keys[o.Name])
+		return chosen(o.Name) && !same
 	})
 }
 
 func sameSplit(a, b map[string]float64) bool {
-	return maps.EqualFunc(a, b, func(x, y float64) bool { return math.Abs(x-y) < crumb })
+	return maps.EqualFunc(a, b, func(x, y float64) bool { return math.Abs(x-y) < epsilon })
 }
 
-func sameShares(a, b model.Shares) bool { return maps.EqualFunc(a, b, sameSplit) }
-
-// equip makes the instances that a plan leaves idle its Standby, and gives it a Failover.
-func (c *Controller) equip(now situation, plan model.Plan) model.Plan {
+// withIdleInstances makes the instances that a plan leaves idle its Standby, and gives it a Failover.
+func (c *Controller) withIdleInstances(now situation, plan model.Plan) model.Plan {
 	plan.Standby = nil
 	for _, o := range c.Job.Operators {
 		plan = withIdle(plan, o.Name, without(c.scope.hosts[o.Name], holders(plan.Shares[o.Name])))
@@ -154,8 +149,8 @@ func (c *Controller) equip(now situation, plan model.Plan) model.Plan {
 
 func (c *Controller) reason() string {
 	var texts []string
-	for _, ch := range c.pending[:min(len(c.pending), mostReasons)] {
-		texts = append(texts, ch.text)
+	for _, d := range first(c.pending, mostReasons) {
+		texts = append(texts, d.describe(d.believed))
 	}
 	if len(c.pending) > mostReasons {
 		texts = append(texts, "and more")

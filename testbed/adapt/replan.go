@@ -22,7 +22,8 @@ type scope struct {
 func (s Setting) scopeOf(plan model.Plan, effort float64) scope {
 	sc := scope{map[string][]string{}, map[string]map[string]int{}, map[string]map[string]float64{}, effort}
 	for _, o := range s.Job.Operators {
-		sc.hosts[o.Name], sc.running[o.Name] = hosts(plan, o.Name), o.Instances(plan.Shares[o.Name])
+		sc.hosts[o.Name] = hosts(plan, o.Name)
+		sc.running[o.Name] = o.Instances(plan.Shares[o.Name])
 		sc.keys[o.Name] = map[string]float64{}
 		count := map[string]float64{}
 		for _, device := range plan.Keys[o.Name] {
@@ -41,10 +42,10 @@ type option struct {
 	forecast
 }
 
-// replan returns the best plan that it finds in the scope, starting from one in force. Its forecast is broken if
-// there is none. Stateful operators leave only devices that are down, unless nothing fits and keeps up that way.
+// replan returns the best plan that it finds in the scope, starting from one in force. If there is none, its
+// forecast cannot run. Stateful operators leave only devices that are down, unless nothing fits and keeps up that way.
 func (now situation) replan(ctx context.Context, from model.Plan, sc scope) option {
-	best := option{forecast: broken}
+	best := option{forecast: cannotRun}
 	offer := func(shares, checked model.Shares) {
 		if plan, fits := now.complete(from, shares, checked, sc); fits {
 			if f := now.forecast(plan, sc.running); f.beats(best.forecast) {
@@ -52,58 +53,59 @@ func (now situation) replan(ctx context.Context, from model.Plan, sc scope) opti
 			}
 		}
 	}
-	start := handOver(from.Shares, now.rank(from).failover(from), now.down).shares
+	start := HandOver(from.Shares, now.rank(from).failover(from), now.down).Shares
 	offer(start, from.Checked)
-	stays, holdsState := map[string]bool{}, false
-	for _, o := range now.Job.Operators {
-		held := now.movable(o) && now.Stateful[o.Name] && !slices.ContainsFunc(holders(start[o.Name]), now.isDown)
-		stays[o.Name], holdsState = held || !now.movable(o), holdsState || held
+	holdsState := func(o model.Operator) bool {
+		return now.movable(o) && now.Stateful[o.Name] && !now.anyDown(start[o.Name])
 	}
-	offer(now.search(ctx, start, stays, sc))
-	if !best.flows() && holdsState {
-		offer(now.search(ctx, start, now.Fixed, sc))
+	fixed := func(o model.Operator) bool { return !now.movable(o) }
+	offer(now.search(ctx, start, func(o model.Operator) bool { return fixed(o) || holdsState(o) }, sc))
+	if !best.keepsUp() && slices.ContainsFunc(now.Job.Operators, holdsState) {
+		offer(now.search(ctx, start, fixed, sc))
 	}
 	return best
 }
 
 // search tunes the operators that need not stay. It returns nil if nothing fits.
-func (now situation) search(ctx context.Context, start model.Shares, stays map[string]bool, sc scope) (shares, checked model.Shares) {
-	fleet, job, opts := now.Fleet, now.Job, now.Tune
-	fleet.Devices, job.Operators = slices.Clone(fleet.Devices), slices.Clone(job.Operators)
-	start, pinned := maps.Clone(start), model.Shares{}
-	for i, o := range job.Operators {
-		switch {
-		case o.IsSource():
-			start[o.Name], pinned[o.Name] = o.At, o.At
-		case stays[o.Name]:
-			job.Operators[i].Allowed = holders(start[o.Name])
-			if !now.movable(o) {
-				pinned[o.Name] = start[o.Name]
-			}
-		default:
-			if job.Operators[i].Allowed = now.usable(o, sc.hosts[o.Name]); len(job.Operators[i].Allowed) == 0 {
-				return nil, nil
-			}
+func (now situation) search(
+	ctx context.Context, start model.Shares, stays func(model.Operator) bool, sc scope,
+) (shares, checked model.Shares) {
+	job, possible := now.restricted(func(o model.Operator) []string {
+		if stays(o) {
+			return holders(start[o.Name])
 		}
+		return now.usable(o, sc.hosts[o.Name])
+	})
+	if !possible {
+		return nil, nil
 	}
+	start = now.atSensors(start)
+	pinned := maps.Clone(start)
+	for _, o := range filter(job.Operators, now.movable) {
+		delete(pinned, o.Name)
+	}
+	fleet := now.Fleet
+	fleet.Devices = slices.Clone(fleet.Devices)
 	// A device that has grown too small for what cannot leave it must not stop the others from moving.
-	left := now.roomUnder(pinned, now.requiredChecks())
+	free := now.freeUnder(pinned, now.requiredChecks())
 	for u, d := range fleet.Devices {
-		if short := -left[d.Name].Cores; short > 0 {
+		if short := -free[d.Name].Cores; short > 0 {
 			fleet.Devices[u] = resized(d, short)
 		}
 	}
-	opts.Failover = true // every plan that may be changed has one
-	opts.Effort, opts.Starts = sc.effort*cmp.Or(opts.Effort, 1), []model.Shares{start}
+	opts := now.Tune
+	opts.Failover = true // Every plan that may be changed has one.
+	opts.Effort = sc.effort * cmp.Or(opts.Effort, 1)
+	opts.Starts = []model.Shares{start}
 	for range 2 {
 		tuned, err := planner.Tune(ctx, fleet, job, opts)
 		if err != nil {
 			break
 		}
-		// Tune can hold an operator to its devices, but not to its shares. If those then do not fit, it tries again with less room.
+		// Tune can hold an operator to its devices, but not to its shares. If those then do not fit, it tries again with less capacity.
 		shares, checked = maps.Clone(tuned.Shares), tuned.Checked
 		for _, o := range job.Operators {
-			if stays[o.Name] && !o.IsSource() {
+			if stays(o) && !o.IsSource() {
 				shares[o.Name] = start[o.Name]
 			}
 		}
@@ -111,20 +113,23 @@ func (now situation) search(ctx context.Context, start model.Shares, stays map[s
 		if len(overfull) == 0 {
 			break
 		}
-		planned, left := now.roomUnder(tuned.Shares, nil), now.roomUnder(shares, nil)
+		planned, free := now.freeUnder(tuned.Shares, nil), now.freeUnder(shares, nil)
 		for _, device := range overfull {
 			d := &fleet.Devices[now.index[device]]
-			*d = resized(*d, min(0, left[device].Cores-planned[device].Cores))
-			d.Memory += model.Bytes(min(0, left[device].MemoryMiB-planned[device].MemoryMiB) * float64(model.MiB))
+			*d = resized(*d, min(0, free[device].Cores-planned[device].Cores))
+			d.Memory += model.Bytes(min(0, free[device].MemoryMiB-planned[device].MemoryMiB) * float64(model.MiB))
 		}
 	}
 	return shares, checked
 }
 
-// resized returns the device with at least that many more cores of [planner.Capacity], and about that many; they may be below zero.
+// resized returns the device with its [planner.Capacity] changed by about that many cores, which may be below zero.
 func resized(d model.Device, more float64) model.Device {
 	const step = 0.002 // cores of the host
-	capacity := func() float64 { cores, _ := planner.Capacity(d); return cores }
+	capacity := func() float64 {
+		cores, _ := planner.Capacity(d)
+		return cores
+	}
 	want := max(0, capacity()+more)
 	for capacity() < want {
 		d.CPU += step / speed(d)
@@ -151,15 +156,11 @@ func (now situation) requiredChecks() model.Shares {
 
 // overfull returns the devices that have a share of a movable operator, and too little CPU or memory.
 func (now situation) overfull(shares model.Shares) (devices []string) {
-	left := now.roomUnder(shares, now.requiredChecks())
-	for _, o := range now.Job.Operators {
-		for _, device := range holders(shares[o.Name]) {
-			if now.movable(o) && min(left[device].Cores, left[device].MemoryMiB) < -crumb {
-				devices = append(devices, device)
-			}
-		}
+	free := now.freeUnder(shares, now.requiredChecks())
+	for _, o := range filter(now.Job.Operators, now.movable) {
+		devices = union(devices, holders(shares[o.Name]))
 	}
-	return union(devices)
+	return filter(devices, func(d string) bool { return min(free[d].Cores, free[d].MemoryMiB) < -epsilon })
 }
 
 // complete makes shares into the plan that follows another: with whole keys, and no
@@ -168,27 +169,28 @@ func (now situation) complete(from model.Plan, shares, checked model.Shares, sc 
 	if shares == nil {
 		return model.Plan{}, false
 	}
-	plan, flowing := model.Plan{Shares: cloneShares(shares), Checked: cloneShares(from.Checked)}, model.Shares{}
+	plan := model.Plan{Shares: cloneShares(shares), Checked: cloneShares(from.Checked)}
 	for _, o := range now.Job.Operators {
 		if keys := from.Keys[o.Name]; len(keys) > 0 {
 			if plan.Keys == nil {
 				plan.Keys = map[string]map[string]string{}
 			}
-			plan.Keys[o.Name], plan.Shares[o.Name] = deal(keys, sc.keys[o.Name], shares[o.Name])
+			plan.Keys[o.Name], plan.Shares[o.Name] = dealKeys(keys, sc.keys[o.Name], shares[o.Name])
 		}
 		if devices := holders(plan.Shares[o.Name]); len(devices) == 1 {
-			plan.Shares[o.Name] = map[string]float64{devices[0]: 1} // and not 0.9999999999999999
+			plan.Shares[o.Name] = map[string]float64{devices[0]: 1} // The sum may be 0.9999999999999999.
 		}
-		if flowing[o.Name] = plan.Shares[o.Name]; o.IsSource() {
-			flowing[o.Name], plan.Shares[o.Name] = o.At, maps.Clone(from.Shares[o.Name])
+		if o.IsSource() {
+			plan.Shares[o.Name] = maps.Clone(from.Shares[o.Name])
 		}
 	}
-	left := now.roomUnder(flowing, nil)
+	flowing := now.atSensors(plan.Shares)
+	free := now.freeUnder(flowing, nil)
 	for _, o := range now.Job.Operators {
 		for _, device := range holders(o.At) {
 			if fraction, chosen := checked[o.Name][device]; chosen && now.Job.Quality.Share == nil && !now.down[device] {
-				fraction = min(fraction, left.holds(device, model.Resources{Cores: o.At[device] * now.checking(o).Cores}))
-				left.take(device, fraction*o.At[device], now.checking(o))
+				fraction = min(fraction, free.fits(device, model.Resources{Cores: o.At[device] * now.checkCores(o)}))
+				free.take(device, fraction*o.At[device], model.Resources{Cores: now.checkCores(o)})
 				if plan.Checked[o.Name] == nil {
 					plan.Checked[o.Name] = map[string]float64{}
 				}
@@ -199,12 +201,15 @@ func (now situation) complete(from model.Plan, shares, checked model.Shares, sc 
 	return plan, len(now.overfull(flowing)) == 0
 }
 
-// deal gives out keys as near to the wanted shares as they go, and returns the shares that result.
+// dealKeys gives out keys as near to the wanted shares as they go, and returns the shares that result.
 // A key stays on its device while that has a share for it.
-func deal(before map[string]string, weights, wanted map[string]float64) (keys map[string]string, shares map[string]float64) {
+func dealKeys(before map[string]string, weights, wanted map[string]float64) (keys map[string]string, shares map[string]float64) {
 	keys, shares = map[string]string{}, map[string]float64{}
-	heaviest := slices.SortedFunc(maps.Keys(before), func(a, b string) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
-	give := func(key, device string) { keys[key], shares[device] = device, min(1, shares[device]+weights[key]) }
+	heaviest := sortedBy(slices.Sorted(maps.Keys(before)), func(key string) float64 { return -weights[key] })
+	give := func(key, device string) {
+		keys[key] = device
+		shares[device] = min(1, shares[device]+weights[key])
+	}
 	for _, key := range heaviest {
 		if device := before[key]; shares[device]+weights[key]/2 < wanted[device] {
 			give(key, device)
@@ -212,7 +217,7 @@ func deal(before map[string]string, weights, wanted map[string]float64) (keys ma
 	}
 	for _, key := range heaviest {
 		if keys[key] == "" {
-			give(key, slices.MaxFunc(holders(wanted), func(a, b string) int { return cmp.Compare(wanted[a]-shares[a], wanted[b]-shares[b]) }))
+			give(key, sortedBy(holders(wanted), func(d string) float64 { return shares[d] - wanted[d] })[0])
 		}
 	}
 	return keys, shares

@@ -6,7 +6,9 @@
 package adapt
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -29,139 +31,73 @@ type Setting struct {
 // devices that are up. It reports false if no such plan fits, keeps up and gives results.
 func (s Setting) Fresh(ctx context.Context, c model.Conditions) (time.Duration, bool) {
 	now := s.under(c)
-	if now.ended() {
+	job, possible := now.restricted(func(o model.Operator) []string { return now.usable(o, now.Fleet.Names()) })
+	if !possible || now.ended() {
 		return 0, false
-	}
-	job := now.Job
-	job.Operators = slices.Clone(job.Operators)
-	for i, o := range job.Operators {
-		if !o.IsSource() {
-			if job.Operators[i].Allowed = now.usable(o, now.Fleet.Names()); len(job.Operators[i].Allowed) == 0 {
-				return 0, false
-			}
-		}
 	}
 	tuned, err := planner.Tune(ctx, now.Fleet, job, s.Tune)
 	if err != nil {
 		return 0, false
 	}
 	f := now.forecast(tuned.Plan, nil)
-	return f.median, f.flows()
+	return f.median, f.keepsUp()
 }
 
 func (s Setting) movable(o model.Operator) bool { return !o.IsSource() && !s.Fixed[o.Name] }
 
-// A situation is a Setting under some conditions. Its devices have the CPU that other work
-// leaves them, and its sources only the sensors that are up. Devices that are down keep their place.
-type situation struct {
-	Setting
-	down  map[string]bool
-	sends bool // any sensor does
-	needs map[string]planner.Need
-	index map[string]int // of each device
+// after returns the situation once an event has changed what is declared.
+func (s Setting) after(e model.Event) situation {
+	return s.under(model.Conditions{Fleet: s.Fleet, Job: s.Job}.After(e))
 }
 
-const (
-	leastCap = 0.051 // cores of the host; the predictor takes no device below 0.05
-	trickle  = 1e-4  // of its rate stands for a source that sends nothing, which the planner would refuse
-)
+func (s Setting) declared() situation { return s.under(model.Conditions{Fleet: s.Fleet, Job: s.Job}) }
 
-func (s Setting) declared() model.Conditions { return model.Conditions{Fleet: s.Fleet, Job: s.Job} }
-
-func (s Setting) under(c model.Conditions) situation {
-	now := situation{Setting: s, down: c.Down, index: map[string]int{}}
-	now.Fleet, now.Job = c.Fleet, c.Job
-	now.Fleet.Devices, now.Job.Operators = slices.Clone(c.Fleet.Devices), slices.Clone(c.Job.Operators)
-	for u, d := range now.Fleet.Devices {
-		now.index[d.Name] = u
-		now.Fleet.Devices[u].CPU = max(d.CPU-c.Loads[d.Name], leastCap/speed(d))
-	}
-	hasRates := slices.ContainsFunc(c.Job.Operators, func(o model.Operator) bool { return o.Rate > 0 }) // an imported job may have none
-	for i := range now.Job.Operators {
-		o := &now.Job.Operators[i]
-		if !o.IsSource() {
-			continue
-		}
-		up := now.shareUp(o.At)
-		switch now.sends = now.sends || up > 0 && (o.Rate > 0 || o.Own && !hasRates); {
-		case o.Rate == 0 && !o.Own:
-			o.Rate = trickle
-		case up == 0:
-			o.Rate *= trickle
-		case slices.ContainsFunc(holders(o.At), now.isDown):
-			at := map[string]float64{}
-			for _, device := range slices.DeleteFunc(holders(o.At), now.isDown) {
-				at[device] = o.At[device] / up
-			}
-			o.At, o.Rate = at, o.Rate*up
+// check refuses a plan that is not one of this job on this fleet.
+func (s Setting) check(plan model.Plan) error {
+	for _, o := range s.Job.Operators {
+		if len(holders(plan.Shares[o.Name])) == 0 {
+			return fmt.Errorf("the plan has no shares for operator %q", o.Name)
 		}
 	}
-	now.needs = planner.Needs(now.Job)
-	return now
-}
-
-func (now situation) isDown(device string) bool { return now.down[device] }
-
-func (now situation) shareUp(shares map[string]float64) (sum float64) {
-	for _, device := range slices.DeleteFunc(holders(shares), now.isDown) {
-		sum += shares[device]
+	if unknown := without(workers(plan), s.Fleet.Names()); len(unknown) > 0 {
+		return fmt.Errorf("the plan names unknown device %q", unknown[0])
 	}
-	return sum
-}
-
-// ended reports whether no plan can give results: no sensor sends, or all receivers are down.
-func (now situation) ended() bool {
-	delivers := func(o model.Operator) bool { return now.Job.IsSink(o.Name) && !now.down[o.Deliver] }
-	return !now.sends || !slices.ContainsFunc(now.Job.Operators, delivers)
-}
-
-// usable returns those of the devices that are up and may run the operator.
-func (now situation) usable(o model.Operator, devices []string) []string {
-	return slices.DeleteFunc(slices.Clone(devices), func(d string) bool { return now.down[d] || !o.Allows(d) })
+	return nil
 }
 
 // within returns the setting with only the named devices, and those of its sensors and receivers.
 func (s Setting) within(devices []string) Setting {
-	var kept []int
-	part := s
-	part.Fleet = model.Fleet{}
-	for u, d := range s.Fleet.Devices {
-		if slices.Contains(devices, d.Name) || s.isEnd(d.Name) {
-			kept, part.Fleet.Devices = append(kept, u), append(part.Fleet.Devices, d)
-		}
-	}
-	for _, u := range kept {
+	whole := s.Fleet
+	kept := filter(whole.Names(), func(d string) bool { return slices.Contains(devices, d) || s.isEndpoint(d) })
+	s.Fleet = model.Fleet{}
+	for _, from := range kept {
 		row := make([]model.Link, len(kept))
-		for k, v := range kept {
-			row[k] = s.Fleet.Links[u][v]
+		for v, to := range kept {
+			row[v] = whole.Links[whole.Index(from)][whole.Index(to)]
 		}
-		part.Fleet.Links = append(part.Fleet.Links, row)
+		s.Fleet.Devices = append(s.Fleet.Devices, whole.Devices[whole.Index(from)])
+		s.Fleet.Links = append(s.Fleet.Links, row)
 	}
-	return part
+	return s
 }
 
-// isEnd reports whether a device has sensors, or receives results.
-func (s Setting) isEnd(device string) bool {
+// isEndpoint reports whether a device has sensors, or receives results.
+func (s Setting) isEndpoint(device string) bool {
 	return slices.ContainsFunc(s.Job.Operators, func(o model.Operator) bool { return o.At[device] > 0 || o.Deliver == device })
 }
 
-// speed returns the host's cores for each of a device's own.
-func speed(d model.Device) float64 {
-	if d.Speed == 0 {
-		return 1
-	}
-	return d.Speed
+// neighbours returns an operator's inputs, and the operators that read it.
+func (s Setting) neighbours(o model.Operator) (inputs, readers []model.Operator) {
+	return filter(s.Job.Operators, func(other model.Operator) bool { return slices.Contains(o.Inputs, other.Name) }),
+		filter(s.Job.Operators, func(other model.Operator) bool { return slices.Contains(other.Inputs, o.Name) })
 }
+
+// speed returns the host's cores for each of a device's own.
+func speed(d model.Device) float64 { return cmp.Or(d.Speed, 1) }
 
 // holders returns the devices that have a share, sorted.
 func holders(shares map[string]float64) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(shares)), func(device string) bool { return shares[device] <= 0 })
-}
-
-func union(lists ...[]string) []string {
-	all := slices.Concat(lists...)
-	slices.Sort(all)
-	return slices.Compact(all)
 }
 
 // hosts returns the devices with an instance of the operator, idle or not.
@@ -172,9 +108,9 @@ func hosts(plan model.Plan, operator string) []string {
 // busy returns the devices that have a share of anything.
 func busy(plan model.Plan) (devices []string) {
 	for _, shares := range plan.Shares {
-		devices = append(devices, holders(shares)...)
+		devices = union(devices, holders(shares))
 	}
-	return union(devices)
+	return devices
 }
 
 // workers returns the devices with an instance of anything.
@@ -182,14 +118,37 @@ func workers(plan model.Plan) []string {
 	return union(busy(plan), slices.Concat(slices.Collect(maps.Values(plan.Standby))...))
 }
 
-func without(devices, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(devices), func(d string) bool { return slices.Contains(others, d) })
+// withIdle returns a plan in which the operator's idle instances are on just those devices.
+func withIdle(plan model.Plan, operator string, devices []string) model.Plan {
+	standby := map[string][]string{}
+	maps.Copy(standby, plan.Standby)
+	standby[operator] = devices
+	if len(devices) == 0 {
+		delete(standby, operator)
+	}
+	plan.Standby = standby
+	return plan
 }
 
-func cloneShares(shares model.Shares) model.Shares {
-	clone := model.Shares{}
-	for operator, split := range shares {
-		clone[operator] = maps.Clone(split)
-	}
-	return clone
+// union returns the sorted names of all lists, each once.
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
+
+func filter[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
+}
+
+func without(devices, others []string) []string {
+	return filter(devices, func(d string) bool { return !slices.Contains(others, d) })
+}
+
+// sortedBy returns a copy of the list, with the lowest figure first. Equal ones keep their order.
+func sortedBy[T any](list []T, figure func(T) float64) []T {
+	list = slices.Clone(list)
+	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(figure(a), figure(b)) })
+	return list
+}
+
+// first returns at most n items of a list.
+func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }

@@ -3,16 +3,183 @@ package adapt
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"fogstorm/planner/model"
 )
 
 const (
-	whatIfEffort  = 0.1 // of tuned's
-	whatIfLinks   = 5
-	whatIfDevices = 3
+	mostStandbyWorkers = 2
+	mostSpares         = 10 // devices that are tried as standby workers
+)
+
+// WithFailover returns the plan with a Failover, and with as few more idle instances as let it
+// survive the loss of any one device. It keeps those that the plan has, and adds no standby worker
+// beyond the second. Each warning names a device whose loss it cannot make good.
+func (s Setting) WithFailover(ctx context.Context, plan model.Plan) (model.Plan, []string, error) {
+	if err := s.check(plan); err != nil {
+		return plan, nil, err
+	}
+	r := s.declared().rank(plan)
+	pool := workers(plan)
+	losses := filter(busy(plan), func(d string) bool { return !s.after(model.Event{Stop: []string{d}}).ended() })
+	best := r.cover(plan, losses, pool)
+	if len(best.uncovered) > 0 {
+		for _, extra := range subsets(r.spares(plan), standbyWorkersLeft(plan)) {
+			if ctx.Err() != nil {
+				return plan, nil, ctx.Err()
+			}
+			if len(best.uncovered) == 0 && len(pool)+len(extra) > len(workers(best.plan)) {
+				break
+			}
+			if c := r.cover(plan, losses, union(pool, extra)); c.compare(best) < 0 {
+				best = c
+			}
+		}
+	}
+	plan = r.prune(best.plan, plan.Standby, without(losses, best.uncovered))
+	plan.Failover = r.failover(plan)
+	return plan, s.warnings(plan), nil
+}
+
+// standbyWorkersLeft returns how many more workers without a share the plan may get.
+func standbyWorkersLeft(plan model.Plan) int {
+	return mostStandbyWorkers - len(without(workers(plan), busy(plan)))
+}
+
+// spares returns devices without a worker that are worth trying: in turn, each operator's nearest and those with most free cores.
+func (r ranking) spares(plan model.Plan) (found []string) {
+	var lists [][]string
+	for _, o := range r.Job.Operators {
+		nearest := filter(without(r.best[o.Name], workers(plan)), func(d string) bool { return r.free.fits(d, r.need(o.Name)) > 0 })
+		lists = append(lists, nearest, sortedBy(nearest, func(d string) float64 { return -r.free[d].Cores }))
+	}
+	for k := range r.Fleet.Devices {
+		for _, list := range lists {
+			if k < len(list) && !slices.Contains(found, list[k]) {
+				found = append(found, list[k])
+			}
+		}
+	}
+	return first(found, mostSpares)
+}
+
+// subsets returns each device alone and then each pair, as far as size allows.
+func subsets(devices []string, size int) (sets [][]string) {
+	var pairs [][]string
+	for i, a := range devices {
+		sets = append(sets, []string{a})
+		for _, b := range devices[:i] {
+			pairs = append(pairs, []string{b, a})
+		}
+	}
+	return slices.Concat([][][]string{sets, pairs}[:max(0, size)]...)
+}
+
+// A coverage is a plan with idle instances, and what they achieve.
+type coverage struct {
+	plan      model.Plan
+	uncovered []string // devices whose loss strands a share
+	detour    float64  // ms, summed over the losses and the shares after each
+}
+
+func (c coverage) compare(o coverage) int {
+	return cmp.Or(len(c.uncovered)-len(o.uncovered), len(workers(c.plan))-len(workers(o.plan)), cmp.Compare(c.detour, o.detour))
+}
+
+func (r ranking) lose(plan model.Plan, device string) Handover {
+	return HandOver(plan.Shares, r.failover(plan), map[string]bool{device: true})
+}
+
+// cover adds idle instances on the pool's devices, for one loss after another.
+func (r ranking) cover(plan model.Plan, losses, pool []string) coverage {
+	// It takes two passes, as an instance for one loss may use up capacity that was counted on for another.
+	for _, device := range slices.Repeat(losses, 2) {
+		plan = r.coverLoss(plan, device, pool)
+	}
+	c := coverage{plan: plan}
+	for _, device := range losses {
+		h := r.lose(plan, device)
+		if len(h.stranded) > 0 {
+			c.uncovered = append(c.uncovered, device)
+		}
+		for _, o := range r.Job.Operators {
+			for _, target := range holders(h.Shares[o.Name]) {
+				c.detour += h.Shares[o.Name][target] * r.detour[o.Name][target]
+			}
+		}
+	}
+	return c
+}
+
+// coverLoss adds idle instances until the loss of a device strands nothing. If that cannot be done, it adds none.
+func (r ranking) coverLoss(plan model.Plan, lost string, pool []string) model.Plan {
+	for more := plan; ; {
+		h := r.lose(more, lost)
+		if len(h.stranded) == 0 {
+			return more
+		}
+		o := r.Job.Operators[r.Job.Index(h.stranded[0])]
+		free := maps.Clone(r.free)
+		maps.Copy(free, h.free)
+		fits := func(device string) float64 { return free.fits(device, r.need(o.Name)) }
+		targets := filter(without(r.best[o.Name], hosts(more, o.Name)), func(d string) bool {
+			return slices.Contains(pool, d) && fits(d) >= epsilon && r.reaches(more, o, d)
+		})
+		whole := slices.IndexFunc(targets, func(d string) bool { return fits(d) >= h.Shares[o.Name][lost] })
+		if len(targets) == 0 || whole < 0 && o.Single {
+			return plan
+		}
+		more = withIdle(more, o.Name, union(more.Standby[o.Name], []string{targets[max(whole, 0)]}))
+	}
+}
+
+// prune drops the idle instances that no covered loss needs, the worst first, but none of kept.
+func (r ranking) prune(plan model.Plan, kept map[string][]string, covered []string) model.Plan {
+	for _, o := range r.Job.Operators {
+		for _, device := range slices.Backward(without(r.best[o.Name], kept[o.Name])) {
+			fewer := withIdle(plan, o.Name, without(plan.Standby[o.Name], []string{device}))
+			strands := func(lost string) bool { return len(r.lose(fewer, lost).stranded) > 0 }
+			if slices.Contains(plan.Standby[o.Name], device) && !slices.ContainsFunc(covered, strands) {
+				plan = fewer
+			}
+		}
+	}
+	return plan
+}
+
+// warnings names each device whose loss would lose tuples, but for those with sensors or receivers.
+func (s Setting) warnings(plan model.Plan) (warnings []string) {
+	for _, device := range slices.DeleteFunc(busy(plan), s.isEndpoint) {
+		var stuck, causes []string
+		for _, o := range s.Job.Operators {
+			if !s.movable(o) && plan.Shares[o.Name][device] > 0 {
+				stuck = append(stuck, o.Name)
+			}
+		}
+		if len(stuck) > 0 {
+			causes = append(causes, strings.Join(stuck, ", ")+" cannot move")
+		}
+		if h := HandOver(plan.Shares, plan.Failover, map[string]bool{device: true}); len(h.stranded) > 0 {
+			causes = append(causes, "no allowed devices within reach, with two standby workers at most, have room for its share of "+
+				strings.Join(h.stranded, ", "))
+		}
+		if len(causes) > 0 {
+			warnings = append(warnings, fmt.Sprintf("if %s is lost, tuples are too: %s", device, strings.Join(causes, ", and ")))
+		}
+	}
+	return warnings
+}
+
+// Standby workers are chosen by planning for some mishaps of the busiest links and devices.
+const (
+	whatIfEffort   = 0.1 // of tuned's
+	whatIfLinks    = 5
+	whatIfDevices  = 3
+	whatIfSlowdown = 10 // the factor by which a link's delay grows
 )
 
 // WithStandby returns the plan that a [Controller] starts from. It has up to two standby workers, if
@@ -22,8 +189,8 @@ func (s Setting) WithStandby(ctx context.Context, plan model.Plan) (model.Plan, 
 	if err := s.check(plan); err != nil {
 		return plan, err
 	}
-	r := s.under(s.declared()).rank(plan)
-	spares := r.spares(plan, sparesTried)
+	r := s.declared().rank(plan)
+	spares := r.spares(plan)
 	chosen := s.within(union(workers(plan), spares)).helpful(ctx, plan, spares)
 	if ctx.Err() != nil {
 		return plan, ctx.Err()
@@ -32,7 +199,7 @@ func (s Setting) WithStandby(ctx context.Context, plan model.Plan) (model.Plan, 
 	if err != nil {
 		return plan, err
 	}
-	plan = r.fill(plan, workers(plan)) // survival may have needed another
+	plan = r.fill(plan, workers(plan)) // Failover may have added a worker.
 	plan.Failover = r.failover(plan)
 	return plan, nil
 }
@@ -55,20 +222,22 @@ type whatIf struct {
 	weight float64
 }
 
-// whatIfs returns the mishaps of the busiest links and devices. The busiest link counts 1.
+// whatIfs returns the mishaps. The busiest link counts 1, the loss of the busiest device 1/2, and the halving of its CPU 1/4.
 func (s Setting) whatIfs(plan model.Plan) (all []whatIf) {
-	rates, traffic, handled := s.Job.InputRates(), map[[2]string]float64{}, map[string]float64{}
+	rates := s.Job.InputRates()
+	traffic := map[[2]string]float64{} // tuples a second between two devices
+	handled := map[string]float64{}    // tuples a second that movable operators get on a device
 	send := func(rate float64, from, to map[string]float64) {
 		for _, a := range holders(from) {
 			for _, b := range without(holders(to), []string{a}) {
-				traffic[pairOf(a, b)] += rate * from[a] * to[b]
+				traffic[[2]string{min(a, b), max(a, b)}] += rate * from[a] * to[b]
 			}
 		}
 	}
 	for _, o := range s.Job.Operators {
 		out := rates[o.Name] * s.Job.Emits(o)
-		_, after := s.neighbours(o)
-		for _, reader := range after {
+		_, readers := s.neighbours(o)
+		for _, reader := range readers {
 			send(out*reader.Taken(o.Name), plan.Shares[o.Name], plan.Shares[reader.Name])
 		}
 		if o.Deliver != "" {
@@ -80,23 +249,23 @@ func (s Setting) whatIfs(plan model.Plan) (all []whatIf) {
 			}
 		}
 	}
-	pairs := slices.SortedFunc(maps.Keys(traffic), func(a, b [2]string) int {
-		return cmp.Or(cmp.Compare(traffic[b], traffic[a]), slices.Compare(a[:], b[:]))
-	})
-	for _, pair := range pairs[:min(len(pairs), whatIfLinks)] {
+	pairs := slices.SortedFunc(maps.Keys(traffic), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+	pairs = sortedBy(pairs, func(pair [2]string) float64 { return -traffic[pair] })
+	for _, pair := range first(pairs, whatIfLinks) {
 		var slower model.Event
 		for k, from := range pair {
 			link := s.Fleet.Links[s.Fleet.Index(from)][s.Fleet.Index(pair[1-k])]
-			link.Delay, link.Trace = 10*link.Delay, nil
+			link.Delay *= whatIfSlowdown
+			link.Trace = nil
 			slower.Links = append(slower.Links, model.LinkChange{From: from, To: pair[1-k], Link: link})
 		}
-		all = append(all, whatIf{slower, traffic[pair] / max(traffic[pairs[0]], crumb)})
+		all = append(all, whatIf{slower, traffic[pair] / max(traffic[pairs[0]], epsilon)})
 	}
-	devices := holders(handled)
-	slices.SortStableFunc(devices, func(a, b string) int { return cmp.Compare(handled[b], handled[a]) })
-	for _, device := range devices[:min(len(devices), whatIfDevices)] {
-		weight, cpu := handled[device]/handled[devices[0]], s.Fleet.Devices[s.Fleet.Index(device)].CPU
-		all = append(all, whatIf{model.Event{Stop: []string{device}}, weight / 2}, whatIf{model.Event{CPU: map[string]float64{device: cpu / 2}}, weight / 4})
+	devices := sortedBy(holders(handled), func(d string) float64 { return -handled[d] })
+	for _, device := range first(devices, whatIfDevices) {
+		weight := handled[device] / handled[devices[0]]
+		halved := map[string]float64{device: s.Fleet.Devices[s.Fleet.Index(device)].CPU / 2}
+		all = append(all, whatIf{model.Event{Stop: []string{device}}, weight / 2}, whatIf{model.Event{CPU: halved}, weight / 4})
 	}
 	return all
 }
@@ -109,7 +278,7 @@ type remedy struct {
 
 // helpful returns the spares that save most over all what-ifs; none if none would be worth a move.
 func (s Setting) helpful(ctx context.Context, plan model.Plan, spares []string) (best []string) {
-	size := mostStandbyWorkers - len(without(workers(plan), busy(plan)))
+	size := standbyWorkersLeft(plan)
 	if size <= 0 || len(spares) == 0 {
 		return nil
 	}
@@ -130,7 +299,8 @@ func (s Setting) helpful(ctx context.Context, plan model.Plan, spares []string) 
 			sum += gain
 		}
 		if sum > most {
-			best, most = set, sum
+			best = set
+			most = sum
 		}
 	}
 	return best
@@ -138,11 +308,11 @@ func (s Setting) helpful(ctx context.Context, plan model.Plan, spares []string) 
 
 // remedies plans for a what-if with all spares, and then tries those that it used most, alone and together.
 func (s Setting) remedies(ctx context.Context, plan model.Plan, spares []string, w whatIf) (found []remedy) {
-	now := s.under(s.declared().After(w.change))
+	now := s.after(w.change)
 	if now.ended() {
 		return nil
 	}
-	r := s.under(s.declared()).rank(plan)
+	r := s.declared().rank(plan)
 	with := func(extra []string) option {
 		filled := r.fill(plan, union(workers(plan), extra))
 		return now.replan(ctx, filled, s.scopeOf(filled, whatIfEffort))
@@ -162,17 +332,15 @@ func (s Setting) remedies(ctx context.Context, plan model.Plan, spares []string,
 		}
 		return sum
 	}
-	slices.SortStableFunc(used, func(a, b string) int { return cmp.Compare(held(b), held(a)) })
-	for _, set := range subsets(used[:min(len(used), mostStandbyWorkers)], mostStandbyWorkers) {
+	mostUsed := first(sortedBy(used, func(d string) float64 { return -held(d) }), mostStandbyWorkers)
+	for _, set := range subsets(mostUsed, mostStandbyWorkers) {
 		o := ideal
 		if len(set) < len(used) {
 			o = with(set)
 		}
-		if o.flows() && o.outweighs(plain.forecast) {
+		if o.keepsUp() && o.outweighs(plain.forecast) {
 			found = append(found, remedy{set, w.weight * (1 - o.cost/plain.cost)})
 		}
 	}
 	return found
 }
-
-func pairOf(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }

@@ -13,8 +13,8 @@ import (
 // An origin is what is known of a stream beyond its sample. It tells of keys and windows that the sample is too small for.
 type origin struct {
 	labels   map[string]interval // the fields of synthetic readings that are whole numbers, each as likely
-	readings float64             // a second, from which its tuples stem
-	turns    float64             // a second, that each synthetic sensor gets
+	readings float64             // readings a second, from which its tuples stem
+	turns    float64             // readings a second of each synthetic sensor
 	burst    model.Burst         // zero unless all of it comes in the same bursts
 	drawn    float64             // the share of a recording's rows that is in the sample; zero if there is no recording
 	partial  bool                // the sample lacks copies or parts that the stream has
@@ -27,7 +27,7 @@ type origin struct {
 // An interval is the whole numbers from first to last.
 type interval struct{ first, last float64 }
 
-// originOf returns that of a source, of whose recording so many rows were drawn.
+// originOf returns the origin of a source's readings, given how many rows of its recording are in the sample.
 func originOf(source model.Operator, rows int) origin {
 	o := origin{readings: source.Rate, burst: source.Feed.Burst}
 	if t := source.Feed.Trace; t != nil {
@@ -35,7 +35,8 @@ func originOf(source model.Operator, rows int) origin {
 		return o
 	}
 	sensors := float64(max(source.Feed.Keys, len(source.At)))
-	o.labels, o.turns = map[string]interval{model.SensorField: {0, sensors - 1}}, source.Rate/sensors
+	o.labels = map[string]interval{model.SensorField: {0, sensors - 1}}
+	o.turns = source.Rate / sensors
 	for _, v := range source.Feed.Values {
 		if v.Labels > 0 {
 			o.labels[v.Name] = interval{0, float64(v.Labels - 1)}
@@ -46,13 +47,15 @@ func originOf(source model.Operator, rows int) origin {
 
 // with returns the origin of two streams together.
 func (o origin) with(other origin) origin {
-	both := origin{labels: map[string]interval{}, readings: o.readings + other.readings, turns: max(o.turns, other.turns), drawn: cmp.Or(o.drawn, other.drawn)}
+	both := origin{
+		labels: map[string]interval{}, readings: o.readings + other.readings, turns: max(o.turns, other.turns),
+		drawn: cmp.Or(o.drawn, other.drawn), partial: o.partial || other.partial,
+	}
 	for field, a := range o.labels {
 		if b, has := other.labels[field]; has {
 			both.labels[field] = interval{min(a.first, b.first), max(a.last, b.last)}
 		}
 	}
-	both.partial = o.partial || other.partial
 	if o.burst == other.burst {
 		both.burst = o.burst
 	}
@@ -74,10 +77,12 @@ func (s stream) originAfter(op model.Operator) origin {
 	if op.Task.Kind != model.Aggregate {
 		return o
 	}
-	o.key, o.mostKeys = op.Key, s.keyCount(op.Key)
+	o.key = op.Key
+	o.mostKeys = s.keyCount(op.Key)
 	if op.Timed() { // all that a window emits comes at once
 		each := 1 / op.Task.Window.Time.Seconds()
-		o.turns, o.readings = min(o.turns, each), min(o.readings, each)
+		o.turns = min(o.turns, each)
+		o.readings = min(o.readings, each)
 	} else {
 		o.turns /= float64(op.Task.Window.Count)
 	}
@@ -99,7 +104,8 @@ func (s stream) keyCount(key []string) float64 {
 	if slices.Contains(key, model.ReadingField) {
 		return math.Inf(1)
 	}
-	count, others := 1.0, []string(nil)
+	count := 1.0
+	var others []string
 	for _, field := range key {
 		if numbers, has := s.labels[field]; has {
 			count *= max(1, numbers.last-numbers.first+1)
@@ -127,15 +133,11 @@ func (s stream) estimateKeys(key []string) float64 {
 			readings[pair[0]]++
 		}
 	}
-	var once, twice float64
+	keysIn := map[int]float64{} // how many keys were seen in so many readings
 	for _, count := range readings {
-		switch count {
-		case 1:
-			once++
-		case 2:
-			twice++
-		}
+		keysIn[count]++
 	}
+	once, twice := keysIn[1], keysIn[2]
 	found := float64(max(1, len(readings)))
 	if s.drawn == 1 || once == 0 {
 		return found
@@ -150,10 +152,11 @@ func (s stream) keysWithin(length time.Duration, key []string, rate float64) flo
 		busy = min(1, math.Ceil(s.burst.Lasts.Seconds()/length.Seconds())*length.Seconds()/s.burst.Every.Seconds())
 	}
 	seconds := length.Seconds() / busy // of the mean rate, in such a window
-	tuples, keys := rate*seconds, s.keyCount(key)
+	tuples := rate * seconds
+	keys := s.keyCount(key)
 	switch {
 	case math.IsInf(keys, 1):
-		return busy * tuples * s.distinctShare(key)
+		return busy * tuples * (float64(max(1, s.distinct(key))) / float64(max(1, len(s.tuples))))
 	case s.drawn > 0: // recorded sensors are taken to report in turn, which gives the most keys
 		return busy * min(tuples, keys)
 	}
@@ -166,13 +169,4 @@ func (s stream) keysWithin(length time.Duration, key []string, rate float64) flo
 	whole, rest := math.Modf(chances)
 	missed := math.Pow(1-chance, whole) * (1 - chance*rest)
 	return busy * keys * (1 - missed)
-}
-
-// distinctShare returns the keys in the sample for each of its tuples.
-func (s stream) distinctShare(key []string) float64 {
-	keys := map[string]bool{}
-	for _, t := range s.tuples {
-		keys[t.key(key)] = true
-	}
-	return float64(max(1, len(keys))) / float64(max(1, len(s.tuples)))
 }

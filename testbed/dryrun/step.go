@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,31 +10,36 @@ import (
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fogstorm/planner/model"
 )
 
-// leastSelectivity stands for a filter that passed nothing of the sample.
-const leastSelectivity = 0.000001
+const (
+	leastSelectivity = 0.000001 // stands for a filter that passed nothing of the sample
+	mostParts        = 200_000  // that a split makes of the sample
 
-// mostParts bounds what a split makes of the sample.
-const mostParts = 200_000
+	countField, endField = "count", "end_ms" // which an aggregate adds
+)
 
 // A step is one operator's part of the dry run. It follows the Java package fogstorm.task.
 type step struct {
 	*model.Operator
 	inputs []stream
-	in     stream             // all of them together
-	rates  map[string]float64 // tuples a second that it gets from each input
-	// counting means that the sample is a stretch of the feed, in which every tuple counts, and not a look at what can come.
+	in     stream    // all of them together
+	rates  []float64 // tuples a second that it gets from each input
+	// counting means that the sample is an unbroken stretch of the feed, so that the tuples which come out can be counted.
 	counting bool
 }
 
 // newStep needs the streams of the operator's inputs.
 func newStep(job model.Job, o *model.Operator, streams map[string]stream) step {
-	s, reaching := step{Operator: o, rates: map[string]float64{}}, job.InputRates()
+	s := step{Operator: o}
+	reaching := job.InputRates()
 	for _, name := range o.Inputs {
-		s.rates[name] = reaching[name] * job.Operators[job.Index(name)].Selectivity * o.Taken(name)
-		s.inputs = append(s.inputs, streams[name].thinned(o.Taken(name), name+" to "+o.Name).weighing(s.rates[name]))
+		rate := reaching[name] * job.Operators[job.Index(name)].Selectivity * o.Taken(name)
+		s.rates = append(s.rates, rate)
+		s.inputs = append(s.inputs, streams[name].thinned(o.Taken(name), name+" to "+o.Name).withRate(rate))
 	}
 	s.in = merged(s.inputs)
 	return s
@@ -43,19 +49,13 @@ func (s step) mistake(setting, format string, args ...any) error {
 	return &Mistake{s.Name, setting, fmt.Sprintf(format, args...)}
 }
 
-func (s step) rate() (sum float64) {
-	for _, input := range s.Inputs {
-		sum += s.rates[input]
-	}
-	return sum
-}
-
-// run returns what the operator emits.
-func (s step) run() (stream, error) {
+// run adds what the operator emits to the streams, and sets its selectivity.
+func (s step) run(streams map[string]stream) error {
 	out, err := s.emit(s.in)
 	out.origin = s.in.originAfter(*s.Operator)
 	out.partial = out.partial || s.Selectivity > 1 && float64(len(out.tuples)) < s.Selectivity*float64(len(s.in.tuples))
-	return out, err
+	streams[s.Name] = out
+	return err
 }
 
 func (s step) emit(in stream) (stream, error) {
@@ -75,9 +75,11 @@ func (s step) emit(in stream) (stream, error) {
 		return in, nil
 	}
 	if s.Task.Fields == nil {
-		if s.Task.Fields = in.measures; in.measures == nil {
-			return in, s.mistake("kind", "no number reaches this operator for it to work on; name the values in fields, or check the source's columns")
-		}
+		s.Task.Fields = in.measures
+	}
+	if s.Task.Fields == nil {
+		return in, s.mistake("kind", "no number reaches this operator for it to work on; "+
+			"name the values in fields, or check the source's columns")
 	}
 	if err := s.checkValues(in); err != nil {
 		return in, err
@@ -88,12 +90,12 @@ func (s step) emit(in stream) (stream, error) {
 	case model.Aggregate:
 		return s.aggregate(in), nil
 	case model.Regress:
-		return s.compute(in, "_slope", "_forecast"), nil
+		return in.changed(func(t tuple) { t.compute(s.Task.Fields, "_slope", "_forecast") }), nil
 	}
-	return s.compute(in, ""), nil
+	return in.changed(func(t tuple) { t.compute(s.Task.Fields, "") }), nil
 }
 
-// checkFields faults a field that the operator names, but does not get. Every input must bring the key.
+// checkFields refuses a field that the operator names, but does not get. Every input must bring the key.
 func (s step) checkFields(in stream) error {
 	check := func(setting string, from stream, sender string, names ...string) error {
 		has := from.fields()
@@ -105,7 +107,8 @@ func (s step) checkFields(in stream) error {
 		return nil
 	}
 	if slices.Contains(s.Key, model.ReadingField) && slices.Contains(in.fields(), model.ReadingField) {
-		return s.mistake("key", "the key reading means the reading that a tuple stems from, and a field has that name too; rename it at the source, as in columns: {other: reading}")
+		return s.mistake("key", "the key reading means the reading that a tuple stems from, and a field has that name too; "+
+			"rename it at the source, as in columns: {other: reading}")
 	}
 	for i, input := range s.inputs {
 		if err := check("key", input, s.Inputs[i], s.Key...); err != nil {
@@ -121,22 +124,26 @@ func (s step) checkFields(in stream) error {
 	return check("fields", in, senders, s.Task.Fields...)
 }
 
-// checkValues faults text among the values to work on, and a field that the operator would overwrite.
+// checkValues refuses text among the values to work on, and a field that the operator would overwrite.
 func (s step) checkValues(in stream) error {
 	for _, field := range s.Task.Fields {
 		if in.isText(field) {
 			return s.mistake("fields", "%q holds text, and a %s works on numbers; remove it from fields", field, s.Task.Kind)
 		}
 	}
-	own, kept := []string{model.TypeField}, in.fields()
-	if s.Task.Kind == model.Aggregate {
-		own, kept = []string{"count", "end_ms"}, slices.Concat(s.Key, s.Task.Fields)
-	} else if s.Task.Kind != model.Parse {
-		return nil
+	var own, kept []string // the fields that it writes, and those that it passes on
+	switch s.Task.Kind {
+	case model.Parse:
+		own = []string{model.TypeField}
+		kept = in.fields()
+	case model.Aggregate:
+		own = []string{countField, endField}
+		kept = slices.Concat(s.Key, s.Task.Fields)
 	}
 	for _, field := range own {
 		if slices.Contains(kept, field) {
-			return s.mistake("kind", "this operator writes a field %q, and already gets one; leave that out, or rename it at the source, as in columns: {other: %[1]s}", field)
+			return s.mistake("kind", "this operator writes a field %q, and already gets one; "+
+				"leave that out, or rename it at the source, as in columns: {other: %[1]s}", field)
 		}
 	}
 	return nil
@@ -145,7 +152,8 @@ func (s step) checkValues(in stream) error {
 // thin keeps the share of tuples that the selectivity says.
 func (s step) thin(in stream) stream {
 	if s.Selectivity != 1 {
-		in.parts, in.copied = 0, in.copied || s.Selectivity > 1
+		in.parts = 0
+		in.copied = in.copied || s.Selectivity > 1
 	}
 	return in.thinned(s.Selectivity, s.Name)
 }
@@ -159,7 +167,8 @@ func (s step) split(in stream) stream {
 		for _, field := range s.Task.Fields {
 			part := t.clone()
 			maps.DeleteFunc(part.values, func(name string, _ value) bool { return name != field && slices.Contains(s.Task.Fields, name) })
-			name, _ := json.Marshal(field) // a string always can be
+			part.values[field] = cmp.Or(t.values[field], null)
+			name, _ := json.Marshal(field) // Any string can be encoded.
 			part.values[model.TypeField] = value(name)
 			out.tuples = append(out.tuples, part)
 		}
@@ -167,19 +176,10 @@ func (s step) split(in stream) stream {
 	return out
 }
 
-func (s step) compute(in stream, endings ...string) stream {
-	in.tuples = slices.Clone(in.tuples)
-	for i, t := range in.tuples {
-		in.tuples[i] = t.clone()
-		in.tuples[i].compute(s.Task.Fields, endings...)
-	}
-	return in
-}
-
 func (s step) filter(in stream) (stream, error) {
 	if s.Task.Blank {
 		s.Selectivity = 1
-		return s.blank(in), nil
+		return in.changed(s.blank), nil
 	}
 	out := stream{measures: in.measures, copied: in.copied}
 	for _, t := range in.tuples {
@@ -187,7 +187,8 @@ func (s step) filter(in stream) (stream, error) {
 		for _, r := range s.Task.Where {
 			v := t.values[r.Field]
 			if v == computed && s.Selectivity == 0 {
-				return in, s.mistake("where", "%q is computed on the way, so the share that passes is not known before a run; give your estimate as selectivity", r.Field)
+				return in, s.mistake("where", "%q is computed on the way, so the share that passes is not known before a run; "+
+					"give your estimate as selectivity", r.Field)
 			} else if v == computed {
 				return s.thin(in), nil
 			}
@@ -203,20 +204,16 @@ func (s step) filter(in stream) (stream, error) {
 	return out, nil
 }
 
-func (s step) blank(in stream) stream {
-	in.tuples = slices.Clone(in.tuples)
-	for i, t := range in.tuples {
-		for _, r := range s.Task.Where {
-			if t.values[r.Field] != computed && t.rejected(r) {
-				in.tuples[i] = in.tuples[i].clone()
-				in.tuples[i].values[r.Field] = null
-			}
+// blank sets to null those of a tuple's values that the filter rejects.
+func (s step) blank(t tuple) {
+	for _, r := range s.Task.Where {
+		if t.values[r.Field] != computed && t.rejected(r) {
+			t.values[r.Field] = null
 		}
 	}
-	return in
 }
 
-// rounded keeps the digits that a sample can tell.
+// rounded keeps three significant digits, which is as much as a sample can tell.
 func rounded(selectivity float64) float64 {
 	scale := math.Pow(10, 2-math.Floor(math.Log10(max(selectivity, leastSelectivity))))
 	return max(math.Round(selectivity*scale)/scale, leastSelectivity)
@@ -227,31 +224,34 @@ func (s step) aggregate(in stream) stream {
 		key    string
 		number time.Duration
 	}
-	out, length := stream{measures: s.Task.Fields}, s.Task.Window.Time
+	out := stream{measures: s.Task.Fields}
+	length := s.Task.Window.Time
 	counts, results := map[window]int{}, map[window]tuple{}
 	for _, t := range in.tuples {
-		w, sum := window{key: t.key(s.Key)}, t.clone()
-		if s.Timed() {
-			w.number = t.due / length
-			sum.due = (w.number+1)*length - 1
-			sum.reading = sum.due.String()
-		}
+		w := window{key: t.key(s.Key)}
+		sum := t.clone()
 		maps.DeleteFunc(sum.values, func(name string, _ value) bool {
 			return !slices.Contains(s.Key, name) && !slices.Contains(s.Task.Fields, name)
 		})
 		sum.compute(s.Task.Fields, "", "_min", "_max")
-		if sum.values["count"] = computed; s.Timed() {
-			sum.values["end_ms"] = computed
+		sum.values[countField] = computed
+		if s.Timed() {
+			w.number = t.due / length
+			sum.due = (w.number+1)*length - 1
+			sum.reading = sum.due.String()
+			sum.values[endField] = computed
 		}
 		if s.opens(w.key, counts[w]) {
-			results[w], out.tuples = sum, append(out.tuples, sum)
+			results[w] = sum
+			out.tuples = append(out.tuples, sum)
 		} else if result, open := results[w]; open {
 			maps.Copy(result.values, sum.values)
 		}
 		counts[w]++
 	}
 	if s.Timed() {
-		s.Selectivity = rounded(min(1, in.keysWithin(length, s.Key, s.rate())/(s.rate()*length.Seconds())))
+		rate := floats.Sum(s.rates)
+		s.Selectivity = rounded(min(1, in.keysWithin(length, s.Key, rate)/(rate*length.Seconds())))
 	} else {
 		s.Selectivity = 1 / float64(s.Task.Window.Count)
 	}
@@ -268,4 +268,65 @@ func (s step) opens(key string, before int) bool {
 		before += seededBy(key).IntN(s.Task.Window.Count)
 	}
 	return before%s.Task.Window.Count == 0
+}
+
+func (s step) join(in stream) (stream, error) {
+	if s.Joins() == model.Gather {
+		return s.gather(in)
+	}
+	if i := slices.IndexFunc(s.inputs, stream.repeats); i >= 0 && s.Joins() == model.Meet {
+		return in, s.mistake("key", "a join by reading takes one tuple from each input, and %s emits several for one reading or window; "+
+			"put split readings together first, or join by a field such as sensor", s.Inputs[i])
+	}
+	out := stream{measures: s.inputs[0].measures}
+	others := make([]map[string]tuple, len(s.inputs)-1)
+	for i, input := range s.inputs[1:] {
+		others[i] = map[string]tuple{}
+		for _, t := range input.tuples {
+			others[i][t.key(s.Key)] = t
+		}
+	}
+	for _, t := range s.inputs[0].tuples {
+		joined := t.clone()
+		whole := true
+		for i, latest := range others {
+			other, found := latest[t.key(s.Key)]
+			whole = whole && found
+			for field := range other.values {
+				joined.values[s.Inputs[i+1]+"."+field] = computed
+			}
+		}
+		if s.Joins() == model.Enrich || whole {
+			out.tuples = append(out.tuples, joined)
+		}
+	}
+	if s.Joins() == model.Enrich {
+		s.Selectivity = rounded(s.rates[0] / floats.Sum(s.rates))
+		return out, nil
+	}
+	s.Selectivity = rounded(out.shareOf(in))
+	if len(out.tuples) == 0 {
+		return out, s.mistake("key", "no reading reaches this join through all of its inputs, so it would emit nothing; "+
+			"to add the latest of one stream to another, join them by a field such as sensor")
+	}
+	return out, nil
+}
+
+func (s step) gather(in stream) (stream, error) {
+	if in.parts == 0 {
+		return in, s.mistake("inputs", "a join with one input puts a split reading together, and not every part of one reaches it; "+
+			"put a parse with split: true before it, and drop no parts (a filter may have blank: true), or give it more inputs")
+	}
+	s.Selectivity = 1 / float64(in.parts)
+	out := stream{measures: in.measures}
+	whole := map[string]tuple{} // by reading
+	for _, t := range in.tuples {
+		if _, seen := whole[t.reading]; !seen {
+			whole[t.reading] = t.clone()
+			out.tuples = append(out.tuples, whole[t.reading])
+		}
+		maps.Copy(whole[t.reading].values, t.values)
+		delete(whole[t.reading].values, model.TypeField)
+	}
+	return out, nil
 }

@@ -1,9 +1,11 @@
 package dryrun
 
 import (
+	"cmp"
 	"encoding/json"
 	"hash/crc32"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -31,19 +33,22 @@ func (v value) number() (float64, bool) {
 	return x, err == nil
 }
 
-// text returns the value as the Java class Tuples writes it into a key.
+// text returns the value as the Java class Item writes it into a key. That drops the sign of a zero.
 func (v value) text() string {
 	var text string
 	if strings.HasPrefix(string(v), `"`) && json.Unmarshal([]byte(v), &text) == nil {
 		return text
 	}
-	if x, isNumber := v.number(); isNumber && strings.ContainsAny(string(v), ".eE") {
-		if text = strconv.FormatFloat(x, 'f', -1, 64); !strings.Contains(text, ".") {
-			text += ".0"
-		}
-		return text
+	x, isNumber := v.number()
+	switch {
+	case isNumber && x == 0 && v[0] == '-':
+		return v[1:].text()
+	case !isNumber || !strings.ContainsAny(string(v), ".eE"):
+		return string(v)
+	case x == math.Trunc(x):
+		return strconv.FormatFloat(x, 'f', -1, 64) + ".0"
 	}
-	return string(v)
+	return strconv.FormatFloat(x, 'f', -1, 64)
 }
 
 type tuple struct {
@@ -57,10 +62,9 @@ type tuple struct {
 func (t tuple) key(fields []string) string {
 	texts := make([]string, len(fields))
 	for i, field := range fields {
-		if v, has := t.values[field]; field == model.ReadingField {
+		texts[i] = cmp.Or(t.values[field], null).text()
+		if field == model.ReadingField {
 			texts[i] = t.reading
-		} else if texts[i] = v.text(); !has {
-			texts[i] = "null"
 		}
 	}
 	return strings.Join(texts, "|")
@@ -72,7 +76,7 @@ func (t tuple) isPart() bool {
 	return has
 }
 
-// rejected reports whether a filter finds fault with the tuple's value of the range's field.
+// rejected reports whether the range's field is missing, no number or out of range. A part may lack another part's field.
 func (t tuple) rejected(r model.Range) bool {
 	v, has := t.values[r.Field]
 	if !has {
@@ -110,20 +114,27 @@ type stream struct {
 
 // merged returns the tuples of several streams as one.
 func merged(streams []stream) stream {
-	if len(streams) == 1 {
-		return streams[0]
-	}
-	all := stream{origin: streams[0].origin}
-	for i, s := range streams {
+	all := streams[0]
+	for _, s := range streams[1:] {
+		all.parts = 0
 		all.copied = all.copied || s.copied
-		all.tuples, all.measures = append(all.tuples, s.tuples...), append(all.measures, s.measures...)
-		if i > 0 {
-			all.origin = all.with(s.origin)
-		}
+		all.tuples = slices.Concat(all.tuples, s.tuples)
+		all.measures = slices.Concat(all.measures, s.measures)
+		slices.Sort(all.measures)
+		all.measures = slices.Compact(all.measures)
+		all.origin = all.with(s.origin)
 	}
-	slices.Sort(all.measures)
-	all.measures = slices.Compact(all.measures)
 	return all
+}
+
+// changed returns the stream with a change made to a copy of each tuple.
+func (s stream) changed(change func(tuple)) stream {
+	s.tuples = slices.Clone(s.tuples)
+	for i, t := range s.tuples {
+		s.tuples[i] = t.clone()
+		change(s.tuples[i])
+	}
+	return s
 }
 
 // thinned keeps a share of the tuples, chosen by a seed. It makes no copies, which would tell nothing new.
@@ -146,8 +157,8 @@ func (s stream) weight() (sum float64) {
 	return sum
 }
 
-// weighing scales the tuples' weights so that they sum to a rate.
-func (s stream) weighing(rate float64) stream {
+// withRate scales the tuples' weights so that they sum to a rate.
+func (s stream) withRate(rate float64) stream {
 	sum := s.weight()
 	s.tuples = slices.Clone(s.tuples)
 	for i := 0; i < len(s.tuples) && sum > 0; i++ {
@@ -157,12 +168,7 @@ func (s stream) weighing(rate float64) stream {
 }
 
 // shareOf returns the stream's weight over that of the one that it was made from, or zero if it is empty.
-func (s stream) shareOf(whole stream) float64 {
-	if s.weight() == 0 {
-		return 0
-	}
-	return s.weight() / whole.weight()
-}
+func (s stream) shareOf(whole stream) float64 { return s.weight() / cmp.Or(whole.weight(), 1) }
 
 // isText reports whether a field has values, none of which is a number.
 func (s stream) isText(field string) (text bool) {
@@ -178,11 +184,16 @@ func (s stream) isText(field string) (text bool) {
 
 // repeats reports whether a reading may have several tuples in the stream.
 func (s stream) repeats() bool {
-	seen := map[string]bool{}
+	return s.copied || s.distinct([]string{model.ReadingField}) < len(s.tuples)
+}
+
+// distinct counts the values that a key takes in the sample.
+func (s stream) distinct(key []string) int {
+	keys := map[string]bool{}
 	for _, t := range s.tuples {
-		seen[t.reading] = true
+		keys[t.key(key)] = true
 	}
-	return s.copied || len(seen) < len(s.tuples)
+	return len(keys)
 }
 
 // fields returns the names of all fields in the stream, sorted.
