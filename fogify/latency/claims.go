@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"fogstorm/workloads/input"
 )
 
 // Unit returns the time that a word such as "ms" or "seconds" stands for, or 0.
@@ -25,11 +28,18 @@ func Unit(word string) time.Duration {
 
 func unitName(unit time.Duration) string { return strings.TrimPrefix(unit.String(), "1") }
 
-// A claim is what a header or a title says about the figures. Either field may be zero.
+// A claim is what a header or a title says about the figures. The unit or the values may be zero.
 type claim struct {
 	unit   time.Duration
 	values Values
 	line   int
+}
+
+// claims gathers what a file says about its figures.
+type claims struct {
+	*file
+	all     []claim
+	rowEnds [2]int // for each end, a line that says that a matrix's rows are that end, or 0
 }
 
 var (
@@ -47,6 +57,8 @@ var (
 	saysRoundTrip = regexp.MustCompile(`\b(rtts?|round ?trips?|two way)\b`)
 	saysOneWay    = regexp.MustCompile(`\b(one ?way|owd)\b`)
 	saysHalf      = regexp.MustCompile(`\b(half|halved|rtt 2)\b`)
+	saysAxis      = regexp.MustCompile(`\b(row|column|col)s?(?: are| is)?(?: the| a)? ` +
+		`(source|origin|sender|from|destination|target|receiver|to)s?\b`)
 )
 
 func valuesIn(text string) Values {
@@ -60,13 +72,14 @@ func valuesIn(text string) Values {
 	return ""
 }
 
-// claimColumn takes in the name of the figures' column, such as "avg_rtt_ms".
-func (r *reader) claimColumn(line int, name string) {
-	c := claim{unitIn(name), valuesIn(name), line}
-	if text := strings.Join(words(name), " "); saysRoundTrip.MatchString(text) && (strings.Contains(text, "half") || strings.Contains(name, "/2")) {
-		c.values = OneWay
+// column records what the name of the figures' column says, as in "avg_rtt_ms".
+func (c *claims) column(line int, name string) {
+	values := valuesIn(name)
+	text := strings.Join(words(name), " ")
+	if saysRoundTrip.MatchString(text) && (strings.Contains(text, "half") || strings.Contains(name, "/2")) {
+		values = OneWay
 	}
-	r.claims = append(r.claims, c)
+	c.all = append(c.all, claim{unitIn(name), values, line})
 }
 
 // unitIn returns the last unit in a column's name, or 0.
@@ -80,19 +93,25 @@ func unitIn(name string) (unit time.Duration) {
 var (
 	titleWord = regexp.MustCompile(`[\pL\d]+(?:[-'’/][\pL\d]+)*|[(\[,]`)
 	// In a title, a unit comes first, or after one of these.
-	beforeUnit = wordSet("( [ , in unit units rtt rtts latency latencies delay delays time times values are")
+	beforeUnit = newWordSet("( [ , in unit units rtt rtts latency latencies delay delays time times values are")
 )
 
-// claimTitle takes in free text, where "every 5 s" and "us-east" are not the figures' unit.
-func (r *reader) claimTitle(line int, text string) {
-	r.claims = append(r.claims, claim{values: valuesIn(text), line: line})
-	r.claimAxes(line, text)
+// title records what free text says, such as "rows are destinations". In it, "every 5 s" and "us-east" are not the figures' unit.
+func (c *claims) title(line int, text string) {
+	c.all = append(c.all, claim{values: valuesIn(text), line: line})
+	if m := saysAxis.FindStringSubmatch(strings.Join(words(text), " ")); m != nil {
+		rows := endWords[m[2]]
+		if m[1] != "row" {
+			rows = 1 - rows
+		}
+		c.rowEnds[rows] = line
+	}
 	announced := true
-	all := titleWord.FindAllString(text, maxSites)
-	for i, w := range all {
-		isPlace := isAbbreviation(w) || w == "us" && i+1 < len(all) && (i == 0 || all[i-1] == ",") // as in "us to eu"
+	parts := titleWord.FindAllString(text, maxSites)
+	for i, w := range parts {
+		isPlace := isAbbreviation(w) || w == "us" && i+1 < len(parts) && (i == 0 || parts[i-1] == ",") // as in "us to eu"
 		if unit := Unit(w); announced && unit != 0 && !isPlace {
-			r.claims = append(r.claims, claim{unit: unit, line: line})
+			c.all = append(c.all, claim{unit: unit, line: line})
 		}
 		announced = beforeUnit[strings.ToLower(w)]
 	}
@@ -103,12 +122,10 @@ func isAbbreviation(w string) bool { return w == "US" || w == "S" || w == "NS" }
 
 var labelUnit = regexp.MustCompile(`^(.+?) *[(\[](\pL+)[)\]]$`)
 
-// site returns the name in a matrix's label, and takes in a unit after it, as in "cloud (ms)".
-func (r *reader) site(line int, label string) string {
+// site returns the name in a matrix's label, and records a unit after it, as in "cloud (ms)".
+func (c *claims) site(line int, label string) string {
 	name, unit := cutUnit(label)
-	if unit != 0 {
-		r.claims = append(r.claims, claim{unit: unit, line: line})
-	}
+	c.all = append(c.all, claim{unit: unit, line: line})
 	return name
 }
 
@@ -126,21 +143,74 @@ type meaning struct {
 	unitFrom, valuesFrom string // who said so
 }
 
-func (r *reader) settleClaims() (meaning, error) {
-	m := meaning{r.Unit, r.Values, "the key unit", "the key values"}
-	for _, c := range r.claims {
+// settle returns what the claims and the options agree on. A contradiction is an error.
+func (c *claims) settle(o Options) (meaning, error) {
+	m := meaning{o.Unit, o.Values, "the key unit", "the key values"}
+	for _, said := range c.all {
 		switch {
-		case c.unit != 0 && m.unit != 0 && c.unit != m.unit:
-			return m, r.fail(c.line, "this line gives the unit %s, but %s says %s; correct one of them", unitName(c.unit), m.unitFrom, unitName(m.unit))
-		case c.values != "" && m.values != "" && c.values != m.values:
-			return m, r.fail(c.line, "this line says that the figures are %s, but %s says %s; correct one of them", c.values, m.valuesFrom, m.values)
+		case said.unit != 0 && m.unit != 0 && said.unit != m.unit:
+			return m, c.fail(said.line, "this line gives the unit %s, but %s says %s; correct one of them",
+				unitName(said.unit), m.unitFrom, unitName(m.unit))
+		case said.values != "" && m.values != "" && said.values != m.values:
+			return m, c.fail(said.line, "this line says that the figures are %s, but %s says %s; correct one of them",
+				said.values, m.valuesFrom, m.values)
 		}
 		if m.unit == 0 {
-			m.unit, m.unitFrom = c.unit, fmt.Sprintf("line %d", c.line)
+			m.unit, m.unitFrom = said.unit, fmt.Sprintf("line %d", said.line)
 		}
 		if m.values == "" {
-			m.values, m.valuesFrom = c.values, fmt.Sprintf("line %d", c.line)
+			m.values, m.valuesFrom = said.values, fmt.Sprintf("line %d", said.line)
 		}
 	}
 	return m, nil
+}
+
+// transposed reports whether a matrix's rows are destinations, by its corner or by what was said above it.
+func (c *claims) transposed(line int, corner string) (bool, error) {
+	ends := endsIn(corner)
+	if len(ends) == 2 && ends[0] != ends[1] { // as in "from \ to"
+		c.rowEnds[ends[0]] = line
+	}
+	sources, destinations := c.rowEnds[source], c.rowEnds[destination]
+	switch {
+	case sources > 0 && destinations > 0:
+		return false, c.fail(sources, "this line says that rows are sources, and line %d that they are destinations; correct one of them",
+			destinations)
+	case destinations > 0:
+		c.note(destinations, "as this line says, the rows were read as destinations and the columns as sources")
+	case sources == 0 && slices.Equal(ends, []end{destination}):
+		return false, c.fail(line, `the corner %s may be about the rows or the columns; `+
+			`write "from \ to" there if rows are sources, or else "to \ from"`, input.Quote(corner))
+	}
+	return destinations > 0, nil
+}
+
+// remarks records texts such as "unit": "ms" that stand in n, or under any key of it but the table.
+func (c *claims) remarks(n, table *input.Node) {
+	for _, child := range n.Children {
+		switch {
+		case child == table:
+		case child.Kind == '{' && tablesIn(child) == nil:
+			c.remarks(child, nil)
+		case isText(child.Text) && n.Kind == '{':
+			c.title(child.Line, child.Key+": "+child.Text)
+		}
+	}
+}
+
+type wordSet map[string]bool
+
+func setOf(texts []string) wordSet {
+	set := make(wordSet, len(texts))
+	for _, text := range texts {
+		set[text] = true
+	}
+	return set
+}
+
+func newWordSet(words string) wordSet { return setOf(strings.Fields(words)) }
+
+// occursIn reports whether any of the text's words is in the set.
+func (s wordSet) occursIn(text string) bool {
+	return slices.ContainsFunc(words(text), func(w string) bool { return s[w] })
 }

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"fogstorm/workloads/input"
 )
 
 // A figure is a cell's number, before the whole file has settled what it means.
@@ -19,7 +20,8 @@ type figure struct {
 }
 
 var (
-	gaps = wordSet("- -- --- – — . ? * x na n/a n.a. #n/a #n/d #nv #div/0! #value! #ref! #num! nan <na> null none nil inf infinity ∞ timeout unreachable lost")
+	gaps = newWordSet("- -- --- – — . ? * x na n/a n.a. #n/a #n/d #nv #div/0! #value! #ref! #num! " +
+		"nan <na> null none nil inf infinity ∞ timeout unreachable lost")
 	// Programs write these for no value, since no delay is negative.
 	sentinel = regexp.MustCompile(`^-(?:1|9{2,})(?:[.,]0*)?$`)
 )
@@ -38,10 +40,12 @@ var (
 
 // splitFigure reads a cell like "12.5", "~12.5 ms", "12.5 ± 0.3" or "1,234.5".
 func splitFigure(cell string) (digits string, unit time.Duration, ok bool) {
-	if cell = strings.TrimPrefix(cell, "~"); cell == "" || !strings.ContainsAny(cell[:1], "0123456789+-.,") {
+	cell = strings.TrimPrefix(cell, "~")
+	if cell == "" || !strings.ContainsAny(cell[:1], "0123456789+-.,") {
 		return "", 0, false
 	}
-	if digits = number.FindString(cell); digits == cell {
+	digits = number.FindString(cell)
+	if digits == cell {
 		return digits, 0, true
 	}
 	if m := grouped.FindStringSubmatch(cell); m != nil {
@@ -49,8 +53,8 @@ func splitFigure(cell string) (digits string, unit time.Duration, ok bool) {
 		cell = strings.Join(word.FindAllString(whole, -1), "") + cell[len(whole):]
 		digits = number.FindString(cell)
 	}
-	rest := strings.Fields(spread.ReplaceAllString(cell[len(digits):], " "))
-	if rest = slices.Compact(rest); len(rest) == 1 {
+	rest := slices.Compact(strings.Fields(spread.ReplaceAllString(cell[len(digits):], " ")))
+	if len(rest) == 1 {
 		unit = Unit(rest[0])
 	}
 	return digits, unit, digits != "" && (len(rest) == 0 || unit != 0)
@@ -66,11 +70,17 @@ func (r *reader) figure(line int, cell string) (figure, bool) {
 	case !ok || digits[0] == '-':
 		return figure{}, false
 	case isBound:
-		r.noteOnce(line, "%s and the like were read as half their bound", quote(cell))
+		r.noteOnce(line, "%s and the like were read as half their bound", input.Quote(cell))
 	case digits[0] == '9' && likeSentinel.MatchString(digits):
-		r.noteOnce(line, "%s was read as a delay; write NA if it stands for no value", quote(cell))
+		r.noteOnce(line, "%s was read as a delay; write NA if it stands for no value", input.Quote(cell))
 	}
 	return figure{digits: digits, unit: unit, bound: isBound, line: line}, true
+}
+
+// leadingNumber returns the number that a cell starts with, whatever its unit, or 0.
+func leadingNumber(cell string) float64 {
+	value, _ := input.Decimal(number.FindString(cell)) // One that is too large is +Inf.
+	return value
 }
 
 func isFigure(cell string) bool {
@@ -81,29 +91,8 @@ func isFigure(cell string) bool {
 // isText reports whether a cell can only be a name.
 func isText(cell string) bool { return !isGap(cell) && !isFigure(cell) }
 
-// finish turns the figures into one-way delays.
-func (r *reader) finish() error {
-	switch {
-	case r.Column != "":
-		return r.fail(1, "this file has no columns of figures to choose among; remove column")
-	case r.From != "":
-		return r.fail(1, "this file names its own sources; remove from, which is for the output of ping and a list of destinations")
-	}
-	nanoseconds, values, err := r.measure()
-	if err != nil {
-		return err
-	}
-	if values == "" {
-		return Unsaid{r.fail(r.figures[0].line, "the file does not say whether these are round trips; add values: rtt, or values: one-way"), "values"}
-	}
-	for i, f := range r.figures {
-		if values == RoundTrip {
-			nanoseconds[i] /= 2
-		}
-		r.table.samples = append(r.table.samples, sample{f.Pair, nanoseconds[i], f.line})
-	}
-	return nil
-}
+// maxDelay is far above any real delay. A longer one is probably a timestamp, or in another unit.
+const maxDelay = 1000 * time.Hour
 
 // measure returns each figure in nanoseconds, and which way they were measured if anything says.
 func (r *reader) measure() (all []float64, values Values, err error) {
@@ -113,14 +102,15 @@ func (r *reader) measure() (all []float64, values Values, err error) {
 	if err := r.checkDecimalMarks(); err != nil {
 		return nil, "", err
 	}
-	said, err := r.settleClaims()
+	said, err := r.claims.settle(r.Options)
 	if err != nil {
 		return nil, "", err
 	}
 	// A cell's own unit holds, as for "1.2 s" among milliseconds, unless no figure is in the unit that was declared.
-	agreed := slices.ContainsFunc(r.figures, func(f figure) bool { return cmp.Or(f.unit, said.unit) == said.unit && roughly(f.digits) != 0 })
+	inUnit := func(f figure) bool { return cmp.Or(f.unit, said.unit) == said.unit && leadingNumber(f.digits) != 0 }
+	agreed := slices.ContainsFunc(r.figures, inUnit)
 	for _, f := range r.figures {
-		value, _ := strconv.ParseFloat(strings.Replace(f.digits, ",", ".", 1), 64) // too large is +Inf
+		value := leadingNumber(f.digits)
 		unit := cmp.Or(f.unit, said.unit)
 		if f.bound {
 			value /= 2
@@ -129,11 +119,14 @@ func (r *reader) measure() (all []float64, values Values, err error) {
 		switch {
 		case value == 0:
 		case unit == 0:
-			return nil, "", Unsaid{r.fail(f.line, "%s has no unit, and no header gives one; add unit: ms (or s, us, ns)", quote(f.digits)), "unit"}
+			const problem = "%s has no unit, and no header gives one; add unit: ms (or s, us, ns)"
+			return nil, "", Unsaid{r.fail(f.line, problem, input.Quote(f.digits)), "unit"}
 		case said.unit != 0 && !agreed:
-			return nil, "", r.fail(f.line, "%s is in %s, but %s says %s; correct one of them", quote(f.digits), unitName(unit), said.unitFrom, unitName(said.unit))
-		case nanoseconds > float64(1000*time.Hour):
-			return nil, "", r.fail(f.line, "%s %s is too long for a delay; check the unit and the column", quote(f.digits), unitName(unit))
+			return nil, "", r.fail(f.line, "%s is in %s, but %s says %s; correct one of them",
+				input.Quote(f.digits), unitName(unit), said.unitFrom, unitName(said.unit))
+		case nanoseconds > float64(maxDelay):
+			return nil, "", r.fail(f.line, "%s %s is too long for a delay; check the unit and the column",
+				input.Quote(f.digits), unitName(unit))
 		}
 		all = append(all, nanoseconds)
 	}
@@ -154,9 +147,11 @@ func (r *reader) checkDecimalMarks() error {
 			whole++
 		case i < 0:
 		case mark != 0 && f.digits[i] != mark:
-			return r.fail(f.line, "%s and %s on line %d mix points and commas; use one for decimals, and no thousands mark", quote(f.digits), quote(first.digits), first.line)
+			return r.fail(f.line, "%s and %s on line %d mix points and commas; use one for decimals, and no thousands mark",
+				input.Quote(f.digits), input.Quote(first.digits), first.line)
 		default:
-			if marked++; mark == 0 {
+			marked++
+			if mark == 0 {
 				first, mark = f, f.digits[i]
 			}
 			certain = certain || !likeThousands.MatchString(f.digits)
@@ -165,9 +160,10 @@ func (r *reader) checkDecimalMarks() error {
 	switch {
 	case mark == 0, certain, mark == '.' && (!r.semicolons || whole == 0):
 	case r.semicolons && marked > whole:
-		r.note(first.line, "%s and the like were read as decimals, not as thousands", quote(first.digits))
+		r.note(first.line, "%s and the like were read as decimals, not as thousands", input.Quote(first.digits))
 	default:
-		return r.fail(first.line, "%s may have decimals or thousands; write %s0 if they are decimals, or else remove the thousands marks", quote(first.digits), first.digits)
+		return r.fail(first.line, "%s may have decimals or thousands; write %s0 if they are decimals, or else remove the thousands marks",
+			input.Quote(first.digits), first.digits)
 	}
 	return nil
 }

@@ -4,15 +4,13 @@
 package latency
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-)
 
-const maxSites = 2000
+	"fogstorm/workloads/input"
+)
 
 // Values says which way a file's figures were measured. The zero value leaves it to the file.
 type Values string
@@ -23,7 +21,7 @@ const (
 	OneWay    Values = "one-way"
 )
 
-// Options hold what a file may leave unsaid. Contradicting the file is an error.
+// Options supply what a file does not say. Contradicting the file is an error.
 type Options struct {
 	Values Values
 	Unit   time.Duration // of a figure that has none
@@ -70,7 +68,8 @@ func (t *Table) IsMesh() bool {
 // Among returns the measurements between the given sites. A pair without a figure is absent.
 func (t *Table) Among(sites []string) map[Pair]Measurement {
 	wanted := setOf(sites)
-	found, figures := map[Pair]Measurement{}, map[Pair][]float64{}
+	found := map[Pair]Measurement{}
+	figures := map[Pair][]float64{}
 	for _, s := range t.samples {
 		if !wanted[s.From] || !wanted[s.To] {
 			continue
@@ -97,77 +96,75 @@ func Read(path string, o Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.pairs(text)
+	return r.readPairs(text)
 }
 
-func (r *reader) pairs(text string) (*Table, error) {
+func (r *reader) readPairs(text string) (*Table, error) {
 	var err error
 	switch {
 	case jsonStart.MatchString(text):
-		err = r.json(text)
+		err = r.readJSON(text)
 	case wrappedJSON.MatchString(text):
 		err = r.fail(1, "a comment or a code fence stands above the JSON; keep only the JSON")
 	case isPing(text):
-		err = r.ping(text)
+		err = r.readPing(text)
 	default:
-		err = r.delimited(text)
+		err = r.readGrid(r.splitTable(arrow.ReplaceAllString(text, "$1\t$2\t$3")))
 	}
-	if err == nil {
-		err = r.finish()
+	switch {
+	case err != nil:
+		return nil, err
+	case r.Column != "":
+		return nil, r.fail(1, "this file has no columns of figures to choose among; remove column")
+	case r.From != "":
+		return nil, r.fail(1, "this file names its own sources; remove from, which is for the output of ping and a list of destinations")
 	}
+	nanoseconds, values, err := r.measure()
 	if err != nil {
 		return nil, err
 	}
+	if values == "" {
+		const problem = "the file does not say whether these are round trips; add values: rtt, or values: one-way"
+		return nil, Unsaid{r.fail(r.figures[0].line, problem), "values"}
+	}
+	for i, f := range r.figures {
+		if values == RoundTrip {
+			nanoseconds[i] /= 2
+		}
+		r.table.samples = append(r.table.samples, sample{f.Pair, nanoseconds[i], f.line})
+	}
+	r.table.Notes = r.notes
 	return &r.table, nil
 }
 
-// A reader gathers a file's figures as they are written, and what it says
-// about them. It clears Column and From once they have been used.
+// A reader gathers a file's figures as they are written, and what the file says about them.
+// It clears the options Column and From once they have been used.
 type reader struct {
 	Options
-	file       string
-	table      Table
-	known      map[string]bool   // table.Sites
-	spellings  map[string]string // a site by its words in lower case
-	noted      map[string]bool   // the formats that noteOnce has used
+	*file
+	claims     claims
 	figures    []figure
-	claims     []claim
-	rowEnds    [2]int // for each end, a line that says that a matrix's rows are that end, or 0
-	semicolons bool   // the cells are separated by them, as where a comma marks decimals
+	semicolons bool // Semicolons separate the cells, as they do where a comma marks decimals.
+
+	table     Table
+	known     wordSet           // table.Sites
+	spellings map[string]string // the sites, by their words in lower case
 }
 
-func newReader(file string, o Options) *reader {
-	return &reader{Options: o, file: file, known: map[string]bool{}, spellings: map[string]string{}, noted: map[string]bool{}}
+func newReader(path string, o Options) *reader {
+	f := &file{path: path, noted: wordSet{}}
+	return &reader{Options: o, file: f, claims: claims{file: f}, known: wordSet{}, spellings: map[string]string{}}
 }
 
-func (r *reader) fail(line int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", r.file, line, fmt.Sprintf(format, args...))
-}
-
-// Unsaid is the error for what neither a file nor the options say.
+// Unsaid is the error for something that must be known, and that neither the file nor the options say.
 type Unsaid struct {
 	error
 	Key string // the option that would: "unit", "values", "from" or "every"
 }
 
-func (r *reader) note(line int, format string, args ...any) {
-	const most = 10
-	if len(r.table.Notes) < most {
-		r.table.Notes = append(r.table.Notes, r.fail(line, format, args...).Error())
-	}
-}
-
-// noteOnce is note for what may hold of many lines.
-func (r *reader) noteOnce(line int, format string, args ...any) {
-	if !r.noted[format] {
-		r.noted[format] = true
-		r.note(line, format, args...)
-	}
-}
-
 // add records a pair's sites and, unless the cell marks a gap, its figure.
-func (r *reader) add(line int, from, to, cell string) error {
-	for _, site := range []string{from, to} {
+func (r *reader) add(line int, pair Pair, cell string) error {
+	for _, site := range []string{pair.From, pair.To} {
 		switch {
 		case r.known[site]:
 		case site == "":
@@ -175,10 +172,11 @@ func (r *reader) add(line int, from, to, cell string) error {
 		case len(r.known) == maxSites:
 			return r.fail(line, "the file has over %d sites; keep those that the fleet uses", maxSites)
 		default:
-			r.known[site], r.table.Sites = true, append(r.table.Sites, site)
+			r.known[site] = true
+			r.table.Sites = append(r.table.Sites, site)
 			loosely := strings.Join(word.FindAllString(strings.ToLower(site), -1), " ")
 			if twin := r.spellings[loosely]; twin != "" && loosely != "" {
-				r.note(line, "%s and %s were read as two sites; if they are one, spell them alike", quote(site), quote(twin))
+				r.note(line, "%s and %s were read as two sites; if they are one, spell them alike", input.Quote(site), input.Quote(twin))
 			}
 			r.spellings[loosely] = site
 		}
@@ -189,41 +187,29 @@ func (r *reader) add(line int, from, to, cell string) error {
 	f, ok := r.figure(line, cell)
 	if !ok {
 		return r.fail(line, "%s, from %s to %s, is not a delay; write it like 12.5 or 12.5ms, with no thousands mark, or NA for no value",
-			quote(cell), quote(from), quote(to))
+			input.Quote(cell), input.Quote(pair.From), input.Quote(pair.To))
 	}
-	f.Pair = Pair{from, to}
+	f.Pair = pair
 	r.figures = append(r.figures, f)
 	return nil
 }
 
-// quote shows the file's text in a message: on one line, and not too much of it.
-func quote(text string) string {
-	const most = 80
-	if runes := []rune(text); len(runes) > most {
-		text = string(runes[:most]) + "..."
+// Resembles reports whether the top of a file speaks of delays, or names sites
+// as a matrix or a list of pairs does, even if the rest cannot be read.
+func Resembles(path string) bool {
+	r := newReader(path, Options{})
+	text, _ := r.load()
+	top := strings.SplitN(text, "\n", maxTitles+1)
+	text = strings.Join(top[:min(len(top), maxTitles)], "\n")
+	if isPing(text) || slices.ContainsFunc(words(text), func(w string) bool { return delayWords[w] && w != "way" && w != "trip" }) {
+		return true
 	}
-	return strconv.Quote(text)
+	rows := r.splitTable(text).rows
+	labels := lastRows(rows)
+	for i, w := range rows {
+		if !w.comment && (isListHeader(w.cells) || !w.hasFigure() && namesLaterRows(w, i, labels)) {
+			return true
+		}
+	}
+	return false
 }
-
-// quoteAll lists the first few of texts.
-func quoteAll(texts []string) string {
-	const most = 12
-	var quoted []string
-	for _, text := range texts[:min(len(texts), most)] {
-		quoted = append(quoted, quote(text))
-	}
-	if len(texts) > most {
-		quoted = append(quoted, "...")
-	}
-	return strings.Join(quoted, ", ")
-}
-
-func setOf(texts []string) map[string]bool {
-	set := make(map[string]bool, len(texts))
-	for _, text := range texts {
-		set[text] = true
-	}
-	return set
-}
-
-func wordSet(words string) map[string]bool { return setOf(strings.Fields(words)) }

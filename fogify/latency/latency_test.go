@@ -2,7 +2,6 @@ package latency
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -64,6 +63,7 @@ var alike = []string{
 	"2026-01-31,a,b,12.5\n",
 	"# from a\n\x1b[32mPING b (10.0.0.2): 56 data bytes\x1b[0m\nround-trip min/avg/max = 1/12.5/20 ms\n",
 	"us to eu\nfrom,to,rtt\na,b,12.5\n",
+	"Run 3\nLab 7\nDay 2\n\tb\ta\na\t12.5\t\nb\t\t14\n", // Titles with numbers must not make spaces the separator.
 	`{"a": {"a": NaN, "b": [12, 12.5, 90]}}`,
 	`[{"from": "a", "to": "b", "rtt": {"min": 1, "avg": 12.5}}]`,
 
@@ -81,7 +81,7 @@ func readText(text string, o Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.pairs(text)
+	return r.readPairs(text)
 }
 
 func wantDelay(t *testing.T, text string, o Options, from, to string, want time.Duration) {
@@ -171,41 +171,30 @@ func TestDoubtIsRefused(t *testing.T) {
 	}
 }
 
-// published returns the path of a file of real measurements, or skips the test.
-func published(t *testing.T, name string) string {
-	t.Helper()
-	path := "../../../shared/data/latency/" + name
-	if _, err := os.Stat(path); err != nil {
-		t.Skip("the published files are not beside the checkout")
-	}
-	return path
-}
-
-func TestPublishedMeasurements(t *testing.T) {
-	read := func(name string) string {
-		data, err := os.ReadFile(published(t, name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(data)
-	}
+// The files in testdata have the shapes in which measurements are published.
+func TestFilesOfPublishedShapes(t *testing.T) {
 	for _, c := range []struct {
 		file, from, to string
 		unit, rtt      time.Duration
 		sites, figures int
 	}{
-		{"azure-regions-rtt.csv", "East US", "West Europe", time.Millisecond, 83e6, 51, 2350},
-		{"seattle-slice1.txt", "1", "2", time.Second, 170e6, 99, 99 * 99},
-		{"skyplane-multicloud-pings.csv", "aws:eu-north-1", "azure:eastus", time.Millisecond, 105976e3, 69, 3768},
-		{"cloudping-aws-p50.json", "us-east-1", "eu-west-1", time.Millisecond, 69622e3, 33, 1089},
+		{"regions.csv", "North Coast", "River Delta", time.Millisecond, 61e6, 5, 11},
+		{"unnamed-seconds.txt", "1", "2", time.Second, 210e6, 4, 4 * 4},
+		{"pings.csv", "red:north-1", "blue:east", time.Millisecond, 71318e3, 4, 4},
+		{"medians.json", "north-1", "south-2", time.Millisecond, 48125e3, 3, 9},
 	} {
-		o := Options{Values: RoundTrip, Unit: c.unit}
-		wantDelay(t, read(c.file), o, c.from, c.to, c.rtt/2)
-		if table, err := readText(read(c.file), o); err == nil && (len(table.Sites) != c.sites || len(table.samples) != c.figures) {
+		table, err := Read("testdata/"+c.file, Options{Values: RoundTrip, Unit: c.unit})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := table.Among([]string{c.from, c.to})[Pair{c.from, c.to}].Delay; got != c.rtt/2 {
+			t.Errorf("%s: %s to %s is %v, want %v", c.file, c.from, c.to, got, c.rtt/2)
+		}
+		if len(table.Sites) != c.sites || len(table.samples) != c.figures {
 			t.Errorf("%s: %d sites and %d figures, want %d and %d", c.file, len(table.Sites), len(table.samples), c.sites, c.figures)
 		}
 	}
-	if _, err := readText(read("cicv5g-rural-rtt.txt"), rttMs); err == nil || !strings.Contains(err.Error(), "trace of one link") {
+	if _, err := Read("testdata/drive-test.txt", rttMs); err == nil || !strings.Contains(err.Error(), "trace of one link") {
 		t.Errorf("a trace: got %v", err)
 	}
 }

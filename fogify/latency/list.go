@@ -4,10 +4,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"fogstorm/workloads/input"
 )
 
-// list reads a row for each pair. The header has no cells if the file has none.
-func (r *reader) list(header row, body []row) error {
+// readList reads a row for each pair. The header has no cells if the file has none.
+func (r *reader) readList(header row, body []row) error {
 	var units row
 	if len(body) > 0 && isUnitRow(body[0]) && body[0].cells[0] == "" {
 		units, body = body[0], body[1:]
@@ -15,18 +17,11 @@ func (r *reader) list(header row, body []row) error {
 	if len(body) == 0 {
 		return r.fail(header.line, "no pair follows this header; add a row for each")
 	}
-	names := slices.Clone(header.filled())
-	if header.cells == nil {
-		for _, w := range body[:min(len(body), 2)] {
-			for len(names) < w.extent() {
-				names = append(names, strconv.Itoa(len(names)+1))
-			}
-		}
-	}
+	names := columnNames(header, body[:min(len(body), 2)])
 	needed := withoutRemarks(names, body)
 	for i, w := range body {
-		if len(w.cells) >= needed && len(w.cells) < len(names) {
-			body[i].cells = slices.Concat(w.cells, make([]string, len(names)-len(w.cells)))
+		if len(w.cells) >= needed {
+			body[i].cells = padded(w.cells, len(names))
 		}
 		if err := r.checkWidth(body[i], len(names)); err != nil {
 			return err
@@ -43,37 +38,53 @@ func (r *reader) list(header row, body []row) error {
 	if err := r.checkOneMeasure(names, body, from, to); err != nil {
 		return err
 	}
-	r.claimColumn(header.line, names[value])
 	if value < len(units.cells) {
-		r.claimColumn(units.line, units.cells[value])
+		r.claims.column(units.line, units.cells[value])
 	}
 	for _, w := range body {
-		if err := r.add(w.line, w.cells[from], w.cells[to], withUnit(names, w, value)); err != nil {
+		if err := r.add(w.line, Pair{w.cells[from], w.cells[to]}, withUnit(names, w, value)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// listFrom reads a row for each destination of the site From.
-func (r *reader) listFrom(header row, body []row) error {
+// readDestinations reads a row for each destination of the site From.
+func (r *reader) readDestinations(header row, body []row) error {
 	header.cells = append([]string{"from"}, header.cells...)
 	for i, w := range body {
 		body[i].cells = append([]string{r.From}, w.cells...)
 	}
 	r.From = ""
-	return r.list(header, body)
+	return r.readList(header, body)
 }
 
-var remarkWords = wordSet("note notes comment comments remark remarks description")
+var remarkWords = newWordSet("note notes comment comments remark remarks description")
 
 // withoutRemarks counts the columns before the last ones that hold only remarks, which a row may leave off.
 func withoutRemarks(names []string, body []row) int {
 	n := len(names)
-	for n > 0 && remarkWords[strings.ToLower(names[n-1])] && !slices.ContainsFunc(body, func(w row) bool { return len(w.cells) >= n && isFigure(w.cells[n-1]) }) {
+	hasFigure := func(w row) bool { return len(w.cells) >= n && isFigure(w.cells[n-1]) }
+	for n > 0 && remarkWords[strings.ToLower(names[n-1])] && !slices.ContainsFunc(body, hasFigure) {
 		n--
 	}
 	return n
+}
+
+// columnNames returns the header's names or, if the file has none, numbers for the cells of its first rows.
+func columnNames(header row, first []row) []string {
+	names := slices.Clone(header.filled())
+	for _, w := range first {
+		for header.cells == nil && len(names) < w.extent() {
+			names = append(names, strconv.Itoa(len(names)+1))
+		}
+	}
+	return names
+}
+
+// padded returns the cells with empty ones after them, up to a width.
+func padded(cells []string, width int) []string {
+	return slices.Concat(cells, make([]string, max(0, width-len(cells))))
 }
 
 // checkOneMeasure looks for a column that says what each row measures, as in "a,b,jitter,1.5".
@@ -96,11 +107,12 @@ func (r *reader) checkOneMeasure(names []string, body []row, from, to int) error
 			case first.cells == nil:
 				first = w
 			case min(rankColumn(cell), rankColumn(first.cells[i])) <= extreme && !slices.Equal(words(cell), words(first.cells[i])):
-				return r.fail(w.line, "this row measures %s, and line %d %s; keep the rows of one measure", quote(cell), first.line, quote(first.cells[i]))
+				return r.fail(w.line, "this row measures %s, and line %d %s; keep the rows of one measure",
+					input.Quote(cell), first.line, input.Quote(first.cells[i]))
 			}
 		}
-		if len(judged) == 1 && first.cells != nil && rankColumn(first.cells[i]) <= extreme {
-			r.claimColumn(first.line, first.cells[i])
+		if len(judged) == 1 && first.cells != nil && extreme.orBetter(first.cells[i]) {
+			r.claims.column(first.line, first.cells[i])
 		}
 	}
 	return nil
@@ -120,4 +132,188 @@ func isUnitCell(cell string) bool { return Unit(strings.Trim(cell, "()[]")) != 0
 // isUnitRow reports whether w gives the units of the header above it.
 func isUnitRow(w row) bool {
 	return !slices.ContainsFunc(w.cells, isFigure) && slices.ContainsFunc(w.cells, isUnitCell)
+}
+
+// An end is a side of a pair.
+type end int
+
+const (
+	source end = iota
+	destination
+)
+
+var (
+	endWords = map[string]end{
+		"from": source, "src": source, "source": source, "origin": source, "sender": source, "client": source,
+		"to": destination, "dst": destination, "dest": destination, "destination": destination, "target": destination,
+		"receiver": destination, "server": destination, "peer": destination,
+	}
+	// Of "src_region" and "src_tier", the first is the site. Earlier words win.
+	siteWords = []string{"site", "name", "device", "node", "host", "hostname", "region", "location", "city", "zone", "id", "ip", "address"}
+)
+
+func endsIn(name string) (ends []end) {
+	for _, w := range words(name) {
+		if e, ok := endWords[w]; ok {
+			ends = append(ends, e)
+		}
+	}
+	return ends
+}
+
+// columnsFor returns the columns whose names best say that they hold an end of the pair.
+func columnsFor(e end, names []string) []int {
+	columns, _ := bestColumns(len(names), len(siteWords), func(i int) int {
+		parts := words(names[i])
+		at := slices.IndexFunc(siteWords, func(w string) bool { return slices.Contains(parts, w) })
+		switch {
+		case !slices.Equal(endsIn(names[i]), []end{e}):
+			return len(siteWords) + 1
+		case at >= 0 || len(parts) == 1:
+			return at
+		}
+		return len(siteWords)
+	})
+	return columns
+}
+
+// bestColumns returns those of n columns that have the lowest rank, and that rank. It leaves out any that rank above worst.
+func bestColumns[R ~int](n int, worst R, rankOf func(column int) R) (columns []int, best R) {
+	best = worst
+	for i := range n {
+		if rank := rankOf(i); rank < best {
+			columns, best = []int{i}, rank
+		} else if rank == best {
+			columns = append(columns, i)
+		}
+	}
+	return columns, best
+}
+
+// isListHeader reports whether cells name both ends, and something more. Sites
+// may be called "client" and "server" too, but then stand beside figures, or
+// beside the empty corner of a matrix.
+func isListHeader(cells []string) bool {
+	telling := slices.ContainsFunc(cells, func(c string) bool { return vague.orBetter(c) || strings.EqualFold(c, "to") })
+	return len(cells) > 2 && len(cells) < maxCells && telling && !slices.ContainsFunc(cells, isFigure) &&
+		columnsFor(source, cells) != nil && columnsFor(destination, cells) != nil
+}
+
+func (r *reader) endColumns(line int, names []string, first row) (from, to int, err error) {
+	sources, destinations, texts := columnsFor(source, names), columnsFor(destination, names), textColumns(first)
+	texts = slices.DeleteFunc(texts, func(i int) bool { return likeDate.MatchString(first.cells[i]) })
+	switch {
+	case len(sources) == 1 && len(destinations) == 1:
+		return sources[0], destinations[0], nil
+	case len(texts) != 2:
+		return 0, 0, r.fail(line, "it is not clear which columns hold the two sites; "+
+			"call them from and to in a header, and put quotes around names with spaces")
+	case slices.Contains(sources, texts[1]) || slices.Contains(destinations, texts[0]):
+		return texts[1], texts[0], nil
+	}
+	if !isFigure(names[texts[0]]) {
+		r.note(line, "the column %s was read as the source, and %s as the destination",
+			input.Quote(names[texts[0]]), input.Quote(names[texts[1]]))
+	}
+	return texts[0], texts[1], nil
+}
+
+// A rank says how likely a column is to hold a pair's usual delay, going by its name. The lowest is best.
+type rank int
+
+const (
+	median  rank = iota
+	mean         // "avg_rtt"
+	plain        // "rtt", "latency_ms"
+	extreme      // "min_rtt", "p99"
+	vague        // "time", "value"
+	unknown
+	other // "jitter_ms", "loss"
+)
+
+var (
+	delayWords = newWordSet("rtt rtts latency latencies delay ping owd roundtrip trip oneway way")
+	vagueWords = newWordSet("time value duration")
+	otherWords = newWordSet("mdev stddev stdev std sd dev deviation var variance jitter loss lost % pct percent count n samples " +
+		"sent received packets bytes size bandwidth throughput mbps gbps id seq ttl hops port distance km " +
+		"timestamp date epoch interval timeout")
+	statistics = map[string]rank{
+		"median": median, "med": median, "p50": median, "avg": mean, "average": mean, "mean": mean, "percentile": extreme,
+		"min": extreme, "minimum": extreme, "max": extreme, "maximum": extreme, "best": extreme, "worst": extreme, "last": extreme,
+	}
+)
+
+// orBetter reports whether a column's name has this rank or a better one.
+func (r rank) orBetter(name string) bool { return rankColumn(name) <= r }
+
+func rankColumn(name string) rank {
+	statistic := plain
+	var delay, unit, loose, strange bool
+	for _, w := range words(name) {
+		s, isStatistic := statistics[w]
+		switch {
+		case otherWords[w]:
+			return other
+		case isStatistic:
+			statistic = s
+		case w[0] == 'p' && isFigure(w[1:]):
+			statistic = extreme
+		case delayWords[w]:
+			delay = true
+		case vagueWords[w]:
+			loose = true
+		case Unit(w) != 0 && !isAbbreviation(name):
+			unit = true
+		default:
+			strange = true
+		}
+	}
+	switch {
+	case delay, !strange && statistic != plain, !strange && unit && !loose && name != "us":
+		return statistic
+	case !strange && loose:
+		return vague
+	}
+	return unknown
+}
+
+// isColumn reports whether a choice is the name of column i, with or without its unit, or its number from 1.
+func isColumn(choice string, names []string, i int) bool {
+	bare, _ := cutUnit(names[i])
+	return choice != "" && (strings.EqualFold(names[i], choice) || strings.EqualFold(bare, choice) || strconv.Itoa(i+1) == choice)
+}
+
+// valueColumn returns the column that the option Column names, or else the one whose name ranks best. It passes over from and to.
+func (r *reader) valueColumn(line int, names []string, body []row, from, to int) (int, error) {
+	var numeric []string
+	best, least := bestColumns(len(names), unknown, func(i int) rank {
+		hasFigures := slices.ContainsFunc(body, func(w row) bool { return isFigure(w.cells[i]) })
+		if i == from || i == to || !hasFigures && !plain.orBetter(names[i]) {
+			return other
+		}
+		numeric = append(numeric, names[i])
+		switch {
+		case r.Column == "":
+			return rankColumn(names[i])
+		case isColumn(r.Column, names, i):
+			return median
+		}
+		return other
+	})
+	switch {
+	case len(numeric) == 0:
+		return 0, r.fail(line, "no column holds delays; add one, with figures like 12.5 or 12.5ms")
+	case r.Column != "" && len(best) != 1:
+		return 0, r.fail(line, "column %s is not one column of figures; choose among %s, by name or by number from 1",
+			input.Quote(r.Column), quoteAll(numeric))
+	case len(best) != 1, least > plain && len(numeric) > 1:
+		return 0, r.fail(line, "it is not clear which column holds the delay; set column to one of %s", quoteAll(numeric))
+	}
+	name := names[best[0]]
+	if r.Column == "" && (len(numeric) > 1 || least == extreme || least == unknown && !isFigure(name) && unitIn(name) == 0) {
+		r.note(line, "the delays are those of the column %s; set column to choose another", input.Quote(name))
+	}
+	r.Column = ""
+	r.claims.column(line, name)
+	return best[0], nil
 }

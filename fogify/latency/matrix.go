@@ -5,59 +5,67 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"fogstorm/workloads/input"
 )
 
-// labelled reads a matrix whose header names the destinations, and whose rows start with their source.
-func (r *reader) labelled(header row, body []row, spaced bool) error {
+// readMatrix reads a matrix whose header names the destinations, and whose rows start with their source.
+func (r *reader) readMatrix(header row, body []row, spaced bool) error {
 	labels := header.filled()
 	var corner string
 	if !lacksCorner(header, body, spaced) {
 		corner, labels = labels[0], labels[1:]
-		r.claimTitle(header.line, corner)
+		r.claims.title(header.line, corner)
 	}
-	transposed, err := r.transposed(header.line, corner)
+	transposed, err := r.claims.transposed(header.line, corner)
 	if err != nil {
 		return err
 	}
 	columns := make([]string, len(labels))
 	for i, label := range labels {
-		if columns[i] = r.site(header.line, label); label != "" && slices.Contains(columns[:i], columns[i]) {
-			return r.fail(header.line, "%s names two columns; keep one, or put quotes around names with spaces", quote(columns[i]))
+		columns[i] = r.claims.site(header.line, label)
+		if label != "" && slices.Contains(columns[:i], columns[i]) {
+			return r.fail(header.line, "%s names two columns; keep one, or put quotes around names with spaces", input.Quote(columns[i]))
 		}
 	}
 	lines := map[string]int{}
 	for _, w := range squared(body, columns, spaced) {
-		if w.cells[0] == "" && Unit(strings.Trim(w.cells[w.extent()-1], "()[]")) != 0 && !w.hasFigure() {
+		if w.cells[0] == "" && isUnitCell(w.cells[w.extent()-1]) && !w.hasFigure() {
 			for _, cell := range w.cells {
-				r.claimColumn(w.line, cell)
+				r.claims.column(w.line, cell)
 			}
 			continue
 		}
 		if err := r.checkWidth(w, 1+len(columns)); err != nil {
 			return err
 		}
-		from := r.site(w.line, w.cells[0])
+		from := r.claims.site(w.line, w.cells[0])
 		if first, repeated := lines[from]; repeated {
-			return r.fail(w.line, "%s already has a row on line %d; keep one", quote(from), first)
+			return r.fail(w.line, "%s already has a row on line %d; keep one", input.Quote(from), first)
 		}
 		lines[from] = w.line
-		if i := slices.IndexFunc(columns, func(to string) bool { return strings.EqualFold(to, from) }); i >= 0 && !slices.Contains(columns, from) {
-			return r.fail(w.line, "the row %s and the column %s differ only in case; spell them alike", quote(from), quote(columns[i]))
+		i := slices.IndexFunc(columns, func(to string) bool { return strings.EqualFold(to, from) })
+		if i >= 0 && !slices.Contains(columns, from) {
+			return r.fail(w.line, "the row %s and the column %s differ only in case; spell them alike",
+				input.Quote(from), input.Quote(columns[i]))
 		}
 		for i, to := range columns {
 			if lower := strings.ToLower(to); to == "" && w.cells[1+i] == "" || summaryWords[lower] || remarkWords[lower] {
 				continue
 			}
-			pair := Pair{from, to}
-			if transposed {
-				pair = Pair{to, from}
-			}
-			if err := r.add(w.line, pair.From, pair.To, w.cells[1+i]); err != nil {
+			if err := r.add(w.line, pairOf(from, to, transposed), w.cells[1+i]); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func pairOf(row, column string, transposed bool) Pair {
+	if transposed {
+		return Pair{column, row}
+	}
+	return Pair{row, column}
 }
 
 // lacksCorner reports whether the header starts with a site, and so is a cell shorter than the rows.
@@ -74,8 +82,8 @@ func lacksCorner(header row, body []row, spaced bool) bool {
 	return isTriangle && hasRow && !slices.Contains(header.cells[1:], first)
 }
 
-// namedOnce reads a square whose sites are named only above it, or only beside it.
-func (r *reader) namedOnce(header row, body []row) error {
+// readHalfNamedMatrix reads a square whose sites are named only above it, or only beside it.
+func (r *reader) readHalfNamedMatrix(header row, body []row) error {
 	named := row{line: header.line, cells: append([]string{""}, header.filled()...)}
 	for i, w := range body {
 		if header.cells == nil {
@@ -84,12 +92,13 @@ func (r *reader) namedOnce(header row, body []row) error {
 			body[i].cells = append([]string{header.cells[i]}, w.cells...)
 		}
 	}
-	r.note(header.line, "only one side of this matrix names the sites; its diagonal is empty or 0, so the other side was taken to be in the same order")
-	return r.labelled(named, body, false)
+	r.note(header.line, "only one side of this matrix names the sites; "+
+		"its diagonal is empty or 0, so the other side was taken to be in the same order")
+	return r.readMatrix(named, body, false)
 }
 
-// bare reads a square of figures, whose sites are its row numbers.
-func (r *reader) bare(rows []row, trimmed bool) error {
+// readUnnamedMatrix reads a square of figures, whose sites are its row numbers.
+func (r *reader) readUnnamedMatrix(rows []row, trimmed bool) error {
 	n := len(rows)
 	if n < 2 {
 		return r.fail(1, "the file has under two rows of figures, and no names; give a square matrix, or name both ends of each pair")
@@ -98,37 +107,35 @@ func (r *reader) bare(rows []row, trimmed bool) error {
 		corner, second := rows[0].cells[0], rows[1]
 		switch {
 		case isGap(corner) && len(second.cells) > 1 && !isGap(second.cells[1]):
-			return r.labelled(rows[0], rows[1:], false)
+			return r.readMatrix(rows[0], rows[1:], false)
 		case isGap(corner):
-			return r.fail(rows[0].line, "this row and the first column may be names or delays; write site in the first cell if they are names, or else 0")
+			return r.fail(rows[0].line, "this row and the first column may be names or delays; "+
+				"write site in the first cell if they are names, or else 0")
 		case n > 3 && rows[0].cells[1] == "1" && rows[0].cells[n-1] == strconv.Itoa(n-1):
 			r.note(rows[0].line, "this row and the first column were read as delays; if they are names, write site in the first cell")
 		}
 	}
-	transposed, err := r.transposed(rows[0].line, "")
+	transposed, err := r.claims.transposed(rows[0].line, "")
 	if err != nil {
 		return err
 	}
 	slower := 0
 	for i, w := range rows {
-		if len(w.cells) < n || w.extent() > n {
+		if !input.Fits(w.cells, n) {
 			return r.fail(w.line, "a matrix without names must be square, but it has %d rows and this one has %d cells; "+
 				"mend the row or, for a list of pairs, add a header such as from,to,rtt_ms", n, len(w.cells))
 		}
 		for j, cell := range w.cells[:n] {
 			if trimmed && cell == "" && i != j {
-				return r.fail(w.line, "with empty cells beside empty rows or columns, the sites cannot be counted; write NA for no value, and 0 on the diagonal")
+				return r.fail(w.line, "with empty cells beside empty rows or columns, the sites cannot be counted; "+
+					"write NA for no value, and 0 on the diagonal")
 			}
-			from, to := strconv.Itoa(i+1), strconv.Itoa(j+1)
-			if transposed {
-				from, to = to, from
-			}
-			if err := r.add(w.line, from, to, cell); err != nil {
+			if err := r.add(w.line, pairOf(strconv.Itoa(i+1), strconv.Itoa(j+1), transposed), cell); err != nil {
 				return err
 			}
 		}
-		own := roughly(w.cells[i])
-		if slices.ContainsFunc(w.cells, func(c string) bool { return roughly(c) > 0 && roughly(c) < own }) {
+		own := leadingNumber(w.cells[i])
+		if slices.ContainsFunc(w.cells, func(c string) bool { return leadingNumber(c) > 0 && leadingNumber(c) < own }) {
 			slower++
 		}
 	}
@@ -153,8 +160,78 @@ func hasNumbersForNames(rows []row) bool {
 	return len(labels) > 1 && len(down) == len(labels) && rows[0].extent() == len(rows) && maps.Equal(down, setOf(rows[0].filled()[1:]))
 }
 
-// roughly returns a cell's number whatever its unit, or 0.
-func roughly(cell string) float64 {
-	value, _ := strconv.ParseFloat(strings.Replace(number.FindString(cell), ",", ".", 1), 64)
-	return value
+// isDiagonal reports whether a cell is what a matrix has on its diagonal.
+func isDiagonal(cell string) bool { return isGap(cell) || isFigure(cell) && leadingNumber(cell) == 0 }
+
+// squared pads the rows of a triangular matrix, which start with their source. It does so only if every row stops, or every
+// row starts, at its diagonal. A single short row has lost a cell, and is left to be refused.
+func squared(rows []row, columns []string, spaced bool) []row {
+	n := len(columns)
+	for _, shape := range []struct {
+		upper    bool
+		diagonal int // 1 if it is written
+	}{{false, 1}, {false, 0}, {true, 1}, {true, 0}} {
+		var square []row
+		for _, w := range rows {
+			name, _ := cutUnit(w.cells[0])
+			own, cells := slices.Index(columns, name), w.cells[1:]
+			want := own + shape.diagonal
+			switch {
+			case own < 0: // the triangle's full row, which needs no column
+				want = n
+			case shape.upper:
+				want = n - 1 - own + shape.diagonal
+			}
+			// With a separator, empty cells could have held the places, so only a diagonal shows that they are left out.
+			if len(cells) != want || shape.upper && !spaced && (shape.diagonal == 0 || !isDiagonal(cells[0])) {
+				break
+			}
+			if gaps := make([]string, n-want); shape.upper {
+				w.cells = slices.Concat(w.cells[:1], gaps, cells)
+			} else {
+				w.cells = slices.Concat(w.cells, gaps)
+			}
+			square = append(square, w)
+		}
+		if len(square) == len(rows) && len(rows) > 1 {
+			return square
+		}
+	}
+	return rows
+}
+
+// bareTriangle returns the last rows padded to a square, if they are a triangle of figures with its diagonal.
+func bareTriangle(rows []row) []row {
+	start := len(rows)
+	for start > 0 && !rows[start-1].comment && textColumns(rows[start-1]) == nil {
+		start--
+	}
+	rows = slices.Clone(rows[start:])
+	n := len(rows)
+	if n < 3 || n > maxSites {
+		return nil
+	}
+	upper := len(rows[0].cells) > 1
+	for i, w := range rows {
+		switch {
+		case upper && len(w.cells) == n-i && isDiagonal(w.cells[0]):
+			rows[i].cells = slices.Concat(make([]string, i), w.cells)
+		case !upper && len(w.cells) == i+1 && isDiagonal(w.cells[i]):
+			rows[i].cells = padded(w.cells, n)
+		default:
+			return nil
+		}
+	}
+	return rows
+}
+
+// hasEmptyDiagonal reports whether the rows, after skip cells each, are a square with nothing on its diagonal.
+// The names along one side of such a square hold for the other side too.
+func hasEmptyDiagonal(rows []row, skip int) bool {
+	for i, w := range rows {
+		if len(w.cells) != skip+len(rows) || !isDiagonal(w.cells[skip+i]) {
+			return false
+		}
+	}
+	return len(rows) > 1
 }

@@ -7,13 +7,16 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"fogstorm/workloads/input"
 )
 
 var (
 	pingStart   = regexp.MustCompile(`^(?:[\d[][-\d:.TZ+/ \]]* )?(?:PING6\(.*--> (\S+)|(?:PING|Pinging) ([^\s(]+).*\bbytes\b)`)
 	pingEnd     = regexp.MustCompile(`--- (\S+) ping6? statistics ---`)
 	pingReply   = regexp.MustCompile(`(?:bytes from|^Reply from) .*\btime([=<])(\d+(?:[.,]\d+)?) ?ms`)
-	pingAverage = regexp.MustCompile(`\b(?:rtt|round-trip) min/avg/max\S* = [\d.,]+/(\d+(?:[.,]\d+)?)/\S+ ms|^Minimum = .*Average = (\d+)ms`)
+	pingAverage = regexp.MustCompile(`\b(?:rtt|round-trip) min/avg/max\S* = [\d.,]+/(\d+(?:[.,]\d+)?)/\S+ ms|` +
+		`^Minimum = .*Average = (\d+)ms`)
 	pingHeading = regexp.MustCompile(`^#+ *(?:(?i:from):? +(\S.*?)(?: +to +(\S.*))?|(\S.*?) *(?:->|→) *(\S.*))$`)
 	pingPrompt  = regexp.MustCompile(`^\[?[\w.-]+@([\w.-]+).*?[$#%] +(.*)\bf?ping6? `)
 	fpingLine   = regexp.MustCompile(`^(\S+) +: xmt/rcv/%loss = [\d/]+%(?:, min/avg/max = [\d.]+/([\d.]+)/)?`)
@@ -24,12 +27,11 @@ var (
 )
 
 func isPing(text string) bool {
+	signs := []*regexp.Regexp{pingStart, pingEnd, pingReply, fpingLine, foreignReply}
 	for line := range strings.SplitSeq(text, "\n") {
-		if !strings.Contains(line, "ing") && !strings.Contains(line, "ING") && !strings.Contains(line, "=") {
-			continue // spares a large table the patterns
-		}
-		line = strings.TrimSpace(line)
-		if slices.ContainsFunc([]*regexp.Regexp{pingStart, pingEnd, pingReply, fpingLine, foreignReply}, func(p *regexp.Regexp) bool { return p.MatchString(line) }) {
+		// Most lines of a large table are ruled out without the slower patterns.
+		likely := strings.Contains(line, "ing") || strings.Contains(line, "ING") || strings.Contains(line, "=")
+		if likely && slices.ContainsFunc(signs, func(p *regexp.Regexp) bool { return p.MatchString(strings.TrimSpace(line)) }) {
 			return true
 		}
 	}
@@ -39,7 +41,7 @@ func isPing(text string) bool {
 // replyTime returns the milliseconds in a match of pingReply. Windows' "<1ms" counts as the middle of its range.
 func replyTime(match []string) string {
 	if match[1] == "<" {
-		return strconv.FormatFloat(roughly(match[2])/2, 'f', -1, 64)
+		return strconv.FormatFloat(leadingNumber(match[2])/2, 'f', -1, 64)
 	}
 	return strings.Replace(match[2], ",", ".", 1)
 }
@@ -63,21 +65,22 @@ type pingReader struct {
 	stray  int    // a line since the last run that ping did not print, or 0
 }
 
-// ping reads each run's average from its summary or, where it was cut short, from its replies.
-func (r *reader) ping(text string) error {
+// readPing reads each run's average from its summary or, where it was cut short, from its replies.
+func (r *reader) readPing(text string) error {
 	p := pingReader{reader: r, named: Pair{From: r.From}}
 	r.From = ""
-	for number, line := range lines(text) {
-		if err := p.read(number, strings.TrimSpace(line)); err != nil {
+	for i, line := range strings.Split(text, "\n") {
+		if err := p.read(i+1, strings.TrimSpace(line)); err != nil {
 			return err
 		}
 	}
-	return r.endPing(p.run, "")
+	return p.end("")
 }
 
 func (p *pingReader) read(number int, line string) (err error) {
 	if m := pingHeading.FindStringSubmatch(line); m != nil {
-		p.named, p.prompt, p.run.ended, p.stray = Pair{m[1] + m[3], m[2] + m[4]}, "", true, 0
+		p.named = Pair{m[1] + m[3], m[2] + m[4]}
+		p.moveTo("")
 	} else if m := pingPrompt.FindStringSubmatch(line); m != nil {
 		return p.command(number, m[1], m[2])
 	} else if m := pingStart.FindStringSubmatch(line); m != nil {
@@ -85,19 +88,20 @@ func (p *pingReader) read(number int, line string) (err error) {
 		p.run.host = m[1] + m[2]
 	} else if m := pingEnd.FindStringSubmatch(line); m != nil {
 		err = p.begin(number, !p.run.ended && (p.run.host == "" || p.run.host == m[1]))
-		p.run.host, p.run.ended = m[1], true
+		p.run.host = m[1]
+		p.run.ended = true
 	} else if m := pingReply.FindStringSubmatch(line); m != nil && !strings.Contains(line, "DUP!") {
 		err = p.begin(number, !p.run.ended)
 		p.run.replies++
-		p.run.sum += roughly(replyTime(m))
+		p.run.sum += leadingNumber(replyTime(m))
 	} else if m := pingAverage.FindStringSubmatch(line); m != nil {
 		p.run.line = number
-		err, p.run, p.stray = p.endPing(p.run, m[1]+m[2]), pingRun{}, 0
+		p.stray = 0
+		return p.end(m[1] + m[2])
 	} else if m := fpingLine.FindStringSubmatch(line); m != nil {
-		if err = p.begin(number, false); err == nil {
-			p.run.host = m[1]
-			err, p.run = p.endPing(p.run, m[2]), pingRun{}
-		}
+		err = p.begin(number, false)
+		p.run.host = m[1]
+		return cmp.Or(err, p.end(m[2]))
 	} else if foreignReply.MatchString(line) && !pingReply.MatchString(line) && p.run.host == "" {
 		return p.fail(number, notEnglish)
 	} else if !pingChatter.MatchString(line) && len(p.table.Sites) > 0 {
@@ -106,19 +110,28 @@ func (p *pingReader) read(number int, line string) (err error) {
 	return err
 }
 
+// moveTo notes that the next run starts afresh, after a heading or after a prompt on the given host.
+func (p *pingReader) moveTo(prompt string) {
+	p.prompt = prompt
+	p.run.ended = true
+	p.stray = 0
+}
+
 const notEnglish = "this ping is not in English; run it with LC_ALL=C, or write its figures as a table"
 
-// command takes in a shell prompt on host, and the words before ping in its command.
+// command handles a shell prompt on host, given the words before ping in its command.
 func (p *pingReader) command(number int, host, before string) error {
 	if slices.ContainsFunc(strings.Fields(before), func(w string) bool { return w == "ssh" || w == "exec" }) {
-		if host = strings.TrimSpace(before); p.named.From == "" {
+		host = strings.TrimSpace(before)
+		if p.named.From == "" {
 			return p.fail(number, `this ping ran on another host than the prompt's; put a line "# from SITE" above this one`)
 		}
 	}
 	if p.named.From != "" && p.prompt != "" && p.prompt != host {
-		return p.fail(number, `ping now runs on %s, no longer on %s; put a line "# from SITE" above this one`, quote(host), quote(p.prompt))
+		return p.fail(number, `ping now runs on %s, no longer on %s; put a line "# from SITE" above this one`,
+			input.Quote(host), input.Quote(p.prompt))
 	}
-	p.prompt, p.run.ended, p.stray = host, true, 0
+	p.moveTo(host)
 	return nil
 }
 
@@ -127,28 +140,123 @@ func (p *pingReader) begin(number int, carriesOn bool) error {
 	if p.run.line != 0 && carriesOn {
 		return nil
 	}
-	err := p.endPing(p.run, "")
+	err := p.end("")
 	p.run = pingRun{Pair: Pair{cmp.Or(p.named.From, p.prompt), p.named.To}, line: number}
 	if p.stray != 0 {
-		p.noteOnce(p.stray, `this line was left out, so the pings below it are still from %s; if it names their site, write it as "# from SITE"`, quote(p.run.From))
+		p.noteOnce(p.stray, `this line was left out, so the pings below it are still from %s; `+
+			`if it names their site, write it as "# from SITE"`, input.Quote(p.run.From))
 	}
 	p.named.To = ""
 	return err
 }
 
-func (r *reader) endPing(run pingRun, average string) error {
-	switch run.To = cmp.Or(run.To, run.host); {
+// end records the run under way, if there is one. The average is that of its summary, in ms, or empty.
+func (p *pingReader) end(average string) error {
+	run := p.run
+	p.run = pingRun{}
+	run.To = cmp.Or(run.To, run.host)
+	switch {
 	case run.line == 0:
 		return nil
 	case run.To == "":
-		return r.fail(run.line, "no line above says which host was pinged; keep all of ping's output, from the line that starts with PING")
+		return p.fail(run.line, "no line above says which host was pinged; keep all of ping's output, from the line that starts with PING")
 	case run.From == "":
-		return Unsaid{r.fail(run.line, `ping does not say where it ran; add from: SITE, or put a line "# from SITE" above each site's pings`), "from"}
-	case roughly(average) == 0 && run.replies > 0: // Windows rounds down to whole milliseconds
+		const problem = `ping does not say where it ran; add from: SITE, or put a line "# from SITE" above each site's pings`
+		return Unsaid{p.fail(run.line, problem), "from"}
+	case leadingNumber(average) == 0 && run.replies > 0: // Windows rounds down to whole milliseconds.
 		average = strconv.FormatFloat(run.sum/float64(run.replies), 'f', 6, 64)
 	case average == "":
-		r.note(run.line, "%s did not answer %s, so this ping gives no delay", quote(run.To), quote(run.From))
+		p.note(run.line, "%s did not answer %s, so this ping gives no delay", input.Quote(run.To), input.Quote(run.From))
 	}
-	r.claims = append(r.claims, claim{time.Millisecond, RoundTrip, run.line})
-	return r.add(run.line, run.From, run.To, strings.Replace(average, ",", ".", 1))
+	p.claims.all = append(p.claims.all, claim{time.Millisecond, RoundTrip, run.line})
+	return p.add(run.line, run.Pair, strings.Replace(average, ",", ".", 1))
+}
+
+var (
+	replySequence = regexp.MustCompile(`\b(?:icmp_[sr]eq|seq)[= ](\d{1,9})\b`)
+	replyStamp    = regexp.MustCompile(`^\[(\d+\.\d+)\]`)
+	pingLost      = regexp.MustCompile(`^Request timed out|^Reply from .*(?:unreachable|expired)|^General failure`)
+	pingSent      = regexp.MustCompile(`^(\d{1,9}) packets transmitted(?:.*, time (\d{1,9})ms)?`)
+)
+
+// readReplies reads each reply to one run of ping.
+func (r *sampleReader) readReplies(text string) error {
+	if r.Column != "" || r.timeColumn != "" {
+		return r.fail(1, "the output of ping has no columns; remove column and time")
+	}
+	var stamps []time.Duration
+	var runs, sent int
+	var interval time.Duration // between requests, if the summary shows it
+	request := -1
+	for i, line := range strings.Split(text, "\n") {
+		number := i + 1
+		line = strings.TrimSpace(line)
+		if pingStart.MatchString(line) {
+			runs++
+			if runs > 1 {
+				return r.fail(number, "a second run of ping starts here; keep one run, or use the file as network.matrix")
+			}
+		} else if m := pingSent.FindStringSubmatch(line); m != nil {
+			sent = int(leadingNumber(m[1]))
+			if sent > 1 {
+				interval = time.Duration(leadingNumber(m[2])) * time.Millisecond / time.Duration(sent-1)
+			}
+		} else if pingLost.MatchString(line) {
+			request++
+			r.gaps = append(r.gaps, number)
+		} else if m := pingReply.FindStringSubmatch(line); m != nil && !strings.Contains(line, "DUP!") {
+			request = requestOf(line, request)
+			if stamp := replyStamp.FindStringSubmatch(line); stamp != nil {
+				stamps = append(stamps, scaled(stamp[1], time.Second))
+			}
+			r.claims.all = []claim{{time.Millisecond, RoundTrip, number}}
+			r.figures = append(r.figures, figure{digits: replyTime(m), line: number})
+			r.times = append(r.times, time.Duration(request)) // spaceReplies turns it into a time.
+		} else if m == nil && foreignReply.MatchString(line) {
+			return r.fail(number, notEnglish)
+		}
+	}
+	if lost := sent - len(r.figures); lost > 0 {
+		r.note(1, "%d of %d pings got no reply, so the delay before each holds; give the link a loss if packets were lost", lost, sent)
+	}
+	return r.spaceReplies(stamps, interval)
+}
+
+// requestOf returns the number of the request that a reply answers. Ping's own count starts again at 65,536.
+func requestOf(reply string, last int) int {
+	m := replySequence.FindStringSubmatch(reply)
+	if m == nil {
+		return last + 1
+	}
+	n, _ := strconv.Atoi(m[1])
+	if last < 0 {
+		return n % (1 << 16)
+	}
+	return last + int(int16(n-last))
+}
+
+// spaceReplies turns the replies' request numbers into times.
+func (r *sampleReader) spaceReplies(stamps []time.Duration, interval time.Duration) error {
+	switch {
+	case len(r.figures) == 0:
+		return r.fail(1, "no line is a reply with its time; run ping without -q, to a host that answers")
+	case r.every > 0:
+	case len(stamps) == len(r.figures):
+		for i, f := range r.figures { // ping -D stamps the reply, but a delay holds from the request.
+			r.times[i] = stamps[i] - scaled(f.digits, time.Millisecond)
+		}
+		return nil
+	case interval > 0:
+		r.every = min(interval, maxStep)
+	default:
+		r.every = time.Second
+		r.note(r.figures[0].line, "ping does not say how often it sent, so its default of 1s was taken; if it ran with -i, add every")
+	}
+	for i := range r.times {
+		if r.times[i].Abs() > 2*maxLines {
+			return r.fail(r.figures[i].line, "the count of requests leaps about; keep one run of ping, as it was printed")
+		}
+		r.times[i] *= r.every
+	}
+	return nil
 }

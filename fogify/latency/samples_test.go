@@ -10,10 +10,8 @@ import (
 const ms = time.Millisecond
 
 func readSampleText(text string, o SampleOptions) (Samples, error) {
-	r, err := newSampleReader("f", o)
-	if err == nil {
-		text, err = r.decode([]byte(text))
-	}
+	r := newSampleReader("f", o)
+	text, err := r.decode([]byte(text))
 	if err != nil {
 		return Samples{}, err
 	}
@@ -81,17 +79,18 @@ func TestDoubtfulSamplesAreRefused(t *testing.T) {
 	}
 }
 
-func TestPublishedSamples(t *testing.T) {
-	s, err := ReadSamples(published(t, "cicv5g-rural-rtt.txt"), SampleOptions{})
+func TestADriveTestWithShortRows(t *testing.T) {
+	s, err := ReadSamples("testdata/drive-test.txt", SampleOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	sorted := slices.Sorted(slices.Values(s.Values))
 	slow := slices.IndexFunc(sorted, func(d time.Duration) bool { return d > time.Second })
-	if len(sorted) != 1219 || sorted[0] != 14*ms || sorted[609] != 41*ms || sorted[1218] != 8182*ms || len(sorted)-slow != 290 || s.At[1] != 55*ms || s.RoundTrip != nil {
+	if len(sorted) != 11 || sorted[0] != 17*ms || sorted[5] != 31*ms || sorted[10] != 2950*ms || len(sorted)-slow != 3 ||
+		s.At[1] != 60*ms || s.RoundTrip != nil {
 		t.Errorf("%d samples from %v to %v, %d over a second, the second at %v", len(sorted), sorted[0], sorted[len(sorted)-1], len(sorted)-slow, s.At[1])
 	}
-	if all := strings.Join(s.Warnings, "\n"); !strings.Contains(all, "239 of 1219") {
+	if all := strings.Join(s.Warnings, "\n"); !strings.Contains(all, "3 of 11") {
 		t.Errorf("warnings %q", all)
 	}
 }

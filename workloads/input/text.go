@@ -24,7 +24,9 @@ func NewReader(r io.Reader) io.Reader { return transform.NewReader(r, newDecoder
 // newDecoder returns the one decoder of all files. It sets windows1252 when it meets a byte that is not Unicode.
 func newDecoder(windows1252 *bool) transform.Transformer {
 	notUnicode := runes.Predicate(func(r rune) bool {
-		*windows1252 = *windows1252 || r == utf8.RuneError
+		if r == utf8.RuneError {
+			*windows1252 = true
+		}
 		return r == utf8.RuneError
 	})
 	// Unlike a plain copy, the UTF-8 decoder never stops inside a character when its output is full.

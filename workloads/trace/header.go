@@ -3,12 +3,15 @@ package trace
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"fogstorm/planner/model"
+	"fogstorm/workloads/input"
 )
 
-var unitName = regexp.MustCompile(`^(?i)([\[(].*[\])]|[%°µ].*|deg\w?|[a-z]{1,3}/[a-z]{1,2}[23²³]?|-|[km]?[msvawg]|[cfk]|sec|[hk]?pa|m?bar|pp[mb]|lux|db|hz|rpm|utc|)$`)
+var unitName = regexp.MustCompile(`^(?i)([\[(].*[\])]|[%°µ].*|deg\w?|[a-z]{1,3}/[a-z]{1,2}[23²³]?|-|[km]?[msvawg]|[cfk]|sec|` +
+	`[hk]?pa|m?bar|pp[mb]|lux|db|hz|rpm|utc|)$`)
 
 // count returns how many figures and words a line has where rows have figures.
 func (t *table) count(cells []string) (figures, words int) {
@@ -32,12 +35,12 @@ func (t *table) isRow(cells []string) bool {
 
 // names returns the names that a line would give the columns, or nil if it has too many or too few.
 // Rows may end with a separator that the header lacks.
-func (t *table) names(s separator, text string) []string {
-	cells := s.split(strings.TrimLeft(text, "# "))
-	if first := s.split(text); len(first) > 0 && first[0] == "#" && len(cells) < t.width {
-		cells = first // a column of row numbers
+func (t *table) names(s input.Separator, text string) []string {
+	cells := s.Split(strings.TrimLeft(text, "# "))
+	if first := s.Split(text); len(first) > 0 && first[0] == "#" && len(cells) < t.width {
+		cells = first // The # names a column of row numbers.
 	}
-	if len(cells) == t.width-1 && s == t.separator && !t.figures[t.width-1] && len(s) == 1 && s != spaces {
+	if len(cells) == t.width-1 && s == t.separator && !t.figures[t.width-1] && len(s) == 1 && s != input.Spaces {
 		cells = append(cells, "")
 	}
 	if !t.fits(cells) {
@@ -46,12 +49,12 @@ func (t *table) names(s separator, text string) []string {
 	return cells[:t.width]
 }
 
-// anyNames is names for a header that may be divided otherwise than the rows.
+// anyNames is like names, but lets spaces divide a header whose rows have tabs or spaces.
 func (t *table) anyNames(text string) []string {
-	for _, s := range []separator{t.separator, wideSpaces, spaces} {
+	for _, s := range []input.Separator{t.separator, input.WideSpaces, input.Spaces} {
 		if names := t.names(s, text); names != nil {
 			return names
-		} else if t.separator != tab && t.separator != spaces {
+		} else if t.separator != input.Tab && t.separator != input.Spaces {
 			break
 		}
 	}
@@ -66,113 +69,102 @@ func (t *table) isHeader(names []string) bool {
 		}
 	}
 	_, words := t.count(names)
-	return (words > 0 || !slices.Contains(t.figures, true)) && !ruleLine.MatchString(strings.Join(names, ""))
-}
-
-// findHeader finds where the rows start, and what names their columns.
-func (t *table) findHeader(first []line, spec model.Trace) error {
-	if t.width > maxColumns {
-		return errorAt(first[0].number, "the file has %d columns, and the most is %d; remove those that you do not need", t.width, maxColumns)
-	}
-	start, err := t.findStart(first, spec)
-	if err != nil {
-		return err
-	} else if start == len(first) {
-		return errNoRows
-	}
-	t.start, t.above = first[start].number, map[string]bool{}
-	t.hashed = strings.HasPrefix(first[start].text, "#")
-	for _, l := range first[:start] {
-		t.above[l.text] = true
-	}
-	return nil
+	return names != nil && (words > 0 || !t.hasFigures()) && !input.IsRule(strings.Join(names, ""))
 }
 
 // findStart sets the header, and returns the position of the first row among the lines.
-func (t *table) findStart(first []line, spec model.Trace) (int, error) {
-	anyFigures := slices.Contains(t.figures, true)
-	mayBeRow := func(l line) bool {
-		cells := t.separator.split(l.text)
-		figures, _ := t.count(cells)
-		return (figures > 0 || !anyFigures) && !t.isComment(l.text, cells)
-	}
-	from := func(start int, is func(line) bool) int {
-		for start < len(first) && !is(first[start]) {
-			start++
-		}
-		return start
-	}
-	// Below a header, only lines of units are passed over.
-	below := func(header int) int {
-		return from(header+1, func(l line) bool {
-			cells := t.separator.split(l.text)
-			_, words := t.count(cells)
-			units := t.width > 1 && !slices.ContainsFunc(cells, func(cell string) bool { return !unitName.MatchString(cell) })
-			valueless := words == 0 && t.fits(cells) && !t.isComment(l.text, cells) && !units
-			return mayBeRow(l) || valueless
-		})
-	}
-	fitting := func(l line) bool { return mayBeRow(l) && t.fits(t.separator.split(l.text)) }
+func (t *table) findStart(first []input.Line, spec model.Trace) (int, error) {
+	fitting := func(l input.Line) bool { return t.mayBeRow(l) && t.fits(t.separator.Split(l.Text)) }
 	switch {
 	case spec.Header == model.NoHeader:
-		return from(0, fitting), nil
+		return search(first, 0, fitting), nil
 	case spec.Header > 0:
-		i := from(0, func(l line) bool { return l.number == spec.Header })
+		i := search(first, 0, func(l input.Line) bool { return l.Number == spec.Header })
 		if i < len(first) {
-			t.header, t.headerLine = t.anyNames(first[i].text), first[i]
+			t.header, t.headerLine = t.anyNames(first[i].Text), first[i]
 		}
 		if t.header == nil {
-			return 0, errorAt(spec.Header, "this line is given as the header, but does not name %d columns; correct header", t.width)
+			return 0, input.ErrorAt(spec.Header, "this line is given as the header, but does not name %d columns; correct header", t.width)
 		}
-		return below(i), nil
+		return search(first, i+1, t.startsRows), nil
 	}
 
-	plain := from(0, func(l line) bool { return mayBeRow(l) && t.isRow(t.separator.split(l.text)) })
-	if header := t.chooseHeader(first[:plain], wanted(spec), anyFigures); header >= 0 {
-		start := below(header)
+	doubt := func(line int, format string, args ...any) { t.warnings = []error{input.ErrorAt(line, format, args...)} }
+	plain := search(first, 0, func(l input.Line) bool { return t.mayBeRow(l) && t.isRow(t.separator.Split(l.Text)) })
+	if header := t.chooseHeader(first[:plain], wanted(spec)); header >= 0 {
 		t.headerLine = first[header]
-		for i, l := range first[:start] {
-			if names := t.anyNames(l.text); i != header && i >= header-1 && names != nil && t.isHeader(names) && !looksLikeUnits(names) && !looksLikeUnits(t.header) {
-				t.doubt = errorAt(first[header].number, "this line is taken for the header, and line %d is passed over; if that is right, set header: %d", l.number, first[header].number)
+		start := search(first, header+1, t.startsRows)
+		for _, l := range first[max(0, header-1):start] {
+			names := t.anyNames(l.Text)
+			if n := t.headerLine.Number; l.Number != n && t.isHeader(names) && !looksLikeUnits(names) && !looksLikeUnits(t.header) {
+				doubt(n, "this line is taken for the header, and line %d is passed over; if that is right, set header: %d", l.Number, n)
 			}
 		}
 		return start, nil
 	}
-	switch start := from(0, fitting); {
-	case len(first) == 1 && !anyFigures:
+	switch start := search(first, 0, fitting); {
+	case len(first) == 1 && !t.hasFigures():
 		return 0, errNoRows
 	case start < plain:
-		l := first[start]
-		return 0, errorAt(l.number, "this line may be a header or a reading; set header: %d (or the line that is) or header: none", l.number)
+		n := first[start].Number
+		return 0, input.ErrorAt(n, "this line may be a header or a reading; set header: %d (or the line that is) or header: none", n)
 	case t.looksLikeIDs(first[plain:]):
-		n := first[plain].number
-		t.doubt = errorAt(n, "this line is read as a reading, but is unlike those below, and may name the columns by number; set header: %d or header: none", n)
+		n := first[plain].Number
+		doubt(n, "this line is read as a reading, but is unlike those below, and may name the columns by number; "+
+			"set header: %d or header: none", n)
 	case 0 < plain && plain < len(first):
-		t.doubt = errorAt(first[plain].number, "the readings start here, and no line above names all %d columns, so they go by number; if that is right, set header: none", t.width)
+		doubt(first[plain].Number, "the readings start here, and no line above names all %d columns, so they go by number; "+
+			"if that is right, set header: none", t.width)
 	}
 	return plain, nil
 }
 
-// chooseHeader sets the header, and returns its position, or -1. Of several it takes the one that has the
-// wanted columns, or else the lowest that is no line of units.
-func (t *table) chooseHeader(above []line, wanted []string, anyFigures bool) int {
+// search returns the position of the first line from start on that is wanted, or else the number of lines.
+func search(lines []input.Line, start int, wanted func(input.Line) bool) int {
+	for start < len(lines) && !wanted(lines[start]) {
+		start++
+	}
+	return start
+}
+
+func (t *table) hasFigures() bool { return slices.Contains(t.figures, true) }
+
+func (t *table) mayBeRow(l input.Line) bool {
+	cells := t.separator.Split(l.Text)
+	figures, _ := t.count(cells)
+	return (figures > 0 || !t.hasFigures()) && !t.isComment(l.Text, cells)
+}
+
+// startsRows reports whether a line below the header is a row. All its values may be missing, but it may not hold units.
+func (t *table) startsRows(l input.Line) bool {
+	cells := t.separator.Split(l.Text)
+	_, words := t.count(cells)
+	units := t.width > 1 && !slices.ContainsFunc(cells, func(cell string) bool { return !unitName.MatchString(cell) })
+	return t.mayBeRow(l) || words == 0 && t.fits(cells) && !t.isComment(l.Text, cells) && !units
+}
+
+// chooseHeader sets the header, and returns its position, or -1. Of several candidates it takes the one that names a
+// wanted column, or else the lowest that is not a line of units.
+func (t *table) chooseHeader(above []input.Line, wanted []string) int {
 	chosen := -1
 	for i, l := range slices.Backward(above) {
-		names := t.anyNames(l.text)
-		if names == nil || !t.isHeader(names) {
+		names := t.anyNames(l.Text)
+		if !t.isHeader(names) {
 			continue
 		}
 		if slices.ContainsFunc(wanted, func(column string) bool { return !isFigure(column) && slices.Contains(names, column) }) {
 			t.header = names
 			return i
 		}
-		if anyFigures && (chosen < 0 || chosen == i+1 && looksLikeUnits(t.header)) {
-			chosen, t.header = i, names
+		if t.hasFigures() && (chosen < 0 || chosen == i+1 && looksLikeUnits(t.header)) {
+			chosen = i
+			t.header = names
 		}
 	}
 	return chosen
 }
 
+// looksLikeUnits reports whether a third or more of the names are units.
 func looksLikeUnits(names []string) bool {
 	units := 0
 	for _, name := range names {
@@ -181,4 +173,75 @@ func looksLikeUnits(names []string) bool {
 		}
 	}
 	return 3*units >= len(names)
+}
+
+// looksLikeIDs reports whether the first of the rows may be a header that names
+// its columns by number: distinct whole numbers that count up, or are mostly unlike those below them.
+func (t *table) looksLikeIDs(rows []input.Line) bool {
+	var table [][]string
+	for _, l := range rows {
+		if cells := t.separator.Split(l.Text); t.isRow(cells) {
+			table = append(table, cells)
+		}
+	}
+	if len(table) < 3 {
+		return false
+	}
+	ids, columns := t.wholeNumbers(table[0])
+	if len(slices.Compact(slices.Sorted(slices.Values(ids)))) < len(ids) {
+		return false
+	}
+	if next, _ := t.wholeNumbers(table[1]); countsUp(ids) && !countsUp(next) {
+		return true
+	}
+	unlike := 0
+	for i, id := range ids {
+		values, fractions := numbersIn(table[1:], columns[i])
+		if len(values) == 0 {
+			continue
+		}
+		least, most := slices.Min(values), slices.Max(values)
+		if span := most - least; float64(id) < least-span || float64(id) > most+span || len(ids) > 1 && 2*fractions > len(values) {
+			unlike++
+		}
+	}
+	return 2*unlike > len(ids)
+}
+
+// wholeNumbers returns a row's figures with their columns, or none unless all are whole numbers.
+func (t *table) wholeNumbers(cells []string) (numbers, columns []int) {
+	for i, cell := range cells[:t.width] {
+		if !t.figures[i] || !isFigure(cell) {
+			continue
+		}
+		n, err := strconv.Atoi(cell)
+		if err != nil || n < 0 {
+			return nil, nil
+		}
+		numbers = append(numbers, n)
+		columns = append(columns, i)
+	}
+	return numbers, columns
+}
+
+func countsUp(numbers []int) bool {
+	for i, n := range numbers {
+		if n != numbers[0]+i {
+			return false
+		}
+	}
+	return len(numbers) > 2
+}
+
+// numbersIn returns the numbers of a column, and how many of them are written with decimals.
+func numbersIn(rows [][]string, column int) (values []float64, fractions int) {
+	for _, cells := range rows {
+		if x, ok := input.Decimal(cells[column]); ok {
+			values = append(values, x)
+			if strings.ContainsAny(cells[column], ".,") {
+				fractions++
+			}
+		}
+	}
+	return values, fractions
 }

@@ -2,12 +2,12 @@ package trace
 
 import (
 	"cmp"
-	"io"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
+
+	"fogstorm/workloads/input"
 )
 
 const (
@@ -39,21 +39,17 @@ type Part struct {
 	At   float64   // recorded seconds before its first row
 	Gaps []float64 // between those of its rows that were read; nil without a time
 
-	rest section // from there to the end of the replay
+	rest input.Section // from there to the end of the replay
 }
 
 // Outline reads the file, or at most 16 MiB of it.
 func (f *File) Outline() (*Outline, error) {
-	file, err := os.Open(f.spec.File)
+	text, err := input.Open(f.spec.File)
 	if err != nil {
 		return nil, f.located(err)
 	}
-	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return nil, f.located(err)
-	}
-	o := outliner{File: f, text: textOf(file, section{0, size}), random: rand.New(rand.NewPCG(1, 0))}
+	defer text.Close()
+	o := outliner{File: f, text: text, random: rand.New(rand.NewPCG(1, 0))}
 	outline := o.outline()
 	if len(outline.Sample) == 0 {
 		return nil, cmp.Or(f.firstFault(), f.located(errNoRows))
@@ -64,7 +60,7 @@ func (f *File) Outline() (*Outline, error) {
 // An outliner goes through a file in the order of its replay. Its positions are bytes from where that starts.
 type outliner struct {
 	*File
-	text    fileText
+	text    *input.File
 	random  *rand.Rand
 	pace    pacer
 	faulted bool // a row cannot be replayed
@@ -90,15 +86,13 @@ type tally struct {
 func (o *outliner) outline() *Outline {
 	out := &Outline{Keys: map[string]int{}}
 	var tallies []tally
-	size := o.text.Size()
+	size := o.text.Size
 	spacing := max(partBytes, size/maxParts)
 	for from, n := int64(0), int64(1); from < size; n++ {
 		rows, to, err := o.read(from)
 		o.faulted = o.faulted || err != nil
 		if len(rows) > 0 && (err == nil || tallies == nil) {
-			part, counted := o.add(out, rows)
-			part.rest, counted.from, counted.to = o.section(from, size), from, to
-			out.Parts, tallies = append(out.Parts, part), append(tallies, counted)
+			tallies = append(tallies, o.add(out, rows, from, to))
 		}
 		from = to
 		if spacing > partBytes {
@@ -121,21 +115,21 @@ func (o *outliner) outline() *Outline {
 
 // lineStart returns the position at which a line starts, near another.
 func (o *outliner) lineStart(position int64) int64 {
-	size := o.text.Size()
+	size := o.text.Size
 	switch {
 	case position >= size:
 		return size
 	case o.backwards:
-		return size - o.text.lineStart(size-position)
+		return size - o.text.LineStart(size-position)
 	}
-	return o.text.lineStart(position)
+	return o.text.LineStart(position)
 }
 
-func (o *outliner) section(from, to int64) section {
+func (o *outliner) section(from, to int64) input.Section {
 	if o.backwards {
-		return section{o.text.Size() - to, o.text.Size() - from}
+		return input.Section{Start: o.text.Size - to, End: o.text.Size - from}
 	}
-	return section{from, to}
+	return input.Section{Start: from, End: to}
 }
 
 // read returns the rows in about partBytes from a position, as far as they can be replayed, and the position after them.
@@ -143,17 +137,13 @@ func (o *outliner) read(from int64) (rows []Row, to int64, err error) {
 	before := o.pace
 	for length, tries := int64(partBytes), 0; ; length += partBytes {
 		to = o.lineStart(from + length)
-		if to <= from { // within a long line
+		if to <= from { // The part ends within a long line.
 			continue
 		}
-		rows, err, o.pace = nil, nil, before
-		for row, fault := range o.rows(o.section(from, to), &o.pace) {
-			if err = fault; err == nil {
-				rows = append(rows, row)
-			}
-		}
+		o.pace = before
+		rows, err = input.Collect(o.rows(o.section(from, to), &o.pace))
 		tries++
-		if err == nil || tries == maxStretches || to == o.text.Size() {
+		if err == nil || tries == maxStretches || to == o.text.Size {
 			break
 		}
 	}
@@ -163,12 +153,13 @@ func (o *outliner) read(from int64) (rows []Row, to int64, err error) {
 	return rows, to, err
 }
 
-// add takes in the rows that were read of a part.
-func (o *outliner) add(out *Outline, rows []Row) (part Part, counted tally) {
-	counted = tally{rows: float64(len(rows)), lead: rows[0].Gap}
+// add appends the part whose rows were read between two positions, and returns its tally.
+func (o *outliner) add(out *Outline, rows []Row, from, to int64) tally {
+	part := Part{rest: o.section(from, o.text.Size)}
+	counted := tally{from: from, to: to, rows: float64(len(rows)), lead: rows[0].Gap}
 	for i, row := range rows {
 		if _, known := out.Keys[row.Key]; o.key != nil && (known || len(out.Keys) < countedKeys) {
-			out.Keys[strings.Clone(row.Key)]++ // or it would keep its line alive
+			out.Keys[strings.Clone(row.Key)]++ // Without the clone, a key would keep its whole line in memory.
 		}
 		if row.Gap > 0 {
 			counted.steps++
@@ -179,7 +170,8 @@ func (o *outliner) add(out *Outline, rows []Row) (part Part, counted tally) {
 		}
 		o.draw(row)
 	}
-	return part, counted
+	out.Parts = append(out.Parts, part)
+	return counted
 }
 
 // draw gives every row so far the same chance to be in the sample (Vitter's algorithm R).
@@ -199,12 +191,13 @@ func (o *outliner) draw(row Row) {
 		}
 	}
 	if slot == len(o.drawn) {
-		o.drawn, o.bytes = append(o.drawn, drawnRow{}), o.bytes+row.size()
+		o.drawn = append(o.drawn, drawnRow{})
+		o.bytes += row.size()
 	}
 	o.drawn[slot] = drawnRow{row, o.seen}
 }
 
-// place says where each part starts. The bytes that were not read are taken to hold rows as densely as those before them.
+// place sets the row and the time at which each part starts. Skipped bytes are taken to hold rows as densely as the bytes before them.
 func (o *Outline) place(tallies []tally, size int64) {
 	// Times tell how long such bytes last, unless they keep starting again, as in a file of one sensor after another.
 	restarts := 0
@@ -215,12 +208,13 @@ func (o *Outline) place(tallies []tally, size int64) {
 	}
 	rows := 0.0
 	for i, t := range tallies {
-		o.Parts[i].Row, o.Parts[i].At = int(math.Round(rows)), o.Seconds
+		o.Parts[i].Row = int(math.Round(rows))
+		o.Parts[i].At = o.Seconds
 		next := tally{from: size}
 		if i+1 < len(tallies) {
 			next = tallies[i+1]
 		}
-		unread := float64(next.from-t.to) / float64(t.to-t.from) // for each byte that was read
+		unread := float64(next.from-t.to) / float64(t.to-t.from) // bytes skipped for each that was read
 		rows += t.rows * (1 + unread)
 		o.Steps += t.steps * (1 + unread)
 		if unread > 0 && (next.lead == 0 || restarts > len(tallies)/10) {

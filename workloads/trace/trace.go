@@ -19,40 +19,37 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"fogstorm/planner/model"
+	"fogstorm/workloads/input"
 )
 
 const (
-	layoutLines = 1000 // in which the rows must start
+	layoutLines = 1000 // The rows must start within this many lines.
 	sampleRows  = 10_000
 	sampleBytes = 2 << 20
 	maxColumns  = 1000
+	maxNotes    = 3
 
-	fingerprinted = 16 << 20 // bytes at each end of the file
+	fingerprintBytes = 16 << 20 // at each end of the file
 )
 
 // Null is the JSON of a missing value.
 const Null = "null"
 
-// A File is a trace whose layout is known. It holds nothing open, and may be read by several at once.
+// A File is a trace whose layout is known. It holds nothing open, and several goroutines may read it at once.
 type File struct {
-	Columns     []*Column
+	schema
 	Fingerprint string
-	Notes       []string // what may surprise, with the file and line
+	Notes       []string // warnings, each with its file and line
 	Sample      []Row    // the first rows of a replay
 
-	markers
-	spec      model.Trace
-	format    format
-	names     []string // of all the file's columns; empty where it gives none
-	key       *Column  // nil without one
-	clock     *clock   // nil without a time
-	backwards bool     // newest first, and to be replayed from its end
+	clock     *clock // nil without a time
+	backwards bool   // The file is newest first, and is replayed from its end.
 }
 
 // A format turns lines into records.
 type format interface {
-	records(lines) records
-	columns() []string // once the sample is read
+	records(input.Lines) records
+	columns() []string // It is called once the sample has been read.
 }
 
 // A record is a row's cells, and its line.
@@ -64,7 +61,7 @@ type record struct {
 type records = iter.Seq2[record, error]
 
 func (r record) cell(i int) string {
-	if i >= len(r.cells) { // a field that only later lines have
+	if i >= len(r.cells) { // In JSON, only later lines have this field.
 		return ""
 	}
 	return r.cells[i]
@@ -86,29 +83,29 @@ type Row struct {
 
 // Open reads the start of a trace. Errors name the file and, where there is one, the line.
 func Open(spec model.Trace) (*File, error) {
-	f := &File{spec: spec, markers: newMarkers(spec.Missing)}
+	f := &File{schema: schema{spec: spec, markers: newMarkers(spec.Missing)}}
 	if err := f.open(); err != nil {
 		return nil, f.located(err)
+	}
+	for _, warning := range f.warnings[:min(len(f.warnings), maxNotes)] {
+		f.Notes = append(f.Notes, f.located(warning).Error())
 	}
 	return f, nil
 }
 
 func (f *File) open() (err error) {
-	if f.Fingerprint, err = fingerprint(f.spec.File); err != nil {
-		return err
-	} else if f.spec.Fingerprint != "" && f.spec.Fingerprint != f.Fingerprint {
-		return errors.New("the file has changed since the scenario was resolved; put it back, or remove fingerprint to take it as it is now")
-	}
-	if f.format, err = f.findFormat(); err != nil {
-		return err
-	}
-	sample, err := head(f.format.records(readLines(f.spec.File, false)), sampleRows, record.size)
+	f.Fingerprint, err = fingerprint(f.spec.File)
 	if err != nil {
 		return err
-	} else if len(sample) == 0 {
-		return errNoRows
 	}
-	f.names = f.format.columns()
+	if f.spec.Fingerprint != "" && f.spec.Fingerprint != f.Fingerprint {
+		return errors.New("the file has changed since the scenario was resolved; " +
+			"put it back, or remove fingerprint to take it as it is now")
+	}
+	sample, err := f.findFormat(input.ReadLines(f.spec.File, input.WholeFile, false))
+	if err != nil {
+		return err
+	}
 	times, err := f.findAll(f.spec.Time)
 	if err != nil {
 		return err
@@ -117,38 +114,64 @@ func (f *File) open() (err error) {
 		return err
 	}
 	if times != nil {
-		if f.clock, err = f.findClock(sample, times); err != nil {
+		f.clock, err = findClock(f.spec, sample, times)
+		if err != nil {
 			return err
 		}
-		if err := f.findOrder(sample); err != nil {
+		f.backwards, err = f.clock.isNewestFirst(sample, f.warn)
+		if err != nil {
 			return err
 		}
 	}
-	if f.Sample, err = head(f.rows(wholeFile, &pacer{}), sampleRows, Row.size); err != nil {
+	f.Sample, err = head(f.rows(input.WholeFile, &pacer{}), sampleRows, Row.size)
+	if err != nil {
 		return err
 	}
 	return f.summarize()
 }
 
-func (f *File) findFormat() (format, error) {
-	size := func(l line) int { return len(l.text) }
-	first, err := head(readLines(f.spec.File, false), layoutLines, size)
-	switch {
-	case err != nil:
+// findFormat sets the format and the names of the columns, and returns the first records.
+func (f *File) findFormat(lines input.Lines) ([]record, error) {
+	size := func(l input.Line) int { return len(l.Text) }
+	first, err := head(lines, layoutLines, size)
+	if err != nil {
 		return nil, err
-	case len(first) == 0:
+	}
+	f.format = &jsonLines{index: map[string]int{}, wantsAll: f.spec.Columns == nil}
+	if !isJSON(first) {
+		first, err = head(input.JoinQuoted(lines, input.MaxLine), layoutLines, size)
+		if err != nil {
+			return nil, err
+		}
+		t, err := findTable(first, f.spec, f.markers)
+		if err != nil {
+			return nil, err
+		}
+		f.format = t
+		f.warnings = t.warnings
+	}
+	sample, err := head(f.format.records(lines), sampleRows, record.size)
+	f.names = f.format.columns()
+	return sample, err
+}
+
+// head returns the first items of a stream, up to a number of them or sampleBytes. A stream without any is an error.
+func head[T any](items iter.Seq2[T, error], most int, size func(T) int) (first []T, err error) {
+	total := 0
+	for item, err := range items {
+		if err != nil {
+			return nil, err
+		}
+		first = append(first, item)
+		total += size(item)
+		if len(first) == most || total > sampleBytes {
+			break
+		}
+	}
+	if first == nil {
 		return nil, errNoRows
-	case isJSON(first):
-		return &jsonLines{index: map[string]int{}, wantsAll: f.spec.Columns == nil}, nil
 	}
-	if first, err = head(joinQuoted(readLines(f.spec.File, false)), layoutLines, size); err != nil {
-		return nil, err
-	}
-	t, err := findTable(first, f.spec, f.markers)
-	if err == nil && t.doubt != nil {
-		f.Notes = append(f.Notes, f.located(t.doubt).Error())
-	}
-	return t, err
+	return first, nil
 }
 
 // summarize checks the sample's values, and finds each measurement's mean and spread.
@@ -163,12 +186,13 @@ func (f *File) summarize() error {
 			} else if !c.Measured || value == Null {
 				continue
 			}
-			x, _ := strconv.ParseFloat(value, 64) // as it was just written
+			x, _ := strconv.ParseFloat(value, 64) // It has just been formatted.
 			if !noted && slices.Contains(sentinels, value) {
 				noted = true
-				f.note(r.line, "%s in column %s is read as a number; if it means no value, set missing: [%[1]s]", value, quote(c.Name))
+				f.warn(r.line, "%s in column %s is read as a number; if it means no value, set missing: [%[1]s]",
+					value, input.Quote(c.Name))
 			}
-			values = append(values, max(-1e100, min(x, 1e100))) // so that squares stay finite
+			values = append(values, max(-1e100, min(x, 1e100))) // The bound keeps its square finite.
 		}
 		if len(values) > 0 {
 			c.Mean, c.Spread = stat.PopMeanStdDev(values, nil)
@@ -178,14 +202,15 @@ func (f *File) summarize() error {
 }
 
 // Rows returns the rows once through: in the file's order or, with a time, oldest first. An error is the last thing yielded.
-func (f *File) Rows() iter.Seq2[Row, error] { return f.RowsFrom(Part{rest: wholeFile}) }
+func (f *File) Rows() iter.Seq2[Row, error] { return f.RowsFrom(Part{rest: input.WholeFile}) }
 
 // RowsFrom is like Rows, but starts with a part of the file's outline, whose first row has no Gap.
 func (f *File) RowsFrom(p Part) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		none := true
 		for row, err := range f.rows(p.rest, &pacer{}) {
-			if none = false; !yield(row, f.located(err)) || err != nil {
+			none = false
+			if !yield(row, f.located(err)) || err != nil {
 				return
 			}
 		}
@@ -195,13 +220,13 @@ func (f *File) RowsFrom(p Part) iter.Seq2[Row, error] {
 	}
 }
 
-func (f *File) rows(s section, pace *pacer) iter.Seq2[Row, error] {
+func (f *File) rows(s input.Section, pace *pacer) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		var c clock
 		if f.clock != nil {
 			c = *f.clock
 		}
-		for r, err := range f.format.records(readSection(f.spec.File, s, f.backwards)) {
+		for r, err := range f.format.records(input.ReadLines(f.spec.File, s, f.backwards)) {
 			row := Row{record: r}
 			if err == nil && f.key != nil {
 				row.Key, err = f.value(f.key, r)
@@ -222,7 +247,8 @@ func (f *File) rows(s section, pace *pacer) iter.Seq2[Row, error] {
 func (f *File) Values(r Row) (values []string, err error) {
 	values = make([]string, len(f.Columns))
 	for i, c := range f.Columns {
-		if values[i], err = f.value(c, r.record); err != nil {
+		values[i], err = f.value(c, r.record)
+		if err != nil {
 			return nil, f.located(err)
 		}
 	}
@@ -246,16 +272,10 @@ func fingerprint(path string) (string, error) {
 	}
 	defer file.Close()
 	sum := crc32.NewIEEE()
-	_, err = io.Copy(sum, io.MultiReader(
-		io.NewSectionReader(file, 0, fingerprinted), io.NewSectionReader(file, max(fingerprinted, info.Size()-fingerprinted), fingerprinted)))
+	start := io.NewSectionReader(file, 0, fingerprintBytes)
+	end := io.NewSectionReader(file, max(fingerprintBytes, info.Size()-fingerprintBytes), fingerprintBytes)
+	_, err = io.Copy(sum, io.MultiReader(start, end))
 	return fmt.Sprintf("%d-%08x", info.Size(), sum.Sum32()), err
-}
-
-func (f *File) note(line int, format string, args ...any) {
-	const most = 3
-	if len(f.Notes) < most {
-		f.Notes = append(f.Notes, f.located(errorAt(line, format, args...)).Error())
-	}
 }
 
 // firstFault reads the file through, and returns what is wrong with the first row that cannot be replayed, if any.
@@ -273,25 +293,18 @@ func (f *File) firstFault() error {
 
 // located puts the file and line before an error.
 func (f *File) located(err error) error {
-	at, onLine := errors.AsType[*lineError](err)
+	at, onLine := errors.AsType[*input.LineError](err)
 	switch {
 	case err == nil:
 		return nil
 	case !onLine:
 		return fmt.Errorf("%s: %w", f.spec.File, err)
-	case max(at.number, -at.number) >= unnumbered:
+	case max(at.Line, -at.Line) >= input.Unnumbered: // Only reading from the start finds the line's number.
 		return cmp.Or(f.firstFault(), fmt.Errorf("%s: %w", f.spec.File, err))
-	case at.number < 0:
-		return fmt.Errorf("%s: line %d from the end: %w", f.spec.File, -at.number, err)
+	case at.Line < 0:
+		return fmt.Errorf("%s: line %d from the end: %w", f.spec.File, -at.Line, err)
 	}
-	return fmt.Errorf("%s:%d: %w", f.spec.File, at.number, err)
+	return fmt.Errorf("%s:%d: %w", f.spec.File, at.Line, err)
 }
 
-// quote shows the user's text in a message: on one line, and not too much of it.
-func quote(text string) string {
-	const most = 80
-	if runes := []rune(text); len(runes) > most {
-		text = string(runes[:most]) + "..."
-	}
-	return strconv.Quote(text)
-}
+var errNoRows = errors.New("the file has no readings; give it a row for each")

@@ -18,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"fogstorm/planner/model"
+	"fogstorm/workloads/input"
 )
 
 func saved(t *testing.T, text string, spec model.Trace) model.Trace {
@@ -156,8 +157,8 @@ func TestWhatIsUnclearIsRefused(t *testing.T) {
 	}{
 		{"", spec{}, ": the file has no readings"},
 		{"x,y\n", spec{}, ": the file has no readings"},
-		{"PK\x03\x04\x00", spec{}, ":1: the file is compressed"},
-		{strings.Repeat("1", maxLine+1), spec{}, ":1: this line is over 1 MiB"},
+		{"PK\x03\x04\x00", spec{}, ":1: the file is a workbook"},
+		{strings.Repeat("1", input.MaxLine+1), spec{}, ":1: this line is over 1 MiB"},
 		{strings.Repeat("1.5,", maxColumns) + "1", spec{}, ":1: the file has 1001 columns"},
 		{"1,20\n2,21", spec{}, ":2: the comma in \"2,21\" may divide two cells or mark decimals"},
 		{"x\ty\n1\t1,234", spec{}, ":2: the mark in \"1,234\""},
@@ -245,9 +246,9 @@ func TestBackwardsGivesTheSameLines(t *testing.T) {
 	for _, e := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
 		data, _ := e.NewEncoder().String(text.String())
 		next := 19_999
-		for l, err := range readLines(saved(t, data, spec{}).File, true) {
-			if want := fmt.Sprint(next, "😀😀😀é"); l.text != want || err != nil {
-				t.Fatalf("%v: line %d is %q, %v; want %q", e, l.number, l.text, err, want)
+		for l, err := range input.ReadLines(saved(t, data, spec{}).File, input.WholeFile, true) {
+			if want := fmt.Sprint(next, "😀😀😀é"); l.Text != want || err != nil {
+				t.Fatalf("%v: line %d is %q, %v; want %q", e, l.Number, l.Text, err, want)
 			}
 			next--
 		}

@@ -1,0 +1,204 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+	"math"
+	"os"
+	"slices"
+	"strings"
+)
+
+// MaxLine is the length, in bytes, of the longest line that is read.
+const MaxLine = 1 << 20
+
+// Unnumbered is above the number of any real line. Lines whose real numbers are unknown are counted from it.
+const Unnumbered = 1 << 40
+
+// blockSize is about how many bytes are read at a time.
+const blockSize = 64 << 10
+
+// A Line is numbered from 1 or, when its file is read backwards, from -1.
+type Line struct {
+	Number int
+	Text   string
+}
+
+// Lines is a stream of lines. An error is the last thing that it yields.
+type Lines = iter.Seq2[Line, error]
+
+// A Section is the bytes of a file from the start of one line to before the start of another.
+type Section struct{ Start, End int64 }
+
+// WholeFile is the section that holds all of any file.
+var WholeFile = Section{0, math.MaxInt64}
+
+// A File is an open text file, which can be read from any line on and in either direction, in constant memory.
+type File struct {
+	*os.File
+	Size int64  // bytes
+	mark []byte // the byte-order mark of a file in UTF-16, which the decoder needs before every section
+}
+
+// Open opens a file in any encoding that [NewReader] reads.
+func Open(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	f := &File{File: file, Size: size}
+	start := make([]byte, 2)
+	if _, err := file.ReadAt(start, 0); err == nil && f.decode(start) == "" {
+		f.mark = start
+	}
+	return f, nil
+}
+
+func (f *File) decode(data []byte) string {
+	text, _ := io.ReadAll(NewReader(bytes.NewReader(slices.Concat(f.mark, data)))) // Any bytes can be decoded.
+	return string(text)
+}
+
+// LineStart returns the offset that follows the first line end from an offset on, or else the file's size.
+func (f *File) LineStart(offset int64) int64 {
+	unit := make([]byte, max(1, len(f.mark))) // A line end takes as many bytes as the mark.
+	offset -= offset % int64(len(unit))
+	rest := bufio.NewReader(io.NewSectionReader(f, offset, f.Size))
+	for {
+		if _, err := io.ReadFull(rest, unit); err != nil {
+			return f.Size // Reading the lines will meet any real error again.
+		}
+		offset += int64(len(unit))
+		if bytes.ContainsAny(unit, "\r\n") && strings.ContainsAny(f.decode(unit), "\r\n") {
+			return offset
+		}
+	}
+}
+
+// ReadLines returns the lines of a section that are not blank. Unless reading starts at an end of the file, they are
+// counted from [Unnumbered].
+func ReadLines(path string, s Section, backwards bool) Lines {
+	return func(yield func(Line, error) bool) {
+		f, err := Open(path)
+		if err != nil {
+			yield(Line{}, err)
+			return
+		}
+		defer f.Close()
+		read, first := f.forwards, 1
+		if backwards {
+			read, first = f.backwards, -1
+		}
+		if backwards && s.End < f.Size || !backwards && s.Start > 0 {
+			first *= Unnumbered
+		}
+		for l, err := range read(Section{s.Start, min(s.End, f.Size)}, first) {
+			if strings.Contains(l.Text, "\x00") {
+				err = &LineError{l.Number, notText}
+			}
+			l.Text = strings.Trim(l.Text, "\ufeff"+endOfFile) // Files that were joined have a byte-order mark at each seam.
+			if err == nil && strings.TrimSpace(l.Text) == "" {
+				continue
+			}
+			if !yield(l, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (f *File) forwards(s Section, number int) Lines {
+	return func(yield func(Line, error) bool) {
+		data := io.MultiReader(bytes.NewReader(f.mark), io.NewSectionReader(f, s.Start, s.End-s.Start))
+		scanner := bufio.NewScanner(NewReader(bufio.NewReaderSize(data, blockSize)))
+		scanner.Buffer(nil, MaxLine)
+		scanner.Split(splitLine)
+		for ; scanner.Scan(); number++ {
+			if !yield(Line{number, scanner.Text()}, nil) {
+				return
+			}
+		}
+		if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
+			yield(Line{}, tooLong(number))
+		} else if err != nil {
+			yield(Line{}, err)
+		}
+	}
+}
+
+// backwards reads one block of whole lines at a time, from the last to the first. It does not count empty lines.
+func (f *File) backwards(s Section, number int) Lines {
+	return func(yield func(Line, error) bool) {
+		for end := s.End; end > s.Start; {
+			start := max(s.Start, f.blockStart(end))
+			block, err := Collect(f.forwards(Section{start, end}, 1))
+			if _, long := errors.AsType[*LineError](err); long {
+				err = tooLong(number)
+			}
+			if err != nil {
+				yield(Line{}, err)
+				return
+			}
+			for _, l := range slices.Backward(block) {
+				if l.Text == "" {
+					continue
+				}
+				if !yield(Line{number, l.Text}, nil) {
+					return
+				}
+				number--
+			}
+			end = start
+		}
+	}
+}
+
+// blockStart returns the start of a line that lies about a block before end, or further back if the last line is longer.
+// It gives up inside a line that is too long in any encoding, so that reading the block reports that line.
+func (f *File) blockStart(end int64) int64 {
+	for back := int64(blockSize); back < end; back *= 2 {
+		if back > 2*MaxLine {
+			return end - back
+		}
+		if start := f.LineStart(end - back); start < end {
+			return start
+		}
+	}
+	return 0
+}
+
+// splitLine ends a line at LF, CRLF or CR.
+func splitLine(data []byte, atEnd bool) (advance int, token []byte, err error) {
+	switch i := bytes.IndexAny(data, "\r\n"); {
+	case i < 0 && atEnd && len(data) > 0:
+		return len(data), data, nil
+	case i < 0, i == len(data)-1 && data[i] == '\r' && !atEnd:
+		return 0, nil, nil
+	case bytes.HasPrefix(data[i:], []byte("\r\n")):
+		return i + 2, data[:i], nil
+	default:
+		return i + 1, data[:i], nil
+	}
+}
+
+func tooLong(number int) error {
+	return ErrorAt(number, "this line is over %d MiB; save the trace as text, with one reading on each line", MaxLine>>20)
+}
+
+// Collect returns the items of a stream up to its first error, and that error.
+func Collect[T any](stream iter.Seq2[T, error]) (items []T, err error) {
+	for item, err := range stream {
+		if err != nil {
+			return items, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
