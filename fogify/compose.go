@@ -25,7 +25,7 @@ var serviceKeys = []string{
 	"sysctls", "tmpfs", "tty", "ulimits", "user", "userns_mode", "uts", "volumes", "working_dir",
 }
 
-// composeKeys is more than a Compose service can have, so that each that is left out is named.
+// composeKeys is more keys than a Compose service can have, so that every unsupported one gets its own warning.
 const composeKeys = 128
 
 // A composeReader reads the services of a file to deploy.
@@ -38,30 +38,30 @@ type composeReader struct {
 
 // of returns a label's copy of its service.
 func (c *composeReader) of(ctx context.Context, l *label) types.ServiceConfig {
-	entry, _ := c.mapping(l.entry, "an entry of topology", "")
-	name := entry.text("service")
+	name := l.entry.text("service")
 	service, done := c.read[name]
 	if !done {
-		service = c.service(ctx, name)
+		service = c.readService(ctx, name)
 		c.read[name] = service
 	}
 	env := types.MappingWithEquals{}
 	maps.Copy(env, service.Environment)
-	env["FOGIFY_NAME"], env["FOGIFY_SERVICE_NAME"] = &l.name, &name
+	env["FOGIFY_NAME"] = &l.name
+	env["FOGIFY_SERVICE_NAME"] = &name
 	service.Environment = env
 	return service
 }
 
-func (c *composeReader) service(ctx context.Context, name string) types.ServiceConfig {
-	m, _ := c.mapping(c.services.values[name], "a service", "{image: alpine}")
-	if !m.has("image") {
-		c.fail(m.node, "the service %.80q has no image, and up builds none; build it with docker build, and name it under image", name)
+func (c *composeReader) readService(ctx context.Context, name string) types.ServiceConfig {
+	m := c.service(name)
+	if !m.Has("image") {
+		c.Fail(m.Node, "the service %.80q has no image, and up builds none; build it with docker build, and name it under image", name)
 		return types.ServiceConfig{}
 	}
 	c.nameUnsupported(m)
 	service, err := c.load(ctx, name, m)
 	if err != nil {
-		c.fail(c.services.keys[name], "the service %.80q is not valid Compose: %v", name, err)
+		c.Fail(c.services.key(name), "the service %.80q is not valid Compose: %v", name, err)
 		return service
 	}
 	c.confine(&service, m)
@@ -71,18 +71,20 @@ func (c *composeReader) service(ctx context.Context, name string) types.ServiceC
 
 func (c *composeReader) nameUnsupported(m mapping) {
 	for _, key := range m.others(serviceKeys...) {
-		switch n := m.values[key]; {
+		switch n := m.Get(key); {
 		case strings.HasPrefix(key, "x-"):
 		case key == "networks":
-			if n.Kind == yaml.MappingNode && slices.ContainsFunc(n.Content, func(options *yaml.Node) bool { return len(options.Content) > 0 }) {
-				c.warn(n, "up, like Fogify, leaves out the options under a service's networks, such as aliases; a container is known by its label")
+			if n.Kind == yaml.MappingNode && slices.ContainsFunc(n.Content, func(v *yaml.Node) bool { return len(v.Content) > 0 }) {
+				c.warn(n, "up, like Fogify, leaves out the options under a service's networks, such as aliases; "+
+					"a container is known by its label")
 			}
 		case key == "deploy":
 			if !c.rendered {
-				c.warn(m.keys[key], "up, like Fogify, replaces deploy with the caps of the node and the replicas of topology")
+				c.warn(m.key(key), "up, like Fogify, replaces deploy with the caps of the node and the replicas of topology")
 			}
 		default:
-			c.warnings.add(m.keys[key], composeKeys, "up does not support %s in a service, and starts it without", describe(m.keys[key]))
+			text := "up does not support " + describe(m.key(key)) + " in a service, and starts it without"
+			c.warnings.add(Note{m.key(key).Line, text}, "service key", composeKeys)
 		}
 	}
 }
@@ -91,7 +93,7 @@ func (c *composeReader) nameUnsupported(m mapping) {
 var variable = regexp.MustCompile(`\$\$|\$([A-Za-z_]\w*)|\$\{(\w+)\}`)
 
 // load has compose-go read the keys that are applied, with the variables of the environment and of .env.
-func (c *composeReader) load(ctx context.Context, name string, m mapping) (_ types.ServiceConfig, err error) {
+func (c *composeReader) load(ctx context.Context, name string, m mapping) (types.ServiceConfig, error) {
 	env := types.NewMapping(c.Env)
 	file := filepath.Join(c.Dir, ".env")
 	if info, _ := os.Stat(file); info != nil && !info.IsDir() {
@@ -101,15 +103,13 @@ func (c *composeReader) load(ctx context.Context, name string, m mapping) (_ typ
 		}
 		env = env.Merge(more)
 	}
-	kept := map[string]any{}
+	kept, err := m.decode(serviceKeys)
+	if err != nil {
+		return types.ServiceConfig{}, err
+	}
 	for _, key := range serviceKeys {
-		if n := m.values[key]; n != nil {
-			var value any
-			if err := n.Decode(&value); err != nil {
-				return types.ServiceConfig{}, err
-			}
-			kept[key] = value
-			c.warnUnset(n, env)
+		if m.Has(key) {
+			c.warnUnset(m.Get(key), env)
 		}
 	}
 	project, err := loader.LoadWithContext(ctx, types.ConfigDetails{
@@ -118,7 +118,7 @@ func (c *composeReader) load(ctx context.Context, name string, m mapping) (_ typ
 	}, func(o *loader.Options) {
 		o.SetProjectName("fogify", true)
 		o.Interpolate.Substitute = func(text string, values template.Mapping) (string, error) {
-			return template.SubstituteWithOptions(text, values, template.WithoutLogging) // warnUnset has said it, with the line
+			return template.SubstituteWithOptions(text, values, template.WithoutLogging) // warnUnset gives the line too.
 		}
 		o.SkipConsistencyCheck, o.SkipInclude, o.SkipExtends = true, true, true
 	})
@@ -131,10 +131,9 @@ func (c *composeReader) load(ctx context.Context, name string, m mapping) (_ typ
 // warnUnset warns of the variables under n that are not set.
 func (c *composeReader) warnUnset(n *yaml.Node, env types.Mapping) {
 	for _, match := range variable.FindAllStringSubmatch(n.Value, -1) {
-		if name := match[1] + match[2]; name != "" {
-			if _, set := env[name]; !set {
-				c.warnEach(n, "the variable %.80q is not set, and is taken as empty; set it, or write $$ to leave it to the container", name)
-			}
+		name := match[1] + match[2]
+		if _, set := env[name]; name != "" && !set {
+			c.warnEach(n, "the variable %.80q is not set, and is taken as empty; set it, or write $$ to leave it to the container", name)
 		}
 	}
 	for _, inner := range n.Content {
@@ -142,39 +141,41 @@ func (c *composeReader) warnUnset(n *yaml.Node, env types.Mapping) {
 	}
 }
 
-// confine takes from a service what a deployment cannot give it, and says so.
+// confine removes from a service what a deployment does not support, and warns of each such setting.
 func (c *composeReader) confine(s *types.ServiceConfig, m mapping) {
 	for key, mode := range map[string]*string{"network_mode": &s.NetworkMode, "pid": &s.Pid, "ipc": &s.Ipc} {
 		if strings.Contains(*mode, ":") || key == "network_mode" && !slices.Contains([]string{"", "host", "none"}, *mode) {
-			c.warnEach(m.keys[key], "up does not support %s: %.80q, and starts the service without", key, *mode)
+			c.warnEach(m.key(key), "up does not support %s: %.80q, and starts the service without", key, *mode)
 			*mode = ""
 		}
 	}
 	if s.NetworkMode != "" {
-		c.warn(m.keys["network_mode"], "with this network_mode the service joins none of its networks, publishes no port, and is not shaped")
+		c.warn(m.key("network_mode"), "with this network_mode the service joins none of its networks, publishes no port, and is not shaped")
 		s.Ports = nil
 	}
 	for i := range s.Ports {
 		if port := &s.Ports[i]; port.HostIP != "127.0.0.1" {
-			c.warn(m.keys["ports"], "up publishes ports on 127.0.0.1 only, so other machines cannot reach them")
+			c.warn(m.key("ports"), "up publishes ports on 127.0.0.1 only, so other machines cannot reach them")
 			port.HostIP = "127.0.0.1"
 		}
 	}
 	s.Volumes = slices.DeleteFunc(s.Volumes, func(v types.ServiceVolumeConfig) bool {
 		unsupported := !slices.Contains([]string{types.VolumeTypeBind, types.VolumeTypeVolume, types.VolumeTypeTmpfs}, v.Type)
 		if unsupported {
-			c.warnEach(m.keys["volumes"], "up does not support a volume of the type %.80q, and starts the service without", v.Type)
+			c.warnEach(m.key("volumes"), "up does not support a volume of the type %.80q, and starts the service without", v.Type)
 		}
 		return unsupported
 	})
 	for i := range s.Volumes {
 		v := &s.Volumes[i]
 		if v.Type == types.VolumeTypeVolume && v.Source != "" {
-			c.warnEach(m.keys["volumes"], "up does not support the named volume %.80q; each container gets an empty one of its own, which down removes", v.Source)
+			c.warnEach(m.key("volumes"), "up does not support the named volume %.80q; "+
+				"each container gets an empty one of its own, which down removes", v.Source)
 			v.Source = ""
 		}
-		if v.Bind != nil && (v.Bind.Propagation != "" || v.Bind.SELinux != "") || v.Volume != nil && (v.Volume.NoCopy || v.Volume.Subpath != "") {
-			c.warnEach(m.keys["volumes"], "up does not support the options of the volume at %.80q, apart from read_only", v.Target)
+		bindOptions := v.Bind != nil && (v.Bind.Propagation != "" || v.Bind.SELinux != "")
+		if bindOptions || v.Volume != nil && (v.Volume.NoCopy || v.Volume.Subpath != "") {
+			c.warnEach(m.key("volumes"), "up does not support the options of the volume at %.80q, apart from read_only", v.Target)
 		}
 	}
 }
@@ -182,7 +183,7 @@ func (c *composeReader) confine(s *types.ServiceConfig, m mapping) {
 // noteRequests lists what a service asks of the host. Unlike warnings, these are never folded.
 func (c *composeReader) noteRequests(s types.ServiceConfig, m mapping) {
 	ask := func(key, format string, args ...any) {
-		c.requests = append(c.requests, Note{m.keys[key].Line, fmt.Sprintf("the service %q ", s.Name) + fmt.Sprintf(format, args...)})
+		c.requests = append(c.requests, Note{m.key(key).Line, fmt.Sprintf("the service %q ", s.Name) + fmt.Sprintf(format, args...)})
 	}
 	if s.Privileged {
 		ask("privileged", "is privileged, which is as good as root on the host")
@@ -220,21 +221,22 @@ func (c *composeReader) noteRequests(s types.ServiceConfig, m mapping) {
 	for _, option := range s.SecurityOpt {
 		ask("security_opt", "sets the security option %q", option)
 	}
-	for _, mode := range [][2]string{{"network_mode", s.NetworkMode}, {"pid", s.Pid}, {"ipc", s.Ipc}, {"uts", s.Uts}, {"userns_mode", s.UserNSMode}} {
+	modes := [][2]string{{"network_mode", s.NetworkMode}, {"pid", s.Pid}, {"ipc", s.Ipc}, {"uts", s.Uts}, {"userns_mode", s.UserNSMode}}
+	for _, mode := range modes {
 		if mode[1] == "host" {
 			ask(mode[0], "shares a namespace of the host (%s: host)", mode[0])
 		}
 	}
 }
 
-// nameUnused warns of the services and the sections that nothing is made of.
+// nameUnused warns of the services and the sections that a deployment does not use.
 func (c *composeReader) nameUnused(file mapping) {
 	for _, name := range c.services.others(slices.Collect(maps.Keys(c.read))...) {
-		c.warnEach(c.services.keys[name], "up, like Fogify, does not start the service %.80q, which no entry of topology uses", name)
+		c.warnEach(c.services.key(name), "up, like Fogify, does not start the service %.80q, which no entry of topology uses", name)
 	}
 	for _, key := range file.others("version", "services", "networks") {
 		if !strings.HasPrefix(key, "x-") {
-			c.warnEach(file.keys[key], "up, like Fogify, leaves out the section %s", describe(file.keys[key]))
+			c.warnEach(file.key(key), "up, like Fogify, leaves out the section %s", describe(file.key(key)))
 		}
 	}
 }

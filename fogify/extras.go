@@ -3,16 +3,13 @@ package fogify
 import (
 	"bytes"
 	"fmt"
-	"strings"
 	"time"
-
-	"gopkg.in/yaml.v3"
 
 	"fogstorm/planner/model"
 )
 
-// extras are what x-fogstorm says of the links, as x-fogify has no words for it.
-// Each only refines x-fogify, and yields to it if the file has been edited.
+// extras are what x-fogstorm says of the links, which x-fogify cannot express. They only refine x-fogify, and are
+// ignored where it has been edited.
 type extras struct {
 	// Bandwidths are those of the pairs whose rate in x-fogify is a device's, being lower.
 	Bandwidths []struct {
@@ -27,36 +24,31 @@ type extras struct {
 }
 
 func writeExtras(w *bytes.Buffer, labels []string, fleet model.Fleet) {
-	ends := func(a, b int) string { return fmt.Sprintf("[%q, %q]", labels[a], labels[b]) }
-	heading := "  bandwidths: # of these pairs themselves, apart from their devices' rates; 0 is unlimited\n"
-	for a, row := range fleet.Links {
-		for b, l := range row {
-			if outsideBudgets(fleet, a, b) && fleet.Narrowest(a, b) != l.Bandwidth {
-				fmt.Fprintf(w, "%s    - {link: %s, bps: %s}\n", heading, ends(a, b), decimal(float64(l.Bandwidth)))
-				heading = ""
-			}
-		}
+	ends := func(pair [2]int) string { return fmt.Sprintf("[%q, %q]", labels[pair[0]], labels[pair[1]]) }
+	masked := func(a, b int) bool {
+		return outsideBudgets(fleet, a, b) && fleet.Narrowest(a, b) != fleet.Links[a][b].Bandwidth
 	}
-	heading = "  traces: # one-way delays that fogstorm replays; x-fogify has their medians\n"
+	var bandwidths, traces []string
+	for _, pair := range pairsWhere(fleet, masked) {
+		bps := decimal(float64(fleet.Links[pair[0]][pair[1]].Bandwidth))
+		bandwidths = append(bandwidths, fmt.Sprintf("{link: %s, bps: %s}", ends(pair), bps))
+	}
 	for _, use := range Traces(fleet) {
-		var links, at, delays []string
-		for _, pair := range use.Pairs {
-			links = append(links, ends(pair[0], pair[1]))
-		}
-		for _, s := range use.Trace.Samples {
-			at, delays = append(at, millis(s.At)), append(delays, millis(s.Delay))
-		}
-		fmt.Fprintf(w, "%s    - links: [%s]\n      period: %s\n      at: [%s]\n      delays: [%s]\n",
-			heading, strings.Join(links, ", "), millis(use.Trace.Period), strings.Join(at, ", "), strings.Join(delays, ", "))
-		heading = ""
+		traces = append(traces, fmt.Sprintf("links: %s\n      period: %s\n      at: %s\n      delays: %s",
+			flowList(use.Pairs, ends), millis(use.Trace.Period),
+			flowList(use.Trace.Samples, func(s model.DelaySample) string { return millis(s.At) }),
+			flowList(use.Trace.Samples, func(s model.DelaySample) string { return millis(s.Delay) })))
 	}
+	writeList(w, "  bandwidths: # of these pairs themselves, apart from their devices' rates; 0 is unlimited\n", "    - %s\n", bandwidths)
+	writeList(w, "  traces: # one-way delays that fogstorm replays; x-fogify has their medians\n", "    - %s\n", traces)
 }
 
 // restoreExtras gives the paths of a rendered file what its x-fogstorm says of them.
-func (r *reader) restoreExtras(t *Topology, n *yaml.Node) {
+func (t *Topology) restoreExtras(w *walker, section mapping) {
 	var x extras
-	if n.Kind == yaml.MappingNode && n.Decode(&x) != nil {
-		r.fail(n, "x-fogstorm is not as fogstorm wrote it; render the file again, or remove its bandwidths and traces")
+	n := section.Node
+	if section.Entries != nil && n.Decode(&x) != nil {
+		w.Fail(n, "x-fogstorm is not as fogstorm wrote it; render the file again, or remove its bandwidths and traces")
 		return
 	}
 	index := map[string]int{}
@@ -80,7 +72,7 @@ func (r *reader) restoreExtras(t *Topology, n *yaml.Node) {
 	for _, written := range x.Traces {
 		trace := newTrace(written.At, written.Delays, written.Period)
 		if trace == nil {
-			r.fail(n, "a trace in x-fogstorm is not as fogstorm wrote it; render the file again, or remove its traces")
+			w.Fail(n, "a trace in x-fogstorm is not as fogstorm wrote it; render the file again, or remove its traces")
 			return
 		}
 		median := MedianDelay(trace)
@@ -89,7 +81,8 @@ func (r *reader) restoreExtras(t *Topology, n *yaml.Node) {
 				if path.Delay == median {
 					path.Trace = trace
 				} else {
-					r.warn(n, "the delay from %.80q to %.80q is no longer the median of its trace, so the trace is not replayed; remove it from x-fogstorm", from.Label, to.Label)
+					w.warn(n, "the delay from %.80q to %.80q is no longer the median of its trace, so the trace is not replayed; "+
+						"remove it from x-fogstorm", from.Label, to.Label)
 				}
 			})
 		}
@@ -110,3 +103,39 @@ func newTrace(at, delays []time.Duration, period time.Duration) *model.DelayTrac
 	}
 	return trace
 }
+
+// A TraceUse is a trace, and the ordered pairs of devices that replay it.
+type TraceUse struct {
+	Trace *model.DelayTrace
+	Pairs [][2]int // from and to, sorted
+}
+
+// Traces returns each of a fleet's traces once.
+func Traces(fleet model.Fleet) (uses []TraceUse) {
+	index := map[*model.DelayTrace]int{}
+	for _, pair := range pairsWhere(fleet, func(a, b int) bool { return fleet.Links[a][b].Trace != nil }) {
+		trace := fleet.Links[pair[0]][pair[1]].Trace
+		if _, seen := index[trace]; !seen {
+			index[trace] = len(uses)
+			uses = append(uses, TraceUse{Trace: trace})
+		}
+		use := &uses[index[trace]]
+		use.Pairs = append(use.Pairs, pair)
+	}
+	return uses
+}
+
+// pairsWhere returns the ordered pairs of devices of which something holds.
+func pairsWhere(fleet model.Fleet, holds func(from, to int) bool) (pairs [][2]int) {
+	for a, row := range fleet.Links {
+		for b := range row {
+			if holds(a, b) {
+				pairs = append(pairs, [2]int{a, b})
+			}
+		}
+	}
+	return pairs
+}
+
+// MedianDelay returns a trace's median over time, which stands for it where only one delay can.
+func MedianDelay(t *model.DelayTrace) time.Duration { return t.Quantile(0.5) }

@@ -1,6 +1,8 @@
 package fogify
 
 import (
+	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -9,56 +11,124 @@ import (
 	"fogstorm/planner/model"
 )
 
-// hardware returns the caps that Fogify gives a container on the node, and the node's clock speed over the host's.
-func (r *reader) hardware(node mapping) (d model.Device, clock float64) {
-	capabilities := r.needMapping(node, "a node", "capabilities", "{processor: {cores: 2, clock_speed: 1200}, memory: 512M}")
-	cpu := r.needMapping(capabilities, "capabilities", "processor", "{cores: 2, clock_speed: 1200}")
-	r.ignoreOthers(node, "a node", "name", "capabilities")
-	r.ignoreOthers(capabilities, "capabilities", "processor", "memory")
-	r.ignoreOthers(cpu, "processor", "cores", "clock_speed")
+type processor struct {
+	Cores      int
+	ClockSpeed int // MHz
+}
+
+// DefaultCPUFreq is Fogify's CPU_FREQ, in MHz, where an installation sets none.
+const DefaultCPUFreq = 2400
+
+// The CPU_FREQ values, in MHz, that Render accepts. Anything lower is probably
+// in GHz, and anything higher in kHz.
+const (
+	minCPUFreq = 100
+	maxCPUFreq = 100_000
+)
+
+// CheckCPUFreq refuses a CPU_FREQ that is unlikely to be in MHz.
+func CheckCPUFreq(mhz int) error {
+	if mhz < minCPUFreq || mhz > maxCPUFreq {
+		return fmt.Errorf("a CPU frequency of %d is out of range; give it in MHz, from %d to %d", mhz, minCPUFreq, maxCPUFreq)
+	}
+	return nil
+}
+
+// limit returns the cap in cores that Fogify gives the processor on a host of
+// cpuFreq MHz: cores × clock speed ÷ cpuFreq, printed with one decimal.
+func (p processor) limit(cpuFreq int) float64 {
+	return rounded(float64(p.Cores*p.ClockSpeed)/float64(cpuFreq), 1)
+}
+
+// nearestCap returns the cap closest to cpu that Fogify can apply. It is never
+// 0.0, which Docker takes as no limit.
+func nearestCap(cpu float64) float64 { return max(0.1, rounded(cpu, 1)) }
+
+// processorFor returns a processor whose limit is nearestCap(cpu).
+func processorFor(cpu float64, cpuFreq int) processor {
+	target := nearestCap(cpu)
+	megahertz := target * float64(cpuFreq)
+	cores := math.Ceil(target)
+	if p := (processor{int(cores), int(math.Round(megahertz / cores))}); p.limit(cpuFreq) == target {
+		return p
+	}
+	// Over very many cores, the rounding of each one's clock speed adds up.
+	return processor{1, int(math.Round(megahertz))}
+}
+
+// thousandths rounds a cap to what survives compose-go, which keeps it in 32 bits.
+func thousandths(cpu float64) float64 { return rounded(cpu, 3) }
+
+// rounded returns x as it reads after printing with so many decimals, which is
+// how Fogify rounds: 0.25 becomes 0.2, and 0.35 becomes 0.3.
+func rounded(x float64, decimals int) float64 {
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'f', decimals, 64), 64) // It has just been formatted.
+	return x
+}
+
+// formatMemory writes an amount for Fogify, whose M is a mebibyte.
+func formatMemory(b model.Bytes) string { return decimal(b.MiB()) + "M" }
+
+// readHardware sets the caps that Fogify gives a container on the node, on a host of cpuFreq MHz.
+func (l *label) readHardware(w *walker, node mapping, cpuFreq int) {
+	capabilities := w.capabilities(node)
+	cpu := w.needMapping(capabilities, "processor", "{cores: 2, clock_speed: 1200}")
+	w.ignoreOthers(node, "name", "capabilities")
+	w.ignoreOthers(capabilities, "processor", "memory")
+	w.ignoreOthers(cpu, "cores", "clock_speed")
 
 	p := processor{
-		Cores:      r.whole(r.need(cpu, "processor", "cores", "2"), "cores", "2"),
-		ClockSpeed: r.whole(r.need(cpu, "processor", "clock_speed", "1200"), "clock_speed", "1400, in MHz"),
+		Cores:      w.whole(cpu.Need("cores", "2"), "cores", "2"),
+		ClockSpeed: w.whole(cpu.Need("clock_speed", "1200"), "clock_speed", "1400, in MHz"),
 	}
-	if d.CPU = p.limit(r.CPUFreq); d.CPU == 0 && cpu.node != nil {
-		r.warn(cpu.node, "the CPU cap of node %s, %d x %d MHz on a host of %d MHz, rounds to 0.0, which Docker takes as no limit; raise cores or clock_speed",
-			describe(node.values["name"]), p.Cores, p.ClockSpeed, r.CPUFreq)
+	l.cap = p.limit(cpuFreq)
+	l.clock = float64(p.ClockSpeed) / float64(cpuFreq)
+	l.device.CPU = l.cap
+	if l.cap == 0 && cpu.Node != nil {
+		w.warn(cpu.Node, "the CPU cap of node %s, %d x %d MHz on a host of %d MHz, rounds to 0.0, which Docker takes as no limit; "+
+			"raise cores or clock_speed", describe(node.Get("name")), p.Cores, p.ClockSpeed, cpuFreq)
 	}
-	if n := capabilities.values["memory"]; n != nil {
-		var err error
-		if number, unit, ok := amount(n); ok && number == 0 && (unit == "M" || unit == "G") {
-			r.warn(n, "Docker takes a memory of %s as no limit; give it an amount", describe(n))
-		} else if d.Memory, err = parseMemory(decimal(number) + unit); err != nil {
-			r.badMemory(n)
+	if n := capabilities.Get("memory"); n != nil {
+		number, unit, ok := amount(n)
+		size := map[string]model.Bytes{"M": model.MiB, "G": model.GiB}[unit]
+		if !ok || size == 0 {
+			w.badMemory(n)
+		} else if number == 0 {
+			w.warn(n, "Docker takes a memory of %s as no limit; give it an amount", describe(n))
 		}
+		l.device.Memory = model.Bytes(math.Round(number * float64(size)))
 	}
-	return d, float64(p.ClockSpeed) / float64(r.CPUFreq)
 }
 
-func (r *reader) badMemory(n *yaml.Node) {
-	r.fail(n, "memory is %s, and Fogify takes only a number followed by a capital M or G; write it like 512M or 0.5G", describe(n))
+func (w *walker) capabilities(node mapping) mapping {
+	return w.needMapping(node, "capabilities", "{processor: {cores: 2, clock_speed: 1200}, memory: 512M}")
 }
 
-// restored returns the device that Render wrote a service for, with its true
-// name, exact cap and speed. The control service is no device, and loses its name.
-func restored(d model.Device, service mapping) model.Device {
+func (w *walker) badMemory(n *yaml.Node) {
+	w.Fail(n, "memory is %s, and Fogify takes only a number followed by a capital M or G; write it like 512M or 0.5G", describe(n))
+}
+
+// restore gives a label of a rendered file the true name, exact cap and speed of its device, which Render wrote into
+// its service. The control service is not a device, and loses its name.
+func (l *label) restore(service mapping) {
+	l.clock = 0
 	var written struct {
 		Environment map[string]string
 		Deploy      struct {
 			Resources struct{ Limits struct{ CPUs string } }
 		}
 	}
-	if service.node == nil || service.node.Decode(&written) != nil || written.Environment[NimbusVariable] == "" {
-		return d // a service that was added by hand
+	if service.Node == nil || service.Node.Decode(&written) != nil || written.Environment[NimbusVariable] == "" {
+		return // The service was added by hand.
 	}
-	d.Name = strings.ReplaceAll(written.Environment[deviceVariable], "$$", "$")
+	l.device.Name = strings.ReplaceAll(written.Environment[deviceVariable], "$$", "$")
 	// Fogify overwrites the service's own limit, so that may only refine the cap.
-	if exact, _ := strconv.ParseFloat(written.Deploy.Resources.Limits.CPUs, 64); exact > 0 && nearestCap(exact) == d.CPU {
-		d.CPU = exact
+	if exact, _ := strconv.ParseFloat(written.Deploy.Resources.Limits.CPUs, 64); exact > 0 && nearestCap(exact) == l.cap {
+		l.cap = exact
+		l.device.CPU = exact
 	}
 	if speed, _ := strconv.ParseFloat(written.Environment[speedVariable], 64); speed >= 1/largest && speed <= largest {
-		d.CPU, d.Speed = thousandths(d.CPU/speed), speed
+		l.device.CPU = thousandths(l.cap / speed)
+		l.device.Speed = speed
 	}
-	return d
 }

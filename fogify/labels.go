@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"fogstorm/planner/model"
 )
 
 const (
@@ -27,7 +29,8 @@ func labelsFor(names []string) (devices []string, control string) {
 	labels := make([]string, len(names), len(names)+1)
 	var derived, own []int
 	for i, name := range names {
-		if labels[i] = slug(name); labels[i] == name {
+		labels[i] = slug(name)
+		if labels[i] == name {
 			own = append(own, i)
 		} else {
 			derived = append(derived, i)
@@ -41,7 +44,8 @@ func labelsFor(names []string) (devices []string, control string) {
 	numbered := make([]bool, len(labels))
 	number := func(i int) {
 		width := len(strconv.Itoa(len(labels)))
-		labels[i], numbered[i] = shorten(fmt.Sprintf("d%0*d-%s", width, i+1, labels[i])), true
+		labels[i] = shorten(fmt.Sprintf("d%0*d-%s", width, i+1, labels[i]))
+		numbered[i] = true
 	}
 	unsafe := func(i int) bool {
 		for j, other := range labels {
@@ -86,4 +90,16 @@ func slug(name string) string {
 
 func shorten(label string) string {
 	return strings.TrimRight(label[:min(len(label), maxLabel)], "-")
+}
+
+// Hostnames returns the host name that [Render] gives each of the fleet's devices.
+func Hostnames(fleet model.Fleet) []string {
+	labels, _ := labelsFor(fleet.Names())
+	return labels
+}
+
+// TakenNames returns the host names that mean something else in a rendered fleet, and so cannot be a service's.
+func TakenNames(fleet model.Fleet) []string {
+	labels, control := labelsFor(fleet.Names())
+	return append(labels, control, "localhost")
 }

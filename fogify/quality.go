@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"gopkg.in/yaml.v3"
+
 	"fogstorm/planner/model"
 )
 
@@ -32,95 +34,21 @@ func formatQuality(l model.Link) string {
 		text += fmt.Sprintf(`, drop: "%s%%"`, percent(l.Loss))
 	}
 	if l.Bandwidth > 0 {
-		bits, prefixes := max(1, int64(math.Round(float64(l.Bandwidth)))), []string{"", "k", "M", "G"}
+		bits := max(1, int64(math.Round(float64(l.Bandwidth))))
+		prefixes := []string{"", "k", "M", "G"}
 		for bits%1000 == 0 && len(prefixes) > 1 {
-			bits, prefixes = bits/1000, prefixes[1:]
+			bits /= 1000
+			prefixes = prefixes[1:]
 		}
 		text += fmt.Sprintf(", bandwidth: %d%sbit", bits, prefixes[0])
 	}
 	return text + "}"
 }
 
-// queue returns what q does to packets. A split quality stands for two queues,
-// each with half of the delay, deviation and drop, rounded to two decimals in
-// the unit written, and with the whole bandwidth.
-func (q quality) queue(split bool) (l model.Link, err error) {
-	if q.Latency.Delay != "" {
-		if l.Delay, err = parseDelay(q.Latency.Delay, split); err != nil {
-			return l, err
-		}
-		if l.Delay > maxDelay {
-			l.Delay = maxDelay // and the deviation is dropped
-		} else if q.Latency.Deviation != "" {
-			if l.Jitter, err = parseDelay(q.Latency.Deviation, split); err != nil {
-				return l, err
-			}
-		}
-	}
-	if q.Drop != "" {
-		if l.Loss, err = parseDrop(q.Drop, split); err != nil {
-			return l, err
-		}
-	}
-	if q.Bandwidth != "" {
-		l.Bandwidth, err = parseBandwidth(q.Bandwidth)
-	}
-	return l, err
-}
-
-func parseDelay(s string, split bool) (time.Duration, error) {
-	number, unit := splitUnit(s)
-	if split {
-		number = rounded(number/2, 2)
-	}
-	switch {
-	case unit == "ms", unit == "" && split:
-		return time.Duration(math.Round(number * float64(time.Millisecond))), nil
-	case unit == "s":
-		return time.Duration(math.Round(number * float64(time.Second))), nil
-	}
-	return 0, fmt.Errorf("delay %q is not a number followed by ms or s", s)
-}
-
-// parseDrop returns a fraction. A drop is a percentage, with or without the sign.
-func parseDrop(s string, split bool) (float64, error) {
-	number, unit := splitUnit(s)
-	if unit != "" && unit != "%" || number > 100 {
-		return 0, fmt.Errorf("drop %q is not a percentage", s)
-	}
-	digits := strings.TrimSuffix(s, "%")
-	if split {
-		digits = decimal(rounded(number/2, 2))
-	}
-	// Moving the decimal point is exact, where dividing by 100 is not.
-	return strconv.ParseFloat(digits+"e-2", 64)
-}
-
 // tcUnits gives each of Linux tc's units in bits a second: "bps" counts bytes.
 var tcUnits = map[string]float64{
 	"bit": 1, "kbit": 1e3, "mbit": 1e6, "gbit": 1e9, "tbit": 1e12,
 	"bps": 8, "kbps": 8e3, "mbps": 8e6, "gbps": 8e9, "tbps": 8e12,
-}
-
-func parseBandwidth(s string) (model.BitRate, error) {
-	number, unit := splitUnit(s)
-	bits := number * tcUnits[strings.ToLower(unit)]
-	if bits == 0 {
-		return 0, fmt.Errorf("bandwidth %q would be 1 byte a second under Fogify; write it like 20Mbit", s)
-	}
-	return model.BitRate(bits), nil
-}
-
-var leadingNumber = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)`)
-
-// splitUnit splits "1.5ms" into 1.5 and "ms". Without a number, all of s is the unit.
-func splitUnit(s string) (float64, string) {
-	digits := leadingNumber.FindString(s)
-	number, err := strconv.ParseFloat(digits, 64)
-	if err != nil {
-		return 0, s
-	}
-	return number, s[len(digits):]
 }
 
 // decimal writes x exactly, without an exponent.
@@ -133,4 +61,106 @@ func percent(fraction float64) string {
 	r, _ := new(big.Rat).SetString(decimal(fraction) + "e2")
 	decimals, _ := r.FloatPrec()
 	return r.FloatString(decimals)
+}
+
+// readQueue reads the quality under a key, and returns what one queue does to packets. A split quality stands for two queues,
+// each with the whole bandwidth and with half of the delay, deviation and drop, rounded to two decimals in the unit written.
+func readQueue(w *walker, parent mapping, key string, split bool) (l model.Link) {
+	m := w.mapping(parent.Get(key), key, "{latency: {delay: 10ms}, bandwidth: 20Mbit}")
+	w.ignoreOthers(m.called("a quality"), "latency", "drop", "bandwidth")
+	latency := w.mapping(m.Get("latency"), "latency", "{delay: 10ms}")
+	w.ignoreOthers(latency, "delay", "deviation", "correlation")
+
+	l.Delay = readDelay(w, latency.Get("delay"), "delay", split)
+	if n := latency.Get("deviation"); latency.Has("delay") {
+		l.Jitter = readDelay(w, n, "deviation", split)
+	} else if n != nil {
+		w.warn(n, "Fogify ignores a deviation without a delay; give it one")
+	}
+	if n := latency.Get("delay"); l.Delay > maxDelay {
+		w.warn(n, "Fogify cuts the delay %s to %vs in each queue", describe(n), maxDelay.Seconds())
+		l = model.Link{Delay: maxDelay} // It also drops the deviation.
+	}
+	l.Loss = readDrop(w, m.Get("drop"), split)
+	if n := latency.Get("correlation"); n != nil && !latency.Has("deviation") {
+		w.warn(n, "a correlation without a deviation makes Fogify lose this delay and drop; add a deviation, or remove the correlation")
+		l = model.Link{}
+	} else if n != nil {
+		w.warn(n, "correlation is not read; each packet's jitter is drawn on its own")
+	}
+	l.Bandwidth = readBandwidth(w, m.Get("bandwidth"))
+	return l
+}
+
+func readDelay(w *walker, n *yaml.Node, key string, split bool) time.Duration {
+	if n == nil {
+		return 0
+	}
+	number, unit, ok := amount(n)
+	size := map[string]time.Duration{"": time.Millisecond, "ms": time.Millisecond, "s": time.Second}[unit]
+	if !ok || size == 0 || unit == "" && !split || key == "deviation" && isNumber(n) {
+		w.Fail(n, "%s is %s, and Fogify takes only a number followed by ms or s; write it like 10ms or 0.5ms", key, describe(n))
+		return 0
+	}
+	if split {
+		number = halve(w, n, key)
+	}
+	return time.Duration(math.Round(number * float64(size)))
+}
+
+// readDrop returns a fraction. A drop is a percentage, with or without the sign.
+func readDrop(w *walker, n *yaml.Node, split bool) float64 {
+	if n == nil {
+		return 0
+	}
+	number, unit, ok := amount(n)
+	if !ok || unit != "" && unit != "%" || number > 100 || split && isNumber(n) {
+		w.Fail(n, "drop is %s, which Fogify does not take as a percentage here; write it like 0.1%%", describe(n))
+		return 0
+	}
+	if unit == "" && number > 0 {
+		w.warn(n, "Fogify takes the drop %s as %s%%, not as a fraction; write the %% sign", describe(n), decimal(number))
+	}
+	if split {
+		number = halve(w, n, "drop")
+	}
+	fraction, _ := strconv.ParseFloat(decimal(number)+"e-2", 64) // Moving the decimal point is exact, where dividing by 100 is not.
+	return fraction
+}
+
+// halve returns the amount that each of two queues gets. It warns where the rounding changes their sum by more than 2%.
+func halve(w *walker, n *yaml.Node, key string) float64 {
+	number, unit, _ := amount(n)
+	half := rounded(number/2, 2)
+	if math.Abs(2*half-number) > 0.02*number {
+		w.warn(n, "Fogify halves the %s %s and rounds it to two decimals, which makes it %s%s in all; "+
+			"uplink and downlink are taken as written", key, describe(n), decimal(2*half), unit)
+	}
+	return half
+}
+
+var tcRate = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([a-z]+)$`)
+
+// readBandwidth reads a rate as Linux tc does, in whole bits a second.
+func readBandwidth(w *walker, n *yaml.Node) model.BitRate {
+	if n == nil || n.Tag == "!!null" {
+		return 0
+	}
+	const oneByte, fastest = 8, 1e18
+	text := strings.ToLower(n.Value)
+	var bits float64
+	if m := tcRate.FindStringSubmatch(text); m != nil {
+		number, _ := strconv.ParseFloat(m[1], 64)
+		bits = min(number, fastest) * tcUnits[m[2]]
+	}
+	if bits == 0 {
+		w.warn(n, "bandwidth is %s, which Fogify makes 1 byte a second; write a number above 0 and a unit with no space, like 20Mbit",
+			describe(n))
+		return oneByte
+	}
+	bits = min(max(1, math.Round(bits)), fastest)
+	if strings.HasSuffix(text, "bps") {
+		w.warn(n, "Fogify counts bps in bytes a second, so %s is %sMbit; write kbit, Mbit or Gbit for bits", describe(n), decimal(bits/1e6))
+	}
+	return model.BitRate(bits)
 }

@@ -55,7 +55,8 @@ func (t *Topology) Fleet() (fleet model.Fleet) {
 		for b, path := range t.Paths[a] {
 			links[b] = path.Link
 		}
-		fleet.Devices, fleet.Links = append(fleet.Devices, c.Device), append(fleet.Links, links)
+		fleet.Devices = append(fleet.Devices, c.Device)
+		fleet.Links = append(fleet.Links, links)
 	}
 	return fleet
 }
@@ -73,182 +74,167 @@ const (
 	maxMemberships = 10_000 // networks that the labels join, in all
 )
 
-// A reader reads one file. Its methods note a mistake and carry on, so that one pass finds them all.
+// A reader holds what has been read of one file.
 type reader struct {
+	*walker
 	ReadOptions
-	mistakes, warnings notebook
-	rendered           bool // Render wrote the file, so it holds what Fogify has no words for
-	deploying          bool // for ReadDeployment, which reads what Read only names
-	services           mapping
-	nodes, networks    map[string]mapping // by name
-	labels             map[string]*label
+	rendered  bool // Render wrote the file, so it also holds what Fogify cannot express.
+	deploying bool // The file is read for ReadDeployment, which applies some things that Read only warns of.
+
+	file, section, extras mapping            // the whole file, its x-fogify and its x-fogstorm
+	services              mapping            // Compose's
+	nodes, networks       map[string]mapping // by name
+	topology              []*label           // in the file's order
+	labels                map[string]*label
+	definitions           map[*yaml.Node]definition // those that have been read
 }
 
 // A label is an entry of topology.
 type label struct {
 	name     string
-	entry    *yaml.Node
-	device   model.Device
+	entry    mapping
+	device   model.Device       // It has no Name if it is the control service of a rendered file.
+	cap      float64            // in cores of the host
 	clock    float64            // as in Container
 	replicas int                // zero if it is left out
 	networks map[string]mapping // the definition of each that it joins; a zero one is unshaped
 }
 
+// newReader reads the nodes, the networks and the topology of a file.
+func newReader(w *walker, root *yaml.Node, opts ReadOptions, deploying bool) *reader {
+	r := &reader{walker: w, ReadOptions: opts, deploying: deploying, labels: map[string]*label{}, definitions: map[*yaml.Node]definition{}}
+	r.file = r.mapping(root, "the file", "{services: ..., x-fogify: ...}")
+	r.services = r.needMapping(r.file, "services", "{app: {image: alpine}}")
+	r.section = r.needMapping(r.file, "x-fogify", "{nodes: [...], networks: [...], topology: [...]}")
+	r.rendered = r.file.Has("x-fogstorm")
+	r.extras = r.mapping(r.file.Get("x-fogstorm"), "x-fogstorm", "{cpu_freq: 2400}")
+	r.CPUFreq = cmp.Or(r.CPUFreq, r.whole(r.extras.Get("cpu_freq"), "cpu_freq", "2400"), DefaultCPUFreq)
+
+	r.ignoreOthers(r.section, "nodes", "networks", "topology", "scenarios")
+	if r.section.given("scenarios") != nil && !deploying {
+		r.warn(r.section.key("scenarios"), "scenarios are not read; this is the fleet as it is first deployed")
+	}
+	if n := r.section.key("deployments"); n != nil && !r.section.Has("topology") {
+		r.Fail(n, "deployments belongs to a pre-release layout that Fogify no longer reads; move its topology directly under x-fogify")
+	}
+	// Fogify checks the memory of every node, but looks closely only at the nodes and networks in use.
+	r.nodes = r.named(r.section.Need("nodes", "[{name: small, capabilities: ...}]"), "node", func(node mapping) {
+		n := r.capabilities(node).Need("memory", "512M")
+		if n != nil && !strings.HasSuffix(n.Value, "M") && !strings.HasSuffix(n.Value, "G") {
+			r.badMemory(n)
+		}
+	})
+	r.networks = r.named(r.section.Get("networks"), "network", func(mapping) {})
+	r.readTopology()
+	return r
+}
+
 // Read reads any Fogify file, given the root of its YAML with the aliases
 // expanded. It returns what Fogify would deploy, or why Fogify would refuse.
 func Read(root *yaml.Node, opts ReadOptions) (*Topology, []Note) {
-	r := &reader{ReadOptions: opts, labels: map[string]*label{}}
-	file, _ := r.mapping(root, "a Fogify file", "{services: ..., x-fogify: ...}")
-	r.services = r.needMapping(file, "the file", "services", "{app: {image: alpine}}")
-	section := r.needMapping(file, "the file", "x-fogify", "{nodes: [...], networks: [...], topology: [...]}")
-	r.origin(file.values["x-fogstorm"])
-	r.sections(section)
+	return newReader(newWalker(), root, opts, false).deployed()
+}
 
+// deployed returns the devices and their paths, or else the file's mistakes.
+func (r *reader) deployed() (*Topology, []Note) {
 	t := &Topology{}
 	var running []*label
-	for _, l := range r.topology(section) {
-		if t.Labels = append(t.Labels, l.name); l.replicas > 0 {
+	for _, l := range r.topology {
+		t.Labels = append(t.Labels, l.name)
+		if l.replicas > 0 && l.device.Name != "" && !slices.Contains(r.Skip, l.name) {
 			running = append(running, l)
 		}
 	}
 	if r.withinLimits(running) {
-		paths, budgets := r.paths(running)
-		r.replicate(t, running, paths, budgets)
-		r.shareBudgets(t)
-		if r.rendered {
-			r.restoreExtras(t, file.values["x-fogstorm"])
-		}
+		r.replicate(t, running)
+		t.shareBudgets(r.rendered)
+		t.restoreExtras(r.walker, r.extras)
 	}
-	if mistakes := r.mistakes.notes(); len(mistakes) > 0 {
-		return nil, mistakes
+	if len(r.Mistakes) > 0 {
+		return nil, folded(r.Mistakes)
 	}
-	t.Warnings = r.warnings.notes()
+	t.Warnings = r.warnings.sorted()
 	return t, nil
 }
 
-// origin reads x-fogstorm, the mark of a rendered file.
-func (r *reader) origin(n *yaml.Node) {
-	if r.rendered = n != nil; r.rendered {
-		m, _ := r.mapping(n, "x-fogstorm", "{cpu_freq: 2400}")
-		r.CPUFreq = cmp.Or(r.CPUFreq, r.whole(m.values["cpu_freq"], "cpu_freq", "2400"))
-	}
-	r.CPUFreq = cmp.Or(r.CPUFreq, DefaultCPUFreq)
-}
-
-// sections indexes the nodes and networks. Fogify looks closely only at those in use.
-func (r *reader) sections(section mapping) {
-	r.ignoreOthers(section, "x-fogify", "nodes", "networks", "topology", "scenarios")
-	if n := section.values["scenarios"]; n != nil && !isBlank(n) && !r.deploying {
-		r.warn(section.keys["scenarios"], "scenarios are not read; this is the fleet as it is first deployed")
-	}
-	if section.has("deployments") && !section.has("topology") {
-		r.fail(section.keys["deployments"], "deployments belongs to a pre-release layout that Fogify no longer reads; move its topology directly under x-fogify")
-	}
-	r.nodes = r.named(r.need(section, "x-fogify", "nodes", "[{name: small, capabilities: ...}]"), "node", func(node mapping) {
-		hardware := r.needMapping(node, "a node", "capabilities", "{processor: {cores: 2, clock_speed: 1200}, memory: 512M}")
-		if n := r.need(hardware, "capabilities", "memory", "512M"); n != nil && !strings.HasSuffix(n.Value, "M") && !strings.HasSuffix(n.Value, "G") {
-			r.badMemory(n)
-		}
-	})
-	r.networks = r.named(section.values["networks"], "network", func(mapping) {})
-}
-
-// named indexes a list of maps by name, and checks each. The first of a name wins.
-func (r *reader) named(list *yaml.Node, kind string, check func(mapping)) map[string]mapping {
-	byName := map[string]mapping{}
-	for _, item := range r.list(list, kind+"s") {
-		m, _ := r.mapping(item, "a "+kind, "{name: NAME, ...}")
-		check(m)
-		if name := r.needName(m, "a "+kind, "name"); name == nil {
-			continue
-		} else if first, taken := byName[name.Value]; taken {
-			r.warnEach(name, "Fogify ignores this %s, since the one on line %d is also named %s; rename one", kind, first.node.Line, describe(name))
-		} else {
-			byName[name.Value] = m
-		}
-	}
-	return byName
-}
-
-// topology returns the labels in the file's order. The last entry for a label wins.
-func (r *reader) topology(section mapping) (labels []*label) {
-	list := r.need(section, "x-fogify", "topology", "[{label: gate, service: app, node: small}]")
-	items := r.list(list, "topology")
+// readTopology reads the labels. The last entry for a label wins.
+func (r *reader) readTopology() {
+	list := r.section.Need("topology", "[{label: gate, service: app, node: small}]")
+	items := r.List(list, "topology")
 	if len(items) > maxEntries {
-		r.fail(items[maxEntries], "topology has %d entries, and fogstorm reads at most %d; use a smaller fleet", len(items), maxEntries)
-		return nil
+		r.Fail(items[maxEntries], "topology has %d entries, and fogstorm reads at most %d; use a smaller fleet", len(items), maxEntries)
+		return
 	}
 	anyRuns := false
 	for _, item := range items {
-		entry, _ := r.mapping(item, "an entry of topology", "{label: gate, service: app, node: small}")
-		l := r.label(entry)
+		l := r.label(r.mapping(item, "an entry of topology", "{label: gate, service: app, node: small}"))
 		if l == nil {
 			continue
 		}
 		anyRuns = anyRuns || l.replicas > 0
-		if slices.Contains(r.Skip, l.name) || l.device.Name == "" {
-			l.replicas = 0
-		}
 		if earlier := r.labels[l.name]; earlier != nil {
-			r.warnEach(item, "the label %.80q is used twice, and this entry replaces the one on line %d; rename one", l.name, earlier.entry.Line)
+			r.warnEach(item, "the label %.80q is used twice, and this entry replaces the one on line %d; rename one",
+				l.name, earlier.entry.Node.Line)
 			*earlier = *l
 		} else {
-			r.labels[l.name], labels = l, append(labels, l)
+			r.labels[l.name] = l
+			r.topology = append(r.topology, l)
 		}
 	}
-	if list != nil && !anyRuns && len(r.mistakes.groups) == 0 {
-		r.fail(list, "topology starts no container; give it an entry with at least one replica")
+	if list != nil && !anyRuns && len(r.Mistakes) == 0 {
+		r.Fail(list, "topology starts no container; give it an entry with at least one replica")
 	}
-	return labels
 }
 
 // label reads an entry of topology. It returns nil for one without a name.
 func (r *reader) label(entry mapping) *label {
-	const what = "an entry of topology"
+	hints := map[string]string{"location": " (it is 5G-Slicer's, whose SDK compiles such a file into one for Fogify)"}
 	for _, key := range entry.others("label", "service", "node", "replicas", "networks") {
-		hint := ""
-		if key == "location" {
-			hint = " (it is 5G-Slicer's, whose SDK compiles such a file into one for Fogify)"
-		}
-		r.fail(entry.keys[key], "Fogify refuses %s in topology%s; keep only label, service, node, replicas and networks", describe(entry.keys[key]), hint)
+		n := entry.key(key)
+		r.Fail(n, "Fogify refuses %s in topology%s; keep only label, service, node, replicas and networks", describe(n), hints[key])
 	}
-	name := r.needName(entry, what, "label")
+	name := r.needName(entry, "label")
 	if name == nil {
 		return nil
 	}
-	l := &label{name: name.Value, entry: entry.node, replicas: 1}
-	if n := entry.values["replicas"]; n != nil && n.Tag != "!!int" {
-		r.fail(n, "replicas is %s, not a whole number; write one without quotes, like 2", describe(n))
+	l := &label{name: name.Value, entry: entry, replicas: 1, device: model.Device{Name: name.Value}}
+	if n := entry.Get("replicas"); n != nil && n.Tag != "!!int" {
+		r.Fail(n, "replicas is %s, not a whole number; write one without quotes, like 2", describe(n))
 	} else if n != nil {
 		l.replicas = r.whole(n, "replicas", "2")
 	}
-	var service mapping
-	if n := r.needName(entry, what, "service"); n != nil && r.services.has(n.Value) {
-		service, _ = r.mapping(r.services.values[n.Value], "a service", "{image: alpine}")
-	} else if n != nil && r.services.values != nil {
-		r.fail(n, "the service %s is not defined; add it under services, or name one that is there", describe(n))
+	if n := r.needName(entry, "service"); n != nil && r.services.Entries != nil && !r.services.Has(n.Value) {
+		r.Fail(n, "the service %s is not defined; add it under services, or name one that is there", describe(n))
 	}
-	if n := r.needName(entry, what, "node"); n != nil && r.nodes[n.Value].node != nil {
-		l.device, l.clock = r.hardware(r.nodes[n.Value])
+	service := r.service(entry.text("service"))
+	if n := r.needName(entry, "node"); n != nil && r.nodes[n.Value].Node != nil {
+		l.readHardware(r.walker, r.nodes[n.Value], r.CPUFreq)
 	} else if n != nil {
-		r.fail(n, "the node %s is not defined; add it under nodes, or name one that is there", describe(n))
+		r.Fail(n, "the node %s is not defined; add it under nodes, or name one that is there", describe(n))
 	}
-	if l.device.Name = l.name; r.rendered {
-		l.device, l.clock = restored(l.device, service), 0
+	if r.rendered {
+		l.restore(service)
 	}
 	l.networks = r.memberships(entry, service)
 	return l
 }
 
+func (r *reader) service(name string) mapping {
+	return r.mapping(r.services.Get(name), "a service", "{image: alpine}")
+}
+
 func (r *reader) withinLimits(labels []*label) bool {
 	devices, memberships := 0, 0
 	for _, l := range labels {
-		if devices += l.replicas; devices > r.MaxDevices {
-			r.fail(l.entry, "%.80q brings the fleet to %d devices, and fogstorm reads at most %d; use fewer replicas, or skip labels in a scenario's import", l.name, devices, r.MaxDevices)
+		devices += l.replicas
+		memberships += len(l.networks)
+		if devices > r.MaxDevices {
+			r.Fail(l.entry.Node, "%.80q brings the fleet to %d devices, and fogstorm reads at most %d; "+
+				"use fewer replicas, or skip labels in a scenario's import", l.name, devices, r.MaxDevices)
 			return false
 		}
-		if memberships += len(l.networks); memberships > maxMemberships {
-			r.fail(l.entry, "the labels join more than %d networks in all; use links on fewer networks", maxMemberships)
+		if memberships > maxMemberships {
+			r.Fail(l.entry.Node, "the labels join more than %d networks in all; use links on fewer networks", maxMemberships)
 			return false
 		}
 	}
@@ -256,7 +242,8 @@ func (r *reader) withinLimits(labels []*label) bool {
 }
 
 // replicate turns labels into containers.
-func (r *reader) replicate(t *Topology, labels []*label, paths [][]Path, budgets [][]Budget) {
+func (r *reader) replicate(t *Topology, labels []*label) {
+	paths, budgets := r.paths(labels)
 	taken := map[string]bool{}
 	for _, l := range labels {
 		taken[l.device.Name] = true
@@ -264,9 +251,11 @@ func (r *reader) replicate(t *Topology, labels []*label, paths [][]Path, budgets
 	var of []int // each container's label
 	for i, l := range labels {
 		for _, name := range r.replicaNames(l, taken) {
-			c := Container{l.device, l.name, l.entry.Line, budgets[i], l.clock}
-			c.Name, taken[name] = name, true
-			t.Containers, of = append(t.Containers, c), append(of, i)
+			c := Container{l.device, l.name, l.entry.Node.Line, budgets[i], l.clock}
+			c.Name = name
+			taken[name] = true
+			t.Containers = append(t.Containers, c)
+			of = append(of, i)
 		}
 	}
 	for a := range of {
@@ -291,7 +280,8 @@ func (r *reader) replicaNames(l *label, taken map[string]bool) []string {
 		}
 		if !slices.ContainsFunc(names, func(name string) bool { return taken[name] }) {
 			if dots > 0 {
-				r.warnEach(l.entry, "the replicas of %.80q are named %.80q and so on, since another label has one of their usual names", l.name, names[0])
+				r.warnEach(l.entry.Node, "the replicas of %.80q are named %.80q and so on, "+
+					"since another label has one of their usual names", l.name, names[0])
 			}
 			return names
 		}

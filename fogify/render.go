@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -49,7 +48,8 @@ func Render(name string, fleet model.Fleet, opts Options) (file []byte, warnings
 	var labels []string
 	for i, d := range fleet.Devices {
 		if !opts.Absent[d.Name] {
-			members, labels = append(members, member{d, all[i], opts.Idle[d.Name]}), append(labels, all[i])
+			members = append(members, member{d, all[i], opts.Idle[d.Name]})
+			labels = append(labels, all[i])
 		}
 	}
 	fleet = fleet.Without(opts.Absent)
@@ -64,15 +64,16 @@ func Render(name string, fleet model.Fleet, opts Options) (file []byte, warnings
 	}
 	fmt.Fprintf(&w, "version: \"3.7\"\n\nservices:\n")
 	for _, m := range members {
-		writeService(&w, m, opts, control, labels, guestNames(fleet, m.Name))
+		writeService(&w, m, opts, control, labels, sidecarNames(fleet, m.Name))
 	}
 	for _, s := range fleet.Services {
-		writeGuest(&w, s, labels[fleet.Index(s.At)])
+		writeSidecar(&w, s, labels[fleet.Index(s.At)])
 	}
 	fmt.Fprintf(&w, "\nnetworks:\n  %s: {internal: true}\n", networkName)
 	fmt.Fprintf(&w, "\n# The clock speeds below give the right caps where Fogify's CPU_FREQ is this.\n")
 	var more bytes.Buffer
-	if writeExtras(&more, labels, fleet); more.Len() == 0 {
+	writeExtras(&more, labels, fleet)
+	if more.Len() == 0 {
 		fmt.Fprintf(&w, "x-fogstorm: {cpu_freq: %d}\n", opts.CPUFreq)
 	} else {
 		fmt.Fprintf(&w, "x-fogstorm:\n  cpu_freq: %d\n%s", opts.CPUFreq, &more)
@@ -81,7 +82,7 @@ func Render(name string, fleet model.Fleet, opts Options) (file []byte, warnings
 	writeNodes(&w, members, opts.CPUFreq)
 	writeNetwork(&w, labels, fleet)
 	writeTopology(&w, control, labels, fleet)
-	return w.Bytes(), departures(fleet), nil
+	return w.Bytes(), differences(fleet), nil
 }
 
 func writeService(w *bytes.Buffer, m member, opts Options, control string, devices, aliases []string) {
@@ -129,6 +130,23 @@ func writeService(w *bytes.Buffer, m member, opts Options, control string, devic
 // literal quotes s so that Compose does not look for variables in it.
 func literal(s string) string { return strconv.Quote(strings.ReplaceAll(s, "$", "$$")) }
 
+// writeList writes a heading and then each item in a format, or nothing if there are none.
+func writeList(w *bytes.Buffer, heading, format string, items []string) {
+	for _, item := range items {
+		fmt.Fprintf(w, "%s"+format, heading, item)
+		heading = ""
+	}
+}
+
+// flowList writes items as a YAML list in brackets.
+func flowList[T any](items []T, format func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = format(item)
+	}
+	return "[" + strings.Join(texts, ", ") + "]"
+}
+
 func writeNodes(w *bytes.Buffer, members []member, cpuFreq int) {
 	fmt.Fprintf(w, "  nodes:\n")
 	for _, m := range members {
@@ -138,19 +156,16 @@ func writeNodes(w *bytes.Buffer, members []member, cpuFreq int) {
 	}
 }
 
-// writeNetwork leaves the network itself unshaped, for the control service's sake.
+// writeNetwork leaves the network itself unshaped, since the control service is on it too.
 func writeNetwork(w *bytes.Buffer, labels []string, fleet model.Fleet) {
 	fmt.Fprintf(w, "  networks:\n    - name: %s\n      bidirectional: {}\n", networkName)
-	heading := "      links:\n"
+	var links []string
 	for a, d := range fleet.Devices {
-		if hasBudget(d) {
-			continue
-		}
-		for _, link := range linksOn(a, labels, fleet) {
-			fmt.Fprintf(w, "%s        - %s\n", heading, link)
-			heading = ""
+		if !hasBudget(d) {
+			links = append(links, linksOn(a, labels, fleet)...)
 		}
 	}
+	writeList(w, "      links:\n", "        - %s\n", links)
 }
 
 // linksOn returns the links that are installed on a device. Each direction stands whole in one
@@ -164,7 +179,8 @@ func linksOn(a int, labels []string, fleet model.Fleet) (links []string) {
 		case a == b, hasBudget(own) && !hasBudget(peer):
 			continue
 		case hasBudget(own):
-			up.Bandwidth, down.Bandwidth = slowest(up.Bandwidth, own.Uplink), own.Downlink
+			up.Bandwidth = slowest(up.Bandwidth, own.Uplink)
+			down.Bandwidth = own.Downlink
 		case hasBudget(peer):
 			down = fleet.Links[b][a]
 		}
@@ -189,13 +205,12 @@ func writeTopology(w *bytes.Buffer, control string, labels []string, fleet model
 		fmt.Fprintf(w, "    - label: %[1]q\n      service: %[1]q\n      node: %[1]q\n      replicas: 1\n      networks:\n", labels[a])
 		fmt.Fprintf(w, "        - name: %s\n          uplink: %s\n          downlink: %s\n          links:\n",
 			networkName, formatQuality(model.Link{Bandwidth: d.Uplink}), formatQuality(model.Link{Bandwidth: d.Downlink}))
-		for _, link := range append(linksOn(a, labels, fleet), formatLink(labels[a], control, model.Link{}, model.Link{})) {
-			fmt.Fprintf(w, "            - %s\n", link)
-		}
+		toControl := formatLink(labels[a], control, model.Link{}, model.Link{})
+		writeList(w, "", "            - %s\n", append(linksOn(a, labels, fleet), toControl))
 	}
 }
 
-// renderable refuses what no Fogify file can say.
+// renderable refuses a fleet that a Fogify file cannot express.
 func renderable(fleet model.Fleet, opts Options) error {
 	switch {
 	case opts.Image == "":
@@ -216,11 +231,12 @@ func renderable(fleet model.Fleet, opts Options) error {
 			}
 		}
 	}
-	return checkGuests(fleet)
+	return checkSidecars(fleet)
 }
 
-// departures lists where Fogify would run something other than the fleet.
-func departures(fleet model.Fleet) (warnings []string) {
+// differences lists where Fogify would run something other than the fleet.
+func differences(fleet model.Fleet) (warnings []string) {
+	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	var caps []float64
 	names := map[float64][]string{}
 	for _, d := range fleet.Devices {
@@ -232,42 +248,33 @@ func departures(fleet model.Fleet) (warnings []string) {
 		}
 	}
 	for _, cpu := range caps {
-		warnings = append(warnings, fmt.Sprintf("Fogify will round the CPU cap of %s from %v to %v; fogstorm and Compose keep it exact",
-			strings.Join(names[cpu], ", "), cpu, nearestCap(cpu)))
+		warn("Fogify will round the CPU cap of %s from %v to %v; fogstorm and Compose keep it exact",
+			strings.Join(names[cpu], ", "), cpu, nearestCap(cpu))
 	}
-	return slices.Concat(warnings, linkDepartures(fleet), guestDepartures(fleet))
-}
-
-func linkDepartures(fleet model.Fleet) (warnings []string) {
-	var fast, unshared, traced [][2]int
-	for a, row := range fleet.Links {
-		for b, l := range row {
-			if a != b && fleet.Narrowest(a, b) > maxBandwidth {
-				fast = append(fast, [2]int{a, b})
-			}
-			if outsideBudgets(fleet, a, b) && slowest(fleet.Devices[a].Uplink, fleet.Devices[b].Downlink) > 0 && len(row) > 2 {
-				unshared = append(unshared, [2]int{a, b})
-			}
-			if l.Trace != nil {
-				traced = append(traced, [2]int{a, b})
-			}
-		}
+	if pairsWhere(fleet, func(a, b int) bool { return a != b && fleet.Narrowest(a, b) > maxBandwidth }) != nil {
+		warn("Fogify will hold the links that are faster than 10Gbit to 10Gbit")
 	}
-	which := func(pairs [][2]int) string {
-		text := fmt.Sprintf("from %q to %q", fleet.Devices[pairs[0][0]].Name, fleet.Devices[pairs[0][1]].Name)
-		if len(pairs) > 1 {
-			text += fmt.Sprintf(" (and %d more)", len(pairs)-1)
-		}
-		return text
+	unshared := pairsWhere(fleet, func(a, b int) bool {
+		return outsideBudgets(fleet, a, b) && slowest(fleet.Devices[a].Uplink, fleet.Devices[b].Downlink) > 0
+	})
+	if unshared != nil && len(fleet.Devices) > 2 {
+		warn("Fogify will give the link %s the whole of its devices' uplink and downlink, as both have one; "+
+			"fogstorm shares them among all links", describePairs(fleet, unshared))
 	}
-	if fast != nil {
-		warnings = append(warnings, "Fogify will hold the links that are faster than 10Gbit to 10Gbit")
+	if traced := pairsWhere(fleet, func(a, b int) bool { return fleet.Links[a][b].Trace != nil }); traced != nil {
+		warn("Fogify replays no trace, and will hold the link %s at the median delay; fogstorm replays it", describePairs(fleet, traced))
 	}
-	if unshared != nil {
-		warnings = append(warnings, "Fogify will give the link "+which(unshared)+" the whole of its devices' uplink and downlink, as both have one; fogstorm shares them among all links")
-	}
-	if traced != nil {
-		warnings = append(warnings, "Fogify replays no trace, and will hold the link "+which(traced)+" at the median delay; fogstorm replays it")
+	for _, s := range fleet.Services {
+		warn("Fogify will not start the service %q, as it cannot put two containers on one device; fogstorm and Compose start it on %q",
+			s.Name, s.At)
 	}
 	return warnings
+}
+
+func describePairs(fleet model.Fleet, pairs [][2]int) string {
+	text := fmt.Sprintf("from %q to %q", fleet.Devices[pairs[0][0]].Name, fleet.Devices[pairs[0][1]].Name)
+	if len(pairs) > 1 {
+		text += fmt.Sprintf(" (and %d more)", len(pairs)-1)
+	}
+	return text
 }

@@ -68,7 +68,8 @@ func (c Reshaping) Apply(b Blueprint) map[string]Rules {
 	if !joined {
 		return all
 	}
-	rules.General, rules.Links = *cmp.Or(c.General, &rules.General), slices.Clone(rules.Links)
+	rules.General = *cmp.Or(c.General, &rules.General)
+	rules.Links = slices.Clone(rules.Links)
 	for _, link := range c.Links {
 		if link.From == b.Label {
 			rules.Links = append(rules.Links, link)
@@ -78,50 +79,59 @@ func (c Reshaping) Apply(b Blueprint) map[string]Rules {
 	return all
 }
 
+// A stepReader reads a scenario of the file.
+type stepReader struct {
+	*walker
+	labels map[string]*label
+}
+
 // scenario returns the steps of the scenario with that name.
-func (r *reader) scenario(section mapping, name string) (steps []Step) {
-	scenarios := r.named(section.values["scenarios"], "scenario", func(mapping) {})
+func (r stepReader) scenario(section mapping, name string) (steps []Step) {
+	const example = "{position: 0, time: 30, action: {type: noop}}"
+	scenarios := r.named(section.Get("scenarios"), "scenario", func(mapping) {})
 	m, found := scenarios[name]
 	if !found {
-		r.fail(cmp.Or(section.keys["scenarios"], section.node), "there is no scenario %.80q; the file has %q", name, slices.Sorted(maps.Keys(scenarios)))
-		return nil
+		r.Fail(cmp.Or(section.key("scenarios"), section.Node), "there is no scenario %.80q; the file has %q",
+			name, slices.Sorted(maps.Keys(scenarios)))
 	}
-	for _, item := range r.list(r.need(m, "a scenario", "actions", "[{position: 0, time: 30, action: {type: noop}}]"), "actions") {
-		entry, _ := r.mapping(item, "a step", "{position: 0, time: 30, action: {type: noop}}")
-		r.ignoreOthers(entry, "a step", "position", "time", "instance_type", "instances", "action")
+	for _, item := range r.List(m.Need("actions", "["+example+"]"), "actions") {
+		entry := r.mapping(item, "a step", example)
+		r.ignoreOthers(entry, "position", "time", "instance_type", "instances", "action")
 		step := Step{
-			Position: r.whole(r.need(entry, "a step", "position", "0"), "position", "0"),
-			Wait:     time.Duration(r.whole(entry.values["time"], "time", "30, in seconds")) * time.Second,
+			Position: r.whole(entry.Need("position", "0"), "position", "0"),
+			Wait:     time.Duration(r.whole(entry.Get("time"), "time", "30, in seconds")) * time.Second,
 			Target:   entry.text("instance_type"),
 		}
 		// A mistake in an action costs only its step.
-		others := r.mistakes
-		r.mistakes = notebook{}
+		before := len(r.Mistakes)
 		step.Type, step.Action = r.action(entry)
-		if faults := r.mistakes.notes(); len(faults) > 0 {
+		if faults := folded(r.Mistakes[before:]); faults != nil {
 			step.Action = Fault(faults[0].Text)
 			r.warnEach(item, "this step will be skipped: %s", faults[0].Text)
 		}
-		r.mistakes, steps = others, append(steps, step)
+		r.Mistakes = r.Mistakes[:before]
+		steps = append(steps, step)
 	}
 	slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Compare(a.Position, b.Position) })
 	return steps
 }
 
-func (r *reader) action(step mapping) (kind string, action any) {
+func (r stepReader) action(step mapping) (kind string, action any) {
 	if strings.EqualFold(step.text("action"), "noop") {
 		return "noop", nil
 	}
-	m := r.needMapping(step, "a step", "action", "{type: noop}")
-	if kind = strings.ToLower(m.text("type")); kind == "noop" {
+	m := r.needMapping(step, "action", "{type: noop}")
+	kind = strings.ToLower(m.text("type"))
+	if kind == "noop" {
 		return kind, nil
 	}
 	read := map[string]func(parameters mapping) any{
-		"network": r.networkStep, "update_links": r.linksStep, "stress": r.stressStep, "command": r.commandStep, "vertical_scaling": r.resizingStep,
+		"network": r.networkStep, "update_links": r.linksStep, "stress": r.stressStep, "command": r.commandStep,
+		"vertical_scaling": r.resizingStep,
 		"horizontal_scaling": func(parameters mapping) any {
 			count := 1
-			if step.has("instances") {
-				count = r.whole(step.values["instances"], "instances", "1")
+			if step.Has("instances") {
+				count = r.whole(step.Get("instances"), "instances", "1")
 			}
 			if parameters.text("type") != "up" {
 				count = -count
@@ -130,96 +140,93 @@ func (r *reader) action(step mapping) (kind string, action any) {
 		},
 	}[kind]
 	if read == nil {
-		r.fail(step.node, "the type %.80q is not supported; use network, update_links, stress, command, horizontal_scaling, vertical_scaling or noop", kind)
+		r.Fail(step.Node, "the type %.80q is not supported; "+
+			"use network, update_links, stress, command, horizontal_scaling, vertical_scaling or noop", kind)
 		return kind, nil
 	}
-	r.needName(step, "a step", "instance_type")
-	return kind, read(r.needMapping(m, "an action", "parameters", "{...}"))
+	r.needName(step, "instance_type")
+	return kind, read(r.needMapping(m, "parameters", "{...}"))
 }
 
-func (r *reader) stepNetwork(parameters mapping) string {
-	name := r.needName(parameters, "parameters", "network")
+func (r stepReader) stepNetwork(parameters mapping) string {
+	name := r.needName(parameters, "network")
 	for _, l := range r.labels {
 		if _, joined := l.networks[parameters.text("network")]; joined {
 			return parameters.text("network")
 		}
 	}
 	if name != nil {
-		r.fail(name, "no label joins the network %s; name one of topology", describe(name))
+		r.Fail(name, "no label joins the network %s; name one of topology", describe(name))
 	}
 	return ""
 }
 
-func (r *reader) networkStep(parameters mapping) any {
+func (r stepReader) networkStep(parameters mapping) any {
 	network := r.stepNetwork(parameters)
 	if network == "" {
 		return nil
 	}
-	r.ignoreOthers(parameters, "a network step", "network", "bidirectional", "uplink", "downlink")
-	general := r.generalRule(network, parameters)
-	return Reshaping{Network: network, General: &Rule{general.up, general.down}}
+	r.ignoreOthers(parameters.called("a network step"), "network", "bidirectional", "uplink", "downlink")
+	return Reshaping{Network: network, General: new(readGeneralRule(r.walker, network, parameters))}
 }
 
-func (r *reader) linksStep(parameters mapping) any {
+func (r stepReader) linksStep(parameters mapping) any {
 	change := Reshaping{Network: r.stepNetwork(parameters)}
-	r.ignoreOthers(parameters, "an update_links step", "network", "links")
-	for _, item := range r.list(r.need(parameters, "parameters", "links", "[{from_node: gate, to_node: hub, parameters: ...}]"), "links") {
-		m, _ := r.mapping(item, "a link", "{from_node: gate, to_node: hub, parameters: ...}")
-		quality := r.needMapping(m, "a link", "parameters", "{properties: {latency: {delay: 10ms}}}")
-		if quality.node == nil {
+	r.ignoreOthers(parameters.called("an update_links step"), "network", "links")
+	for _, item := range r.List(parameters.Need("links", "[{from_node: gate, to_node: hub, parameters: ...}]"), "links") {
+		m := r.mapping(item, "a link", "{from_node: gate, to_node: hub, parameters: ...}")
+		quality := r.needMapping(m, "parameters", "{properties: {latency: {delay: 10ms}}}")
+		if quality.Node == nil {
 			continue
 		}
-		r.ignoreOthers(m, "a step's link", "from_node", "to_node", "bidirectional", "parameters")
-		r.ignoreOthers(quality, "a link's parameters", "properties", "uplink", "downlink")
-		own, from, to := r.linkRule(quality), m.text("from_node"), m.text("to_node")
+		r.ignoreOthers(m.called("a step's link"), "from_node", "to_node", "bidirectional", "parameters")
+		r.ignoreOthers(quality.called("a link's parameters"), "properties", "uplink", "downlink")
+		own := readLinkRule(r.walker, quality)
+		from, to := m.text("from_node"), m.text("to_node")
 		if r.labels[from] == nil || r.labels[to] == nil {
 			r.warn(item, "Fogify drops this link, which does not join two labels; name them in from_node and to_node")
 			continue
 		}
-		change.Links = append(change.Links, Link{from, to, Rule{own.up, own.down}})
-		if n := m.values["bidirectional"]; n != nil {
-			if both, _ := boolean(n); both {
-				change.Links = append(change.Links, Link{to, from, Rule{own.up, own.down}})
-			}
+		change.Links = append(change.Links, Link{from, to, own})
+		if both, _ := boolean(m.Get("bidirectional")); both {
+			change.Links = append(change.Links, Link{to, from, own})
 		}
 	}
 	return change
 }
 
-func (r *reader) stressStep(parameters mapping) any {
-	m := r.needMapping(parameters, "parameters", "action", "{cpu: 80, duration: 60}")
-	r.ignoreOthers(m, "a stress step", "cpu", "io", "vm", "vm_bytes", "duration")
-	percent := func(key string) int {
-		if m.text(key) == "" {
-			return 0
-		}
-		return r.whole(m.values[key], key, "80, in percent of the cap")
-	}
+func (r stepReader) stressStep(parameters mapping) any {
+	const defaultVMBytes = 256 * model.MiB
+	m := r.needMapping(parameters, "action", "{cpu: 80, duration: 60}")
+	r.ignoreOthers(m.called("a stress step"), "cpu", "io", "vm", "vm_bytes", "duration")
+	percent := func(key string) int { return r.whole(m.given(key), key, "80, in percent of the cap") }
 	cpu, io, vm := percent("cpu"), percent("io"), percent("vm")
-	s := Stress{Share: float64(cmp.Or(cpu, io, vm)) / 100, CPU: cpu > 0, IO: io > 0, VM: vm > 0, VMBytes: 256 * model.MiB, Duration: time.Second}
-	if s.Share == 0 && m.node != nil {
-		r.fail(m.node, "a stress needs cpu, io or vm; give one in percent of the cap, like cpu: 80")
+	s := Stress{Share: float64(cmp.Or(cpu, io, vm)) / 100, CPU: cpu > 0, IO: io > 0, VM: vm > 0}
+	s.VMBytes = defaultVMBytes
+	s.Duration = time.Second
+	if s.Share == 0 && m.Node != nil {
+		r.Fail(m.Node, "a stress needs cpu, io or vm; give one in percent of the cap, like cpu: 80")
 	}
 	if m.text("duration") != "" {
-		s.Duration = time.Duration(r.whole(m.values["duration"], "duration", "60, in seconds")) * time.Second
+		s.Duration = time.Duration(r.whole(m.Get("duration"), "duration", "60, in seconds")) * time.Second
 	}
 	if m.text("vm_bytes") != "" {
-		s.VMBytes = r.size(m.values["vm_bytes"])
+		s.VMBytes = r.size(m.Get("vm_bytes"))
 	}
 	return s
 }
 
 // size reads an amount of memory as Docker does.
-func (r *reader) size(n *yaml.Node) model.Bytes {
+func (r stepReader) size(n *yaml.Node) model.Bytes {
 	var size types.UnitBytes
 	if size.DecodeMapstructure(n.Value) != nil || size <= 0 {
-		r.fail(n, "%s is not an amount of memory; write it like 512M", describe(n))
+		r.Fail(n, "%s is not an amount of memory; write it like 512M", describe(n))
 	}
 	return model.Bytes(size)
 }
 
-func (r *reader) commandStep(parameters mapping) any {
-	n := r.need(r.needMapping(parameters, "parameters", "action", "{command: touch /tmp/now}"), "action", "command", "touch /tmp/now")
+func (r stepReader) commandStep(parameters mapping) any {
+	n := r.needMapping(parameters, "action", "{command: touch /tmp/now}").Need("command", "touch /tmp/now")
 	if n == nil {
 		return nil
 	}
@@ -229,19 +236,20 @@ func (r *reader) commandStep(parameters mapping) any {
 		err = n.Decode((*[]string)(&words))
 	} else {
 		err = words.DecodeMapstructure(n.Value)
-		if strings.ContainsAny(n.Value, ";&|<>") && !slices.ContainsFunc(words, func(w string) bool { return strings.ContainsAny(w, ";&|<>") }) {
-			r.fail(n, `a command runs without a shell; write it like sh -c "a; b"`)
+		const operators = ";&|<>" // Splitting stops at the first that is not in quotes.
+		if strings.ContainsAny(n.Value, operators) && !strings.ContainsAny(strings.Join(words, ""), operators) {
+			r.Fail(n, `a command runs without a shell; write it like sh -c "a; b"`)
 		}
 	}
 	if err != nil || len(words) == 0 {
-		r.fail(n, "%s is not a command; write a line with its quotes closed, or a list of words", describe(n))
+		r.Fail(n, "%s is not a command; write a line with its quotes closed, or a list of words", describe(n))
 	}
 	return Command(words)
 }
 
-func (r *reader) resizingStep(parameters mapping) any {
-	m := r.needMapping(parameters, "parameters", "action", `{action: cpu, value: "+20"}`)
-	n := r.need(m, "action", "value", `"+20"`)
+func (r stepReader) resizingStep(parameters mapping) any {
+	m := r.needMapping(parameters, "action", `{action: cpu, value: "+20"}`)
+	n := m.Need("value", `"+20"`)
 	if n == nil {
 		return nil
 	}
@@ -252,9 +260,9 @@ func (r *reader) resizingStep(parameters mapping) any {
 		if percent, err := strconv.ParseFloat(strings.TrimSuffix(n.Value, "%"), 64); err == nil && percent > -100 && percent < largest {
 			return Resizing{CPUFactor: 1 + percent/100}
 		}
-		r.fail(n, `%s is not a change in percent above -100; write it like "+20" or "-20"`, describe(n))
+		r.Fail(n, `%s is not a change in percent above -100; write it like "+20" or "-20"`, describe(n))
 	default:
-		r.fail(m.node, "vertical scaling changes cpu or memory; name one under action")
+		r.Fail(m.Node, "vertical scaling changes cpu or memory; name one under action")
 	}
 	return nil
 }
