@@ -26,8 +26,8 @@ func spike(mean, spread float64) float64 {
 	return spikeSpreads * spread
 }
 
-// A spoiler injects faults. A reading is at most one of missing, stuck and spiking, and may be late as well.
-type spoiler struct {
+// An injector puts faults into readings. A reading is at most one of missing, stuck and spiking, and may be late as well.
+type injector struct {
 	model.Faults
 	labels []string
 	random *rand.Rand
@@ -40,19 +40,16 @@ type heldValues struct {
 	repeats int // that are still to come
 }
 
-func (s Sensor) spoiler() spoiler {
-	return spoiler{s.feed.Faults, s.labels, s.random(faultStream), map[string]heldValues{}}
-}
-
-// spoil changes a sample's fields, and returns how, and the reading's age.
-func (s spoiler) spoil(taken sample) (faults model.Fault, age time.Duration) {
+// inject changes a sample's fields. It returns the faults that it put in, and the reading's age.
+func (s injector) inject(taken sample) (faults model.Fault, age time.Duration) {
 	if s.random.Float64() < s.Late {
-		faults, age = model.Late, s.LateBy
+		faults = model.Late
+		age = s.LateBy
 	}
 	if s.Stuck > 0 && s.stick(taken) {
 		return faults | model.Stuck, age
 	}
-	draw := s.random.Float64() * (1 - s.Stuck) // as the shares are of all readings, the stuck ones too
+	draw := s.random.Float64() * (1 - s.Stuck) // The shares are of all readings, including the stuck ones.
 	if draw >= s.Missing+s.Spiking {
 		return faults, age
 	}
@@ -71,7 +68,7 @@ func (s spoiler) spoil(taken sample) (faults model.Fault, age time.Duration) {
 }
 
 // stick reports whether the sample's sensor is stuck, and if so gives it the last values.
-func (s spoiler) stick(taken sample) bool {
+func (s injector) stick(taken sample) bool {
 	held, known := s.held[taken.key]
 	// Runs of length L that start with chance q take the share qL / (qL + 1 - q). This solves that for q.
 	if known && held.repeats == 0 && s.random.Float64() < s.Stuck/(stuckRun*(1-s.Stuck)+s.Stuck) {
@@ -89,8 +86,8 @@ func (s spoiler) stick(taken sample) bool {
 	return false
 }
 
-// measurement draws one of the fields that can be spoilt, or nil if there is none.
-func (s spoiler) measurement(fields []field) *field {
+// measurement draws one of the fields that a fault can change, or nil if there is none.
+func (s injector) measurement(fields []field) *field {
 	var candidates []*field
 	for i, f := range fields {
 		if f.spike > 0 && !slices.Contains(s.labels, f.name) {

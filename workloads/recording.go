@@ -26,8 +26,8 @@ type recording struct {
 	devices map[string]int // of the outline's keys; nil without a key
 
 	// These are recorded seconds, and zero without a time.
-	around float64 // from the last row back to the first
-	length float64 // of one lap
+	wrapGap float64 // from the last row back to the first
+	length  float64 // of one lap
 }
 
 func openRecording(spec model.Trace, shares []float64) (*recording, error) {
@@ -44,8 +44,8 @@ func openRecording(spec model.Trace, shares []float64) (*recording, error) {
 		if outline.Seconds == 0 {
 			return nil, fmt.Errorf("%s: its rows all have one time, so there is no pace; remove time, and give a rate", spec.File)
 		}
-		r.around = outline.Seconds / max(1, outline.Steps)
-		r.length = outline.Seconds + r.around
+		r.wrapGap = outline.Seconds / max(1, outline.Steps)
+		r.length = outline.Seconds + r.wrapGap
 	}
 	if spec.Key != "" {
 		if len(outline.Keys) < len(shares) {
@@ -57,14 +57,15 @@ func openRecording(spec model.Trace, shares []float64) (*recording, error) {
 	return r, nil
 }
 
-// outlines are kept, as one takes up to seconds, and every dry run and trial opens its recordings anew.
+// outlines is a cache. An outline takes up to seconds to make, and every dry run and trial opens its recordings anew.
 var outlines = struct {
 	sync.Mutex
 	bySpec map[string]*trace.Outline
 }{bySpec: map[string]*trace.Outline{}}
 
 func outlineOf(file *trace.File, spec model.Trace) (*trace.Outline, error) {
-	spec.Fingerprint, spec.Rows, spec.Speedup, spec.Gaps = file.Fingerprint, 0, 0, nil
+	spec.Fingerprint = file.Fingerprint
+	spec.Rows, spec.Speedup, spec.Gaps = 0, 0, nil // The outline does not depend on these.
 	key := fmt.Sprintf("%#v", spec)
 	outlines.Lock()
 	defer outlines.Unlock()
@@ -82,23 +83,27 @@ func outlineOf(file *trace.File, spec model.Trace) (*trace.Outline, error) {
 	return outline, nil
 }
 
-// dealRecordedKeys gives each key, the busiest first, to the device that lacks the most rows, and leaves no device without.
+// dealRecordedKeys gives each key, the busiest first, to the device that is furthest behind its share of the rows.
+// Every device gets at least one key.
 func dealRecordedKeys(rows map[string]int, shares []float64) map[string]int {
 	total := 0
 	for _, count := range rows {
 		total += count
 	}
 	keys := slices.SortedFunc(maps.Keys(rows), func(a, b string) int { return cmp.Or(rows[b]-rows[a], cmp.Compare(a, b)) })
-	devices, dealt, without := map[string]int{}, make([]int, len(shares)), len(shares)
+	devices := map[string]int{}
+	dealt := make([]int, len(shares)) // rows
+	without := len(shares)            // devices that have no key yet
 	for i, key := range keys {
-		d := neediest(shares, dealt, total)
+		d := furthestBehind(shares, dealt, total)
 		if dealt[d] > 0 && len(keys)-i <= without {
 			d = slices.Index(dealt, 0)
 		}
 		if dealt[d] == 0 {
 			without--
 		}
-		devices[key], dealt[d] = d, dealt[d]+rows[key]
+		devices[key] = d
+		dealt[d] += rows[key]
 	}
 	return devices
 }
@@ -117,7 +122,8 @@ func (r *recording) gaps() (gaps []float64) {
 		next := parts[i+1]
 		owed += (next.At - part.At) * float64(kept(r.outline.Rows)) / float64(r.outline.Rows)
 		if count := kept(next.Row) - kept(part.Row); count > 0 {
-			gaps, owed = append(gaps, fitGaps(part.Gaps, count, owed)...), 0
+			gaps = append(gaps, fitGaps(part.Gaps, count, owed)...)
+			owed = 0
 		}
 	}
 	gaps[len(gaps)-1] += owed
@@ -140,4 +146,75 @@ func fitGaps(first []float64, count int, seconds float64) []float64 {
 		gaps[i] *= seconds / sum
 	}
 	return gaps
+}
+
+const (
+	sizedReadings = 100
+
+	// The rows should fall to each device within this of its share.
+	dealtSlack = 0.05
+)
+
+// Facts are what a feed is like as a whole.
+type Facts struct {
+	Size model.Bytes // of a reading without padding, on average
+
+	// Of a trace only.
+	Fingerprint string
+	Rows        int
+	Keys        int       // zero without a key
+	Gaps        []float64 // recorded seconds after each row, as in [model.Trace.Gaps]; nil without a time
+	Warnings    []string
+}
+
+// Survey looks over a feed that has the given shares on its devices.
+func Survey(feed model.Feed, shares []float64) (Facts, error) {
+	if feed.Trace == nil {
+		size, n := 0, 0
+		for taken := range (Sensor{feed: feed, firstKey: max(0, feed.Keys-1), keys: 1}).synthetic() {
+			size += len(body(taken.fields))
+			n++
+			if n == sizedReadings {
+				break
+			}
+		}
+		return Facts{Size: model.Bytes(size / n)}, nil
+	}
+
+	r, err := openRecording(*feed.Trace, shares)
+	if err != nil {
+		return Facts{}, err
+	}
+	facts := Facts{Fingerprint: r.Fingerprint, Rows: r.outline.Rows, Keys: len(r.devices), Gaps: r.gaps()}
+	facts.Warnings = slices.Concat(r.Notes, r.outline.Notes)
+	size := 0
+	for _, row := range r.outline.Sample {
+		fields, err := r.fields(row)
+		if err != nil {
+			return Facts{}, err
+		}
+		size += len(body(fields))
+	}
+	facts.Size = model.Bytes(size / len(r.outline.Sample))
+
+	hasNumbers := slices.ContainsFunc(r.Columns, func(c *trace.Column) bool { return c.Measured })
+	if feed.Faults.Missing+feed.Faults.Spiking > 0 && !hasNumbers {
+		return Facts{}, fmt.Errorf("%s: the faults missing and spiking spoil numbers, and these readings have none; "+
+			"add a column of numbers", feed.Trace.File)
+	}
+	if r.devices != nil {
+		dealt, deviceOf := make([]float64, len(shares)), r.dealer(shares)
+		for _, row := range r.outline.Sample {
+			dealt[deviceOf(row)] += 1 / float64(len(r.outline.Sample))
+		}
+		for d, share := range shares {
+			if math.Abs(dealt[d]-share) > dealtSlack {
+				facts.Warnings = append(facts.Warnings, fmt.Sprintf("%s: whole keys give a device %.0f%% of the rows, "+
+					"where at gives it %.0f%%, which plans and predictions go by; change at to match, or remove key",
+					feed.Trace.File, 100*dealt[d], 100*share))
+				break
+			}
+		}
+	}
+	return facts, nil
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"sort"
-	"sync"
 	"time"
 
 	"fogstorm/planner/model"
@@ -21,17 +20,13 @@ type replay struct {
 	open   func() (*recording, error) // once
 }
 
-func newReplay(source model.Operator, shares []float64, phase float64) *replay {
-	return &replay{shares, source.Rate, phase, sync.OnceValues(func() (*recording, error) { return openRecording(*source.Feed.Trace, shares) })}
-}
-
 // dealer returns a function that says, row by row, which device sends it.
 func (r *recording) dealer(shares []float64) func(trace.Row) int {
 	dealt, rows := make([]int, len(shares)), 0
 	return func(row trace.Row) int {
 		if r.devices == nil {
 			rows++
-			d := neediest(shares, dealt, rows)
+			d := furthestBehind(shares, dealt, rows)
 			dealt[d]++
 			return d
 		}
@@ -43,7 +38,8 @@ func (r *recording) dealer(shares []float64) func(trace.Row) int {
 		hash.Write([]byte(row.Key))
 		position := rand.New(rand.NewPCG(hash.Sum64(), 0)).Float64()
 		for d, share := range shares {
-			if position -= share; position < 0 {
+			position -= share
+			if position < 0 {
 				return d
 			}
 		}
@@ -88,20 +84,24 @@ func (r *recording) laps(skipped float64) iter.Seq2[trace.Row, error] {
 		place := func(p trace.Part) float64 { return float64(p.Row) }
 		goal := math.Round(share * float64(r.outline.Rows))
 		if timed {
-			place, goal = func(p trace.Part) float64 { return p.At }, share*r.length
+			place = func(p trace.Part) float64 { return p.At }
+			goal = share * r.length
 		}
 		// Rows that share a time may lie in several parts, so this is the last part that starts before the goal.
 		parts := r.outline.Parts
 		part := parts[max(0, sort.Search(len(parts), func(i int) bool { return place(parts[i]) >= goal })-1)]
-		rows, ahead, lead := r.RowsFrom(part), goal-place(part), 0.0
-		for started := false; ; rows, lead = r.Rows(), r.around {
+		ahead := goal - place(part) // rows or seconds that are still to be skipped
+		started := false
+		for rows, lead := r.RowsFrom(part), 0.0; ; rows, lead = r.Rows(), r.wrapGap {
 			for row, err := range rows {
-				row.Gap, lead = row.Gap+lead, 0
+				row.Gap += lead
+				lead = 0
 				switch {
 				case started || err != nil:
 				case timed:
 					ahead -= row.Gap
-					started, row.Gap = ahead <= 0, -ahead
+					started = ahead <= 0
+					row.Gap = -ahead
 				default:
 					started = ahead <= 0
 					ahead--
@@ -130,7 +130,8 @@ func (s Sensor) rowClock(r *recording) func(trace.Row) time.Duration {
 		next := Sensor{Rate: s.replay.rate, Batch: 1, feed: s.feed, phase: s.replay.phase, drift: s.drift}.schedule()
 		return func(trace.Row) time.Duration { return next() }
 	}
-	speedup, elapsed := s.replay.rate*r.length/float64(r.outline.Rows), 0.0
+	speedup := s.replay.rate * r.length / float64(r.outline.Rows)
+	elapsed := 0.0 // recorded seconds
 	return func(row trace.Row) time.Duration {
 		elapsed += row.Gap
 		return seconds(elapsed / speedup)
@@ -142,7 +143,8 @@ func (r *recording) fields(row trace.Row) ([]field, error) {
 	fields := make([]field, len(values))
 	for i, value := range values {
 		c := r.Columns[i]
-		if fields[i] = (field{name: c.Name, json: value}); c.Measured && value != trace.Null {
+		fields[i] = field{name: c.Name, json: value}
+		if c.Measured && value != trace.Null {
 			fields[i].spike = spike(c.Mean, c.Spread)
 		}
 	}

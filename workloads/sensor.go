@@ -4,6 +4,7 @@ package workloads
 
 import (
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"fogstorm/planner/model"
@@ -30,10 +31,10 @@ type Sensor struct {
 	sampling bool          // it sends the sample of its recording, in place of the rows
 	offset   time.Duration // into the recording, at which the replay starts
 	position int           // among the source's devices
-	inStep   bool          // its rows are due by a clock that all of the source's sensors share, which keeps the file's order
+	inStep   bool          // All the source's sensors share one clock, which keeps the rows in the file's order.
 }
 
-// Each has random numbers of its own, so that a change to one leaves the others as they were.
+// Each of these has its own stream of random numbers, so that a change to one leaves the others as they were.
 const (
 	valueStream = iota
 	arrivalStream
@@ -59,19 +60,21 @@ func Sensors(fleet model.Fleet, job model.Job, seed uint64) []Sensor {
 		var shares []float64
 		for _, device := range fleet.Devices {
 			if share := source.At[device.Name]; share > 0 {
-				devices, shares = append(devices, device.Name), append(shares, share)
+				devices = append(devices, device.Name)
+				shares = append(shares, share)
 			}
 		}
-		var replay *replay
+		var shared *replay
 		if source.Feed.Trace != nil {
-			replay = newReplay(source, shares, random.Float64())
+			open := sync.OnceValues(func() (*recording, error) { return openRecording(*source.Feed.Trace, shares) })
+			shared = &replay{shares, source.Rate, random.Float64(), open}
 		}
 		firstKey := 0
 		for d, keys := range dealKeys(source.Feed.Keys, shares) {
 			sensors = append(sensors, Sensor{
 				Source: i, Device: devices[d], Rate: source.Rate * shares[d], Batch: source.Batch, Size: source.Size,
 				feed: source.Feed, firstKey: firstKey, keys: keys, labels: labels, phase: random.Float64(), seed: random.Uint64(),
-				replay: replay, position: d, inStep: source.Feed.InStep(), drift: drifts[source.Name][devices[d]],
+				replay: shared, position: d, inStep: source.Feed.InStep(), drift: drifts[source.Name][devices[d]],
 			})
 			firstKey += keys
 		}
@@ -86,13 +89,13 @@ func dealKeys(keys int, shares []float64) []int {
 		counts[d] = 1
 	}
 	for dealt := len(shares); dealt < keys && len(shares) > 0; dealt++ {
-		counts[neediest(shares, counts, keys)]++
+		counts[furthestBehind(shares, counts, keys)]++
 	}
 	return counts
 }
 
-// neediest returns the device whose count is furthest below its share of the total.
-func neediest(shares []float64, counts []int, total int) (device int) {
+// furthestBehind returns the device whose count is furthest below its share of the total.
+func furthestBehind(shares []float64, counts []int, total int) (device int) {
 	lack := func(d int) float64 { return shares[d]*float64(total) - float64(counts[d]) }
 	for d := range counts {
 		if lack(d) > lack(device) {
@@ -105,7 +108,11 @@ func neediest(shares []float64, counts []int, total int) (device int) {
 // Hurried returns a sensor with the same readings, evenly spaced at that many
 // times the rate, the first due at once. It is for warming up.
 func (s Sensor) Hurried(times float64) Sensor {
-	s.Rate, s.phase, s.feed.Arrivals, s.inStep, s.paces = s.Rate*times, 0, model.SteadyArrivals, false, nil
+	s.Rate *= times
+	s.phase = 0
+	s.feed.Arrivals = model.SteadyArrivals
+	s.inStep = false
+	s.paces = nil
 	s.drift = model.Drift{}
 	return s
 }
@@ -121,7 +128,8 @@ func (s Sensor) From(offset time.Duration) Sensor {
 // and, from a recording, drawn from all over it. It also returns how many rows were drawn, or else zero.
 func (s Sensor) Sampled() (Sensor, int, error) {
 	s = s.Hurried(1)
-	s.Batch, s.sampling = 1, true
+	s.Batch = 1
+	s.sampling = true
 	if s.replay == nil {
 		return s, 0, nil
 	}

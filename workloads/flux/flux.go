@@ -4,18 +4,21 @@
 package flux
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+
+	"fogstorm/workloads"
 )
 
 // Limits on what is read.
 const (
 	MaxSize     = 3 << 20 // bytes of a file, with its properties filled in; about what Flux itself takes
 	maxIncludes = 100
-	maxAliased  = 100_000 // values that a file's aliases may stand for
-	maxMistakes = 20      // that are told
+	maxMessages = 20 // of warnings, and of mistakes in the graph
 )
 
 // A File is text whose lines end in "\n", and the name that messages give it.
@@ -45,23 +48,16 @@ type Definition struct {
 	source        *place         // of topologySource
 	caps          map[string]int // the settings that limit parallelism; 0 where one is null
 	ticks         bool           // config gives every bolt ticks
-	ackers        *ackers        // nil unless config names them
+	setsAckers    bool           // config names the ackers, if only as null
+	ackers        *int
 	spouts, bolts vertices
 	streams       []stream
 	includes      []include
 	leftOut       []string // the includes that were not read
 }
 
-// ackers is what config says of them. The count is nil for null.
-type ackers struct{ count *int }
-
-// Ackers returns how many the file's config asks for, or nil if it leaves that to Storm.
-func (d *Definition) Ackers() *int {
-	if d.ackers == nil {
-		return nil
-	}
-	return d.ackers.count
-}
+// Ackers returns how many ackers the file's config asks for, or nil if it leaves that to Storm.
+func (d *Definition) Ackers() *int { return d.ackers }
 
 // Read reads a Flux file and its includes. The error has a line for each mistake, as "file:line: what; remedy".
 func Read(file File, o Options) (*Definition, error) {
@@ -76,7 +72,8 @@ func Read(file File, o Options) (*Definition, error) {
 	for _, i := range d.includes {
 		var included *File
 		if o.Open != nil {
-			if included, err = o.Open(i.Include); err != nil {
+			included, err = o.Open(i.Include)
+			if err != nil {
 				return nil, i.errorf("%w", err)
 			}
 		}
@@ -84,7 +81,8 @@ func Read(file File, o Options) (*Definition, error) {
 			d.leftOut = append(d.leftOut, i.Name)
 			continue
 		}
-		if size += len(included.Text); size > MaxSize {
+		size += len(included.Text)
+		if size > MaxSize {
 			return nil, i.errorf("the includes are over %d MiB in all; check that they are the right files", MaxSize>>20)
 		}
 		other, err := parse(*included, o)
@@ -112,7 +110,8 @@ func (d *Definition) merge(other *Definition, override bool) {
 		maps.Copy(other.caps, d.caps)
 	}
 	maps.Copy(d.caps, other.caps)
-	if other.ackers != nil && (override || d.ackers == nil) {
+	if other.setsAckers && (override || !d.setsAckers) {
+		d.setsAckers = true
 		d.ackers = other.ackers
 	}
 	d.ticks = d.ticks || other.ticks
@@ -122,12 +121,12 @@ func (d *Definition) merge(other *Definition, override bool) {
 	for _, v := range other.bolts.list {
 		d.bolts.put(v, override)
 	}
-	d.streams = append(d.streams, other.streams...) // whatever override says
+	d.streams = append(d.streams, other.streams...) // Flux adds streams even without override.
 }
 
-// warn tells no more than a person would read.
+// warn records a warning, up to as many as a person would read.
 func (d *Definition) warn(at place, format string, args ...any) {
-	if len(d.Warnings) < maxMistakes {
+	if len(d.Warnings) < maxMessages {
 		d.Warnings = append(d.Warnings, at.errorf(format, args...).Error())
 	}
 }
@@ -142,13 +141,87 @@ func (p place) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", p.file, p.line, fmt.Errorf(format, args...))
 }
 
-// mistakes collects errors. One under an anchor is met again at each alias, and is told once.
-type mistakes []error
-
-func (m *mistakes) add(err error) {
-	if len(*m) < maxMistakes && !slices.ContainsFunc(*m, func(told error) bool { return told.Error() == err.Error() }) {
-		*m = append(*m, err)
+// Topology returns the graph that Flux would build, spouts first, and adds to d.Warnings.
+// What only the classes know, such as the fields that they emit, is left empty.
+func (d *Definition) Topology() (workloads.Topology, error) {
+	t := workloads.Topology{Name: d.name}
+	if d.source != nil {
+		return t, d.source.errorf("a topologySource builds the graph in Java, so the file does not show it; " +
+			"name the job's jar in import.jar")
 	}
+	inputs, err := d.inputs()
+	if err != nil {
+		return t, err
+	}
+	for _, v := range d.spouts.list {
+		t.Components = append(t.Components, workloads.Component{Name: v.id, Class: v.class, Spout: true, Parallelism: d.executors(v)})
+	}
+	if t.Components == nil {
+		return t, d.start.errorf("the file has no spouts; %s", d.remedy("name the file that has the topology's spouts, bolts and streams"))
+	}
+	for _, v := range d.bolts.list {
+		if inputs[v.id] == nil {
+			d.warn(v.place, "no stream leads to the bolt %.80q, so Flux leaves it out", v.id)
+			continue
+		}
+		bolt := workloads.Component{Name: v.id, Class: v.class, Parallelism: d.executors(v), Inputs: inputs[v.id]}
+		bolt.Ticks = v.ticks || d.ticks
+		if v.windowed {
+			bolt.State = workloads.WindowState
+		}
+		t.Components = append(t.Components, bolt)
+	}
+	return t, nil
 }
 
-func (m *mistakes) err() error { return errors.Join(*m...) }
+// inputs returns each bolt's edges.
+func (d *Definition) inputs() (map[string][]workloads.Edge, error) {
+	var faults []error
+	inputs := map[string][]workloads.Edge{}
+	positions := map[[3]string]int{}
+	for _, s := range d.streams {
+		key := [3]string{s.to, s.From, s.Stream}
+		if i, repeated := positions[key]; !repeated {
+			positions[key] = len(inputs[s.to])
+			inputs[s.to] = append(inputs[s.to], s.Edge)
+		} else if old := inputs[s.to][i]; old.Grouping != s.Grouping || !slices.Equal(old.Fields, s.Fields) {
+			d.warn(s.place, "%.80q already reads this stream of %.80q, and Storm keeps only this later grouping; remove one", s.to, s.From)
+			inputs[s.to][i] = s.Edge
+		}
+	}
+	for _, s := range d.streams {
+		fail := func(format string, args ...any) { faults = append(faults, s.errorf(format, args...)) }
+		switch {
+		case d.spouts.has(s.to) && d.bolts.has(s.to):
+			fail("%.80q is both a spout and a bolt; rename one", s.to)
+		case d.spouts.has(s.to):
+			fail("the stream leads to the spout %.80q, and only bolts read; swap from and to", s.to)
+		case !d.bolts.has(s.to):
+			fail("the stream leads to %.80q, which is no bolt; %s", s.to, d.remedy("correct it, or add it to bolts"))
+		}
+		switch {
+		case d.spouts.has(s.From) || strings.HasPrefix(s.From, "__"): // Storm's own, as for ticks
+		case !d.bolts.has(s.From):
+			fail("the stream comes from %.80q, which is no spout or bolt; %s", s.From, d.remedy("correct it, or add it"))
+		case inputs[s.From] == nil:
+			fail("the stream comes from the bolt %.80q, which Flux leaves out as no stream leads to it; %s", s.From, d.remedy("add one"))
+		}
+	}
+	// A stream under an anchor comes again with each alias.
+	faults = slices.CompactFunc(faults, func(a, b error) bool { return a.Error() == b.Error() })
+	return inputs, errors.Join(faults[:min(len(faults), maxMessages)]...)
+}
+
+// remedy extends a remedy if an include was not read, since what is missing may be in it.
+func (d *Definition) remedy(text string) string {
+	if d.leftOut == nil {
+		return text
+	}
+	return fmt.Sprintf("%s, or supply the include %.80q in import.includes", text, d.leftOut[0])
+}
+
+// executors is a vertex's parallelism, but Nimbus starts no more executors than tasks.
+func (d *Definition) executors(v vertex) int {
+	hint := cmp.Or(v.parallelism, 1)
+	return min(hint, cmp.Or(v.tasks, d.caps[tasksSetting], hint), cmp.Or(d.caps[maxTasksSetting], hint))
+}

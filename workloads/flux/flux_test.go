@@ -154,15 +154,14 @@ func TestProperties(t *testing.T) {
 	}
 }
 
-// TestPublicFiles holds the files of Apache Storm and StormCrawler to their known facts.
-func TestPublicFiles(t *testing.T) {
+// The files in testdata are written in the styles of real projects.
+func TestWholeFiles(t *testing.T) {
 	for name, want := range map[string][4]int{ // spouts, bolts, streams, and those by fields
-		"diamond-topology.yaml": {1, 4, 5, 1}, "kafka_spout.yaml": {1, 3, 3, 1},
-		"simple_windowing.yaml": {1, 2, 2, 1}, "stormcrawler-crawler.flux": {1, 9, 15, 7},
+		"diamond.yaml": {1, 4, 5, 1}, "components.yaml": {1, 3, 3, 1}, "window.yaml": {1, 2, 2, 1}, "named-streams.flux": {1, 4, 5, 2},
 	} {
-		text, err := os.ReadFile(filepath.Join("../../../shared/data/flux", name))
+		text, err := os.ReadFile(filepath.Join("testdata", name))
 		if err != nil {
-			t.Skip("the public Flux files are not beside the checkout")
+			t.Fatal(err)
 		}
 		d, err := Read(File{name, string(text)}, Options{})
 		if err != nil {

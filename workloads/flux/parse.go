@@ -12,7 +12,74 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"fogstorm/workloads"
+	"fogstorm/workloads/input/yamlnode"
 )
+
+// A parser reads one file. Its methods record a mistake and carry on. They take a nil node for a key that was left out.
+type parser struct {
+	yamlnode.Walker
+	lines    []int          // of the file, for each line of the text with its properties filled in
+	unfilled map[int]string // why a line of the file still has a ${...}
+}
+
+func newParser(file string) *parser {
+	p := &parser{unfilled: map[int]string{}}
+	p.Walker = yamlnode.Walker{File: file, Adjust: p.adjust, OnDuplicate: func(_, _ *yaml.Node) {}} // In Flux the later key counts.
+	return p
+}
+
+// adjust moves a mistake to its line in the file. If that line has an unfilled placeholder, it is the likelier cause.
+func (p *parser) adjust(m yamlnode.Mistake) yamlnode.Mistake {
+	if p.unfilled[p.at(m.Line+1).line] != "" && strings.Contains(m.Syntax, "expected ','") {
+		m.Line++ // For brackets, the YAML library counts lines from 0.
+	}
+	m.Line = p.at(m.Line).line
+	m.Text = cmp.Or(p.unfilled[m.Line], m.Text)
+	return m
+}
+
+// at returns the place in the file of a line that YAML has counted.
+func (p *parser) at(line int) place {
+	return place{p.File, p.lines[min(max(line, 1), len(p.lines))-1]}
+}
+
+// given returns nil for null, which Flux reads like a key that was left out.
+func given(n *yaml.Node) *yaml.Node {
+	if n == nil || n.ShortTag() == "!!null" {
+		return nil
+	}
+	return n
+}
+
+// object reads a map. Flux refuses an unknown key, but if no keys are listed, any is allowed.
+func (p *parser) object(n *yaml.Node, what string, keys ...string) yamlnode.Map {
+	m, _ := p.Map(given(n), what, "write KEY: VALUE, with a space after the colon")
+	m.Node = n
+	for _, key := range slices.Sorted(maps.Keys(m.Entries)) {
+		e := m.Entries[key]
+		if keys != nil && !slices.Contains(keys, key) {
+			p.Fail(e.Key, "Flux knows no key %.80q in %s; the keys are %s", key, what, strings.Join(keys, ", "))
+		}
+		m.Entries[key] = yamlnode.Entry{Key: e.Key, Value: given(e.Value)}
+	}
+	return m
+}
+
+// text returns the single value of a key as it was typed, or "".
+func (p *parser) text(m yamlnode.Map, key string) string {
+	text, _ := p.Scalar(m.Get(key), key)
+	return text
+}
+
+// count reads a whole number within limits, or returns 0 if none is given. As in YAML 1.1, 010 is 8.
+func (p *parser) count(m yamlnode.Map, key string, least, most int64) int {
+	text, ok := p.Scalar(m.Get(key), key)
+	count, err := strconv.ParseInt(text, 0, 32)
+	if ok && (err != nil || count < least || count > most) {
+		p.Fail(m.Get(key), "%s %.80q is not a whole number from %d to %d; write one, like %d", key, text, least, most, least+1)
+	}
+	return int(count)
+}
 
 // The settings that can leave a component with fewer executors than its parallelism.
 const (
@@ -23,7 +90,8 @@ const (
 // The methods, properties and settings by which a bolt gets a window, or ticks on which to write a batch.
 var (
 	windowSetting = regexp.MustCompile(`^(with(Tumbling|Sliding)?Window|topology\.bolts\.window\..*)$`)
-	tickSetting   = regexp.MustCompile(`(?i)^((with|set)?(tick(Tuple|Freq|Interval)|flush(Interval|Freq)|batch(Size|Interval|Timeout))\w*|topology\.tick\.tuple\.freq\.secs)$`)
+	tickSetting   = regexp.MustCompile(`(?i)^((with|set)?(tick(Tuple|Freq|Interval)|flush(Interval|Freq)|` +
+		`batch(Size|Interval|Timeout))\w*|topology\.tick\.tuple\.freq\.secs)$`)
 )
 
 var groupings = map[string]workloads.Grouping{
@@ -56,7 +124,8 @@ func (vs *vertices) put(v vertex, override bool) {
 		vs.index = map[string]int{}
 	}
 	if !vs.has(v.id) {
-		vs.index[v.id], vs.list = len(vs.list), append(vs.list, v)
+		vs.index[v.id] = len(vs.list)
+		vs.list = append(vs.list, v)
 	} else if override {
 		vs.list[vs.index[v.id]] = v
 	}
@@ -76,7 +145,7 @@ type include struct {
 
 // parse reads one file, without its includes.
 func parse(file File, o Options) (*Definition, error) {
-	p := &parser{file: file.Name, unfilled: map[int]string{}}
+	p := newParser(file.Name)
 	d := &Definition{start: place{file.Name, 1}, caps: map[string]int{}}
 	text, err := p.fill(file.Text, o)
 	if err != nil {
@@ -85,68 +154,63 @@ func parse(file File, o Options) (*Definition, error) {
 	for _, line := range slices.Sorted(maps.Keys(p.unfilled)) {
 		d.warn(place{file.Name, line}, "%s", p.unfilled[line])
 	}
-	top := p.object(p.document(text), "a Flux file", "name", "config", "includes", "components", "spouts", "bolts", "streams", "topologySource", "workerHooks")
-	d.name = p.text(top["name"], "name")
-	if n := top["topologySource"]; !isNull(n) {
+	top := p.object(p.Document(text, "Flux refuses that, so give it spouts, bolts and streams, or config"), "a Flux file",
+		"name", "config", "includes", "components", "spouts", "bolts", "streams", "topologySource", "workerHooks")
+	d.name = p.text(top, "name")
+	if n := top.Get("topologySource"); n != nil {
 		d.source = new(p.at(n.Line))
 	}
-	config := p.object(top["config"], "config")
+	config := p.object(top.Get("config"), "config")
 	for _, setting := range []string{tasksSetting, maxTasksSetting} {
-		if n := config[setting]; n != nil {
-			d.caps[setting] = p.count(n, setting)
+		if config.Has(setting) {
+			d.caps[setting] = p.count(config, setting, 1, math.MaxInt32)
 		}
 	}
-	if n := config[workloads.AckersSetting]; n != nil {
-		d.ackers = p.ackers(n)
+	d.setsAckers = config.Has(workloads.AckersSetting)
+	if config.Get(workloads.AckersSetting) != nil {
+		d.ackers = new(p.count(config, workloads.AckersSetting, 0, math.MaxInt16))
 	}
-	d.ticks = !isNull(config[workloads.TickSetting])
-	for _, n := range p.list(top["includes"], "includes") {
-		f := p.object(n, "an include", "file", "resource", "override")
-		named := Include{p.need(n, f, "an include", "file"), p.flag(f["resource"], "resource")}
-		d.includes = append(d.includes, include{p.at(n.Line), named, p.flag(f["override"], "override")})
+	d.ticks = config.Get(workloads.TickSetting) != nil
+	for _, n := range p.List(top.Get("includes"), "includes") {
+		m := p.object(n, "an include", "file", "resource", "override")
+		named := Include{p.need(m, "file"), p.Flag(m.Get("resource"), "resource")}
+		d.includes = append(d.includes, include{p.at(n.Line), named, p.Flag(m.Get("override"), "override")})
 	}
-	d.spouts, d.bolts = p.vertices(d, top["spouts"], "spout"), p.vertices(d, top["bolts"], "bolt")
-	for _, n := range p.list(top["streams"], "streams") {
+	d.spouts = p.vertices(d, top.Get("spouts"), "spout")
+	d.bolts = p.vertices(d, top.Get("bolts"), "bolt")
+	for _, n := range p.List(top.Get("streams"), "streams") {
 		d.streams = append(d.streams, p.stream(n))
 	}
-	return d, p.mistakes.err()
+	if root := top.Node; root != nil && given(root) == nil {
+		p.Fail(root, "the file is empty; give it spouts, bolts and streams, or config")
+	}
+	return d, p.Err()
 }
 
-func (p *parser) ackers(n *yaml.Node) *ackers {
-	text := p.text(n, workloads.AckersSetting)
-	if isNull(n) || n.Kind != yaml.ScalarNode {
-		return &ackers{}
-	}
-	count, err := strconv.ParseInt(text, 0, 16)
-	if err != nil || count < 0 {
-		p.fail(n, "%s %.80q is not a whole number from 0 to %d; write one, like 1", workloads.AckersSetting, text, math.MaxInt16)
-	}
-	return &ackers{new(int(count))}
-}
-
-// need returns the text of a key that the map n, whose values are f, must have.
-func (p *parser) need(n *yaml.Node, f map[string]*yaml.Node, what, key string) string {
-	before := len(p.mistakes)
-	text := p.text(f[key], key)
-	if text == "" && len(p.mistakes) == before && (n.Kind == yaml.MappingNode || isNull(n)) {
-		p.fail(n, "%s has no %s; add it", what, key)
+// need is like text, for a key that the map must have.
+func (p *parser) need(m yamlnode.Map, key string) string {
+	text, ok := p.Scalar(m.Get(key), key)
+	if text == "" && (ok || m.Get(key) == nil) && (m.Entries != nil || given(m.Node) == nil) {
+		p.Fail(m.Node, "%s has no %s; add it", m.What, key)
 	}
 	return text
 }
 
 func (p *parser) vertices(d *Definition, list *yaml.Node, kind string) (all vertices) {
-	for _, n := range p.list(list, kind+"s") {
-		f := p.object(n, "a "+kind, "id", "className", "parallelism", "numTasks", "constructorArgs", "properties", "configMethods",
+	for _, n := range p.List(list, kind+"s") {
+		m := p.object(n, "a "+kind, "id", "className", "parallelism", "numTasks", "constructorArgs", "properties", "configMethods",
 			"factory", "factoryArgs", "onHeapMemoryLoad", "offHeapMemoryLoad", "cpuLoad")
-		v := vertex{place: p.at(n.Line), id: p.need(n, f, "a "+kind, "id"), class: p.need(n, f, "a "+kind, "className")}
-		v.parallelism = p.count(f["parallelism"], "parallelism")
-		if tasks := f["numTasks"]; tasks != nil && tasks.Value != "-1" { // Flux's default
-			v.tasks = p.count(tasks, "numTasks")
+		v := vertex{place: p.at(n.Line), id: p.need(m, "id"), class: p.need(m, "className")}
+		v.parallelism = p.count(m, "parallelism", 1, math.MaxInt32)
+		if tasks := m.Get("numTasks"); tasks != nil && tasks.Value != "-1" { // -1 is Flux's default.
+			v.tasks = p.count(m, "numTasks", 1, math.MaxInt32)
 		}
-		v.windowed = mentions(windowSetting, f["configMethods"], f["properties"], f["constructorArgs"])
-		v.ticks = mentions(tickSetting, f["configMethods"], f["properties"], f["constructorArgs"])
-		if all.has(v.id) {
-			d.warn(v.place, "the %s %.80q is on line %d too, and Flux keeps only this one; rename or remove one", kind, v.id, all.list[all.index[v.id]].line)
+		settings := []*yaml.Node{m.Get("configMethods"), m.Get("properties"), m.Get("constructorArgs")}
+		v.windowed = mentions(windowSetting, settings...)
+		v.ticks = mentions(tickSetting, settings...)
+		if i, found := all.index[v.id]; found {
+			d.warn(v.place, "the %s %.80q is on line %d too, and Flux keeps only this one; rename or remove one",
+				kind, v.id, all.list[i].line)
 		}
 		all.put(v, true)
 	}
@@ -161,29 +225,31 @@ func mentions(setting *regexp.Regexp, nodes ...*yaml.Node) bool {
 }
 
 func (p *parser) stream(n *yaml.Node) stream {
-	f := p.object(n, "a stream", "name", "from", "to", "grouping")
-	s := stream{place: p.at(n.Line)}
-	s.From, s.to = p.need(n, f, "a stream", "from"), p.need(n, f, "a stream", "to")
-	if isNull(f["grouping"]) {
-		p.fail(n, "a stream has no grouping; add it, as in grouping: {type: SHUFFLE}")
+	m := p.object(n, "a stream", "name", "from", "to", "grouping")
+	s := stream{place: p.at(n.Line), Edge: workloads.Edge{From: p.need(m, "from")}, to: p.need(m, "to")}
+	if m.Get("grouping") == nil {
+		p.Fail(n, "a stream has no grouping; add it, as in grouping: {type: SHUFFLE}")
 		return s
 	}
-	g := p.object(f["grouping"], "a grouping", "type", "streamId", "args", "customClass")
-	kind := p.need(f["grouping"], g, "a grouping", "type")
-	s.Stream, s.Grouping = cmp.Or(p.text(g["streamId"], "streamId"), "default"), groupings[kind]
+	g := p.object(m.Get("grouping"), "a grouping", "type", "streamId", "args", "customClass")
+	kind := p.need(g, "type")
+	s.Stream = cmp.Or(p.text(g, "streamId"), "default")
+	s.Grouping = groupings[kind]
 	switch {
 	case kind != "" && s.Grouping == "":
-		p.fail(g["type"], "Flux knows no grouping %.80q; write one of these, in capitals: %s", kind, strings.Join(slices.Sorted(maps.Keys(groupings)), ", "))
-	case s.Grouping == workloads.CustomGrouping && isNull(g["customClass"]):
-		p.fail(g["type"], "a CUSTOM grouping needs its class; add customClass: {className: CLASS}")
-	case s.Grouping == workloads.FieldsGrouping && isNull(g["args"]):
-		p.fail(g["type"], "a FIELDS grouping needs its fields; add args: [FIELD]")
+		known := strings.Join(slices.Sorted(maps.Keys(groupings)), ", ")
+		p.Fail(g.Get("type"), "Flux knows no grouping %.80q; write one of these, in capitals: %s", kind, known)
+	case s.Grouping == workloads.CustomGrouping && g.Get("customClass") == nil:
+		p.Fail(g.Get("type"), "a CUSTOM grouping needs its class; add customClass: {className: CLASS}")
+	case s.Grouping == workloads.FieldsGrouping && g.Get("args") == nil:
+		p.Fail(g.Get("type"), "a FIELDS grouping needs its fields; add args: [FIELD]")
 	case s.Grouping == workloads.FieldsGrouping:
-		for _, field := range p.list(g["args"], "args") {
-			s.Fields = append(s.Fields, p.text(field, "a field"))
+		for _, field := range p.List(g.Get("args"), "args") {
+			name, _ := p.Scalar(given(field), "a field")
+			s.Fields = append(s.Fields, name)
 		}
 		if s.Fields == nil {
-			s.Grouping = workloads.GlobalGrouping // which is what Storm makes of it
+			s.Grouping = workloads.GlobalGrouping // Storm treats a grouping by no fields so.
 		}
 	}
 	return s
