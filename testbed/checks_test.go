@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -162,16 +163,23 @@ func TestJavaChecks(t *testing.T) {
 	})
 
 	t.Run("a labelled recording", func(t *testing.T) {
-		text, err := os.ReadFile("../../shared/data/sensors/wsn-indoor-mote3.txt")
-		if err != nil {
-			t.Skip(err)
-		}
+		// An indoor sensor drifts slowly, and rounds to hundredths. Twice, something hot and damp is held near it.
+		const eventLength = 50
+		random := rand.New(rand.NewPCG(1, 0))
 		var probes []probe
 		var labelled []bool
-		for _, line := range strings.Split(strings.TrimSpace(string(text)), "\n")[1:] {
-			cells := strings.Fields(line)
-			probes = append(probes, probe{body: fmt.Sprintf(`{"humidity":%s,"temperature":%s}`, cells[2], cells[3])})
-			labelled = append(labelled, cells[4] == "1")
+		for n := range 4000 {
+			drift := math.Sin(float64(n) / 250)
+			into := n%1500 - 1200
+			inEvent := 0 <= into && into < eventLength
+			rise := 0.0
+			if inEvent {
+				rise = 3 + 20*math.Sin(math.Pi*float64(into)/eventLength)
+			}
+			humidity := 45 - 2*drift + 2*rise + 0.05*random.NormFloat64()
+			temperature := 24 + drift + rise + 0.02*random.NormFloat64()
+			probes = append(probes, probe{body: fmt.Sprintf(`{"humidity":%.2f,"temperature":%.2f}`, humidity, temperature)})
+			labelled = append(labelled, inEvent)
 		}
 		found, _ := check(t, outliers, probes)
 		counts := map[[2]bool]float64{}

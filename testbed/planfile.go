@@ -5,18 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"os"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/testbed/scenario"
+	"fogstorm/workloads/input"
 )
 
 // A planFile is a plan as it is stored. Other fields of plan's JSON are passed over.
@@ -125,7 +124,7 @@ func decodePlan(path string) (planFile, error) {
 	if err != nil {
 		return file, err
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	text, err := io.ReadAll(input.NewReader(bytes.NewReader(raw)))
 	if err != nil {
 		return file, err
 	}

@@ -12,27 +12,24 @@ import (
 	"testing"
 )
 
-// Each file of real measurements gives, through check, half the round trips that its publisher wrote.
-func TestPublishedMeasurements(t *testing.T) {
-	folder, _ := filepath.Abs("../../../shared/data/latency")
-	if _, err := os.Stat(folder); err != nil {
-		t.Skip("the published files are not beside the checkout")
-	}
+// Each file has a shape in which measurements are published. Through check, it gives half of its round trips.
+func TestFilesOfMeasurements(t *testing.T) {
+	folder, _ := filepath.Abs("../../fogify/latency/testdata")
 	for _, c := range []struct {
 		file, keys, a, b string
 		there, back      float64 // round trips in ms
 		says             string  // in a warning, or in the error if there is 0
 	}{
-		{"azure-regions-rtt.csv", "unit: ms, values: rtt", "East US", "West Europe", 83, 85, ""},
-		{"azure-regions-rtt.csv", "unit: ms, values: rtt", "Indonesia Central", "East US", 238, 238, "reverse"},
-		{"azure-regions-rtt.csv", "unit: ms, values: rtt", "East US", "West India", 181, 181, "reverse"},
-		{"azure-regions-rtt.csv", "unit: ms, values: rtt", "East US", "East US", 0, 0, `has no value from "a" at "East US"`},
-		{"seattle-slice1.txt", "unit: s, values: rtt", "1", "2", 170, 120, ""},
-		{"seattle-slice1.txt", "values: rtt", "1", "2", 0, 0, "has no unit"},
-		{"skyplane-multicloud-pings.csv", "unit: ms", "aws:eu-north-1", "azure:eastus", 105.976, 105.976, `"avg_rtt"`},
-		{"cloudping-aws-p50.json", "unit: ms, values: rtt", "us-east-1", "eu-west-1", 69.622, 69.736, ""},
-		{"cloudping-aws-p50.json", "unit: ms, values: rtt", "us-east-1", "us-east-1", 5.506, 5.506, ""},
-		{"cicv5g-rural-rtt.txt", "values: rtt", "1", "2", 0, 0, "trace of one link"},
+		{"regions.csv", "unit: ms, values: rtt", "North Coast", "River Delta", 61, 66, ""},
+		{"regions.csv", "unit: ms, values: rtt", "Far Island", "North Coast", 210, 210, "reverse"},
+		{"regions.csv", "unit: ms, values: rtt", "North Coast", "West Plain", 140, 140, "reverse"},
+		{"regions.csv", "unit: ms, values: rtt", "North Coast", "North Coast", 0, 0, `has no value from "a" at "North Coast"`},
+		{"unnamed-seconds.txt", "unit: s, values: rtt", "1", "2", 210, 90, ""},
+		{"unnamed-seconds.txt", "values: rtt", "1", "2", 0, 0, "has no unit"},
+		{"pings.csv", "unit: ms", "red:north-1", "blue:east", 71.318, 71.318, `"avg_rtt"`},
+		{"medians.json", "unit: ms, values: rtt", "north-1", "south-2", 48.125, 48.375, ""},
+		{"medians.json", "unit: ms, values: rtt", "north-1", "north-1", 3.25, 3.25, ""},
+		{"drive-test.txt", "values: rtt", "1", "2", 0, 0, "trace of one link"},
 	} {
 		path := filepath.Join(t.TempDir(), "s.yaml")
 		text := fmt.Sprintf("devices: [{name: a, cpu: 1, memory: 1GiB, site: %q}, {name: b, cpu: 1, memory: 1GiB, site: %q}]\n"+
@@ -62,14 +59,15 @@ func TestPublishedMeasurements(t *testing.T) {
 	}
 }
 
-func TestInitStartsFromPublishedFiles(t *testing.T) {
-	files, _ := filepath.Glob("../../../shared/data/[ls]*/*")
-	if files == nil {
-		t.Skip("the published files are not beside the checkout")
+func TestInitStartsFromFilesOfMeasurements(t *testing.T) {
+	delays, _ := filepath.Glob("../../fogify/latency/testdata/*.*")
+	readings, _ := filepath.Glob("../../workloads/trace/testdata/*.*")
+	if delays == nil || readings == nil {
+		t.Fatal("the files have moved")
 	}
-	for _, file := range files {
+	for _, file := range append(delays, readings...) {
 		want := "read as a trace of sensor readings"
-		if strings.Contains(file, "cicv5g") {
+		if strings.Contains(file, "drive-test") {
 			want = "read as one link's delays"
 		} else if strings.Contains(file, "/latency/") {
 			want = "read as delays between sites"

@@ -16,6 +16,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/testbed"
 	"fogstorm/testbed/placer"
+	"fogstorm/workloads/input"
 )
 
 // problemPlacements are planned for a problem file, unless others are asked for.
@@ -34,8 +35,8 @@ func isProblemFile(arg string) bool {
 		return false
 	}
 	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 1<<20)) // reading it as a scenario reports the error
-	return bytes.HasPrefix(bytes.TrimLeft(start, "\ufeff \r\n"), []byte("{")) && bytes.Contains(start, []byte(`"cost"`))
+	start, _ := io.ReadAll(io.LimitReader(input.NewReader(file), 1<<20)) // reading it as a scenario reports the error
+	return bytes.HasPrefix(bytes.TrimLeft(start, " \r\n"), []byte("{")) && bytes.Contains(start, []byte(`"cost"`))
 }
 
 // planProblems plans every line that it can, printing as it goes.
