@@ -13,6 +13,9 @@ import (
 
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
+
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 //go:embed testdata/inspect.js
@@ -76,16 +79,16 @@ func newBrowser(t *testing.T) *browser {
 }
 
 // open shows a report in a window of that width, and fails if it asks for anything but itself.
-func (b *browser) open(t *testing.T, width int64, runs ...*Summary) inspection {
+func (b *browser) open(t *testing.T, width int64, runs ...*analysis.Summary) inspection {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), pageFile)
+	path := filepath.Join(t.TempDir(), record.PageFile)
 	must(t, os.WriteFile(path, []byte(written(t, "html", runs...)), 0o644))
 	must(t, chromedp.Do(b.ctx, chromedp.EmulateViewport(width, 800), chromedp.Navigate("file://"+path)))
 	found, err := chromedp.Run(b.ctx, chromedp.Evaluate[inspection](inspectScript))
 	must(t, err)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.requests) != 1 || !strings.HasSuffix(b.requests[0], pageFile) {
+	if len(b.requests) != 1 || !strings.HasSuffix(b.requests[0], record.PageFile) {
 		t.Errorf("the page asked for %q, want only itself", b.requests)
 	}
 	b.requests = nil
@@ -107,12 +110,12 @@ func TestThePageInChromium(t *testing.T) {
 				if len(page.Clipped)+len(page.Overlapping) > 0 {
 					t.Errorf("at %d px, charts clip %q and overlap %q", width, page.Clipped, page.Overlapping)
 				}
-				wantAll(t, page.Text, runs[0].answer())
+				wantAll(t, page.Text, answer(runs[0]))
 			}
 		})
 	}
 	t.Run("names", func(t *testing.T) {
-		page := b.open(t, 360, Summarize(cast{hostileNames[0], hostileNames, hostileNames, hostileNames}.run()))
+		page := b.open(t, 360, analysis.Summarize(cast{hostileNames[0], hostileNames, hostileNames, hostileNames}.run()))
 		if page.Ran || page.Active > 0 || page.Overflow > 0 {
 			t.Errorf("ran %v, active elements %d, overflow %g px", page.Ran, page.Active, page.Overflow)
 		}

@@ -1,124 +1,125 @@
 package reports
 
 import (
+	"cmp"
 	"encoding/csv"
+	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
+	"fogstorm/reports/record"
 )
 
-// writeCSV writes a row for each run and placement. A figure that is not known
-// is an empty cell, and an infinite one is "inf".
-func writeCSV(w io.Writer, runs []*Summary) error {
-	heading := []string{
-		"run", "scenario", "setting", "valid", "placement", "status",
-		"mean_ms", "p50_ms", "p50_low_ms", "p50_high_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "p99_rough",
-		"batch_p50_ms", "samples", "lost", "dq", "planned_dq",
-		"predicted_p50_ms", "p50_error", "predicted_p99_ms", "p99_error", "predicted_saturated",
-		"draws_p50_ms", "draws_p50_low_ms", "draws_p50_high_ms", "draws_p99_ms", "draws_saturated",
-	}
-	paced := slices.ContainsFunc(runs, (*Summary).hasOwnSpouts)
-	if paced {
-		heading = append(heading, "spout_rate")
-	}
-	events, adapts := 0, false
-	for _, s := range runs {
-		events = max(events, len(s.Run.instants()))
-		adapts = adapts || slices.ContainsFunc(s.Placements, func(p Result) bool { return p.Standby != nil || p.moves() > 0 })
-	}
-	for i := range events {
-		for _, column := range eventColumns {
-			heading = append(heading, "event"+strconv.Itoa(i+1)+"_"+column)
-		}
-	}
-	if adapts {
-		heading = append(heading, "moves", "standby_instances", "standby_workers", "standby_cpu", "standby_memory_mib")
-	}
-	over := baselines(runs...)
-	for _, name := range over {
-		heading = append(heading, "gain_over_"+name, "verdict_over_"+name)
-	}
-	rows := [][]string{append(heading, "caveats")}
-	dirs := folders(runs)
+// A csvField is one cell of a CSV row, with the heading of its column.
+type csvField struct{ column, text string }
+
+// writeCSV writes a row for each run and placement.
+func writeCSV(w io.Writer, runs []*analysis.Summary) error {
+	placements := lists.FlatMap(runs, func(s *analysis.Summary) []analysis.Result { return s.Placements })
+	adapts := slices.ContainsFunc(placements, func(p analysis.Result) bool { return p.Standby != nil || p.Moves() > 0 })
+	events := lists.Max(runs, func(s *analysis.Summary) int { return len(s.Run.JoinedEvents()) })
+	paced, over, dirs := slices.ContainsFunc(runs, hasOwnSpouts), baselines(runs), folders(runs)
+
+	var rows [][]csvField
 	for i, s := range runs {
 		placements := s.Placements
 		if len(placements) == 0 { // the run still gets a row, for its caveats
-			placements = []Result{result(s.Run, Placement{})}
+			placements = []analysis.Result{analysis.ResultOf(s.Run, record.Placement{})}
 		}
 		for _, p := range placements {
-			row := slices.Concat(
-				[]string{cell(dirs[i]), cell(s.Scenario), cell(s.Setting), strconv.FormatBool(s.Valid), cell(p.Name), string(p.Status)},
-				[]string{p.Mean.number(), p.P50.number()}, p.P50Interval.numbers(),
-				[]string{p.P99.number()}, p.P99Interval.numbers(),
-				[]string{strconv.FormatBool(p.P99Rough), p.BatchP50.number(), strconv.Itoa(p.Samples), strconv.Itoa(p.Lost)},
-				[]string{p.DQ.number(), p.PlannedDQ.number()},
-				[]string{p.PredictedP50.number(), p.P50Error.number(), p.PredictedP99.number(), p.P99Error.number()},
-				[]string{cell(strings.Join(p.PredictedSaturated, "; "))}, p.Draws.numbers(),
-			)
+			row := slices.Concat([]csvField{{"run", record.EscapeCell(dirs[i])}}, resultFields(s, p), drawFields(p.Draws))
 			if paced {
-				row = append(row, p.spoutRate().number())
+				row = append(row, csvField{"spout_rate", number(spoutRate(p))})
 			}
-			for i := range events {
-				row = append(row, p.eventCells(i)...)
+			for event := range events {
+				row = append(row, eventFields(p, event)...)
 			}
 			if adapts {
-				row = append(append(row, strconv.Itoa(p.moves())), p.Standby.numbers()...)
+				row = append(row, standbyFields(p)...)
 			}
 			for _, name := range over {
-				g := p.gain(name)
-				row = append(row, g.Gain.number(), string(g.Verdict))
+				g := gainOver(p, name)
+				row = append(row, csvField{"gain_over_" + name, number(g.Gain)}, csvField{"verdict_over_" + name, string(g.Verdict)})
 			}
-			rows = append(rows, append(row, cell(strings.Join(s.Caveats, ". "))))
+			rows = append(rows, append(row, csvField{"caveats", record.EscapeCell(strings.Join(s.Caveats, ". "))}))
 		}
 	}
-	return csv.NewWriter(w).WriteAll(rows)
-}
-
-// baselines returns the names of the placements that gains are quoted over.
-func baselines(runs ...*Summary) []string {
-	var names []string
-	for _, s := range runs {
-		for _, p := range s.Placements {
-			if p.Baseline && len(s.Placements) > 1 && !slices.Contains(names, p.Name) {
-				names = append(names, p.Name)
-			}
-		}
+	lines := [][]string{lists.Map(rows[0], func(f csvField) string { return f.column })}
+	for _, row := range rows {
+		lines = append(lines, lists.Map(row, func(f csvField) string { return f.text }))
 	}
-	return names
+	return csv.NewWriter(w).WriteAll(lines)
 }
 
-// gain returns the gain over a baseline, which is unknown unless both have a median.
-func (r Result) gain(baseline string) Gain {
-	for _, g := range r.Gains {
-		if g.Over == baseline {
-			return g
-		}
+func resultFields(s *analysis.Summary, p analysis.Result) []csvField {
+	none := &record.Interval{record.Unknown, record.Unknown}
+	p50, p99 := cmp.Or(p.P50Interval, none), cmp.Or(p.P99Interval, none)
+	return []csvField{
+		{"scenario", record.EscapeCell(s.Scenario)}, {"setting", record.EscapeCell(s.Setting)}, {"valid", strconv.FormatBool(s.Valid)},
+		{"placement", record.EscapeCell(p.Name)}, {"status", string(p.Status)}, {"mean_ms", number(p.Mean)},
+		{"p50_ms", number(p.P50)}, {"p50_low_ms", number(p50[0])}, {"p50_high_ms", number(p50[1])},
+		{"p99_ms", number(p.P99)}, {"p99_low_ms", number(p99[0])}, {"p99_high_ms", number(p99[1])},
+		{"p99_rough", strconv.FormatBool(p.P99Rough)}, {"batch_p50_ms", number(p.BatchP50)},
+		{"samples", strconv.Itoa(p.Samples)}, {"lost", strconv.Itoa(p.Lost)}, {"dq", number(p.DQ)}, {"planned_dq", number(p.PlannedDQ)},
+		{"predicted_p50_ms", number(p.PredictedP50)}, {"p50_error", number(p.P50Error)},
+		{"predicted_p99_ms", number(p.PredictedP99)}, {"p99_error", number(p.P99Error)},
+		{"predicted_saturated", record.EscapeCell(strings.Join(p.PredictedSaturated, "; "))},
 	}
-	return Gain{Over: baseline, Gain: Unknown}
 }
 
-func (f Figure) number() string {
-	switch {
-	case f.infinite():
+func drawFields(d *record.Draws) []csvField {
+	d = cmp.Or(d, &record.Draws{P50: record.Unknown, P99: record.Unknown, Low: record.Unknown, High: record.Unknown})
+	return []csvField{
+		{"draws_p50_ms", number(d.P50)}, {"draws_p50_low_ms", number(d.Low)}, {"draws_p50_high_ms", number(d.High)},
+		{"draws_p99_ms", number(d.P99)}, {"draws_saturated", number(record.Figure(d.Saturated) / record.Figure(d.Of))},
+	}
+}
+
+// eventFields are empty if the placement has no figures for that event.
+func eventFields(p analysis.Result, event int) []csvField {
+	var e analysis.EventResult
+	known := event < len(p.Events)
+	if known {
+		e = p.Events[event]
+	}
+	return lists.Map([]csvField{
+		{"after_s", number(record.Figure(e.After))}, {"text", record.EscapeCell(e.Text)}, {"before_p50_ms", number(e.BeforeP50)},
+		{"during_p50_ms", number(e.DuringP50)}, {"after_p50_ms", number(e.AfterP50)}, {"target_ms", number(e.Target)},
+		{"recovery", string(e.Recovery)}, {"recovery_s", number(e.Seconds)}, {"worst_recovery_s", number(e.WorstSeconds)},
+		{"readings", strconv.Itoa(e.Readings)}, {"lost", strconv.Itoa(e.Lost)}, {"lost_at_sensor", strconv.Itoa(e.LostAtSensor)},
+		{"checked", number(e.Checked)},
+	}, func(f csvField) csvField {
+		return csvField{fmt.Sprintf("event%d_%s", event+1, f.column), words.If(known, f.text)}
+	})
+}
+
+func standbyFields(p analysis.Result) []csvField {
+	s := cmp.Or(p.Standby, &analysis.Standby{})
+	return []csvField{
+		{"moves", strconv.Itoa(p.Moves())}, {"standby_instances", strconv.Itoa(s.Instances)}, {"standby_workers", strconv.Itoa(len(s.Workers))},
+		{"standby_cpu", number(lists.Sum(s.Workers, func(w analysis.StandbyWorker) record.Figure { return w.CPU }))},
+		{"standby_memory_mib", number(lists.Sum(s.Workers, func(w analysis.StandbyWorker) record.Figure { return w.MemoryMiB }))},
+	}
+}
+
+// spoutRate returns what the job's own spouts emitted together, in tuples a second.
+func spoutRate(p analysis.Result) record.Figure {
+	if p.Paces == nil {
+		return record.Unknown
+	}
+	return lists.Sum(slices.Collect(maps.Values(p.Paces)), func(pace analysis.Pace) record.Figure { return record.Figure(pace.Rate) })
+}
+
+// number prints an unknown figure as "", and an infinite one as "inf".
+func number(f record.Figure) string {
+	if f.Infinite() {
 		return "inf"
-	case !f.Finite():
-		return ""
 	}
-	return strconv.FormatFloat(float64(f), 'f', 4, 64)
-}
-
-// numbers ends with the share of the draws that saturate.
-func (d *Draws) numbers() []string {
-	if d == nil {
-		return make([]string, 5)
-	}
-	return []string{d.P50.number(), d.Low.number(), d.High.number(), d.P99.number(), (Figure(d.Saturated) / Figure(d.Of)).number()}
-}
-
-func (i *Interval) numbers() []string {
-	if i == nil {
-		return []string{"", ""}
-	}
-	return []string{i[0].number(), i[1].number()}
+	return words.If(f.Finite(), f.Text("%.4f"))
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 // A course gives the latency of the nth reading, which is due so many seconds into a trial.
@@ -26,7 +28,7 @@ func spell(from, until, ms float64) course {
 }
 
 // trial has 20 s of checked readings, at a rate a second.
-func (c course) trial(placement string, repeat, rate int) Trial {
+func (c course) trial(placement string, repeat, rate int) record.Trial {
 	latencies := make([]float64, 20*rate)
 	for n := range latencies {
 		latencies[n] = c(n, float64(n)/float64(rate))
@@ -40,30 +42,30 @@ func (c course) trial(placement string, repeat, rate int) Trial {
 	return t
 }
 
-func withEvents(events []Event, trials ...Trial) *Run {
+func withEvents(events []record.Event, trials ...record.Trial) *record.Run {
 	r := runOf(trials...)
 	r.Duration, r.Events = 20, events
 	return r
 }
 
-func at(seconds ...float64) (events []Event) {
+func at(seconds ...float64) (events []record.Event) {
 	for _, s := range seconds {
-		events = append(events, Event{After: s, Text: "a change", Fresh: Unknown})
+		events = append(events, record.Event{After: s, Text: "a change", Fresh: record.Unknown})
 	}
 	return events
 }
 
-func costsOf(events []Event, t Trial) []EventCost {
-	return Summarize(withEvents(events, t)).Placements[0].Trials[0].Events
+func costsOf(events []record.Event, t record.Trial) []analysis.EventCost {
+	return analysis.Summarize(withEvents(events, t)).Placements[0].Trials[0].Events
 }
 
 // eventful has a link that slows, and then a device that stops.
-func eventful() *Run {
+func eventful() *record.Run {
 	r := ordinary.run()
 	r.Duration, r.Placements[2].Name, r.Placements[0].Prediction = 20, "adaptive", evenly(21, 21)
-	r.Events = []Event{
+	r.Events = []record.Event{
 		{After: 5, Text: "gw to fog slows", Fresh: 20}, {After: 5, Text: hostileNames[0], Fresh: 30},
-		{After: 14, Text: "fog stops", Fresh: Unknown, Down: []string{"fog"}},
+		{After: 14, Text: "fog stops", Fresh: record.Unknown, Down: []string{"fog"}},
 	}
 	for i := range r.Trials {
 		t := &r.Trials[i]
@@ -71,8 +73,8 @@ func eventful() *Run {
 		t.Samples.List = c.trial("", 0, 50).Samples.List
 		if i%3 == 2 {
 			t.Placement, t.Plan.Standby = "adaptive", map[string][]string{"clean": {"gw", "spare"}, "alert": {"spare"}}
-			t.Devices = append(t.Devices, DeviceLoad{Device: "spare", CPU: 0.03, MemoryMiB: 180})
-			t.Moves = []Move{{After: 6 + float64(t.Repeat), Reason: "gw to fog takes 200 ms", Shares: model.Shares{"clean": {"spare": 1}}, From: 200, To: 22}}
+			t.Devices = append(t.Devices, record.DeviceLoad{Device: "spare", CPU: 0.03, MemoryMiB: 180})
+			t.Moves = []record.Move{{After: 6 + float64(t.Repeat), Reason: "gw to fog takes 200 ms", Shares: model.Shares{"clean": {"spare": 1}}, From: 200, To: 22}}
 		}
 	}
 	return r
@@ -101,7 +103,7 @@ func TestTimeToRecover(t *testing.T) {
 		"a cut holds up one in four": {func(n int, s float64) float64 { return spell(5, 20, 20+float64(n%4/3)*1000*(20-s))(0, s) }, 100, infinite},
 	} {
 		got := costsOf(at(5), test.course.trial("plan", 1, test.rate))[0]
-		if got.Recovery != recoveryOf(Figure(test.want)) || math.Abs(float64(got.Seconds)-test.want) > 1e-6 {
+		if got.Recovery != record.RecoveryOf(record.Figure(test.want)) || math.Abs(float64(got.Seconds)-test.want) > 1e-6 {
 			t.Errorf("%s: %s in %v s, want %v", name, got.Recovery, got.Seconds, test.want)
 		}
 	}
@@ -121,14 +123,14 @@ func TestLossesAreChargedToTheEventThatCausedThem(t *testing.T) {
 	events := at(5, 10)
 	events[1].Down = []string{"fog"}
 	costs := costsOf(events, trial)
-	if first := costs[0]; first.Recovery != Undisturbed || first.Lost != 0 || first.Checked != 1 {
+	if first := costs[0]; first.Recovery != record.Undisturbed || first.Lost != 0 || first.Checked != 1 {
 		t.Errorf("the first event cost %+v", first)
 	}
-	if stop := costs[1]; stop.Lost != 603 || stop.LostAtSensor != 502 || stop.Readings != 1003 || stop.Seconds != 2 || stop.AfterP50 != 20 || !stop.DuringP50.infinite() {
+	if stop := costs[1]; stop.Lost != 603 || stop.LostAtSensor != 502 || stop.Readings != 1003 || stop.Seconds != 2 || stop.AfterP50 != 20 || !stop.DuringP50.Infinite() {
 		t.Errorf("the stop cost %+v", stop)
 	}
 	wantNear(t, "checked", costs[1].Checked, 400.0/1003)
-	if costs := costsOf(at(5, 10), spell(5, 10, lost).trial("plan", 1, 100)); costs[0].Lost != 500 || costs[1].Recovery != Undisturbed {
+	if costs := costsOf(at(5, 10), spell(5, 10, lost).trial("plan", 1, 100)); costs[0].Lost != 500 || costs[1].Recovery != record.Undisturbed {
 		t.Errorf("losses until an event ends them cost %+v", costs)
 	}
 }
@@ -156,7 +158,7 @@ func TestRecoveryIsFoundInNoise(t *testing.T) {
 }
 
 func TestEventsInEveryFormat(t *testing.T) {
-	s := Summarize(eventful())
+	s := analysis.Summarize(eventful())
 	for _, format := range []string{"text", "md", "html"} {
 		wantAll(t, written(t, format, s), "By the worst of 2 events, adaptive recovered in 3.0 s", "did not recover", "mix the times",
 			"Repeat 2, at 8.0 s: gw to fog takes 200 ms", "3 idle instances on standby, which took 1 worker more",
@@ -167,7 +169,7 @@ func TestEventsInEveryFormat(t *testing.T) {
 	wantAll(t, written(t, "json", s), `"recovery":"recovered","recovery_s":3,`, `"worst_recovery_s":4`, `"recovery":"not recovered","recovery_s":null`)
 	wantNear(t, "the prediction's error", s.Placements[0].P50Error, 0.05)
 	wantNear(t, "the share checked, with 900 of 3,000 lost", s.Placements[1].DQ, 0.7)
-	rows, err := csv.NewReader(strings.NewReader(written(t, "csv", s, Summarize(ordinary.run())))).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(written(t, "csv", s, analysis.Summarize(ordinary.run())))).ReadAll()
 	must(t, err)
 	for column, want := range map[string]string{"event1_recovery_s": "3.0000", "event2_recovery": "undisturbed", "moves": "3", "standby_memory_mib": "180.0000"} {
 		if got := rows[3][slices.Index(rows[0], column)]; got != want {
@@ -178,11 +180,11 @@ func TestEventsInEveryFormat(t *testing.T) {
 }
 
 func TestEventsAndMovesAreNotHeldAgainstThePlan(t *testing.T) {
-	swamped, moved := spell(5, 20, 900).trial("plan", 1, 50).with(Overloaded), spell(0, 0, 0).trial("adaptive", 1, 50)
-	moved.Plan.Shares, moved.Tuples, moved.Moves = model.Shares{"a": {"gw": 1}}, map[string]map[string]int{"a": {"fog": 9}}, []Move{{After: -1}}
+	swamped, moved := withStatus(spell(5, 20, 900).trial("plan", 1, 50), record.Overloaded), spell(0, 0, 0).trial("adaptive", 1, 50)
+	moved.Plan.Shares, moved.Tuples, moved.Moves = model.Shares{"a": {"gw": 1}}, map[string]map[string]int{"a": {"fog": 9}}, []record.Move{{After: -1}}
 	r := withEvents(at(5), swamped, moved)
 	r.Placements[0].Prediction, r.Placements[1].Prediction = evenly(20, 20), evenly(90, 90)
-	s := Summarize(r)
+	s := analysis.Summarize(r)
 	if caveats := strings.Join(s.Caveats, "\n"); strings.Contains(caveats, "predicted") || strings.Contains(caveats, "planned") {
 		t.Errorf("caveats: %s", caveats)
 	}
@@ -192,33 +194,33 @@ func TestEventsAndMovesAreNotHeldAgainstThePlan(t *testing.T) {
 }
 
 func TestALateEventVoidsATrial(t *testing.T) {
-	if fault := (Trial{EventLags: []float64{3, 100}}).HostFault(); fault != "" {
+	if fault := analysis.HostFault((record.Trial{EventLags: []float64{3, 100}})); fault != "" {
 		t.Error(fault)
 	}
-	wantAll(t, Trial{EventLags: []float64{100.2, 3}}.HostFault(), "an event took effect 101 ms late")
+	wantAll(t, analysis.HostFault(record.Trial{EventLags: []float64{100.2, 3}}), "an event took effect 101 ms late")
 }
 
 func TestRulingsOnRecovery(t *testing.T) {
 	for _, test := range []struct {
-		events []Event
+		events []record.Event
 		until  []float64 // each repeat is slow from 5 s
 		limit  time.Duration
-		want   Ruling
+		want   record.Ruling
 		reason string
 	}{
-		{at(5), []float64{7, 8, 9}, 4 * time.Second, Pass, "took 4.0 s, within the limit of 4 s"},
-		{at(5), []float64{7, 8, 10}, 4 * time.Second, CannotTell, "in 1 of 3 repeats"},
-		{at(5), []float64{7, 20, 20}, 4 * time.Second, Fail, "still disturbed 15.0 s after the event at 5 s"},
-		{at(5, 9), []float64{9, 9, 9}, 10 * time.Second, CannotTell, "leave over 12 s"},
-		{at(5, 19), []float64{7, 7, 7}, 4 * time.Second, CannotTell, "event at 19 s (a change) is unknown"},
-		{at(5), []float64{7}, 4 * time.Second, CannotTell, "one repeat"},
-		{nil, []float64{7, 7}, 4 * time.Second, CannotTell, "no events"},
+		{at(5), []float64{7, 8, 9}, 4 * time.Second, record.Pass, "took 4.0 s, within the limit of 4 s"},
+		{at(5), []float64{7, 8, 10}, 4 * time.Second, record.CannotTell, "in 1 of 3 repeats"},
+		{at(5), []float64{7, 20, 20}, 4 * time.Second, record.Fail, "still disturbed 15.0 s after the event at 5 s"},
+		{at(5, 9), []float64{9, 9, 9}, 10 * time.Second, record.CannotTell, "leave over 12 s"},
+		{at(5, 19), []float64{7, 7, 7}, 4 * time.Second, record.CannotTell, "event at 19 s (a change) is unknown"},
+		{at(5), []float64{7}, 4 * time.Second, record.CannotTell, "one repeat"},
+		{nil, []float64{7, 7}, 4 * time.Second, record.CannotTell, "no events"},
 	} {
-		var trials []Trial
+		var trials []record.Trial
 		for i, until := range test.until {
 			trials = append(trials, spell(5, until, 200).trial("plan", i+1, 50))
 		}
-		s := withEvents(test.events, trials...).heldTo(requirements(model.Requirements{Recovery: &test.limit})...)
+		s := heldTo(withEvents(test.events, trials...), record.NewGate(model.Requirements{Recovery: &test.limit}, model.Job{}).Requirements...)
 		if s.Verdict != test.want {
 			t.Errorf("%v: %s, want %s", test.until, s.Verdict, test.want)
 		}

@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 func TestJSONKeepsItsContract(t *testing.T) {
@@ -25,7 +28,7 @@ func TestJSONKeepsItsContract(t *testing.T) {
 		}
 		return o
 	}
-	lines := strings.Split(written(t, "json", Summarize(troubled()), Summarize(&Run{Finished: true})), "\n")
+	lines := strings.Split(written(t, "json", analysis.Summarize(troubled()), analysis.Summarize(&record.Run{Finished: true})), "\n")
 	if len(lines) != 3 {
 		t.Fatalf("two runs gave %d lines", len(lines)-1)
 	}
@@ -61,10 +64,10 @@ func TestAwkwardRunsComeOutInEveryFormat(t *testing.T) {
 }
 
 func TestTroubleIsNeverAConfidentNumber(t *testing.T) {
-	s := Summarize(troubled())
+	s := analysis.Summarize(troubled())
 	wantAll(t, written(t, "md", s), "gives no answer", "never answered", "| swamped | overloaded | - | - |", "| broken | failed | - | - |",
 		"| disturbed | void | - | - |", "| ∞ |", "batch ms", "Limits broken: clean is forbidden on cloud.", "OutOfMemoryError")
-	for _, row := range s.comparison().Rows {
+	for _, row := range comparisonTable([]*analysis.Summary{s}, nil).Rows {
 		if gain := row[len(row)-1].Text; gain != "-" {
 			t.Errorf("a run that is not valid quotes a gain of %s for %s", gain, row[0].Text)
 		}
@@ -75,7 +78,7 @@ func TestTroubleIsNeverAConfidentNumber(t *testing.T) {
 
 func TestShortTextWraps(t *testing.T) {
 	var b strings.Builder
-	must(t, WriteText(&b, Summarize(ordinary.run())))
+	must(t, WriteText(&b, analysis.Summarize(ordinary.run())))
 	wantAll(t, b.String(), "plant: equality has the lowest median", "equal-split beat 0 of 3; equality beat 3 of 3.", "Valid: every round trip was within 0.10 ms")
 	for line := range strings.Lines(b.String()) {
 		if len(line) > 101 || strings.Contains(line, "queue") {
@@ -87,12 +90,12 @@ func TestShortTextWraps(t *testing.T) {
 func TestSeveralRuns(t *testing.T) {
 	runs := sweepOf("rate=200", "rate=50", "rate=100")
 	runs[2].Run.Finished = false
-	runs[2] = Summarize(runs[2].Run)
+	runs[2] = analysis.Summarize(runs[2].Run)
 	wantAll(t, written(t, "text", runs...), "plant, by rate: equality has the lowest median latency in rate=200", "Not valid, 1 of 3 runs: rate=100.", "rate=50 default")
 	page := written(t, "html", runs...)
 	wantAll(t, page, "rate (readings a second)", "<h1>plant rate=50</h1>")
 	points := sweepPlot(runs, "rate").Series[2].Points
-	if points[0].X != 50 || Figure(points[0].Y) != runs[1].Placements[2].P50 || Figure(points[1].Y).Finite() || points[2].X != 200 {
+	if points[0].X != 50 || record.Figure(points[0].Y) != runs[1].Placements[2].P50 || record.Figure(points[1].Y).Finite() || points[2].X != 200 {
 		t.Errorf("points = %v, want them by rate, with none for the run that is not valid", points)
 	}
 	if twins := sweepOf("", ""); isSweep(twins) || !slices.Equal(runNames(twins), []string{"plant (1)", "plant (2)"}) {
@@ -101,19 +104,19 @@ func TestSeveralRuns(t *testing.T) {
 }
 
 func TestTheCommandToRepeatIsQuoted(t *testing.T) {
-	for dir, want := range map[string]string{"runs/a": "runs/a/scenario.yaml", "it's $x": `'it'\''s $x/scenario.yaml'`, "-a": "./-a/scenario.yaml"} {
+	for dir, want := range map[string]string{"runs/a": "runs/a/scenario.yaml", "it's $x": `'it'"'"'s $x/scenario.yaml'`, "-a": "./-a/scenario.yaml"} {
 		r := ordinary.run()
 		r.Dir = dir
-		wantAll(t, written(t, "text", Summarize(r)), "fogstorm emulate "+want)
+		wantAll(t, written(t, "text", analysis.Summarize(r)), "fogstorm emulate "+want)
 	}
 }
 
 func TestNamesStayText(t *testing.T) {
 	for _, name := range hostileNames {
-		s := Summarize(hostile(name).run())
+		s := analysis.Summarize(hostile(name).run())
 		wantAll(t, written(t, "text", s), name+": ")
 
-		var decoded Summary
+		var decoded analysis.Summary
 		must(t, json.Unmarshal([]byte(written(t, "json", s)), &decoded))
 		if decoded.Scenario != name {
 			t.Errorf("JSON turned %q into %q", name, decoded.Scenario)
@@ -125,7 +128,7 @@ func TestNamesStayText(t *testing.T) {
 			t.Errorf("the page has %q unescaped", name)
 		}
 
-		if texts := svgTexts(t, s.distributions().SVG(chartWidth)); !slices.Contains(texts, name) {
+		if texts := svgTexts(t, distributions(s).SVG(chartWidth)); !slices.Contains(texts, name) {
 			t.Errorf("the chart's texts are %q, without %q", texts, name)
 		}
 
@@ -136,7 +139,7 @@ func TestNamesStayText(t *testing.T) {
 				t.Errorf("a spreadsheet would compute %q", text)
 			}
 		}
-		if got := uncell(rows[1][slices.Index(rows[0], "placement")]); got != name {
+		if got := strings.TrimPrefix(rows[1][slices.Index(rows[0], "placement")], "'"); got != name {
 			t.Errorf("CSV turned %q into %q", name, got)
 		}
 	}
@@ -161,19 +164,19 @@ func TestNamesStayTextInMarkdown(t *testing.T) {
 		"<b>": `\<b\>`, "a|b": `a\|b`, `a\|b`: `a\\\|b`, "*x*": `\*x\*`, "[a](b)": `\[a\](b)`, "`y` &amp;": "\\`y\\` \\&amp;",
 		"www.example.test": `www\.example.test`, "Küche": "Küche",
 	} {
-		out := written(t, "md", Summarize(hostile(name).run()))
+		out := written(t, "md", analysis.Summarize(hostile(name).run()))
 		wantAll(t, out, "# "+want+" ", "| "+want+" |", "- "+want+" is")
 		if name != want && strings.Contains(strings.ReplaceAll(out, want, ""), name) {
 			t.Errorf("%q is also there unescaped", name)
 		}
 	}
 	for name, want := range map[string]string{"1. x": `- 1\. x is`, "- x": `- \- x is`} {
-		wantAll(t, written(t, "md", Summarize(hostile(name).run())), want)
+		wantAll(t, written(t, "md", analysis.Summarize(hostile(name).run())), want)
 	}
 }
 
 func TestControlCharactersDoNotReachTheTerminal(t *testing.T) {
-	if out := written(t, "text", Summarize(hostile("a\x1b[2J\rb").run())); strings.ContainsAny(out, "\x1b\r") {
+	if out := written(t, "text", analysis.Summarize(hostile("a\x1b[2J\rb").run())); strings.ContainsAny(out, "\x1b\r") {
 		t.Errorf("got %q", out)
 	}
 }

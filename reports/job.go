@@ -2,47 +2,34 @@ package reports
 
 import (
 	"fmt"
-	"math"
 	"slices"
+	"strconv"
 
 	"fogstorm/planner/model"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/internal/document"
+	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
+	"fogstorm/reports/record"
 )
 
-const (
-	// fewWindows is the number of windows under which their latencies are remarked on as few.
-	fewWindows = 100
-	// rateTolerance is how far, as a share, a real operator's input rate may be from the planned one without remark.
-	rateTolerance = 0.2
-)
+const sameResults = "From the same readings, every placement that kept up and lost nothing computed the same results."
 
-// SetJob records what reports need to know of the job.
-func (r *Run) SetJob(job model.Job) {
-	r.Checks, r.Operators = job.Quality.Checks, nil
-	r.Flows = nil
-	for _, f := range job.Flows() {
-		r.Flows = append(r.Flows, JobFlow{Flow{f.Source, f.Sink}, f.Rate()})
-	}
-	rates := job.InputRates()
-	for _, o := range job.Operators {
-		record := Operator{Name: o.Name, Inputs: o.Inputs, Deliver: o.Deliver, At: o.At, Rate: o.Rate, Batch: o.Batch, Kind: o.Task.Kind}
-		if job.Computes() && !o.IsSource() {
-			record.InputRate = rates[o.Name]
-		}
-		if o.Timed() {
-			record.Window = o.Task.Window.Time.Seconds()
-		}
-		r.Operators = append(r.Operators, record)
-	}
+// jobRemarks returns the sentences that real or imported operators, and links with a trace, call for.
+func jobRemarks(s *analysis.Summary) []string {
+	same := words.If(s.SameResults != nil && *s.SameResults, sameResults)
+	return append(importRemarks(s.Run), lists.NonEmpty(traceRemark(s.Links), latencyOrigins(s), same)...)
 }
 
 // latencyOrigins says where latency starts for the outputs that stem from many readings, or returns "".
-func latencyOrigins(runs ...*Summary) string {
+func latencyOrigins(runs ...*analysis.Summary) string {
 	var joins, windows bool
 	for _, s := range runs {
 		for _, o := range s.Run.Operators {
-			joins, windows = joins || o.Kind == model.Join, windows || o.Window > 0
+			joins = joins || o.Kind == model.Join
+			windows = windows || o.Window > 0
 		}
-		windows = windows || s.Import == nil && slices.ContainsFunc(s.Placements, func(p Result) bool { return p.Windows > 0 })
+		windows = windows || s.Import == nil && slices.ContainsFunc(s.Placements, func(p analysis.Result) bool { return p.Windows > 0 })
 	}
 	switch {
 	case joins && windows:
@@ -55,63 +42,85 @@ func latencyOrigins(runs ...*Summary) string {
 	return ""
 }
 
-// operatorRemarks returns the sentences that real or imported operators, and links with a trace, call for.
-func (s *Summary) operatorRemarks() []string {
-	remarks := slices.Concat(s.Run.importRemarks(), traceRemarks(s.Links))
-	if origins := latencyOrigins(s); origins != "" {
-		remarks = append(remarks, origins)
+// importRemarks says whose code ran, and from when latency counts at each of the job's own spouts.
+func importRemarks(r *record.Run) []string {
+	const standIn = "which spend only what the scenario gives them"
+	var whose string
+	switch job := r.Import; {
+	case job == nil:
+		return nil
+	case len(job.Own) == 0:
+		whose = "None of the job's own code ran: all operators are stand-ins, " + standIn + "."
+	case len(job.StandIns) == 0:
+		whose = "Every operator ran the job's own code."
+	default:
+		whose = fmt.Sprintf("The job's own code ran in %s. Stand-ins, %s, ran for %s.", words.List(job.Own), standIn, words.List(job.StandIns))
 	}
-	if s.SameResults != nil && *s.SameResults {
-		remarks = append(remarks, sameResults)
+	remarks := []string{whose}
+	for _, o := range r.OwnSpouts() {
+		from := "when it emits, so the way to it and any wait in a broker are unseen; " +
+			"to include them, give it since, the field that holds a reading's time"
+		if field := r.Import.Since[o.Name]; field != "" {
+			from = "the time in its field " + field + ", so it includes any wait in a broker after that"
+		}
+		remarks = append(remarks, fmt.Sprintf("Latency from %s counts from %s.", o.Name, from))
 	}
 	return remarks
 }
 
-// jobDoubts returns what a reader should know of real operators. That is much the same under
-// every placement, so it is said once, of the first that kept up and lost nothing.
-func (s *Summary) jobDoubts() (doubts []string) {
-	i := slices.IndexFunc(s.Placements, func(p Result) bool { return p.Status == OK && p.Lost == 0 })
-	if i < 0 {
+// edgeBlocks says what plans did with each edge of an imported job.
+func edgeBlocks(s *analysis.Summary) []document.Block {
+	if s.Import == nil {
 		return nil
 	}
-	p := s.Placements[i]
-	switch {
-	case s.Import != nil: // timerDoubts tells of its windows
-	case p.Windows > 0 && p.Windows < p.Samples/2:
-		doubts = append(doubts, fmt.Sprintf("each timed window gives one sample, and they are only %d of the %d of %s, so its latency is mostly that of the job's other results",
-			p.Windows, p.Samples, p.Name))
-	case p.Windows > 0 && p.Windows < fewWindows:
-		doubts = append(doubts, fmt.Sprintf("few windows give few samples: %s has %s in all; raise the duration, or shorten the window", p.Name, count(p.Windows, "timed window")))
+	left := document.Block{Text: "Plans leave these as the job has them."}
+	following := document.Block{Text: "Where a plan splits the operator that reads them, these follow its shares. " +
+		"A fields grouping keeps each key with one instance."}
+	for _, e := range s.Import.Edges {
+		name := fmt.Sprintf("%s → %s (%s%s)", e.From, e.To, e.Grouping, words.If(e.Stream != "" && e.Stream != "default", ", stream "+e.Stream))
+		if e.Left == "" {
+			following.Items = append(following.Items, name)
+		} else {
+			left.Items = append(left.Items, name+": "+e.Left+".")
+		}
 	}
-	if off := s.Run.rateOff(p); off != "" && !s.Run.eventful() {
-		doubts = append(doubts, off)
-	}
-	return doubts
+	return lists.Where([]document.Block{left, following}, func(b document.Block) bool { return b.Items != nil })
 }
 
-// rateOff describes the first operator whose input rate is well off the one that plans and
-// predictions assume, or returns "". It allows for chance, and for a timed window more or less in a trial.
-func (r *Run) rateOff(p Result) string {
-	trials := slices.DeleteFunc(p.counted(), func(t TrialResult) bool { return t.Status != OK })
-	seconds := r.Duration * float64(len(trials))
-	windows := map[string]float64{} // the longest that each operator's output has been through
-	for _, o := range r.Operators {
-		before, tuples := 0.0, 0
-		for _, input := range o.Inputs {
-			before = max(before, windows[input])
-		}
-		windows[o.Name] = max(before, o.Window)
-		for _, t := range trials {
-			for _, n := range t.Tuples[o.Name] {
-				tuples += n
+// notableQualityBlocks is empty if only completeness was checked, since that check catches just the share that is checked.
+func notableQualityBlocks(s *analysis.Summary) []document.Block {
+	if !slices.ContainsFunc(s.Placements, func(p analysis.Result) bool { return analysis.ChecksRun(s.Run, p)&^model.Incomplete != 0 }) {
+		return nil
+	}
+	return qualityBlocks(s)
+}
+
+// qualityBlocks shows what the checks found, and how many of the injected faults they caught.
+func qualityBlocks(s *analysis.Summary) []document.Block {
+	checked := lists.Where(s.Placements, func(p analysis.Result) bool { return p.Quality != nil })
+	injected := slices.ContainsFunc(checked, func(p analysis.Result) bool { return len(p.Quality.Faults) > 0 })
+	found := document.NewTable(2, lists.NonEmpty("placement", "check", "readings checked", "found", words.If(injected, "false alarms"))...)
+	caught := document.NewTable(2, "placement", "fault", "injected", "checked", "caught", "share caught")
+	for _, p := range checked {
+		q := p.Quality
+		for _, c := range q.Checks {
+			row := []string{p.Name, c.Name, fmt.Sprintf("%d of %d", q.Checked, q.Readings), strconv.Itoa(c.Found)}
+			if c.FalseAlarms != nil {
+				row = append(row, fmt.Sprintf("%d in %d", *c.FalseAlarms, q.Sound))
+			} else if injected {
+				row = append(row, "-")
 			}
+			found.Add(row...)
 		}
-		planned := o.InputRate * seconds
-		if planned > 0 && math.Abs(float64(tuples)-planned) > planned*(rateTolerance+before/r.Duration)+3*math.Sqrt(planned) {
-			return fmt.Sprintf("%s got %.4g tuples a second under %s, where plans and predictions assume %.4g; "+
-				"the trial's readings may be unlike those sampled for planning, or too few to fill a window, so try a longer duration",
-				o.Name, float64(tuples)/seconds, p.Name, o.InputRate)
+		for _, f := range q.Faults {
+			caught.Add(p.Name, f.Name, strconv.Itoa(f.Injected), strconv.Itoa(f.Checked), strconv.Itoa(f.Caught), f.ShareCaught.Percent())
 		}
 	}
-	return ""
+	return unlessEmpty(
+		document.Block{Table: found, Note: "Found counts readings; for imputation, those with a value filled in." +
+			words.If(injected, " A false alarm is a finding in a reading that had no fault injected. "+
+				"It may still be true: a trace has flaws of its own, and a slow path makes a reading old.")},
+		document.Block{Table: caught, Note: "The share caught is of all the faults that were injected, " +
+			"so a reading that is not checked counts as a miss."},
+	)
 }

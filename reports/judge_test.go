@@ -6,54 +6,56 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 func TestWhatKeepsAQuickRunFromPassing(t *testing.T) {
-	creeping := func(r *Run) {
+	creeping := func(r *record.Run) {
 		for _, trial := range r.Trials {
 			for n := range trial.Samples.List {
 				trial.Samples.List[n].End.Clock += time.Duration(n) * 10 * time.Microsecond // a load of 100.1%
 			}
 		}
 	}
-	loaded := func(load, variance float64) func(*Run) {
-		return func(r *Run) {
+	loaded := func(load, variance float64) func(*record.Run) {
+		return func(r *record.Run) {
 			for i := range r.Trials {
-				r.Trials[i].Threads = []ThreadLoad{{Operator: "db", Device: "gw", Load: load, Variance: variance}}
+				r.Trials[i].Threads = []record.ThreadLoad{{Operator: "db", Device: "gw", Load: load, Variance: variance}}
 			}
 		}
 	}
-	predicting := func(p99 Figure) func(*Run) {
-		return func(r *Run) { r.Placements[0].Prediction = &Prediction{P50: 50, P99: p99} }
+	predicting := func(p99 record.Figure) func(*record.Run) {
+		return func(r *record.Run) { r.Placements[0].Prediction = &record.Prediction{P50: 50, P99: p99} }
 	}
 	for name, c := range map[string]struct {
-		change func(*Run)
-		want   Ruling
+		change func(*record.Run)
+		want   record.Ruling
 		reason string
 		remedy bool
 	}{
-		"nothing":            {func(*Run) {}, Pass, "within", false},
-		"a creeping latency": {creeping, CannotTell, "rose by about", true},
-		"a backlog from an event": {func(r *Run) {
+		"nothing":            {func(*record.Run) {}, record.Pass, "within", false},
+		"a creeping latency": {creeping, record.CannotTell, "rose by about", true},
+		"a backlog from an event": {func(r *record.Run) {
 			creeping(r)
-			r.Events = []Event{{After: 3}}
-		}, CannotTell, "after the last event", false},
-		"a slow queue":          {loaded(0.98, 0.098), CannotTell, "db on gw is 98.0% busy, and its queue takes some 8 min", true},
-		"a full, even thread":   {loaded(0.98, 1e-6), Pass, "within", false},
-		"a thread near 100%":    {loaded(1.001, 0.01), CannotTell, "chance may hide", true},
-		"an unseen cause":       {predicting(400), CannotTell, "but 400.0 ms is predicted", true},
-		"a prediction in limit": {predicting(95), Pass, "within", false},
-		"a guess":               {func(r *Run) { r.Gate.Unknowns = []string{"no work is given"} }, CannotTell, "no work is given", false},
-		"a broken limit":        {func(r *Run) { r.Trials[1].Violations = []string{"db may not run on gw"} }, Fail, "db may not run on gw", false},
+			r.Events = []record.Event{{After: 3}}
+		}, record.CannotTell, "after the last event", false},
+		"a slow queue":          {loaded(0.98, 0.098), record.CannotTell, "db on gw is 98.0% busy, and its queue takes some 8 min", true},
+		"a full, even thread":   {loaded(0.98, 1e-6), record.Pass, "within", false},
+		"a thread near 100%":    {loaded(1.001, 0.01), record.CannotTell, "chance may hide", true},
+		"an unseen cause":       {predicting(400), record.CannotTell, "but 400.0 ms is predicted", true},
+		"a prediction in limit": {predicting(95), record.Pass, "within", false},
+		"a guess":               {func(r *record.Run) { r.Gate.Unknowns = []string{"no work is given"} }, record.CannotTell, "no work is given", false},
+		"a broken limit":        {func(r *record.Run) { r.Trials[1].Violations = []string{"db may not run on gw"} }, record.Fail, "db may not run on gw", false},
 	} {
 		r := steadyRun(700, 50, 50, 50)
-		r.Gate = &Gate{Requirements: []Requirement{{RequireP99, 100}}, Command: "fogstorm validate plant.yaml --placement plan"}
+		r.Gate = &record.Gate{Requirements: []record.Requirement{{Name: record.RequireP99, Limit: 100}}, Command: "fogstorm validate plant.yaml --placement plan"}
 		c.change(r)
-		s := Summarize(r)
+		s := analysis.Summarize(r)
 		if f := s.Requirements[0]; s.Verdict != c.want || !strings.Contains(f.Reason, c.reason) || (s.Remedy != nil) != c.remedy {
 			t.Errorf("%s: %s, as %s, with the remedy %+v", name, s.Verdict, f.Reason, s.Remedy)
 		}
-		if green := strings.Contains(written(t, "html", s), "verdict good"); green != (c.want == Pass) {
+		if green := strings.Contains(written(t, "html", s), "verdict good"); green != (c.want == record.Pass) {
 			t.Errorf("%s: under %s, the page is green: %v", name, s.Verdict, green)
 		}
 		if c.remedy {
@@ -63,7 +65,7 @@ func TestWhatKeepsAQuickRunFromPassing(t *testing.T) {
 }
 
 // forked has a source whose readings all reach near in 5 ms, and one in ten far in 80.
-func forked() *Run {
+func forked() *record.Run {
 	r := steadyRun(3000, 5, 5, 5)
 	r.SetJob(model.Job{Operators: []model.Operator{
 		{Name: "sensors", Rate: 100, Selectivity: 1},
@@ -74,10 +76,10 @@ func forked() *Run {
 		for n := range trial.Samples.List {
 			s := &trial.Samples.List[n]
 			s.End.Clock = s.Due.Clock + 5*time.Millisecond
-			s.Sinks = []SinkEnd{{Sink: 1, End: s.End.Clock}}
+			s.Sinks = []record.SinkEnd{{Sink: 1, End: s.End.Clock}}
 			if n%10 == 0 {
 				s.End.Clock = s.Due.Clock + 80*time.Millisecond
-				s.Sinks = append(s.Sinks, SinkEnd{Sink: 2, End: s.End.Clock})
+				s.Sinks = append(s.Sinks, record.SinkEnd{Sink: 2, End: s.End.Clock})
 			}
 		}
 	}
@@ -86,8 +88,8 @@ func forked() *Run {
 
 func TestEachFlowIsJudgedAndShown(t *testing.T) {
 	r := forked()
-	s := r.heldTo(Requirement{RequireP50, 20})
-	if s.Verdict != Fail || s.Requirements[0].Verdict != Pass || s.Flows[0].Verdict != Pass || s.Flows[1].Verdict != Fail {
+	s := heldTo(r, record.Requirement{Name: record.RequireP50, Limit: 20})
+	if s.Verdict != record.Fail || s.Requirements[0].Verdict != record.Pass || s.Flows[0].Verdict != record.Pass || s.Flows[1].Verdict != record.Fail {
 		t.Errorf("want only the far flow to fail: %+v", s.Validation)
 	}
 	wantAll(t, written(t, "text", s), "p50 of sensors → far fail 20 ms 80.0 ms", "plan sensors → near 5.0 5.0 9000 0")
@@ -97,8 +99,19 @@ func TestEachFlowIsJudgedAndShown(t *testing.T) {
 	wantAll(t, junit.String(), `tests="3" failures="1"`, `name="p50 of sensors → far"`)
 
 	// A wider limit of its own frees a sink from the one on all readings too.
-	r.Gate = &Gate{Requirements: []Requirement{{RequireP95, 20}}, Sinks: map[string][]Requirement{"far": {{RequireP95, 100}}}}
-	if s := Summarize(r); s.Verdict != Pass || s.Requirements[0].Measured != 5 {
+	r.Gate = &record.Gate{Requirements: []record.Requirement{{Name: record.RequireP95, Limit: 20}}, Sinks: map[string][]record.Requirement{"far": {{Name: record.RequireP95, Limit: 100}}}}
+	if s := analysis.Summarize(r); s.Verdict != record.Pass || s.Requirements[0].Measured != 5 {
 		t.Errorf("want a pass, with 5 ms for all readings: %+v", s.Validation)
+	}
+}
+
+func TestPartOfACycleFailsOnlyIfThatPartIsEnough(t *testing.T) {
+	for cycle, want := range map[float64]record.Ruling{600: record.Fail, 60_000: record.CannotTell} {
+		r := steadyRun(700, 90, 90, 90) // 21 s are over the limit: 3.5% of the one cycle, and 0.035% of the other
+		r.Timing = record.Timing{Cycles: record.Cycles{{What: "the trace", Length: cycle}}, Stagger: cycle / 3}
+		if s := heldTo(r, record.Requirement{Name: record.RequireP99, Limit: 50}); s.Verdict != want {
+			t.Errorf("with a cycle of %v s, the verdict is %s: %s", cycle, s.Verdict, s.Requirements[0].Reason)
+		}
+		wantAll(t, written(t, "text", analysis.Summarize(r)), "(not settled)", "cycle of the trace")
 	}
 }

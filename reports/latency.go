@@ -3,206 +3,196 @@ package reports
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 
+	"fogstorm/reports/analysis"
 	"fogstorm/reports/chart"
 	"fogstorm/reports/internal/document"
-)
-
-// Charts are thinned, so that a page's size does not grow with its readings.
-const (
-	curvePoints = 300 // of a distribution
-	cloudPoints = 900 // of a placement's readings over time
-	timeSlices  = 20  // of a trial, each with its median
+	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
+	"fogstorm/reports/record"
 )
 
 // logAbove is how many times the median the slowest reading must be, for an axis to be logarithmic.
 const logAbove = 12
 
+var medianAxis = chart.Axis{Title: "median latency (ms); a ring is one repeat"}
+
 // medianChart shows each placement's median with its repeats, which for Storm's own schedulers are the draws.
-func (s *Summary) medianChart() document.Block {
-	if !slices.ContainsFunc(s.Placements, func(p Result) bool { return p.P50.Finite() }) {
+func medianChart(s *analysis.Summary) document.Block {
+	if len(s.Ranked()) == 0 {
 		return document.Block{}
 	}
-	bars := chart.Bars{Axis: chart.Axis{Title: "median latency (ms); a ring is one repeat"}}
-	if !s.Valid {
-		bars.Title = "Not valid"
-	}
+	bars := chart.Bars{Title: words.If(!s.Valid, "Not valid"), Axis: medianAxis}
 	for i, p := range s.Placements {
-		bars.Bars = append(bars.Bars, p.medianBar(p.Name, chart.Style(i)))
+		bars.Bars = append(bars.Bars, medianBar(p, p.Name, chart.Style(i)))
 	}
 	return document.Block{Chart: bars}
 }
 
-func (r Result) medianBar(label string, style chart.Style) chart.Bar {
-	if !r.P50.Finite() {
-		return chart.Bar{Label: label, Note: r.whyNoLatency()}
+func medianBar(p analysis.Result, label string, style chart.Style) chart.Bar {
+	if !p.P50.Finite() {
+		return chart.Bar{Label: label, Note: whyNoLatency(p)}
 	}
-	bar := chart.Bar{Label: label, Note: r.P50.format("%.1f ms"), Values: []float64{float64(r.P50)}, Marks: r.medians(), Style: style}
-	if r.Drawn && len(bar.Marks) > 1 {
-		bar.Note += ", draws " + r.P50Range.text()
-	}
-	return bar
+	note := p.P50.MillisWithUnit() + words.If(p.Drawn && len(p.Counted()) > 1, ", draws "+p.P50Range.Millis())
+	return chart.Bar{Label: label, Note: note, Values: []float64{float64(p.P50)}, Marks: p.Medians(), Style: style}
 }
 
-func (s *Summary) latencySection() document.Section {
-	section := document.Section{Title: "Latency"}
-	if plot := s.distributions(); len(plot.Series) > 0 {
-		note := "Further left is faster. All repeats are pooled; a curve that stops short of 100% has readings that count as infinitely late."
-		if left := s.withoutCurve(); left != "" {
-			note += " Not drawn: " + left + "."
-		}
-		section.Blocks = append(section.Blocks, document.Block{Heading: "Distribution", Chart: plot, Note: note, Only: document.WithCharts})
+func latencyBlocks(s *analysis.Summary) (blocks []document.Block) {
+	if plot := distributions(s); len(plot.Series) > 0 {
+		note := "Further left is faster. All repeats are pooled; a curve that stops short of 100% has readings that count as infinitely late." +
+			words.Optional(" Not drawn: %s.", whyLeftOut(s, lacksCurve))
+		blocks = append(blocks, document.Block{Heading: "Distribution", Chart: plot, Note: note, Only: document.WithCharts})
 	}
-	if panels := s.timelines(); len(panels) > 0 {
-		note := "Grey dots are a sample of the readings, the slowest among them. Lines are each repeat's running median; one that keeps rising is a backlog."
-		if slices.ContainsFunc(s.Placements, Result.shifts) {
-			note += " Numbered lines are events, and pins on the time axis are a repeat's moves."
-		}
-		section.Blocks = append(section.Blocks, document.Block{Heading: "Over time", Panels: panels, Only: document.WithCharts, Note: note})
+	if panels := timelines(s); len(panels) > 0 {
+		note := "Grey dots are a sample of the readings, the slowest among them. " +
+			"Lines are each repeat's running median; one that keeps rising is a backlog." +
+			words.If(slices.ContainsFunc(s.Placements, analysis.Result.Shifts), " Numbered lines are events, and pins on the time axis are a repeat's moves.")
+		blocks = append(blocks, document.Block{Heading: "Over time", Panels: panels, Note: note, Only: document.WithCharts})
 	}
-	return section
+	return blocks
 }
 
-func (r Result) hasCurve() bool { return r.Status == OK && r.Samples > 0 }
-
-func (s *Summary) withoutCurve() string {
-	var parts []string
-	for _, p := range s.Placements {
-		if !p.hasCurve() {
-			parts = append(parts, p.Name+" "+p.whyNoLatency())
-		}
-	}
-	return joinWithAnd(parts)
-}
+func lacksCurve(p analysis.Result) bool { return p.Status != record.OK || p.Samples == 0 }
 
 // distributions plots, for each placement, the share of its readings that took no longer than a given time.
-func (s *Summary) distributions() chart.Plot {
-	plot := chart.Plot{X: chart.Axis{Title: "latency (ms)"}, Y: chart.Axis{Title: "readings done within that time (%)", Span: []float64{100}}}
-	if !s.Valid {
-		plot.Title = "Not valid"
+func distributions(s *analysis.Summary) chart.Plot {
+	plot := chart.Plot{
+		Title: words.If(!s.Valid, "Not valid"),
+		X:     chart.Axis{Title: "latency (ms)", Log: longTailed(allLatencies(s))},
+		Y:     chart.Axis{Title: "readings done within that time (%)", Span: []float64{100}},
 	}
-	var drawn []*Distribution
 	for i, p := range s.Placements {
-		if !p.hasCurve() {
+		if lacksCurve(p) {
 			continue
 		}
-		all := p.latencies()
 		series := chart.Series{Name: p.Name, Kind: chart.Steps, Style: chart.Style(i)}
-		for _, before := range spread(all.finite(), curvePoints) {
-			ms := float64(all.at(before + 1))
-			if before == 0 {
+		all := p.Latencies()
+		for _, rank := range all.CurveRanks() {
+			ms := float64(all.At(rank))
+			if rank == 1 { // the curve rises from the axis
 				series.Points = append(series.Points, chart.Point{X: ms})
 			}
-			series.Points = append(series.Points, chart.Point{X: ms, Y: 100 * float64(before+1) / float64(all.Count())})
+			series.Points = append(series.Points, chart.Point{X: ms, Y: 100 * float64(rank) / float64(all.Count())})
 		}
 		plot.Series = append(plot.Series, series)
-		drawn = append(drawn, all)
 	}
-	plot.X.Log = longTailed(pooled(drawn...))
 	return plot
 }
 
-// spread returns at most limit of the numbers from 0 to n-1, evenly spaced, with both ends.
-func spread(n, limit int) []int {
-	picks := make([]int, min(n, limit))
-	for i := range picks {
-		picks[i] = i * (n - 1) / max(len(picks)-1, 1)
-	}
-	return picks
+// allLatencies pools the latencies of the placements that kept up.
+func allLatencies(s *analysis.Summary) *analysis.Distribution {
+	return analysis.Pooled(lists.Map(lists.Where(s.Placements, func(p analysis.Result) bool { return !lacksCurve(p) }), analysis.Result.Latencies)...)
 }
 
-func longTailed(d *Distribution) bool {
-	n := d.finite()
-	return n > 0 && d.at(1) > 0 && d.at(n) > logAbove*d.at((n+1)/2)
+func longTailed(d *analysis.Distribution) bool {
+	n := d.Finite()
+	return n > 0 && d.At(1) > 0 && d.At(n) > logAbove*d.At((n+1)/2)
 }
 
 // timelines has a panel for each placement. Those that kept up share a scale.
-func (s *Summary) timelines() []document.Panel {
-	shared := &Distribution{}
-	for _, p := range s.Placements {
-		if p.Status == OK {
-			shared.merge(p.latencies())
-		}
-	}
+func timelines(s *analysis.Summary) (panels []document.Panel) {
+	shared := allLatencies(s)
 	y := chart.Axis{Title: "latency (ms)", Log: longTailed(shared)}
-	if n := shared.finite(); n > 0 {
-		y.Span = []float64{float64(shared.at(1)), float64(shared.at(n))}
+	if n := shared.Finite(); n > 0 {
+		y.Span = []float64{float64(shared.At(1)), float64(shared.At(n))}
 	}
-	var panels []document.Panel
 	for _, p := range s.Placements {
-		if p.Status == Failed || p.Samples == 0 {
+		if p.Status == record.Failed || p.Samples == 0 {
 			continue
 		}
-		plot := chart.Plot{Title: p.Name, X: chart.Axis{Title: "time into the trial (s)"}, Y: y, Series: p.timeline(), Marks: s.Run.timeMarks(p)}
+		plot := timelinePlot(s.Run, p, y)
 		var caption string
-		if p.overloads() > 0 {
+		if n := p.Overloads(); n > 0 {
 			plot.Y = chart.Axis{Title: y.Title}
-			caption = fmt.Sprintf("It could not keep up in %d of %d trials, so it has a scale of its own. ", p.overloads(), len(p.counted()))
+			caption = fmt.Sprintf("It could not keep up in %d of %d trials, so it has a scale of its own. ", n, len(p.Counted()))
 		}
-		if p.Lost > 0 {
-			caption += "Not drawn: " + count(p.Lost, "lost reading") + "."
-		}
+		caption += words.If(p.Lost > 0, "Not drawn: "+words.Count(p.Lost, "lost reading")+".")
 		panels = append(panels, document.Panel{Chart: plot, Caption: caption})
 	}
 	return panels
 }
 
-// A timeline is what a chart shows of a trial over time.
-type timeline struct{ cloud, medians []chart.Point }
-
-// timelineOf takes the times as they were measured, even in a trial that could not keep up.
-func timelineOf(timings []timing) timeline {
-	var points []chart.Point
-	for _, s := range timings {
-		if s.Outcome == Done {
-			points = append(points, chart.Point{X: s.due, Y: s.ms})
+// timelinePlot shows a placement's readings and each trial's running median, with marks for events and moves.
+func timelinePlot(r *record.Run, p analysis.Result, y chart.Axis) chart.Plot {
+	point := func(l analysis.TimedLatency) chart.Point { return chart.Point{X: l.Due, Y: l.Ms} }
+	cloud := analysis.Thin(lists.FlatMap(p.Counted(), func(t analysis.TrialResult) []analysis.TimedLatency { return t.Timeline.Cloud }))
+	plot := chart.Plot{
+		Title: p.Name, X: chart.Axis{Title: "time into the trial (s)"}, Y: y,
+		Series: []chart.Series{{Kind: chart.Cloud, Points: lists.Map(cloud, point)}},
+	}
+	for i, e := range r.JoinedEvents() {
+		plot.Marks = append(plot.Marks, chart.Mark{X: e.After, Label: strconv.Itoa(i + 1)})
+	}
+	for i, t := range p.Counted() {
+		style := chart.Style(i)
+		plot.Series = append(plot.Series, chart.Series{Name: repeatName(p, t), Style: style, Points: lists.Map(t.Timeline.Medians, point)})
+		for _, m := range t.Moves {
+			if m.After >= 0 {
+				plot.Marks = append(plot.Marks, chart.Mark{X: m.After, Style: style})
+			}
 		}
 	}
-	return timeline{medians: runningMedian(points), cloud: thinCloud(points)}
+	return plot
 }
 
-// thinCloud keeps points that are evenly spaced by their latency, the slowest among them.
-func thinCloud(points []chart.Point) (cloud []chart.Point) {
-	slices.SortFunc(points, func(a, b chart.Point) int { return cmp.Compare(a.Y, b.Y) })
-	for _, rank := range spread(len(points), cloudPoints) {
-		cloud = append(cloud, points[rank])
-	}
-	return cloud
-}
-
-func (r Result) timeline() []chart.Series {
-	var all []chart.Point
-	var lines []chart.Series
-	for i, t := range r.counted() {
-		all = append(all, t.timeline.cloud...)
-		lines = append(lines, chart.Series{Name: fmt.Sprintf("%s %d", r.repeatWord(), t.Repeat), Style: chart.Style(i), Points: t.timeline.medians})
-	}
-	return append([]chart.Series{{Kind: chart.Cloud, Points: thinCloud(all)}}, lines...)
-}
-
-func (p Placement) repeatWord() string {
+func repeatName(p analysis.Result, t analysis.TrialResult) string {
 	if p.Drawn {
-		return "draw"
+		return fmt.Sprintf("draw %d", t.Repeat)
 	}
-	return "repeat"
+	return fmt.Sprintf("repeat %d", t.Repeat)
 }
 
-// runningMedian returns the median point of each slice of time.
-func runningMedian(points []chart.Point) []chart.Point {
-	end := clockTick
-	for _, p := range points {
-		end = max(end, p.X)
+var hopParts = []string{"link", "queue", "operator"}
+
+// hopBlocks shows what the mean latency is made of.
+func hopBlocks(s *analysis.Summary) []document.Block {
+	longest := lists.Max(s.Placements, func(p analysis.Result) float64 { return lists.Max(p.Hops, record.Hop.Total) })
+	totals := chart.Bars{Axis: chart.Axis{Title: "mean latency (ms)"}, Parts: hopParts}
+	byHop := document.Block{Heading: "Hop by hop", Only: document.WithCharts}
+	var tables []document.Block
+	for _, p := range s.Placements {
+		if len(p.Hops) == 0 {
+			continue
+		}
+		bars := chart.Bars{Title: p.Name, Axis: chart.Axis{Title: "part of the mean latency (ms)", Span: []float64{longest}}, Parts: hopParts}
+		table := document.NewTable(1, "hop", "readings", "link ms", "queue ms", "operator ms", "total ms")
+		for _, h := range p.Hops {
+			name := cmp.Or(h.From, "(sensor)") + " → " + cmp.Or(h.To, "(delivery)")
+			bars.Bars = append(bars.Bars, hopBar(h, name))
+			table.Add(hopRow(h, name, record.Figure(h.Share).Percent())...)
+		}
+		all := sumOfHops(p.Hops)
+		table.Add(hopRow(all, "mean latency", "")...)
+		total := hopBar(all, p.Name)
+		total.Note += fmt.Sprintf(" = %.1f", all.Total())
+		totals.Bars = append(totals.Bars, total)
+		byHop.Panels = append(byHop.Panels, document.Panel{Chart: bars})
+		tables = append(tables, document.Block{Heading: p.Name, Table: table, Only: document.WithoutCharts})
 	}
-	xs, ys := map[int][]float64{}, map[int][]float64{}
-	for _, p := range points {
-		slice := min(int(max(p.X, 0)/end*timeSlices), timeSlices-1)
-		xs[slice], ys[slice] = append(xs[slice], p.X), append(ys[slice], p.Y)
+	return introduced(document.Block{
+		Text: "Each reading is followed along the path of its last result: over a link, through the next operator's queue, and in that " +
+			"operator, pauses under the CPU cap included. The parts add up to the mean latency of the readings that gave a result, " +
+			"in the trials that kept up. A hop that only some readings took counts by their share.",
+		Chart: totals,
+	}, introduced(byHop, tables))
+}
+
+func sumOfHops(hops []record.Hop) (sum record.Hop) {
+	for _, h := range hops {
+		sum.Link += h.Link
+		sum.Queue += h.Queue
+		sum.Operator += h.Operator
 	}
-	var medians []chart.Point
-	for _, slice := range slices.Sorted(maps.Keys(xs)) {
-		medians = append(medians, chart.Point{X: float64(median(xs[slice])), Y: float64(median(ys[slice]))})
-	}
-	return medians
+	return sum
+}
+
+func hopBar(h record.Hop, label string) chart.Bar {
+	note := fmt.Sprintf("%.1f + %.1f + %.1f", h.Link, h.Queue, h.Operator)
+	return chart.Bar{Label: label, Note: note, Values: []float64{h.Link, h.Queue, h.Operator}}
+}
+
+func hopRow(h record.Hop, label, share string) []string {
+	return []string{label, share, record.Figure(h.Link).Millis(), record.Figure(h.Queue).Millis(), record.Figure(h.Operator).Millis(), record.Figure(h.Total()).Millis()}
 }

@@ -3,20 +3,26 @@ package reports
 import (
 	"strings"
 	"testing"
+
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 func TestOutputsAreComparedInAnyOrder(t *testing.T) {
-	trial := func(placement string, repeat int, results ...string) Trial {
-		output := &Output{}
+	trial := func(placement string, repeat int, results ...string) record.Trial {
+		output := &record.Output{}
 		for _, r := range results {
 			output.Add("sink", []byte(r))
 		}
-		return Trial{Placement: placement, Repeat: repeat, Status: OK, Output: output}
+		return record.Trial{Placement: placement, Repeat: repeat, Status: record.OK, Output: output}
 	}
-	compared := func(trials []Trial) (*bool, string) { return compareOutputs(Summarize(runOf(trials...)).Placements) }
+	compared := func(trials []record.Trial) (*bool, string) {
+		s := analysis.Summarize(runOf(trials...))
+		return s.SameResults, s.Doubts[len(s.Doubts)-1]
+	}
 	lossy := trial("c", 1, "1")
-	lossy.Samples.List = []Sample{{Outcome: Lost}}
-	trials := []Trial{trial("a", 1, "1", "2", "2"), trial("a", 2, "3"), lossy}
+	lossy.Samples.List = []record.Sample{{Outcome: record.Lost}}
+	trials := []record.Trial{trial("a", 1, "1", "2", "2"), trial("a", 2, "3"), lossy}
 	if same, _ := compared(trials); same != nil {
 		t.Errorf("with no two whole trials of one repeat, same = %v", *same)
 	}

@@ -6,27 +6,30 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 // evenly predicts latencies that are spread evenly between two bounds.
-func evenly(low, high float64) *Prediction {
+func evenly(low, high float64) *record.Prediction {
 	at := func(share float64) float64 { return low + share*(high-low) }
-	return &Prediction{Mean: Figure(at(0.5)), P50: Figure(at(0.5)), P99: Figure(at(0.99)), Curve: CurveOf(at)}
+	return &record.Prediction{Mean: record.Figure(at(0.5)), P50: record.Figure(at(0.5)), P99: record.Figure(at(0.99)), Curve: record.CurveOf(at)}
 }
 
-func saturating() *Prediction {
-	never := Figure(infinite)
-	return &Prediction{Mean: never, P50: never, P99: never, Saturated: []string{"device fog needs 130% of its CPU"}}
+func saturating() *record.Prediction {
+	never := record.Infinity
+	return &record.Prediction{Mean: never, P50: never, P99: never, Saturated: []string{"device fog needs 130% of its CPU"}}
 }
 
 // predicted has a plan for each way in which a prediction can be right or wrong, and then a drawn placement.
-func predicted() *Run {
-	r := runOf(trialOf("right", 1, 100), trialOf("low", 1, 100), trialOf("gloomy", 1, 100), trialOf("rosy", 1, 100).with(Overloaded),
-		trialOf("doomed", 1, 100).with(Overloaded), trialOf("default", 1, 50), trialOf("default", 2, 100), trialOf("default", 3, 100))
-	for i, p := range []*Prediction{evenly(104, 104), evenly(80, 80), saturating(), evenly(90, 90), saturating()} {
+func predicted() *record.Run {
+	r := runOf(trialOf("right", 1, 100), trialOf("low", 1, 100), trialOf("gloomy", 1, 100), withStatus(trialOf("rosy", 1, 100), record.Overloaded),
+		withStatus(trialOf("doomed", 1, 100), record.Overloaded), trialOf("default", 1, 50), trialOf("default", 2, 100), trialOf("default", 3, 100))
+	for i, p := range []*record.Prediction{evenly(104, 104), evenly(80, 80), saturating(), evenly(90, 90), saturating()} {
 		r.Placements[i].Prediction = p
 	}
-	r.Placements[5].Drawn, r.Placements[5].Draws = true, &Draws{P50: 97, P99: 140, Low: 40, High: Figure(infinite), Saturated: 7, Of: 100}
+	r.Placements[5].Drawn, r.Placements[5].Draws = true, &record.Draws{P50: 97, P99: 140, Low: 40, High: record.Infinity, Saturated: 7, Of: 100}
 	r.Trials[5].Prediction, r.Trials[6].Prediction, r.Trials[7].Prediction = evenly(40, 60), evenly(90, 106), evenly(100, 200)
 	return r
 }
@@ -37,11 +40,11 @@ func TestPredictionsStandBesideMeasurements(t *testing.T) {
 	trials := r.Trials
 	r.Trials = nil
 	for _, trial := range trials {
-		must(t, r.AddTrial(trial))
+		must(t, AddTrial(r, trial))
 	}
-	loaded, err := Load(r.Dir)
+	loaded, err := record.Load(r.Dir)
 	must(t, err)
-	s := Summarize(loaded)
+	s := analysis.Summarize(loaded)
 
 	remarks := []string{
 		"low: the predicted median, 80.0 ms, is off the measured 100.0 ms (-20%)",
@@ -80,7 +83,7 @@ func TestPredictionsStandBesideMeasurements(t *testing.T) {
 
 func TestDrawsArePredictedTogetherAsTheyAreMeasured(t *testing.T) {
 	r := predicted()
-	drawn := func() Result { return Summarize(r).Placements[5] }
+	drawn := func() analysis.Result { return analysis.Summarize(r).Placements[5] }
 	wantNear(t, "median", drawn().PredictedP50, 98)
 	wantNear(t, "p99", drawn().PredictedP99, 197) // the slowest 1% of all are the slowest 3% of one draw
 
@@ -89,7 +92,7 @@ func TestDrawsArePredictedTogetherAsTheyAreMeasured(t *testing.T) {
 	wantNear(t, "p99 with one draw saturated", drawn().PredictedP99, infinite)
 
 	r.Trials[6].Prediction = saturating()
-	if d := drawn(); !d.PredictedP50.infinite() || len(d.PredictedSaturated) != 1 {
+	if d := drawn(); !d.PredictedP50.Infinite() || len(d.PredictedSaturated) != 1 {
 		t.Errorf("two saturated draws of three gave %v, %q", d.PredictedP50, d.PredictedSaturated)
 	}
 
@@ -100,22 +103,22 @@ func TestDrawsArePredictedTogetherAsTheyAreMeasured(t *testing.T) {
 }
 
 func TestDrawsOfCountsSaturatedOnesAsLatest(t *testing.T) {
-	var all []Prediction
+	var all []record.Prediction
 	for i := range 97 {
-		all = append(all, Prediction{P50: Figure(i + 1), P99: Figure(2 * (i + 1))})
+		all = append(all, record.Prediction{P50: record.Figure(i + 1), P99: record.Figure(2 * (i + 1))})
 	}
-	got := DrawsOf(append(all, *saturating(), *saturating(), *saturating()))
+	got := analysis.DrawsOf(append(all, *saturating(), *saturating(), *saturating()))
 	if got.P50 != 50.5 || got.P99 != 101 || got.Low != 5 || got.High != 95 || got.Saturated != 3 || got.Of != 100 {
 		t.Errorf("draws = %+v", got)
 	}
-	wantAll(t, got.sentence(), "a median of 50.5 ms, and nine in ten from 5.0 to 95.0; 3 cannot keep up.")
+	wantAll(t, predictedDraws(&got, false), "a median of 50.5 ms, and nine in ten from 5.0 to 95.0; 3 cannot keep up.")
 }
 
 func TestACrowdedHostIsRemarkedOn(t *testing.T) {
 	r := predicted()
 	r.Trials[0].Prediction, r.Trials[1].Prediction = evenly(104, 104), evenly(80, 80)
 	r.Trials[0].Prediction.OwnCores, r.Trials[1].Prediction.OwnCores = 90, 78
-	caveats := strings.Join(Summarize(r).Caveats, "\n")
+	caveats := strings.Join(analysis.Summarize(r).Caveats, "\n")
 	if wantAll(t, caveats, "104.0 ms here, and 90.0 ms on cores of their own"); strings.Count(caveats, "slow each other") != 1 {
 		t.Errorf("caveats = %s", caveats)
 	}
@@ -124,11 +127,11 @@ func TestACrowdedHostIsRemarkedOn(t *testing.T) {
 func TestNoErrorIsQuotedWithoutBothSides(t *testing.T) {
 	r := predicted()
 	r.Finished = false
-	if text := written(t, "text", Summarize(r)); strings.Contains(text, "20%") {
+	if text := written(t, "text", analysis.Summarize(r)); strings.Contains(text, "20%") {
 		t.Errorf("a run that is not valid judges the prediction:\n%s", text)
 	}
 	for _, format := range []string{"text", "md", "html"} {
-		if out := written(t, format, Summarize(ordinary.run())); strings.Contains(strings.ToLower(out), "predict") {
+		if out := written(t, format, analysis.Summarize(ordinary.run())); strings.Contains(strings.ToLower(out), "predict") {
 			t.Errorf("a run without predictions speaks of them as %s", format)
 		}
 	}

@@ -1,8 +1,7 @@
 package reports
 
 import (
-	"bytes"
-	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,10 +9,12 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 // spoilt has ten readings, of which the even ones are checked, and the end of a window.
-func spoilt() *Run {
+func spoilt() *record.Run {
 	t := trialOf("half", 1, slices.Repeat([]float64{5}, 11)...)
 	for n := range 10 {
 		t.Samples.List[n].Checked = n%2 == 0
@@ -29,9 +30,9 @@ func spoilt() *Run {
 }
 
 func TestFaultsCaughtAreAShareOfAllInjected(t *testing.T) {
-	s := Summarize(spoilt())
+	s := analysis.Summarize(spoilt())
 	wantNear(t, "share checked", s.Placements[0].DQ, 0.5)
-	wantNear(t, "share checked, for a validation", s.Placements[0].Trials[0].shareChecked(), 0.5)
+	wantNear(t, "share checked, for a validation", s.Placements[0].Trials[0].ShareChecked(), 0.5)
 	wantAll(t, written(t, "text", s),
 		"half completeness 5 of 10 1 0 in 2", "half range 5 of 10 0 0 in 2", "half outliers 5 of 10 2 1 in 2",
 		"half missing 2 1 1 50%", "half spiking 4 2 1 25%", "half late 1 1 1 100%")
@@ -46,25 +47,9 @@ func TestWithoutInjectedFaultsNoAlarmIsCalledFalse(t *testing.T) {
 	for n := range r.Trials[0].Samples.List {
 		r.Trials[0].Samples.List[n].Injected = 0
 	}
-	text := written(t, "text", Summarize(r))
+	text := written(t, "text", analysis.Summarize(r))
 	if wantAll(t, text, "half outliers 5 of 10 2"); strings.Contains(text, "false alarm") || strings.Contains(text, "caught") {
 		t.Errorf("the report claims to know the truth:\n%s", text)
-	}
-}
-
-func TestSamplesKeepFindingsFaultsAndWindows(t *testing.T) {
-	samples := spoilt().Trials[0].Samples.List
-	samples[1].Sinks = []SinkEnd{{Sink: 2, End: 1500}, {Sink: 4, Lost: true}, {Sink: 5, End: 9, Window: 3}}
-	saved, err := (&Run{Dir: t.TempDir()}).saveSamples(Samples{List: samples}, "trial.csv")
-	must(t, err)
-	if got := slices.Collect(saved.All()); !reflect.DeepEqual(got, samples) {
-		t.Errorf("read back as %v", got)
-	}
-	file, err := os.ReadFile(saved.path)
-	must(t, err)
-	spiky := bytes.Replace(file, []byte("spiking late"), []byte("spiky"), 1)
-	if err := readSamples(bytes.NewReader(spiky), func(Sample) bool { return true }); err == nil || !strings.Contains(err.Error(), "line 6: injected") {
-		t.Errorf("an unknown fault gives %v", err)
 	}
 }
 
@@ -75,9 +60,9 @@ func TestWindowsCountForLatencyButAreNoReadings(t *testing.T) {
 	}
 	r := runOf(trial)
 	r.SetJob(model.Job{Operators: []model.Operator{{Name: "both", Task: model.Task{Kind: model.Join}}}})
-	s := Summarize(r)
+	s := analysis.Summarize(r)
 	p := s.Placements[0]
-	if wantNear(t, "median", p.P50, 40); p.Lost != 0 || p.LostWindows != 1 || r.heldTo(Requirement{Name: RequireLost}).Requirements[0].Readings != 2 {
+	if wantNear(t, "median", p.P50, 40); p.Lost != 0 || p.LostWindows != 1 || heldTo(r, record.Requirement{Name: record.RequireLost}).Requirements[0].Readings != 2 {
 		t.Errorf("%d readings and %d windows were lost", p.Lost, p.LostWindows)
 	}
 	s.SameResults = new(true)
@@ -98,10 +83,24 @@ func TestAnInputRateOffThePlanIsNoted(t *testing.T) {
 			{Name: "sums", Inputs: []string{"hot"}, Selectivity: 0.5, Task: model.Task{Kind: model.Aggregate, Window: model.Window{Time: 7 * time.Second}}},
 			{Name: "log", Inputs: []string{"sums"}},
 		}})
-		return strings.Join(Summarize(r).Caveats, "\n")
+		return strings.Join(analysis.Summarize(r).Caveats, "\n")
 	}
 	wantAll(t, caveats(2000, 1000), "sums got 200 tuples a second under a, where plans and predictions assume 500")
 	if text := caveats(4600, 1750); strings.Contains(text, "assume") { // one window, where 1.4 are due
 		t.Errorf("a rate near the plan is noted: %s", text)
+	}
+}
+
+func TestSamplesKeepFindingsFaultsAndWindows(t *testing.T) {
+	r := spoilt()
+	samples := r.Trials[0].Samples.List
+	samples[1].Sinks = []record.SinkEnd{{Sink: 2, End: 1500}, {Sink: 4, Lost: true}, {Sink: 5, End: 9, Window: 3}}
+	dir := save(t, r, t.TempDir())
+	if got := slices.Collect(r.Trials[0].Samples.All()); !reflect.DeepEqual(got, samples) {
+		t.Errorf("read back as %v", got)
+	}
+	replace("spiking late", "spiky").apply(t, filepath.Join(dir, "trials/001-half.csv"))
+	if err := r.Trials[0].Samples.Read(func(record.Sample) bool { return true }); err == nil || !strings.Contains(err.Error(), "line 6: injected") {
+		t.Errorf("an unknown fault gives %v", err)
 	}
 }

@@ -4,133 +4,127 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"fogstorm/reports/analysis"
 	"fogstorm/reports/chart"
 	"fogstorm/reports/internal/document"
+	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
+	"fogstorm/reports/record"
+	"fogstorm/reports/secret"
 )
 
-// sideBySide compares several runs, or the steps of a sweep.
-func sideBySide(runs []*Summary) document.Document {
-	names := runNames(runs)
-	c := newComparison(runs...)
-	table := &document.Table{Heading: append([]string{"run"}, c.heading()...), Labels: 2}
-	var answers []document.Block
+// sideBySideOpening returns all of a comparison of runs but its sections.
+func sideBySideOpening(runs []*analysis.Summary, names []string) document.Document {
+	d := document.Document{Title: words.Count(len(runs), "run"), Lead: overallAnswer(runs, names)}
+	figure := document.Block{Chart: medianBars(runs, names), Only: document.WithCharts}
+	if isSweep(runs) {
+		first, _ := lists.Find(runs, func(s *analysis.Summary) bool { return s.Setting != "" })
+		key, _ := swept(first)
+		d.Title = first.Scenario + ", by " + key
+		figure.Chart = sweepPlot(runs, key)
+		figure.Note = "Whiskers are 95% intervals; one without a cap goes beyond the chart. " +
+			"A placement has no point where it has no latency, or the run is not valid."
+	}
+	d.Blocks = []document.Block{
+		{Verdict: overallValidity(runs, names)}, figure, {Table: comparisonTable(runs, names)},
+		{Note: tableKey(runs...), Only: document.WithCharts},
+	}
+	if origins := latencyOrigins(runs...); origins != "" {
+		d.Blocks = append(d.Blocks, document.Block{Text: origins})
+	}
+	return d
+}
+
+// runAnswerBlocks opens one run's part of a comparison.
+func runAnswerBlocks(s *analysis.Summary) []document.Block {
+	lead := document.Block{Text: words.Optional("%s ", ruling(s)) + answer(s)}
+	blocks := slices.Concat([]document.Block{lead}, validityBlocks(s), []document.Block{{Items: doubtSentences(s), Table: flowTable(s)}})
+	if s.Import != nil {
+		blocks = append(blocks, document.Block{Items: importRemarks(s.Run), Table: paceTable(s)})
+	}
+	return blocks
+}
+
+func overallValidity(runs []*analysis.Summary, names []string) *document.Verdict {
 	var invalid []string
 	for i, s := range runs {
-		for _, p := range s.Placements {
-			table.Add(append(document.Cells(names[i]), c.row(p, s.Valid)...)...)
-		}
-		answer := document.Block{Heading: names[i], Text: s.answer()}
-		if s.Validation != nil {
-			answer.Text = s.ruling() + " " + answer.Text
-		}
-		answers = append(answers, answer, s.validity(), document.Block{Items: notes(s.doubts()).Items, Table: s.flowTable()})
-		if s.Import != nil {
-			answers = append(answers, document.Block{Items: s.Run.importRemarks(), Table: s.paceTable()})
-		}
-		answers = append(answers, s.eventSection().Blocks...)
-		if s.checksMore() {
-			answers = append(answers, s.qualitySection().Blocks...)
-		}
 		if !s.Valid {
 			invalid = append(invalid, names[i])
 		}
 	}
-
-	d := document.Document{Title: count(len(runs), "run"), Lead: overallAnswer(runs, names)}
-	figure := document.Block{Chart: medianBars(runs, names), Only: document.WithCharts}
-	if isSweep(runs) {
-		first := runs[slices.IndexFunc(runs, func(s *Summary) bool { return s.Setting != "" })]
-		key, _ := first.swept()
-		d.Title = first.Scenario + ", by " + key
-		figure.Chart = sweepPlot(runs, key)
-		figure.Note = "Whiskers are 95% intervals; one without a cap goes beyond the chart. A placement has no point where it has no latency, or the run is not valid."
+	switch {
+	case len(invalid) > 0:
+		return &document.Verdict{Text: fmt.Sprintf("Not valid, %d of %d runs: %s.", len(invalid), len(runs), words.List(invalid))}
+	case slices.ContainsFunc(runs, withholdsPass):
+		return &document.Verdict{Text: "Not every run passed; their verdicts are below."}
 	}
-	verdict := &document.Verdict{Good: true, Text: fmt.Sprintf("All %d runs are valid.", len(runs))}
-	if len(invalid) > 0 {
-		verdict = &document.Verdict{Text: fmt.Sprintf("Not valid, %d of %d runs: %s.", len(invalid), len(runs), joinWithAnd(invalid))}
-	} else if slices.ContainsFunc(runs, (*Summary).withholdsPass) {
-		verdict = &document.Verdict{Text: "Not every run passed; their verdicts are below."}
-	}
-	d.Blocks = []document.Block{{Verdict: verdict}, figure, {Table: table}, {Note: tableKey(runs...), Only: document.WithCharts}}
-	if origins := latencyOrigins(runs...); origins != "" {
-		d.Blocks = append(d.Blocks, document.Block{Text: origins})
-	}
-	d.Sections = []document.Section{predictionSection(names, runs...), {Title: "Run by run", Blocks: answers}}
-	return d
+	return &document.Verdict{Good: true, Text: fmt.Sprintf("All %d runs are valid.", len(runs))}
 }
 
 // overallAnswer says which placement had the lowest median in which runs, and where that may be chance.
-func overallAnswer(runs []*Summary, names []string) string {
-	var leaders []string
-	led := map[string][]string{}
-	answered, unsure := 0, 0
+func overallAnswer(runs []*analysis.Summary, names []string) string {
+	type win struct{ placement, run string }
+	var wins []win
+	unsure := 0
 	for i, s := range runs {
-		ranked := s.ranked()
+		ranked := s.Ranked()
 		if !s.Valid || len(ranked) == 0 {
 			continue
 		}
 		best := ranked[0]
-		if led[best.Name] == nil {
-			leaders = append(leaders, best.Name)
-		}
-		led[best.Name] = append(led[best.Name], fmt.Sprintf("%s (%s ms)", names[i], best.P50.millis()))
-		answered++
-		if slices.ContainsFunc(ranked[1:], func(other Result) bool { return best.gainOver(other).Verdict != Faster }) {
+		wins = append(wins, win{best.Name, fmt.Sprintf("%s (%s ms)", names[i], best.P50.Millis())})
+		if slices.ContainsFunc(ranked[1:], func(other analysis.Result) bool { return best.GainOver(other).Verdict != analysis.Faster }) {
 			unsure++
 		}
 	}
-	if answered == 0 {
+	if len(wins) == 0 {
 		return "None of these runs gives an answer."
 	}
-	var parts []string
-	for _, name := range leaders {
-		parts = append(parts, name+" has the lowest median latency in "+joinWithAnd(led[name]))
-	}
-	if unsure > 0 {
-		parts = append(parts, fmt.Sprintf("in %d of the %d runs the lowest cannot be told apart from another", unsure, len(runs)))
-	}
-	if answered < len(runs) {
-		parts = append(parts, "there is no answer from "+count(len(runs)-answered, "run"))
-	}
-	if slices.ContainsFunc(runs, func(s *Summary) bool { return s.Run.eventful() }) {
-		return strings.Join(parts, "; ") + ". " + mixedPhases + " Each run's recovery is below."
-	}
-	return strings.Join(parts, "; ") + "."
+	clauses := lists.Map(lists.Group(wins, func(w win) string { return w.placement }), func(own []win) string {
+		return own[0].placement + " has the lowest median latency in " + words.List(lists.Map(own, func(w win) string { return w.run }))
+	})
+	return strings.Join(clauses, "; ") +
+		words.If(unsure > 0, fmt.Sprintf("; in %d of the %d runs the lowest cannot be told apart from another", unsure, len(runs))) +
+		words.If(len(wins) < len(runs), "; there is no answer from "+words.Count(len(runs)-len(wins), "run")) + "." +
+		words.If(slices.ContainsFunc(runs, hasEvents), " "+mixedPhases+" Each run's recovery is below.")
 }
 
-// runNames returns the shortest names that tell the runs apart.
-func runNames(runs []*Summary) []string {
-	sweep := isSweep(runs)
-	names := make([]string, len(runs))
-	for _, name := range []func(int, *Summary) string{
-		func(_ int, s *Summary) string {
-			if sweep {
-				return cmp.Or(s.Setting, s.Scenario)
-			}
-			return s.title()
-		},
-		func(i int, s *Summary) string { return cmp.Or(folders(runs)[i], s.title()) },
-		func(i int, s *Summary) string { return fmt.Sprintf("%s (%d)", s.title(), i+1) },
-	} {
-		for i, s := range runs {
-			names[i] = name(i, s)
-		}
-		if len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(runs) {
-			break
+// runNames returns the shortest names that tell the runs apart: their settings or titles, their folders, or else numbers.
+func runNames(runs []*analysis.Summary) []string {
+	titles, dirs, numbered := lists.Map(runs, title), folders(runs), make([]string, len(runs))
+	for i := range runs {
+		dirs[i] = cmp.Or(dirs[i], titles[i])
+		numbered[i] = fmt.Sprintf("%s (%d)", titles[i], i+1)
+	}
+	if isSweep(runs) {
+		titles = lists.Map(runs, func(s *analysis.Summary) string { return cmp.Or(s.Setting, s.Scenario) })
+	}
+	names, _ := lists.Find([][]string{titles, dirs, numbered}, func(names []string) bool { return len(lists.Distinct(names)) == len(runs) })
+	return names
+}
+
+// folders returns the runs' folders as reports name them. It keeps apart folders whose last names are alike.
+func folders(runs []*analysis.Summary) []string {
+	dirs := lists.Map(runs, func(s *analysis.Summary) string { return s.Run.Dir })
+	shown := lists.Map(dirs, secret.Path)
+	for i, tail := range secret.ShortNames(dirs) {
+		if slices.ContainsFunc(dirs, func(dir string) bool { return dir != dirs[i] && secret.Path(dir) == shown[i] }) {
+			shown[i] = filepath.Join("...", tail)
 		}
 	}
-	return names
+	return shown
 }
 
 var leadingNumber = regexp.MustCompile(`^\d*\.?\d+([eE][-+]?\d+)?`)
 
 // swept returns the key and the value of the run's setting. The value is NaN if there is none.
-func (s *Summary) swept() (key string, value float64) {
+func swept(s *analysis.Summary) (key string, value float64) {
 	key, text, _ := strings.Cut(s.Setting, "=")
 	value, err := strconv.ParseFloat(leadingNumber.FindString(text), 64)
 	if err != nil {
@@ -140,13 +134,13 @@ func (s *Summary) swept() (key string, value float64) {
 }
 
 // isSweep reports whether the runs are of one scenario, at distinct values of
-// one key. A damaged step that has lost its setting is passed over.
-func isSweep(runs []*Summary) bool {
-	steps := slices.DeleteFunc(slices.Clone(runs), func(s *Summary) bool { return s.Setting == "" && len(s.Run.Devices) == 0 })
+// one key. A damaged step that has lost its setting is ignored.
+func isSweep(runs []*analysis.Summary) bool {
+	steps := lists.Where(runs, func(s *analysis.Summary) bool { return s.Setting != "" || len(s.Run.Devices) > 0 })
 	seen := map[float64]bool{}
 	for _, s := range steps {
-		firstKey, _ := steps[0].swept()
-		key, value := s.swept()
+		firstKey, _ := swept(steps[0])
+		key, value := swept(s)
 		if key != firstKey || s.Scenario != steps[0].Scenario || math.IsNaN(value) || seen[value] {
 			return false
 		}
@@ -155,17 +149,14 @@ func isSweep(runs []*Summary) bool {
 	return len(steps) > 1
 }
 
-// placementNames returns those of all runs, in the order of their first use.
-func placementNames(runs []*Summary) []string {
-	var names []string
-	for _, s := range runs {
-		for _, p := range s.Placements {
-			if !slices.Contains(names, p.Name) {
-				names = append(names, p.Name)
-			}
-		}
-	}
-	return names
+// placementNames returns the names of all runs' placements, in the order of their first use.
+func placementNames(runs []*analysis.Summary) []string {
+	all := lists.FlatMap(runs, func(s *analysis.Summary) []analysis.Result { return s.Placements })
+	return lists.Distinct(lists.Map(all, func(p analysis.Result) string { return p.Name }))
+}
+
+func placementNamed(s *analysis.Summary, name string) (p analysis.Result, found bool) {
+	return lists.Find(s.Placements, func(p analysis.Result) bool { return p.Name == name })
 }
 
 var sweptTitles = map[string]string{
@@ -174,39 +165,36 @@ var sweptTitles = map[string]string{
 	"beta":  "beta (the weight of quality)",
 }
 
-func sweepPlot(runs []*Summary, key string) chart.Plot {
+func sweepPlot(runs []*analysis.Summary, key string) chart.Plot {
 	plot := chart.Plot{X: chart.Axis{Title: cmp.Or(sweptTitles[key], key)}, Y: chart.Axis{Title: "median latency (ms)"}}
 	for i, name := range placementNames(runs) {
-		series := chart.Series{Name: name, Style: chart.Style(i)}
-		for _, s := range runs {
-			_, value := s.swept()
-			point := chart.Point{X: value, Y: math.NaN()}
-			if at := slices.IndexFunc(s.Placements, func(p Result) bool { return p.Name == name }); at >= 0 && s.Valid {
-				p := s.Placements[at]
-				if point.Y = float64(p.P50); p.P50Interval != nil {
-					point.Low, point.High = float64(p.P50Interval[0]), float64(p.P50Interval[1])
-				}
-			}
-			series.Points = append(series.Points, point)
-		}
-		slices.SortFunc(series.Points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
-		plot.Series = append(plot.Series, series)
+		points := lists.Map(runs, func(s *analysis.Summary) chart.Point { return sweepPoint(s, name) })
+		slices.SortFunc(points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
+		plot.Series = append(plot.Series, chart.Series{Name: name, Style: chart.Style(i), Points: points})
 	}
 	return plot
 }
 
+func sweepPoint(s *analysis.Summary, placement string) chart.Point {
+	_, x := swept(s)
+	p, found := placementNamed(s, placement)
+	if !found || !s.Valid {
+		return chart.Point{X: x, Y: math.NaN()}
+	}
+	whisker := cmp.Or(p.P50Interval, &record.Interval{})
+	return chart.Point{X: x, Y: float64(p.P50), Low: float64(whisker[0]), High: float64(whisker[1])}
+}
+
 // medianBars puts each placement's runs next to each other.
-func medianBars(runs []*Summary, names []string) chart.Bars {
-	bars := chart.Bars{Axis: chart.Axis{Title: "median latency (ms); a ring is one repeat"}}
+func medianBars(runs []*analysis.Summary, names []string) chart.Bars {
+	bars := chart.Bars{Axis: medianAxis}
 	for style, placement := range placementNames(runs) {
 		for i, s := range runs {
-			for _, p := range s.Placements {
-				label := placement + ", " + names[i]
-				if p.Name == placement && s.Valid {
-					bars.Bars = append(bars.Bars, p.medianBar(label, chart.Style(style)))
-				} else if p.Name == placement {
-					bars.Bars = append(bars.Bars, chart.Bar{Label: label, Note: "not valid"})
-				}
+			label := placement + ", " + names[i]
+			if p, found := placementNamed(s, placement); found && s.Valid {
+				bars.Bars = append(bars.Bars, medianBar(p, label, chart.Style(style)))
+			} else if found {
+				bars.Bars = append(bars.Bars, chart.Bar{Label: label, Note: "not valid"})
 			}
 		}
 	}

@@ -5,17 +5,21 @@ import (
 	"testing"
 
 	"fogstorm/planner/model"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
-func resultOf(trials ...Trial) Result { return Summarize(runOf(trials...)).Placements[0] }
+func resultOf(trials ...record.Trial) analysis.Result {
+	return analysis.Summarize(runOf(trials...)).Placements[0]
+}
 
 func TestMedianIsOfTheTrialsMedians(t *testing.T) {
 	// Pooled, the median would be 1.
-	trials := []Trial{trialOf("p", 1, 1, 1, 1, 1, 1, 1, 1), trialOf("p", 2, 19, 20, 500), trialOf("p", 3, 30, filtered, filtered)}
+	trials := []record.Trial{trialOf("p", 1, 1, 1, 1, 1, 1, 1, 1), trialOf("p", 2, 19, 20, 500), trialOf("p", 3, 30, filtered, filtered)}
 	r := resultOf(trials...)
 	wantNear(t, "median of three", r.P50, 20)
 	wantNear(t, "mean", r.Mean, 576.0/11)
-	if r.Samples != 11 || *r.P50Range != (Interval{1, 30}) {
+	if r.Samples != 11 || *r.P50Range != (record.Interval{1, 30}) {
 		t.Errorf("%d samples, and medians in %v; want 11, in [1 30]", r.Samples, *r.P50Range)
 	}
 	wantNear(t, "median of two", resultOf(trials[1:]...).P50, 25)
@@ -46,23 +50,23 @@ func TestP99IsRoughBelow2000Readings(t *testing.T) {
 
 func TestStatusOfAPlacement(t *testing.T) {
 	for _, c := range []struct {
-		trials []Status
-		want   Status
+		trials []record.Status
+		want   record.Status
 	}{
-		{[]Status{OK, OK, Overloaded}, OK},
-		{[]Status{OK, Overloaded}, Overloaded},
-		{[]Status{OK, Overloaded, Overloaded}, Overloaded},
-		{[]Status{OK, Void, Void, Overloaded}, Overloaded},
-		{[]Status{OK, OK, Failed}, Failed},
-		{[]Status{Void, Void}, Void},
+		{[]record.Status{record.OK, record.OK, record.Overloaded}, record.OK},
+		{[]record.Status{record.OK, record.Overloaded}, record.Overloaded},
+		{[]record.Status{record.OK, record.Overloaded, record.Overloaded}, record.Overloaded},
+		{[]record.Status{record.OK, record.Void, record.Void, record.Overloaded}, record.Overloaded},
+		{[]record.Status{record.OK, record.OK, record.Failed}, record.Failed},
+		{[]record.Status{record.Void, record.Void}, record.Void},
 	} {
 		trials := repeatsOf("fast", 1, 1.1)
 		for i, status := range c.trials {
-			trials = append(trials, trialOf("base", i+1, 10*float64(i+1)).with(status))
+			trials = append(trials, withStatus(trialOf("base", i+1, 10*float64(i+1)), status))
 		}
-		s := Summarize(runOf(trials...))
+		s := analysis.Summarize(runOf(trials...))
 		fast, base := s.Placements[0], s.Placements[1]
-		if ok := c.want == OK; base.Status != c.want || base.P50.Finite() != ok || (len(fast.Gains) > 0) != ok {
+		if ok := c.want == record.OK; base.Status != c.want || base.P50.Finite() != ok || (len(fast.Gains) > 0) != ok {
 			t.Errorf("%v: status %s, median %v, gains over it %v; want %s", c.trials, base.Status, base.P50, fast.Gains, c.want)
 		}
 	}
@@ -70,19 +74,19 @@ func TestStatusOfAPlacement(t *testing.T) {
 
 func TestAnOverloadedTrialIsInfinitelyLate(t *testing.T) {
 	for _, reading := range []float64{1, filtered} {
-		r := resultOf(trialOf("p", 1, 10), trialOf("p", 2, 20), trialOf("p", 3, reading).with(Overloaded))
+		r := resultOf(trialOf("p", 1, 10), trialOf("p", 2, 20), withStatus(trialOf("p", 3, reading), record.Overloaded))
 		wantNear(t, "median", r.P50, 20)
 		wantNear(t, "top of the interval", r.P50Interval[1], infinite)
 	}
 }
 
 func TestVoidTrialsAreLeftOut(t *testing.T) {
-	void := trialOf("p", 1, 900, lost).with(Void)
-	s := Summarize(runOf(void, trialOf("p", 1, 10), trialOf("p", 2, 12)))
+	void := withStatus(trialOf("p", 1, 900, lost), record.Void)
+	s := analysis.Summarize(runOf(void, trialOf("p", 1, 10), trialOf("p", 2, 12)))
 	if p := s.Placements[0]; !s.Valid || p.P50 != 11 || p.P99 != 12 || p.Lost != 0 || len(p.Trials) != 3 {
 		t.Errorf("a void trial that was run again: valid %v, result %+v", s.Valid, p)
 	}
-	s = Summarize(runOf(void, void, trialOf("p", 2, 12)))
+	s = analysis.Summarize(runOf(void, void, trialOf("p", 2, 12)))
 	if s.Valid {
 		t.Error("a repeat that was void twice left the run valid")
 	}
@@ -111,18 +115,18 @@ func TestVerdicts(t *testing.T) {
 	// degrees of freedom. That reaches 2.7764 at a ratio of 4.813.
 	for _, c := range []struct {
 		ours, theirs []float64
-		want         Verdict
+		want         analysis.Verdict
 		beat         int
 	}{
-		{[]float64{5, 10, 20}, []float64{24.5, 49, 98}, Faster, 3},
-		{[]float64{5, 10, 20}, []float64{23.5, 47, 94}, CannotTellApart, 3},
-		{[]float64{24.5, 49, 98}, []float64{5, 10, 20}, Slower, 0},
+		{[]float64{5, 10, 20}, []float64{24.5, 49, 98}, analysis.Faster, 3},
+		{[]float64{5, 10, 20}, []float64{23.5, 47, 94}, analysis.CannotTellApart, 3},
+		{[]float64{24.5, 49, 98}, []float64{5, 10, 20}, analysis.Slower, 0},
 		// t = 3.46 would pass with four degrees of freedom, but unlike variances leave two.
-		{[]float64{10, 10, 10}, []float64{20, 40, 80}, CannotTellApart, 3},
-		{[]float64{10}, []float64{1000}, CannotTellApart, 1},
-		{[]float64{10, 10}, []float64{10, 10}, CannotTellApart, 0},
-		{[]float64{10, 10.1, 10.2}, []float64{50, 51, lost}, Faster, 3},
-		{[]float64{10, 10.1, lost}, []float64{50, 51, 52}, CannotTellApart, 3},
+		{[]float64{10, 10, 10}, []float64{20, 40, 80}, analysis.CannotTellApart, 3},
+		{[]float64{10}, []float64{1000}, analysis.CannotTellApart, 1},
+		{[]float64{10, 10}, []float64{10, 10}, analysis.CannotTellApart, 0},
+		{[]float64{10, 10.1, 10.2}, []float64{50, 51, lost}, analysis.Faster, 3},
+		{[]float64{10, 10.1, lost}, []float64{50, 51, 52}, analysis.CannotTellApart, 3},
 	} {
 		g := resultOf(append(repeatsOf("p", c.ours...), repeatsOf("base", c.theirs...)...)...).Gains[0]
 		if g.Verdict != c.want || g.Beat != c.beat || g.Of != len(c.theirs) {
@@ -134,21 +138,21 @@ func TestVerdicts(t *testing.T) {
 
 func TestABatchTakesAsLongAsItsSlowestReading(t *testing.T) {
 	r := runOf(trialOf("p", 1, 1, 9, 2, filtered, 3, 4, 1, 1, lost))
-	if p := Summarize(r).Placements[0]; p.BatchP50.Finite() {
+	if p := analysis.Summarize(r).Placements[0]; p.BatchP50.Finite() {
 		t.Errorf("without batches, their time is %v", p.BatchP50)
 	}
-	r.Operators = []Operator{{Name: "sensors", Batch: 3}}
-	wantNear(t, "median of 9, 4 and ∞", Summarize(r).Placements[0].BatchP50, 9)
+	r.Operators = []record.Operator{{Name: "sensors", Batch: 3}}
+	wantNear(t, "median of 9, 4 and ∞", analysis.Summarize(r).Placements[0].BatchP50, 9)
 }
 
 func TestHopsAddUpToTheMean(t *testing.T) {
 	first, second := trialOf("p", 1, 10, 10, 10), trialOf("p", 2, 30)
-	first.Hops = []Hop{{To: "a", Share: 1, Link: 2, Queue: 1, Operator: 3}, {From: "a", To: "left", Share: 1, Link: 4}}
-	second.Hops = []Hop{{To: "a", Share: 1, Link: 10}, {From: "a", To: "right", Share: 1, Operator: 20}}
+	first.Hops = []record.Hop{{To: "a", Share: 1, Link: 2, Queue: 1, Operator: 3}, {From: "a", To: "left", Share: 1, Link: 4}}
+	second.Hops = []record.Hop{{To: "a", Share: 1, Link: 10}, {From: "a", To: "right", Share: 1, Operator: 20}}
 	r := resultOf(first, second)
 	wantNear(t, "mean", r.Mean, 15)
-	wantNear(t, "sum of hops", Figure(r.allHops().total()), 15)
-	if want := (Hop{From: "a", To: "right", Share: 0.25, Operator: 5}); len(r.Hops) != 3 || !slices.Contains(r.Hops, want) {
+	wantNear(t, "sum of hops", record.Figure(sumOfHops(r.Hops).Total()), 15)
+	if want := (record.Hop{From: "a", To: "right", Share: 0.25, Operator: 5}); len(r.Hops) != 3 || !slices.Contains(r.Hops, want) {
 		t.Errorf("hops = %+v, want three with %+v", r.Hops, want)
 	}
 }
@@ -159,8 +163,8 @@ func TestSharesAndChecks(t *testing.T) {
 	trial.Plan = model.Plan{Shares: model.Shares{"sensors": {"a": 0.5, "b": 0.5}}, Checked: model.Shares{"sensors": {"a": 0.8}}}
 	trial.Tuples = map[string]map[string]int{"sensors": {"a": 3, "b": 1}, "idle": {"a": 0}}
 	r := runOf(trial)
-	r.Operators = []Operator{{Name: "sensors", Rate: 10}}
-	s := Summarize(r)
+	r.Operators = []record.Operator{{Name: "sensors", Rate: 10}}
+	s := analysis.Summarize(r)
 	wantNear(t, "checked", s.Placements[0].DQ, 0.25)
 	wantNear(t, "planned checks", s.Placements[0].PlannedDQ, 0.4)
 	wantAll(t, written(t, "json", s), `"observed_shares":{"idle":{},"sensors":{"a":0.75,"b":0.25}}`)
@@ -168,16 +172,16 @@ func TestSharesAndChecks(t *testing.T) {
 }
 
 func TestAnswers(t *testing.T) {
-	for want, trials := range map[string][]Trial{
+	for want, trials := range map[string][]record.Trial{
 		"p has a median latency of 10.0 ms.":                                                            repeatsOf("p", 10),
 		"p has the lowest median latency, 10.0 ms, 75% below q.":                                        append(repeatsOf("q", 39, 40, 41), repeatsOf("p", 9, 10, 11)...),
 		"p has the lowest median latency, 10.0 ms, but this run cannot tell it apart from q (11.0 ms).": append(repeatsOf("q", 8, 11, 14), repeatsOf("p", 9, 10, 11)...),
 		"p has a median latency of 2.0 ms; p lost 1 reading.":                                           {trialOf("p", 1, 1, 2, lost)},
-		"p has a median latency of 2.0 ms; p could not keep up in 1 of 3 trials.":                       append(repeatsOf("p", 1, 2), trialOf("p", 3, 1).with(Overloaded)),
+		"p has a median latency of 2.0 ms; p could not keep up in 1 of 3 trials.":                       append(repeatsOf("p", 1, 2), withStatus(trialOf("p", 3, 1), record.Overloaded)),
 		"No placement has a latency: p lost too many readings to have a median.":                        {trialOf("p", 1, 1, lost, lost)},
-		"No placement has a latency: p gave no results and q cannot keep up.":                           {trialOf("p", 1, filtered), trialOf("q", 1, 5).with(Overloaded)},
+		"No placement has a latency: p gave no results and q cannot keep up.":                           {trialOf("p", 1, filtered), withStatus(trialOf("q", 1, 5), record.Overloaded)},
 	} {
-		if got := Summarize(runOf(trials...)).answer(); got != want {
+		if got := answer(analysis.Summarize(runOf(trials...))); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -1,7 +1,7 @@
 package reports
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -12,9 +12,12 @@ import (
 
 	"fogstorm/reports/chart"
 	"fogstorm/reports/internal/document"
+	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
+	"fogstorm/reports/record"
 )
 
-// Findings are what repeating the paper's experiments gave. Showing them takes one study or more.
+// Findings are the results of repeating the paper's experiments. They must have at least one study to be shown.
 type Findings struct {
 	Format     int       `json:"format"`
 	Seed       uint64    `json:"seed"`
@@ -76,13 +79,13 @@ type StudyChart struct {
 
 // An Estimate is a statistic over random problems, and the paper's figure for it.
 type Estimate struct {
-	Value     Figure `json:"value"`
-	Error     Figure `json:"standard_error"`
-	Published Figure `json:"published"`
-	Unit      Unit   `json:"unit"`
-	Problems  int    `json:"problems"`         // that it is over
-	LeftOut   int    `json:"left_out"`         // further problems that gave no value
-	Remark    string `json:"remark,omitempty"` // why there is no value, or what qualifies it
+	Value     record.Figure `json:"value"`
+	Error     record.Figure `json:"standard_error"`
+	Published record.Figure `json:"published"`
+	Unit      Unit          `json:"unit"`
+	Problems  int           `json:"problems"`         // that it is over
+	LeftOut   int           `json:"left_out"`         // further problems that gave no value
+	Remark    string        `json:"remark,omitempty"` // why there is no value, or what qualifies it
 }
 
 // A Unit says what an estimate measures.
@@ -97,14 +100,11 @@ const (
 	Count        Unit = "count"  // how many of the estimate's problems
 )
 
-// Faults returns the reasons why a run is not valid, for a study to list.
-func (s *Summary) Faults() []string { return s.Caveats[:s.faults] }
-
 // An Attempt is what one placement made of one problem.
 type Attempt struct {
 	Problem, Placement    string
 	PlannedFor            string // the problem that the placement was given, if it was another
-	F, Latency, DQ, Bound Figure
+	F, Latency, DQ, Bound record.Figure
 	TimedOut              bool
 	Seconds               float64
 	Err                   error
@@ -113,87 +113,75 @@ type Attempt struct {
 // WriteText shows the findings in a terminal.
 func (f *Findings) WriteText(w io.Writer) error { return f.document(false).WriteText(w) }
 
-// Save writes the findings into a folder: as a page, as JSON and each chart as
-// SVG, with the attempts behind them as CSV.
+// Save writes the findings into a folder: as a page, as JSON and each chart as SVG, with the attempts behind them as CSV.
 func (f *Findings) Save(dir string, attempts []Attempt) error {
-	return f.SaveWith(dir, attemptRows(attempts))
+	heading := []string{"problem", "placement", "f", "model_latency", "dq", "bound", "timed_out", "planned_for", "error", "seconds"}
+	return f.SaveWith(dir, slices.Insert(lists.Map(attempts, Attempt.row), 0, heading))
+}
+
+func (a Attempt) row() []string {
+	exact := func(f record.Figure) string { return words.If(f.Finite(), f.Text("%.9g")) }
+	failure := ""
+	if a.Err != nil {
+		failure = a.Err.Error()
+	}
+	return []string{
+		record.EscapeCell(a.Problem), record.EscapeCell(a.Placement), exact(a.F), exact(a.Latency), exact(a.DQ), exact(a.Bound),
+		strconv.FormatBool(a.TimedOut), record.EscapeCell(a.PlannedFor), record.EscapeCell(failure), fmt.Sprintf("%.6f", a.Seconds),
+	}
 }
 
 // SaveWith is Save with other rows for the CSV file.
 func (f *Findings) SaveWith(dir string, rows [][]string) error {
-	folder := Run{Dir: dir}
-	var page, table bytes.Buffer
-	if err := errors.Join(f.document(true).WriteHTML(&page), csv.NewWriter(&table).WriteAll(rows)); err != nil {
-		return err
+	folder := record.Folder(dir)
+	errs := []error{
+		saveOutput(folder, record.PageFile, f.document(true).WriteHTML),
+		saveOutput(folder, "results.csv", func(w io.Writer) error { return csv.NewWriter(w).WriteAll(rows) }),
+		folder.WriteJSON("study.json", f),
 	}
-	errs := []error{folder.WriteFile(pageFile, page.Bytes()), folder.WriteFile("results.csv", table.Bytes()), folder.WriteJSON("study.json", f)}
 	for _, s := range f.Studies {
-		for _, t := range s.Tables {
-			for _, c := range t.Charts {
-				errs = append(errs, folder.WriteFile("charts/"+FileName(s.Name+" "+c.Name)+".svg", []byte(c.Chart.SVG(chartWidth))))
-			}
+		for _, c := range lists.FlatMap(s.Tables, func(t StudyTable) []StudyChart { return t.Charts }) {
+			errs = append(errs, folder.WriteFile("charts/"+record.FileName(s.Name+" "+c.Name)+".svg", []byte(c.Chart.SVG(chartWidth))))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func attemptRows(attempts []Attempt) [][]string {
-	rows := [][]string{{"problem", "placement", "f", "model_latency", "dq", "bound", "timed_out", "planned_for", "error", "seconds"}}
-	for _, a := range attempts {
-		row := []string{cell(a.Problem), cell(a.Placement)}
-		for _, f := range []Figure{a.F, a.Latency, a.DQ, a.Bound} {
-			if row = append(row, ""); f.Finite() {
-				row[len(row)-1] = f.format("%.9g")
-			}
-		}
-		failure := ""
-		if a.Err != nil {
-			failure = a.Err.Error()
-		}
-		rows = append(rows, append(row, strconv.FormatBool(a.TimedOut), cell(a.PlannedFor), cell(failure), fmt.Sprintf("%.6f", a.Seconds)))
-	}
-	return rows
-}
-
-// opening returns a document that says what was done.
-func (f *Findings) opening() document.Document {
+// introduction returns which part of the paper was repeated, and how.
+func (f *Findings) introduction() (subject string, how document.Block) {
+	const paper = "Michailidou, Gounaris, Symeonides and Trihinas (2022)"
 	if o := f.Overhead; o != nil {
-		settings := fmt.Sprintf("Readings a second: %g. Repeats: %d, of %g s. Seed: %d.", o.Rate, o.Repeats, o.Duration, f.Seed)
-		return document.Document{
-			Title: "The EQUALITY paper's Figure 1, repeated",
-			Lead:  f.Studies[0].Lead,
-			Blocks: []document.Block{{Text: settings, Note: "As in Michailidou, Gounaris, Symeonides and Trihinas (2022), Storm runs on one machine, " +
-				"and a share of readings with ten numbers is checked for completeness. all-five adds range, timeliness, outliers and imputation. " +
-				"A time is the mean of the repeats' own, and ± is one standard error. The paper's text gives no figures to set beside these."}},
+		return "Figure 1", document.Block{
+			Text: fmt.Sprintf("Readings a second: %g. Repeats: %d, of %g s. Seed: %d.", o.Rate, o.Repeats, o.Duration, f.Seed),
+			Note: "As in " + paper + ", Storm runs on one machine, and a share of readings with ten numbers is checked for completeness. " +
+				"all-five adds range, timeliness, outliers and imputation. A time is the mean of the repeats' own, " +
+				"and ± is one standard error. The paper's text gives no figures to set beside these.",
 		}
 	}
 	if s := f.OnStorm; s != nil {
-		settings := fmt.Sprintf("Settings of each job: %d. Repeats: %d, of %g s. A unit of cost: %g ms. Seed: %d.", s.Settings, s.Repeats, s.Duration, s.Unit, f.Seed)
-		return document.Document{
-			Title: "The EQUALITY paper's Storm experiment, repeated",
-			Lead:  f.Studies[0].Lead,
-			Blocks: []document.Block{{Text: settings, Note: "equality is the paper's hybrid, and tuned has the lowest latency that fogstorm predicts. " +
+		return "Storm experiment", document.Block{
+			Text: fmt.Sprintf("Settings of each job: %d. Repeats: %d, of %g s. A unit of cost: %g ms. Seed: %d.",
+				s.Settings, s.Repeats, s.Duration, s.Unit, f.Seed),
+			Note: "equality is the paper's hybrid, and tuned has the lowest latency that fogstorm predicts. " +
 				"default is Storm's scheduler with a worker on every device. one-worker is Storm with nothing set, which the paper calls default. " +
-				"Figures marked \"paper\" are from Michailidou, Gounaris, Symeonides and Trihinas (2022), who drew other settings. " +
-				"\"(12 of 15)\" marks a figure that leaves some out."}},
+				`Figures marked "paper" are from ` + paper + `, who drew other settings. "(12 of 15)" marks a figure that leaves some out.`,
 		}
 	}
-	settings := fmt.Sprintf("Problems for each setting: %d. Seed: %d. Effort of search: %g.", f.Problems, f.Seed, f.Effort)
-	return document.Document{
-		Title: "The EQUALITY paper's simulations, repeated",
-		Lead:  f.Studies[0].Lead,
-		Blocks: []document.Block{{Text: settings, Note: "F is the paper's objective, latency / (1 + beta × DQ), where DQ is the share of readings that is checked; " +
+	return "simulations", document.Block{
+		Text: fmt.Sprintf("Problems for each setting: %d. Seed: %d. Effort of search: %g.", f.Problems, f.Seed, f.Effort),
+		Note: "F is the paper's objective, latency / (1 + beta × DQ), where DQ is the share of readings that is checked; " +
 			"lower is better. equality is the paper's hybrid, and search is fogstorm's own optimiser. ± is one standard error. " +
-			"Figures marked \"paper\" are from Michailidou, Gounaris, Symeonides and Trihinas (2022), who drew other problems. " +
-			"\"48 of 50\" marks a figure that leaves problems out, for want of a plan or since a ratio's divisor is 0."}},
+			`Figures marked "paper" are from ` + paper + ", who drew other problems. " +
+			`"48 of 50" marks a figure that leaves problems out, for want of a plan or since a ratio's divisor is 0.`,
 	}
 }
 
 func (f *Findings) document(page bool) document.Document {
-	d := f.opening()
+	subject, how := f.introduction()
+	d := document.Document{Title: "The EQUALITY paper's " + subject + ", repeated", Lead: f.Studies[0].Lead, Blocks: []document.Block{how}}
 	for i, s := range f.Studies {
 		var blocks []document.Block
-		if i > 0 { // the first leads the document
+		if i > 0 { // the first study's lead is the document's
 			blocks = append(blocks, document.Block{Text: s.Lead})
 		}
 		for _, warning := range s.Warnings {
@@ -214,31 +202,22 @@ func (t StudyTable) charts() document.Block {
 	if len(t.Charts) == 1 {
 		return document.Block{Chart: t.Charts[0].Chart}
 	}
-	var b document.Block
-	for _, c := range t.Charts {
-		b.Panels = append(b.Panels, document.Panel{Chart: c.Chart})
-	}
-	return b
+	return document.Block{Panels: lists.Map(t.Charts, func(c StudyChart) document.Panel { return document.Panel{Chart: c.Chart} })}
 }
 
-// table puts each published figure below ours: on a page in the same cell, and
-// in a terminal, where that would be too wide, in a row of its own.
+// table puts each published figure below ours. On a page it is in the same cell.
+// In a terminal that would be too wide, so it is in a row of its own.
 func (t StudyTable) table(page bool) *document.Table {
-	table := &document.Table{Heading: append([]string{t.Corner}, t.Columns...), Labels: 1}
+	table := document.NewTable(1, append([]string{t.Corner}, t.Columns...)...)
 	for _, row := range t.Rows {
-		ours, theirs := document.Cells(row.Label), document.Cells("  paper")
-		for i, e := range row.Cells {
-			ours, theirs = append(ours, document.Cell{Text: e.String()}), append(theirs, document.Cell{})
-			if e.Published.Finite() {
-				theirs[i+1].Text = e.published()
-				if page {
-					ours[i+1].Aside = "paper " + e.published()
-				}
+		ours := table.Add(append([]string{row.Label}, lists.Map(row.Cells, Estimate.String)...)...)
+		theirs := lists.Map(row.Cells, Estimate.published)
+		if page {
+			for i, published := range theirs {
+				ours[i+1].Aside = words.Optional("paper %s", published)
 			}
-		}
-		table.Add(ours...)
-		if !page && slices.ContainsFunc(row.Cells, func(e Estimate) bool { return e.Published.Finite() }) {
-			table.Add(theirs...)
+		} else if cmp.Or(theirs...) != "" {
+			table.Add(append([]string{"  paper"}, theirs...)...)
 		}
 	}
 	return table
@@ -246,7 +225,7 @@ func (t StudyTable) table(page bool) *document.Table {
 
 // String gives the value, its standard error, and how many problems it is over if some are left out.
 func (e Estimate) String() string {
-	scale, decimals, sign := Figure(1), 3, ""
+	scale, decimals, sign := record.Figure(1), 3, ""
 	switch {
 	case e.Remark != "" && !e.Value.Finite():
 		return e.Remark
@@ -260,31 +239,23 @@ func (e Estimate) String() string {
 		decimals = max(0, 2-int(math.Floor(math.Log10(float64(e.Value)))))
 	}
 	layout := fmt.Sprintf("%%.%df", decimals)
-	text := (scale * e.Value).format(layout)
-	if e.Value.Finite() {
-		if e.Error > 0 { // 0 only says that the problems agreed
-			text += "±" + (scale * e.Error).format(layout)
-		}
-		text += sign
-	}
-	if e.LeftOut > 0 {
-		text += fmt.Sprintf(" (%d of %d)", e.Problems, e.Problems+e.LeftOut)
-	}
-	if e.Remark != "" {
-		text += " (" + e.Remark + ")"
-	}
-	return text
+	spread := words.If(e.Error > 0, "±"+(scale*e.Error).Text(layout)) // an error of 0 only says that the problems agreed
+	return (scale * e.Value).Text(layout) + words.If(e.Value.Finite(), spread+sign) +
+		words.If(e.LeftOut > 0, fmt.Sprintf(" (%d of %d)", e.Problems, e.Problems+e.LeftOut)) +
+		words.Optional(" (%s)", e.Remark)
 }
 
-// published adds no digits that the paper does not give, but for its tables' three decimals.
+// published prints the paper's figure, or "". It adds no digits that the paper does not give, except for its tables' three decimals.
 func (e Estimate) published() string {
 	switch {
+	case !e.Published.Finite():
+		return ""
 	case e.Unit == Fraction:
-		return (100 * e.Published).format("%.4g%%")
+		return (100 * e.Published).Text("%.4g%%")
 	case e.Unit == Points:
-		return e.Published.format("%.1f")
+		return e.Published.Text("%.1f")
 	case e.Unit == Ratio && e.Error.Finite():
-		return e.Published.format("%.3f")
+		return e.Published.Text("%.3f")
 	}
-	return e.Published.format("%.6g")
+	return e.Published.Text("%.6g")
 }

@@ -9,7 +9,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/adapt"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/scenario"
@@ -32,25 +32,25 @@ func adapting(s *scenario.Scenario, opts planner.Options) adapt.Setting {
 }
 
 // reportedEvents returns the scenario's events, each with what a fresh plan would achieve after it.
-func reportedEvents(ctx context.Context, s *scenario.Scenario) []reports.Event {
-	events, states := make([]reports.Event, len(s.Events)), conditions(s)[1:]
+func reportedEvents(ctx context.Context, s *scenario.Scenario) []record.Event {
+	events, states := make([]record.Event, len(s.Events)), conditions(s)[1:]
 	for i, e := range slices.Backward(s.Events) {
 		if i+1 < len(events) && s.Events[i+1].After == e.After { // they happen as one
 			events[i] = events[i+1]
 		} else {
 			p50, known := adapting(s, planner.Options{Seed: s.Run.Seed}).Fresh(ctx, states[i])
-			events[i] = reports.Event{After: e.After.Seconds(), Fresh: millisIf(p50, known), Down: slices.Sorted(maps.Keys(states[i].Down))}
+			events[i] = record.Event{After: e.After.Seconds(), Fresh: millisIf(p50, known), Down: slices.Sorted(maps.Keys(states[i].Down))}
 		}
 		events[i].Text = e.Text
 	}
 	return events
 }
 
-func millisIf(d time.Duration, known bool) reports.Figure {
+func millisIf(d time.Duration, known bool) record.Figure {
 	if !known {
-		return reports.Unknown
+		return record.Unknown
 	}
-	return reports.Figure(model.Millis(d))
+	return record.Figure(model.Millis(d))
 }
 
 // A lookout gathers what a real deployment could measure, for the adaptive placement's controller.
@@ -135,7 +135,7 @@ func (l *lookout) hand(job model.Job, at time.Duration) {
 }
 
 // steer follows the controller until the sightings end, and returns its moves.
-func (t *trial) steer(ctx context.Context, l *lookout, start time.Time) (moves []reports.Move, err error) {
+func (t *trial) steer(ctx context.Context, l *lookout, start time.Time) (moves []record.Move, err error) {
 	for seen := range l.sightings {
 		move, err := l.controller.Observe(ctx, seen)
 		if err != nil {
@@ -146,7 +146,7 @@ func (t *trial) steer(ctx context.Context, l *lookout, start time.Time) (moves [
 		if err := t.publishPlan(ctx, move.Plan); err != nil {
 			return nil, err
 		}
-		moves = append(moves, reports.Move{
+		moves = append(moves, record.Move{
 			After: time.Since(start).Seconds(), Reason: move.Reason, Shares: move.Plan.Shares,
 			From: millisIf(move.From, move.From > 0), To: millisIf(move.To, move.To > 0),
 		})

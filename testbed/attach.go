@@ -13,7 +13,8 @@ import (
 	"fogstorm/docker"
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
@@ -188,21 +189,20 @@ func (b *bed) killTopologies(ctx context.Context) (found bool, err error) {
 }
 
 // checkAttached checks the links of an attached stack, and reports whether trials on it are worth their time.
-func (m *emulator) checkAttached(ctx context.Context, r *reports.Run) (bool, error) {
+func (m *emulator) checkAttached(ctx context.Context, r *record.Run) (bool, error) {
 	err := m.checkLinks(ctx, r)
 	if errors.Is(err, errBlocked) {
 		r.Attached.Leak, err = err.Error(), nil
 	}
-	unshaped := r.Unshaped()
-	if unshaped != "" {
-		verdict, _, _ := strings.Cut(unshaped, ",")
-		m.progress.Note(verdict)
+	unshaped := analysis.Unshaped(r)
+	if unshaped {
+		m.progress.Note(analysis.UnshapedNotice)
 	}
-	return err == nil && unshaped == "", err
+	return err == nil && !unshaped, err
 }
 
 // recheckAttached records whether an attached stack's links are still as they were before the trials.
-func (m *emulator) recheckAttached(ctx context.Context, r *reports.Run) error {
+func (m *emulator) recheckAttached(ctx context.Context, r *record.Run) error {
 	if m.attached == nil {
 		return nil
 	}
@@ -216,9 +216,9 @@ func (m *emulator) recheckAttached(ctx context.Context, r *reports.Run) error {
 }
 
 // record returns what a run keeps of the stack, or nil if there is none.
-func (s *attachedStack) record(fleet model.Fleet) *reports.Attached {
+func (s *attachedStack) record(fleet model.Fleet) *record.Attached {
 	if s == nil {
 		return nil
 	}
-	return &reports.Attached{Address: string(s.address), Caps: s.caps, Services: len(fleet.Services) > 0}
+	return &record.Attached{Address: string(s.address), Caps: s.caps, Services: len(fleet.Services) > 0}
 }

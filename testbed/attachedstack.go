@@ -15,7 +15,7 @@ import (
 	"fogstorm/docker"
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
@@ -32,7 +32,7 @@ type attachedStack struct {
 	address Address
 	bed     *bed
 	host    agent.Identity // the control container's
-	caps    []reports.FoundCap
+	caps    []record.FoundCap
 	plugin  []byte // the image's jar
 }
 

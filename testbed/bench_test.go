@@ -6,12 +6,12 @@ import (
 	"path/filepath"
 	"testing"
 
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
 	"fogstorm/testbed/scenario"
 )
 
 // wholeRun does as the command does, from finding an engine to cleaning up.
-func wholeRun(b *testing.B, s *scenario.Scenario) *reports.Summary {
+func wholeRun(b *testing.B, s *scenario.Scenario) *analysis.Summary {
 	e, err := Prepare(b.Context(), s, "", b.TempDir())
 	if err != nil {
 		b.Fatal(err)
@@ -19,7 +19,7 @@ func wholeRun(b *testing.B, s *scenario.Scenario) *reports.Summary {
 	if err := Emulate(b.Context(), watcher{}, e); err != nil {
 		b.Fatal(err)
 	}
-	summary := reports.Summarize(e.Record)
+	summary := analysis.Summarize(e.Record)
 	if !summary.Valid {
 		b.Fatalf("the run is not valid: %q", summary.Caveats)
 	}
@@ -86,7 +86,7 @@ func BenchmarkRates(b *testing.B) {
 	}
 	var worst float64
 	for _, e := range experiments {
-		for _, p := range reports.Summarize(e.Record).Placements {
+		for _, p := range analysis.Summarize(e.Record).Placements {
 			b.Logf("%s %s: median %.2f ms, predicted %.2f; p99 %.1f ms, predicted %.1f", e.Record.Setting, p.Name, p.P50, p.PredictedP50, p.P99, p.PredictedP99)
 			worst = max(worst, math.Abs(float64(p.PredictedP50-p.P50))/max(1, 0.1*float64(p.P50)))
 		}
@@ -110,7 +110,7 @@ func BenchmarkDiamond(b *testing.B) {
 	b.ReportMetric(t.Total, "run-s")
 
 	var linkError, ofAllowed, shareError, late, disagreement float64
-	for _, run := range []*reports.Summary{first, second} {
+	for _, run := range []*analysis.Summary{first, second} {
 		for _, l := range run.Links {
 			excess := math.Abs(float64(l.Excess()))
 			linkError, ofAllowed = max(linkError, excess), max(ofAllowed, excess/max(0.5, 0.02*l.Declared))

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
 	"fogstorm/testbed/scenario"
 )
 
@@ -83,7 +83,7 @@ func BenchmarkBusyHost(b *testing.B) {
 	}
 	s.Run.Placements = []string{"tuned"}
 	var m *emulator
-	var quiet reports.Result
+	var quiet analysis.Result
 	for _, c := range []struct {
 		name         string
 		busy         time.Duration
@@ -108,7 +108,7 @@ func BenchmarkBusyHost(b *testing.B) {
 		if err := m.run(b.Context(), e, time.Now()); err != nil {
 			b.Fatal(err)
 		}
-		summary := reports.Summarize(e.Record)
+		summary := analysis.Summarize(e.Record)
 		r := summary.Placements[0]
 		for _, t := range r.Trials {
 			fmt.Printf("%s, repeat %d: %s, median %.2f ms, p99 %.1f ms; host %.0f%% busy; waited %.0f ms, late %.0f ms, for a rise of %.2f and %.1f ms. %s\n",

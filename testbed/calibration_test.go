@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 )
 
@@ -59,9 +59,9 @@ func calibrate(b *testing.B, jobs []calibrationJob, file string) {
 	}
 }
 
-func calibrationOf(b testing.TB, s *scenario.Scenario, r *reports.Run) calibration {
+func calibrationOf(b testing.TB, s *scenario.Scenario, r *record.Run) calibration {
 	t := r.Trials[len(r.Trials)-1]
-	if t.Status != reports.OK && t.Status != reports.Overloaded {
+	if t.Status != record.OK && t.Status != record.Overloaded {
 		b.Fatalf("%s: %s", s.Name, t.Reason)
 	}
 	c := calibration{
@@ -72,7 +72,7 @@ func calibrationOf(b testing.TB, s *scenario.Scenario, r *reports.Run) calibrati
 		c.Cores = append(c.Cores, float64(int(d.CPU*1e4))/1e4)
 		c.Traffic += model.BitRate(int(d.Sent))
 	}
-	if t.Status == reports.OK {
+	if t.Status == record.OK {
 		var latencies []float64
 		for sample := range t.Samples.All() {
 			latencies = append(latencies, float64(sample.End.Since(sample.Due).Microseconds())/1000)

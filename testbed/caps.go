@@ -5,19 +5,19 @@ import (
 	"slices"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
 // recordCaps reads the caps in each device's cgroups, and adds to the trial those readings that it lacks.
 // "declared" is the bed's devices as the scenario has them now.
-func recordCaps(ctx context.Context, b *bed, declared []model.Device, trial *reports.Trial) error {
+func recordCaps(ctx context.Context, b *bed, declared []model.Device, trial *record.Trial) error {
 	for i, d := range declared {
 		caps, err := agent.Call[agent.Caps](ctx, b.devices[i].agent, "Device.Caps", true)
 		if err != nil {
 			return err
 		}
-		reading := reports.CapReading{Device: d.Name, CPU: d.Cap(), MemoryMiB: d.Memory.MiB(), Found: foundCap(caps)}
+		reading := record.CapReading{Device: d.Name, CPU: d.Cap(), MemoryMiB: d.Memory.MiB(), Found: foundCap(caps)}
 		if !slices.Contains(trial.Caps, reading) {
 			trial.Caps = append(trial.Caps, reading)
 		}
@@ -27,6 +27,6 @@ func recordCaps(ctx context.Context, b *bed, declared []model.Device, trial *rep
 
 func sameCap(a, b model.Device) bool { return a.Cap() == b.Cap() }
 
-func foundCap(c agent.Caps) reports.FoundCap {
-	return reports.FoundCap{CPU: c.CPU, Period: model.Millis(c.Period), MemoryMiB: c.Memory.MiB()}
+func foundCap(c agent.Caps) record.FoundCap {
+	return record.FoundCap{CPU: c.CPU, Period: model.Millis(c.Period), MemoryMiB: c.Memory.MiB()}
 }

@@ -16,7 +16,7 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/docker/storm"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/jar/jartest"
 	"fogstorm/testbed/scenario"
@@ -140,7 +140,7 @@ func TestBoltThatThrowsFailsItsTrialAndShowsNoSecret(t *testing.T) {
 operators: [{name: words, at: a}]
 run: {placements: ["on:a"], repeats: 1, duration: 2s}
 `), nil)
-	if err != nil || run.Placements[0].Status != reports.Failed {
+	if err != nil || run.Placements[0].Status != record.Failed {
 		t.Fatalf("error %v, and the placements %+v", err, run.Placements)
 	}
 	mentions(t, "the reason", run.Placements[0].Reason, "count on a threw java.lang.ArithmeticException: cannot count that: ***")

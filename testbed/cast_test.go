@@ -11,7 +11,7 @@ import (
 	"fogstorm/docker"
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 func castFor(t *testing.T, placements string) (cast, fogify.Stack) {
@@ -123,7 +123,7 @@ events: [{after: 3s, link: {from: b, to: a, delay: 2500us}}]`)
 		}
 		return 3 * time.Millisecond
 	})
-	want := []reports.FastLink{{From: "a", To: "b", Declared: 1, Real: 3}, {From: "b", To: "a", Declared: 2.5, Real: 3}, {From: "c", To: "a", Declared: 2, Real: 3}}
+	want := []record.FastLink{{From: "a", To: "b", Declared: 1, Real: 3}, {From: "b", To: "a", Declared: 2.5, Real: 3}, {From: "c", To: "a", Declared: 2, Real: 3}}
 	if !slices.Equal(got, want) {
 		t.Errorf("too fast = %v, want %v", got, want)
 	}

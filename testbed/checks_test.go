@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/jar/jartest"
 )
 
@@ -47,7 +47,7 @@ run: {placements: ["on:a"], repeats: 1, duration: 4s}
 	for _, f := range q.Faults {
 		t.Logf("%+v", f)
 		between(t, f.Name+": share caught", f.ShareCaught, 0.2, 0.7)
-		between(t, f.Name+": share caught of those checked", reports.Figure(f.Caught)/reports.Figure(f.Checked), 0.55, 1)
+		between(t, f.Name+": share caught of those checked", record.Figure(f.Caught)/record.Figure(f.Checked), 0.55, 1)
 	}
 	for _, c := range q.Checks {
 		between(t, c.Name+": findings", c.Found, 1, q.Checked/4)

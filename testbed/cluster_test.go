@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/scenario"
@@ -120,7 +121,7 @@ func parseWhole(t testing.TB, text string, plans ...string) *scenario.Scenario {
 }
 
 // attempt runs a scenario once on the shared cluster, and reads the run back from its folder.
-func attempt(t *testing.T, s *scenario.Scenario, onStep func(string)) (*reports.Summary, error) {
+func attempt(t *testing.T, s *scenario.Scenario, onStep func(string)) (*analysis.Summary, error) {
 	t.Helper()
 	openShared(t)
 	shared.progress = watcher{t.Log, onStep}
@@ -135,11 +136,11 @@ func attempt(t *testing.T, s *scenario.Scenario, onStep func(string)) (*reports.
 			t.Error(err)
 		}
 	}
-	run, err := reports.Load(e.Record.Dir)
+	run, err := record.Load(e.Record.Dir)
 	if err != nil {
 		t.Fatal(err, runErr)
 	}
-	return reports.Summarize(run), runErr
+	return analysis.Summarize(run), runErr
 }
 
 // economise spares the suite minutes of preheating, at the price of a millisecond or two: it warms
@@ -150,7 +151,7 @@ func economise(t *testing.T, s *scenario.Scenario) {
 		err := b.loadJob(t.Context(), s)
 		if err == nil && len(b.preheated) == 0 {
 			shared.preheatFor, b.gauged = 0, time.Time{}
-			err = shared.preheat(t.Context(), s, b.fleet.Names(), true, &reports.Seconds{})
+			err = shared.preheat(t.Context(), s, b.fleet.Names(), true, &record.Seconds{})
 		}
 		if err != nil {
 			t.Fatal(err, closeShared())
@@ -162,7 +163,7 @@ func economise(t *testing.T, s *scenario.Scenario) {
 }
 
 // measure returns a valid run. Like a user on a noisy host, it tries again after one that is not.
-func measure(t *testing.T, s *scenario.Scenario, onStep func(string)) *reports.Summary {
+func measure(t *testing.T, s *scenario.Scenario, onStep func(string)) *analysis.Summary {
 	t.Helper()
 	for try := 1; ; try++ {
 		summary, err := attempt(t, s, onStep)
@@ -178,7 +179,7 @@ func measure(t *testing.T, s *scenario.Scenario, onStep func(string)) *reports.S
 }
 
 // last returns a placement's last trial, which in a valid run is not void.
-func last(r reports.Result) reports.TrialResult { return r.Trials[len(r.Trials)-1] }
+func last(r analysis.Result) analysis.TrialResult { return r.Trials[len(r.Trials)-1] }
 
 func between[T ~float64 | ~int | ~int64](t *testing.T, what string, got, low, high T) {
 	t.Helper()

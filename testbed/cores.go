@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
 	"fogstorm/testbed/agent"
 )
 
@@ -80,7 +80,7 @@ const (
 func fullness(before, after agent.HostTimes, seats [][]int, use []float64) (saturated, crowded bool) {
 	note := func(busy, fleet float64) {
 		if max(busy, fleet) > saturatedAbove {
-			saturated, crowded = true, crowded || fleet > reports.FleetFills
+			saturated, crowded = true, crowded || fleet > analysis.FleetFills
 		}
 	}
 	busy, _ := after.Since(before)

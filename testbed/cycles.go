@@ -7,22 +7,22 @@ import (
 
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 )
 
 // cyclesOf returns a timing with all that repeats in a run of the placements.
-func cyclesOf(s *scenario.Scenario, placements []placement) reports.Timing {
+func cyclesOf(s *scenario.Scenario, placements []placement) record.Timing {
 	cycles := traceCycles(s, placements)
 	crossed := len(cycles) > 0 && len(s.Cycles()) > 0
 	for _, c := range s.Cycles() {
-		cycles = append(cycles, reports.Cycle{What: c.What, Length: max(c.Length, time.Millisecond).Seconds()})
+		cycles = append(cycles, record.Cycle{What: c.What, Length: max(c.Length, time.Millisecond).Seconds()})
 	}
-	return reports.Timing{Cycles: cycles, Crossed: crossed}
+	return record.Timing{Cycles: cycles, Crossed: crossed}
 }
 
 // traceCycles returns one for each length of the traces on the links that a placement may use.
-func traceCycles(s *scenario.Scenario, placements []placement) (cycles reports.Cycles) {
+func traceCycles(s *scenario.Scenario, placements []placement) (cycles record.Cycles) {
 	used := func(pair [2]int) bool {
 		a, b := s.Fleet.Devices[pair[0]].Name, s.Fleet.Devices[pair[1]].Name
 		// Acknowledgements take the way back.
@@ -31,11 +31,11 @@ func traceCycles(s *scenario.Scenario, placements []placement) (cycles reports.C
 	for _, use := range fogify.Traces(s.Fleet) {
 		length := use.Trace.Period.Seconds()
 		i := slices.IndexFunc(use.Pairs, used)
-		if i < 0 || slices.ContainsFunc(cycles, func(c reports.Cycle) bool { return c.Length == length }) {
+		if i < 0 || slices.ContainsFunc(cycles, func(c record.Cycle) bool { return c.Length == length }) {
 			continue
 		}
 		from, to := s.Fleet.Devices[use.Pairs[i][0]].Name, s.Fleet.Devices[use.Pairs[i][1]].Name
-		cycles = append(cycles, reports.Cycle{What: fmt.Sprintf("the trace from %s to %s", from, to), Length: length})
+		cycles = append(cycles, record.Cycle{What: fmt.Sprintf("the trace from %s to %s", from, to), Length: length})
 	}
 	return cycles
 }

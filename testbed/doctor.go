@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/scenario"
 )
@@ -59,7 +60,7 @@ func Examine(ctx context.Context, progress Progress) ([]Finding, error) {
 	if err := Emulate(ctx, progress, e); err != nil {
 		return findings, err
 	}
-	return append(findings, examineRun(reports.Summarize(e.Record))...), nil
+	return append(findings, examineRun(analysis.Summarize(e.Record))...), nil
 }
 
 func examineLoad(ctx context.Context) (Finding, error) {
@@ -76,11 +77,11 @@ func examineLoad(ctx context.Context) (Finding, error) {
 		"stop its other work before a run"}, err
 }
 
-func examineRun(s *reports.Summary) []Finding {
+func examineRun(s *analysis.Summary) []Finding {
 	machine, link := s.Run.Machine, s.Links[0]
 	trials := s.Placements[0].Trials
 	t := trials[len(trials)-1]
-	if t.Status == reports.Failed {
+	if t.Status == record.Failed {
 		return []Finding{{false, "a small job failed: " + t.Reason, strings.TrimSpace("see what it printed\n" + t.Log)}}
 	}
 	const quiet = "stop other work on the host, or use one with cores of its own"
@@ -93,15 +94,15 @@ func examineRun(s *reports.Summary) []Finding {
 		{devices >= 10, fmt.Sprintf("%d cores and %.1f GiB carry about %d busy devices and %.1f cores of operators' work",
 			machine.Cores, machine.MemoryMiB/1024, devices, third), "the built-in scenarios have ten"},
 		{true, fmt.Sprintf("Storm's own steps cost %.2f times what plan assumes; a run's predictions allow for that", machine.Overhead), ""},
-		{link.Exact(), fmt.Sprintf("a round trip of %.0f ms measures %.2f ms", link.Declared, link.Measured), quiet},
+		{analysis.LinkExact(link), fmt.Sprintf("a round trip of %.0f ms measures %.2f ms", link.Declared, link.Measured), quiet},
 		examineShield(t.Harm),
-		{t.HostFault() == "", fmt.Sprintf("during a trial the host is %.0f%% busy, its stalls add %.1f ms to the p99, and 99%% of packets leave within %.2f ms of their time",
+		{analysis.HostFault(t.Trial) == "", fmt.Sprintf("during a trial the host is %.0f%% busy, its stalls add %.1f ms to the p99, and 99%% of packets leave within %.2f ms of their time",
 			100*t.Host.Busy, t.Harm.P99.Rise(), t.Shaper.P99), quiet},
 		{t.P50 >= checkUpLeast && t.P50 <= checkUpMost, fmt.Sprintf("a job that needs %d ms measures %.1f ms", checkUpLeast, t.P50), quiet},
 	}
 }
 
-func examineShield(h *reports.Harm) Finding {
+func examineShield(h *record.Harm) Finding {
 	if h.Unshielded != "" {
 		return Finding{false, "the devices cannot be shielded from other programs: " + h.Unshielded,
 			"use an engine that runs as root, or stop other work during a run; a trial that it harms is void"}

@@ -14,6 +14,8 @@ import (
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/export"
 	"fogstorm/testbed/scenario"
 )
@@ -123,7 +125,7 @@ func (m *emulator) close() error {
 // run measures one experiment, and completes its folder whatever happens.
 func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) error {
 	r, s := e.Record, e.scenario
-	r.Machine = reports.Machine{
+	r.Machine = record.Machine{
 		Host: m.host.Name, Cores: m.host.Cores, MemoryMiB: model.Bytes(m.host.Memory).MiB(),
 		Kernel: m.host.Kernel, Docker: m.host.Docker, Storm: storm.Version, Image: cmp.Or(m.image.Tag, "unknown"), Overhead: r.Machine.Overhead,
 	}
@@ -134,7 +136,7 @@ func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) erro
 	}
 	for _, warning := range forecast(s, e.placements, m.host) {
 		m.progress.Note("warning: " + warning)
-		r.Warnings = append(r.Warnings, warning)
+		r.Warn(record.HostForecast, warning)
 	}
 	if err := m.checkSpool(e); err != nil {
 		return err
@@ -160,7 +162,7 @@ func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) erro
 		r.Failure, _, _ = strings.Cut(err.Error(), "; its log ends") // the folder has the logs in full
 	}
 	r.Seconds.Total = time.Since(start).Seconds()
-	return errors.Join(err, e.saveLogs(m.bed), e.saveServiceLogs(m.bed), r.Save())
+	return errors.Join(err, e.saveLogs(m.bed), e.saveServiceLogs(m.bed), reports.Save(r))
 }
 
 // plugin returns the jar that enforces plans on the fleet.
@@ -187,7 +189,7 @@ func (m *emulator) deploy(ctx context.Context, compose []byte, seed uint64) erro
 
 // preheat sees to it that each of the devices has a warm JVM for the job and, if gauge is set, that the host has
 // lately been gauged. A stock run has neither.
-func (m *emulator) preheat(ctx context.Context, s *scenario.Scenario, devices []string, gauge bool, seconds *reports.Seconds) error {
+func (m *emulator) preheat(ctx context.Context, s *scenario.Scenario, devices []string, gauge bool, seconds *record.Seconds) error {
 	if err := m.bed.loadJob(ctx, s); err != nil || s.Run.Stock {
 		return err
 	}
@@ -200,24 +202,24 @@ func (m *emulator) preheat(ctx context.Context, s *scenario.Scenario, devices []
 }
 
 // attempt runs a trial on warm JVMs, with the scenario's services started afresh.
-func (m *emulator) attempt(ctx context.Context, t *trial) (reports.Trial, error) {
+func (m *emulator) attempt(ctx context.Context, t *trial) (record.Trial, error) {
 	if err := m.preheat(ctx, t.scenario, devicesInUse(t.scenario, t.placement), false, t.seconds); err != nil {
-		return reports.Trial{}, err
+		return record.Trial{}, err
 	}
 	if m.attached != nil { // its services run on
 		return t.run(ctx)
 	}
 	if err := timed(&t.seconds.Starting, func() error { return m.bed.startServices(ctx) }); err != nil {
-		return reports.Trial{}, err
+		return record.Trial{}, err
 	}
-	record, err := t.run(ctx)
-	if record.Status == reports.Failed && m.engineIsFull() {
-		record, err = reports.Trial{}, errNoRoom
+	measured, err := t.run(ctx)
+	if measured.Status == record.Failed && m.engineIsFull() {
+		measured, err = record.Trial{}, errNoRoom
 	}
-	return record, errors.Join(err, m.bed.stopServices(ctx))
+	return measured, errors.Join(err, m.bed.stopServices(ctx))
 }
 
-func (m *emulator) checkLinks(ctx context.Context, r *reports.Run) error {
+func (m *emulator) checkLinks(ctx context.Context, r *record.Run) error {
 	m.progress.Step("Checking the links")
 	return timed(&r.Seconds.Links, func() (err error) {
 		r.Links, err = m.bed.checkLinks(ctx)
@@ -239,7 +241,7 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 	if r.Swarm, err = m.bed.describeSwarm(ctx, e.scenario); err != nil {
 		return err
 	}
-	for _, warning := range r.Swarm.Warnings() {
+	if warning := analysis.SwarmWarning(r.Swarm); warning != "" {
 		m.progress.Note("warning: " + warning)
 	}
 	if hasJar(e.scenario) { // its JVMs serve one trial each
@@ -272,8 +274,8 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 			}
 			m.done++
 		}
-		if repeat < r.Repeats && r.Refuted() {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("the run ended after repeat %d of %d, as it had failed by then", repeat, r.Repeats))
+		if repeat < r.Repeats && analysis.Refuted(r) {
+			r.Warn(record.EndedEarly, fmt.Sprintf("the run ended after repeat %d of %d, as it had failed by then", repeat, r.Repeats))
 			break
 		}
 	}
@@ -284,7 +286,7 @@ func (m *emulator) measure(ctx context.Context, e *Experiment, start time.Time) 
 // runTrial adds one to the experiment's record.
 func (m *emulator) runTrial(ctx context.Context, e *Experiment, p placement, repeat int, title string, start time.Time) error {
 	r := e.Record
-	samples, err := r.NewSamples()
+	samples, err := r.Folder().NewSamples()
 	if err != nil {
 		return err
 	}
@@ -293,13 +295,13 @@ func (m *emulator) runTrial(ctx context.Context, e *Experiment, p placement, rep
 		bed: m.bed, scenario: e.scenario, placement: p, repeat: repeat, timing: r.Timing, samples: samples, seconds: &r.Seconds,
 		step: func(step string) { m.progress.Step(title + ": " + step) },
 	}
-	record, err := m.attempt(ctx, m.running)
-	if record.Status == "" { // otherwise it was judged, even if it could not be stopped
+	measured, err := m.attempt(ctx, m.running)
+	if measured.Status == "" { // otherwise it was judged, even if it could not be stopped
 		return err
 	}
 	m.running = nil
-	record.Prediction = p.predictionOf(e.scenario, record, r.Machine)
-	m.progress.Note(title + ": " + record.Outline())
+	measured.Prediction = p.predictionOf(e.scenario, measured, r.Machine)
+	m.progress.Note(title + ": " + analysis.Outline(measured))
 	r.Seconds.Total = time.Since(start).Seconds()
-	return errors.Join(err, r.AddTrial(record))
+	return errors.Join(err, reports.AddTrial(r, measured))
 }

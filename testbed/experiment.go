@@ -12,6 +12,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/reports/secret"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
@@ -21,10 +22,10 @@ import (
 type Experiment struct {
 	scenario   *scenario.Scenario
 	placements []placement
-	Record     *reports.Run // of what has been measured so far
+	Record     *record.Run // of what has been measured so far
 	Design     design.Design
-	earlier    reports.Machine // of the trials that it was resumed with
-	resumed    bool            // its folder has its inputs
+	earlier    record.Machine // of the trials that it was resumed with
+	resumed    bool           // its folder has its inputs
 }
 
 // Prepare plans and predicts a scenario's placements, for a run that will be kept
@@ -35,9 +36,9 @@ func Prepare(ctx context.Context, s *scenario.Scenario, setting, dir string) (*E
 }
 
 // Design is Prepare for a run that may measure for longer than the scenario says, and that is held to a gate unless that is nil.
-func Design(ctx context.Context, s *scenario.Scenario, setting, dir string, gate *reports.Gate, may design.Choice) (*Experiment, error) {
-	e := &Experiment{scenario: s, Record: &reports.Run{
-		Format: reports.Format, Scenario: s.Name, Setting: setting, Dir: dir,
+func Design(ctx context.Context, s *scenario.Scenario, setting, dir string, gate *record.Gate, may design.Choice) (*Experiment, error) {
+	e := &Experiment{scenario: s, Record: &record.Run{
+		Format: record.Format, Scenario: s.Name, Setting: setting, Dir: dir,
 		Repeats: s.Run.Repeats, Duration: s.Run.Duration.Seconds(), Seed: s.Run.Seed, Gate: gate, Secrets: s.Secrets,
 	}}
 	if err := s.CheckRunnable(); err != nil {
@@ -57,21 +58,21 @@ func Design(ctx context.Context, s *scenario.Scenario, setting, dir string, gate
 		p.Name = names[i]
 		if errs = append(errs, err); err == nil && !p.Drawn && p.plan.TimedOut {
 			p.given = true // another try might find another plan
-			e.Record.Warnings = append(e.Record.Warnings, fmt.Sprintf("%s ran out of time: its plan has F = %.4g, and the best may be as low as %.4g",
+			e.Record.Warn(record.PlanWarning, fmt.Sprintf("%s ran out of time: its plan has F = %.4g, and the best may be as low as %.4g",
 				p.Name, p.plan.F, *p.plan.Bound))
 		}
 		if err == nil {
 			if err := p.predict(s); err != nil { // it can still be measured
-				e.Record.Warnings = append(e.Record.Warnings, fmt.Sprintf("%s has no prediction: %v", p.Name, err))
+				e.Record.Warn(record.PlanWarning, fmt.Sprintf("%s has no prediction: %v", p.Name, err))
 			}
 		}
 		for _, warning := range p.unguarded {
-			e.Record.Warnings = append(e.Record.Warnings, p.Name+": "+warning)
+			e.Record.Warn(record.PlanWarning, p.Name+": "+warning)
 		}
 		e.placements, e.Record.Placements = append(e.placements, p), append(e.Record.Placements, p.Placement)
 	}
 	for _, d := range s.Fleet.Devices {
-		e.Record.Devices = append(e.Record.Devices, reports.Device{Name: d.Name, CPU: d.Cap(), Speed: d.Speed, MemoryMiB: d.Memory.MiB()})
+		e.Record.Devices = append(e.Record.Devices, record.Device{Name: d.Name, CPU: d.Cap(), Speed: d.Speed, MemoryMiB: d.Memory.MiB()})
 	}
 	e.Record.SetJob(s.Job)
 	e.Record.Events = reportedEvents(ctx, s)
@@ -99,7 +100,10 @@ func (e *Experiment) design(may design.Choice) (err error) {
 	}
 	e.scenario, r.Stock = s, s.Run.Stock
 	r.Repeats, r.Duration = s.Run.Repeats, s.Run.Duration.Seconds()
-	r.Warnings = slices.Concat(s.Warnings, r.Warnings)
+	ofPlans := r.Warnings
+	r.Warnings = nil
+	r.Warn(record.ScenarioWarning, s.Warnings...)
+	r.Warnings = append(r.Warnings, ofPlans...)
 	r.Timing = design.Timing(r, s.Cycles())
 	for _, p := range r.Placements {
 		if p.Draws != nil {
@@ -136,10 +140,10 @@ func (e *Experiment) saveInputs(c cast, image string) error {
 	if !e.resumed {
 		err = e.saveScenario()
 	}
-	if err := errors.Join(err, e.Record.WriteFile("compose.yaml", compose)); err != nil {
+	if err := errors.Join(err, e.Record.Folder().WriteFile("compose.yaml", compose)); err != nil {
 		return err
 	}
-	return e.Record.Save() // last, as a record stands for whole inputs
+	return reports.Save(e.Record) // last, as a record stands for whole inputs
 }
 
 // saveScenario stores a scenario that names the folder's private file, and its copies of the plans and schedulers that were given.
@@ -159,7 +163,7 @@ func (e *Experiment) saveScenario() error {
 				return err
 			}
 			own.Jar = fmt.Sprintf("schedulers/%d.jar", i+1)
-			placements[i], errs = own.String(), append(errs, e.Record.WriteFile(own.Jar, jar))
+			placements[i], errs = own.String(), append(errs, e.Record.Folder().WriteFile(own.Jar, jar))
 		}
 		if p.Drawn {
 			continue
@@ -168,14 +172,14 @@ func (e *Experiment) saveScenario() error {
 		if p.given {
 			name = "given-" + filepath.Base(strings.TrimSuffix(name, ".json"))
 		}
-		file := "plans/" + reports.FileName(name) + ".json"
+		file := "plans/" + record.FileName(name) + ".json"
 		if slices.Contains(files, file) {
-			file = fmt.Sprintf("plans/%s.%d.json", reports.FileName(name), i+1)
+			file = fmt.Sprintf("plans/%s.%d.json", record.FileName(name), i+1)
 		}
 		if files = append(files, file); p.given {
 			placements[i] = file
 		}
-		errs = append(errs, e.Record.WriteJSON(file, planFile{reports.Format, e.scenario.Name, p.Name, *p.plan}))
+		errs = append(errs, e.Record.Folder().WriteJSON(file, planFile{record.Format, e.scenario.Name, p.Name, *p.plan}))
 	}
 	resolved, err := kept.With(scenario.Overrides{Placements: placements})
 	if err != nil {
@@ -183,7 +187,7 @@ func (e *Experiment) saveScenario() error {
 	}
 	text := resolved.Resolved()
 	e.Record.ScenarioDigest = digest(text)
-	return errors.Join(append(errs, e.Record.WriteFile("scenario.yaml", text))...)
+	return errors.Join(append(errs, e.Record.Folder().WriteFile("scenario.yaml", text))...)
 }
 
 // saveLogs stores what each container has printed, as far as the engine still has it.
@@ -196,7 +200,7 @@ func (e *Experiment) saveLogs(b *bed) error {
 			continue
 		}
 		if log, err := n.Log(ctx); err == nil {
-			errs = append(errs, e.Record.WriteLog("logs/"+n.Name+".log", log))
+			errs = append(errs, e.Record.Folder().WriteLog("logs/"+n.Name+".log", log, e.Record.Secrets))
 		}
 	}
 	return errors.Join(errs...)

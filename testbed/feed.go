@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
 	"fogstorm/workloads"
@@ -86,7 +86,7 @@ func (t *trial) feed(ctx context.Context, f feeding) (time.Time, error) {
 	if hasJar(t.scenario) {
 		t.reported = measuring.Add(f.duration + reportTime)
 	}
-	round.Start = reports.Stamp{Host: first.Name, Clock: times.At + feedLead}
+	round.Start = record.Stamp{Host: first.Name, Clock: times.At + feedLead}
 	lanes := make([]int, len(f.sensors))
 	var group errgroup.Group
 	for i, sensor := range f.sensors {
@@ -105,7 +105,7 @@ func (t *trial) feed(ctx context.Context, f feeding) (time.Time, error) {
 			round.TickCopies += lanes[i]
 		}
 	}
-	t.ledger, t.record.Start = ledger.New(round), reports.Stamp{Host: first.Name, Clock: round.Start.Clock + f.settle}
+	t.ledger, t.record.Start = ledger.New(round), record.Stamp{Host: first.Name, Clock: round.Start.Clock + f.settle}
 	return measuring, nil
 }
 

@@ -7,7 +7,7 @@ import (
 	"fogstorm/docker"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
 )
@@ -53,7 +53,7 @@ func (p placement) sample(s *scenario.Scenario) (planner.Prediction, error) {
 	if err != nil {
 		return planner.Prediction{}, err
 	}
-	scored, err := s.Problem().Score(reports.SharesOf(assignment.Instances)) // for its checks
+	scored, err := s.Problem().Score(record.SharesOf(assignment.Instances)) // for its checks
 	if err != nil {
 		return planner.Prediction{}, err
 	}

@@ -11,7 +11,7 @@ import (
 	"fogstorm/docker"
 	"fogstorm/fogify/shaper"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
@@ -43,12 +43,12 @@ func (h *host) cores(ctx context.Context) ([]int, error) {
 }
 
 // lateness returns the shaper's since the last call.
-func (h *host) lateness(ctx context.Context) (reports.Lateness, error) {
+func (h *host) lateness(ctx context.Context) (record.Lateness, error) {
 	if h.shaper == nil {
-		return reports.Lateness{}, nil
+		return record.Lateness{}, nil
 	}
 	late, err := agent.Call[shaper.Lateness](ctx, h.shaper.agent, "Shaper.Lateness", true)
-	return reports.Lateness{
+	return record.Lateness{
 		Packets: late.Packets, P50: model.Millis(late.P50), P99: model.Millis(late.P99), Max: model.Millis(late.Max), Busy: late.Busy, Lost: late.Lost,
 	}, err
 }

@@ -1,25 +1,25 @@
 package testbed
 
 import (
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 )
 
 // importRecord returns what reports need to know of an imported job, or nil for another.
-func importRecord(s *scenario.Scenario) *reports.Import {
+func importRecord(s *scenario.Scenario) *record.Import {
 	if s.Topology == nil {
 		return nil
 	}
-	record := &reports.Import{Since: s.Topology.Since, Edges: []reports.Edge{}}
+	imported := &record.Import{Since: s.Topology.Since, Edges: []record.Edge{}}
 	for _, o := range s.Job.Operators {
 		if o.Own {
-			record.Own = append(record.Own, o.Name)
+			imported.Own = append(imported.Own, o.Name)
 		} else {
-			record.StandIns = append(record.StandIns, o.Name)
+			imported.StandIns = append(imported.StandIns, o.Name)
 		}
 	}
 	for _, e := range s.Edges() {
-		record.Edges = append(record.Edges, reports.Edge{From: e.From, To: e.To, Stream: e.Stream, Grouping: string(e.Grouping), Left: e.Left})
+		imported.Edges = append(imported.Edges, record.Edge{From: e.From, To: e.To, Stream: e.Stream, Grouping: string(e.Grouping), Left: e.Left})
 	}
-	return record
+	return imported
 }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
@@ -121,7 +121,7 @@ func (b *bed) passive() []bool {
 // checkLinks measures pairs' round trips. Both directions of a pair get
 // the same figure, since a round trip crosses both. A blocked pair has none,
 // and is an error if it answers.
-func (b *bed) checkLinks(ctx context.Context) (links []reports.Link, err error) {
+func (b *bed) checkLinks(ctx context.Context) (links []record.Link, err error) {
 	err = b.shielded(ctx, func() (err error) {
 		links, err = b.probeLinks(ctx)
 		return err
@@ -129,7 +129,7 @@ func (b *bed) checkLinks(ctx context.Context) (links []reports.Link, err error) 
 	return links, err
 }
 
-func (b *bed) probeLinks(ctx context.Context) ([]reports.Link, error) {
+func (b *bed) probeLinks(ctx context.Context) ([]record.Link, error) {
 	var checks []pairCheck
 	var spread time.Duration // over which all probes are sent
 	for _, pair := range pairsToCheck(b.passive(), b.seed) {
@@ -137,7 +137,7 @@ func (b *bed) probeLinks(ctx context.Context) ([]reports.Link, error) {
 			checks, spread = append(checks, c), spread+time.Duration(c.probes)*time.Second/probeRate
 		}
 	}
-	links := make([]reports.Link, 2*len(checks))
+	links := make([]record.Link, 2*len(checks))
 	var group errgroup.Group
 	for i, c := range checks {
 		c.gap = max(c.gap, spread/time.Duration(c.probes))
@@ -161,20 +161,20 @@ func (b *bed) probeLinks(ctx context.Context) ([]reports.Link, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	links = slices.DeleteFunc(links, func(l reports.Link) bool { return l.From == "" })
-	slices.SortFunc(links, func(x, y reports.Link) int {
+	links = slices.DeleteFunc(links, func(l record.Link) bool { return l.From == "" })
+	slices.SortFunc(links, func(x, y record.Link) int {
 		return cmp.Or(b.fleet.Index(x.From)-b.fleet.Index(y.From), b.fleet.Index(x.To)-b.fleet.Index(y.To))
 	})
 	return links, nil
 }
 
-func (b *bed) checkPair(ctx context.Context, c pairCheck) (reports.Link, error) {
+func (b *bed) checkPair(ctx context.Context, c pairCheck) (record.Link, error) {
 	echoes, err := b.probe(ctx, c.u, agent.Probe{
 		Peer: b.devices[c.v].Addr, Count: c.probes, Interval: c.gap, Patience: c.declared + c.jitter + 500*time.Millisecond,
 	})
-	link := reports.Link{
+	link := record.Link{
 		From: b.fleet.Devices[c.u].Name, To: b.fleet.Devices[c.v].Name,
-		Declared: model.Millis(c.declared), Jitter: model.Millis(c.jitter), Measured: reports.Unknown, Probes: len(echoes),
+		Declared: model.Millis(c.declared), Jitter: model.Millis(c.jitter), Measured: record.Unknown, Probes: len(echoes),
 		Traced: b.fleet.Links[c.u][c.v].Trace != nil || b.fleet.Links[c.v][c.u].Trace != nil,
 	}
 	var trips []time.Duration
@@ -182,7 +182,7 @@ func (b *bed) checkPair(ctx context.Context, c pairCheck) (reports.Link, error) 
 		trips = append(trips, e.RoundTrip())
 	}
 	if slices.Sort(trips); len(trips) > 0 {
-		link.Measured = reports.Figure(model.Millis(trips[len(trips)/2]))
+		link.Measured = record.Figure(model.Millis(trips[len(trips)/2]))
 	}
 	return link, err
 }

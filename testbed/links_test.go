@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
@@ -142,7 +142,7 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 	})
 	t.Run("the link check passes them", func(t *testing.T) {
 		between(t, "links checked", len(summary.Links), 18, 18)
-		i := slices.IndexFunc(summary.Links, func(l reports.Link) bool { return l.From == "b" && l.To == "c" })
+		i := slices.IndexFunc(summary.Links, func(l record.Link) bool { return l.From == "b" && l.To == "c" })
 		between(t, "round trip at the trace's median", summary.Links[i].Measured, 20, 22)
 		between(t, "declared with the uplink's time", summary.Links[0].Declared, 0.2, 0.21)
 	})

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
 )
@@ -132,13 +133,16 @@ func (t *trial) measure(ctx context.Context) error {
 	if err := t.recordHarm(ctx); err != nil {
 		return err
 	}
-	busiest := slices.MaxFunc(r.Devices, func(a, b reports.DeviceLoad) int { return int(1000 * (a.Throttled - b.Throttled)) })
-	if r.Reason = r.HostFault(); r.Reason != "" {
-		r.Status = reports.Void
-	} else if r.Reason = t.ledger.Overload(busiest); r.Reason != "" {
-		r.Status = reports.Overloaded
-	} else {
-		r.Status = reports.OK
+	busiest := slices.MaxFunc(r.Devices, func(a, b record.DeviceLoad) int { return int(1000 * (a.Throttled - b.Throttled)) })
+	hostFault, overload := analysis.HostFault(*r), t.ledger.Overload(busiest)
+	switch {
+	case hostFault != "":
+		r.Status, r.Reason = record.Void, hostFault
+	case overload.Reason != "":
+		r.Status, r.Reason = record.Overloaded, overload.Reason
+		r.Bottleneck = overload.Bottleneck
+	default:
+		r.Status = record.OK
 	}
 	return nil
 }
@@ -152,7 +156,7 @@ func (t *trial) live(ctx context.Context, start, end time.Time) (err error) {
 		defer func() { t.lookout = nil }()
 	}
 	var lags []float64
-	var moves []reports.Move
+	var moves []record.Move
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		lags, err = t.play(ctx, start)

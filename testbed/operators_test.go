@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/workloads"
 )
 
@@ -21,7 +21,7 @@ import (
 type figures map[string]*float64
 
 // resultsOf returns what each sink emitted in a run's last trial.
-func resultsOf(t *testing.T, run *reports.Run) map[string][]figures {
+func resultsOf(t *testing.T, run *record.Run) map[string][]figures {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(run.Dir, "trials", run.TrialNames[len(run.TrialNames)-1]+".results.jsonl"))
 	if err != nil {

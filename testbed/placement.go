@@ -12,14 +12,14 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/placer"
 	"fogstorm/testbed/scenario"
 )
 
 // A placement is one way of running a job: a plan, or one of Storm's schedulers.
 type placement struct {
-	reports.Placement
+	record.Placement
 	plan  *planner.Result // nil when drawn
 	given bool            // by a file or a program, which a repeat of the run may not have
 
@@ -120,7 +120,7 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 	if err != nil {
 		return placement{}, err
 	}
-	p := placement{Placement: reports.Placement{Name: name}}
+	p := placement{Placement: record.Placement{Name: name}}
 	var plan planner.Result
 	planning, notPlanner := placer.Parse(spec)
 	device, onDevice := strings.CutPrefix(name, "on:")
@@ -150,7 +150,7 @@ func resolve(ctx context.Context, s *scenario.Scenario, spec string, opts planne
 		p.About, p.Baseline = about[name], name == "equal-split"
 		plan, err = planner.PlaceJob(ctx, s.Fleet, s.Job, name, TuneOptions(s, opts))
 	case notPlanner == nil:
-		p.About, p.given = reports.ByProgram, true
+		p.About, p.given = record.ByProgram, true
 		if plan, err = planning.Place(ctx, s.Problem(), opts); err == nil {
 			plan, err = s.Problem().FitKeys(plan, s.Keys())
 		}

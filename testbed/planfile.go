@@ -13,7 +13,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 	"fogstorm/workloads/input"
 )
@@ -142,7 +142,7 @@ func decodePlan(path string) (planFile, error) {
 		return file, fmt.Errorf("the file is empty or cut short; %s", remedy)
 	case decoder.More():
 		return file, fmt.Errorf("line %d: more follows the first plan; keep one, as 'fogstorm plan --placements NAME --json' writes", line(decoder.InputOffset()))
-	case file.Format > reports.Format:
+	case file.Format > record.Format:
 		return file, fmt.Errorf("the plan has format %d; use the fogstorm that wrote it", file.Format)
 	case len(file.Shares) == 0:
 		return file, fmt.Errorf(`there are no "shares"; %s`, remedy)

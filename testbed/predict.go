@@ -10,7 +10,8 @@ import (
 	"fogstorm/fogify"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/stock"
 )
@@ -24,11 +25,11 @@ const (
 
 // PredictDraws predicts one of Storm's own placements over 100 orders of the
 // supervisors, from which a run picks those that it measures.
-func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error) {
+func PredictDraws(s *scenario.Scenario, placement string) (record.Draws, error) {
 	if !IsDrawn(placement) {
-		return reports.Draws{}, fmt.Errorf("%s is a plan, and has no draws", placement)
+		return record.Draws{}, fmt.Errorf("%s is a plan, and has no draws", placement)
 	} else if !isModelled(placement) {
-		return reports.Draws{}, errors.New("only Storm's own schedulers are modelled; 'fogstorm emulate' measures yours, and predicts each of its trials")
+		return record.Draws{}, errors.New("only Storm's own schedulers are modelled; 'fogstorm emulate' measures yours, and predicts each of its trials")
 	}
 	schedule := stockScheduler(s, placement)
 	var keys []string
@@ -36,7 +37,7 @@ func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error)
 	for repeat := 1; repeat <= predictedDraws; repeat++ {
 		assignment, err := schedule(drawOrder(s.Fleet, s.Run.Seed, repeat))
 		if err != nil {
-			return reports.Draws{}, err
+			return record.Draws{}, err
 		}
 		key := fmt.Sprintf("%#v", assignment) // which sorts the maps
 		keys, distinct[key] = append(keys, key), assignment
@@ -46,16 +47,16 @@ func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error)
 	if len(distinct) > 5 { // fewer can each have the usual number
 		opts.Readings = drawReadings / len(distinct)
 	}
-	predicted := map[string]reports.Prediction{}
+	predicted := map[string]record.Prediction{}
 	breaks := map[string]bool{}
-	var all []reports.Prediction
+	var all []record.Prediction
 	breaking := 0
 	for _, key := range keys {
 		if _, done := predicted[key]; !done {
 			assignment := distinct[key]
-			scored, err := problem.Score(reports.SharesOf(assignment.Instances)) // for the paper's rule on checks, as in a trial
+			scored, err := problem.Score(record.SharesOf(assignment.Instances)) // for the paper's rule on checks, as in a trial
 			if err != nil {
-				return reports.Draws{}, err
+				return record.Draws{}, err
 			}
 			assignment.Checked = scored.Checked
 			p, err := planner.PredictAssignment(s.Fleet, s.Job, assignment, opts)
@@ -64,7 +65,7 @@ func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error)
 				never := math.Inf(1)
 				p = planner.Prediction{Mean: never, P50: never, P99: never, Saturated: []string{err.Error()}}
 			} else if err != nil {
-				return reports.Draws{}, err
+				return record.Draws{}, err
 			}
 			kept := recorded(p)
 			kept.Blocked = blocked
@@ -75,7 +76,7 @@ func PredictDraws(s *scenario.Scenario, placement string) (reports.Draws, error)
 			breaking++
 		}
 	}
-	draws := reports.DrawsOf(all)
+	draws := analysis.DrawsOf(all)
 	draws.Breaking = breaking
 	return draws, nil
 }
@@ -133,18 +134,18 @@ func withAckersApart(all stock.Assignment) planner.Assignment {
 }
 
 // assignmentOf returns what Storm's scheduler did in a trial.
-func assignmentOf(t reports.Trial) planner.Assignment {
+func assignmentOf(t record.Trial) planner.Assignment {
 	return planner.Assignment{Instances: t.Instances, Ackers: t.Ackers, Checked: t.Plan.Checked}
 }
 
 // PredictTrial predicts a trial from its plan or, if Storm drew it, from its
 // instances, its checks and the shares that were observed. It reads no latency.
 // Each device has cores of its own.
-func PredictTrial(s *scenario.Scenario, drawn bool, t reports.Trial) (planner.Prediction, error) {
+func PredictTrial(s *scenario.Scenario, drawn bool, t record.Trial) (planner.Prediction, error) {
 	return predictTrial(s, drawn, t, planner.PredictOptions{})
 }
 
-func predictTrial(s *scenario.Scenario, drawn bool, t reports.Trial, opts planner.PredictOptions) (planner.Prediction, error) {
+func predictTrial(s *scenario.Scenario, drawn bool, t record.Trial, opts planner.PredictOptions) (planner.Prediction, error) {
 	switch {
 	case t.Plan.Shares == nil:
 		return planner.Prediction{}, errors.New("the trial was never placed")
@@ -153,7 +154,7 @@ func predictTrial(s *scenario.Scenario, drawn bool, t reports.Trial, opts planne
 	}
 	assignment := assignmentOf(t)
 	if t.Tuples != nil {
-		assignment.Observed = ObservedOr(reports.SharesOf(t.Tuples), reports.SharesOf(t.Instances))
+		assignment.Observed = ObservedOr(record.SharesOf(t.Tuples), record.SharesOf(t.Instances))
 	}
 	return planner.PredictAssignment(s.Fleet, s.Job, assignment, opts)
 }
@@ -171,19 +172,19 @@ func ObservedOr(observed, planned model.Shares) model.Shares {
 
 // PredictPlan predicts a plan in the long run. Each device has cores of its own.
 func PredictPlan(s *scenario.Scenario, plan model.Plan) (planner.Prediction, error) {
-	return PredictTrial(s, false, reports.Trial{Plan: plan})
+	return PredictTrial(s, false, record.Trial{Plan: plan})
 }
 
 // recorded returns what a run keeps of a prediction.
-func recorded(p planner.Prediction) *reports.Prediction {
-	all := reports.PercentilesOf(p.Percentile)
-	kept := &reports.Prediction{
-		Mean: reports.Figure(p.Mean), P50: reports.Figure(p.P50), P95: all.P95, P99: reports.Figure(p.P99), P999: all.P999, OwnCores: reports.Figure(p.P50),
+func recorded(p planner.Prediction) *record.Prediction {
+	all := record.PercentilesOf(p.Percentile)
+	kept := &record.Prediction{
+		Mean: record.Figure(p.Mean), P50: record.Figure(p.P50), P95: all.P95, P99: record.Figure(p.P99), P999: all.P999, OwnCores: record.Figure(p.P50),
 		Saturated: p.Saturated, Doubts: p.Doubts, Relaxation: p.Relaxation.Seconds(),
 	}
 	for _, f := range p.Flows {
-		kept.Flows = append(kept.Flows, reports.FlowPrediction{Flow: reports.Flow{Source: f.Source, Sink: f.Sink}, Percentiles: reports.PercentilesOf(f.Percentile)})
-		if slowest := reports.Figure(f.Percentile(1)); slowest.Finite() {
+		kept.Flows = append(kept.Flows, record.FlowPrediction{Flow: record.Flow{Source: f.Source, Sink: f.Sink}, Percentiles: record.PercentilesOf(f.Percentile)})
+		if slowest := record.Figure(f.Percentile(1)); slowest.Finite() {
 			kept.Slowest = max(kept.Slowest, float64(slowest))
 		}
 	}
@@ -213,29 +214,29 @@ func (p *placement) predict(s *scenario.Scenario) error {
 func (e *Experiment) predictOnHost() {
 	for i := range e.placements {
 		if p := &e.placements[i]; p.Prediction != nil {
-			p.Prediction = onHost(e.scenario, false, reports.Trial{Plan: p.plan.Plan}, e.Record.Machine)
+			p.Prediction = onHost(e.scenario, false, record.Trial{Plan: p.plan.Plan}, e.Record.Machine)
 			e.Record.Placements[i].Prediction = p.Prediction
 		}
 	}
 }
 
 // predictionOf returns the prediction for one of the placement's trials, or nil if there can be none.
-func (p placement) predictionOf(s *scenario.Scenario, t reports.Trial, host reports.Machine) *reports.Prediction {
+func (p placement) predictionOf(s *scenario.Scenario, t record.Trial, host record.Machine) *record.Prediction {
 	if !p.Drawn {
 		return p.Prediction
 	}
 	return onHost(s, true, t, host)
 }
 
-func onHost(s *scenario.Scenario, drawn bool, t reports.Trial, host reports.Machine) *reports.Prediction {
+func onHost(s *scenario.Scenario, drawn bool, t record.Trial, host record.Machine) *record.Prediction {
 	alone, err := predictTrial(s, drawn, t, planner.PredictOptions{Overhead: host.Overhead})
 	if err != nil {
 		return nil
 	}
 	shared, _ := predictTrial(s, drawn, t, planner.PredictOptions{Overhead: host.Overhead, HostCores: host.Cores}) // it fails as the first does
 	kept := recorded(shared)
-	if kept.OwnCores = reports.Figure(alone.P50); drawn && kept.P50.Finite() {
-		kept.Curve = reports.CurveOf(shared.Percentile)
+	if kept.OwnCores = record.Figure(alone.P50); drawn && kept.P50.Finite() {
+		kept.Curve = record.CurveOf(shared.Percentile)
 	}
 	return kept
 }

@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 )
 
-func modelAgrees(s *scenario.Scenario, trial reports.TrialResult) bool {
+func modelAgrees(s *scenario.Scenario, trial analysis.TrialResult) bool {
 	modelled, err := stockScheduler(s, trial.Placement)(trial.Draw)
 	return err == nil && reflect.DeepEqual(modelled.Instances, trial.Instances) && maps.Equal(modelled.Ackers, trial.Ackers)
 }
@@ -87,14 +88,14 @@ func TestPrepareKeepsPredictionsAndWarnsOfOverloads(t *testing.T) {
 
 func TestPredictTrialFollowsTheObservedShares(t *testing.T) {
 	s := parse(t, farSensor)
-	trial := reports.Trial{Instances: map[string]map[string]int{"in": {"a": 1}, "out": {"a": 1, "b": 1}}}
+	trial := record.Trial{Instances: map[string]map[string]int{"in": {"a": 1}, "out": {"a": 1, "b": 1}}}
 	if _, err := PredictTrial(s, true, trial); err == nil {
 		t.Error("a trial that has no plan was predicted")
 	}
-	trial.Plan = model.Plan{Shares: reports.SharesOf(trial.Instances)}
-	for away, least := range map[int]reports.Figure{10: 6, 90: 106} {
+	trial.Plan = model.Plan{Shares: record.SharesOf(trial.Instances)}
+	for away, least := range map[int]record.Figure{10: 6, 90: 106} {
 		trial.Tuples = map[string]map[string]int{"in": {"a": 100}, "out": {"a": 100 - away, "b": away}}
-		p := placement{Placement: reports.Placement{Drawn: true}}.predictionOf(s, trial, reports.Machine{Cores: 2})
+		p := placement{Placement: record.Placement{Drawn: true}}.predictionOf(s, trial, record.Machine{Cores: 2})
 		if p == nil || len(p.Curve) == 0 {
 			t.Fatalf("prediction = %+v, want one with a curve", p)
 		}

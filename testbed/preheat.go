@@ -8,7 +8,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 )
 
@@ -49,15 +49,15 @@ func (b *bed) preheat(ctx context.Context, devices []string, gauge bool, longest
 	if err := b.shape(ctx, s.Fleet); err != nil {
 		return err
 	}
-	t := trial{bed: b, scenario: s, placement: placement{plan: &plan}, seconds: &reports.Seconds{}, step: func(string) {}, warmFor: longest}
-	record, err := t.runWith(ctx, func(ctx context.Context) error {
+	t := trial{bed: b, scenario: s, placement: placement{plan: &plan}, seconds: &record.Seconds{}, step: func(string) {}, warmFor: longest}
+	fed, err := t.runWith(ctx, func(ctx context.Context) error {
 		if !gauge {
 			return nil
 		}
 		return t.gauge(ctx)
 	})
-	if err == nil && record.Status == reports.Failed {
-		err = fmt.Errorf("even a job with no work cannot run: %s; its log ends:\n%s", record.Reason, record.Log)
+	if err == nil && fed.Status == record.Failed {
+		err = fmt.Errorf("even a job with no work cannot run: %s; its log ends:\n%s", fed.Reason, fed.Log)
 	}
 	return errors.Join(err, b.shape(ctx, declared))
 }

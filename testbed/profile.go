@@ -10,7 +10,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/nimbus"
 	"fogstorm/testbed/profile"
 	"fogstorm/testbed/scenario"
@@ -84,21 +84,21 @@ func (m *emulator) profile(ctx context.Context, s *scenario.Scenario) (*profile.
 		return nil, err
 	}
 	t := &trial{
-		bed: m.bed, scenario: s, placement: p, repeat: 1, seconds: &reports.Seconds{}, profiling: true,
+		bed: m.bed, scenario: s, placement: p, repeat: 1, seconds: &record.Seconds{}, profiling: true,
 		step: func(step string) { m.progress.Step("Profiling: " + step) },
 	}
-	var record reports.Trial
+	var measured record.Trial
 	err = m.bed.guard(ctx, func(ctx context.Context) (err error) {
-		record, err = m.attempt(ctx, t)
+		measured, err = m.attempt(ctx, t)
 		return err
 	})
 	switch {
 	case err != nil:
 		return nil, err
-	case record.Status == reports.Failed && record.Log != "":
-		return nil, fmt.Errorf("the job failed: %s; its log ends:\n%s", record.Reason, record.Log)
-	case record.Status == reports.Failed:
-		return nil, fmt.Errorf("the job failed: %s", record.Reason)
+	case measured.Status == record.Failed && measured.Log != "":
+		return nil, fmt.Errorf("the job failed: %s; its log ends:\n%s", measured.Reason, measured.Log)
+	case measured.Status == record.Failed:
+		return nil, fmt.Errorf("the job failed: %s", measured.Reason)
 	}
 	submitted, err := t.userTopology()
 	if err != nil {
@@ -109,7 +109,7 @@ func (m *emulator) profile(ctx context.Context, s *scenario.Scenario) (*profile.
 		states[c.Name] = c.State
 	}
 	return profile.Of(profile.Trial{
-		Job: s.Job, Duration: s.Run.Duration, Instances: t.instances, Notes: t.ledger.Profile(), Record: record,
+		Job: s.Job, Duration: s.Run.Duration, Instances: t.instances, Notes: t.ledger.Profile(), Record: measured,
 		MaxPending: maxPending(submitted, userSettings(s.Topology)), States: states,
 	})
 }

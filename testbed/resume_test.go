@@ -13,7 +13,10 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
+
+var resumed = record.Warning{Kind: record.Resumed, Text: resumedWarning}
 
 // stoppedRun returns a run of a plan, a draw and a plan file that was stopped after one trial.
 func stoppedRun(t *testing.T) *Experiment {
@@ -24,11 +27,12 @@ func stoppedRun(t *testing.T) *Experiment {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e.Record.Failure, e.Record.Warnings = "interrupted", forecast(s, e.placements, docker.Host{})
+	e.Record.Failure, e.Record.Warnings = "interrupted", nil
+	e.Record.Warn(record.HostForecast, forecast(s, e.placements, docker.Host{})...)
 	if err := e.saveInputs(cast{}, docker.Latest); err != nil {
 		t.Fatal(err)
 	}
-	if err := e.Record.AddTrial(reports.Trial{Placement: "equality", Repeat: 1, Status: reports.OK}); err != nil {
+	if err := reports.AddTrial(e.Record, record.Trial{Placement: "equality", Repeat: 1, Status: record.OK}); err != nil {
 		t.Fatal(err)
 	}
 	return e
@@ -43,7 +47,7 @@ func TestResumeMeasuresTheStoredPlans(t *testing.T) {
 		t.Fatal(err)
 	}
 	// A kill came between the two files of the next trial.
-	if err := before.Record.WriteFile("trials/002-one-worker.csv", nil); err != nil {
+	if err := before.Record.Folder().WriteFile("trials/002-one-worker.csv", nil); err != nil {
 		t.Fatal(err)
 	}
 	for range 2 {
@@ -60,7 +64,7 @@ func TestResumeMeasuresTheStoredPlans(t *testing.T) {
 		if !r.Holds("equality", 1) || r.Holds("one-worker", 1) || r.Failure != "" || !r.Started.Equal(before.Record.Started) {
 			t.Errorf("the record is %+v, want its one trial and its start, and no failure", r)
 		}
-		if !slices.Equal(r.Warnings, []string{resumedWarning}) {
+		if !slices.Equal(r.Warnings, []record.Warning{resumed}) {
 			t.Errorf("warnings = %q, want only that it was resumed", r.Warnings)
 		}
 		if err := after.saveInputs(cast{}, docker.Latest); err != nil {
@@ -84,11 +88,11 @@ func TestResumeRefusesWhatWouldMislead(t *testing.T) {
 		"scenario.yaml has changed since": func(e *Experiment) error {
 			e.scenario.Fleet.Devices[0].CPU *= 2
 			was, _ := os.ReadFile(filepath.Join(e.Record.Dir, "run.json"))
-			return errors.Join(e.saveInputs(cast{}, docker.Latest), e.Record.WriteFile("run.json", was))
+			return errors.Join(e.saveInputs(cast{}, docker.Latest), e.Record.Folder().WriteFile("run.json", was))
 		},
 		"links that were off": func(e *Experiment) error {
-			e.Record.Links = []reports.Link{{From: "a", To: "b", Declared: 20, Measured: 30, Probes: 30}}
-			return e.Record.Save()
+			e.Record.Links = []record.Link{{From: "a", To: "b", Declared: 20, Measured: 30, Probes: 30}}
+			return reports.Save(e.Record)
 		},
 	} {
 		e := stoppedRun(t)
@@ -123,7 +127,7 @@ func TestValueThatNeverStartedIsResumedAsItWasPrepared(t *testing.T) {
 		if !reflect.DeepEqual(after.scenario.Fleet, before.scenario.Fleet) || !reflect.DeepEqual(after.scenario.Job, before.scenario.Job) {
 			t.Errorf("%s is resumed as\n%s\nwant\n%s", vary, after.scenario.Resolved(), before.scenario.Resolved())
 		}
-		if r := after.Record; r.Setting != vary || !r.Started.IsZero() || !before.Record.Started.IsZero() || slices.Contains(r.Warnings, resumedWarning) {
+		if r := after.Record; r.Setting != vary || !r.Started.IsZero() || !before.Record.Started.IsZero() || slices.Contains(r.Warnings, resumed) {
 			t.Errorf("the record is %+v, want that of %s, not yet started", r, vary)
 		}
 	}
@@ -131,8 +135,8 @@ func TestValueThatNeverStartedIsResumedAsItWasPrepared(t *testing.T) {
 
 func TestResumeOnAnotherMachineSaysSo(t *testing.T) {
 	before := stoppedRun(t)
-	before.Record.Machine = reports.Machine{Host: "small", Cores: 2}
-	if err := before.Record.Save(); err != nil {
+	before.Record.Machine = record.Machine{Host: "small", Cores: 2}
+	if err := reports.Save(before.Record); err != nil {
 		t.Fatal(err)
 	}
 	for cores, want := range map[int]int{2: 0, 64: 1} {
@@ -147,20 +151,47 @@ func TestResumeOnAnotherMachineSaysSo(t *testing.T) {
 	}
 }
 
-func TestFullDiskAtAnyFileLeavesARunToResume(t *testing.T) {
-	for file, trials := range map[string]int{
-		"run.json": 1, "samples": 1, "trials/002-one-worker.json": 1, "summary.json": 2, "report.html": 2,
-	} {
-		r := stoppedRun(t).Record
-		if err := os.Symlink("/dev/full", filepath.Join(r.Dir, file+".part")); err != nil {
+// obstruct puts a folder where a run's file must go, so that writing that file fails until restore is called.
+func obstruct(t *testing.T, r *record.Run, file string) (restore func()) {
+	t.Helper()
+	path := filepath.Join(r.Dir, file)
+	was, absent := os.ReadFile(path)
+	if err := errors.Join(os.RemoveAll(path), os.Mkdir(path, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	return func() {
+		err := os.Remove(path)
+		if absent == nil {
+			err = errors.Join(err, os.WriteFile(path, was, 0o644))
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
-		err := r.AddTrial(reports.Trial{Placement: "one-worker", Repeat: 1, Status: reports.OK})
-		if !errors.Is(err, syscall.ENOSPC) {
+	}
+}
+
+func TestFullDiskAtAnyFileLeavesARunToResume(t *testing.T) {
+	const samples = "samples.part"
+	for file, trials := range map[string]int{
+		"run.json": 1, samples: 1, "trials/002-one-worker.json": 1, "summary.json": 2, "report.html": 2,
+	} {
+		r := stoppedRun(t).Record
+		// Only the samples have a temporary file whose name is known, and which can therefore be made full.
+		cause, restore := syscall.ENOSPC, func() {}
+		if file != samples {
+			cause, restore = syscall.EEXIST, obstruct(t, r, file)
+		} else if err := os.Symlink("/dev/full", filepath.Join(r.Dir, samples)); err != nil {
+			t.Fatal(err)
+		}
+		err := reports.AddTrial(r, record.Trial{Placement: "one-worker", Repeat: 1, Status: record.OK})
+		if !errors.Is(err, cause) {
 			t.Fatalf("with no room for %s, saving fails with %v", file, err)
 		}
-		mentions(t, "the error", fmt.Sprint(new(emulator).blameDisk(err, r.Dir)), "A disk is full", "free for "+r.Dir)
-		if loaded, err := reports.Load(r.Dir); err != nil || len(loaded.Missing) > 0 {
+		restore()
+		if file == samples {
+			mentions(t, "the error", fmt.Sprint(new(emulator).blameDisk(err, r.Dir)), "A disk is full", "free for "+r.Dir)
+		}
+		if loaded, err := record.Load(r.Dir); err != nil || len(loaded.Missing) > 0 {
 			t.Fatalf("with no room for %s, the folder loads as %+v (%v)", file, loaded, err)
 		}
 		if e, err := Resume(r.Dir); err != nil || len(e.Record.Trials) != trials {
@@ -171,14 +202,13 @@ func TestFullDiskAtAnyFileLeavesARunToResume(t *testing.T) {
 
 func TestRunIsNotFinishedBeforeItsReportIs(t *testing.T) {
 	r := stoppedRun(t).Record
-	if err := os.Symlink("/dev/full", filepath.Join(r.Dir, "report.html.part")); err != nil {
-		t.Fatal(err)
-	}
+	restore := obstruct(t, r, "report.html")
 	r.Finished = true
-	if err := r.Save(); err == nil || !Unfinished(r.Dir) {
+	if err := reports.Save(r); err == nil || !Unfinished(r.Dir) {
 		t.Errorf("saving gives %v, and unfinished = %v; want a failure, and a run to resume", err, Unfinished(r.Dir))
 	}
-	if err := r.Save(); err != nil || Unfinished(r.Dir) {
+	restore()
+	if err := reports.Save(r); err != nil || Unfinished(r.Dir) {
 		t.Errorf("with room, saving gives %v, and unfinished = %v", err, Unfinished(r.Dir))
 	}
 }

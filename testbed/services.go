@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"fogstorm/docker"
@@ -149,6 +150,7 @@ func (b *bed) deadService() *service {
 // checkServices fails the trial if a service has died. Until then it costs the host nothing.
 func (t *trial) checkServices(ctx context.Context) error {
 	if s := t.bed.deadService(); s != nil {
+		t.record.OwnFault = strings.HasPrefix(s.why, "out of memory")
 		return t.failOn(ctx, &s.node, "%s died (%s)", s.title, s.why)
 	}
 	return nil
@@ -179,7 +181,7 @@ func (b *bed) stopServices(ctx context.Context) error {
 func (e *Experiment) saveServiceLogs(b *bed) error {
 	errs := []error{b.stopServices(context.Background())}
 	for name, log := range b.serviceLogs {
-		errs = append(errs, e.Record.WriteLog("logs/services/"+name+".log", log))
+		errs = append(errs, e.Record.Folder().WriteLog("logs/services/"+name+".log", log, e.Record.Secrets))
 	}
 	clear(b.serviceLogs)
 	return errors.Join(errs...)

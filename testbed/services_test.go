@@ -22,7 +22,7 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/fogify"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 // mosquittoImage returns an image of this machine's mosquitto, on the shared cluster's engine.
@@ -200,7 +200,7 @@ func TestServices(t *testing.T) {
 		mentions(t, "the trial's log", trial.record.Log, "New client connected")
 
 		start(t, b)
-		e := Experiment{Record: &reports.Run{Dir: t.TempDir()}}
+		e := Experiment{Record: &record.Run{Dir: t.TempDir()}}
 		err = e.saveServiceLogs(b)
 		log, errRead := os.ReadFile(filepath.Join(e.Record.Dir, "logs/services/broker.log"))
 		if bytes.Count(log, []byte("Config loaded from /new/folder/my.conf")) != 2 {

@@ -5,7 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
@@ -63,7 +64,7 @@ func (n *node) setLoad(ctx context.Context, cores float64) error {
 
 // recordHarm ends the watch on the hosts' cores, and records what their stalls did to the trial's samples.
 func (t *trial) recordHarm(ctx context.Context) error {
-	var stalls []reports.Stall
+	var stalls []record.Stall
 	var unshielded string
 	for _, h := range t.bed.hosts {
 		if h.sentinel == nil {
@@ -74,11 +75,11 @@ func (t *trial) recordHarm(ctx context.Context) error {
 			return err
 		}
 		for _, s := range seen {
-			stalls = append(stalls, reports.Stall{Start: s.Start - h.clock.Ahead, End: s.End - h.clock.Ahead, Waited: s.Waited, Late: s.Late})
+			stalls = append(stalls, record.Stall{Start: s.Start - h.clock.Ahead, End: s.End - h.clock.Ahead, Waited: s.Waited, Late: s.Late})
 		}
 		unshielded = max(unshielded, h.unshielded)
 	}
-	t.record.Harm = reports.AssessHarm(t.record.Samples.All(), stalls, t.record.Start.Clock)
+	t.record.Harm = analysis.AssessHarm(t.record.Samples.All(), stalls, t.record.Start.Clock)
 	t.record.Harm.Unshielded = unshielded
 	return nil
 }

@@ -12,7 +12,8 @@ import (
 	"fogstorm/docker/storm"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/export"
 	"fogstorm/testbed/jar/jartest"
 	"fogstorm/testbed/scenario"
@@ -91,7 +92,7 @@ operators:
 }
 
 // runTuned measures tuned for a minute.
-func runTuned(b *testing.B, s scenario.Scenario, stock bool) reports.Result {
+func runTuned(b *testing.B, s scenario.Scenario, stock bool) analysis.Result {
 	s.Run.Placements, s.Run.Repeats, s.Run.Duration, s.Run.Stock = []string{planner.Tuned}, 1, time.Minute, stock
 	e, err := Prepare(b.Context(), &s, "", filepath.Join(b.ArtifactDir(), fmt.Sprint("stock-", stock)))
 	if err == nil {
@@ -100,8 +101,8 @@ func runTuned(b *testing.B, s scenario.Scenario, stock bool) reports.Result {
 	if err != nil {
 		b.Fatal(err)
 	}
-	summary := reports.Summarize(e.Record)
-	if !summary.Valid || summary.Placements[0].Status != reports.OK {
+	summary := analysis.Summarize(e.Record)
+	if !summary.Valid || summary.Placements[0].Status != record.OK {
 		b.Fatalf("the run has no figures: %s %q", summary.Placements[0].Reason, summary.Caveats)
 	}
 	return summary.Placements[0]

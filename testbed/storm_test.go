@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 const knownChain = `
@@ -25,20 +26,20 @@ operators:
 run: {placements: [equality], repeats: 1, duration: 5s}
 `
 
-func fastest(t reports.TrialResult) time.Duration {
+func fastest(t analysis.TrialResult) time.Duration {
 	least := time.Duration(math.MaxInt64)
 	for s := range t.Samples.All() {
-		if s.Outcome == reports.Done {
+		if s.Outcome == record.Done {
 			least = min(least, s.End.Since(s.Due))
 		}
 	}
 	return least
 }
 
-var chainRun *reports.Summary
+var chainRun *analysis.Summary
 
 // chainOnOneHost measures the known chain once, for all tests.
-func chainOnOneHost(t *testing.T) *reports.Summary {
+func chainOnOneHost(t *testing.T) *analysis.Summary {
 	if chainRun == nil {
 		chainRun = measure(t, parse(t, knownChain), nil)
 	}
@@ -93,7 +94,7 @@ run: {placements: [plan1.json, "on:d"], repeats: 1, duration: 5s}
 
 	between(t, "readings that pass the filter", planned.Samples, 205, 295)
 	between(t, "tuples at the sink", trial.Tuples["out"]["a"], 2*planned.Samples, 2*planned.Samples)
-	sameFate := func(x, y reports.Sample) bool { return x.N == y.N && x.Outcome == y.Outcome }
+	sameFate := func(x, y record.Sample) bool { return x.N == y.N && x.Outcome == y.Outcome }
 	if !slices.EqualFunc(slices.Collect(trial.Samples.All()), slices.Collect(last(onD).Samples.All()), sameFate) {
 		t.Error("the filter passed other readings under another placement")
 	}
@@ -128,14 +129,14 @@ run: {placements: [default], repeats: 2, duration: 2s}
 	summary := measure(t, s, nil)
 	s.Run.Placements, s.Run.Repeats = []string{"one-worker", "resource-aware"}, 1
 	summary.Placements = append(summary.Placements, measure(t, s, nil).Placements...)
-	hosts := func(t reports.TrialResult, operator string) []string {
+	hosts := func(t analysis.TrialResult, operator string) []string {
 		return slices.Sorted(maps.Keys(t.Instances[operator]))
 	}
 
 	var draws [][]string
 	remote, breaking := 0, 0
 	for _, trial := range summary.Placements[0].Trials {
-		if trial.Status == reports.Void {
+		if trial.Status == record.Void {
 			continue
 		}
 		// The stock scheduler deals executors round the supervisors, in the order of their components' names.
@@ -169,7 +170,7 @@ run: {placements: [default], repeats: 2, duration: 2s}
 		t.Errorf("resource-aware spread a job that fits one device: %v", trial.Instances)
 	}
 	for i, r := range summary.Placements {
-		if r.Status != reports.OK || r.Lost != 0 || r.Samples != []int{160, 80, 80}[i] || r.DQ != 1 {
+		if r.Status != record.OK || r.Lost != 0 || r.Samples != []int{160, 80, 80}[i] || r.DQ != 1 {
 			t.Errorf("%s is %s (%s), with %d samples, %d lost and %v checked", r.Name, r.Status, r.Reason, r.Samples, r.Lost, r.DQ)
 		}
 	}
@@ -183,7 +184,7 @@ operators:
   - {name: out, inputs: [in], only: b}
 run: {placements: [equal-split], repeats: 1, duration: 4s}
 `), nil).Placements[0]
-	if r.Status != reports.OK {
+	if r.Status != record.OK {
 		t.Fatalf("bursts that clear in time came out as %s: %s", r.Status, r.Reason)
 	}
 	// A reading takes 10 ms to send, and half of a batch is through after five.

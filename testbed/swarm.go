@@ -11,6 +11,7 @@ import (
 	"fogstorm/docker"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/scenario"
 )
@@ -75,12 +76,12 @@ func (h *host) clocks(ctx context.Context) ([]agent.Clock, error) {
 }
 
 // voidOnDropOut records the trial that a host's dropping out has cut short.
-func voidOnDropOut(r *reports.Run, t *trial, cause error) error {
+func voidOnDropOut(r *record.Run, t *trial, cause error) error {
 	gone, dropped := errors.AsType[dropOut](cause)
 	if !dropped || t == nil {
 		return nil
 	}
-	return r.AddTrial(reports.Trial{Placement: t.placement.Name, Repeat: t.repeat, Status: reports.Void, Reason: gone.Error()})
+	return reports.AddTrial(r, record.Trial{Placement: t.placement.Name, Repeat: t.repeat, Status: record.Void, Reason: gone.Error()})
 }
 
 // readClocks takes a new reading of the hosts' clocks, and passes it to the ledger and the sensors.
@@ -130,26 +131,26 @@ func (t *trial) farSpouts() map[*node]map[netip.Addr]time.Duration {
 }
 
 // describeSwarm returns the hosts with their devices and the real delays between them, or nil if there is one host.
-func (b *bed) describeSwarm(ctx context.Context, s *scenario.Scenario) (*reports.Swarm, error) {
+func (b *bed) describeSwarm(ctx context.Context, s *scenario.Scenario) (*record.Swarm, error) {
 	if len(b.hosts) == 1 {
 		return nil, nil
 	}
-	swarm := &reports.Swarm{}
+	swarm := &record.Swarm{}
 	actual := map[*host]map[*host]time.Duration{} // one way
 	for i, h := range b.hosts {
 		clocks, err := h.clocks(ctx)
 		if err != nil {
 			return nil, err
 		}
-		record := reports.Host{
+		described := record.Host{
 			Name: h.Name, Cores: h.Cores, MemoryMiB: model.Bytes(h.Memory).MiB(), Kernel: h.Kernel, Docker: h.Docker,
 			Devices: pick(b.fleet.Names(), b.on(h)), RoundTrips: map[string]float64{},
 		}
 		actual[h] = map[*host]time.Duration{}
 		for k, other := range slices.Delete(slices.Clone(b.hosts), i, i+1) {
-			record.RoundTrips[other.Name], actual[h][other] = model.Millis(clocks[k].RoundTrip), clocks[k].RoundTrip/2
+			described.RoundTrips[other.Name], actual[h][other] = model.Millis(clocks[k].RoundTrip), clocks[k].RoundTrip/2
 		}
-		swarm.Hosts = append(swarm.Hosts, record)
+		swarm.Hosts = append(swarm.Hosts, described)
 	}
 	passive := b.passive()
 	swarm.TooFast = tooFast(b.present(conditions(s)), func(u, v int) time.Duration {
@@ -162,7 +163,7 @@ func (b *bed) describeSwarm(ctx context.Context, s *scenario.Scenario) (*reports
 }
 
 // tooFast returns the links whose least delay, under any of the conditions, is below the real one.
-func tooFast(states []model.Conditions, actual func(u, v int) time.Duration) (links []reports.FastLink) {
+func tooFast(states []model.Conditions, actual func(u, v int) time.Duration) (links []record.FastLink) {
 	devices := states[0].Fleet.Devices
 	for u := range devices {
 		for v := range devices {
@@ -177,7 +178,7 @@ func tooFast(states []model.Conditions, actual func(u, v int) time.Duration) (li
 				}
 			}
 			if least < actual(u, v) {
-				links = append(links, reports.FastLink{From: devices[u].Name, To: devices[v].Name, Declared: model.Millis(least), Real: model.Millis(actual(u, v))})
+				links = append(links, record.FastLink{From: devices[u].Name, To: devices[v].Name, Declared: model.Millis(least), Real: model.Millis(actual(u, v))})
 			}
 		}
 	}

@@ -3,7 +3,7 @@ package testbed
 import (
 	"testing"
 
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 func TestSharesThatSumToOneGetEachReadingOnce(t *testing.T) {
@@ -20,7 +20,7 @@ run: {placements: ["on:a"], repeats: 1, duration: 3s}
 `)
 	summary := measure(t, s, nil)
 	for sample := range last(summary.Placements[0]).Samples.All() {
-		if sample.Outcome != reports.Done {
+		if sample.Outcome != record.Done {
 			t.Fatalf("reading %d is %v, so it went to no successor", sample.N, sample.Outcome)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/fogify"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/nimbus"
@@ -26,9 +26,9 @@ type trial struct {
 	scenario  *scenario.Scenario
 	placement placement
 	repeat    int
-	timing    reports.Timing
-	samples   reports.Samples // to which the measured ones are added
-	seconds   *reports.Seconds
+	timing    record.Timing
+	samples   record.Samples // to which the measured ones are added
+	seconds   *record.Seconds
 	step      func(string)
 	warmFor   time.Duration // the longest warm-up; zero is longestWarm
 	profiling bool          // tasks note what they use
@@ -45,7 +45,7 @@ type trial struct {
 	compiling []time.Duration // that each device's worker has reported
 	oomKills  []int64         // each device's, before the trial
 	lookout   *lookout        // while an adaptive placement is measured
-	record    reports.Trial
+	record    record.Trial
 
 	schedulerJar string    // a user's, in Nimbus's container
 	reported     time.Time // by which all that arose in tasks during the round has been reported
@@ -64,12 +64,12 @@ func (t *trial) failOn(ctx context.Context, device *node, format string, args ..
 }
 
 // run returns an error only if the run cannot go on.
-func (t *trial) run(ctx context.Context) (reports.Trial, error) {
+func (t *trial) run(ctx context.Context) (record.Trial, error) {
 	return t.runWith(ctx, t.measure)
 }
 
 // runWith submits the topology, warms it up, calls measure and stops it.
-func (t *trial) runWith(ctx context.Context, measure func(context.Context) error) (reports.Trial, error) {
+func (t *trial) runWith(ctx context.Context, measure func(context.Context) error) (record.Trial, error) {
 	t.bed.trials++
 	t.name = fmt.Sprintf("trial%d", t.bed.trials)
 	t.seed = t.scenario.Run.SeedOf(t.repeat)
@@ -83,7 +83,7 @@ func (t *trial) runWith(ctx context.Context, measure func(context.Context) error
 	t.sensors = workloads.Sensors(t.scenario.Fleet, t.scenario.Job, t.seed)
 	t.ready, t.usage = map[int]bool{}, make([]agent.Usage, len(t.bed.devices))
 	t.compiling = make([]time.Duration, len(t.bed.devices))
-	t.record = reports.Trial{Placement: t.placement.Name, Repeat: t.repeat}
+	t.record = record.Trial{Placement: t.placement.Name, Repeat: t.repeat}
 	defer t.dropLedger()
 	if t.placement.Drawn {
 		t.record.Draw = drawOrder(t.scenario.Fleet, t.scenario.Run.Seed, t.placement.DrawOf(t.repeat))
@@ -99,7 +99,7 @@ func (t *trial) runWith(ctx context.Context, measure func(context.Context) error
 		err = measure(ctx)
 	}
 	if f, ok := errors.AsType[failure](err); ok {
-		t.record.Status, t.record.Reason = reports.Failed, string(f)
+		t.record.Status, t.record.Reason = record.Failed, string(f)
 	} else if err != nil {
 		return t.record, err
 	}
@@ -146,6 +146,7 @@ func (t *trial) readAssignment(ctx context.Context) error {
 		if why, refused := strings.CutPrefix(status, "Refused: "); refused {
 			why, trace, _ := strings.Cut(why, "\n")
 			t.record.Log = briefTrace(trace)
+			t.record.OwnFault = true
 			return false, failure("the scheduler could not place the job: " + why)
 		}
 		return len(tasks) > 0, err
@@ -177,7 +178,7 @@ func (t *trial) readAssignment(ctx context.Context) error {
 			return failure("this draw cannot run: " + err.Error())
 		}
 		// Checks follow the paper's rule for the placement that Storm made.
-		scored, err := t.scenario.Problem().Score(reports.SharesOf(t.record.Instances))
+		scored, err := t.scenario.Problem().Score(record.SharesOf(t.record.Instances))
 		if err != nil {
 			return err
 		}
@@ -251,8 +252,10 @@ func (t *trial) poll(ctx context.Context) error {
 			switch {
 			case report.Usage.OOMKills > t.oomKills[i]:
 				why = fmt.Sprintf("out of memory under the device's cap of %.0f MiB", device.Memory.MiB())
+				t.record.OwnFault = true
 			case exits[0] == 3: // from -XX:+ExitOnOutOfMemoryError
 				why = "out of memory in its Java heap"
+				t.record.OwnFault = true
 			case exits[0] > 128:
 				why = fmt.Sprintf("killed by signal %d", exits[0]-128)
 			}
@@ -301,7 +304,7 @@ func (t *trial) stop(ctx context.Context) error {
 	}
 	// After a failure or an outage, a Supervisor may be just about to start a worker.
 	quiet, since := time.Duration(0), time.Now()
-	if t.record.Status == reports.Failed || len(outages(t.scenario)) > 0 {
+	if t.record.Status == record.Failed || len(outages(t.scenario)) > 0 {
 		quiet = 3 * time.Second
 	}
 	err := await(ctx, startTime, func() (bool, error) {

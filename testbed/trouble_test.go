@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"fogstorm/docker"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 func mentions(t *testing.T, what, text string, words ...string) {
@@ -30,7 +30,7 @@ func TestOverloadedDeviceIsAFinding(t *testing.T) {
 operators: [{name: in, at: a, rate: 50/s}, {name: heavy, inputs: [in], work: 6ms}]
 run: {placements: [plan1.json], repeats: 1, duration: 4s}
 `, `{"shares": {"heavy": {"Küche $1": 1}}}`), nil).Placements[0]
-	if r.Status != reports.Overloaded || r.P50.Finite() {
+	if r.Status != record.Overloaded || r.P50.Finite() {
 		t.Errorf("status = %s with a median of %v, want overloaded and none", r.Status, r.P50)
 	}
 	mentions(t, "the reason", r.Reason, "device "+tiny+" cannot keep up with heavy")
@@ -49,10 +49,10 @@ operators:
 run: {placements: ["on:a", plan1.json], repeats: 1, duration: 4s}
 `, `{"shares": {"out": {"a": 0.05, "c": 0.95}}}`), nil)
 	r, next := summary.Placements[0], summary.Placements[1]
-	if next.Status != reports.OK || next.Lost != 0 || next.P99 > 500 {
+	if next.Status != record.OK || next.Lost != 0 || next.P99 > 500 {
 		t.Errorf("the backlog reached the next trial: it is %s (%s), with %d lost and a p99 of %v", next.Status, next.Reason, next.Lost, next.P99)
 	}
-	if r.Status != reports.Overloaded {
+	if r.Status != record.Overloaded {
 		t.Errorf("status = %s, want overloaded", r.Status)
 	}
 	mentions(t, "the reason", r.Reason, "the link from a to b cannot keep up")
@@ -80,7 +80,7 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 		t.Fatal(err)
 	}
 	trials := summary.Placements[0].Trials
-	if len(trials) != 2 || trials[0].Status != reports.Void {
+	if len(trials) != 2 || trials[0].Status != record.Void {
 		t.Fatalf("the first of %d trials is %s, want void and one more", len(trials), trials[0].Status)
 	}
 	first, second := trials[0], trials[1]
@@ -89,7 +89,7 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 	between(t, "ms waited behind the shield", second.Harm.Waited, 0, first.Harm.Waited/3)
 	between(t, "the host's load", second.Host.Busy, 0.7, 1)
 	// A hypervisor may still take a busy guest's cores, and the run must then say so.
-	if second.Status == reports.OK {
+	if second.Status == record.OK {
 		between(t, "the median behind the shield", float64(second.P50), 6, 9)
 	} else {
 		mentions(t, "the caveats", strings.Join(summary.Caveats, "\n"), "may have raised", "stop other work")
@@ -122,7 +122,7 @@ run: {placements: [plan1.json], repeats: 1, duration: 24s}
 	between(t, "lost, in two seconds of silence", result.Lost, 75, 150)
 
 	final := slices.Collect(trial.Samples.All())[trial.Samples.Len()-1]
-	if took := final.End.Since(final.Due).Seconds(); final.Outcome != reports.Done || took >= 0.06 {
+	if took := final.End.Since(final.Due).Seconds(); final.Outcome != record.Done || took >= 0.06 {
 		t.Errorf("the last reading is %s after %.3f s, so b has not got its share back", final.Outcome, took)
 	}
 }
@@ -133,7 +133,7 @@ operators: [{name: in, at: a, rate: 20/s}, {name: big, inputs: [in], memory: 500
 run: {placements: ["on:Küche $1", equal-split], repeats: 1, duration: 2s}
 `), nil)
 	failed, next := summary.Placements[0], summary.Placements[1]
-	if failed.Status != reports.Failed || next.Status != reports.OK || next.Lost != 0 {
+	if failed.Status != record.Failed || next.Status != record.OK || next.Lost != 0 {
 		t.Errorf("statuses = %s and %s (%s), want failed and ok", failed.Status, next.Status, next.Reason)
 	}
 	mentions(t, "the reason", failed.Reason, "the worker on "+tiny+" died", "out of memory", "384 MiB")

@@ -10,7 +10,8 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 // The hosts are 3 ms apart, and the chain crosses between them three times:
@@ -24,7 +25,7 @@ func TestChainAcrossTwoHosts(t *testing.T) {
 	hosts := newTestSwarm(t, apart)
 	short := strings.Replace(knownChain, "duration: 5s", "duration: 2s", 1)
 
-	check := func(t *testing.T, summary *reports.Summary, ahead float64) {
+	check := func(t *testing.T, summary *analysis.Summary, ahead float64) {
 		r, on := summary.Placements[0], summary.Swarm.Hosts
 		t.Logf("median %.1f ms, and %.1f on one host; seconds: %.1f", r.P50, alone, summary.Seconds)
 		between(t, "median", r.P50, 0.95*alone, 1.05*alone)
@@ -67,7 +68,7 @@ func TestChainAcrossTwoHosts(t *testing.T) {
 		}
 		gone := "the host " + summary.Swarm.Hosts[1].Name + " dropped out"
 		mentions(t, "the error", err.Error(), gone)
-		if r := summary.Placements[0]; summary.Valid || r.Status != reports.Void || !strings.Contains(last(r).Reason, gone) {
+		if r := summary.Placements[0]; summary.Valid || r.Status != record.Void || !strings.Contains(last(r).Reason, gone) {
 			t.Errorf("valid = %v, and the placement is %s (%s); want not valid, and void as a host dropped out", summary.Valid, r.Status, r.Reason)
 		}
 	})

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
@@ -101,34 +101,34 @@ func (t *trial) look(ctx context.Context, hosts []hostWatch) error {
 }
 
 func (t *trial) recordHosts(ctx context.Context, hosts []hostWatch) error {
-	var all []reports.HostTrial
+	var all []record.HostTrial
 	for i, h := range t.bed.hosts {
 		late, err := h.lateness(ctx)
 		if err != nil {
 			return err
 		}
 		w := hosts[i]
-		record := reports.HostTrial{Name: h.Name, Shaper: late, ClockAhead: model.Millis(h.clock.Ahead), ClockError: model.Millis(w.clockError)}
-		record.Load.Busy, record.Load.Steal = w.last.Since(w.first)
-		record.Load.Saturated = float64(w.saturated) / float64(w.last.At-w.first.At)
-		record.Load.Crowded = float64(w.crowded) / float64(w.last.At-w.first.At)
+		part := record.HostTrial{Name: h.Name, Shaper: late, ClockAhead: model.Millis(h.clock.Ahead), ClockError: model.Millis(w.clockError)}
+		part.Load.Busy, part.Load.Steal = w.last.Since(w.first)
+		part.Load.Saturated = float64(w.saturated) / float64(w.last.At-w.first.At)
+		part.Load.Crowded = float64(w.crowded) / float64(w.last.At-w.first.At)
 		own := late.Busy
 		for _, d := range pick(t.record.Devices, t.bed.on(h)) {
 			own += d.CPU
 		}
 		cores := float64(w.last.Cores)
-		record.Load.Fleet = max(w.last.FleetSince(w.first), own/cores)
-		record.Load.Busy = min(max(record.Load.Busy, record.Load.Fleet), 1)
-		record.Other = (record.Load.Busy - record.Load.Fleet) * cores
-		all = append(all, record)
+		part.Load.Fleet = max(w.last.FleetSince(w.first), own/cores)
+		part.Load.Busy = min(max(part.Load.Busy, part.Load.Fleet), 1)
+		part.Other = (part.Load.Busy - part.Load.Fleet) * cores
+		all = append(all, part)
 	}
 	t.record.SetHosts(all)
 	return nil
 }
 
-func deviceLoad(name string, before, after agent.Usage, memory model.Bytes) reports.DeviceLoad {
+func deviceLoad(name string, before, after agent.Usage, memory model.Bytes) record.DeviceLoad {
 	seconds := (after.At - before.At).Seconds()
-	return reports.DeviceLoad{
+	return record.DeviceLoad{
 		Device:    name,
 		CPU:       (after.CPU - before.CPU).Seconds() / seconds,
 		Throttled: float64(after.Throttled-before.Throttled) / float64(max(1, after.Periods-before.Periods)),

@@ -81,7 +81,8 @@ func logTicks(low, high float64, n int) []float64 {
 			if tick <= low {
 				ticks = nil
 			}
-			if ticks = append(ticks, tick); tick >= high && len(ticks) > 1 {
+			ticks = append(ticks, tick)
+			if tick >= high && len(ticks) > 1 {
 				return ticks
 			}
 		}

@@ -46,8 +46,9 @@ func (c *canvas) add(format string, args ...any) { fmt.Fprintf(&c.body, format+"
 
 // finish returns the SVG. Its description is for those who cannot see it.
 func (c *canvas) finish(description string) string {
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%.0[1]f" height="%.0[2]f" viewBox="0 0 %.0[1]f %.0[2]f" role="img" aria-label="%[3]s" `+
-		`font-family="system-ui, sans-serif" font-size="%[4]d" fill="%[5]s">`+"\n"+`<rect width="100%%" height="100%%" fill="#fff"/>`+"\n%[6]s</svg>\n",
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%.0[1]f" height="%.0[2]f" viewBox="0 0 %.0[1]f %.0[2]f" `+
+		`role="img" aria-label="%[3]s" font-family="system-ui, sans-serif" font-size="%[4]d" fill="%[5]s">`+"\n"+
+		`<rect width="100%%" height="100%%" fill="#fff"/>`+"\n%[6]s</svg>\n",
 		c.width, c.y+margin, escape(description), fontSize, ink, c.body.String())
 }
 

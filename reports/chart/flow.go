@@ -33,7 +33,11 @@ type Edge struct {
 	Weight   float64 // from 0 to 1: how thick it is
 }
 
-const narrowestColumn = 48
+// Widths of a column, in pixels.
+const (
+	narrowestColumn    = 48
+	narrowestUnstacked = 120 // in which a node's note fits beside its text
+)
 
 // A band is the layout of some neighbouring columns.
 type band struct {
@@ -62,7 +66,8 @@ func (f Flow) SVG(width int) string {
 	perBand := max(min(len(f.Columns), int(room/narrowestColumn)), 1)
 	b.column = room / float64(perBand)
 	if slices.ContainsFunc(f.Nodes, func(n Node) bool { return n.Note != "" }) {
-		if b.stacked = b.column < 120; b.stacked {
+		b.stacked = b.column < narrowestUnstacked
+		if b.stacked {
 			b.boxWidth, b.boxHeight = min(48, b.column-3), 30
 		} else {
 			b.boxWidth = 92
@@ -113,7 +118,7 @@ func (c *canvas) band(f Flow, b band) {
 	}
 }
 
-// edge takes one that skips columns along the gap between two rows, where it passes behind no node.
+// edge leads an edge that skips columns along the gap between two rows, so that it passes behind no node.
 func (c *canvas) edge(e Edge, b band) {
 	x1, y1 := b.centre(e.From)
 	x2, y2 := b.centre(e.To)

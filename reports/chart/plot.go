@@ -2,6 +2,7 @@ package chart
 
 import (
 	"fmt"
+	"math"
 	"strings"
 )
 
@@ -129,7 +130,9 @@ func (c *canvas) series(s Series, x, y scale) {
 		default:
 			fmt.Fprintf(&path, "L%.1f %.1f", px, py)
 		}
-		shown, joined, taken[pixel] = append(shown, p), true, true
+		shown = append(shown, p)
+		joined = true
+		taken[pixel] = true
 	}
 	c.trace(path.String(), s)
 	if s.Kind == Cloud || s.Kind == Guide {
@@ -155,6 +158,34 @@ func (c *canvas) whisker(px float64, p Point, y scale, s Style) {
 	for _, end := range []float64{p.Low, p.High} {
 		if end >= y.ticks[0] && end <= y.end() {
 			c.line(px-3, y.at(end), px+3, y.at(end), s.colour())
+		}
+	}
+}
+
+// A Mark is a moment on a plot's X axis. With a label it is a line across the
+// plot. Without, it is a marker on the axis, in the style of the series that it belongs to.
+type Mark struct {
+	X     float64
+	Label string // a few characters
+	Style Style
+}
+
+// marks draws marks that are in ascending order. It leaves out a label that would cover the one before.
+func (c *canvas) marks(marks []Mark, x, y scale) {
+	taken := math.Inf(-1)
+	for _, m := range marks {
+		px, half := x.at(m.X), textWidth(m.Label)/2
+		switch {
+		case !x.shows(m.X):
+		case m.Label == "":
+			c.line(px, y.from, px, y.from-14, m.Style.colour())
+			c.marker(px, y.from-14, m.Style)
+		default:
+			c.add(`<path d="M%.1f %.1fV%.1f" stroke="%s" stroke-dasharray="3 3"/>`, px, y.from, y.to-4, ink)
+			if px-half > taken {
+				c.text(px, y.to-lineHeight+2, c.width, m.Label, centred)
+				taken = px + half + 2
+			}
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"fogstorm/docker"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/stack"
 )
 
@@ -152,7 +152,7 @@ func TestAttachGivesTheKnownAnswerOnAStackFromUp(t *testing.T) {
 	if last := trials[len(trials)-1]; last.Samples != 100 || last.P50 < 40 || last.P50 > 48 {
 		t.Errorf("%d samples with a median of %.2f ms; want 100, and 40 ms with at most 8 more for Storm", last.Samples, last.P50)
 	}
-	var run struct{ Attached reports.Attached }
+	var run struct{ Attached record.Attached }
 	saved, _ := os.ReadFile(filepath.Join(d.dir, "run", "run.json"))
 	if err := json.Unmarshal(saved, &run); err != nil || len(run.Attached.LinksAfter) != 2 {
 		t.Errorf("the links were not checked after the trials: %+v, %v", run, err)

@@ -11,6 +11,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/scenario/draft"
 	"fogstorm/testbed/study"
@@ -179,7 +180,7 @@ func measuredPlans(args []string) []string {
 	if len(args) == 0 {
 		return nil
 	}
-	runs, err := reports.LoadAll(args[0])
+	runs, err := record.LoadAll(args[0])
 	if err != nil || len(runs) != 1 {
 		return nil
 	}

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"fogstorm/docker"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
@@ -86,7 +86,7 @@ func rememberGrants(e *testbed.Experiment) {
 		paths = append(paths, f.Path)
 	}
 	if cache, name, err := grantsOf(e); err == nil && paths != nil {
-		_ = (&reports.Run{Dir: cache}).WriteJSON(name, paths)
+		_ = record.Folder(cache).WriteJSON(name, paths)
 	}
 }
 

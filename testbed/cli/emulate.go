@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/placer"
@@ -56,7 +58,7 @@ func (f *runFlags) apply(cmd *cobra.Command, s *scenario.Scenario, o scenario.Ov
 		o.Stock = given.Stock
 	}
 	if f.out == "" {
-		f.out = filepath.Join("runs", reports.FileName(s.Name)+time.Now().Format("-20060102-150405"))
+		f.out = filepath.Join("runs", record.FileName(s.Name)+time.Now().Format("-20060102-150405"))
 	}
 	flagged, err := s.With(o)
 	if err != nil {
@@ -120,7 +122,7 @@ func prepare(cmd *cobra.Command, s *scenario.Scenario, vary, out string) ([]*tes
 	}
 	var experiments []*testbed.Experiment
 	for i, step := range steps {
-		dir := filepath.Join(out, fmt.Sprintf("%02d-%s", i+1, reports.FileName(step.Setting)))
+		dir := filepath.Join(out, fmt.Sprintf("%02d-%s", i+1, record.FileName(step.Setting)))
 		e, err := testbed.Design(cmd.Context(), step.Scenario, step.Setting, dir, nil, choice(cmd))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", step.Setting, err)
@@ -159,15 +161,15 @@ func announce(cmd *cobra.Command, experiments ...*testbed.Experiment) {
 
 // showRuns prints what was measured, and returns an error if a placement failed or else if a finished run is not valid.
 func showRuns(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFlags) error {
-	var runs []*reports.Summary
+	var runs []*analysis.Summary
 	var errs []error
 	for _, e := range experiments {
 		if e.Record.Started.IsZero() {
 			continue
 		}
-		runs = append(runs, reports.Summarize(e.Record))
+		runs = append(runs, analysis.Summarize(e.Record))
 		for _, p := range runs[len(runs)-1].Placements {
-			if p.Status == reports.Failed {
+			if p.Status == record.Failed {
 				if p.Log != "" {
 					p.Reason += "; its log ends:\n" + p.Log
 				}
@@ -189,14 +191,14 @@ func showRuns(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFl
 		errs = append(errs, reports.WriteText(out, runs[0]))
 	}
 	if experiments[0].Record.Dir != flags.out {
-		errs = append(errs, saveSweepPage(flags.out, runs))
+		errs = append(errs, reports.SavePage(record.Folder(flags.out), runs...))
 	}
 	fmt.Fprintf(out, "\nThe run is in %s; open report.html there.\n", flags.out)
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	finished := !slices.ContainsFunc(experiments, func(e *testbed.Experiment) bool { return !e.Record.Finished })
-	if finished && slices.ContainsFunc(runs, func(s *reports.Summary) bool { return !s.Valid }) {
+	if finished && slices.ContainsFunc(runs, func(s *analysis.Summary) bool { return !s.Valid }) {
 		return errNotValid
 	}
 	return nil

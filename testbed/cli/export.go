@@ -12,7 +12,7 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/planner"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/export"
 	"fogstorm/testbed/scenario"
@@ -86,7 +86,7 @@ func isRun(path string) bool {
 	if err != nil {
 		return !slices.Contains(scenario.Builtins(), path) && filepath.Ext(path) == ""
 	}
-	return info.IsDir() || reports.NamesRun(path)
+	return info.IsDir() || record.NamesRun(path)
 }
 
 func (f exportFlags) fromRun(_ *cobra.Command, path string) (*export.Export, error) {

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/planner"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/placer"
 )
@@ -136,7 +136,7 @@ type planLine struct {
 	*planFigures
 	Error string `json:"error,omitempty"`
 
-	draws *reports.Draws // for one of Storm's own schedulers, which has no plan
+	draws *record.Draws // for one of Storm's own schedulers, which has no plan
 }
 
 type planFigures struct {
@@ -157,7 +157,7 @@ func planOne(name, placement string, plan func() (planner.Result, error)) (planL
 		line.Error = err.Error()
 		return line, err
 	}
-	line.Format, line.planFigures = reports.Format, &planFigures{Result: result, Seconds: time.Since(start).Seconds(), predictedFigures: unpredicted}
+	line.Format, line.planFigures = record.Format, &planFigures{Result: result, Seconds: time.Since(start).Seconds(), predictedFigures: unpredicted}
 	return line, nil
 }
 

@@ -7,22 +7,22 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
 
 // predictedFigures is a prediction as plan shows it. The latencies of a plan that cannot keep up are null.
 type predictedFigures struct {
-	P50        reports.Figure `json:"predicted_p50_ms"`
-	P99        reports.Figure `json:"predicted_p99_ms"`
-	Mean       reports.Figure `json:"predicted_mean_ms"`
-	Saturated  []string       `json:"saturated"` // empty if it keeps up
-	Doubts     []string       `json:"doubts,omitempty"`
-	Guesses    []string       `json:"guesses,omitempty"` // costs that nobody gave, which leave the figures null
-	Load       reports.Figure `json:"load"`
-	Traffic    reports.Figure `json:"traffic_bps"`
-	DeviceTime reports.Figure `json:"device_time"`
+	P50        record.Figure `json:"predicted_p50_ms"`
+	P99        record.Figure `json:"predicted_p99_ms"`
+	Mean       record.Figure `json:"predicted_mean_ms"`
+	Saturated  []string      `json:"saturated"` // empty if it keeps up
+	Doubts     []string      `json:"doubts,omitempty"`
+	Guesses    []string      `json:"guesses,omitempty"` // costs that nobody gave, which leave the figures null
+	Load       record.Figure `json:"load"`
+	Traffic    record.Figure `json:"traffic_bps"`
+	DeviceTime record.Figure `json:"device_time"`
 
 	Flows        []flowFigures `json:"flows,omitempty"`
 	MeetsRequire *bool         `json:"meets_require"` // null if nothing that can be predicted is required
@@ -30,24 +30,24 @@ type predictedFigures struct {
 
 // flowFigures are the latencies from one source to one sink.
 type flowFigures struct {
-	Source string         `json:"source"`
-	Sink   string         `json:"sink"`
-	P50    reports.Figure `json:"predicted_p50_ms"`
-	P99    reports.Figure `json:"predicted_p99_ms"`
+	Source string        `json:"source"`
+	Sink   string        `json:"sink"`
+	P50    record.Figure `json:"predicted_p50_ms"`
+	P99    record.Figure `json:"predicted_p99_ms"`
 }
 
 // unpredicted is for a problem, which has no milliseconds.
 var unpredicted = predictedFigures{
-	P50: reports.Unknown, P99: reports.Unknown, Mean: reports.Unknown, Load: reports.Unknown, Traffic: reports.Unknown, DeviceTime: reports.Unknown,
+	P50: record.Unknown, P99: record.Unknown, Mean: record.Unknown, Load: record.Unknown, Traffic: record.Unknown, DeviceTime: record.Unknown,
 }
 
 func figuresOf(s *scenario.Scenario, plan model.Plan, p planner.Prediction) predictedFigures {
 	figures := predictedFigures{
-		P50: reports.Figure(p.P50), P99: reports.Figure(p.P99), Mean: reports.Figure(p.Mean), Saturated: append([]string{}, p.Saturated...),
-		Doubts: p.Doubts, Load: reports.Figure(p.Load), Traffic: reports.Figure(p.Traffic), DeviceTime: reports.Figure(p.DeviceTime),
+		P50: record.Figure(p.P50), P99: record.Figure(p.P99), Mean: record.Figure(p.Mean), Saturated: append([]string{}, p.Saturated...),
+		Doubts: p.Doubts, Load: record.Figure(p.Load), Traffic: record.Figure(p.Traffic), DeviceTime: record.Figure(p.DeviceTime),
 	}
 	for _, f := range p.Flows {
-		figures.Flows = append(figures.Flows, flowFigures{f.Source, f.Sink, reports.Figure(f.Percentile(0.5)), reports.Figure(f.Percentile(0.99))})
+		figures.Flows = append(figures.Flows, flowFigures{f.Source, f.Sink, record.Figure(f.Percentile(0.5)), record.Figure(f.Percentile(0.99))})
 	}
 	if meets, known := planner.Meets(s.Job, s.Require, plan, p); known {
 		figures.MeetsRequire = &meets

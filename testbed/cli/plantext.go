@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 
 	"fogstorm/planner"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
@@ -80,7 +80,7 @@ func writePredictions(w io.Writer, s *scenario.Scenario, lines []planLine) {
 	fmt.Fprintln(w, "PREDICTED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")
 	for _, line := range lines {
 		if d := line.draws; d != nil {
-			latencies := latencyCells(2*d.Saturated >= d.Of, d.P50, d.P99, reports.Unknown)
+			latencies := latencyCells(2*d.Saturated >= d.Of, d.P50, d.P99, record.Unknown)
 			if 2*d.Saturated >= d.Of && 2*d.Blocked > d.Saturated {
 				latencies = "needs a blocked link\t-\t-"
 			}
@@ -137,7 +137,7 @@ func worstOf(saturated []string) string {
 	return strings.Join(saturated, "; ")
 }
 
-func drawsNote(placement string, d reports.Draws) string {
+func drawsNote(placement string, d record.Draws) string {
 	note := fmt.Sprintf("%s is decided by Storm at run time; its row is the median of %d draws.", placement, d.Of)
 	if d.High.Finite() && d.Low < d.High {
 		note += fmt.Sprintf(" Nine in ten have a p50 from %.1f to %.1f ms.", d.Low, d.High)
@@ -159,7 +159,7 @@ func (f predictedFigures) cells() string {
 	return fmt.Sprintf("%s\t%s\t%.2f Mbit/s\t%.2f s/s", latencies, loadText(f.Load), f.Traffic/1e6, f.DeviceTime)
 }
 
-func latencyCells(saturated bool, p50, p99, mean reports.Figure) string {
+func latencyCells(saturated bool, p50, p99, mean record.Figure) string {
 	if saturated {
 		return cannotKeepUp + "\t-\t-"
 	}
@@ -167,7 +167,7 @@ func latencyCells(saturated bool, p50, p99, mean reports.Figure) string {
 }
 
 // latencyText takes milliseconds.
-func latencyText(f reports.Figure) string {
+func latencyText(f record.Figure) string {
 	switch {
 	case !f.Finite():
 		return "-"
@@ -178,7 +178,7 @@ func latencyText(f reports.Figure) string {
 }
 
 // loadText writes no percentage in the thousands.
-func loadText(load reports.Figure) string {
+func loadText(load record.Figure) string {
 	if load >= 9.995 {
 		return fmt.Sprintf("%.0f times", load)
 	}

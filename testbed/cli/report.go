@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
 	"fogstorm/testbed"
 )
 
@@ -28,12 +29,12 @@ func reportCommand() *cobra.Command {
 			if !slices.Contains(reports.Formats(), format) {
 				errs = append(errs, fmt.Errorf("--format %q is unknown; use one of %s", format, formats))
 			}
-			var summaries []*reports.Summary
+			var summaries []*analysis.Summary
 			for _, path := range paths {
 				runs, err := testbed.LoadRuns(path)
 				errs = append(errs, err)
 				for _, r := range runs {
-					summaries = append(summaries, reports.Summarize(r))
+					summaries = append(summaries, analysis.Summarize(r))
 					for _, missing := range r.Missing {
 						fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s: %s\n", r.Dir, missing)
 					}

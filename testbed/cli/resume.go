@@ -1,16 +1,18 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
@@ -21,10 +23,7 @@ type sweepRecord struct {
 	Folders []string `json:"folders"`
 }
 
-const (
-	sweepFile = "sweep.json"
-	sweepPage = "report.html"
-)
+const sweepFile = "sweep.json"
 
 // fixedFlags are those that a run's folder has settled.
 var fixedFlags = []string{"placements", "repeats", "duration", "seed", "stock", "vary", "out"}
@@ -46,7 +45,7 @@ func claim(dir string) (release func(), err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, badInput{fmt.Errorf("%w; give --out a folder that you can write to", err)}
 	}
-	if release, err = testbed.Hold(dir); err != nil {
+	if release, err = record.Folder(dir).Lock(); err != nil {
 		return nil, badInput{fmt.Errorf("%w; give --out a new folder", err)}
 	}
 	if err := testbed.CheckFolder(dir); err != nil { // another may have been quicker
@@ -63,7 +62,7 @@ func start(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFlags
 		return err
 	}
 	defer release()
-	sweep := sweepRecord{Format: reports.Format}
+	sweep := sweepRecord{Format: record.Format}
 	for _, e := range experiments {
 		if e.Record.Dir != flags.out {
 			release, err := claim(e.Record.Dir)
@@ -79,7 +78,7 @@ func start(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFlags
 		}
 	}
 	if err == nil && sweep.Folders != nil {
-		err = (&reports.Run{Dir: flags.out}).WriteJSON(sweepFile, sweep)
+		err = record.Folder(flags.out).WriteJSON(sweepFile, sweep)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\nThe run's inputs could not be saved, and nothing was measured; remove %s, and make room there or give --out another folder", err, flags.out)
@@ -93,7 +92,7 @@ func resume(cmd *cobra.Command, dir string, flags runFlags) error {
 		return badInput{err}
 	}
 	flags.out = dir
-	release, err := testbed.Hold(dir)
+	release, err := record.Folder(dir).Lock()
 	if err != nil {
 		return badInput{fmt.Errorf("--resume: %w", err)}
 	}
@@ -105,7 +104,7 @@ func resume(cmd *cobra.Command, dir string, flags runFlags) error {
 	var all, pending []*testbed.Experiment
 	for _, folder := range folders {
 		if folder != dir {
-			release, err := testbed.Hold(folder)
+			release, err := record.Folder(folder).Lock()
 			if err != nil {
 				return badInput{fmt.Errorf("--resume: %w", err)}
 			}
@@ -119,15 +118,15 @@ func resume(cmd *cobra.Command, dir string, flags runFlags) error {
 			pending = append(pending, e)
 		}
 	}
-	page := filepath.Join(dir, sweepPage)
+	page := filepath.Join(dir, record.PageFile)
 	if len(pending) == 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s is finished, so there is nothing to resume; 'fogstorm report %s' shows it.\n", dir, reports.ShellQuote(dir))
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s is finished, so there is nothing to resume; 'fogstorm report %s' shows it.\n", dir, shellescape.Quote(dir))
 		if _, err := os.Stat(page); errors.Is(err, os.ErrNotExist) && folders[0] != dir { // it was killed while it cleaned up
-			var runs []*reports.Summary
+			var runs []*analysis.Summary
 			for _, e := range all {
-				runs = append(runs, reports.Summarize(e.Record))
+				runs = append(runs, analysis.Summarize(e.Record))
 			}
-			return saveSweepPage(dir, runs)
+			return reports.SavePage(record.Folder(dir), runs...)
 		}
 		return nil
 	}
@@ -154,7 +153,7 @@ func runFolders(dir string) ([]string, error) {
 		return nil, err
 	}
 	var sweep sweepRecord
-	if json.Unmarshal(content, &sweep) != nil || sweep.Format != reports.Format || len(sweep.Folders) == 0 {
+	if json.Unmarshal(content, &sweep) != nil || sweep.Format != record.Format || len(sweep.Folders) == 0 {
 		return nil, fmt.Errorf("%s is damaged, or of another release; resume each of the folders beside it", filepath.Join(dir, sweepFile))
 	}
 	for i, name := range sweep.Folders {
@@ -165,7 +164,7 @@ func runFolders(dir string) ([]string, error) {
 
 // reopen returns a folder's experiment. That of a finished run has only its record.
 func reopen(cmd *cobra.Command, dir string, flags runFlags) (*testbed.Experiment, error) {
-	r, err := reports.Load(dir)
+	r, err := record.Load(dir)
 	switch {
 	case err != nil:
 		return nil, err
@@ -200,15 +199,7 @@ func finish(cmd *cobra.Command, all, pending []*testbed.Experiment, flags runFla
 	}
 	err := errors.Join(failure, shown)
 	if failure != nil && testbed.Unfinished(pending[len(pending)-1].Record.Dir) {
-		err = errors.Join(err, errors.New("To run the trials that are missing: fogstorm emulate --resume "+reports.ShellQuote(flags.out)+flags.words()))
+		err = errors.Join(err, errors.New("To run the trials that are missing: fogstorm emulate --resume "+shellescape.Quote(flags.out)+flags.words()))
 	}
 	return err
-}
-
-func saveSweepPage(dir string, runs []*reports.Summary) error {
-	var page bytes.Buffer
-	if err := reports.Write(&page, "html", runs...); err != nil {
-		return err
-	}
-	return (&reports.Run{Dir: dir}).WriteFile(sweepPage, page.Bytes())
 }

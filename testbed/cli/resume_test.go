@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"fogstorm/reports"
-	"fogstorm/testbed"
+	"fogstorm/reports/record"
 )
 
 // withoutEngine runs emulate where the cache cannot be made, so that it ends just as it would first touch Docker.
@@ -22,11 +22,11 @@ func withoutEngine(t *testing.T, status int, want string, args ...string) {
 	}
 }
 
-func amend(t *testing.T, dir string, change func(*reports.Run) error) {
+func amend(t *testing.T, dir string, change func(*record.Run) error) {
 	t.Helper()
-	r, err := reports.Load(dir)
+	r, err := record.Load(dir)
 	if err == nil {
-		err = errors.Join(change(r), r.Save())
+		err = errors.Join(change(r), reports.Save(r))
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +40,7 @@ func inFolderWithPair(t *testing.T) {
 	}
 }
 
-func finished(r *reports.Run) error {
+func finished(r *record.Run) error {
 	r.Finished = true
 	return nil
 }
@@ -62,27 +62,27 @@ func TestResumeOfOneRun(t *testing.T) {
 	withoutEngine(t, exitBadInput, "no such file", "--resume", "nowhere")
 	withoutEngine(t, exitBadInput, "has no run.json", "--resume", ".")
 
-	release, err := testbed.Hold("my run")
+	release, err := record.Folder("my run").Lock()
 	if err != nil {
 		t.Fatal(err)
 	}
 	withoutEngine(t, exitBadInput, "is in use", "--resume", "my run")
 	release()
 
-	amend(t, "my run", func(r *reports.Run) error {
-		return r.AddTrial(reports.Trial{Placement: "equal-split", Repeat: 1, Status: reports.Void})
+	amend(t, "my run", func(r *record.Run) error {
+		return reports.AddTrial(r, record.Trial{Placement: "equal-split", Repeat: 1, Status: record.Void})
 	})
 	withoutEngine(t, exitBadInput, "leave out --attach", "--resume", "my run", "--attach", "localhost")
-	amend(t, "my run", func(r *reports.Run) error {
-		r.Attached = &reports.Attached{Address: "stack"}
+	amend(t, "my run", func(r *record.Run) error {
+		r.Attached = &record.Attached{Address: "stack"}
 		return nil
 	})
 	withoutEngine(t, exitBadInput, "add --attach stack", "--resume", "my run")
 
 	amend(t, "my run", finished)
 	withoutEngine(t, exitDone, "is finished", "--resume", "my run")
-	amend(t, "my run", func(r *reports.Run) error {
-		r.Gate = &reports.Gate{}
+	amend(t, "my run", func(r *record.Run) error {
+		r.Gate = &record.Gate{}
 		return nil
 	})
 	withoutEngine(t, exitBadInput, "is a validation", "--resume", "my run")
@@ -94,7 +94,7 @@ func TestResumeOfASweep(t *testing.T) {
 	amend(t, "sweep/01-delay-1", finished)
 	withoutEngine(t, exitFailed, "--resume sweep\n", "--resume", "sweep")
 
-	release, err := testbed.Hold("sweep/02-delay-3")
+	release, err := record.Folder("sweep/02-delay-3").Lock()
 	if err != nil {
 		t.Fatal(err)
 	}

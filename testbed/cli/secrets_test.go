@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/export"
 	"fogstorm/testbed/jar"
@@ -61,7 +63,7 @@ func markedProject(t *testing.T, imports string) string {
 		"flux.yaml": "includes: [{file: more.yaml}]\nconfig: {e: MARK-flux-config}\n" +
 			"spouts: [{id: words, className: a.B, constructorArgs: [MARK-constructor], properties: [{name: f, value: MARK-setter}]}]\n",
 	} {
-		must(t, (&reports.Run{Dir: root}).WriteFile("MARK-folder/"+name, []byte(text)))
+		must(t, record.Folder(root).WriteFile("MARK-folder/"+name, []byte(text)))
 	}
 	must(t, os.Mkdir(filepath.Join(root, "work"), 0o755))
 	t.Chdir(filepath.Join(root, "work"))
@@ -134,13 +136,13 @@ func blab(t *testing.T, e *testbed.Experiment, said string) {
 	t.Helper()
 	r := e.Record
 	for _, p := range r.Placements {
-		trial := reports.Trial{Placement: p.Name, Repeat: 1, Status: reports.Failed, Reason: "count threw " + said, Log: "1 true words " + said, Output: &reports.Output{}}
+		trial := record.Trial{Placement: p.Name, Repeat: 1, Status: record.Failed, Reason: "count threw " + said, Log: "1 true words " + said, Output: &record.Output{}}
 		must(t, json.Unmarshal([]byte(markedPlan), &trial.Plan))
 		trial.Output.Add("count", []byte(`{"word":"`+said+`"}`))
-		must(t, r.AddTrial(trial))
+		must(t, reports.AddTrial(r, trial))
 	}
 	r.Failure = "writing to " + r.Dir + " at " + os.Getenv("DOCKER_HOST") + ": " + said
-	must(t, errors.Join(r.WriteLog("logs/gw.log", []byte(said)), export.Keep(r, e.Scenario(), []byte("a jar")), r.Save()))
+	must(t, errors.Join(r.Folder().WriteLog("logs/gw.log", []byte(said), r.Secrets), export.Keep(r, e.Scenario(), []byte("a jar")), reports.Save(r)))
 }
 
 func showsNoMarker(t *testing.T, dir string) {
@@ -239,11 +241,11 @@ func TestSuggestedCommandSharesNoSecret(t *testing.T) {
 	} {
 		flags := validateFlags{placement: placement}
 		flags.nodes = []string{"tcp://me:MARK-node@a:2375", "ssh://me@b"}
-		r := &reports.Run{Dir: t.TempDir(), Placements: []reports.Placement{{Name: "mine"}}, Gate: &reports.Gate{Command: flags.command(validateCommand(), "/MARK-folder/plant.yaml")}}
-		must(t, r.Save())
+		r := &record.Run{Dir: t.TempDir(), Placements: []record.Placement{{Name: "mine"}}, Gate: &record.Gate{Command: flags.command(validateCommand(), "/MARK-folder/plant.yaml")}}
+		must(t, reports.Save(r))
 		noMarkerIn(t, r.Dir)
 		want = "fogstorm validate .../plant.yaml --placement " + want + " --nodes 'tcp://me:***@a:2375,ssh://me@b'"
-		if got := reports.Summarize(r).Run.Gate.Command; got != want {
+		if got := analysis.Summarize(r).Run.Gate.Command; got != want {
 			t.Errorf("the command is %s, want %s", got, want)
 		}
 	}
@@ -278,11 +280,12 @@ func TestFolderWithoutPlaceholdersResumesAndItsReportsShowNoSecret(t *testing.T)
 	must(t, err)
 	r := e.Record
 	r.Secrets, r.ScenarioDigest, r.Placements[0].Name = nil, "", plan
+	r.Flows = nil // as in the first release
 	blab(t, e, markedJobs[markedMain])
-	r.Placements[1].About, r.Warnings = "planned by the program TOKEN=MARK-exec plan", []string{file + ":3: a guess"}
+	r.Placements[1].About, r.Warnings = "planned by the program TOKEN=MARK-exec plan", []record.Warning{{Text: file + ":3: a guess"}}
 	stored, err := os.ReadFile("run/plans/given-plan.json")
-	must(t, errors.Join(err, r.WriteJSON("run.json", r), r.WriteFile("scenario.yaml", e.Scenario().Resolved()), os.Remove("run/"+scenario.PrivateFile),
-		r.WriteFile("plans/given-plan.json", bytes.Replace(stored, []byte("plan.json"), []byte(plan), 1))))
+	must(t, errors.Join(err, r.Folder().WriteJSON("run.json", r), r.Folder().WriteFile("scenario.yaml", e.Scenario().Resolved()), os.Remove("run/"+scenario.PrivateFile),
+		r.Folder().WriteFile("plans/given-plan.json", bytes.Replace(stored, []byte("plan.json"), []byte(plan), 1))))
 
 	showsNoMarker(t, "run")
 	e, err = testbed.Resume("run")

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"fogstorm/reports"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
@@ -53,9 +53,9 @@ func (s *site) emulation() testbed.Emulation {
 func (s *site) words() string {
 	switch {
 	case s.attach != "":
-		return " --attach " + reports.ShellQuote(string(s.attach))
+		return " --attach " + shellescape.Quote(string(s.attach))
 	case s.nodes != nil:
-		return " --nodes " + reports.ShellQuote(strings.Join(s.nodes, ","))
+		return " --nodes " + shellescape.Quote(strings.Join(s.nodes, ","))
 	case s.swarm:
 		return " --swarm"
 	}

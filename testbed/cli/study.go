@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/placer"
 	"fogstorm/testbed/study"
@@ -38,7 +39,7 @@ func studyCommand() *cobra.Command {
 				return listStudies(cmd.OutOrStdout(), asJSON)
 			}
 			if opts.Dir == "" {
-				opts.Dir = filepath.Join("runs", "study-"+reports.FileName(args[0])+time.Now().Format("-20060102-150405"))
+				opts.Dir = filepath.Join("runs", "study-"+record.FileName(args[0])+time.Now().Format("-20060102-150405"))
 			}
 			storm.Seed, storm.Dir = opts.Seed, opts.Dir
 			switch args[0] {

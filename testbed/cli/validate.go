@@ -6,9 +6,12 @@ import (
 	"io"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/validate"
@@ -104,7 +107,7 @@ func (f *validateFlags) prepare(cmd *cobra.Command, s *scenario.Scenario, name s
 		printWarnings(cmd, []string{"one repeat does not show how repeats differ, so this run cannot pass"})
 	}
 	// This tries the path, and sees to it that a run that is killed leaves no earlier pass there.
-	return v, f.writeJUnit(reports.Summarize(v.Record))
+	return v, f.writeJUnit(analysis.Summarize(v.Record))
 }
 
 // command returns the one that starts such a run, without its repeats and duration.
@@ -112,7 +115,7 @@ func (f *validateFlags) command(cmd *cobra.Command, scenario string) string {
 	if strings.HasPrefix(scenario, "-") {
 		scenario = "./" + scenario
 	}
-	command := "fogstorm validate " + reports.ShellQuote(scenario) + " --placement " + reports.ShellQuote(f.placement) + f.words()
+	command := "fogstorm validate " + shellescape.Quote(scenario) + " --placement " + shellescape.Quote(f.placement) + f.words()
 	if f.Stock {
 		command += " --stock"
 	}
@@ -125,7 +128,7 @@ func (f *validateFlags) command(cmd *cobra.Command, scenario string) string {
 	return command
 }
 
-func (f *validateFlags) writeJUnit(s *reports.Summary) error {
+func (f *validateFlags) writeJUnit(s *analysis.Summary) error {
 	if f.junit == "" {
 		return nil
 	}
@@ -133,12 +136,12 @@ func (f *validateFlags) writeJUnit(s *reports.Summary) error {
 }
 
 // conclude shows what was measured, and turns the verdict into an exit status unless the run itself failed.
-func (f *validateFlags) conclude(cmd *cobra.Command, r *reports.Run, failure error) error {
+func (f *validateFlags) conclude(cmd *cobra.Command, r *record.Run, failure error) error {
 	if failure != nil && r.Started.IsZero() {
 		r.Failure = secretsIn(f.nodes).Hide(failure.Error())
-		return errors.Join(failure, f.writeJUnit(reports.Summarize(r)))
+		return errors.Join(failure, f.writeJUnit(analysis.Summarize(r)))
 	}
-	s, out := reports.Summarize(r), cmd.OutOrStdout()
+	s, out := analysis.Summarize(r), cmd.OutOrStdout()
 	var err error
 	if f.asJSON {
 		err, out = reports.Write(out, "json", s), cmd.ErrOrStderr()
@@ -150,9 +153,9 @@ func (f *validateFlags) conclude(cmd *cobra.Command, r *reports.Run, failure err
 		return err
 	}
 	switch s.Verdict {
-	case reports.Pass:
+	case record.Pass:
 		return nil
-	case reports.Fail:
+	case record.Fail:
 		return errNotMet
 	}
 	return errCannotTell

@@ -13,19 +13,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 )
 
 // measured returns a finished run whose readings all took 30 ms, held to a median.
-func measured(repeats int, limit float64) *reports.Run {
-	r := &reports.Run{
-		Scenario: "pair", Started: time.Now(), Finished: true, Repeats: repeats, Placements: []reports.Placement{{Name: "plan"}},
-		Gate: &reports.Gate{Requirements: []reports.Requirement{{Name: reports.RequireP50, Limit: limit}}},
+func measured(repeats int, limit float64) *record.Run {
+	r := &record.Run{
+		Scenario: "pair", Started: time.Now(), Finished: true, Repeats: repeats, Placements: []record.Placement{{Name: "plan"}},
+		Gate: &record.Gate{Requirements: []record.Requirement{{Name: record.RequireP50, Limit: limit}}},
 	}
-	samples := slices.Repeat([]reports.Sample{{Outcome: reports.Done, End: reports.Stamp{Clock: 30 * time.Millisecond}}}, 100)
+	samples := slices.Repeat([]record.Sample{{Outcome: record.Done, End: record.Stamp{Clock: 30 * time.Millisecond}}}, 100)
 	for repeat := 1; repeat <= repeats; repeat++ {
-		r.Trials = append(r.Trials, reports.Trial{Placement: "plan", Repeat: repeat, Status: reports.OK, Samples: reports.Samples{List: samples}})
+		r.Trials = append(r.Trials, record.Trial{Placement: "plan", Repeat: repeat, Status: record.OK, Samples: record.Samples{List: samples}})
 	}
 	return r
 }
@@ -34,7 +34,7 @@ func TestValidateConcludes(t *testing.T) {
 	interrupted, unstarted := measured(3, 50), measured(0, 50)
 	interrupted.Finished, unstarted.Finished, unstarted.Started = false, false, time.Time{}
 	for _, c := range []struct {
-		run            *reports.Run
+		run            *record.Run
 		failure        error
 		status         int
 		verdict, junit string
@@ -110,7 +110,7 @@ func TestValidateOnStorm(t *testing.T) {
 	out, _ := cmd.Output() // the exit status is looked at below
 	var s struct {
 		Verdict string
-		Margins []reports.Margin
+		Margins []record.Margin
 	}
 	if err := json.Unmarshal(out, &s); err != nil || s.Verdict != "pass" || cmd.ProcessState.ExitCode() != exitDone {
 		t.Fatalf("%v, want a pass:\n%s\n%s", cmd.ProcessState, out, &progress)
@@ -122,11 +122,11 @@ func TestValidateOnStorm(t *testing.T) {
 		t.Errorf("junit.xml = %s (%v)", junit, err)
 	}
 
-	run, err := reports.Load(filepath.Join(cmd.Dir, "run"))
+	run, err := record.Load(filepath.Join(cmd.Dir, "run"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	run.Gate = &reports.Gate{Requirements: []reports.Requirement{{Name: reports.RequireP50, Limit: 10}}}
+	run.Gate = &record.Gate{Requirements: []record.Requirement{{Name: record.RequireP50, Limit: 10}}}
 	judge := &cobra.Command{}
 	judge.SetOut(&progress)
 	if status := exitStatus(new(validateFlags).conclude(judge, run, nil)); status != exitNotMet {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/docker/storm"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 // The Makefile sets these through the linker. There is no time of building, as
@@ -45,7 +45,7 @@ func releaseOf(version, commit string, info *debug.BuildInfo) release {
 		}
 	}
 	return release{
-		Format: reports.Format, Version: cmp.Or(version, "unknown"), Commit: cmp.Or(commit, "unknown"),
+		Format: record.Format, Version: cmp.Or(version, "unknown"), Commit: cmp.Or(commit, "unknown"),
 		Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, Storm: storm.Version,
 	}
 }

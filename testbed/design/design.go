@@ -9,7 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 const (
@@ -46,10 +47,10 @@ func (n need) seconds(repeats int) float64 { return max(n.perTrial, n.total/floa
 
 // Of returns the design for a run that has its predictions, its cycles and, if it is a validation, its gate.
 // It meets each need that fits the Budget. It fails if all readings together are too few for any trial.
-func Of(run *reports.Run, may Choice) (Design, error) {
+func Of(run *record.Run, may Choice) (Design, error) {
 	d := Design{Repeats: run.Repeats, Duration: Seconds(run.Duration)}
 	if may.Repeats && run.Gate != nil {
-		d.Repeats = max(d.Repeats, reports.FewestRepeats)
+		d.Repeats = max(d.Repeats, analysis.FewestRepeats)
 	}
 	if may.Repeats && run.Gate != nil && run.Timing.Crossed && d.Repeats < crossedRepeats {
 		d.Repeats, d.Reason = crossedRepeats, "the ways in which the job's cycles meet a link's trace"
@@ -77,7 +78,7 @@ func (d *Design) repeatFor(needs []need) {
 	}
 }
 
-func (d *Design) lengthenFor(needs []need, run *reports.Run) {
+func (d *Design) lengthenFor(needs []need, run *record.Run) {
 	longest := Budget.Seconds() / float64(d.Repeats*len(run.Placements))
 	for _, n := range needs {
 		if seconds := n.seconds(d.Repeats); seconds > d.Duration.Seconds() && seconds <= longest {
@@ -85,8 +86,8 @@ func (d *Design) lengthenFor(needs []need, run *reports.Run) {
 		}
 	}
 	// Of cycles that are too long to see whole, a part is as good as any.
-	cycles := slices.DeleteFunc(slices.Clone(run.Timing.Cycles), func(c reports.Cycle) bool { return c.Length > longest*float64(d.Repeats) })
-	if fit := cycles.Fit(d.Repeats, d.Duration); fit > d.Duration && fit.Seconds() <= 2*max(longest, d.Duration.Seconds()) {
+	cycles := slices.DeleteFunc(slices.Clone(run.Timing.Cycles), func(c record.Cycle) bool { return c.Length > longest*float64(d.Repeats) })
+	if fit := analysis.FitCycles(cycles, d.Repeats, d.Duration); fit > d.Duration && fit.Seconds() <= 2*max(longest, d.Duration.Seconds()) {
 		d.Duration = fit
 		if d.Reason == "" {
 			d.Reason = "whole cycles of " + longestOf(cycles).What
@@ -94,7 +95,7 @@ func (d *Design) lengthenFor(needs []need, run *reports.Run) {
 	}
 }
 
-func (d *Design) shortfall(needs []need, run *reports.Run) string {
+func (d *Design) shortfall(needs []need, run *record.Run) string {
 	worst := need{perTrial: d.Duration.Seconds()}
 	for _, n := range needs {
 		if !n.optional && n.seconds(d.Repeats) > worst.seconds(d.Repeats)+0.001 {
@@ -106,22 +107,22 @@ func (d *Design) shortfall(needs []need, run *reports.Run) string {
 	case worst.what == "":
 		return ""
 	case run.Gate == nil:
-		return fmt.Sprintf("the trials are too short for %s; --duration %v would do", worst.what, run.Timing.Cycles.Fit(d.Repeats, d.Duration))
+		return fmt.Sprintf("the trials are too short for %s; --duration %v would do", worst.what, analysis.FitCycles(run.Timing.Cycles, d.Repeats, d.Duration))
 	}
 	text := "this run is too short for " + worst.what + ", so it may fail but is not expected to pass"
 	sized := *run
 	sized.Repeats, sized.Duration = d.Repeats, d.Duration.Seconds()
-	if remedy := run.Gate.RemedyOf(&sized, d.Repeats, seconds); remedy != nil {
-		return fmt.Sprintf("%s; that takes %s: %s", text, reports.Span(float64(remedy.Repeats)*remedy.Duration), remedy.Command)
+	if remedy := analysis.RemedyOf(&sized, run.Gate, d.Repeats, seconds); remedy != nil {
+		return fmt.Sprintf("%s; that takes %s: %s", text, analysis.Span(float64(remedy.Repeats)*remedy.Duration), remedy.Command)
 	}
 	return text + "; no run can be long enough"
 }
 
 // needsOf returns an error too if so many of the longest trials would have too few of all readings together.
-func needsOf(run *reports.Run, repeats int) (needs []need, err error) {
+func needsOf(run *record.Run, repeats int) (needs []need, err error) {
 	if cycles := run.Timing.Cycles; len(cycles) > 0 {
 		c := longestOf(cycles)
-		needs = append(needs, need{what: fmt.Sprintf("the %s cycle of %s", reports.Span(c.Length), c.What), total: c.Length})
+		needs = append(needs, need{what: fmt.Sprintf("the %s cycle of %s", analysis.Span(c.Length), c.What), total: c.Length})
 	}
 	if run.Gate == nil {
 		return needs, nil
@@ -131,30 +132,30 @@ func needsOf(run *reports.Run, repeats int) (needs []need, err error) {
 		return nil, nil
 	}
 	if len(run.Events) == 0 { // twice what a verdict asks, as the measured load may be a little higher
-		needs = append(needs, need{what: "a queue near its limit to settle", perTrial: 2 * reports.Relaxations * predicted.Relaxation})
+		needs = append(needs, need{what: "a queue near its limit to settle", perTrial: 2 * analysis.Relaxations * predicted.Relaxation})
 	}
-	for _, c := range run.Gate.Checks(run) {
+	for _, c := range analysis.Checks(run, run.Gate) {
 		if c.Needs() == 0 || c.Rate == 0 {
 			continue
 		}
 		n := readingsFor(run, c, repeats)
-		if c.Flow == (reports.Flow{}) && n.seconds(repeats) > reports.LongestTrial.Seconds() {
+		if c.Flow == (record.Flow{}) && n.seconds(repeats) > analysis.LongestTrial.Seconds() {
 			err = fmt.Errorf("%s needs %d readings, and at this rate trials of %gh would give too few; raise the rate or --repeats, or change the requirement",
-				c.Name, c.Needs(), reports.LongestTrial.Hours())
+				c.Name, c.Needs(), analysis.LongestTrial.Hours())
 		}
 		needs = append(needs, n)
 		if spell := c.Spell(predicted); spell.Finite() {
-			needs = append(needs, need{what: "the slow spells that are predicted", total: reports.SpellsIn(c.Share(), float64(spell)), optional: true})
+			needs = append(needs, need{what: "the slow spells that are predicted", total: analysis.SpellsIn(c.Share(), float64(spell)), optional: true})
 		}
 	}
 	return needs, err
 }
 
 // readingsFor allows for chance, for a batch that each sensor may end a trial short, and for an own spout that emits less than its rate.
-func readingsFor(run *reports.Run, c reports.Check, repeats int) need {
+func readingsFor(run *record.Run, c analysis.Check, repeats int) need {
 	rate, gap := c.Rate, 0.0
 	if run.HasOwnSpouts() {
-		rate *= 1 - reports.PaceTolerance
+		rate *= 1 - analysis.PaceTolerance
 	}
 	for _, o := range run.Operators {
 		if o.Rate > 0 && o.Name == c.Source || o.Rate >= c.Rate && c.Source == "" {
@@ -163,24 +164,24 @@ func readingsFor(run *reports.Run, c reports.Check, repeats int) need {
 	}
 	return need{
 		what:  fmt.Sprintf("%s of %v (%d samples)", c.Name, c.Flow, c.Needs()),
-		total: reports.SpareFor(c.Needs())/rate + float64(repeats)*gap,
+		total: analysis.SpareFor(c.Needs())/rate + float64(repeats)*gap,
 	}
 }
 
 // prediction returns a plan's, or that of an unlucky draw. It is empty if there is none.
-func prediction(p reports.Placement) *reports.Prediction {
+func prediction(p record.Placement) *record.Prediction {
 	switch {
 	case p.Prediction != nil:
 		return p.Prediction
 	case p.Draws != nil && p.Draws.Unlucky != nil:
 		return p.Draws.Unlucky
 	}
-	return &reports.Prediction{}
+	return &record.Prediction{}
 }
 
-func longestOf(cycles reports.Cycles) reports.Cycle {
+func longestOf(cycles record.Cycles) record.Cycle {
 	length := cycles.Longest()
-	return cycles[slices.IndexFunc(cycles, func(c reports.Cycle) bool { return c.Length == length })]
+	return cycles[slices.IndexFunc(cycles, func(c record.Cycle) bool { return c.Length == length })]
 }
 
 // Seconds converts a time of a run's record.

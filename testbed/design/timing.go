@@ -3,12 +3,13 @@ package design
 import (
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 )
 
 // Timing returns when the trials of a run start to measure, given its job's cycles.
-func Timing(run *reports.Run, job []scenario.Cycle) reports.Timing {
+func Timing(run *record.Run, job []scenario.Cycle) record.Timing {
 	t := run.Timing
 	t.Stagger = t.Cycles.Longest() / float64(run.Repeats)
 	var relaxation, slowest float64 // seconds
@@ -16,7 +17,7 @@ func Timing(run *reports.Run, job []scenario.Cycle) reports.Timing {
 		relaxation = max(relaxation, prediction(p).Relaxation)
 		slowest = max(slowest, prediction(p).Slowest/1000)
 	}
-	t.Settle = min(2*relaxation, run.Duration/reports.Relaxations)
+	t.Settle = min(2*relaxation, run.Duration/analysis.Relaxations)
 	t.Backlog = 2 * slowest
 	for _, c := range job {
 		if c.Kind == scenario.WindowCycle { // no window closes at the start of a feed, so what one leaves behind is missing there
@@ -41,7 +42,7 @@ type Start struct {
 }
 
 // StartOf returns that of a repeat, counted from 1, whose links need so long to settle.
-func StartOf(t reports.Timing, job []scenario.Cycle, repeat int, links time.Duration) Start {
+func StartOf(t record.Timing, job []scenario.Cycle, repeat int, links time.Duration) Start {
 	phase := Seconds(float64(repeat-1) * t.Stagger)
 	lap := time.Duration(1) // after which the bursts and the windows are all as they were
 	for _, c := range job {

@@ -15,7 +15,7 @@ import (
 
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/adapt"
 	"fogstorm/testbed/scenario"
 )
@@ -56,7 +56,7 @@ type Export struct {
 	Plugin              []byte   // the jar that the trials ran; if it is nil, the caller sets it before Write
 
 	plan     model.Plan
-	kept     record
+	kept     keptJob
 	measured *measurement // nil unless the plan has a trial
 }
 
@@ -114,7 +114,7 @@ func supervisorFile(device string) string { return "supervisors/" + url.PathEsca
 // Write writes the export's files under dir, and fails if one of them is there.
 func (e *Export) Write(dir string) error {
 	plan, err := json.MarshalIndent(planFile{
-		Format: reports.Format, Name: e.kept.Scenario, Placement: e.Placement, Plan: e.plan, Extras: e.kept.Extras,
+		Format: record.Format, Name: e.kept.Scenario, Placement: e.Placement, Plan: e.plan, Extras: e.kept.Extras,
 	}, "", "  ")
 	if err != nil {
 		return err

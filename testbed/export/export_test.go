@@ -13,6 +13,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
 )
@@ -65,33 +66,33 @@ var somePlan = model.Plan{
 }
 
 // measured returns a saved run, in whose trials a plan took 19, 20 and 21 ms.
-func measured(t *testing.T, plan model.Plan, jar []byte) *reports.Run {
+func measured(t *testing.T, plan model.Plan, jar []byte) *record.Run {
 	t.Helper()
-	r := &reports.Run{
-		Format: reports.Format, Scenario: "plant", Dir: t.TempDir(), Repeats: 3, Duration: 10, Finished: true,
-		Placements: []reports.Placement{{Name: "tuned"}},
+	r := &record.Run{
+		Format: record.Format, Scenario: "plant", Dir: t.TempDir(), Repeats: 3, Duration: 10, Finished: true,
+		Placements: []record.Placement{{Name: "tuned"}},
 	}
 	must(t, Keep(r, imported, jar))
 	addTrials(t, r, "tuned", plan, 19, 20, 21)
-	r, err := reports.Load(r.Dir)
+	r, err := record.Load(r.Dir)
 	must(t, err)
 	return r
 }
 
 // addTrials adds a repeat for each latency, in ms.
-func addTrials(t *testing.T, r *reports.Run, placement string, plan model.Plan, latencies ...float64) {
+func addTrials(t *testing.T, r *record.Run, placement string, plan model.Plan, latencies ...float64) {
 	t.Helper()
 	for i, ms := range latencies {
-		trial := reports.Trial{Placement: placement, Repeat: i + 1, Status: reports.OK, Plan: plan}
+		trial := record.Trial{Placement: placement, Repeat: i + 1, Status: record.OK, Plan: plan}
 		for n := range 50 {
-			end := reports.Stamp{Host: "host", Clock: time.Duration(ms * float64(time.Millisecond))}
-			trial.Samples.List = append(trial.Samples.List, reports.Sample{Source: "keys", Device: "gw", N: n, Outcome: reports.Done, Due: reports.Stamp{Host: "host"}, End: end})
+			end := record.Stamp{Host: "host", Clock: time.Duration(ms * float64(time.Millisecond))}
+			trial.Samples.List = append(trial.Samples.List, record.Sample{Source: "keys", Device: "gw", N: n, Outcome: record.Done, Due: record.Stamp{Host: "host"}, End: end})
 		}
-		must(t, r.AddTrial(trial))
+		must(t, reports.AddTrial(r, trial))
 	}
 }
 
-func exportOf(t *testing.T, r *reports.Run, topology string) string {
+func exportOf(t *testing.T, r *record.Run, topology string) string {
 	t.Helper()
 	e, err := FromRun(r, "tuned", topology)
 	must(t, err)

@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"fogstorm/docker/storm"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
+	"fogstorm/reports/secret"
 	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
 )
@@ -116,8 +117,8 @@ func (e *Export) multiplied() []string {
 
 func (m measurement) figures() []string {
 	s, p := m.summary, m.result
-	lines := []string{fmt.Sprintf("trials: %d of %g s each, in the run %s", len(p.Trials), s.Run.Duration, s.Run.Folder())}
-	if p.Status == reports.OK {
+	lines := []string{fmt.Sprintf("trials: %d of %g s each, in the run %s", len(p.Trials), s.Run.Duration, secret.Path(s.Run.Dir))}
+	if p.Status == record.OK {
 		p99 := "p99 latency: " + latency(p.P99, p.P99Interval)
 		if p.P99Rough {
 			p99 += "; rough, as it rests on few samples"
@@ -136,10 +137,10 @@ func (m measurement) figures() []string {
 		}
 		lines = append(lines, fmt.Sprintf("%s emitted %v, and latency counts from %s", spout, p.Paces[spout], from))
 	}
-	return append(lines, s.Caveats[len(s.Faults()):]...)
+	return append(lines, s.Doubts...)
 }
 
-func latency(ms reports.Figure, interval *reports.Interval) string {
+func latency(ms record.Figure, interval *record.Interval) string {
 	switch {
 	case !ms.Finite():
 		return "none, for want of results"

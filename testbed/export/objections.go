@@ -4,16 +4,17 @@ import (
 	"fmt"
 	"slices"
 
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 // objections returns what a run holds against its placement. A run that is no validation is held to the scenario's requirements.
-func (m measurement) objections(require *reports.Gate) (objections []string) {
+func (m measurement) objections(require *record.Gate) (objections []string) {
 	s, p := m.summary, m.result
-	for _, fault := range s.Faults() {
+	for _, fault := range s.Faults {
 		objections = append(objections, "the run is not valid: "+fault)
 	}
-	if p.Status != reports.OK {
+	if p.Status != record.OK {
 		objections = append(objections, fmt.Sprintf("%s has no latency, as its status is %s: %s", p.Name, p.Status, p.Reason))
 	}
 	var violations []string
@@ -42,9 +43,9 @@ func brokenLimits(violations []string) (objections []string) {
 func (m measurement) unpassed() (objections []string) {
 	for _, f := range m.summary.Findings() {
 		switch f.Verdict {
-		case reports.Fail:
+		case record.Fail:
 			objections = append(objections, fmt.Sprintf("%s failed its validation on %s: %s", m.result.Name, f.Title(), f.Reason))
-		case reports.CannotTell:
+		case record.CannotTell:
 			objections = append(objections, fmt.Sprintf("%s did not pass its validation on %s: %s", m.result.Name, f.Title(), f.Reason))
 		}
 	}
@@ -52,11 +53,11 @@ func (m measurement) unpassed() (objections []string) {
 }
 
 // unmet tells of each requirement that the measured figure breaks, however wide its interval.
-func (m measurement) unmet(require *reports.Gate) (objections []string) {
+func (m measurement) unmet(require *record.Gate) (objections []string) {
 	alone := *m.summary
-	alone.Placements = []reports.Result{m.result}
-	for _, f := range alone.Judge(require).Findings() {
-		if f.Verdict == reports.Fail {
+	alone.Placements = []analysis.Result{m.result}
+	for _, f := range analysis.Judge(&alone, require).Findings() {
+		if f.Verdict == record.Fail {
 			objections = append(objections, fmt.Sprintf("%s breaks the requirement on %s: %s", m.result.Name, f.Title(), f.Reason))
 		} else if beyond := f.Beyond(); beyond != "" {
 			objections = append(objections, fmt.Sprintf("%s breaks the requirement on %s: %s", m.result.Name, f.Title(), beyond))
@@ -75,13 +76,13 @@ const (
 func (m measurement) lossToDefault() []string {
 	const stock = "default"
 	p := m.result
-	gain := slices.IndexFunc(p.Gains, func(g reports.Gain) bool { return g.Over == stock })
+	gain := slices.IndexFunc(p.Gains, func(g analysis.Gain) bool { return g.Over == stock })
 	if gain < 0 {
 		return nil
 	}
-	theirs := m.summary.Placements[slices.IndexFunc(m.summary.Placements, func(r reports.Result) bool { return r.Name == stock })].P50
+	theirs := m.summary.Placements[slices.IndexFunc(m.summary.Placements, func(r analysis.Result) bool { return r.Name == stock })].P50
 	verdict := p.Gains[gain].Verdict
-	if verdict == reports.Slower || verdict == reports.CannotTellApart && p.P50-theirs > max(noiseShare*theirs, noiseMillis) {
+	if verdict == analysis.Slower || verdict == analysis.CannotTellApart && p.P50-theirs > max(noiseShare*theirs, noiseMillis) {
 		return []string{fmt.Sprintf("%s measured slower than %s: a median of %.1f ms against %.1f", p.Name, stock, p.P50, theirs)}
 	}
 	return nil

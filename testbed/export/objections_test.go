@@ -11,44 +11,44 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/scenario"
 )
 
 func TestObjectionsToARun(t *testing.T) {
-	validated := func(p50 float64) func(*reports.Run) {
-		return func(r *reports.Run) {
-			r.Gate = &reports.Gate{Requirements: []reports.Requirement{{Name: reports.RequireP50, Limit: p50}}}
+	validated := func(p50 float64) func(*record.Run) {
+		return func(r *record.Run) {
+			r.Gate = &record.Gate{Requirements: []record.Requirement{{Name: record.RequireP50, Limit: p50}}}
 		}
 	}
-	required := func(p50 time.Duration) func(*reports.Run) {
-		return func(r *reports.Run) {
+	required := func(p50 time.Duration) func(*record.Run) {
+		return func(r *record.Run) {
 			s := *imported
 			s.Require.P50 = &p50
 			must(t, Keep(r, &s, []byte("the jar")))
-			r.Placements = slices.Insert(r.Placements, 0, reports.Placement{Name: "first"}) // whose figures must not count
+			r.Placements = slices.Insert(r.Placements, 0, record.Placement{Name: "first"}) // whose figures must not count
 			addTrials(t, r, "first", somePlan, 1, 1, 1)
 		}
 	}
-	beside := func(latencies ...float64) func(*reports.Run) {
-		return func(r *reports.Run) {
-			r.Placements = append(r.Placements, reports.Placement{Name: "default", Baseline: true, Drawn: true})
+	beside := func(latencies ...float64) func(*record.Run) {
+		return func(r *record.Run) {
+			r.Placements = append(r.Placements, record.Placement{Name: "default", Baseline: true, Drawn: true})
 			addTrials(t, r, "default", model.Plan{}, latencies...)
 		}
 	}
-	write := func(file, text string) func(*reports.Run) {
-		return func(r *reports.Run) { must(t, r.WriteFile(file, []byte(text))) }
+	write := func(file, text string) func(*record.Run) {
+		return func(r *record.Run) { must(t, r.Folder().WriteFile(file, []byte(text))) }
 	}
-	resume := func(jar string) func(*reports.Run) {
-		return func(r *reports.Run) { must(t, Keep(r, imported, []byte(jar))) }
+	resume := func(jar string) func(*record.Run) {
+		return func(r *record.Run) { must(t, Keep(r, imported, []byte(jar))) }
 	}
-	unmeasured := func(r *reports.Run) {
+	unmeasured := func(r *record.Run) {
 		r.Trials = nil
-		must(t, r.WriteJSON("plans/tuned.json", planFile{Placement: "tuned", Plan: somePlan}))
+		must(t, r.Folder().WriteJSON("plans/tuned.json", planFile{Placement: "tuned", Plan: somePlan}))
 	}
 	for name, c := range map[string]struct {
-		change           func(*reports.Run)
+		change           func(*record.Run)
 		objection, fault string
 	}{
 		"passed":            {validated(100), "", ""},
@@ -61,15 +61,15 @@ func TestObjectionsToARun(t *testing.T) {
 		"as fast":           {beside(18.5, 19.5, 20.5), "", ""},
 		"slower":            {beside(9, 10, 11), "slower than default: a median of 20.0 ms against 10.0", ""},
 		"slower, unsure":    {beside(5, 10, 60), "slower than default", ""},
-		"unfinished":        {func(r *reports.Run) { r.Finished = false }, "the run is not valid", ""},
-		"overloaded":        {func(r *reports.Run) { r.Trials[0].Status, r.Trials[1].Status = reports.Overloaded, reports.Overloaded }, "its status is overloaded", ""},
-		"over a limit":      {func(r *reports.Run) { r.Trials[1].Violations = []string{"gw lacks memory"} }, "gw lacks memory", ""},
+		"unfinished":        {func(r *record.Run) { r.Finished = false }, "the run is not valid", ""},
+		"overloaded":        {func(r *record.Run) { r.Trials[0].Status, r.Trials[1].Status = record.Overloaded, record.Overloaded }, "its status is overloaded", ""},
+		"over a limit":      {func(r *record.Run) { r.Trials[1].Violations = []string{"gw lacks memory"} }, "gw lacks memory", ""},
 		"unmeasured":        {unmeasured, "was never measured", ""},
 		"resumed":           {resume("the jar"), "", ""},
 		"another plug-in":   {resume("another jar"), "did not use this jar", ""},
-		"drawn":             {func(r *reports.Run) { r.Placements[0].Drawn = true }, "", "has no plan to export"},
-		"no plan":           {func(r *reports.Run) { r.Trials = nil }, "", "was never measured"},
-		"two plans":         {func(r *reports.Run) { r.Trials[2].Plan.Keys = nil }, "", "did not all run the same plan"},
+		"drawn":             {func(r *record.Run) { r.Placements[0].Drawn = true }, "", "has no plan to export"},
+		"no plan":           {func(r *record.Run) { r.Trials = nil }, "", "was never measured"},
+		"two plans":         {func(r *record.Run) { r.Trials[2].Plan.Keys = nil }, "", "did not all run the same plan"},
 		"changed jar":       {write(jarFile, "another jar"), "", "is not the jar that was measured"},
 		"damaged record":    {write(recordFile, "{"), "", "is damaged"},
 	} {
@@ -103,7 +103,7 @@ operators: [{name: keys, at: gw-1, rate: 5/s}, {name: sum, single: false}]
 	old := func(sum map[string]float64) (*Export, error) {
 		r := measured(t, model.Plan{Shares: model.Shares{"keys": {"gw-1": 1}, "sum": sum}}, []byte("the old jar"))
 		for file, content := range map[string]string{recordFile: `{"settings": ["a.b"]}`, "job.yaml": flux, "scenario.yaml": text} {
-			must(t, r.WriteFile(file, []byte(content)))
+			must(t, r.Folder().WriteFile(file, []byte(content)))
 		}
 		return FromRun(r, "", "")
 	}
@@ -139,7 +139,7 @@ func TestOverridesAreCarriedOrObjectedTo(t *testing.T) {
 		t.Errorf("objections %q, want %q after the first", e.Objections, want)
 	}
 	dir := t.TempDir()
-	must(t, errors.Join(e.Write(dir), Keep(&reports.Run{Dir: dir}, &s, nil)))
+	must(t, errors.Join(e.Write(dir), Keep(&record.Run{Dir: dir}, &s, nil)))
 	var plan planFile
 	must(t, json.Unmarshal([]byte(read(t, dir, "fogstorm-plans/counts.json")), &plan))
 	if got := string(plan.Settings["topology.max.spout.pending"]); got != "50" {

@@ -16,7 +16,7 @@ import (
 
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
 )
@@ -30,23 +30,23 @@ const (
 // recordVersion is that of a run whose plug-in wakes executors and moves a dead device's work. Earlier records have none.
 const recordVersion = 2
 
-// A record is all that an export needs to know of a scenario. A run keeps it, so that the
+// A keptJob is all that an export needs to know of a scenario. A run keeps it, so that the
 // scenario's own files, such as the job's jar, need not be at hand. It holds no secret.
-type record struct {
+type keptJob struct {
 	Version int    `json:"version"`
 	Digest  string `json:"sha256"`          // of the plug-in's jar that the run used
 	Mixed   bool   `json:"mixed,omitempty"` // the run was resumed with another jar
 
-	Scenario  string        `json:"scenario"`
-	Topology  string        `json:"topology"`
-	Edges     []edge        `json:"edges"`
-	Spouts    []string      `json:"spouts"`
-	StandIns  []string      `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
-	Env       []string      `json:"env,omitempty"`       // the names in import.env
-	Checks    bool          `json:"checks,omitempty"`    // readings are checked for quality
-	Acking    *bool         `json:"acking,omitempty"`    // of a described job; an imported one ran with the topology's own setting
-	Require   *reports.Gate `json:"require,omitempty"`
-	Overrides overrides     `json:"overrides,omitzero"`
+	Scenario  string       `json:"scenario"`
+	Topology  string       `json:"topology"`
+	Edges     []edge       `json:"edges"`
+	Spouts    []string     `json:"spouts"`
+	StandIns  []string     `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
+	Env       []string     `json:"env,omitempty"`       // the names in import.env
+	Checks    bool         `json:"checks,omitempty"`    // readings are checked for quality
+	Acking    *bool        `json:"acking,omitempty"`    // of a described job; an imported one ran with the topology's own setting
+	Require   *record.Gate `json:"require,omitempty"`
+	Overrides overrides    `json:"overrides,omitzero"`
 
 	Extras
 	Supervisor storm.Settings `json:"supervisor"` // for each device's storm.yaml
@@ -59,10 +59,10 @@ type edge struct {
 }
 
 // recordOf is the one way by which a scenario's facts reach an export, whether of a run or of the scenario itself.
-func recordOf(s *scenario.Scenario) record {
-	kept := record{
+func recordOf(s *scenario.Scenario) keptJob {
+	kept := keptJob{
 		Version: recordVersion, Scenario: s.Name, Topology: s.Name, Edges: edges(s), Extras: ExtrasOf(s), Supervisor: storm.ExportedToSupervisor,
-		Checks: len(s.Job.Quality.Checks) > 0, Require: reports.NewGate(s.Require, s.Job),
+		Checks: len(s.Job.Quality.Checks) > 0, Require: record.NewGate(s.Require, s.Job),
 	}
 	if s.Topology != nil {
 		kept.Topology, kept.Overrides = cmp.Or(s.Topology.Name, s.Name), overridesOf(s)
@@ -83,14 +83,14 @@ func recordOf(s *scenario.Scenario) record {
 }
 
 // Keep stores in a run's folder the plug-in's jar that its trials are about to use, and the scenario's record.
-func Keep(r *reports.Run, s *scenario.Scenario, jar []byte) error {
+func Keep(r *record.Run, s *scenario.Scenario, jar []byte) error {
 	kept := recordOf(s)
 	kept.Digest = digest(jar)
 	if len(r.Trials) > 0 {
 		earlier, _, err := readKept(r.Dir)
 		kept.Mixed = err != nil || earlier.Mixed || earlier.Digest != kept.Digest
 	}
-	return errors.Join(r.WriteFile(jarFile, jar), r.WriteJSON(recordFile, kept))
+	return errors.Join(r.Folder().WriteFile(jarFile, jar), r.Folder().WriteJSON(recordFile, kept))
 }
 
 const measureAgain = "measure the placement again with 'fogstorm validate' or 'fogstorm emulate'"
@@ -99,7 +99,7 @@ const measureAgain = "measure the placement again with 'fogstorm validate' or 'f
 var errOldPlugin = errors.New("the run did not use this release's plug-in, which wakes executors and moves a dead device's work, so its figures do not hold for an export")
 
 // readKept returns what Keep stored, if the jar is still the one that it was given.
-func readKept(dir string) (kept record, jar []byte, err error) {
+func readKept(dir string) (kept keptJob, jar []byte, err error) {
 	recordPath, jarPath := filepath.Join(dir, recordFile), filepath.Join(dir, jarFile)
 	text, err := os.ReadFile(recordPath)
 	if errors.Is(err, fs.ErrNotExist) {

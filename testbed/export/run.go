@@ -11,21 +11,22 @@ import (
 	"strings"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/adapt"
 	"fogstorm/testbed/scenario"
 )
 
 // A measurement is a placement's part of a run.
 type measurement struct {
-	summary *reports.Summary
-	result  reports.Result
+	summary *analysis.Summary
+	result  analysis.Result
 }
 
 // FromRun takes a placement from a run. Its name may be empty if the run has no other, and the topology's
 // to use the one that the run knows. It fails for bad input, and with [ErrRefused] for what no flag can export.
-func FromRun(r *reports.Run, placement, topology string) (*Export, error) {
-	summary := reports.Summarize(r)
+func FromRun(r *record.Run, placement, topology string) (*Export, error) {
+	summary := analysis.Summarize(r)
 	result, err := pick(summary, placement)
 	if err != nil {
 		return nil, err
@@ -54,7 +55,7 @@ func FromRun(r *reports.Run, placement, topology string) (*Export, error) {
 	return e, e.complete(topology)
 }
 
-func pick(s *reports.Summary, placement string) (reports.Result, error) {
+func pick(s *analysis.Summary, placement string) (analysis.Result, error) {
 	var plans []string
 	for _, p := range s.Placements {
 		switch chosen := isNamed(p, placement) || placement == "" && len(s.Placements) == 1; {
@@ -67,18 +68,18 @@ func pick(s *reports.Summary, placement string) (reports.Result, error) {
 		}
 	}
 	if len(plans) == 0 {
-		return reports.Result{}, fmt.Errorf("%s has no planned placement; measure one, such as tuned", s.Run.Dir)
+		return analysis.Result{}, fmt.Errorf("%s has no planned placement; measure one, such as tuned", s.Run.Dir)
 	}
-	return reports.Result{}, fmt.Errorf("give --placement one of the plans in %s: %s", s.Run.Dir, strings.Join(plans, ", "))
+	return analysis.Result{}, fmt.Errorf("give --placement one of the plans in %s: %s", s.Run.Dir, strings.Join(plans, ", "))
 }
 
 // isNamed also takes the whole path of a plan file, of which reports show only the end.
-func isNamed(p reports.Result, name string) bool {
+func isNamed(p analysis.Result, name string) bool {
 	return name == p.Name || filepath.IsAbs(name) && strings.ContainsAny(p.Name, "./") && strings.HasSuffix(name, "/"+p.Name)
 }
 
 // planOf returns the plan that the trials enforced, or else the one that they were to. No planner runs again, as it might find another.
-func planOf(dir string, p reports.Result) (plan model.Plan, err error) {
+func planOf(dir string, p analysis.Result) (plan model.Plan, err error) {
 	for _, t := range p.Trials {
 		if plan.Shares == nil {
 			plan = t.Plan
@@ -101,10 +102,10 @@ func planOf(dir string, p reports.Result) (plan model.Plan, err error) {
 }
 
 // recordAnew returns the record of a run that has no current one, from the scenario in its folder. It gives the plan its Reassign, too.
-func recordAnew(dir string, plan *model.Plan) (record, error) {
+func recordAnew(dir string, plan *model.Plan) (keptJob, error) {
 	s, err := scenario.Load(filepath.Join(dir, "scenario.yaml"))
 	if err != nil {
-		return record{}, fmt.Errorf("%w: %w, and its scenario cannot be read:\n%w", ErrRefused, errOldPlugin, err)
+		return keptJob{}, fmt.Errorf("%w: %w, and its scenario cannot be read:\n%w", ErrRefused, errOldPlugin, err)
 	}
 	plan.Reassign = adapt.Setting{Fleet: s.Fleet, Job: s.Job}.Reassignment(*plan)
 	kept := recordOf(s)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 // One trial shows an overload when a wait grows by this share of the time that passes, which is a load
@@ -71,14 +71,14 @@ func (b *backlog) wait(s station, began, ended time.Duration) {
 }
 
 // add takes a sample, and whether all of its tuples were handled.
-func (b *backlog) add(s reports.Sample, ended bool) {
+func (b *backlog) add(s record.Sample, ended bool) {
 	b.samples++
-	if !ended && s.Outcome == reports.Lost {
+	if !ended && s.Outcome == record.Lost {
 		b.unended++
 	}
 	for quarter := range time.Duration(4) {
 		t := b.round.from() + b.round.Duration*(quarter+1)/4
-		if s.Due.Clock+b.round.Transit <= t && (s.Outcome == reports.Lost || s.End.Clock > t) {
+		if s.Due.Clock+b.round.Transit <= t && (s.Outcome == record.Lost || s.End.Clock > t) {
 			b.overdue[quarter]++
 		}
 	}
@@ -95,12 +95,12 @@ func (q quarters) growth() time.Duration {
 	return total
 }
 
-// overload says where a backlog grew through the measuring, or returns "". A wait may also rise for
+// overload says where a backlog grew through the measuring, if one did. A wait may also rise for
 // much of a cycle and then fall, so if the backlog cleared, this takes a whole cycle in each quarter.
 // A wait that grew by no more than chance is that of a queue which wanders.
-func (b *backlog) overload(busiest reports.DeviceLoad, chance time.Duration) string {
+func (b *backlog) overload(busiest record.DeviceLoad, chance time.Duration) Overload {
 	if b.unended == 0 && b.round.Duration < 4*b.round.Cycle {
-		return ""
+		return Overload{}
 	}
 	span := b.round.Duration * 3 / 4 // from the first quarter to the last
 	var worst station
@@ -111,12 +111,12 @@ func (b *backlog) overload(busiest reports.DeviceLoad, chance time.Duration) str
 		}
 	}
 	if most > max(minGrowth, time.Duration(minSlope*float64(span))) && most > chance {
-		return fmt.Sprintf("%v: the wait there grew by %v in %v", worst, most.Round(time.Millisecond), span)
+		return Overload{fmt.Sprintf("%v: the wait there grew by %v in %v", worst, most.Round(time.Millisecond), span), worst.String()}
 	}
 	if (b.unended > 0 && !b.round.Cut || busiest.Throttled > fullAbove) && b.overdueGrew() {
-		return fmt.Sprintf("the job cannot keep up: its backlog grew throughout, and the busiest device was %s", busiest.Device)
+		return Overload{Reason: fmt.Sprintf("the job cannot keep up: its backlog grew throughout, and the busiest device was %s", busiest.Device)}
 	}
-	return ""
+	return Overload{}
 }
 
 // overdueGrew reports whether the readings that were overdue rose in every quarter, to a tenth of them all.

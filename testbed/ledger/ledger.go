@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
@@ -21,7 +21,7 @@ type Ledger struct {
 	paths   paths
 	loads   loads
 	backlog backlog
-	output  *reports.Output
+	output  *record.Output
 	acked   int
 	profile []agent.Note
 
@@ -111,7 +111,7 @@ func (l *Ledger) AddNotes(notes []agent.Note) {
 		case !l.concerns(n.Reading):
 		case n.Kind == agent.Output:
 			if l.output == nil {
-				l.output = &reports.Output{}
+				l.output = &record.Output{}
 			}
 			l.output.Add(l.round.Instances[n.Task].Operator, n.Body)
 		case n.Kind == agent.Acked && l.measures(n.Reading):
@@ -157,7 +157,7 @@ func (l *Ledger) enter(e *entry, device string, span agent.Span, busy time.Durat
 	}
 	l.loads.add(e.Sample, e.tree)
 	l.conclude(e, nil)
-	if e.Outcome == reports.Done {
+	if e.Outcome == record.Done {
 		l.paths.add(e.Sample, e.tree)
 	}
 	l.pending.end(e)
@@ -175,14 +175,14 @@ func (l *Ledger) conclude(e *entry, unfinished []string) {
 	}
 	slices.Sort(lost)
 	for _, sink := range slices.Compact(lost) {
-		e.Sinks = append(e.Sinks, reports.SinkEnd{Sink: sink, Lost: true})
+		e.Sinks = append(e.Sinks, record.SinkEnd{Sink: sink, Lost: true})
 	}
 	for _, r := range t.results {
 		if l.sinks == nil || slices.Contains(lost, r.sink) {
 			continue
 		}
-		at := reports.SinkEnd{Sink: r.sink, End: max(r.Ended, e.Due.Clock), Window: t.window(&l.round, r.Span)}
-		if i := slices.IndexFunc(e.Sinks, func(s reports.SinkEnd) bool { return s.Sink == at.Sink && s.Window == at.Window }); i >= 0 {
+		at := record.SinkEnd{Sink: r.sink, End: max(r.Ended, e.Due.Clock), Window: t.window(&l.round, r.Span)}
+		if i := slices.IndexFunc(e.Sinks, func(s record.SinkEnd) bool { return s.Sink == at.Sink && s.Window == at.Window }); i >= 0 {
 			e.Sinks[i].End = max(e.Sinks[i].End, at.End)
 		} else {
 			e.Sinks = append(e.Sinks, at)
@@ -191,10 +191,10 @@ func (l *Ledger) conclude(e *entry, unfinished []string) {
 	if len(unfinished) > 0 {
 		return
 	}
-	e.Outcome = reports.Filtered
-	e.End = reports.Stamp{Host: l.round.Start.Host, Clock: max(t.last.Ended, e.Due.Clock)} // two clocks agree only so well
+	e.Outcome = record.Filtered
+	e.End = record.Stamp{Host: l.round.Start.Host, Clock: max(t.last.Ended, e.Due.Clock)} // two clocks agree only so well
 	if t.last.Flags&agent.Result != 0 {
-		e.Outcome = reports.Done
+		e.Outcome = record.Done
 	}
 }
 
@@ -208,7 +208,7 @@ func (l *Ledger) retire(e *entry) {
 	default:
 		l.conclude(e, e.tree.unfinished(&l.round))
 	}
-	if e.Window && e.Outcome == reports.Filtered {
+	if e.Window && e.Outcome == record.Filtered {
 		return
 	}
 	l.backlog.add(e.Sample, e.ended)
@@ -221,7 +221,7 @@ func (l *Ledger) retire(e *entry) {
 func (l *Ledger) Open() int { return l.pending.open() }
 
 // Close counts what is still under way as lost, and enters in a trial's record all that the ledger has found.
-func (l *Ledger) Close(t *reports.Trial) error {
+func (l *Ledger) Close(t *record.Trial) error {
 	err := l.pending.close()
 	t.Tuples, t.Output, t.Threads = l.tuples, l.output, l.loads.threads()
 	t.Acked = l.acked
@@ -235,11 +235,17 @@ func (l *Ledger) Stop() { l.pending.stop() }
 // Tuples returns how many tuples of the measured readings each operator has handled on each device.
 func (l *Ledger) Tuples() map[string]map[string]int { return l.tuples }
 
-// Overload says what cannot keep up, or returns "". It follows Close. If too few tuples got through to tell where,
+// An Overload says what cannot keep up. The zero value says that everything can.
+type Overload struct {
+	Reason     string
+	Bottleneck string // the place without this trial's figures, if a growing wait showed it
+}
+
+// Overload says what cannot keep up, if anything. It follows Close. If too few tuples got through to tell where,
 // or the backlog wandered between the queues of a full device, it blames the device that the caller found busiest.
-func (l *Ledger) Overload(busiest reports.DeviceLoad) string {
-	if overload := l.loads.overload(); overload != "" {
-		return overload
+func (l *Ledger) Overload(busiest record.DeviceLoad) Overload {
+	if reason := l.loads.overload(); reason != "" {
+		return Overload{Reason: reason}
 	}
 	return l.backlog.overload(busiest, l.loads.wander())
 }

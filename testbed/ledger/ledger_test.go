@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/workloads"
 )
@@ -42,18 +42,18 @@ func round(rate float64, duration time.Duration) Round {
 // A book is a ledger with the record that it fills.
 type book struct {
 	*Ledger
-	trial *reports.Trial
+	trial *record.Trial
 }
 
 func open(r Round) book {
-	b := book{trial: &reports.Trial{}}
+	b := book{trial: &record.Trial{}}
 	r.Keep = b.trial.Samples.Add
 	b.Ledger = New(r)
 	return b
 }
 
 // closed returns the samples.
-func (b book) closed() []reports.Sample {
+func (b book) closed() []record.Sample {
 	if err := b.Close(b.trial); err != nil {
 		panic(err)
 	}
@@ -83,7 +83,7 @@ func TestAReadingWhoseTupleABoltFailsIsLostAndNotAwaited(t *testing.T) {
 		}
 		l.Add(r.device, []agent.Span{r.span})
 	}
-	if awaited, s := l.Open(), l.closed()[0]; s.Outcome != reports.Lost || awaited != 0 || len(l.trial.Hops) != 0 {
+	if awaited, s := l.Open(), l.closed()[0]; s.Outcome != record.Lost || awaited != 0 || len(l.trial.Hops) != 0 {
 		t.Errorf("the reading is %s, with %d open and the hops %v", s.Outcome, l.Open(), l.trial.Hops)
 	}
 }
@@ -105,15 +105,15 @@ func TestReadingIsDoneOnlyWithItsLastSpanWhateverTheClocks(t *testing.T) {
 			}
 			l.Add(r.device, []agent.Span{r.span})
 		}
-		if s := l.closed()[0]; l.Open() != 0 || s.Outcome != reports.Done || s.End.Since(s.Due) != 50*ms || !s.Checked {
+		if s := l.closed()[0]; l.Open() != 0 || s.Outcome != record.Done || s.End.Since(s.Due) != 50*ms || !s.Checked {
 			t.Fatalf("sample = %+v, want done and checked after 50 ms", s)
 		}
-		want := []reports.Hop{
+		want := []record.Hop{
 			{To: "in", Share: 1, Link: 1, Queue: 2, Operator: 3},
 			{From: "in", To: "far", Share: 1, Link: 20, Queue: 4, Operator: 5},
 			{From: "far", Share: 1, Link: 15},
 		}
-		if got := l.trial.Hops; len(got) != 3 || [3]reports.Hop(got) != [3]reports.Hop(want) {
+		if got := l.trial.Hops; len(got) != 3 || [3]record.Hop(got) != [3]record.Hop(want) {
 			t.Fatalf("hops = %+v, want %+v", got, want)
 		}
 	})
@@ -128,7 +128,7 @@ func TestFilteredAndForeignReadings(t *testing.T) {
 		{Reading: agent.NewReadingID(0, 0, 1), ID: id(spout, 1)},
 		{Reading: agent.NewReadingID(5, 0, 2), ID: id(spout, 2), Flags: agent.Result}, // of a warm-up
 	})
-	if s := l.closed(); len(s) != 2 || s[0].N != 1 || s[0].Outcome != reports.Filtered || s[1].Outcome != reports.Lost {
+	if s := l.closed(); len(s) != 2 || s[0].N != 1 || s[0].Outcome != record.Filtered || s[1].Outcome != record.Lost {
 		t.Errorf("samples = %+v, want reading 1 filtered and reading 2 lost", s)
 	}
 	if n := l.Tuples()["in"]["a"]; n != 1 {
@@ -193,7 +193,7 @@ func TestOverload(t *testing.T) {
 			}
 		}
 		l.closed()
-		if got := l.Overload(reports.DeviceLoad{Device: "b"}); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got := l.Overload(record.DeviceLoad{Device: "b"}).Reason; !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: Overload = %q, want %q", name, got, c.want)
 		}
 	}
@@ -213,7 +213,7 @@ func TestABacklogThatWandersOnAFullDeviceIsAnOverload(t *testing.T) {
 		l.Add("b", []agent.Span{{Reading: reading, ID: id(far, n), Parent: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: ended}})
 	}
 	l.closed()
-	if got := l.Overload(reports.DeviceLoad{Device: "b", Throttled: 1}); l.Open() > 0 || !strings.Contains(got, "busiest device was b") {
+	if got := l.Overload(record.DeviceLoad{Device: "b", Throttled: 1}).Reason; l.Open() > 0 || !strings.Contains(got, "busiest device was b") {
 		t.Errorf("with %d readings open, the overload is %q", l.Open(), got)
 	}
 }
@@ -221,11 +221,11 @@ func TestABacklogThatWandersOnAFullDeviceIsAnOverload(t *testing.T) {
 func TestEachSinkHasItsOwnEnd(t *testing.T) {
 	for name, c := range map[string]struct {
 		spans []report
-		want  []reports.SinkEnd
+		want  []record.SinkEnd
 	}{
-		"both":                    {oneReading, []reports.SinkEnd{{Sink: 1, End: 90 * ms}, {Sink: 2, End: 50 * ms}}},
-		"the delivery is lost":    {oneReading[:3], []reports.SinkEnd{{Sink: 2, Lost: true}, {Sink: 1, End: 90 * ms}}},
-		"a spout's tuple is lost": {oneReading[:2], []reports.SinkEnd{{Sink: 1, Lost: true}, {Sink: 2, Lost: true}}},
+		"both":                    {oneReading, []record.SinkEnd{{Sink: 1, End: 90 * ms}, {Sink: 2, End: 50 * ms}}},
+		"the delivery is lost":    {oneReading[:3], []record.SinkEnd{{Sink: 2, Lost: true}, {Sink: 1, End: 90 * ms}}},
+		"a spout's tuple is lost": {oneReading[:2], []record.SinkEnd{{Sink: 1, Lost: true}, {Sink: 2, Lost: true}}},
 	} {
 		l := open(round(1, time.Second))
 		for _, r := range c.spans {
@@ -242,8 +242,8 @@ func TestEachSinkHasItsOwnEnd(t *testing.T) {
 
 func TestALedgerHoldsABoundedNumberOfReadings(t *testing.T) {
 	const readings = 2 * mostPending
-	r, outcomes := round(readings/1000, 1000*time.Second), map[reports.Outcome]int{}
-	r.Keep = func(s reports.Sample) { outcomes[s.Outcome]++ }
+	r, outcomes := round(readings/1000, 1000*time.Second), map[record.Outcome]int{}
+	r.Keep = func(s record.Sample) { outcomes[s.Outcome]++ }
 	l, most := New(r), 0
 	if l.pending.held > 0 {
 		t.Errorf("it starts with %d readings", l.pending.held)
@@ -252,7 +252,7 @@ func TestALedgerHoldsABoundedNumberOfReadings(t *testing.T) {
 		l.Add("a", []agent.Span{{Reading: agent.NewReadingID(0, 0, n), ID: id(spout, n), Flags: agent.Result}})
 		most = max(most, l.pending.held)
 	}
-	if most > mostPending || l.pending.held > 0 || outcomes[reports.Lost] != 1 || outcomes[reports.Done] != readings-1 {
+	if most > mostPending || l.pending.held > 0 || outcomes[record.Lost] != 1 || outcomes[record.Done] != readings-1 {
 		t.Errorf("it held up to %d readings and at last %d, and handed on %v", most, l.pending.held, outcomes)
 	}
 }

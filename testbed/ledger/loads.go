@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
@@ -60,7 +60,7 @@ func (l loads) busy(s agent.Span) time.Duration {
 	return s.Ended - from
 }
 
-func (l loads) add(s reports.Sample, t *tree) {
+func (l loads) add(s record.Sample, t *tree) {
 	from := stream{source: s.Source}
 	if s.Source == "" {
 		if i := slices.IndexFunc(l.windows, func(length time.Duration) bool { return l.round.Ticks[s.N]%length == 0 }); i >= 0 {
@@ -114,13 +114,13 @@ func (l loads) tickRate(window time.Duration) float64 {
 
 // threads returns the busiest instance of each operator on each device, the busiest of all first.
 // There are none with events, or in a part of a cycle, as the round then does not stand for the long run.
-func (l loads) threads() []reports.ThreadLoad {
+func (l loads) threads() []record.ThreadLoad {
 	if l.round.Eventful || l.round.Duration < l.round.JobCycle {
 		return nil
 	}
-	busiest := map[Instance]reports.ThreadLoad{}
+	busiest := map[Instance]record.ThreadLoad{}
 	for task, in := range l.round.Instances {
-		t := reports.ThreadLoad{Operator: in.Operator, Device: in.Device}
+		t := record.ThreadLoad{Operator: in.Operator, Device: in.Device}
 		for from, o := range l.origins {
 			rate, dispersion := l.pace(from, o)
 			mean := o.sums[task] / o.readings
@@ -133,7 +133,7 @@ func (l loads) threads() []reports.ThreadLoad {
 			busiest[in] = t
 		}
 	}
-	return slices.SortedFunc(maps.Values(busiest), func(a, b reports.ThreadLoad) int { return cmp.Compare(b.Load, a.Load) })
+	return slices.SortedFunc(maps.Values(busiest), func(a, b record.ThreadLoad) int { return cmp.Compare(b.Load, a.Load) })
 }
 
 func (l loads) overload() string {

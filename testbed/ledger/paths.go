@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
@@ -16,12 +16,12 @@ import (
 type paths struct {
 	round Round
 	count float64
-	sums  map[[2]string]*reports.Hop
-	worst map[reports.Flow]reports.SlowPath
+	sums  map[[2]string]*record.Hop
+	worst map[record.Flow]record.SlowPath
 }
 
 func newPaths(r Round) paths {
-	return paths{round: r, sums: map[[2]string]*reports.Hop{}, worst: map[reports.Flow]reports.SlowPath{}}
+	return paths{round: r, sums: map[[2]string]*record.Hop{}, worst: map[record.Flow]record.SlowPath{}}
 }
 
 // walk visits the spans that led to a result, the last first, each with the time until it sent what came next.
@@ -35,12 +35,12 @@ func walk(t *tree, span agent.Span, visit func(span agent.Span, inOperator time.
 }
 
 // add splits a reading's latency over the hops that led to its last result, and notes a flow's slowest result so far.
-func (p *paths) add(s reports.Sample, t *tree) {
+func (p *paths) add(s record.Sample, t *tree) {
 	p.count++
 	walk(t, t.last, func(span agent.Span, inOperator time.Duration) {
 		key := [2]string{p.round.operator(span.Parent), p.round.operator(span.ID)}
 		if p.sums[key] == nil {
-			p.sums[key] = &reports.Hop{From: key[0], To: key[1]}
+			p.sums[key] = &record.Hop{From: key[0], To: key[1]}
 		}
 		hop := p.sums[key]
 		hop.Share++
@@ -49,15 +49,15 @@ func (p *paths) add(s reports.Sample, t *tree) {
 		hop.Operator += model.Millis(inOperator)
 	})
 	for _, r := range t.results {
-		flow := reports.Flow{Source: s.Source, Sink: p.round.Job.Operators[r.sink].Name}
+		flow := record.Flow{Source: s.Source, Sink: p.round.Job.Operators[r.sink].Name}
 		if ms := model.Millis(r.Ended - s.Due.Clock); ms > p.worst[flow].Latency {
-			p.worst[flow] = p.longestStay(reports.SlowPath{Flow: flow, Latency: ms}, t, r.Span)
+			p.worst[flow] = p.longestStay(record.SlowPath{Flow: flow, Latency: ms}, t, r.Span)
 		}
 	}
 }
 
 // longestStay fills in where a result spent most of its time.
-func (p *paths) longestStay(path reports.SlowPath, t *tree, result agent.Span) reports.SlowPath {
+func (p *paths) longestStay(path record.SlowPath, t *tree, result agent.Span) record.SlowPath {
 	stay := func(spent time.Duration, place string) {
 		if ms := model.Millis(spent); ms > path.Spent {
 			path.Spent, path.Place = ms, place
@@ -73,13 +73,13 @@ func (p *paths) longestStay(path reports.SlowPath, t *tree, result agent.Span) r
 }
 
 // hops returns where the mean latency went, in the order of the job.
-func (p *paths) hops() []reports.Hop {
-	hops := []reports.Hop{}
+func (p *paths) hops() []record.Hop {
+	hops := []record.Hop{}
 	for _, h := range p.sums {
-		hops = append(hops, reports.Hop{From: h.From, To: h.To, Share: h.Share / p.count, Link: h.Link / p.count, Queue: h.Queue / p.count, Operator: h.Operator / p.count})
+		hops = append(hops, record.Hop{From: h.From, To: h.To, Share: h.Share / p.count, Link: h.Link / p.count, Queue: h.Queue / p.count, Operator: h.Operator / p.count})
 	}
 	job := p.round.Job
-	slices.SortFunc(hops, func(a, b reports.Hop) int {
+	slices.SortFunc(hops, func(a, b record.Hop) int {
 		// As unsigned, the -1 of a delivery sorts last.
 		return cmp.Or(cmp.Compare(uint(job.Index(a.To)), uint(job.Index(b.To))), cmp.Compare(job.Index(a.From), job.Index(b.From)))
 	})
@@ -87,6 +87,6 @@ func (p *paths) hops() []reports.Hop {
 }
 
 // slowest returns the slowest result of each origin and sink, the slowest of all first.
-func (p *paths) slowest() []reports.SlowPath {
-	return slices.SortedFunc(maps.Values(p.worst), func(a, b reports.SlowPath) int { return cmp.Compare(b.Latency, a.Latency) })
+func (p *paths) slowest() []record.SlowPath {
+	return slices.SortedFunc(maps.Values(p.worst), func(a, b record.SlowPath) int { return cmp.Compare(b.Latency, a.Latency) })
 }

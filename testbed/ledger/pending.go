@@ -6,7 +6,7 @@ import (
 	"iter"
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/workloads"
 )
@@ -16,7 +16,7 @@ const mostPending = 300_000
 
 // An entry is a measured reading that has not been handed on.
 type entry struct {
-	reports.Sample
+	record.Sample
 	id    agent.ReadingID // of an own reading
 	arose time.Duration   // likewise
 	tree  *tree           // nil before its first span, and after its last
@@ -29,7 +29,7 @@ type lane struct {
 	first         int // the number of the first of them
 	firstMeasured int
 
-	template reports.Sample
+	template record.Sample
 	next     func() (workloads.Reading, error, bool)
 	stop     func()
 	coming   *workloads.Reading // the next of the schedule; nil after the last
@@ -50,9 +50,9 @@ type pending struct {
 func newPending(r Round, handOn func(*entry)) *pending {
 	p := &pending{round: r, own: map[agent.ReadingID]*entry{}, givenUp: r.from() - 1, handOn: handOn}
 	for _, sensor := range r.Sensors {
-		p.addLane(reports.Sample{Source: sensor.Source, Device: sensor.Device}, sensor.Readings)
+		p.addLane(record.Sample{Source: sensor.Source, Device: sensor.Device}, sensor.Readings)
 	}
-	p.addLane(reports.Sample{Window: true}, func(yield func(workloads.Reading, error) bool) {
+	p.addLane(record.Sample{Window: true}, func(yield func(workloads.Reading, error) bool) {
 		for n, due := range r.Ticks {
 			if !yield(workloads.Reading{N: n, Due: due}, nil) {
 				return
@@ -63,7 +63,7 @@ func newPending(r Round, handOn func(*entry)) *pending {
 	return p
 }
 
-func (p *pending) addLane(template reports.Sample, readings iter.Seq2[workloads.Reading, error]) {
+func (p *pending) addLane(template record.Sample, readings iter.Seq2[workloads.Reading, error]) {
 	l := &lane{template: template}
 	l.next, l.stop = iter.Pull2(readings)
 	for p.advance(l); l.coming != nil && l.coming.Due < p.round.Settle; p.advance(l) {
@@ -95,7 +95,7 @@ func (p *pending) draw(l *lane) {
 }
 
 func (p *pending) push(l *lane, e *entry, due time.Duration) {
-	e.Outcome, e.Due = reports.Lost, reports.Stamp{Host: p.round.Start.Host, Clock: due}
+	e.Outcome, e.Due = record.Lost, record.Stamp{Host: p.round.Start.Host, Clock: due}
 	if p.held >= mostPending {
 		p.retire()
 	}
@@ -157,7 +157,7 @@ func (p *pending) ofTask(id agent.ReadingID, arose time.Duration) *entry {
 		return nil
 	}
 	l, origin, job := p.lanes[len(p.lanes)-1], p.round.Instances[id.Task()], p.round.Job
-	e := &entry{id: id, arose: arose, Sample: reports.Sample{
+	e := &entry{id: id, arose: arose, Sample: record.Sample{
 		Source: origin.Operator, Device: origin.Device, N: l.first + len(l.entries), Window: !job.Operators[job.Index(origin.Operator)].IsSource(),
 	}}
 	p.push(l, e, arose)

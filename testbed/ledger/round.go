@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/workloads"
 )
@@ -30,12 +30,12 @@ type Round struct {
 	Job       model.Job
 	Sensors   []Sensor
 	Instances map[int]Instance // by task id
-	Start     reports.Stamp
+	Start     record.Stamp
 	Settle    time.Duration
 	Duration  time.Duration
 	Transit   time.Duration // the most that the links' delays can add up to
 
-	Keep func(reports.Sample) // takes each sample, unless it is nil
+	Keep func(record.Sample) // takes each sample, unless it is nil
 
 	// Cycle is the longest time in which anything repeats, and JobCycle the longest of the windows and recordings.
 	// Over a shorter time, a job that keeps up may look as if it did not.

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 )
 
 func TestWindowsCloseWithoutAStoppedDevice(t *testing.T) {
 	const stop = 1500 * ms
-	outcomes := func(failover bool, sent int32) (got []reports.Outcome) {
+	outcomes := func(failover bool, sent int32) (got []record.Outcome) {
 		r := round(1, 4*time.Second)
 		r.Job.Operators = []model.Operator{{Name: "in"}, {Name: "sum", Inputs: []string{"in"}, Task: model.Task{Kind: model.Aggregate, Window: model.Window{Time: time.Second}}}}
 		r.Instances = map[int]Instance{spout: {"in", "a"}, near: {"sum", "a"}, far: {"sum", "b"}}
@@ -36,8 +36,8 @@ func TestWindowsCloseWithoutAStoppedDevice(t *testing.T) {
 		}
 		return got
 	}
-	lost := []reports.Outcome{reports.Lost, reports.Lost}
-	if got := outcomes(true, 2); !slices.Equal(got, []reports.Outcome{reports.Lost, reports.Done}) {
+	lost := []record.Outcome{record.Lost, record.Lost}
+	if got := outcomes(true, 2); !slices.Equal(got, []record.Outcome{record.Lost, record.Done}) {
 		t.Errorf("windows = %v, want the one whose state died lost, and the next done", got)
 	}
 	if got := outcomes(true, 3); !slices.Equal(got, lost) {

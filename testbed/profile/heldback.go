@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 const (
@@ -33,7 +33,7 @@ func (t Trial) heldBack(spout model.Operator, rate float64, sums map[string]*tal
 	}
 	instances, pending := float64(len(sums[spout.Name].tasks)), t.MaxPending[spout.Name]
 	switch inFlight := t.inFlight(spout.Name); {
-	case t.Record.Status == reports.Overloaded || t.lost(spout.Name) > 0 || inFlight > manyInFlight:
+	case t.Record.Status == record.Overloaded || t.lost(spout.Name) > 0 || inFlight > manyInFlight:
 		return "its tuples queued up"
 	case pending > 0 && inFlight > float64(pending)*instances/2: // half, as acknowledging takes time too
 		return fmt.Sprintf("it was near its topology.max.spout.pending of %d", pending)
@@ -47,7 +47,7 @@ func (t Trial) heldBack(spout model.Operator, rate float64, sums map[string]*tal
 func (t Trial) inFlight(source string) float64 {
 	var sum time.Duration
 	for s := range t.Record.Samples.All() {
-		if s.Source == source && s.Outcome != reports.Lost {
+		if s.Source == source && s.Outcome != record.Lost {
 			sum += s.End.Clock - s.Due.Clock
 		}
 	}
@@ -58,7 +58,7 @@ func (t Trial) inFlight(source string) float64 {
 func (t Trial) flowed(source string) time.Duration {
 	var ends []time.Duration
 	for s := range t.Record.Samples.All() {
-		if s.Source == source && s.Outcome != reports.Lost {
+		if s.Source == source && s.Outcome != record.Lost {
 			ends = append(ends, s.End.Clock)
 		}
 	}
@@ -71,7 +71,7 @@ func (t Trial) flowed(source string) time.Duration {
 // lost counts the unfinished readings of a source, or with "" of all.
 func (t Trial) lost(source string) (n int) {
 	for s := range t.Record.Samples.All() {
-		if s.Outcome == reports.Lost && (source == "" || s.Source == source) {
+		if s.Outcome == record.Lost && (source == "" || s.Source == source) {
 			n++
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/scenario"
@@ -43,7 +44,7 @@ type Trial struct {
 	Duration   time.Duration
 	Instances  map[int]ledger.Instance // by task
 	Notes      []agent.Note            // of the measured readings, each task's in order of time
-	Record     reports.Trial
+	Record     record.Trial
 	MaxPending map[string]int    // each spout's topology.max.spout.pending; zero for none
 	States     map[string]string // for each bolt, the sign that it keeps state, as the Java class Code words it
 }
@@ -74,7 +75,7 @@ func Of(t Trial) (*Profile, error) {
 		return nil, err
 	}
 	p := &Profile{Duration: t.Duration}
-	if fault := t.Record.HostFault(); fault != "" {
+	if fault := analysis.HostFault(t.Record); fault != "" {
 		p.Doubts = append(p.Doubts, fault+", so work and wait may be overstated; profile again on a quiet host")
 	}
 	lost := t.lost("")

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
 )
@@ -55,8 +55,8 @@ func steady(readings int, key func(n int) string) Trial {
 // flow adds the samples of a thousand readings, so far apart.
 func (t *Trial) flow(apart time.Duration) {
 	for n := range time.Duration(1000) {
-		at := reports.Stamp{Clock: n * apart}
-		t.Record.Samples.List = append(t.Record.Samples.List, reports.Sample{Source: "spout", Outcome: reports.Done, Due: at, End: at})
+		at := record.Stamp{Clock: n * apart}
+		t.Record.Samples.List = append(t.Record.Samples.List, record.Sample{Source: "spout", Outcome: record.Done, Due: at, End: at})
 	}
 }
 
@@ -147,10 +147,10 @@ func TestDoubts(t *testing.T) {
 			}
 		}, noRate},
 		"max.spout.pending of 1": {func(t *Trial) {
-			t.MaxPending, t.Record.Samples.List = map[string]int{"spout": 1}, []reports.Sample{{Source: "spout", Outcome: reports.Done, End: reports.Stamp{Clock: 8 * time.Second}}}
+			t.MaxPending, t.Record.Samples.List = map[string]int{"spout": 1}, []record.Sample{{Source: "spout", Outcome: record.Done, End: record.Stamp{Clock: 8 * time.Second}}}
 		}, noRate},
 		"its tuples queued up": {
-			func(t *Trial) { t.Record.Samples.List = []reports.Sample{{Source: "spout", Outcome: reports.Lost}} },
+			func(t *Trial) { t.Record.Samples.List = []record.Sample{{Source: "spout", Outcome: record.Lost}} },
 			func(o []Operator) bool { return noRate(o) && o[count].Takes == nil },
 		},
 		"100 of its 100 keys came only once": {

@@ -14,6 +14,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/placer"
 )
 
@@ -147,7 +148,7 @@ func (l *lab) attempt(ctx context.Context, placement string, told, actual *plann
 	r, err := place()
 	a := reports.Attempt{
 		Problem: actual.Name, Placement: placement, Seconds: time.Since(start).Seconds(), TimedOut: r.TimedOut,
-		F: reports.Unknown, Latency: reports.Unknown, DQ: reports.Unknown, Bound: reports.Unknown,
+		F: record.Unknown, Latency: record.Unknown, DQ: record.Unknown, Bound: record.Unknown,
 	}
 	if told != actual {
 		if a.PlannedFor = told.Name; err == nil {
@@ -155,10 +156,10 @@ func (l *lab) attempt(ctx context.Context, placement string, told, actual *plann
 		}
 	}
 	if a.Err = err; err == nil {
-		a.F, a.Latency, a.DQ = reports.Figure(r.F), reports.Figure(r.Latency), reports.Figure(r.DQ)
+		a.F, a.Latency, a.DQ = record.Figure(r.F), record.Figure(r.Latency), record.Figure(r.DQ)
 	}
 	if r.Bound != nil {
-		a.Bound = reports.Figure(*r.Bound)
+		a.Bound = record.Figure(*r.Bound)
 	}
 	return a
 }

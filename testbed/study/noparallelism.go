@@ -10,12 +10,13 @@ import (
 	"fogstorm/planner/generate"
 	"fogstorm/reports"
 	"fogstorm/reports/chart"
+	"fogstorm/reports/record"
 )
 
 const whole = "no-parallelism"
 
 // impossible is 1 for a proof that no plan without parallelism exists, and otherwise 0.
-func impossible(a reports.Attempt) reports.Figure {
+func impossible(a reports.Attempt) record.Figure {
 	if errors.Is(a.Err, planner.ErrNeedsParallelism) {
 		return 1
 	}
@@ -59,7 +60,7 @@ func noParallelism(ctx context.Context, l *lab) (reports.Study, error) {
 	}
 	// The hybrid's rows come first. The text of section 5.1.5 tells of them.
 	outcomes.Rows[0].Cells[3].Published = 0.2
-	for r, quartiles := range [][]reports.Figure{{0.11, 0.18, 0.39}, {0.11, 0.27, 0.39}} {
+	for r, quartiles := range [][]record.Figure{{0.11, 0.18, 0.39}, {0.11, 0.27, 0.39}} {
 		for c, published := range quartiles {
 			margins.Rows[r].Cells[c].Published = published
 		}

@@ -8,11 +8,12 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/generate"
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 const optimal = "optimal"
 
-func bound(a reports.Attempt) reports.Figure { return a.Bound }
+func bound(a reports.Attempt) record.Figure { return a.Bound }
 
 // optimum compares plans with the one of lowest latency, as the paper does. F is
 // latency when beta is 0, so that plan is optimal's for the problem with beta 0.

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 // values has a number for each problem: NaN where there was no plan, and
@@ -14,17 +15,17 @@ import (
 type values []float64
 
 // A measure reads one figure of an attempt.
-type measure func(reports.Attempt) reports.Figure
+type measure func(reports.Attempt) record.Figure
 
-func objective(a reports.Attempt) reports.Figure { return a.F }
-func latency(a reports.Attempt) reports.Figure   { return a.Latency }
-func quality(a reports.Attempt) reports.Figure   { return a.DQ }
+func objective(a reports.Attempt) record.Figure { return a.F }
+func latency(a reports.Attempt) record.Figure   { return a.Latency }
+func quality(a reports.Attempt) record.Figure   { return a.DQ }
 
-func milliseconds(a reports.Attempt) reports.Figure {
+func milliseconds(a reports.Attempt) record.Figure {
 	if a.Err != nil {
-		return reports.Unknown
+		return record.Unknown
 	}
-	return reports.Figure(1000 * a.Seconds)
+	return record.Figure(1000 * a.Seconds)
 }
 
 // measured returns a placement's figures on the samples' problems, one sample after the other.
@@ -76,7 +77,7 @@ func same(ratio float64) bool   { return math.Abs(ratio-1) <= tie }
 
 // sorted returns the finite values, in ascending order.
 func (v values) sorted() values {
-	finite := v.where(func(x float64) bool { return reports.Figure(x).Finite() })
+	finite := v.where(func(x float64) bool { return record.Figure(x).Finite() })
 	slices.Sort(finite)
 	return finite
 }
@@ -85,13 +86,13 @@ func (v values) sorted() values {
 func (v values) estimate(unit reports.Unit, statistic func(values) (float64, float64)) reports.Estimate {
 	sorted := v.sorted()
 	e := reports.Estimate{
-		Value: reports.Unknown, Error: reports.Unknown, Published: reports.Unknown,
+		Value: record.Unknown, Error: record.Unknown, Published: record.Unknown,
 		Unit: unit, Problems: len(sorted), LeftOut: len(v) - len(sorted),
 	}
 	if len(sorted) > 0 {
 		value, standardError := statistic(sorted)
-		if e.Value = reports.Figure(value); len(sorted) > 1 {
-			e.Error = reports.Figure(standardError)
+		if e.Value = record.Figure(value); len(sorted) > 1 {
+			e.Error = record.Figure(standardError)
 		}
 	}
 	return e
@@ -141,6 +142,6 @@ func (v values) share(test func(float64) bool) reports.Estimate {
 
 // beside returns the estimate with the paper's figure for it.
 func beside(e reports.Estimate, published float64) reports.Estimate {
-	e.Published = reports.Figure(published)
+	e.Published = record.Figure(published)
 	return e
 }

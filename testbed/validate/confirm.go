@@ -12,7 +12,8 @@ import (
 	"strings"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
@@ -29,15 +30,15 @@ const (
 // confirm runs a trial just inside each margin, all on one cluster, and notes what each showed.
 func (v *Validation) confirm(ctx context.Context, progress testbed.Progress, b *baseline) error {
 	if !b.drawn {
-		if err := v.Record.WriteJSON(marginPlan, b.layouts[0].trial.Plan); err != nil {
+		if err := v.Record.Folder().WriteJSON(marginPlan, b.layouts[0].trial.Plan); err != nil {
 			return err
 		}
 	}
-	var trials []*reports.MarginTrial
+	var trials []*record.MarginTrial
 	var experiments []*testbed.Experiment
 	for i, k := range knobs {
 		m := &v.Record.Gate.Margins[i]
-		m.Trial = &reports.MarginTrial{Factor: reports.Unknown, Status: reports.Undecided, Requirements: []reports.Finding{}}
+		m.Trial = &record.MarginTrial{Factor: record.Unknown, Status: record.Undecided, Requirements: []record.Finding{}}
 		if e, err := v.prepareTrial(ctx, b, k, m); err != nil {
 			m.Trial.Reason = err.Error()
 		} else {
@@ -52,7 +53,7 @@ func (v *Validation) confirm(ctx context.Context, progress testbed.Progress, b *
 		if e.Record.Started.IsZero() {
 			trials[i].Folder, trials[i].Reason = "", fmt.Sprintf("it did not start: %v", err)
 		} else {
-			b.judgeTrial(trials[i], reports.Summarize(e.Record), v.Record.Gate)
+			b.judgeTrial(trials[i], analysis.Summarize(e.Record), v.Record.Gate)
 		}
 	}
 	if errors.Is(err, testbed.ErrInterrupted) {
@@ -64,7 +65,7 @@ func (v *Validation) confirm(ctx context.Context, progress testbed.Progress, b *
 }
 
 // prepareTrial fills in the factor and the folder of the margin's trial.
-func (v *Validation) prepareTrial(ctx context.Context, b *baseline, k knob, m *reports.Margin) (*testbed.Experiment, error) {
+func (v *Validation) prepareTrial(ctx context.Context, b *baseline, k knob, m *record.Margin) (*testbed.Experiment, error) {
 	switch {
 	case k.name == "rate" && slices.ContainsFunc(b.scenario.Job.Operators, model.Operator.Stays):
 		return nil, errors.New("the job's own spout sets its own pace")
@@ -97,7 +98,7 @@ func (v *Validation) prepareTrial(ctx context.Context, b *baseline, k knob, m *r
 	if err != nil {
 		return nil, err
 	}
-	m.Trial.Factor, m.Trial.Folder = reports.Figure(factor), folder
+	m.Trial.Factor, m.Trial.Folder = record.Figure(factor), folder
 	if draws, measured := e.Record.Placements[0].Draws, v.Record.Placements[0].Draws; draws != nil && measured != nil {
 		draws.Picks = measured.Picks
 	}
@@ -129,36 +130,36 @@ func (b *baseline) holdDraws(s *scenario.Scenario) scenario.Overrides {
 }
 
 // judgeTrial holds a margin's trial to the requirements, as the run itself was.
-func (b *baseline) judgeTrial(trial *reports.MarginTrial, summary *reports.Summary, gate *reports.Gate) {
+func (b *baseline) judgeTrial(trial *record.MarginTrial, summary *analysis.Summary, gate *record.Gate) {
 	for i := range summary.Placements {
 		summary.Placements[i].Draws = nil // a margin is of the draws that were measured, and no others
 	}
-	judged := summary.Judge(gate)
+	judged := analysis.Judge(summary, gate)
 	trial.Requirements = judged.Findings()
-	trial.Status = map[reports.Ruling]reports.Confirmation{
-		reports.Pass: reports.Confirmed, reports.Fail: reports.NotConfirmed, reports.CannotTell: reports.Undecided,
+	trial.Status = map[record.Ruling]record.Confirmation{
+		record.Pass: record.Confirmed, record.Fail: record.NotConfirmed, record.CannotTell: record.Undecided,
 	}[judged.Verdict]
 
 	var reasons []string
 	for _, f := range judged.Findings() {
 		switch {
 		case f.Verdict != judged.Verdict:
-		case !summary.Valid || summary.Placements[0].Status != reports.OK: // the same for all
+		case !summary.Valid || summary.Placements[0].Status != record.OK: // the same for all
 			reasons = []string{f.Reason}
-		case f.Verdict == reports.Pass:
+		case f.Verdict == record.Pass:
 			reasons = append(reasons, f.Title()+" "+f.Figures())
 		default:
 			reasons = append(reasons, f.Title()+": "+f.Reason)
 		}
 	}
 	if b.drawn && slices.ContainsFunc(summary.Run.Trials, b.drewOtherwise) {
-		trial.Status, reasons = reports.Undecided, append([]string{"Storm's placement or its checks were not those that passed"}, reasons...)
+		trial.Status, reasons = record.Undecided, append([]string{"Storm's placement or its checks were not those that passed"}, reasons...)
 	}
 	trial.Reason = strings.Join(reasons, "; ")
 }
 
 // drewOtherwise reports whether a trial ran with other instances or checks than the same repeat of the baseline.
-func (b *baseline) drewOtherwise(t reports.Trial) bool {
+func (b *baseline) drewOtherwise(t record.Trial) bool {
 	return !slices.ContainsFunc(b.layouts, func(l layout) bool {
 		return l.trial.Repeat == t.Repeat && reflect.DeepEqual(l.trial.Instances, t.Instances) && reflect.DeepEqual(l.trial.Plan.Checked, t.Plan.Checked)
 	})

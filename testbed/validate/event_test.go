@@ -4,14 +4,15 @@ import (
 	"strings"
 	"testing"
 
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 )
 
 func TestNoMarginsWithEventsOrForAdaptive(t *testing.T) {
-	for why, change := range map[string]func(*reports.Run){
-		"has events":       func(r *reports.Run) { r.Events = []reports.Event{{After: 1}} },
-		"changes its plan": func(r *reports.Run) { r.Placements[0].Name = scenario.Adaptive },
+	for why, change := range map[string]func(*record.Run){
+		"has events":       func(r *record.Run) { r.Events = []record.Event{{After: 1}} },
+		"changes its plan": func(r *record.Run) { r.Placements[0].Name = scenario.Adaptive },
 	} {
 		v := (&world{latency: always(30)}).prepare(t, pair+"require: {p50: 50ms}\n", simple)
 		v.Record.Repeats = 3
@@ -19,7 +20,7 @@ func TestNoMarginsWithEventsOrForAdaptive(t *testing.T) {
 		if err := v.Run(t.Context(), silence{}, true); err != nil {
 			t.Fatal(err)
 		}
-		if s := reports.Summarize(v.Record); s.Verdict != reports.Pass || len(s.Margins) > 0 || !strings.Contains(strings.Join(s.MarginNotes, ""), why) {
+		if s := analysis.Summarize(v.Record); s.Verdict != record.Pass || len(s.Margins) > 0 || !strings.Contains(strings.Join(s.MarginNotes, ""), why) {
 			t.Errorf("%s: %+v", why, s.Validation)
 		}
 	}

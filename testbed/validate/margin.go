@@ -8,12 +8,13 @@ import (
 	"slices"
 
 	"fogstorm/planner"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 )
 
 // A predictor predicts the placement that a trial had, in a scenario that may differ from the trial's.
-type predictor func(s *scenario.Scenario, drawn bool, t reports.Trial) (planner.Prediction, error)
+type predictor func(s *scenario.Scenario, drawn bool, t record.Trial) (planner.Prediction, error)
 
 // disagreement is how far a prediction may be from the measurement before the margins are called rough.
 const disagreement = 0.2
@@ -52,22 +53,22 @@ type baseline struct {
 
 // A layout is where the job ran in a trial.
 type layout struct {
-	trial   reports.Trial
+	trial   record.Trial
 	anchors []anchor
 }
 
 // An anchor ties the prediction of one required latency to its measurement, in ms.
 type anchor struct {
-	reports.Finding
+	record.Finding
 	predicted, measured float64
 	top                 float64 // of the measurement's interval
 }
 
-func (v *Validation) baseline(summary *reports.Summary) (*baseline, error) {
+func (v *Validation) baseline(summary *analysis.Summary) (*baseline, error) {
 	result := summary.Placements[0]
 	b := &baseline{scenario: v.Scenario(), predict: v.predict, drawn: result.Drawn}
 	for _, t := range result.Trials {
-		if t.Status != reports.OK || !b.drawn && len(b.layouts) > 0 {
+		if t.Status != record.OK || !b.drawn && len(b.layouts) > 0 {
 			continue
 		}
 		p, err := b.predict(b.scenario, b.drawn, t.Trial)
@@ -78,7 +79,7 @@ func (v *Validation) baseline(summary *reports.Summary) (*baseline, error) {
 		}
 		l := layout{trial: t.Trial}
 		for _, f := range summary.Findings() {
-			if !f.OnLatency() || f.Interval == nil || f.Flow == (reports.Flow{}) && len(summary.Run.Gate.Sinks) > 0 { // then its flows stand for it
+			if !f.OnLatency() || f.Interval == nil || f.Flow == (record.Flow{}) && len(summary.Run.Gate.Sinks) > 0 { // then its flows stand for it
 				continue
 			}
 			a := anchor{f, pick(f, p), float64(f.Measured), float64(f.Interval[1])}
@@ -96,16 +97,16 @@ func (v *Validation) baseline(summary *reports.Summary) (*baseline, error) {
 }
 
 // pick returns the prediction of a finding's figure.
-func pick(f reports.Finding, p planner.Prediction) float64 {
+func pick(f record.Finding, p planner.Prediction) float64 {
 	for _, flow := range p.Flows {
 		if flow.Source == f.Source && flow.Sink == f.Sink {
 			return flow.Percentile(f.Share())
 		}
 	}
 	switch f.Name {
-	case reports.RequireP50:
+	case record.RequireP50:
 		return p.P50
-	case reports.RequireP99:
+	case record.RequireP99:
 		return p.P99
 	}
 	return p.Percentile(f.Share())
@@ -170,7 +171,7 @@ func (b *baseline) try(k knob, factor int, from func(anchor) float64) (*stop, er
 		if err != nil {
 			return nil, err
 		} else if len(p.Saturated) > 0 {
-			return &stop{reports.Saturation, p.Saturated[0]}, nil
+			return &stop{record.Saturation, p.Saturated[0]}, nil
 		}
 		for _, a := range l.anchors {
 			if used := a.expect(from(a), p) / a.Limit; used > most {
@@ -203,18 +204,18 @@ func (b *baseline) search(ctx context.Context, k knob, from func(anchor) float64
 	return holds, first, nil
 }
 
-func (b *baseline) margins(ctx context.Context) ([]reports.Margin, error) {
-	var margins []reports.Margin
+func (b *baseline) margins(ctx context.Context) ([]record.Margin, error) {
+	var margins []record.Margin
 	for _, k := range knobs {
 		holds, first, err := b.search(ctx, k, func(a anchor) float64 { return a.measured })
 		if err != nil {
 			return nil, err
 		}
 		factor := float64(holds) / unchanged
-		m := reports.Margin{Of: k.name, Factor: reports.Unknown, Cautious: reports.Unknown, SearchedTo: factor}
+		m := record.Margin{Of: k.name, Factor: record.Unknown, Cautious: record.Unknown, SearchedTo: factor}
 		m.Reason = fmt.Sprintf("no limit found as far as %g×", factor)
 		if first != nil && first.breaks != "" {
-			m.Factor, m.Breaks, m.Reason = reports.Figure(factor), first.breaks, first.reason
+			m.Factor, m.Breaks, m.Reason = record.Figure(factor), first.breaks, first.reason
 		} else if first != nil {
 			m.Reason += "; beyond, " + first.reason
 		}
@@ -222,7 +223,7 @@ func (b *baseline) margins(ctx context.Context) ([]reports.Margin, error) {
 		if holds, first, err = b.search(ctx, k, func(a anchor) float64 { return a.top }); err != nil {
 			return nil, err
 		} else if first != nil && first.breaks != "" {
-			m.Cautious = reports.Figure(holds) / unchanged
+			m.Cautious = record.Figure(holds) / unchanged
 		}
 		margins = append(margins, m)
 	}

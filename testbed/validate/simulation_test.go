@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/design"
@@ -170,7 +171,7 @@ func (sim simulation) emulate(ctx context.Context, _ testbed.Progress, experimen
 		return err
 	}
 	r.Started = time.Now()
-	for repeat := 1; repeat <= r.Repeats && (repeat == 1 || !r.Refuted()); repeat++ {
+	for repeat := 1; repeat <= r.Repeats && (repeat == 1 || !analysis.Refuted(r)); repeat++ {
 		t, err := sim.trial(e, plan, repeat)
 		if err != nil {
 			return err
@@ -181,12 +182,12 @@ func (sim simulation) emulate(ctx context.Context, _ testbed.Progress, experimen
 	return nil
 }
 
-func (sim simulation) trial(e *testbed.Experiment, plan model.Plan, repeat int) (reports.Trial, error) {
+func (sim simulation) trial(e *testbed.Experiment, plan model.Plan, repeat int) (record.Trial, error) {
 	r, s := e.Record, e.Scenario()
 	begin := design.StartOf(r.Timing, s.Cycles(), repeat, time.Second)
-	t := reports.Trial{
-		Placement: r.Placements[0].Name, Repeat: repeat, Status: reports.OK, Plan: plan, Violations: testbed.Violations(s, plan),
-		Prediction: r.Placements[0].Prediction, Start: reports.Stamp{Clock: begin.Settle},
+	t := record.Trial{
+		Placement: r.Placements[0].Name, Repeat: repeat, Status: record.OK, Plan: plan, Violations: testbed.Violations(s, plan),
+		Prediction: r.Placements[0].Prediction, Start: record.Stamp{Clock: begin.Settle},
 	}
 	p := sim.newPass(s, plan, repeat)
 	p.traceAt = begin.Settle - begin.Phase
@@ -218,8 +219,8 @@ func (sim simulation) trial(e *testbed.Experiment, plan model.Plan, repeat int) 
 		l.Add(round.Instances[span.ID.Task()].Device, spans[i:i+1])
 	}
 	err := l.Close(&t)
-	if t.Reason = l.Overload(reports.DeviceLoad{}); t.Reason != "" {
-		t.Status = reports.Overloaded
+	if t.Reason = l.Overload(record.DeviceLoad{}).Reason; t.Reason != "" {
+		t.Status = record.Overloaded
 	}
 	return t, err
 }

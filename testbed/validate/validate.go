@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
@@ -26,7 +28,7 @@ type Validation struct {
 // Prepare plans the scenario's one placement and designs its run, which will be kept in dir. The command is the
 // one that starts it, without its repeats and duration. It needs no Docker, and fails only for bad input.
 func Prepare(ctx context.Context, s *scenario.Scenario, dir, command string, may design.Choice) (*Validation, error) {
-	gate := reports.NewGate(s.Require, s.Job)
+	gate := record.NewGate(s.Require, s.Job)
 	gate.Command, gate.Unknowns = command, slices.Concat(s.Guesses(), s.HiddenWaits())
 	e, err := testbed.Design(ctx, s, "", dir, gate, may)
 	if err != nil {
@@ -36,7 +38,7 @@ func Prepare(ctx context.Context, s *scenario.Scenario, dir, command string, may
 }
 
 // unpredictable says why the run has no margins, or returns "".
-func unpredictable(r *reports.Run) string {
+func unpredictable(r *record.Run) string {
 	switch {
 	case len(r.Events) > 0:
 		return "margins are predicted for steady conditions, and the scenario has events"
@@ -56,14 +58,14 @@ func (v *Validation) Run(ctx context.Context, progress testbed.Progress, tryMarg
 	if err := v.emulate(ctx, progress, v.Experiment); err != nil {
 		return err
 	}
-	summary := reports.Summarize(v.Record)
-	if summary.Verdict != reports.Pass {
+	summary := analysis.Summarize(v.Record)
+	if summary.Verdict != record.Pass {
 		return nil
 	}
 	gate := v.Record.Gate
 	if why := unpredictable(v.Record); why != "" {
 		gate.MarginNotes = []string{"No margin is given: " + why + "."}
-		return v.Record.Save()
+		return reports.Save(v.Record)
 	}
 	progress.Step("Predicting the margins")
 	b, err := v.baseline(summary)
@@ -76,8 +78,8 @@ func (v *Validation) Run(ctx context.Context, progress testbed.Progress, tryMarg
 	} else if err != nil {
 		gate.MarginNotes = []string{fmt.Sprintf("No margin is given: %v.", err)}
 	}
-	if err := v.Record.Save(); err != nil || !tryMargins || len(gate.Margins) == 0 {
+	if err := reports.Save(v.Record); err != nil || !tryMargins || len(gate.Margins) == 0 {
 		return err
 	}
-	return errors.Join(v.confirm(ctx, progress, b), v.Record.Save())
+	return errors.Join(v.confirm(ctx, progress, b), reports.Save(v.Record))
 }

@@ -16,6 +16,8 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
@@ -31,7 +33,7 @@ run: {placements: [equal-split]}
 `
 
 // simple predicts the link's delay and 10 ms more, and saturation where fog's CPU is used up.
-func simple(s *scenario.Scenario, _ bool, _ reports.Trial) (planner.Prediction, error) {
+func simple(s *scenario.Scenario, _ bool, _ record.Trial) (planner.Prediction, error) {
 	if s.Job.Operators[0].Rate*s.Job.Operators[1].Work.Seconds() >= s.Fleet.Devices[1].Cap() {
 		return planner.Prediction{P50: math.Inf(1), P99: math.Inf(1), Saturated: []string{"fog is full"}}, nil
 	}
@@ -42,9 +44,9 @@ func simple(s *scenario.Scenario, _ bool, _ reports.Trial) (planner.Prediction, 
 // A world stands in for the emulator.
 type world struct {
 	latency func(setting string, repeat int) float64 // in ms, of every reading
-	alter   func(setting string, t *reports.Trial)
+	alter   func(setting string, t *record.Trial)
 	broken  error // ends the second cluster at its start
-	ran     []*reports.Run
+	ran     []*record.Run
 }
 
 func always(ms float64) func(string, int) float64 { return func(string, int) float64 { return ms } }
@@ -57,19 +59,19 @@ func (w *world) emulate(_ context.Context, _ testbed.Progress, experiments ...*t
 		r := e.Record
 		r.Started, r.Finished, w.ran = time.Now(), true, append(w.ran, r)
 		for repeat := 1; repeat <= r.Repeats; repeat++ {
-			t := reports.Trial{
-				Placement: r.Placements[0].Name, Repeat: repeat, Status: reports.OK,
+			t := record.Trial{
+				Placement: r.Placements[0].Name, Repeat: repeat, Status: record.OK,
 				Instances: map[string]map[string]int{"in": {"gw": 1}, "out": {"fog": 1}},
 				Plan:      model.Plan{Shares: model.Shares{"in": {"gw": 1}, "out": {"fog": 1}}, Checked: model.Shares{"in": {"gw": 1}}},
 			}
-			end := reports.Stamp{Clock: time.Duration(w.latency(r.Setting, repeat) * float64(time.Millisecond))}
-			t.Samples.List = slices.Repeat([]reports.Sample{{Source: "in", Device: "gw", Outcome: reports.Done, End: end, Checked: true}}, 700)
+			end := record.Stamp{Clock: time.Duration(w.latency(r.Setting, repeat) * float64(time.Millisecond))}
+			t.Samples.List = slices.Repeat([]record.Sample{{Source: "in", Device: "gw", Outcome: record.Done, End: end, Checked: true}}, 700)
 			if w.alter != nil {
 				w.alter(r.Setting, &t)
 			}
 			r.Trials = append(r.Trials, t)
 		}
-		if err := r.Save(); err != nil {
+		if err := reports.Save(r); err != nil {
 			return err
 		}
 	}
@@ -92,13 +94,13 @@ func (w *world) prepare(t *testing.T, text string, predict predictor) *Validatio
 	return v
 }
 
-func (w *world) validate(t *testing.T, text string, predict predictor, tryMargins bool) *reports.Summary {
+func (w *world) validate(t *testing.T, text string, predict predictor, tryMargins bool) *analysis.Summary {
 	t.Helper()
 	v := w.prepare(t, text, predict)
 	if err := v.Run(t.Context(), silence{}, tryMargins); err != nil {
 		t.Fatal(err)
 	}
-	s := reports.Summarize(v.Record)
+	s := analysis.Summarize(v.Record)
 	var shown strings.Builder
 	if err := reports.WriteText(&shown, s); err != nil {
 		t.Fatal(err)
@@ -108,7 +110,7 @@ func (w *world) validate(t *testing.T, text string, predict predictor, tryMargin
 }
 
 // wantMargin takes 0 for a margin with no limit.
-func wantMargin(t *testing.T, m reports.Margin, factor reports.Figure, breaks, reason string) {
+func wantMargin(t *testing.T, m record.Margin, factor record.Figure, breaks, reason string) {
 	t.Helper()
 	if m.Factor != factor && (factor != 0 || m.Factor.Finite()) || m.Breaks != breaks || !strings.Contains(m.Reason, reason) {
 		t.Errorf("margin = %+v, want %v, then %q, with %q", m, factor, breaks, reason)
@@ -118,9 +120,9 @@ func wantMargin(t *testing.T, m reports.Margin, factor reports.Figure, breaks, r
 func TestMargins(t *testing.T) {
 	w := &world{latency: always(30)}
 	s := w.validate(t, pair+"require: {p50: 70.1ms, p99: 50.1ms}", simple, false)
-	wantMargin(t, s.Margins[0], 4.99, reports.Saturation, "fog is full")
-	wantMargin(t, s.Margins[1], 2, reports.RequireP99, "p99 exceeds 50.1 ms")
-	wantMargin(t, s.Margins[2], 0.21, reports.Saturation, "fog is full")
+	wantMargin(t, s.Margins[0], 4.99, record.Saturation, "fog is full")
+	wantMargin(t, s.Margins[1], 2, record.RequireP99, "p99 exceeds 50.1 ms")
+	wantMargin(t, s.Margins[2], 0.21, record.Saturation, "fog is full")
 	if len(w.ran) != 1 || s.Margins[0].Trial != nil || len(s.MarginNotes) > 0 {
 		t.Errorf("want one run, and no trials or notes; got %d runs and %+v", len(w.ran), s.Validation)
 	}
@@ -140,13 +142,13 @@ func TestMarginsWithNoLimit(t *testing.T) {
 func TestMarginsStartFromTheMeasurement(t *testing.T) {
 	for _, c := range []struct {
 		measured float64
-		factor   reports.Figure
+		factor   record.Figure
 	}{
 		{45, 1.5}, // 45 × 40/30: the same factor is the worse
 		{20, 3},   // 20 + (70 - 30): the same amount is
 	} {
 		s := (&world{latency: always(c.measured)}).validate(t, pair+"require: {p50: 60.1ms}", simple, false)
-		wantMargin(t, s.Margins[1], c.factor, reports.RequireP50, "")
+		wantMargin(t, s.Margins[1], c.factor, record.RequireP50, "")
 		if len(s.MarginNotes) != 1 || !strings.Contains(s.MarginNotes[0], "a p50 of 30.0 ms where") {
 			t.Errorf("notes = %q, want one on the disagreement", s.MarginNotes)
 		}
@@ -159,15 +161,15 @@ func TestMarginsStartFromTheMeasurement(t *testing.T) {
 
 func TestAPassStandsWithoutMargins(t *testing.T) {
 	for note, predict := range map[string]predictor{
-		"no model": func(*scenario.Scenario, bool, reports.Trial) (planner.Prediction, error) {
+		"no model": func(*scenario.Scenario, bool, record.Trial) (planner.Prediction, error) {
 			return planner.Prediction{}, errors.New("no model")
 		},
-		"kept up, but": func(*scenario.Scenario, bool, reports.Trial) (planner.Prediction, error) {
+		"kept up, but": func(*scenario.Scenario, bool, record.Trial) (planner.Prediction, error) {
 			return planner.Prediction{Saturated: []string{"fog is full"}}, nil
 		},
 	} {
 		s := (&world{latency: always(30)}).validate(t, pair+"require: {p50: 50ms}", predict, true)
-		if s.Verdict != reports.Pass || len(s.Margins) > 0 || !strings.Contains(strings.Join(s.MarginNotes, ""), note) {
+		if s.Verdict != record.Pass || len(s.Margins) > 0 || !strings.Contains(strings.Join(s.MarginNotes, ""), note) {
 			t.Errorf("got %+v, want a pass with no margin and the note %q", s.Validation, note)
 		}
 	}
@@ -175,12 +177,12 @@ func TestAPassStandsWithoutMargins(t *testing.T) {
 
 func TestOnlyAPassHasMargins(t *testing.T) {
 	w := &world{latency: always(60)}
-	if s := w.validate(t, pair+"require: {p50: 50ms}", simple, true); s.Verdict != reports.Fail || len(w.ran) != 1 || len(s.Run.Gate.Margins) > 0 {
+	if s := w.validate(t, pair+"require: {p50: 50ms}", simple, true); s.Verdict != record.Fail || len(w.ran) != 1 || len(s.Run.Gate.Margins) > 0 {
 		t.Errorf("%s after %d runs, with the margins %v", s.Verdict, len(w.ran), s.Run.Gate.Margins)
 	}
 }
 
-func statuses(s *reports.Summary) (all []reports.Confirmation) {
+func statuses(s *analysis.Summary) (all []record.Confirmation) {
 	for _, m := range s.Margins {
 		all = append(all, m.Trial.Status)
 	}
@@ -192,7 +194,7 @@ func TestTrialsNearTheLimits(t *testing.T) {
 		return cmp.Or(map[string]float64{"delay 1.9×": 55, "cpu 0.289×": 25 * float64(repeat)}[setting], 30)
 	}}
 	s := w.validate(t, pair+"require: {p50: 50.1ms}", simple, true)
-	if want := []reports.Confirmation{reports.Confirmed, reports.NotConfirmed, reports.Undecided}; s.Verdict != reports.Pass || !slices.Equal(statuses(s), want) {
+	if want := []record.Confirmation{record.Confirmed, record.NotConfirmed, record.Undecided}; s.Verdict != record.Pass || !slices.Equal(statuses(s), want) {
 		t.Fatalf("%s with the trials %q, want a pass with %q", s.Verdict, statuses(s), want)
 	}
 	if trial := s.Margins[1].Trial; trial.Requirements[0].Measured != 55 || !strings.Contains(trial.Reason, "55.0 ms") {
@@ -218,7 +220,7 @@ func TestTrialsNearTheLimits(t *testing.T) {
 
 func TestTrialsThatCannotRun(t *testing.T) {
 	w := &world{latency: always(30), broken: errors.New("no engine")}
-	if s := w.validate(t, pair+"require: {p50: 50ms}", simple, true); s.Verdict != reports.Pass || !strings.Contains(s.Margins[0].Trial.Reason, "no engine") {
+	if s := w.validate(t, pair+"require: {p50: 50ms}", simple, true); s.Verdict != record.Pass || !strings.Contains(s.Margins[0].Trial.Reason, "no engine") {
 		t.Errorf("got %s and %+v, want a pass and the cause", s.Verdict, s.Margins[0].Trial)
 	}
 	w = &world{latency: always(30), broken: testbed.ErrInterrupted}
@@ -228,12 +230,12 @@ func TestTrialsThatCannotRun(t *testing.T) {
 }
 
 func TestTheWorstDrawSetsTheMargin(t *testing.T) {
-	w := &world{latency: always(30), alter: func(setting string, trial *reports.Trial) {
+	w := &world{latency: always(30), alter: func(setting string, trial *record.Trial) {
 		if strings.HasPrefix(setting, "cpu") {
 			trial.Instances["out"] = map[string]int{"gw": 1}
 		}
 	}}
-	secondIsFarther := func(s *scenario.Scenario, drawn bool, trial reports.Trial) (planner.Prediction, error) {
+	secondIsFarther := func(s *scenario.Scenario, drawn bool, trial record.Trial) (planner.Prediction, error) {
 		p, err := simple(s, drawn, trial)
 		if drawn && trial.Repeat == 2 && s.Fleet.Links[0][1].Delay > 30*time.Millisecond {
 			p.P50 *= 10
@@ -242,15 +244,15 @@ func TestTheWorstDrawSetsTheMargin(t *testing.T) {
 	}
 	everyDrawFits := strings.NewReplacer("equal-split", "default", "cpu: 0.05", "cpu: 0.5", ", only: fog", "").Replace(pair)
 	s := w.validate(t, everyDrawFits+"require: {p50: 50ms}", secondIsFarther, true)
-	wantMargin(t, s.Margins[1], 1.5, reports.RequireP50, "")
-	if want := []reports.Confirmation{reports.Confirmed, reports.Confirmed, reports.Undecided}; !slices.Equal(statuses(s), want) {
+	wantMargin(t, s.Margins[1], 1.5, record.RequireP50, "")
+	if want := []record.Confirmation{record.Confirmed, record.Confirmed, record.Undecided}; !slices.Equal(statuses(s), want) {
 		t.Errorf("the trials are %q, want %q: in the last, Storm drew otherwise", statuses(s), want)
 	}
 }
 
 func TestTrialsKeepStormsInstancesAndChecks(t *testing.T) {
 	s := parse(t, pair)
-	b := baseline{layouts: []layout{{trial: reports.Trial{
+	b := baseline{layouts: []layout{{trial: record.Trial{
 		Instances: map[string]map[string]int{"in": {"gw": 1}, "out": {"gw": 1, "fog": 2}},
 		Plan:      model.Plan{Checked: model.Shares{"in": {"gw": 0.5}}},
 	}}}}
@@ -270,7 +272,7 @@ func TestMarginsByThePredictor(t *testing.T) {
 	if len(s.Margins) != 3 {
 		t.Fatalf("no margins: %q", s.MarginNotes)
 	}
-	for i, within := range [][2]reports.Figure{{1.01, 5}, {1.5, 3}, {0.2, 0.99}} {
+	for i, within := range [][2]record.Figure{{1.01, 5}, {1.5, 3}, {0.2, 0.99}} {
 		if m := s.Margins[i]; !(m.Factor >= within[0] && m.Factor <= within[1]) {
 			t.Errorf("margin = %+v, want one in %v", m, within)
 		}

@@ -12,6 +12,8 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
@@ -25,7 +27,7 @@ func planOf(ctx context.Context, s *scenario.Scenario) (model.Plan, error) {
 }
 
 // validate judges a scenario by its default design, unless it may change less.
-func (sim simulation) validate(t testing.TB, s *scenario.Scenario, may design.Choice) (*Validation, *reports.Summary) {
+func (sim simulation) validate(t testing.TB, s *scenario.Scenario, may design.Choice) (*Validation, *analysis.Summary) {
 	t.Helper()
 	v, err := Prepare(t.Context(), s, t.TempDir(), "fogstorm validate s.yaml --placement p", may)
 	if err == nil {
@@ -34,10 +36,10 @@ func (sim simulation) validate(t testing.TB, s *scenario.Scenario, may design.Ch
 	if err != nil {
 		t.Fatal(err)
 	}
-	return v, reports.Summarize(v.Record)
+	return v, analysis.Summarize(v.Record)
 }
 
-func shown(t testing.TB, s *reports.Summary) string {
+func shown(t testing.TB, s *analysis.Summary) string {
 	var text strings.Builder
 	if err := reports.WriteText(&text, s); err != nil {
 		t.Fatal(err)
@@ -50,7 +52,7 @@ func TestNoPassForAJobThatBreaksItsLimit(t *testing.T) {
 	for name, c := range map[string]struct {
 		job       string // with ? for what differs
 		ill, well string
-		verdict   reports.Ruling
+		verdict   record.Ruling
 		cause     string
 	}{
 		"a rare flow": {`network: {delay: 40ms}
@@ -59,29 +61,29 @@ operators:
   - {name: siren, inputs: [door], only: b}
   - {name: meter, at: a, rate: 150/s}
   - {name: total, inputs: [meter], only: a}
-require: {p99: ?}`, "20ms", "90ms", reports.Fail, "p99 of door → siren: measured 4"},
+require: {p99: ?}`, "20ms", "90ms", record.Fail, "p99 of door → siren: measured 4"},
 
 		"a sink's own limit": {`network: {delay: 40ms}
 operators:
   - {name: in, at: a, rate: 100/s}
   - {name: near, inputs: [in], only: a}
   - {name: far, inputs: [in], only: b, require: {p95: ?}}
-require: {p95: 20ms}`, "30ms", "90ms", reports.Fail, "on the way from in on a to far on b"},
+require: {p95: 20ms}`, "30ms", "90ms", record.Fail, "on the way from in on a to far on b"},
 
 		"a burst": {`operators:
   - {name: calm, at: a, rate: 60/s}
   - {name: files, at: a, rate: 8/s, arrivals: {burst: 300ms, every: 40s}}
   - {name: log, inputs: [calm], only: a, wait: 1ms}
   - {name: store, inputs: [files], only: a, wait: 15ms}
-require: {p99: ?, lost: 0%}`, "200ms", "9s", reports.Fail, "in the queue of store on a"},
+require: {p99: ?, lost: 0%}`, "200ms", "9s", record.Fail, "in the queue of store on a"},
 
 		"the end of a trace": {`network: {links: [{between: [a, b], trace: {delays: [5ms, 5ms, 5ms, 5ms, 5ms, 600ms, 5ms], every: 4s}}]}
 operators: [{name: in, at: a, rate: 50/s}, {name: out, inputs: [in], only: b}]
-require: {p99: ?}`, "100ms", "1200ms", reports.Fail, "measured 60"},
+require: {p99: ?}`, "100ms", "1200ms", record.Fail, "measured 60"},
 
 		"bursts that keep in step with a trace": {`network: {links: [{between: [a, b], trace: {delays: [5ms, 5ms, 600ms, 5ms], every: 3s}}]}
 operators: [{name: in, at: a, rate: 20/s, arrivals: {burst: 500ms, every: 12s}}, {name: out, inputs: [in], only: b}]
-require: {p95: ?}`, "100ms", "1500ms", reports.Fail, "on the way from in on a to out on b"},
+require: {p95: ?}`, "100ms", "1500ms", record.Fail, "on the way from in on a to out on b"},
 
 		"a rare window beside a common one": {`operators:
   - {name: fast, at: a, rate: 50/s, keys: 2}
@@ -90,28 +92,28 @@ require: {p95: ?}`, "100ms", "1500ms", reports.Fail, "on the way from in on a to
   - {name: seldom, inputs: [slow], kind: aggregate, key: sensor, window: 5s, only: a}
   - {name: model, inputs: [seldom], wait: 300ms, only: a}
   - {name: store, inputs: [often, model], only: a}
-require: {p95: ?}`, "100ms", "1500ms", reports.Fail, "p95 of slow → store: measured 60"},
+require: {p95: ?}`, "100ms", "1500ms", record.Fail, "p95 of slow → store: measured 60"},
 
 		"a window": {`operators:
   - {name: in, at: a, rate: 80/s, keys: 160}
   - {name: means, inputs: [in], kind: aggregate, key: sensor, window: 40s, only: a}
   - {name: store, inputs: [in, means], only: a, wait: 9ms}
-require: {p99: ?}`, "100ms", "3s", reports.Fail, "in the queue of store on a"},
+require: {p99: ?}`, "100ms", "3s", record.Fail, "in the queue of store on a"},
 
 		"a slight overload": {`operators: [{name: in, at: a, rate: ?}, {name: db, inputs: [in], only: a, wait: 10ms}]
-require: {p99: 300ms}`, "99.9/s", "95/s", reports.Fail, "it needs 100.4% of its one thread"},
+require: {p99: 300ms}`, "99.9/s", "95/s", record.Fail, "it needs 100.4% of its one thread"},
 
 		"an overload under random arrivals": {`operators: [{name: in, at: a, rate: ?, arrivals: poisson}, {name: db, inputs: [in], only: a, wait: 40ms}]
-require: {p50: 5s}`, "26/s", "15/s", reports.Fail, "it needs 104.1% of its one thread"},
+require: {p50: 5s}`, "26/s", "15/s", record.Fail, "it needs 104.1% of its one thread"},
 
 		"a queue that settles slowly": {`operators: [{name: in, at: a, rate: ?, arrivals: poisson}, {name: db, inputs: [in], only: a, wait: 125ms}]
-require: {p50: 1500ms}`, "7.85/s", "6/s", reports.CannotTell, "fogstorm validate s.yaml --placement p --repeats 3 --duration "},
+require: {p50: 1500ms}`, "7.85/s", "6/s", record.CannotTell, "fogstorm validate s.yaml --placement p --repeats 3 --duration "},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for value, want := range map[string]reports.Ruling{c.ill: c.verdict, c.well: reports.Pass} {
+			for value, want := range map[string]record.Ruling{c.ill: c.verdict, c.well: record.Pass} {
 				s := parse(t, twoDevices+strings.Replace(c.job, "?", value, 1)+"\nrun: {placements: [equal-split]}")
 				_, summary := simulation{seed: 1}.validate(t, s, mayAll)
-				if text := shown(t, summary); summary.Verdict != want || want != reports.Pass && !strings.Contains(text, c.cause) {
+				if text := shown(t, summary); summary.Verdict != want || want != record.Pass && !strings.Contains(text, c.cause) {
 					t.Errorf("with %s, want %s, and %q unless it passes:\n%s", value, want, c.cause, text)
 				}
 			}
@@ -120,7 +122,7 @@ require: {p50: 1500ms}`, "7.85/s", "6/s", reports.CannotTell, "fogstorm validate
 }
 
 func TestAPlanThatBreaksForbidFails(t *testing.T) {
-	for device, want := range map[string]reports.Ruling{"a": reports.Pass, "b": reports.Fail} {
+	for device, want := range map[string]record.Ruling{"a": record.Pass, "b": record.Fail} {
 		s := parse(t, twoDevices+`operators: [{name: in, at: a, rate: 50/s}, {name: faces, inputs: [in], forbid: [b]}]
 require: {p50: 100ms}
 run: {placements: ["on:`+device+`"]}`)
@@ -139,7 +141,7 @@ require: {lost: 0%}
 run: {placements: [equal-split]}`)
 	v, _ := simulation{}.validate(t, s, design.Choice{})
 	for _, trial := range v.Record.Trials { // of 10 s, with one window or two
-		if load := trial.Threads[0].Load; trial.Status != reports.OK || math.Abs(load-500*0.01055/6) > 0.005 {
+		if load := trial.Threads[0].Load; trial.Status != record.OK || math.Abs(load-500*0.01055/6) > 0.005 {
 			t.Errorf("repeat %d is %s, with a load of %.3f", trial.Repeat, trial.Status, load)
 		}
 	}
@@ -150,7 +152,7 @@ func TestAFailureEndsTheRunEarly(t *testing.T) {
 operators: [{name: in, at: a, rate: 2/s}, {name: out, inputs: [in], only: b}]
 require: {p99: 20ms}
 run: {placements: [equal-split]}`)
-	if v, summary := (simulation{}).validate(t, s, mayAll); summary.Verdict != reports.Fail || len(v.Record.Trials) != 1 {
+	if v, summary := (simulation{}).validate(t, s, mayAll); summary.Verdict != record.Fail || len(v.Record.Trials) != 1 {
 		t.Errorf("%s after %d trials, want a failure after one", summary.Verdict, len(v.Record.Trials))
 	}
 }
@@ -159,19 +161,19 @@ run: {placements: [equal-split]}`)
 func TestTheRemedySettlesTheVerdict(t *testing.T) {
 	for cause, c := range map[string]struct {
 		job  string
-		want reports.Ruling
+		want record.Ruling
 	}{
 		"saw only 1% of the 20 min cycle of the trace from a to b": {`network: {links: [{between: [a, b], trace: {delays: [5ms, 300ms, 5ms], at: [0s, 100s, 130s], period: 1200s}}]}
-operators: [{name: in, at: a, rate: 20/s}, {name: out, inputs: [in], only: b}]`, reports.Fail},
-		"cycle of the bursts of in": {`operators: [{name: in, at: a, rate: 20/s, arrivals: {burst: 30s, every: 60s}}, {name: out, inputs: [in], only: a}]`, reports.Pass},
+operators: [{name: in, at: a, rate: 20/s}, {name: out, inputs: [in], only: b}]`, record.Fail},
+		"cycle of the bursts of in": {`operators: [{name: in, at: a, rate: 20/s, arrivals: {burst: 30s, every: 60s}}, {name: out, inputs: [in], only: a}]`, record.Pass},
 		"and needs 560": {`operators:
   - {name: in, at: a, rate: 200/s}
   - {name: all, inputs: [in], only: a}
-  - {name: few, inputs: [in], only: a, selectivity: 0.02}`, reports.Pass},
+  - {name: few, inputs: [in], only: a, selectivity: 0.02}`, record.Pass},
 	} {
 		s := parse(t, twoDevices+c.job+"\nrequire: {p99: 100ms}\nrun: {placements: [equal-split], duration: 4s}")
 		_, short := simulation{}.validate(t, s, design.Choice{})
-		if text := shown(t, short); short.Verdict != reports.CannotTell || short.Remedy == nil || !strings.Contains(text, cause) {
+		if text := shown(t, short); short.Verdict != record.CannotTell || short.Remedy == nil || !strings.Contains(text, cause) {
 			t.Fatalf("want an unknown with a remedy and %q:\n%s", cause, text)
 		}
 		s.Run.Repeats, s.Run.Duration = short.Remedy.Repeats, design.Seconds(short.Remedy.Duration)
@@ -195,7 +197,7 @@ func newRandomJob(seed uint64) randomJob {
 	chance := func(p float64) bool { return random.Float64() < p }
 	j := randomJob{
 		simulation: simulation{seed, 0.04*random.Float64() - 0.02}, load: 0.5 + 0.6*random.Float64(),
-		name: []string{reports.RequireP50, reports.RequireP95, reports.RequireP99, reports.RequireP99}[random.IntN(4)],
+		name: []string{record.RequireP50, record.RequireP95, record.RequireP99, record.RequireP99}[random.IntN(4)],
 	}
 	rate := math.Round(within(15, 80))
 	stored, inputs, arrivals, rest := rate, "in", "", ""
@@ -228,27 +230,27 @@ func newRandomJob(seed uint64) randomJob {
 }
 
 // verdicts returns those for a limit that the job breaks and, unless it is overloaded, for twice its true latency.
-func (j randomJob) verdicts(t testing.TB) (broken, half reports.Ruling) {
+func (j randomJob) verdicts(t testing.TB) (broken, half record.Ruling) {
 	s := parse(t, j.text+"require: {"+j.name+": 3600s}")
 	plan, err := planOf(t.Context(), s)
 	if err != nil {
 		t.Fatal(err)
 	}
 	v, summary := j.validate(t, s, mayAll)
-	judge := func(limit float64) reports.Ruling {
+	judge := func(limit float64) record.Ruling {
 		gate := *v.Record.Gate
-		gate.Requirements = []reports.Requirement{{Name: j.name, Limit: limit}}
-		return summary.Judge(&gate).Verdict
+		gate.Requirements = []record.Requirement{{Name: j.name, Limit: limit}}
+		return analysis.Judge(summary, &gate).Verdict
 	}
 	if j.load >= 1 {
 		return summary.Verdict, "" // no limit is wide enough
 	}
-	truth := j.truth(s, plan, reports.Requirement{Name: j.name}.Share(), 10_000*time.Second)
+	truth := j.truth(s, plan, record.Requirement{Name: j.name}.Share(), 10_000*time.Second)
 	broken, half = judge(truth/(1.02+0.5*math.Pow(rand.New(rand.NewPCG(j.seed, 17)).Float64(), 2))), judge(2*truth)
-	if broken == reports.Pass || half != reports.Pass {
+	if broken == record.Pass || half != record.Pass {
 		gate := *v.Record.Gate
-		gate.Requirements = []reports.Requirement{{Name: j.name, Limit: 2 * truth}}
-		for _, f := range summary.Judge(&gate).Findings() {
+		gate.Requirements = []record.Requirement{{Name: j.name, Limit: 2 * truth}}
+		for _, f := range analysis.Judge(summary, &gate).Findings() {
 			t.Logf("job %d, %.0f%% load, %s truly %.0f ms, %d × %v: %s if broken, %s at half; %s: %s", j.seed, 100*j.load, j.name, truth, v.Design.Repeats, v.Design.Duration, broken, half, f.Title(), f.Reason)
 		}
 	}
@@ -257,7 +259,7 @@ func (j randomJob) verdicts(t testing.TB) (broken, half reports.Ruling) {
 
 func TestRandomJobsThatBreakTheirLimitDoNotPass(t *testing.T) {
 	for seed := uint64(2); seed < 5; seed++ {
-		if broken, _ := newRandomJob(seed).verdicts(t); broken == reports.Pass {
+		if broken, _ := newRandomJob(seed).verdicts(t); broken == record.Pass {
 			t.Errorf("job %d passed:\n%s", seed, newRandomJob(seed).text)
 		}
 	}
@@ -267,16 +269,16 @@ func TestRandomJobsThatBreakTheirLimitDoNotPass(t *testing.T) {
 // break by 2% to 52%, most of them narrowly, and with twice their true latency as the limit.
 func BenchmarkVerdicts(b *testing.B) {
 	const jobs = 240
-	broken, half := map[reports.Ruling]float64{}, map[reports.Ruling]float64{}
+	broken, half := map[record.Ruling]float64{}, map[record.Ruling]float64{}
 	for seed := range uint64(jobs) {
 		ifBroken, atHalf := newRandomJob(seed).verdicts(b)
 		broken[ifBroken]++
 		half[atHalf]++
 	}
 	healthy := jobs - half[""]
-	b.ReportMetric(100*broken[reports.Pass]/jobs, "broken-pass-%")
-	b.ReportMetric(100*broken[reports.Fail]/jobs, "broken-fail-%")
+	b.ReportMetric(100*broken[record.Pass]/jobs, "broken-pass-%")
+	b.ReportMetric(100*broken[record.Fail]/jobs, "broken-fail-%")
 	b.ReportMetric(healthy, "healthy-jobs")
-	b.ReportMetric(100*half[reports.Pass]/healthy, "healthy-pass-%")
-	b.ReportMetric(100*half[reports.Fail]/healthy, "healthy-fail-%")
+	b.ReportMetric(100*half[record.Pass]/healthy, "healthy-pass-%")
+	b.ReportMetric(100*half[record.Fail]/healthy, "healthy-fail-%")
 }

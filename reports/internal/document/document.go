@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"fogstorm/reports/chart"
+	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
 )
 
 // A Document leads with its conclusion.
@@ -77,28 +79,30 @@ type Cell struct {
 
 // Cells returns plain cells.
 func Cells(texts ...string) []Cell {
-	cells := make([]Cell, len(texts))
-	for i, text := range texts {
-		cells[i].Text = text
-	}
-	return cells
+	return lists.Map(texts, func(text string) Cell { return Cell{Text: text} })
 }
 
-// Add appends a row.
-func (t *Table) Add(cells ...Cell) { t.Rows = append(t.Rows, cells) }
+// NewTable returns a table without rows.
+func NewTable(labels int, heading ...string) *Table { return &Table{Heading: heading, Labels: labels} }
+
+// Add appends a row of plain cells, and returns them for the caller to qualify.
+func (t *Table) Add(texts ...string) []Cell {
+	row := Cells(texts...)
+	t.AddCells(row...)
+	return row
+}
+
+// AddCells appends a row.
+func (t *Table) AddCells(cells ...Cell) { t.Rows = append(t.Rows, cells) }
+
+// Empty reports whether the table is nil or has no rows. Such a table is not shown.
+func (t *Table) Empty() bool { return t == nil || len(t.Rows) == 0 }
 
 // lines returns the heading and the rows as text.
 func (t *Table) lines() [][]string {
 	lines := [][]string{t.Heading}
 	for _, row := range t.Rows {
-		var line []string
-		for _, c := range row {
-			if c.Aside != "" {
-				c.Text += " (" + c.Aside + ")"
-			}
-			line = append(line, c.Text)
-		}
-		lines = append(lines, line)
+		lines = append(lines, lists.Map(row, func(c Cell) string { return c.Text + words.Optional(" (%s)", c.Aside) }))
 	}
 	return lines
 }
@@ -124,16 +128,6 @@ func indented(code string) string {
 
 // paragraphs sets the blocks that need no chart, and drops the empty parts.
 func paragraphs(blocks []Block, set func(Block) []string) []string {
-	var all []string
-	for _, b := range blocks {
-		if b.Only == WithCharts {
-			continue
-		}
-		for _, p := range set(b) {
-			if p != "" {
-				all = append(all, p)
-			}
-		}
-	}
-	return all
+	shown := lists.Where(blocks, func(b Block) bool { return b.Only != WithCharts })
+	return lists.NonEmpty(lists.FlatMap(shown, set)...)
 }

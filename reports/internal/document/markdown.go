@@ -3,7 +3,11 @@ package document
 import (
 	"io"
 	"regexp"
+	"slices"
 	"strings"
+
+	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
 )
 
 // WriteMarkdown sets the document as GitHub's Markdown.
@@ -20,16 +24,11 @@ func (d Document) WriteMarkdown(w io.Writer) error {
 }
 
 func markdownBlock(b Block) []string {
-	var heading, verdict, code string
-	if b.Heading != "" {
-		heading = "### " + escape(b.Heading)
-	}
+	heading := words.Optional("### %s", escape(b.Heading))
+	items := lists.Map(b.Items, func(item string) string { return "- " + escape(item) })
+	var verdict, code string
 	if b.Verdict != nil {
 		verdict = "> " + escape(b.Verdict.Text)
-	}
-	var items []string
-	for _, item := range b.Items {
-		items = append(items, "- "+escape(item))
 	}
 	if b.Code != "" {
 		fence := "```"
@@ -42,20 +41,12 @@ func markdownBlock(b Block) []string {
 }
 
 func markdownTable(t *Table) string {
-	if t == nil {
+	if t.Empty() {
 		return ""
 	}
-	var rows []string
-	for i, line := range t.lines() {
-		row := "|"
-		for _, text := range line {
-			row += " " + escapeInline(text) + " |"
-		}
-		if rows = append(rows, row); i == 0 {
-			rows = append(rows, "|"+strings.Repeat("---|", t.Labels)+strings.Repeat("--:|", len(line)-t.Labels))
-		}
-	}
-	return strings.Join(rows, "\n")
+	rows := lists.Map(t.lines(), func(line []string) string { return "| " + strings.Join(lists.Map(line, escapeInline), " | ") + " |" })
+	alignment := "|" + strings.Repeat("---|", t.Labels) + strings.Repeat("--:|", len(t.Heading)-t.Labels)
+	return strings.Join(slices.Insert(rows, 1, alignment), "\n")
 }
 
 var (

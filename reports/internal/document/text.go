@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
+
+	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
 )
 
 // textWidth is where sentences wrap, in a terminal's columns. Tables and commands do not wrap.
@@ -28,15 +31,9 @@ func textBlock(b Block) []string {
 	if b.Verdict != nil {
 		verdict = b.Verdict.Text
 	}
-	var items []string
-	for _, item := range b.Items {
-		items = append(items, wrap(item, "- ", "  "))
-	}
-	if b.Heading != "" {
-		b.Heading += ":"
-	}
+	items := lists.Map(b.Items, func(item string) string { return wrap(item, "- ", "  ") })
 	return []string{
-		wrap(strings.TrimSpace(b.Heading+" "+b.Text), "", ""), wrap(verdict, "", ""), strings.Join(items, "\n"),
+		wrap(words.Optional("%s: ", b.Heading)+b.Text, "", ""), wrap(verdict, "", ""), strings.Join(items, "\n"),
 		indented(b.Code), textTable(b.Table), wrap(b.Note, "", ""),
 	}
 }
@@ -62,7 +59,7 @@ func wrap(text, first, rest string) string {
 }
 
 func textTable(t *Table) string {
-	if t == nil {
+	if t.Empty() {
 		return ""
 	}
 	lines, widths := t.lines(), make([]int, len(t.Heading))

@@ -13,21 +13,23 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
 	"fogstorm/reports/chart"
+	"fogstorm/reports/record"
 )
 
 // A measure is a figure of a trial, in ms.
 type measure struct {
 	name, title, note string
-	of                func(reports.TrialResult) float64
+	of                func(analysis.TrialResult) float64
 }
 
 var (
 	inSpout = measure{
 		"execute", "Mean time in the spout, ms a reading",
 		"From when the spout takes a reading until it emits it, checked or not. It stands for the paper's execute latency.",
-		func(t reports.TrialResult) float64 {
-			if i := slices.IndexFunc(t.Hops, func(h reports.Hop) bool { return h.From == "" }); i >= 0 {
+		func(t analysis.TrialResult) float64 {
+			if i := slices.IndexFunc(t.Hops, func(h record.Hop) bool { return h.From == "" }); i >= 0 {
 				return t.Hops[i].Operator
 			}
 			return math.NaN()
@@ -36,11 +38,11 @@ var (
 	throughJob = measure{
 		"latency", "Median latency, ms",
 		"From when a reading is due until it leaves the sink. It stands for the paper's process latency; nothing is acknowledged here.",
-		func(t reports.TrialResult) float64 { return float64(t.P50) },
+		func(t analysis.TrialResult) float64 { return float64(t.P50) },
 	}
 )
 
-func study(runs []*reports.Summary) reports.Study {
+func study(runs []*analysis.Summary) reports.Study {
 	s := reports.Study{
 		Name: Name, Title: Name + " (Figure 1): what checks cost, and what they catch", Lead: lead(runs), Warnings: []string{},
 		Tables: []reports.StudyTable{inSpout.table(runs), throughJob.table(runs), caught(runs)},
@@ -50,14 +52,14 @@ func study(runs []*reports.Summary) reports.Study {
 	}
 	for _, run := range runs {
 		if !run.Valid {
-			s.Warnings = append(s.Warnings, run.Setting+" is not valid: "+strings.Join(run.Faults(), "; ")+".")
+			s.Warnings = append(s.Warnings, run.Setting+" is not valid: "+strings.Join(run.Faults, "; ")+".")
 		}
 	}
 	return s
 }
 
 // lead gives the cost of a check where its 95% interval, from the differences within each repeat, is above zero.
-func lead(runs []*reports.Summary) string {
+func lead(runs []*analysis.Summary) string {
 	var costs []string
 	for _, run := range runs {
 		none, all := inSpout.byRepeat(run.Placements[0]), inSpout.byRepeat(run.Placements[len(percents)-1])
@@ -84,10 +86,10 @@ func studentsT(values int) float64 {
 }
 
 // byRepeat returns the figures of the trials that kept up.
-func (m measure) byRepeat(p reports.Result) map[int]float64 {
+func (m measure) byRepeat(p analysis.Result) map[int]float64 {
 	values := map[int]float64{}
 	for _, t := range p.Trials {
-		if value := m.of(t); t.Status == reports.OK && reports.Figure(value).Finite() {
+		if value := m.of(t); t.Status == record.OK && record.Figure(value).Finite() {
 			values[t.Repeat] = value
 		}
 	}
@@ -99,8 +101,8 @@ func estimate(values []float64) reports.Estimate {
 	slices.Sort(values) // for the same rounding in any order
 	mean, deviation := stat.MeanStdDev(values, nil)
 	return reports.Estimate{
-		Value: reports.Figure(mean), Error: reports.Figure(stat.StdErr(deviation, float64(len(values)))),
-		Published: reports.Unknown, Unit: reports.Milliseconds, Problems: len(values),
+		Value: record.Figure(mean), Error: record.Figure(stat.StdErr(deviation, float64(len(values)))),
+		Published: record.Unknown, Unit: reports.Milliseconds, Problems: len(values),
 	}
 }
 
@@ -111,7 +113,7 @@ func columns() (names []string) {
 	return names
 }
 
-func (m measure) table(runs []*reports.Summary) reports.StudyTable {
+func (m measure) table(runs []*analysis.Summary) reports.StudyTable {
 	table := reports.StudyTable{Title: m.title, Corner: "Checks", Columns: columns(), Note: m.note}
 	plot := chart.Plot{X: chart.Axis{Title: "readings checked (%)"}, Y: chart.Axis{Title: m.title, Span: []float64{0}}}
 	for style, run := range runs {
@@ -133,20 +135,20 @@ func (m measure) table(runs []*reports.Summary) reports.StudyTable {
 	return table
 }
 
-func caught(runs []*reports.Summary) reports.StudyTable {
+func caught(runs []*analysis.Summary) reports.StudyTable {
 	table := reports.StudyTable{
 		Title: "Share of the injected faults that was caught", Corner: "Checks and fault", Columns: columns(),
 		Note: "Over all repeats, and of all faults: a reading that is not checked counts as a miss. False alarms are findings in checked readings without a fault.",
 	}
 	for _, run := range runs {
-		add := func(label string, count func(*reports.Quality) (n, of int), unit reports.Unit) {
+		add := func(label string, count func(*analysis.Quality) (n, of int), unit reports.Unit) {
 			row := reports.StudyRow{Label: run.Setting + ": " + label}
 			for _, p := range run.Placements {
-				e := reports.Estimate{Value: reports.Unknown, Error: reports.Unknown, Published: reports.Unknown, Unit: unit}
+				e := reports.Estimate{Value: record.Unknown, Error: record.Unknown, Published: record.Unknown, Unit: unit}
 				if p.Quality != nil {
 					n, of := count(p.Quality)
-					if e.Value, e.Problems = reports.Figure(n), of; unit == reports.Fraction {
-						e.Value /= reports.Figure(of)
+					if e.Value, e.Problems = record.Figure(n), of; unit == reports.Fraction {
+						e.Value /= record.Figure(of)
 					}
 				}
 				row.Cells = append(row.Cells, e)
@@ -154,14 +156,14 @@ func caught(runs []*reports.Summary) reports.StudyTable {
 			table.Rows = append(table.Rows, row)
 		}
 		for _, fault := range model.FaultNames {
-			add(fault, func(q *reports.Quality) (n, of int) {
-				if i := slices.IndexFunc(q.Faults, func(f reports.FaultResult) bool { return f.Name == fault }); i >= 0 {
+			add(fault, func(q *analysis.Quality) (n, of int) {
+				if i := slices.IndexFunc(q.Faults, func(f analysis.FaultResult) bool { return f.Name == fault }); i >= 0 {
 					return q.Faults[i].Caught, q.Faults[i].Injected
 				}
 				return 0, 0
 			}, reports.Fraction)
 		}
-		add("false alarms", func(q *reports.Quality) (n, of int) {
+		add("false alarms", func(q *analysis.Quality) (n, of int) {
 			for _, c := range q.Checks {
 				if c.FalseAlarms != nil {
 					n += *c.FalseAlarms
@@ -174,14 +176,14 @@ func caught(runs []*reports.Summary) reports.StudyTable {
 }
 
 // trialRows returns the table of results.csv.
-func trialRows(runs []*reports.Summary) [][]string {
+func trialRows(runs []*analysis.Summary) [][]string {
 	rows := [][]string{{"checks", "checked_percent", "repeat", "status", "spout_ms", "p50_ms"}}
 	for _, run := range runs {
 		for i, p := range run.Placements {
 			for _, t := range p.Trials {
 				row := []string{run.Setting, strconv.Itoa(percents[i]), strconv.Itoa(t.Repeat), string(t.Status)}
 				for _, m := range []measure{inSpout, throughJob} {
-					if row = append(row, ""); reports.Figure(m.of(t)).Finite() {
+					if row = append(row, ""); record.Figure(m.of(t)).Finite() {
 						row[len(row)-1] = fmt.Sprintf("%.6f", m.of(t))
 					}
 				}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
@@ -122,11 +124,11 @@ func (r *Run) Measure(ctx context.Context, progress testbed.Progress) error {
 // Findings works out the findings from what has been measured, and saves them. Without a trial, they have no studies.
 func (r *Run) Findings() (*reports.Findings, error) {
 	o := r.opts
-	found := &reports.Findings{Format: reports.Format, Seed: o.Seed, Overhead: &reports.Overhead{Rate: rate, Repeats: o.Repeats, Duration: o.Duration.Seconds()}}
-	var runs []*reports.Summary
+	found := &reports.Findings{Format: record.Format, Seed: o.Seed, Overhead: &reports.Overhead{Rate: rate, Repeats: o.Repeats, Duration: o.Duration.Seconds()}}
+	var runs []*analysis.Summary
 	for _, e := range r.experiments {
 		if len(e.Record.Trials) > 0 {
-			runs = append(runs, reports.Summarize(e.Record))
+			runs = append(runs, analysis.Summarize(e.Record))
 		}
 	}
 	if runs == nil {

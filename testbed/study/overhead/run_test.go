@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 func TestFindingsGiveTheCostOfACheckOnlyWhereItStandsOut(t *testing.T) {
@@ -29,12 +29,12 @@ func TestFindingsGiveTheCostOfACheckOnlyWhereItStandsOut(t *testing.T) {
 		e.Record.Finished = true
 		for repeat, cost := range costs[i] {
 			for j, p := range e.Record.Placements {
-				trial := reports.Trial{
-					Placement: p.Name, Repeat: repeat + 1, Status: reports.OK,
-					Hops: []reports.Hop{{To: "sensors", Operator: 0.1 + cost*float64(percents[j])/100}, {From: "sensors", To: "sink", Operator: 9}},
+				trial := record.Trial{
+					Placement: p.Name, Repeat: repeat + 1, Status: record.OK,
+					Hops: []record.Hop{{To: "sensors", Operator: 0.1 + cost*float64(percents[j])/100}, {From: "sensors", To: "sink", Operator: 9}},
 				}
 				for n := range 2 {
-					s := reports.Sample{Outcome: reports.Done, End: reports.Stamp{Clock: time.Millisecond}, Injected: model.Missing}
+					s := record.Sample{Outcome: record.Done, End: record.Stamp{Clock: time.Millisecond}, Injected: model.Missing}
 					if n < j {
 						s.Checked, s.Found = true, model.Incomplete
 					}

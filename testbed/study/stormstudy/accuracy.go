@@ -18,7 +18,7 @@ func (t trial) miss() float64 { return miss(t.predicted(), float64(t.P50)) }
 func (t trial) nearPrediction() bool { return t.miss() <= near }
 
 // accuracy judges the predictions that the runs stored.
-func accuracy(records []record) reports.Study {
+func accuracy(records []settingRun) reports.Study {
 	trials := trialsOf(records...)
 	kept := where(trials, trial.keptUp)
 	s := reports.Study{

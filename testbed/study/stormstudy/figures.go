@@ -7,9 +7,11 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
-func finite(x float64) bool   { return reports.Figure(x).Finite() }
+func finite(x float64) bool   { return record.Figure(x).Finite() }
 func infinite(x float64) bool { return math.IsInf(x, 0) }
 func known(x float64) bool    { return !math.IsNaN(x) }
 func positive(x float64) bool { return x > 0 }
@@ -34,7 +36,7 @@ func miss(estimate, measured float64) float64 { return math.Abs(estimate-measure
 
 // figure returns a cell with a single value.
 func figure(unit reports.Unit, value float64) reports.Estimate {
-	e := reports.Estimate{Value: reports.Figure(value), Error: reports.Unknown, Published: reports.Unknown, Unit: unit}
+	e := reports.Estimate{Value: record.Figure(value), Error: record.Unknown, Published: record.Unknown, Unit: unit}
 	if known(value) {
 		e.Problems = 1
 	}
@@ -45,7 +47,7 @@ func figure(unit reports.Unit, value float64) reports.Estimate {
 }
 
 func beside(e reports.Estimate, published float64) reports.Estimate {
-	e.Published = reports.Figure(published)
+	e.Published = record.Figure(published)
 	return e
 }
 
@@ -62,7 +64,7 @@ func tally(n, of int) reports.Estimate {
 
 // shareOf turns a count into a fraction.
 func shareOf(count reports.Estimate) reports.Estimate {
-	count.Value, count.Unit = count.Value/reports.Figure(count.Problems), reports.Fraction
+	count.Value, count.Unit = count.Value/record.Figure(count.Problems), reports.Fraction
 	return count
 }
 
@@ -78,7 +80,7 @@ func statistic(unit reports.Unit, values []float64, f func(sorted []float64) flo
 }
 
 func mean(sorted []float64) float64    { return stat.Mean(sorted, nil) }
-func median(sorted []float64) float64  { return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2 }
+func median(sorted []float64) float64  { return float64(analysis.Median(sorted)) }
 func lowest(sorted []float64) float64  { return sorted[0] }
 func highest(sorted []float64) float64 { return sorted[len(sorted)-1] }
 

@@ -10,6 +10,7 @@ import (
 	"fogstorm/planner/estimate"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 )
 
 // Findings works out the findings from the folder alone, and saves them there.
@@ -17,7 +18,7 @@ import (
 func (r *Run) Findings() (*reports.Findings, error) {
 	o := r.opts
 	found := &reports.Findings{
-		Format: reports.Format, Seed: o.Seed,
+		Format: record.Format, Seed: o.Seed,
 		OnStorm: &reports.OnStorm{Settings: o.Settings, Unit: model.Millis(o.Unit), Repeats: o.Repeats, Duration: o.Duration.Seconds()},
 	}
 	records, damage := o.load()
@@ -41,12 +42,12 @@ func (r *Run) Findings() (*reports.Findings, error) {
 }
 
 // warnings are what a reader must know before any figure.
-func (o Options) warnings(records []record) (warnings []string) {
+func (o Options) warnings(records []settingRun) (warnings []string) {
 	all := len(jobs) * o.Settings
-	if done := len(where(records, func(r record) bool { return r.Run.Finished })); done < all {
+	if done := len(where(records, func(r settingRun) bool { return r.Run.Finished })); done < all {
 		warnings = append(warnings, fmt.Sprintf("The study is not finished: %d of %d settings are.", done, all))
 	}
-	if n := len(where(records, func(r record) bool { return !r.Valid })); n > 0 {
+	if n := len(where(records, func(r settingRun) bool { return !r.Valid })); n > 0 {
 		warnings = append(warnings, fmt.Sprintf("Runs that are not valid: %d of %d; the causes are under \"The trials\". "+
 			"Their trials count in every figure, but for the void and failed ones.", n, len(records)))
 	}
@@ -57,17 +58,17 @@ func (o Options) warnings(records []record) (warnings []string) {
 }
 
 // trust counts the trials by their outcome, and lists what went wrong.
-func trust(records []record) reports.Study {
-	statuses := []reports.Status{reports.OK, reports.Overloaded, reports.Failed, reports.Void}
+func trust(records []settingRun) reports.Study {
+	statuses := []record.Status{record.OK, record.Overloaded, record.Failed, record.Void}
 	table := reports.StudyTable{
 		Title: "Trials by outcome", Corner: "Placement", Columns: []string{"Kept up", "Cannot keep up", "Failed", "Void", "Broke only or forbid"},
 		Note: "The host, not the placement, shaped a void trial; it is run once more, and --retry-void tries again. " +
 			"Storm's own schedulers know nothing of only and forbid. Their trials count all the same.",
 	}
 	s := reports.Study{Name: "trials", Title: "The trials"}
-	s.Lead = fmt.Sprintf("Runs that are valid: %d of %d. Each setting's folder has a report of its own.", len(where(records, func(r record) bool { return r.Valid })), len(records))
+	s.Lead = fmt.Sprintf("Runs that are valid: %d of %d. Each setting's folder has a report of its own.", len(where(records, func(r settingRun) bool { return r.Valid })), len(records))
 	for _, r := range records {
-		for _, fault := range r.Faults() {
+		for _, fault := range r.Faults {
 			s.Remarks = append(s.Remarks, r.name+" is not valid: "+fault)
 		}
 	}
@@ -82,10 +83,10 @@ func trust(records []record) reports.Study {
 		for _, status := range statuses {
 			cells = append(cells, count(all, func(t trial) bool { return t.Status == status }))
 		}
-		counted := where(all, func(t trial) bool { return t.Status != reports.Void })
+		counted := where(all, func(t trial) bool { return t.Status != record.Void })
 		table.Rows = append(table.Rows, row(name, append(cells, count(counted, func(t trial) bool { return t.trespasses() != nil }))...))
 		for _, t := range counted {
-			if t.Status == reports.Failed {
+			if t.Status == record.Failed {
 				s.Remarks = append(s.Remarks, fmt.Sprintf("%s failed in repeat %d: %s", t.name(), t.Repeat, t.Reason))
 			}
 			if instances := t.trespasses(); instances != nil {
@@ -110,17 +111,17 @@ func (t trial) trespasses() (found []string) {
 }
 
 // trialRows has a row for every trial. A latency is "inf" if it cannot keep up, or is predicted not to.
-func trialRows(records []record) [][]string {
+func trialRows(records []settingRun) [][]string {
 	rows := [][]string{{"setting", "valid", "placement", "repeat", "status", "samples", "mean_ms", "p50_ms", "p99_ms", "predicted_mean_ms", "predicted_p50_ms", "predicted_p99_ms"}}
 	for _, r := range records {
 		for _, name := range placements {
 			for _, t := range r.result(name).Trials {
 				cells := []string{r.name, strconv.FormatBool(r.Valid), name, strconv.Itoa(t.Repeat), string(t.Status), strconv.Itoa(t.Results)}
-				p := reports.Prediction{Mean: reports.Unknown, P50: reports.Unknown, P99: reports.Unknown}
+				p := record.Prediction{Mean: record.Unknown, P50: record.Unknown, P99: record.Unknown}
 				if t.Prediction != nil {
 					p = *t.Prediction
 				}
-				for _, f := range []reports.Figure{t.Mean, t.P50, t.P99, p.Mean, p.P50, p.P99} {
+				for _, f := range []record.Figure{t.Mean, t.P50, t.P99, p.Mean, p.P50, p.P99} {
 					cells = append(cells, csvNumber(float64(f)))
 				}
 				rows = append(rows, cells)

@@ -12,16 +12,18 @@ import (
 	"fogstorm/planner/estimate"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 )
 
 var never = math.Inf(1)
 
 // measured returns a trial with one reading that took so many ms. If it took for ever, the trial could not keep up.
-func measured(placement string, repeat int, ms float64) reports.Trial {
-	t := reports.Trial{Placement: placement, Repeat: repeat, Status: reports.Overloaded}
+func measured(placement string, repeat int, ms float64) record.Trial {
+	t := record.Trial{Placement: placement, Repeat: repeat, Status: record.Overloaded}
 	if finite(ms) {
-		t.Status = reports.OK
-		t.Samples.List = []reports.Sample{{Source: "source", Device: "d01", Outcome: reports.Done, End: reports.Stamp{Clock: time.Duration(ms * 1e6)}}}
+		t.Status = record.OK
+		t.Samples.List = []record.Sample{{Source: "source", Device: "d01", Outcome: record.Done, End: record.Stamp{Clock: time.Duration(ms * 1e6)}}}
 	}
 	return t
 }
@@ -31,31 +33,31 @@ type outcome struct{ measured, predicted float64 }
 
 // recordsOf returns a setting for each list of outcomes, which is in the order of
 // placements. Placement i runs the whole job on device i.
-func recordsOf(t *testing.T, settings ...[]outcome) (records []record) {
+func recordsOf(t *testing.T, settings ...[]outcome) (records []settingRun) {
 	s := draw(t, Paper())[0].Scenario
 	for n, outcomes := range settings {
-		run := &reports.Run{Finished: true, Repeats: 1}
+		run := &record.Run{Finished: true, Repeats: 1}
 		for i, o := range outcomes {
 			trial := measured(placements[i], 1, o.measured)
-			trial.Prediction, trial.Plan.Shares = &reports.Prediction{P50: reports.Figure(o.predicted)}, model.Shares{}
+			trial.Prediction, trial.Plan.Shares = &record.Prediction{P50: record.Figure(o.predicted)}, model.Shares{}
 			for _, operator := range s.Job.Operators {
 				trial.Plan.Shares[operator.Name] = map[string]float64{deviceName(i): 1}
 			}
-			p := reports.Placement{Name: placements[i], Drawn: placements[i] == stock || placements[i] == oneWorker}
+			p := record.Placement{Name: placements[i], Drawn: placements[i] == stock || placements[i] == oneWorker}
 			if p.Drawn {
-				p.Draws = &reports.Draws{P50: reports.Figure(o.predicted), Of: 100}
+				p.Draws = &record.Draws{P50: record.Figure(o.predicted), Of: 100}
 			} else {
 				p.Prediction = trial.Prediction
 			}
 			run.Placements, run.Trials = append(run.Placements, p), append(run.Trials, trial)
 		}
-		records = append(records, record{fmt.Sprint("sequential-", n+1), "sequential", n + 1, s, reports.Summarize(run)})
+		records = append(records, settingRun{fmt.Sprint("sequential-", n+1), "sequential", n + 1, s, analysis.Summarize(run)})
 	}
 	return records
 }
 
 // threeSettings has equality, equal-split, default, one-worker and tuned.
-func threeSettings(t *testing.T) []record {
+func threeSettings(t *testing.T) []settingRun {
 	return recordsOf(t,
 		[]outcome{{50, 54}, {100, 120}, {80, 80}, {never, never}, {40, 40}},
 		[]outcome{{120, 120}, {100, 100}, {102, 102}, {300, never}, {132, 132}},
@@ -172,11 +174,11 @@ func TestDrawsAreEstimatedFromObservedShares(t *testing.T) {
 func TestTrialsThatWentWrongAreListed(t *testing.T) {
 	r := threeSettings(t)[0]
 	r.scenario.Job.Operators[4].Allowed = []string{"d01"}
-	r.Run.Trials[0].Status = reports.Void
-	r.Run.Trials[1].Status, r.Run.Trials[1].Reason = reports.Failed, "a worker died"
+	r.Run.Trials[0].Status = record.Void
+	r.Run.Trials[1].Status, r.Run.Trials[1].Reason = record.Failed, "a worker died"
 	r.Run.Trials[2].Instances = map[string]map[string]int{"sink": {"d01": 1, "d03": 1}}
-	r.Summary = reports.Summarize(r.Run)
-	records := []record{r}
+	r.Summary = analysis.Summarize(r.Run)
+	records := []settingRun{r}
 
 	wantRow(t, medians(records), "sequential-1 (not valid)", "void", "failed", "80.0")
 	wantRow(t, accuracy(records), "all", "2 of 2")

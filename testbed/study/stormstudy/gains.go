@@ -9,35 +9,35 @@ import (
 )
 
 // measuredGain is NaN unless both placements kept up.
-func (r record) measuredGain(name, over string) float64 {
+func (r settingRun) measuredGain(name, over string) float64 {
 	if ours, theirs := r.median(name), r.median(over); finite(ours) && finite(theirs) {
 		return gain(ours, theirs)
 	}
 	return math.NaN()
 }
 
-func measuredGains(records []record, name, over string) []float64 {
-	return each(records, func(r record) float64 { return r.measuredGain(name, over) })
+func measuredGains(records []settingRun, name, over string) []float64 {
+	return each(records, func(r settingRun) float64 { return r.measuredGain(name, over) })
 }
 
 // A forecast is a way to tell a plan's gain over the equal split without running either.
-type forecast func(r record, name string) float64
+type forecast func(r settingRun, name string) float64
 
-func byObjective(r record, name string) float64 {
+func byObjective(r settingRun, name string) float64 {
 	return gain(r.objective(name), r.objective(equalSplit))
 }
 
-func byPrediction(r record, name string) float64 {
+func byPrediction(r settingRun, name string) float64 {
 	return gain(float64(r.result(name).PredictedP50), float64(r.result(equalSplit).PredictedP50))
 }
 
 // misses returns, in points, how far the forecast is from each setting's measured gain.
-func (f forecast) misses(records []record, name string) []float64 {
-	return each(records, func(r record) float64 { return 100 * math.Abs(f(r, name)-r.measuredGain(name, equalSplit)) })
+func (f forecast) misses(records []settingRun, name string) []float64 {
+	return each(records, func(r settingRun) float64 { return 100 * math.Abs(f(r, name)-r.measuredGain(name, equalSplit)) })
 }
 
 // gains sets the measured gains beside the forecasts and the paper's.
-func gains(records []record) reports.Study {
+func gains(records []settingRun) reports.Study {
 	meanMiss := func(f forecast) reports.Estimate { return statistic(reports.Points, f.misses(records, equality), mean) }
 	return reports.Study{
 		Name: "gains", Title: "Gains (Table 9)",
@@ -47,7 +47,7 @@ func gains(records []record) reports.Study {
 	}
 }
 
-func overBaselines(records []record) reports.StudyTable {
+func overBaselines(records []settingRun) reports.StudyTable {
 	t := reports.StudyTable{
 		Title: "Measured gains", Corner: "Placement",
 		Columns: []string{"Faster", "Mean", "Where faster", "Best", "Worst", "Baseline behind", "Itself behind"},
@@ -55,7 +55,7 @@ func overBaselines(records []record) reports.StudyTable {
 			"The last two count apart the settings in which one could not keep up; these are never wins.",
 	}
 	behind := func(name string) reports.Estimate {
-		return count(where(each(records, func(r record) float64 { return r.median(name) }), known), infinite)
+		return count(where(each(records, func(r settingRun) float64 { return r.median(name) }), known), infinite)
 	}
 	none := math.NaN()
 	published := map[string][]float64{
@@ -80,7 +80,7 @@ func overBaselines(records []record) reports.StudyTable {
 	return t
 }
 
-func gainsBySetting(records []record) reports.StudyTable {
+func gainsBySetting(records []settingRun) reports.StudyTable {
 	t := reports.StudyTable{
 		Title: "Gain over the equal split", Corner: "Setting",
 		Columns: []string{"equality: by F", "equality: predicted", "equality: measured", "tuned: predicted", "tuned: measured"},
@@ -113,7 +113,7 @@ func gainsBySetting(records []record) reports.StudyTable {
 	return t
 }
 
-func forecastMisses(records []record) reports.StudyTable {
+func forecastMisses(records []settingRun) reports.StudyTable {
 	summary := func(misses []float64) []reports.Estimate {
 		return []reports.Estimate{statistic(reports.Points, misses, mean), statistic(reports.Points, misses, lowest), statistic(reports.Points, misses, highest)}
 	}

@@ -6,12 +6,13 @@ import (
 
 	"fogstorm/reports"
 	"fogstorm/reports/chart"
+	"fogstorm/reports/record"
 )
 
 const cannotKeepUp = "cannot keep up"
 
 // medians is the paper's Figure 12. Its lead is the whole study's.
-func medians(records []record) reports.Study {
+func medians(records []settingRun) reports.Study {
 	table := reports.StudyTable{
 		Title: "Median latency (ms)", Corner: "Setting", Columns: placements,
 		Note: "Each is the median of the trials' medians. A placement cannot keep up if half of its trials or more could not.",
@@ -27,7 +28,7 @@ func medians(records []record) reports.Study {
 	return reports.Study{Name: "medians", Title: "Medians (Figure 12)", Lead: headline(records), Tables: []reports.StudyTable{table}}
 }
 
-func headline(records []record) string {
+func headline(records []settingRun) string {
 	var parts []string
 	for _, name := range []string{equality, tuned} {
 		if gains := where(measuredGains(records, name, equalSplit), known); len(gains) > 0 {
@@ -41,20 +42,20 @@ func headline(records []record) string {
 	return strings.Join(parts, " ") + fmt.Sprintf(" The paper reports %.0f%% for equality.", 100*meanOverSplit)
 }
 
-func (r record) medianCell(name string) reports.Estimate {
+func (r settingRun) medianCell(name string) reports.Estimate {
 	p, e := r.result(name), figure(reports.Milliseconds, r.median(name))
 	switch {
 	case infinite(r.median(name)):
 		e.Remark = cannotKeepUp
 	case len(p.Trials) == 0:
 		e.Remark = "not run"
-	case p.Status != reports.OK:
+	case p.Status != record.OK:
 		e.Remark = string(p.Status)
 	}
 	return e
 }
 
-func (r record) bars() chart.Bars {
+func (r settingRun) bars() chart.Bars {
 	bars := chart.Bars{Title: r.label(), Axis: chart.Axis{Title: "median (ms); a ring is one repeat"}}
 	for style, name := range placements {
 		cell := r.medianCell(name)
@@ -69,6 +70,6 @@ func (r record) bars() chart.Bars {
 }
 
 // trialMedians returns those of a placement's trials; one that could not keep up has an infinite one.
-func (r record) trialMedians(name string) []float64 {
+func (r settingRun) trialMedians(name string) []float64 {
 	return each(where(trialsOf(r), placed(name)), func(t trial) float64 { return float64(t.P50) })
 }

@@ -50,7 +50,7 @@ func (p pair) credit(estimates []float64) float64 {
 }
 
 // models scores each estimator against the trials that kept up.
-func models(records []record, estimators []estimate.Estimator) reports.Study {
+func models(records []settingRun, estimators []estimate.Estimator) reports.Study {
 	kept := where(trialsOf(records...), trial.keptUp)
 	pairs := pairsOf(kept)
 	planned := where(pairs, func(p pair) bool { return !kept[p.fast].drawn() && !kept[p.slow].drawn() })

@@ -23,7 +23,7 @@ const (
 )
 
 // published returns the row of Table 9 that has a setting's job and number.
-func (r record) published() reduction {
+func (r settingRun) published() reduction {
 	if rows := table9[r.job]; r.number <= len(rows) {
 		return rows[r.number-1]
 	}

@@ -5,36 +5,37 @@ import (
 	"path/filepath"
 	"slices"
 
-	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
 )
 
-// A record is what a setting's folder holds.
-type record struct {
+// A settingRun is what a setting's folder holds.
+type settingRun struct {
 	name     string
 	job      string
 	number   int
 	scenario *scenario.Scenario
-	*reports.Summary
+	*analysis.Summary
 }
 
 // load reads the settings that have a trial, and says why any other that was started cannot be read.
-func (o Options) load() (records []record, damage []string) {
+func (o Options) load() (records []settingRun, damage []string) {
 	for _, j := range jobs {
 		for number := 1; number <= o.Settings; number++ {
-			r := record{name: j.settingName(number), job: j.Name, number: number}
+			r := settingRun{name: j.settingName(number), job: j.Name, number: number}
 			dir := filepath.Join(o.Dir, r.name)
 			if !started(dir) {
 				continue
 			}
-			run, err := reports.Load(dir)
+			run, err := record.Load(dir)
 			if err == nil {
 				r.scenario, err = scenario.Load(filepath.Join(dir, "scenario.yaml"))
 			}
 			if err != nil {
 				damage = append(damage, r.name+" is left out: "+err.Error())
 			} else if len(run.Trials)+len(run.Missing) > 0 {
-				r.Summary = reports.Summarize(run)
+				r.Summary = analysis.Summarize(run)
 				records = append(records, r)
 			}
 		}
@@ -43,7 +44,7 @@ func (o Options) load() (records []record, damage []string) {
 }
 
 // label names the setting in a table.
-func (r record) label() string {
+func (r settingRun) label() string {
 	if !r.Valid {
 		return r.name + " (not valid)"
 	}
@@ -51,24 +52,24 @@ func (r record) label() string {
 }
 
 // result returns what a placement measured.
-func (r record) result(name string) reports.Result {
-	if i := slices.IndexFunc(r.Placements, func(p reports.Result) bool { return p.Name == name }); i >= 0 {
+func (r settingRun) result(name string) analysis.Result {
+	if i := slices.IndexFunc(r.Placements, func(p analysis.Result) bool { return p.Name == name }); i >= 0 {
 		return r.Placements[i]
 	}
-	return reports.Result{Status: reports.Void, P50: reports.Unknown, PredictedP50: reports.Unknown}
+	return analysis.Result{Status: record.Void, P50: record.Unknown, PredictedP50: record.Unknown}
 }
 
 // median returns a placement's measured median: infinite if it cannot keep up, and NaN if it is not known.
-func (r record) median(name string) float64 {
+func (r settingRun) median(name string) float64 {
 	p := r.result(name)
-	if p.Status == reports.Overloaded {
+	if p.Status == record.Overloaded {
 		return math.Inf(1)
 	}
 	return float64(p.P50)
 }
 
 // objective returns the paper's F of a planned placement.
-func (r record) objective(name string) float64 {
+func (r settingRun) objective(name string) float64 {
 	scored, err := r.scenario.Problem().Score(r.result(name).PlannedShares)
 	if err != nil { // it has no trial
 		return math.NaN()
@@ -78,16 +79,16 @@ func (r record) objective(name string) float64 {
 
 // A trial is one that shows what its placement does: it is neither void nor failed.
 type trial struct {
-	reports.TrialResult
-	setting record
+	analysis.TrialResult
+	setting settingRun
 }
 
-func trialsOf(records ...record) []trial {
+func trialsOf(records ...settingRun) []trial {
 	var trials []trial
 	for _, r := range records {
 		for _, p := range r.Placements {
 			for _, t := range p.Trials {
-				if t.Status == reports.Overloaded || t.Status == reports.OK && !math.IsNaN(float64(t.P50)) {
+				if t.Status == record.Overloaded || t.Status == record.OK && !math.IsNaN(float64(t.P50)) {
 					trials = append(trials, trial{t, r})
 				}
 			}

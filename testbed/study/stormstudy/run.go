@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
@@ -122,7 +122,7 @@ func (d Design) flagsUnlike(other Design) string {
 func (o Options) experiment(ctx context.Context, s *scenario.Scenario, progress testbed.Progress) (*testbed.Experiment, error) {
 	dir := filepath.Join(o.Dir, s.Name)
 	if started(dir) {
-		if r, err := reports.Load(dir); err == nil && r.Finished && (!o.RetryVoid || !lacksTrials(r)) {
+		if r, err := record.Load(dir); err == nil && r.Finished && (!o.RetryVoid || !lacksTrials(r)) {
 			return nil, nil
 		}
 		e, err := testbed.Resume(dir)
@@ -151,7 +151,7 @@ func started(dir string) bool {
 	})
 }
 
-func lacksTrials(r *reports.Run) bool {
+func lacksTrials(r *record.Run) bool {
 	for repeat := 1; repeat <= r.Repeats; repeat++ {
 		if slices.ContainsFunc(placements, func(name string) bool { return !r.Holds(name, repeat) }) {
 			return true
@@ -165,7 +165,7 @@ func (r *Run) Measure(ctx context.Context, progress testbed.Progress) error {
 	if len(r.pending) == 0 {
 		return nil
 	}
-	folder := reports.Run{Dir: r.opts.Dir}
+	folder := record.Folder(r.opts.Dir)
 	if err := folder.WriteJSON(designFile, r.opts.Design); err != nil {
 		return err
 	}

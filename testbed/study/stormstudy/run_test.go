@@ -12,6 +12,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed"
 	"fogstorm/testbed/scenario"
 )
@@ -34,22 +35,22 @@ func (c *fakeCluster) emulate(ctx context.Context, _ testbed.Progress, experimen
 	for _, e := range experiments {
 		r, s := e.Record, c.scenarios[e.Record.Setting]
 		plan, err := testbed.Plan(ctx, s, equalSplit, planner.Options{})
-		errs := []error{err, r.WriteFile("scenario.yaml", s.Resolved()), r.WriteFile("compose.yaml", nil)}
+		errs := []error{err, r.Folder().WriteFile("scenario.yaml", s.Resolved()), r.Folder().WriteFile("compose.yaml", nil)}
 		for _, name := range []string{equality, equalSplit, tuned} {
-			errs = append(errs, r.WriteJSON("plans/"+name+".json", map[string]any{"placement": name, "shares": plan.Shares}))
+			errs = append(errs, r.Folder().WriteJSON("plans/"+name+".json", map[string]any{"placement": name, "shares": plan.Shares}))
 		}
 		for _, name := range where(placements, func(name string) bool { return !r.Holds(name, 1) }) {
 			if len(c.ran) == c.budget {
-				return errors.Join(append(errs, r.Save(), testbed.ErrInterrupted)...)
+				return errors.Join(append(errs, reports.Save(r), testbed.ErrInterrupted)...)
 			}
 			t := measured(name, 1, 100)
 			if t.Plan = plan.Plan; r.Setting+" "+name == c.void {
-				t.Status = reports.Void
+				t.Status = record.Void
 			}
-			c.ran, errs = append(c.ran, r.Setting+" "+name), append(errs, r.AddTrial(t))
+			c.ran, errs = append(c.ran, r.Setting+" "+name), append(errs, reports.AddTrial(r, t))
 		}
 		r.Finished = true
-		if err := errors.Join(append(errs, r.Save())...); err != nil {
+		if err := errors.Join(append(errs, reports.Save(r))...); err != nil {
 			return err
 		}
 	}

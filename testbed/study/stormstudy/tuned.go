@@ -11,7 +11,7 @@ import (
 const noise = 0.05
 
 // typicalDraw returns the median of default's predicted draws: infinite if half of them saturate.
-func (r record) typicalDraw() float64 {
+func (r settingRun) typicalDraw() float64 {
 	if draws := r.result(stock).Draws; draws != nil {
 		return float64(draws.P50)
 	}
@@ -20,7 +20,7 @@ func (r record) typicalDraw() float64 {
 
 // overEquality returns tuned's median over equality's. It is infinite if tuned
 // cannot keep up, and NaN if equality cannot, which is no win.
-func (r record) overEquality() float64 {
+func (r settingRun) overEquality() float64 {
 	if !finite(r.median(equality)) {
 		return math.NaN()
 	}
@@ -28,7 +28,7 @@ func (r record) overEquality() float64 {
 }
 
 // tunedStudy holds tuned against Storm's luck and against the paper's hybrid.
-func tunedStudy(records []record) reports.Study {
+func tunedStudy(records []settingRun) reports.Study {
 	table := reports.StudyTable{
 		Title: "Median latency (ms) of tuned and of default's draws", Corner: "Setting",
 		Columns: []string{"tuned", "Predicted draws", "Saturate", "Measured draws", "Best", "Beaten", "tuned / equality"},
@@ -51,14 +51,14 @@ func tunedStudy(records []record) reports.Study {
 			r.medianCell(stock), statistic(reports.Milliseconds, kept, lowest), slower, figure(reports.Ratio, r.overEquality())))
 	}
 
-	measured := where(records, func(r record) bool { return known(r.median(tuned)) })
-	judged := where(measured, func(r record) bool { return finite(r.typicalDraw()) })
-	below := count(judged, func(r record) bool { return r.median(tuned) < r.typicalDraw() })
-	ratios := where(each(records, record.overEquality), known)
+	measured := where(records, func(r settingRun) bool { return known(r.median(tuned)) })
+	judged := where(measured, func(r settingRun) bool { return finite(r.typicalDraw()) })
+	below := count(judged, func(r settingRun) bool { return r.median(tuned) < r.typicalDraw() })
+	ratios := where(each(records, settingRun.overEquality), known)
 	above, worst := count(ratios, func(ratio float64) bool { return ratio > 1+noise }), statistic(reports.Ratio, ratios, highest)
 	summary := reports.StudyTable{Title: "In all", Corner: "tuned", Columns: []string{"Figure"}, Rows: []reports.StudyRow{
 		row("settings below the median of default's predicted draws", below),
-		row("settings apart, as that median saturates", count(measured, func(r record) bool { return infinite(r.typicalDraw()) })),
+		row("settings apart, as that median saturates", count(measured, func(r settingRun) bool { return infinite(r.typicalDraw()) })),
 		row("measured draws of default beaten", tally(beaten, draws)),
 		row("settings more than 5% above equality", above),
 		row("median over equality's: mean", statistic(reports.Ratio, ratios, mean)),

@@ -1,0 +1,160 @@
+package reports
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/internal/document"
+	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
+	"fogstorm/reports/record"
+)
+
+const mixedPhases = "Medians of whole trials mix the times before and after events."
+
+func title(s *analysis.Summary) string { return strings.TrimSpace(s.Scenario + " " + s.Setting) }
+
+// outline says what was emulated, as far as the record has it.
+func outline(r *record.Run) string {
+	if len(r.Devices) == 0 {
+		return ""
+	}
+	devices := words.Count(len(r.Devices), "device")
+	if used := lists.Where(r.Devices, func(d record.Device) bool { return !d.Unused }); len(used) < len(r.Devices) {
+		devices = fmt.Sprintf("%d of %s", len(used), devices)
+	}
+	return fmt.Sprintf("A Storm job of %s on %s, emulated by fogstorm · %s of %g s · %s",
+		words.Count(len(r.Operators), "operator"), devices, words.Count(r.Repeats, "repeat"), r.Duration, r.Started.Format("2 Jan 2006"))
+}
+
+// answer says in a sentence which placement is best, and how sure that is.
+func answer(s *analysis.Summary) string {
+	ranked := s.Ranked()
+	unranked := whyLeftOut(s, func(p analysis.Result) bool { return !p.P50.Finite() })
+	switch {
+	case !s.Valid:
+		return "This run gives no answer: it is not valid."
+	case len(s.Placements) == 0:
+		return "This run measured no placement."
+	case s.Run.HasEvents():
+		return recoveryAnswer(s)
+	case len(ranked) == 0:
+		return "No placement has a latency: " + unranked + "."
+	}
+
+	best := ranked[0]
+	clauses := []string{standing(best, ranked[1:])}
+	if n, bolts := best.TimerSamples(); n > 0 && 2*n >= best.Samples {
+		clauses = append(clauses, "this counts from a tick, a timer or an own thread of "+bolts+
+			", so the wait in windows and batches up to there is mostly left out")
+	}
+	if best.Unsettled != "" {
+		clauses = append(clauses, "it has not settled, as "+best.Unsettled)
+	}
+	if best.Lost > 0 {
+		clauses = append(clauses, best.Name+" lost "+words.Count(best.Lost, "reading"))
+	}
+	if n := best.Overloads(); n > 0 {
+		clauses = append(clauses, fmt.Sprintf("%s could not keep up in %d of %d trials", best.Name, n, len(best.Counted())))
+	}
+	return strings.Join(lists.NonEmpty(append(clauses, unranked)...), "; ") + "."
+}
+
+// standing says how the placement with the lowest median compares with the others.
+func standing(best analysis.Result, others []analysis.Result) string {
+	if len(others) == 0 {
+		return fmt.Sprintf("%s has a median latency of %s ms", best.Name, best.P50.Millis())
+	}
+	var tied, beaten, heavier []string
+	for _, other := range others {
+		switch g := best.GainOver(other); g.Verdict {
+		case analysis.Faster:
+			beaten = append(beaten, fmt.Sprintf("%s below %s", g.Gain.Percent(), other.Name))
+		case analysis.UnlikeLoad:
+			heavier = append(heavier, fmt.Sprintf("%s (%s ms)", other.Name, other.P50.Millis()))
+		default:
+			tied = append(tied, fmt.Sprintf("%s (%s ms)", other.Name, other.P50.Millis()))
+		}
+	}
+	return fmt.Sprintf("%s has the lowest median latency, %s ms", best.Name, best.P50.Millis()) +
+		words.Optional(", %s", words.List(beaten)) +
+		words.Optional(", but this run cannot tell it apart from %s", words.List(tied)) +
+		words.Optional("; it cannot be compared with %s, under which the job's own spouts emitted more", words.List(heavier))
+}
+
+// whyLeftOut says of each placement that is left out why it has no latency.
+func whyLeftOut(s *analysis.Summary, leftOut func(analysis.Result) bool) string {
+	return words.List(lists.Map(lists.Where(s.Placements, leftOut), func(p analysis.Result) string { return p.Name + " " + whyNoLatency(p) }))
+}
+
+// whyNoLatency completes a sentence that starts with the name of a placement that has no median.
+func whyNoLatency(r analysis.Result) string {
+	switch {
+	case r.Status == record.Overloaded && len(r.Events) > 0:
+		return "fell behind in a trial with events"
+	case r.Status == record.Overloaded:
+		return "cannot keep up"
+	case r.Status == record.Failed:
+		return "failed"
+	case r.Status == record.Void:
+		return "was not measured"
+	case r.P50.Infinite():
+		return "lost too many readings to have a median"
+	}
+	return "gave no results"
+}
+
+// validityBlocks says whether the run is valid. Under a verdict other than a pass, that must not look like good news.
+func validityBlocks(s *analysis.Summary) []document.Block {
+	switch {
+	case !s.Valid:
+		return []document.Block{{Verdict: &document.Verdict{Text: "Not valid: " + strings.Join(s.Faults, ". Also: ") + "."}}}
+	case withholdsPass(s):
+		return []document.Block{{Text: "The measurement is sound: " + soundness(s)}}
+	}
+	return []document.Block{{Verdict: &document.Verdict{Good: true, Text: "Valid: " + soundness(s)}}}
+}
+
+func withholdsPass(s *analysis.Summary) bool { return s.Validation != nil && s.Verdict != record.Pass }
+
+// soundness gives the evidence on which a run is valid.
+func soundness(s *analysis.Summary) string {
+	trials := s.Counted()
+	linkError := lists.Max(s.Links, func(l record.Link) float64 { return math.Abs(float64(l.Excess())) })
+	busiest := lists.Max(trials, func(t analysis.TrialResult) record.Figure { return record.Figure(t.Host.Busy) })
+	latest := lists.Max(trials, func(t analysis.TrialResult) float64 { return t.Shaper.P99 })
+	links := fmt.Sprintf("every round trip was within %.2f ms of the declared one", linkError)
+	host := fmt.Sprintf("the host was at most %s busy", busiest.Percent())
+	switch {
+	case len(s.Links) == 0:
+		return "there was no link to check, and " + host + "." + harmSentence(trials)
+	case s.Run.Attached != nil:
+		return links + ", and " + host + "."
+	}
+	return fmt.Sprintf("%s, %s, and 99%% of packets left within %.2f ms of their time.", links, host, latest) + harmSentence(trials)
+}
+
+// harmSentence says, after a space, how far stalls may have raised the trials that kept up. It is "" unless all were watched.
+func harmSentence(trials []analysis.TrialResult) string {
+	kept := lists.Where(trials, func(t analysis.TrialResult) bool { return t.Status == record.OK })
+	if len(kept) == 0 || slices.ContainsFunc(kept, func(t analysis.TrialResult) bool { return t.Harm == nil }) {
+		return ""
+	}
+	return fmt.Sprintf(" The host's stalls added about %.1f ms to a median at worst, and %.1f ms to a p99.",
+		lists.Max(kept, func(t analysis.TrialResult) float64 { return t.Harm.P50.Rise() }),
+		lists.Max(kept, func(t analysis.TrialResult) float64 { return t.Harm.P99.Rise() }))
+}
+
+func doubtSentences(s *analysis.Summary) []string {
+	return lists.Map(s.Doubts, func(doubt string) string { return doubt + "." })
+}
+
+func notes(s *analysis.Summary) document.Block {
+	if len(s.Doubts) == 0 {
+		return document.Block{}
+	}
+	return document.Block{Heading: "Notes", Items: doubtSentences(s)}
+}

@@ -1,0 +1,189 @@
+// Package record holds a run and its trials, as data and as files. It is not a library: only fogstorm/planner
+// keeps its API between releases.
+package record
+
+import (
+	"slices"
+	"time"
+
+	"fogstorm/reports/secret"
+)
+
+// Format is the version of the files in a run's folder, and of the JSON output.
+const Format = 1
+
+// A Run is everything that was set up and measured in one emulation. Its JSON is run.json.
+type Run struct {
+	Format   int       `json:"format"`
+	Scenario string    `json:"scenario"`
+	Setting  string    `json:"setting,omitempty"` // in a sweep, such as "rate=50"
+	Started  time.Time `json:"started"`
+	Repeats  int       `json:"repeats"`
+	Duration float64   `json:"duration_s"` // for which each trial measures
+	Seed     uint64    `json:"seed"`
+	Stock    bool      `json:"stock,omitempty"` // Storm had its stock settings and fresh JVMs, and only what an export adds
+	Timing   Timing    `json:"timing,omitzero"`
+	Machine  Machine   `json:"machine"`
+
+	ScenarioDigest string `json:"scenario_sha256,omitempty"` // of the folder's scenario.yaml
+
+	Devices    []Device    `json:"devices"`
+	Operators  []Operator  `json:"operators"` // each after its inputs
+	Flows      []JobFlow   `json:"flows,omitempty"`
+	Import     *Import     `json:"import,omitempty"` // nil unless the job is imported
+	Checks     []string    `json:"checks,omitempty"`
+	Events     []Event     `json:"events,omitempty"` // in order of time
+	Placements []Placement `json:"placements"`
+	Links      []Link      `json:"links"`
+	Warnings   []Warning   `json:"warnings"`
+
+	Finished bool    `json:"finished"`
+	Failure  string  `json:"failure,omitempty"` // what ended the run early
+	Seconds  Seconds `json:"seconds"`
+
+	Gate     *Gate     `json:"gate,omitempty"`     // nil unless the run is a validation
+	Attached *Attached `json:"attached,omitempty"` // nil unless someone else started the fleet
+	Swarm    *Swarm    `json:"swarm,omitempty"`    // nil on a single host
+
+	TrialNames []string `json:"trials"` // the names of the trials' files, without an extension
+
+	Trials  []Trial    `json:"-"` // in the order in which they ran, void ones too
+	Dir     string     `json:"-"`
+	Missing []string   `json:"-"` // what Load could not read, in a user's words
+	Secrets secret.Set `json:"-"` // texts that the run's files and reports must not show
+}
+
+// Folder returns the folder in which the run is kept.
+func (r *Run) Folder() Folder { return Folder(r.Dir) }
+
+// Holds reports whether the run has a trial of that placement and repeat that is not void.
+func (r *Run) Holds(placement string, repeat int) bool {
+	return slices.ContainsFunc(r.Trials, func(t Trial) bool { return t.Placement == placement && t.Repeat == repeat && t.Status != Void })
+}
+
+// A Warning is something that the reader of a run should know. In JSON it is only its text.
+type Warning struct {
+	Kind WarningKind // empty if the first release wrote it
+	Text string
+}
+
+// A WarningKind says what a warning is about.
+type WarningKind string
+
+// The kinds of warning.
+const (
+	ScenarioWarning WarningKind = "scenario"
+	PlanWarning     WarningKind = "plan"
+	HostForecast    WarningKind = "host_forecast" // the host may be too small for the scenario
+	Resumed         WarningKind = "resumed"
+	HostChanged     WarningKind = "host_changed" // the run was resumed on another machine
+	EndedEarly      WarningKind = "ended_early"
+	FolderWarning   WarningKind = "folder" // Load found damage that does not bear on the figures
+)
+
+// MarshalText returns the warning's text.
+func (w Warning) MarshalText() ([]byte, error) { return []byte(w.Text), nil }
+
+// UnmarshalText reads a warning's text, and leaves its kind unknown.
+func (w *Warning) UnmarshalText(text []byte) error {
+	*w = Warning{Text: string(text)}
+	return nil
+}
+
+// Warn adds warnings of one kind. Each replaces an earlier warning that has the same text.
+func (r *Run) Warn(kind WarningKind, texts ...string) {
+	for _, text := range texts {
+		r.Warnings = slices.DeleteFunc(r.Warnings, func(w Warning) bool { return w.Text == text })
+		r.Warnings = append(r.Warnings, Warning{kind, text})
+	}
+}
+
+// DropWarnings removes the warnings of the given kinds.
+func (r *Run) DropWarnings(kinds ...WarningKind) {
+	r.Warnings = slices.DeleteFunc(r.Warnings, func(w Warning) bool { return slices.Contains(kinds, w.Kind) })
+}
+
+// A Placement is one of the ways to place the job that a run compares.
+type Placement struct {
+	Name     string `json:"name"`
+	About    string `json:"about"`    // what it is, in a sentence without its name
+	Baseline bool   `json:"baseline"` // gains are quoted over it
+	Drawn    bool   `json:"drawn"`    // Storm decides, and each repeat is a new draw
+
+	// These are made before the trials, and are nil in a run without predictions.
+	Prediction *Prediction `json:"prediction,omitempty"`      // of a plan
+	Draws      *Draws      `json:"predicted_draws,omitempty"` // if it is drawn
+}
+
+// DrawOf returns the number of the draw that a repeat measures. Without predicted draws it is the repeat's own.
+func (p Placement) DrawOf(repeat int) int {
+	if p.Draws == nil || repeat > len(p.Draws.Picks) {
+		return repeat
+	}
+	return p.Draws.Picks[repeat-1].Draw
+}
+
+// An Event is a change that is made during each trial.
+type Event struct {
+	After float64  `json:"after_s"` // from the start of measuring
+	Text  string   `json:"text"`
+	Fresh Figure   `json:"fresh_p50_ms"`   // predicted for a plan that is tuned for the new conditions; unknown if none keeps up
+	Down  []string `json:"down,omitempty"` // all devices that are stopped after the event
+}
+
+// HasEvents reports whether conditions change during the trials.
+func (r *Run) HasEvents() bool { return len(r.Events) > 0 }
+
+// JoinedEvents returns the run's events, with those of one time joined. The last of them gives the conditions.
+func (r *Run) JoinedEvents() (joined []Event) {
+	for _, e := range r.Events {
+		if last := len(joined) - 1; last >= 0 && joined[last].After == e.After {
+			e.Text = joined[last].Text + "; " + e.Text
+			joined = joined[:last]
+		}
+		joined = append(joined, e)
+	}
+	return joined
+}
+
+// Timing says when a run's trials measure. Times are in seconds.
+type Timing struct {
+	Cycles  Cycles  `json:"cycles,omitempty"`
+	Stagger float64 `json:"stagger_s"` // how much further into the cycles each repeat starts than the one before
+	Settle  float64 `json:"settle_s"`  // for which queues and windows must fill before a trial measures
+	Backlog float64 `json:"backlog_s"` // that is added to the drain, for a backlog that is predicted to clear
+
+	// Crossed says that both the job and a link have cycles. In the field they meet in any way, and each repeat sees one.
+	Crossed bool `json:"crossed,omitempty"`
+}
+
+// A Cycle is something that repeats, and on which latency may depend: a link's trace, a recording, bursts or windows.
+type Cycle struct {
+	What   string  `json:"what"` // such as "the bursts of upload"
+	Length float64 `json:"length_s"`
+}
+
+// Cycles are all the cycles of one run.
+type Cycles []Cycle
+
+// Longest returns the length of the longest cycle in seconds, or zero if there is none.
+func (cs Cycles) Longest() (length float64) {
+	for _, c := range cs {
+		length = max(length, c.Length)
+	}
+	return length
+}
+
+// Seconds says where the run's wall time went.
+type Seconds struct {
+	Total     float64 `json:"total"`
+	Image     float64 `json:"image"`   // the engine and the image
+	Cluster   float64 `json:"cluster"` // containers and Storm's daemons
+	Preheat   float64 `json:"preheat"` // starting and warming the workers' JVMs
+	Links     float64 `json:"links"`   // the link check
+	Starting  float64 `json:"starting"`
+	Warming   float64 `json:"warming"` // with settling under the caps
+	Measuring float64 `json:"measuring"`
+	Draining  float64 `json:"draining"`
+	Stopping  float64 `json:"stopping"`
+}

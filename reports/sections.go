@@ -1,0 +1,108 @@
+// Package reports shows runs and studies as text, Markdown, web pages, CSV, JSON and JUnit XML.
+// It is not a library: only fogstorm/planner keeps its API between releases.
+package reports
+
+import (
+	"cmp"
+	"slices"
+
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/internal/document"
+	"fogstorm/reports/internal/lists"
+)
+
+// A view is a kind of report. Views can be combined with |.
+type view int
+
+const (
+	inBrief      view = 1 << iota // the text at the end of a run
+	inText                        // the full text of one run
+	inPage                        // one run as a web page or as Markdown
+	inSideBySide                  // several runs, in any of these formats
+
+	inOneRun = inBrief | inText | inPage
+)
+
+// A section is one part of a report. If it gives no blocks, it is left out.
+type section struct {
+	title string // without one, the blocks go before the first titled section
+	in    view
+
+	// blocks shows one run. Side by side, each run's blocks appear under its name, unless together shows all runs at once.
+	blocks   func(*analysis.Summary) []document.Block
+	together func(runs []*analysis.Summary, names []string) []document.Block
+}
+
+// sections are all that a report can have, in their order.
+var sections = []section{
+	{in: inOneRun, blocks: verdictBlocks},
+	{in: inBrief | inText, blocks: overviewBlocks},
+	{in: inPage, blocks: validityBlocks},
+	{in: inSideBySide, blocks: runAnswerBlocks},
+	{title: "What events cost", in: inOneRun | inSideBySide, blocks: eventBlocks},
+	{title: "Moves and standby", in: inOneRun | inSideBySide, blocks: eventlessMoveBlocks},
+	{title: "Comparison", in: inPage, blocks: comparisonBlocks},
+	{title: "Prediction", in: inPage | inSideBySide, blocks: predictionBlocks, together: predictionsTogether},
+	{title: "Latency", in: inPage, blocks: latencyBlocks},
+	{title: "Quality", in: inText | inPage, blocks: qualityBlocks},
+	{title: "Quality", in: inBrief | inSideBySide, blocks: notableQualityBlocks},
+	{title: "Placements", in: inText | inPage, blocks: placementBlocks},
+	{title: "The job's edges", in: inText | inPage, blocks: edgeBlocks},
+	{title: "Where the time goes", in: inText | inPage, blocks: hopBlocks},
+	{title: "Device load", in: inPage, blocks: loadBlocks},
+	{title: "Trials and the host", in: inPage, blocks: trialBlocks},
+	{title: "Links", in: inPage, blocks: linkBlocks},
+	{title: "Hosts", in: inOneRun, blocks: hostBlocks},
+	{title: "Repeating the run", in: inText | inPage, blocks: repeatBlocks},
+}
+
+func sectionsIn(v view) []section {
+	return lists.Where(sections, func(s section) bool { return s.in&v != 0 })
+}
+
+// runDocument returns one view of one run.
+func runDocument(s *analysis.Summary, v view) document.Document {
+	d := document.Document{Title: title(s), Subtitle: outline(s.Run), Lead: cmp.Or(ruling(s), answer(s))}
+	for _, section := range sectionsIn(v) {
+		if section.title == "" {
+			d.Blocks = append(d.Blocks, section.blocks(s)...)
+		} else {
+			d.Sections = append(d.Sections, document.Section{Title: section.title, Blocks: section.blocks(s)})
+		}
+	}
+	return d
+}
+
+// sideBySide compares several runs, or the steps of a sweep.
+func sideBySide(runs []*analysis.Summary) document.Document {
+	names := runNames(runs)
+	d := sideBySideOpening(runs, names)
+	byRun := make([][]document.Block, len(runs))
+	for _, section := range sectionsIn(inSideBySide) {
+		if section.together != nil {
+			d.Sections = append(d.Sections, document.Section{Title: section.title, Blocks: section.together(runs, names)})
+			continue
+		}
+		for i, s := range runs {
+			byRun[i] = append(byRun[i], section.blocks(s)...)
+		}
+	}
+	for i, name := range names {
+		byRun[i][0].Heading = name
+	}
+	d.Sections = append(d.Sections, document.Section{Title: "Run by run", Blocks: slices.Concat(byRun...)})
+	return d
+}
+
+// introduced puts an introduction before some blocks, unless there are none.
+func introduced(introduction document.Block, blocks []document.Block) []document.Block {
+	if len(blocks) == 0 {
+		return nil
+	}
+	return slices.Insert(blocks, 0, introduction)
+}
+
+// unlessEmpty returns the blocks whose tables have rows.
+func unlessEmpty(blocks ...document.Block) []document.Block {
+	return lists.Where(blocks, func(b document.Block) bool { return !b.Table.Empty() })
+}
