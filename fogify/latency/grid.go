@@ -41,6 +41,9 @@ func (r *reader) splitTable(text string) grid {
 	top := slices.DeleteFunc(slices.Clone(lines), func(l input.Line) bool { return l.Text[0] == '#' })
 	top = top[:min(len(top), 2*maxTitles)]
 	separator, found := input.FindSeparator(top, holdsFigure)
+	if !found { // The titles may outweigh a very small table.
+		separator, found = input.FindSeparator(top[len(top)/2:], holdsFigure)
+	}
 	if !found {
 		separator = input.Comma
 		if slices.ContainsFunc(top, func(l input.Line) bool { return holdsFigure(input.Spaces, l.Text) }) {

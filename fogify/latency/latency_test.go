@@ -63,6 +63,7 @@ var alike = []string{
 	"2026-01-31,a,b,12.5\n",
 	"# from a\n\x1b[32mPING b (10.0.0.2): 56 data bytes\x1b[0m\nround-trip min/avg/max = 1/12.5/20 ms\n",
 	"us to eu\nfrom,to,rtt\na,b,12.5\n",
+	"Run 3\nLab 7\nDay 2\nPage 1\n,b,a,c\nb\na,12.5\nc,3,4\n",
 	"Run 3\nLab 7\nDay 2\n\tb\ta\na\t12.5\t\nb\t\t14\n", // Titles with numbers must not make spaces the separator.
 	`{"a": {"a": NaN, "b": [12, 12.5, 90]}}`,
 	`[{"from": "a", "to": "b", "rtt": {"min": 1, "avg": 12.5}}]`,
