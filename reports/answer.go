@@ -87,7 +87,8 @@ func standing(best analysis.Result, others []analysis.Result) string {
 
 // whyLeftOut says of each placement that is left out why it has no latency.
 func whyLeftOut(s *analysis.Summary, leftOut func(analysis.Result) bool) string {
-	return words.List(lists.Map(lists.Where(s.Placements, leftOut), func(p analysis.Result) string { return p.Name + " " + whyNoLatency(p) }))
+	placements := lists.Where(s.Placements, leftOut)
+	return words.List(lists.Map(placements, func(p analysis.Result) string { return p.Name + " " + whyNoLatency(p) }))
 }
 
 // whyNoLatency completes a sentence that starts with the name of a placement that has no median.

@@ -17,9 +17,13 @@ import (
 // overviewBlocks is the comparison for a terminal.
 func overviewBlocks(s *analysis.Summary) []document.Block {
 	one := []*analysis.Summary{s}
-	tables := []document.Block{{Table: comparisonTable(one, nil)}, {Table: flowTable(s)}, {Table: paceTable(s)}, {Table: predictionTable(one, nil)}}
-	texts := lists.Map(slices.Concat(drawSentences(s), jobRemarks(s)), func(text string) document.Block { return document.Block{Text: text} })
-	return slices.Concat(tables, texts, validityBlocks(s), []document.Block{notes(s)})
+	blocks := []document.Block{
+		{Table: comparisonTable(one, nil)}, {Table: flowTable(s)}, {Table: paceTable(s)}, {Table: predictionTable(one, nil)},
+	}
+	for _, text := range slices.Concat(drawSentences(s), jobRemarks(s)) {
+		blocks = append(blocks, document.Block{Text: text})
+	}
+	return append(append(blocks, validityBlocks(s)...), notes(s))
 }
 
 func comparisonBlocks(s *analysis.Summary) []document.Block {
@@ -42,8 +46,11 @@ func comparisonBlocks(s *analysis.Summary) []document.Block {
 	}
 }
 
-// placementTable has a row for each placement of each run for which row returns one. If names is not nil, a column gives the run.
-func placementTable(runs []*analysis.Summary, names, heading []string, row func(*analysis.Summary, analysis.Result) []document.Cell) *document.Table {
+// A placementRow returns a placement's cells, or nil to leave it out.
+type placementRow func(*analysis.Summary, analysis.Result) []document.Cell
+
+// placementTable has a row for each placement of each run. If names is not nil, a first column gives the run.
+func placementTable(runs []*analysis.Summary, names, heading []string, row placementRow) *document.Table {
 	table := document.NewTable(1, heading...)
 	if names != nil {
 		table = document.NewTable(2, append([]string{"run"}, heading...)...)

@@ -102,7 +102,8 @@ func eventFields(p analysis.Result, event int) []csvField {
 func standbyFields(p analysis.Result) []csvField {
 	s := cmp.Or(p.Standby, &analysis.Standby{})
 	return []csvField{
-		{"moves", strconv.Itoa(p.Moves())}, {"standby_instances", strconv.Itoa(s.Instances)}, {"standby_workers", strconv.Itoa(len(s.Workers))},
+		{"moves", strconv.Itoa(p.Moves())},
+		{"standby_instances", strconv.Itoa(s.Instances)}, {"standby_workers", strconv.Itoa(len(s.Workers))},
 		{"standby_cpu", number(lists.Sum(s.Workers, func(w analysis.StandbyWorker) record.Figure { return w.CPU }))},
 		{"standby_memory_mib", number(lists.Sum(s.Workers, func(w analysis.StandbyWorker) record.Figure { return w.MemoryMiB }))},
 	}

@@ -30,12 +30,14 @@ func recoveryAnswer(s *analysis.Summary) string {
 		}
 		return record.Infinity
 	}
-	sorted := slices.SortedStableFunc(slices.Values(s.Placements), func(a, b analysis.Result) int { return cmp.Compare(order(a), order(b)) })
+	sorted := slices.Clone(s.Placements)
+	slices.SortStableFunc(sorted, func(a, b analysis.Result) int { return cmp.Compare(order(a), order(b)) })
 	lead := "After the event, "
 	if n := len(s.Run.JoinedEvents()); n > 1 {
 		lead = fmt.Sprintf("By the worst of %d events, ", n)
 	}
-	return lead + strings.Join(lists.Map(sorted, func(p analysis.Result) string { return p.Name + " " + recoveryText(p) }), "; ") + ". " + mixedPhases
+	clauses := lists.Map(sorted, func(p analysis.Result) string { return p.Name + " " + recoveryText(p) })
+	return lead + strings.Join(clauses, "; ") + ". " + mixedPhases
 }
 
 // recoveryText completes a sentence that starts with the placement's name.
@@ -80,7 +82,8 @@ func eventlessMoveBlocks(s *analysis.Summary) []document.Block {
 }
 
 func eventTable(s *analysis.Summary, event int) *document.Table {
-	table := document.NewTable(1, "placement", "before ms", "during ms", "after ms", "target ms", "recovery", "worst repeat", "lost", "checked")
+	table := document.NewTable(1, "placement", "before ms", "during ms", "after ms", "target ms",
+		"recovery", "worst repeat", "lost", "checked")
 	for _, p := range s.Placements {
 		if event >= len(p.Events) {
 			continue

@@ -42,7 +42,8 @@ func loadBlocks(s *analysis.Summary) (blocks []document.Block) {
 // peakLoads returns, for each device, the highest of each figure over the counted trials.
 func peakLoads(p analysis.Result) []record.DeviceLoad {
 	all := lists.FlatMap(p.Counted(), func(t analysis.TrialResult) []record.DeviceLoad { return t.Devices })
-	return lists.Map(lists.Group(all, func(d record.DeviceLoad) string { return d.Device }), func(loads []record.DeviceLoad) record.DeviceLoad {
+	byDevice := lists.Group(all, func(d record.DeviceLoad) string { return d.Device })
+	return lists.Map(byDevice, func(loads []record.DeviceLoad) record.DeviceLoad {
 		peak := loads[0]
 		for _, d := range loads {
 			peak = record.DeviceLoad{
@@ -59,18 +60,20 @@ func loadBlock(r *record.Run, placement string, loads []record.DeviceLoad) docum
 	for _, d := range r.Devices {
 		caps[d.Name] = d
 	}
-	b := document.Block{Heading: placement, Table: document.NewTable(1, "device", "CPU cores", "throttled", "memory MiB", "kbit/s out / in")}
+	table := document.NewTable(1, "device", "CPU cores", "throttled", "memory MiB", "kbit/s out / in")
+	b := document.Block{Heading: placement, Table: table}
 	if len(loads) > mostDevices {
 		nearness := func(l record.DeviceLoad) float64 {
 			return max(l.CPU/caps[l.Device].CPU, l.MemoryMiB/caps[l.Device].MemoryMiB, l.Throttled)
 		}
 		slices.SortStableFunc(loads, func(a, b record.DeviceLoad) int { return cmp.Compare(nearness(b), nearness(a)) })
-		b.Note = fmt.Sprintf("These are the %d of %d devices that came nearest a cap; %s has them all.", mostDevices, len(loads), record.SummaryFile)
+		b.Note = fmt.Sprintf("These are the %d of %d devices that came nearest a cap; %s has them all.",
+			mostDevices, len(loads), record.SummaryFile)
 		loads = loads[:mostDevices]
 	}
 	for _, l := range loads {
 		d := caps[l.Device]
-		b.Table.AddCells(
+		table.AddCells(
 			document.Cell{Text: l.Device, Aside: words.If(d.Speed != 0 && d.Speed != 1, fmt.Sprintf("speed %g", d.Speed))},
 			againstCap("%.2f", l.CPU, d.CPU),
 			document.Cell{Text: record.Figure(l.Throttled).Percent(), Meter: max(l.Throttled, 1e-9)}, // at zero, no meter would be drawn
@@ -105,15 +108,16 @@ func trialBlocks(s *analysis.Summary) []document.Block {
 			table.AddCells(append(row, hostCells(t.Trial)...)...)
 		}
 	}
-	return unlessEmpty(document.Block{Table: table, Text: "The devices share one host, which must not be what slows them. " + analysis.VoidRules(s.Run)})
+	text := "The devices share one host, which must not be what slows them. " + analysis.VoidRules(s.Run)
+	return unlessEmpty(document.Block{Table: table, Text: text})
 }
 
 // hostCells gives "-" for what was not measured.
 func hostCells(t record.Trial) []document.Cell {
 	load, late, stalls := document.Cells("-", "-", "-"), "-", "-"
-	if t.Host != (record.HostLoad{}) {
-		load = document.Cells(record.Figure(t.Host.Busy).Percent(), record.Figure(t.Host.Saturated).Percent(), record.Figure(t.Host.Steal).Percent())
-		load[0].Aside = words.If(t.Host.Fleet > 0, "fleet "+record.Figure(t.Host.Fleet).Percent())
+	if h := t.Host; h != (record.HostLoad{}) {
+		load = document.Cells(record.Figure(h.Busy).Percent(), record.Figure(h.Saturated).Percent(), record.Figure(h.Steal).Percent())
+		load[0].Aside = words.If(h.Fleet > 0, "fleet "+record.Figure(h.Fleet).Percent())
 	}
 	if t.Shaper.Packets > 0 {
 		late = fmt.Sprintf("%.2f ms", t.Shaper.P99)
@@ -155,9 +159,10 @@ func linkBlocks(s *analysis.Summary) []document.Block {
 func linkPanel(pairs []record.Link, y chart.Axis, figure func(record.Link) record.Figure) document.Panel {
 	point := func(l record.Link) chart.Point { return chart.Point{X: l.Declared, Y: float64(figure(l))} }
 	longest := lists.Max(pairs, func(l record.Link) float64 { return l.Declared })
+	ideal := record.Link{Declared: longest, Measured: record.Figure(longest)}
 	exact, off := lists.Where(pairs, analysis.LinkExact), slices.DeleteFunc(slices.Clone(pairs), analysis.LinkExact)
 	series := []chart.Series{
-		{Name: "as declared", Kind: chart.Guide, Points: []chart.Point{{}, point(record.Link{Declared: longest, Measured: record.Figure(longest)})}},
+		{Name: "as declared", Kind: chart.Guide, Points: []chart.Point{{}, point(ideal)}},
 		{Name: "in tolerance", Kind: chart.Scatter, Style: 0, Points: lists.Map(exact, point)},
 		{Name: "off", Kind: chart.Scatter, Style: 1, Points: lists.Map(off, point)},
 	}

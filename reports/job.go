@@ -54,7 +54,8 @@ func importRemarks(r *record.Run) []string {
 	case len(job.StandIns) == 0:
 		whose = "Every operator ran the job's own code."
 	default:
-		whose = fmt.Sprintf("The job's own code ran in %s. Stand-ins, %s, ran for %s.", words.List(job.Own), standIn, words.List(job.StandIns))
+		whose = fmt.Sprintf("The job's own code ran in %s. Stand-ins, %s, ran for %s.",
+			words.List(job.Own), standIn, words.List(job.StandIns))
 	}
 	remarks := []string{whose}
 	for _, o := range r.OwnSpouts() {
@@ -77,7 +78,8 @@ func edgeBlocks(s *analysis.Summary) []document.Block {
 	following := document.Block{Text: "Where a plan splits the operator that reads them, these follow its shares. " +
 		"A fields grouping keeps each key with one instance."}
 	for _, e := range s.Import.Edges {
-		name := fmt.Sprintf("%s → %s (%s%s)", e.From, e.To, e.Grouping, words.If(e.Stream != "" && e.Stream != "default", ", stream "+e.Stream))
+		stream := words.If(e.Stream != "" && e.Stream != "default", ", stream "+e.Stream)
+		name := fmt.Sprintf("%s → %s (%s%s)", e.From, e.To, e.Grouping, stream)
 		if e.Left == "" {
 			following.Items = append(following.Items, name)
 		} else {

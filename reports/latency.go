@@ -41,14 +41,16 @@ func medianBar(p analysis.Result, label string, style chart.Style) chart.Bar {
 
 func latencyBlocks(s *analysis.Summary) (blocks []document.Block) {
 	if plot := distributions(s); len(plot.Series) > 0 {
-		note := "Further left is faster. All repeats are pooled; a curve that stops short of 100% has readings that count as infinitely late." +
+		note := "Further left is faster. All repeats are pooled; " +
+			"a curve that stops short of 100% has readings that count as infinitely late." +
 			words.Optional(" Not drawn: %s.", whyLeftOut(s, lacksCurve))
 		blocks = append(blocks, document.Block{Heading: "Distribution", Chart: plot, Note: note, Only: document.WithCharts})
 	}
 	if panels := timelines(s); len(panels) > 0 {
 		note := "Grey dots are a sample of the readings, the slowest among them. " +
 			"Lines are each repeat's running median; one that keeps rising is a backlog." +
-			words.If(slices.ContainsFunc(s.Placements, analysis.Result.Shifts), " Numbered lines are events, and pins on the time axis are a repeat's moves.")
+			words.If(slices.ContainsFunc(s.Placements, analysis.Result.Shifts),
+				" Numbered lines are events, and pins on the time axis are a repeat's moves.")
 		blocks = append(blocks, document.Block{Heading: "Over time", Panels: panels, Note: note, Only: document.WithCharts})
 	}
 	return blocks
@@ -83,7 +85,7 @@ func distributions(s *analysis.Summary) chart.Plot {
 
 // allLatencies pools the latencies of the placements that kept up.
 func allLatencies(s *analysis.Summary) *analysis.Distribution {
-	return analysis.Pooled(lists.Map(lists.Where(s.Placements, func(p analysis.Result) bool { return !lacksCurve(p) }), analysis.Result.Latencies)...)
+	return analysis.Pooled(lists.Map(slices.DeleteFunc(slices.Clone(s.Placements), lacksCurve), analysis.Result.Latencies)...)
 }
 
 func longTailed(d *analysis.Distribution) bool {
@@ -149,6 +151,7 @@ var hopParts = []string{"link", "queue", "operator"}
 // hopBlocks shows what the mean latency is made of.
 func hopBlocks(s *analysis.Summary) []document.Block {
 	longest := lists.Max(s.Placements, func(p analysis.Result) float64 { return lists.Max(p.Hops, record.Hop.Total) })
+	hopAxis := chart.Axis{Title: "part of the mean latency (ms)", Span: []float64{longest}}
 	totals := chart.Bars{Axis: chart.Axis{Title: "mean latency (ms)"}, Parts: hopParts}
 	byHop := document.Block{Heading: "Hop by hop", Only: document.WithCharts}
 	var tables []document.Block
@@ -156,7 +159,7 @@ func hopBlocks(s *analysis.Summary) []document.Block {
 		if len(p.Hops) == 0 {
 			continue
 		}
-		bars := chart.Bars{Title: p.Name, Axis: chart.Axis{Title: "part of the mean latency (ms)", Span: []float64{longest}}, Parts: hopParts}
+		bars := chart.Bars{Title: p.Name, Axis: hopAxis, Parts: hopParts}
 		table := document.NewTable(1, "hop", "readings", "link ms", "queue ms", "operator ms", "total ms")
 		for _, h := range p.Hops {
 			name := cmp.Or(h.From, "(sensor)") + " → " + cmp.Or(h.To, "(delivery)")
@@ -194,5 +197,6 @@ func hopBar(h record.Hop, label string) chart.Bar {
 }
 
 func hopRow(h record.Hop, label, share string) []string {
-	return []string{label, share, record.Figure(h.Link).Millis(), record.Figure(h.Queue).Millis(), record.Figure(h.Operator).Millis(), record.Figure(h.Total()).Millis()}
+	times := []float64{h.Link, h.Queue, h.Operator, h.Total()}
+	return append([]string{label, share}, lists.Map(times, func(ms float64) string { return record.Figure(ms).Millis() })...)
 }

@@ -67,7 +67,8 @@ func placementHeading(p analysis.Result) document.Block {
 	} else if p.DQ.Finite() {
 		b.Text += "No reading was checked, as planned."
 	}
-	b.Text += words.If(p.Shifts(), " Planned shares are those at the start, and observed ones are of whole trials, with their events and moves.")
+	b.Text += words.If(p.Shifts(), " Planned shares are those at the start, "+
+		"and observed ones are of whole trials, with their events and moves.")
 	return b
 }
 
@@ -79,7 +80,9 @@ func planBlocks(r *record.Run, p analysis.Result, style chart.Style) []document.
 	if len(l.operators()) == 0 {
 		return nil
 	}
-	return []document.Block{{Chart: l.drawing("", style)}, {Table: l.table(), Only: document.WithoutCharts}, {Note: brokenLimits(p.Trials[0])}}
+	return []document.Block{
+		{Chart: l.drawing("", style)}, {Table: l.table(), Only: document.WithoutCharts}, {Note: brokenLimits(p.Trials[0])},
+	}
 }
 
 func drawBlocks(r *record.Run, p analysis.Result, style chart.Style) []document.Block {

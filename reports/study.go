@@ -163,7 +163,8 @@ func (f *Findings) introduction() (subject string, how document.Block) {
 			Text: fmt.Sprintf("Settings of each job: %d. Repeats: %d, of %g s. A unit of cost: %g ms. Seed: %d.",
 				s.Settings, s.Repeats, s.Duration, s.Unit, f.Seed),
 			Note: "equality is the paper's hybrid, and tuned has the lowest latency that fogstorm predicts. " +
-				"default is Storm's scheduler with a worker on every device. one-worker is Storm with nothing set, which the paper calls default. " +
+				"default is Storm's scheduler with a worker on every device. " +
+				"one-worker is Storm with nothing set, which the paper calls default. " +
 				`Figures marked "paper" are from ` + paper + `, who drew other settings. "(12 of 15)" marks a figure that leaves some out.`,
 		}
 	}

@@ -83,7 +83,7 @@ func AddTrial(r *record.Run, t record.Trial) error {
 // Save writes a run's own record, and its summary and reports so far. The record of an unfinished run goes first, so that it
 // can be resumed. That of a finished run goes last, because nothing would draw the reports again once it says so.
 func Save(r *record.Run) error {
-	first, last := func(r *record.Run) error { return r.Folder().WriteRun(r) }, saveReports
+	first, last := r.Folder().WriteRun, saveReports
 	if r.Finished {
 		first, last = last, first
 	}

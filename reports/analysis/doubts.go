@@ -83,7 +83,8 @@ func runDoubts(s *Summary) []string {
 		found = append(found, fmt.Sprintf("the hosts' clocks leave a reading's latency in doubt by up to %.1f ms", bound))
 	}
 	if lost := lists.Sum(s.Counted(), func(t TrialResult) int { return t.Shaper.Lost }); lost > 0 {
-		found = append(found, fmt.Sprintf("the real network between the hosts lost %s, which may have raised a p99", words.Count(lost, "packet")))
+		found = append(found, fmt.Sprintf("the real network between the hosts lost %s, which may have raised a p99",
+			words.Count(lost, "packet")))
 	}
 	if worstLink(s.Links, linkUsable) == "" {
 		found = append(found, worstLink(s.Links, LinkExact))
@@ -158,7 +159,8 @@ func resultDoubts(r Result) (found []string) {
 		found = append(found, fmt.Sprintf("%d readings were lost, and count as infinitely late", r.Lost))
 	}
 	if r.LostWindows > 0 {
-		found = append(found, fmt.Sprintf("the results of %s were lost, and count as infinitely late", words.Count(r.LostWindows, "timed window")))
+		found = append(found, fmt.Sprintf("the results of %s were lost, and count as infinitely late",
+			words.Count(r.LostWindows, "timed window")))
 	}
 	if r.PlannedShares != nil && !r.Shifts() {
 		found = append(found, widestShareGap(r))
@@ -234,7 +236,8 @@ func eventDoubts(s *Summary) (found []string) {
 	stops := slices.ContainsFunc(s.Run.Events, func(e record.Event) bool { return len(e.Down) > 0 })
 	for _, p := range s.Placements {
 		if stops && p.Drawn && !s.Stock {
-			found = append(found, p.Name+": its work stays on a stopped device here, as Storm's own reassignment starts only after some 30 s")
+			found = append(found, p.Name+": its work stays on a stopped device here, "+
+				"as Storm's own reassignment starts only after some 30 s")
 		}
 		if slices.ContainsFunc(p.Events, func(e EventResult) bool { return e.WorstRecovery == record.RecoveryUnknown }) {
 			found = append(found, p.Name+": a recovery is unknown; "+unknownRecovery)
@@ -307,8 +310,9 @@ func compareOutputs(s *Summary) (same *bool, difference string) {
 			same = new(true)
 		default:
 			return new(false), fmt.Sprintf("%s and %s computed different results from the same readings (repeat %d); "+
-				"that is to be expected where they impute different shares, or where an operator follows the order in which tuples arrive; "+
-				"compare their .results.jsonl files under %s", other.Placement, t.Placement, t.Repeat, record.TrialsDir)
+				"that is to be expected where they impute different shares, "+
+				"or where an operator follows the order in which tuples arrive; compare their .results.jsonl files under %s",
+				other.Placement, t.Placement, t.Repeat, record.TrialsDir)
 		}
 	}
 	return same, ""

@@ -172,7 +172,8 @@ func (e evidence) sectionInterval(all *Distribution, q float64) record.Interval 
 const (
 	// A repeat's level is this quantile of its latencies, which is low enough that queues hardly move it.
 	levelShare = 0.02
-	// levelReach is up to how many times the level a latency is taken to follow it. The rest is waiting, which a slower JVM does not multiply.
+	// levelReach is up to how many times the level a latency is taken to follow it.
+	// The rest is waiting, which a slower JVM does not multiply.
 	levelReach = 4
 	// loneRepeat is the factor by which a repeat is taken to be slow or fast as a whole, where no other can be set beside it.
 	loneRepeat = 1.25

@@ -145,7 +145,8 @@ func (j *judge) outOfReach() string {
 	case d.Breaking > 0:
 		return fmt.Sprintf("%d of %d predicted draws of Storm's break only, forbid or a capacity", d.Breaking, d.Of) + remedy
 	case c.predicted(d.Unlucky) > record.Figure(c.Limit):
-		return fmt.Sprintf("one in twenty predicted draws of Storm's has a %s of %s or more", c.Name, c.Text(c.predicted(d.Unlucky))) + remedy
+		return fmt.Sprintf("one in twenty predicted draws of Storm's has a %s of %s or more",
+			c.Name, c.Text(c.predicted(d.Unlucky))) + remedy
 	case c.OnLatency() && c.scope.sinks == nil && d.High > record.Figure(c.Limit):
 		return fmt.Sprintf("one in twenty predicted draws of Storm's has a median of %s or more", c.Text(d.High)) + remedy
 	}

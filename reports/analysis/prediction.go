@@ -25,13 +25,18 @@ const (
 
 func saturates(p record.Prediction) bool { return len(p.Saturated) > 0 }
 
+func predictedMedians(predictions []record.Prediction) []float64 {
+	return figures(predictions, func(p record.Prediction) record.Figure { return p.P50 })
+}
+
 // DrawsOf sums up the predictions of many draws.
 func DrawsOf(predictions []record.Prediction) record.Draws {
-	medians := figures(predictions, func(p record.Prediction) record.Figure { return p.P50 })
+	medians := predictedMedians(predictions)
 	all := distributionOf(medians)
 	d := record.Draws{
 		P50: Median(medians), P99: Median(figures(predictions, func(p record.Prediction) record.Figure { return p.P99 })),
-		Low: all.Quantile(luckyDraw), High: all.Quantile(unluckyDraw), Typical: new(rankInterval(all, 0.5, 0.5)), Unlucky: unlucky(predictions),
+		Low: all.Quantile(luckyDraw), High: all.Quantile(unluckyDraw),
+		Typical: new(rankInterval(all, 0.5, 0.5)), Unlucky: unlucky(predictions),
 		Saturated: len(lists.Where(predictions, saturates)), Of: len(predictions),
 		Blocked: len(lists.Where(predictions, func(p record.Prediction) bool { return p.Blocked })),
 	}
@@ -112,7 +117,7 @@ func predictionOf(run *record.Run, r Result) record.Prediction {
 		return none
 	}
 	draws := lists.Map(trials, func(t TrialResult) record.Prediction { return *t.Prediction })
-	combined := record.Prediction{P50: Median(figures(draws, func(p record.Prediction) record.Figure { return p.P50 })), P99: pooledP99(draws)}
+	combined := record.Prediction{P50: Median(predictedMedians(draws)), P99: pooledP99(draws)}
 	if first, found := lists.Find(draws, saturates); found && combined.P50.Infinite() {
 		combined.Saturated = first.Saturated
 	}
@@ -184,7 +189,8 @@ func mispredictions(r Result) (remarks []string) {
 	}
 	for _, t := range r.Counted() {
 		if p := t.Prediction; r.Drawn && p != nil {
-			remarks = append(remarks, prefixed(fmt.Sprintf("in repeat %d, ", t.Repeat), disagreement(t.Status, t.P50, p.P50, p.Saturated))...)
+			remark := disagreement(t.Status, t.P50, p.P50, p.Saturated)
+			remarks = append(remarks, prefixed(fmt.Sprintf("in repeat %d, ", t.Repeat), remark)...)
 		}
 	}
 	return remarks
@@ -200,9 +206,11 @@ func disagreement(status record.Status, measured, predicted record.Figure, satur
 	case measured.Infinite() && predicted.Finite():
 		return fmt.Sprintf("a median of %s ms was predicted, and most readings were lost", predicted.Millis())
 	case len(saturated) > 0 && !measured.Infinite():
-		return fmt.Sprintf("it kept up, against the prediction that %s; a longer trial would show a backlog that grows slowly", saturated[0])
+		return fmt.Sprintf("it kept up, against the prediction that %s; a longer trial would show a backlog that grows slowly",
+			saturated[0])
 	case off.Finite() && max(predicted-measured, measured-predicted) > max(predictionTolerance*measured, predictionSlack):
-		return fmt.Sprintf("the predicted median, %s ms, is off the measured %s ms (%s)", predicted.Millis(), measured.Millis(), ErrorText(predicted, off))
+		return fmt.Sprintf("the predicted median, %s ms, is off the measured %s ms (%s)",
+			predicted.Millis(), measured.Millis(), ErrorText(predicted, off))
 	}
 	return ""
 }

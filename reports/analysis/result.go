@@ -68,8 +68,8 @@ type Result struct {
 // ResultOf sums up a placement's trials. It leaves out the gains, which need the other placements.
 func ResultOf(run *record.Run, p record.Placement) Result {
 	r := Result{
-		Placement: p, Mean: record.Unknown, P50: record.Unknown, P95: record.Unknown, P99: record.Unknown, P999: record.Unknown, BatchP50: record.Unknown,
-		Hops: []record.Hop{}, Gains: []Gain{}, Trials: []TrialResult{},
+		Placement: p, Hops: []record.Hop{}, Gains: []Gain{}, Trials: []TrialResult{}, BatchP50: record.Unknown,
+		Mean: record.Unknown, P50: record.Unknown, P95: record.Unknown, P99: record.Unknown, P999: record.Unknown,
 	}
 	for _, t := range run.Trials {
 		if t.Placement == p.Name {

@@ -33,7 +33,8 @@ type readingKind struct {
 type sensor struct{ source, device string }
 
 func tallyOf(run *record.Run, t record.Trial) *tally {
-	c := &tally{flows: make([]scopeTally, len(run.Flows)), kinds: map[readingKind]int{}, sensors: map[sensor]int{}, timers: map[string]int{}}
+	c := &tally{kinds: map[readingKind]int{}, sensors: map[sensor]int{}, timers: map[string]int{}}
+	c.flows = make([]scopeTally, len(run.Flows))
 	scopes := lists.Map(run.Flows, func(f record.JobFlow) scope { return scopeOf(run, f) })
 	batches := newBatcher(run.Operators, &c.batches)
 	read := 0
@@ -232,7 +233,8 @@ func (sc scope) view(s record.Sample) (record.Sample, bool) {
 	if sc.sinks == nil || s.Sinks == nil {
 		return s, true
 	}
-	s.Outcome, s.End = record.Filtered, s.Due
+	s.Outcome = record.Filtered
+	s.End = s.Due
 	for _, at := range s.Sinks {
 		switch {
 		case !sc.sinks[at.Sink], at.Window > 0 && !sc.windows[at.Window]:

@@ -33,7 +33,7 @@ func (v *Validation) Ruled(ruling record.Ruling) []record.Finding {
 
 // Judge holds a run's first placement to a gate. A requirement that fails decides the verdict, whatever is unknown of the others.
 func Judge(s *Summary, gate *record.Gate) *Validation {
-	v := &Validation{Verdict: record.CannotTell, Requirements: []record.Finding{}, Flows: []record.Finding{}, Margins: []record.Margin{}, MarginNotes: []string{}}
+	v := &Validation{Requirements: []record.Finding{}, Flows: []record.Finding{}, Margins: []record.Margin{}, MarginNotes: []string{}}
 	run, result := s.Run, s.Subject()
 	checks := Checks(run, gate)
 	repeats, seconds := run.Repeats, run.Duration // of a run that would settle every check
@@ -52,8 +52,11 @@ func Judge(s *Summary, gate *record.Gate) *Validation {
 		v.Verdict = record.Fail
 	case len(checks) > 0 && len(v.Ruled(record.CannotTell)) == 0:
 		v.Verdict = record.Pass
-	case repeats != run.Repeats || seconds != run.Duration:
-		v.Remedy = RemedyOf(run, gate, repeats, seconds)
+	default:
+		v.Verdict = record.CannotTell
+		if repeats != run.Repeats || seconds != run.Duration {
+			v.Remedy = RemedyOf(run, gate, repeats, seconds)
+		}
 	}
 	return v
 }
@@ -84,9 +87,8 @@ type Check struct {
 // "All readings" leave out each sink whose own limit is wider, and are not checked if that leaves no sink.
 func Checks(run *record.Run, gate *record.Gate) (checks []Check) {
 	for _, q := range gate.Requirements {
-		flows := slices.DeleteFunc(slices.Clone(run.Flows), func(f record.JobFlow) bool {
-			return slices.ContainsFunc(gate.Sinks[f.Sink], func(own record.Requirement) bool { return own.Name == q.Name && own.Limit > q.Limit })
-		})
+		wider := func(own record.Requirement) bool { return own.Name == q.Name && own.Limit > q.Limit }
+		flows := lists.Where(run.Flows, func(f record.JobFlow) bool { return !slices.ContainsFunc(gate.Sinks[f.Sink], wider) })
 		c := Check{Requirement: q, Rate: rateOf(run, q, flows...)}
 		if len(flows) < len(run.Flows) {
 			c.scope = scopeOf(run, flows...)
@@ -157,9 +159,10 @@ func (c Check) predicted(p *record.Prediction) record.Figure {
 // Spell returns for how many ms the readings beyond a check's percentile are predicted to come together. That is the amount
 // by which the next percentile is higher, since a backlog that is so much longer takes at least as long to clear.
 func (c Check) Spell(p *record.Prediction) record.Figure {
-	next := map[string]string{record.RequireP50: record.RequireP95, record.RequireP95: record.RequireP99, record.RequireP99: record.RequireP999}
 	beyond := c
-	beyond.Name = next[c.Name]
+	beyond.Name = map[string]string{
+		record.RequireP50: record.RequireP95, record.RequireP95: record.RequireP99, record.RequireP99: record.RequireP999,
+	}[c.Name]
 	return beyond.predicted(p) - c.predicted(p)
 }
 

@@ -89,7 +89,8 @@ func Unshaped(run *record.Run) bool { return run.Attached != nil && unshapedLink
 
 // unshapedLink describes a link of an attached stack that is not shaped, or returns "".
 func unshapedLink(run *record.Run) string {
-	return cmp.Or(run.Attached.Leak, worstLink(run.Links, func(l record.Link) bool { return LinkExact(l) || !(float64(l.Measured) < l.Declared/2) }))
+	shaped := func(l record.Link) bool { return LinkExact(l) || !(float64(l.Measured) < l.Declared/2) }
+	return cmp.Or(run.Attached.Leak, worstLink(run.Links, shaped))
 }
 
 // linkWithin allows a round trip to be off by the larger of an amount and a share. Jitter

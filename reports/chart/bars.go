@@ -59,7 +59,8 @@ func (c *canvas) bar(b Bar, x scale) {
 	for i, v := range b.Values {
 		if v > 0 && x.shows(v) {
 			if len(b.Values) == 1 {
-				c.add(`<rect x="%.1f" y="%.1f" width="%.1f" height="%d" fill="%s"/>`, x.at(0), middle-barHeight/2, x.at(v)-x.at(0), barHeight, b.Style.colour())
+				c.add(`<rect x="%.1f" y="%.1f" width="%.1f" height="%d" fill="%s"/>`,
+					x.at(0), middle-barHeight/2, x.at(v)-x.at(0), barHeight, b.Style.colour())
 			} else {
 				c.part(x.at(sum), middle, x.at(sum+v)-x.at(sum), b.Style+Style(i))
 			}

@@ -134,7 +134,8 @@ func (c *canvas) edge(e Edge, b band) {
 		}
 		path += bend(gap, lane-y1) + fmt.Sprintf("H%.0f", x2-gap) + bend(gap, y2-lane)
 	}
-	c.add(`<path d="%s" fill="none" stroke="%s" stroke-width="%.1f" stroke-opacity="%.2f"/>`, path, muted, 0.6+1.6*weight, 0.15+0.7*math.Sqrt(weight))
+	c.add(`<path d="%s" fill="none" stroke="%s" stroke-width="%.1f" stroke-opacity="%.2f"/>`,
+		path, muted, 0.6+1.6*weight, 0.15+0.7*math.Sqrt(weight))
 }
 
 // bend returns a curve that starts and ends level.

@@ -180,7 +180,8 @@ func (f Folder) loadTrials(r *Run, hasList bool) {
 		if !slices.ContainsFunc(r.Placements, func(p Placement) bool { return p.Name == t.Placement }) {
 			r.Placements = append(r.Placements, Placement{Name: t.Placement, Drawn: t.Draw != nil})
 			if hasList {
-				r.Missing = append(r.Missing, fmt.Sprintf("trial %s is of the placement %s, which %s does not list", name, t.Placement, RunFile))
+				r.Missing = append(r.Missing, fmt.Sprintf("trial %s is of the placement %s, which %s does not list",
+					name, t.Placement, RunFile))
 			}
 		}
 	}

@@ -56,7 +56,8 @@ type SinkEnd struct {
 
 // sampleColumns head a file of samples. The first release did not write the last of them.
 var sampleColumns = []string{
-	"source", "device", "reading", "outcome", "due_host", "due_ns", "end_host", "end_ns", "checked", "incomplete", "found", "injected", "window", "sinks",
+	"source", "device", "reading", "outcome", "due_host", "due_ns", "end_host", "end_ns",
+	"checked", "incomplete", "found", "injected", "window", "sinks",
 }
 
 // EscapeCell keeps a spreadsheet from taking a user's text for a formula, by the usual leading apostrophe.
