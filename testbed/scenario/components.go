@@ -147,7 +147,8 @@ func readComponent(t *Topology, c workloads.Component, s section) *operatorEntry
 	switch {
 	case e.Anchors == nil:
 	case !e.Own && *e.Anchors > 0:
-		e.fail("anchors", "anchors can only be 0 for what does not run the job's own code; write 0 if Storm does not track its tuples, or remove it")
+		e.fail("anchors", "anchors can only be 0 for what does not run the job's own code; "+
+			"write 0 if Storm does not track its tuples, or remove it")
 	case c.Spout && *e.Anchors > 1:
 		e.fail("anchors", "anchors of a spout is the share of its tuples that have a message id; write 0 to 1")
 	}
@@ -173,10 +174,12 @@ func refuseMisplacedKeys(e *operatorEntry) {
 		e.refuse("%s is for a replaced operator; add replace: true, or remove it", "types")
 	}
 	if !e.source {
-		e.refuse("%s is for spouts, and this is a bolt; remove it (only and forbid place a bolt)", append([]string{"since"}, sourceKeyNames...)...)
+		e.refuse("%s is for spouts, and this is a bolt; remove it (only and forbid place a bolt)",
+			append([]string{"since"}, sourceKeyNames...)...)
 		return
 	}
-	e.refuse("%s is for bolts, and this is a spout; remove it (at places a spout)", append([]string{"holds", "key_shares"}, boltKeyNames...)...)
+	e.refuse("%s is for bolts, and this is a spout; remove it (at places a spout)",
+		append([]string{"holds", "key_shares"}, boltKeyNames...)...)
 	if e.Own {
 		ofSensors := slices.DeleteFunc(slices.Clone(sourceKeyNames), func(key string) bool { return key == "at" || key == "rate" })
 		e.refuse("%s is for sensors, and this spout runs its own code; add replace: true, or remove it", ofSensors...)

@@ -179,7 +179,8 @@ func (p *player) checkCaps(c cpuChange) error {
 		d := p.device(name)
 		d.CPU = c.cores
 		if cores := min(d.CPU, d.Cap()); cores < deviceCPU.Least {
-			return fmt.Errorf("%s would have %v of a core of the host, and Storm needs %v; raise the event's cpu", quote(name), cores, deviceCPU.Least)
+			return fmt.Errorf("%s would have %v of a core of the host, and Storm needs %v; raise the event's cpu",
+				quote(name), cores, deviceCPU.Least)
 		} else if d.CPU > deviceCPU.Most {
 			return fmt.Errorf("%s would have %v cores, and the most is %v; lower the event's cpu", quote(name), d.CPU, deviceCPU.Most)
 		}

@@ -156,32 +156,31 @@ func TestARenderedFleetIsImportedAsItself(t *testing.T) {
 	})
 }
 
-// TestPublicFogifyFiles holds each file of the collection beside the checkout to the verdict of Fogify's own code.
-func TestPublicFogifyFiles(t *testing.T) {
-	const dir = "../../../shared/fogify-files"
-	sources, err := os.ReadFile(filepath.Join(dir, "SOURCES.md"))
-	if err != nil {
-		t.Skip("the collection is not beside this checkout")
-	}
-	causes := map[string]string{
-		"unfilled placeholders": "unfilled placeholder", "no `topology`": "no topology",
-		"`location` in `topology`": `"location" in topology`, "pre-release layout": "pre-release",
-	}
-	rows := regexp.MustCompile("(?m)^\\| (\\S+)/(\\S+) \\| `(.+?)` .* \\| (?:accepted|rejected: (.+)) \\|$").FindAllStringSubmatch(string(sources), -1)
-	if len(rows) < 37 {
-		t.Fatalf("found %d files, want 37 or more", len(rows))
-	}
-	for _, row := range rows {
-		path, cause := filepath.Join(dir, row[1]+"_"+row[2], row[3]), row[4]
+// The files have the shapes of those that people have published, with the verdict of Fogify's own code on each.
+func TestFogifyFilesAsPeopleWriteThem(t *testing.T) {
+	changed := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(fogifyFleet) }
+	for name, c := range map[string]struct{ text, cause string }{
+		"links of its own":      {text: fogifyFleet},
+		"a shared rate":         {text: changed(ownRates, "")},
+		"a rate without a unit": {text: changed(ownRates, "", "20Mbit", "10000")},
+		"up and down":           {text: changed(ownRates, ", uplink: {drop: 0.1%}", "bidirectional: &q", "downlink:")},
+		"compose keys":          {text: "version: '3.7'\n" + changed("image: alpine", "image: alpine, ports: ['80:80'], environment: [A=1]")},
+		"placeholders":          {changed("10ms", "__DELAY__"), "unfilled placeholder"},
+		"no topology":           {fogifyFleet[:strings.Index(fogifyFleet, "  topology:")], "no topology"},
+		"5G-Slicer":             {changed("node: tiny", "node: tiny, location: {lat: 35, lon: 33}"), `"location" in topology`},
+		"pre-release":           {changed("  topology:", "  deployments:"), "pre-release"},
+	} {
+		path := filepath.Join(t.TempDir(), "docker-compose.yaml")
+		saveJobFile(t, path, c.text)
 		_, file, err := LoadEither(path, 0)
 		switch {
-		case cause == "" && (err != nil || len(file.Containers) == 0 || len(file.Warnings) > 4):
-			t.Errorf("%s: got %+v, %v; want devices and few warnings", path, file, err)
-		case cause != "" && (err == nil || !strings.Contains(err.Error(), causes[cause])):
-			t.Errorf("%s: got %v, want a refusal for %s", path, err, cause)
-		case cause != "" && !regexp.MustCompile(`^`+regexp.QuoteMeta(path)+`:\d+: .+; `).MatchString(err.Error()):
-			t.Errorf("%s: got %v, want a line and a remedy", path, err)
-		case cause == "":
+		case c.cause == "" && (err != nil || len(file.Containers) == 0 || len(file.Warnings) > 4):
+			t.Errorf("%s: got %+v, %v; want devices and few warnings", name, file, err)
+		case c.cause != "" && (err == nil || !strings.Contains(err.Error(), c.cause)):
+			t.Errorf("%s: got %v, want a refusal for %s", name, err, c.cause)
+		case c.cause != "" && !regexp.MustCompile(`^`+regexp.QuoteMeta(path)+`:\d+: .+; `).MatchString(err.Error()):
+			t.Errorf("%s: got %v, want a line and a remedy", name, err)
+		case c.cause == "":
 			checkPublicFleet(t, path, file)
 		}
 	}

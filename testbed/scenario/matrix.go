@@ -70,7 +70,7 @@ func applyMatrix(net network, locations []location) {
 	r := net.r
 	if !net.Has("matrix") {
 		if i := slices.IndexFunc(locations, func(l location) bool { return l.site != "" }); i >= 0 {
-			r.warn("the site of %s changes nothing; add network.matrix, or remove it", quote(r.roster.devices[i]))
+			r.warnings.add("the site of %s changes nothing; add network.matrix, or remove it", quote(r.roster.devices[i]))
 		}
 		return
 	}
@@ -162,7 +162,7 @@ func (m *matrix) fill(net network) {
 // warn tells of some links, if there are any. The format takes the file and the links.
 func (m *matrix) warn(links tally, format string) {
 	if links.count > 0 {
-		m.r.warn(format, m.file, links)
+		m.r.warnings.add(format, m.file, links)
 	}
 }
 
@@ -182,7 +182,7 @@ func (m *matrix) reportUnknownDevices(stranded map[int]bool) {
 		if stranded[i] || len(unused) == len(m.Sites) || differsInCase {
 			m.r.Fail(at.entry, "%s; %s", problem, m.remedy(device, unused))
 		} else {
-			m.r.warn("%s, so its delays are not measured ones; if they should be, %s", problem, m.remedy(device, unused))
+			m.r.warnings.add("%s, so its delays are not measured ones; if they should be, %s", problem, m.remedy(device, unused))
 		}
 	}
 }

@@ -131,10 +131,11 @@ var (
 func formatOperators(s *Scenario) string {
 	return blockList(s.Job.Operators, func(o model.Operator) string {
 		e := entryOf(s, o)
-		if e.source {
-			return slices.Concat(commonKeys(e), sourceKeys(e), importedKeys(e)).flow()
+		own := sourceKeys(e)
+		if !e.source {
+			own = append(boltKeys(e), taskKeys(e)...)
 		}
-		return slices.Concat(commonKeys(e), boltKeys(e), taskKeys(e), importedKeys(e)).flow()
+		return slices.Concat(slices.Insert(commonKeys(e), 1, own...), importedKeys(e)).flow() // its own keys follow its name
 	})
 }
 

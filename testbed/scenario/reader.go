@@ -29,7 +29,7 @@ var synonyms = map[string]string{
 type reader struct {
 	*yamlnode.Walker
 	text     string // the file, decoded
-	warnings []string
+	warnings warnings
 	roster   roster
 	traces   traceCache
 	files    namedFiles
@@ -81,13 +81,9 @@ func (r *reader) accept(n *yaml.Node, err error) bool {
 	return err == nil
 }
 
-func (r *reader) warn(format string, args ...any) {
-	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
-}
-
 // warnAt adds a warning that begins with the file and the line of n.
 func (r *reader) warnAt(n *yaml.Node, format string, args ...any) {
-	r.warn("%s:%d: %s", r.File, n.Line, fmt.Sprintf(format, args...))
+	r.warnings.add("%s:%d: %s", r.File, n.Line, fmt.Sprintf(format, args...))
 }
 
 // clean reports whether the file has had no mistake so far. A check that spans sections

@@ -21,7 +21,7 @@ var (
 	stampUnit     = number[time.Duration](notation.ShortTimes.With("min", "60e9").With("h", "3600e9").With("d", "86400e9"),
 		"1ns", "366d", "1ms")
 
-	timeUnit   = codec[time.Duration]{schema: textSchema, read: readTimeUnit, write: func(d time.Duration) string { return fmt.Sprintf("%dns", d) }}
+	timeUnit   = codec[time.Duration]{schema: textSchema, read: readTimeUnit, write: stampUnit.write}
 	headerLine = codec[int]{schema: textSchema, read: readHeader, write: formatHeader}
 	columns    = codec[[]model.Column]{schema: textSchema.several().or(textSchema.mapped()), read: readColumns, write: formatColumns}
 

@@ -114,8 +114,8 @@ func survey(e *operatorEntry) {
 	if !e.Has("size") {
 		e.Size = min(max(e.Size, facts.Size), model.Bytes(readingSize.Most))
 	} else if float64(facts.Size) > sizeTolerance*float64(e.Size) {
-		e.r.warn("the readings of %s take about %dB and are sent whole, but plans and predictions go by its size of %dB; raise size, or remove it",
-			quote(e.Name), facts.Size, e.Size)
+		e.r.warnings.add("the readings of %s take about %dB and are sent whole, but plans and predictions go by its size of %dB; "+
+			"raise size, or remove it", quote(e.Name), facts.Size, e.Size)
 	}
 	if t := e.Feed.Trace; t != nil {
 		t.Fingerprint, t.Rows = facts.Fingerprint, facts.Rows

@@ -162,7 +162,7 @@ func (s section) clean() bool { return len(s.r.Mistakes) == s.before }
 
 func (s section) hasAny(keys ...string) bool { return slices.ContainsFunc(keys, s.Has) }
 
-// fail records a mistake at the value of a key or, if it has none, at the section.
+// fail records a mistake at the value of a key. For the key "", or one without a value, it is at the section.
 func (s section) fail(key, format string, args ...any) {
 	s.r.Fail(cmp.Or(s.Get(key), s.Node), format, args...)
 }

@@ -103,7 +103,8 @@ func readTask(e *operatorEntry) {
 	}
 	applyStandby(e)
 	if e.Single && e.Parallelism > 1 {
-		e.fail("parallelism", "this operator has one instance, as it is single or keeps state without a key; remove parallelism, or give it a key")
+		e.fail("parallelism", "this operator has one instance, as it is single or keeps state without a key; "+
+			"remove parallelism, or give it a key")
 	}
 }
 

@@ -122,29 +122,27 @@ func amendEntry(e *editor, n, expanded *yaml.Node, f Figures) {
 // A keyText is a key, and its value as YAML.
 type keyText struct{ key, text string }
 
+func keyIfSet[V any](key string, value *V, format func(V) string) []keyText {
+	if value == nil {
+		return nil
+	}
+	return []keyText{{key, format(*value)}}
+}
+
 // keyTexts returns the keys to be set in an entry, which is nil if there is none yet.
 func keyTexts(f Figures, entry *yaml.Node) (all []keyText) {
-	if f.Rate != nil {
-		all = append(all, keyText{"rate", notation.Decimal(*f.Rate) + "/s"})
+	if f.Wait != nil && *f.Wait == 0 && yamlnode.Lookup(entry, "wait") == nil {
+		f.Wait = nil // it would only repeat the default
 	}
-	if f.Work != nil {
-		all = append(all, keyText{"work", notation.Time(*f.Work)})
-	}
-	if f.Wait != nil && (*f.Wait > 0 || yamlnode.Lookup(entry, "wait") != nil) {
-		all = append(all, keyText{"wait", notation.Time(*f.Wait)})
-	}
-	if f.Selectivity != nil {
-		all = append(all, keyText{"selectivity", notation.Decimal(*f.Selectivity)})
-	}
-	if f.Anchors != nil {
-		all = append(all, keyText{"anchors", notation.Decimal(*f.Anchors)})
-	}
-	if f.Size != nil {
-		all = append(all, keyText{"size", notation.Bytes(*f.Size)})
-	}
-	if f.Memory != nil {
-		all = append(all, keyText{"memory", notation.Bytes(*f.Memory)})
-	}
+	all = slices.Concat(
+		keyIfSet("rate", f.Rate, notation.Rates.Format),
+		keyIfSet("work", f.Work, notation.Time),
+		keyIfSet("wait", f.Wait, notation.Time),
+		keyIfSet("selectivity", f.Selectivity, notation.Decimal),
+		keyIfSet("anchors", f.Anchors, notation.Decimal),
+		keyIfSet("size", f.Size, notation.Bytes),
+		keyIfSet("memory", f.Memory, notation.Bytes),
+	)
 	if len(f.Takes) > 0 {
 		shares := map[string]string{}
 		for input, share := range f.Takes {

@@ -117,7 +117,8 @@ func (d *drafter) fromMatrix() error {
 		}
 	}
 	if slices.Contains(delays, 0) {
-		d.guessed("  delay: "+notation.Time(slices.Max(delays)), "one way, for the pairs that the file lacks; it is the longest among these sites")
+		longest := notation.Time(slices.Max(delays))
+		d.guessed("  delay: "+longest, "one way, for the pairs that the file lacks; it is the longest among these sites")
 	}
 	d.line("  matrix:")
 	d.fileKeys("    ", "file")

@@ -167,16 +167,6 @@ func withoutPositions(err error) error {
 	return err
 }
 
-// documentIn returns the root of a file that is YAML, or nil.
-func documentIn(path string) *yaml.Node {
-	const largest = 4 << 20 // bytes; a longer file is data
-	data, err := scenario.ReadFile(path)
-	if err != nil || len(data) > largest {
-		return nil
-	}
-	return scenario.Document(data)
-}
-
 // exampleFleet writes devices for a file that has none.
 func (d *drafter) exampleFleet() {
 	d.line("")
