@@ -230,7 +230,7 @@ func (now situation) forecast(plan model.Plan, running map[string]map[string]int
 		return forecast{cost: math.Inf(1), load: p.Load}
 	}
 	if trust > 0 {
-		latency /= 1 + job.Quality.Beta*checked/trust
+		latency = model.Objective(latency, job.Quality.Beta, checked/trust)
 	}
 	return forecast{cost: latency, load: p.Load, median: time.Duration(p.P50 * float64(time.Millisecond))}
 }
