@@ -56,7 +56,7 @@ func (v value) Write(ctx context.Context, p thrift.TProtocol) error {
 			errs = append(errs, p.WriteFieldBegin(ctx, "", v.fields[id].kind, id), v.fields[id].Write(ctx, p))
 		}
 		errs = append(errs, p.WriteFieldStop(ctx))
-	case thrift.LIST, thrift.SET: // which the binary protocol writes alike
+	case thrift.LIST, thrift.SET: // The binary protocol writes these alike.
 		errs = append(errs, p.WriteListBegin(ctx, v.elem, len(v.items)))
 	case thrift.MAP:
 		errs = append(errs, p.WriteMapBegin(ctx, v.key, v.elem, len(v.items)/2))
@@ -69,10 +69,12 @@ func (v value) Write(ctx context.Context, p thrift.TProtocol) error {
 
 // Read reads a value of v's kind, skipping the kinds that storm.thrift does not use.
 func (v *value) Read(ctx context.Context, p thrift.TProtocol) (err error) {
+	var count int // of its items
 	switch v.kind {
 	case thrift.BOOL:
 		var set bool
-		if set, err = p.ReadBool(ctx); set {
+		set, err = p.ReadBool(ctx)
+		if set {
 			v.number = 1
 		}
 	case thrift.I32:
@@ -88,30 +90,22 @@ func (v *value) Read(ctx context.Context, p thrift.TProtocol) (err error) {
 	case thrift.STRUCT:
 		return v.readFields(ctx, p)
 	case thrift.LIST, thrift.SET:
-		var n int
-		if v.elem, n, err = p.ReadListBegin(ctx); err == nil {
-			err = v.readItems(ctx, p, n, v.elem)
-		}
+		v.elem, count, err = p.ReadListBegin(ctx)
 	case thrift.MAP:
-		var n int
-		if v.key, v.elem, n, err = p.ReadMapBegin(ctx); err == nil {
-			err = v.readItems(ctx, p, n, v.key, v.elem)
-		}
+		v.key, v.elem, count, err = p.ReadMapBegin(ctx)
+		count *= 2
 	default:
 		return p.Skip(ctx, v.kind)
 	}
-	return err
-}
-
-// readItems reads a value of each of the kinds, n times.
-func (v *value) readItems(ctx context.Context, p thrift.TProtocol, n int, kinds ...thrift.TType) error {
-	for i := range n * len(kinds) {
-		v.items = append(v.items, value{kind: kinds[i%len(kinds)]})
-		if err := v.items[i].Read(ctx, p); err != nil {
-			return err
+	for i := 0; i < count && err == nil; i++ {
+		item := value{kind: v.elem}
+		if v.kind == thrift.MAP && i%2 == 0 {
+			item.kind = v.key
 		}
+		err = item.Read(ctx, p)
+		v.items = append(v.items, item)
 	}
-	return nil
+	return err
 }
 
 func (v *value) readFields(ctx context.Context, p thrift.TProtocol) error {

@@ -8,20 +8,33 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 )
 
+// The numbers of the fields in a topology, with the name of their struct or union in storm.thrift.
+const (
+	topologySpouts, topologyBolts, topologyStateSpouts       = 1, 2, 3    // StormTopology
+	specObject, specCommon                                   = 1, 2       // SpoutSpec and Bolt
+	commonInputs, commonStreams, commonInstances, commonConf = 1, 2, 3, 4 // ComponentCommon
+	inputComponent, inputStream                              = 1, 2       // GlobalStreamId
+	streamFields, streamDirect                               = 1, 2       // StreamInfo
+	groupingFields, groupingShuffle, groupingAll             = 1, 2, 3    // Grouping
+	objectJava                                               = 3          // ComponentObject
+	javaClass, javaArgs                                      = 1, 2       // JavaObject
+	argString, argBinary                                     = 3, 5       // JavaObjectArg
+)
+
 // An Object is the code of a spout or a bolt.
 type Object value
 
 // New is a Java object for a worker to construct, from a public constructor that takes one string.
-func New(class, arg string) Object { return construct(class, record(fields{3: text(arg)})) }
+func New(class, arg string) Object { return construct(class, record(fields{argString: text(arg)})) }
 
 // Wrap is like New, for a constructor that first takes a java.nio.ByteBuffer with another Object.
 func Wrap(class string, inner Object, arg string) Object {
-	encoded, _ := thrift.NewTSerializer().WriteString(context.Background(), new(value(inner))) // writing to memory cannot fail
-	return construct(class, record(fields{5: text(encoded)}), record(fields{3: text(arg)}))
+	encoded, _ := thrift.NewTSerializer().WriteString(context.Background(), new(value(inner))) // Writing to memory cannot fail.
+	return construct(class, record(fields{argBinary: text(encoded)}), record(fields{argString: text(arg)}))
 }
 
 func construct(class string, args ...value) Object {
-	return Object(record(fields{3: record(fields{1: text(class), 2: list(thrift.STRUCT, args...)})}))
+	return Object(record(fields{objectJava: record(fields{javaClass: text(class), javaArgs: list(thrift.STRUCT, args...)})}))
 }
 
 // A Topology is a job as Nimbus takes it.
@@ -48,7 +61,7 @@ const DefaultStream = "default"
 type Stream struct {
 	Name   string
 	Fields []string
-	direct int64 // a flag
+	direct int64 // 1 for a direct stream
 }
 
 // An Input is another component's stream, and the way in which its tuples find an instance.
@@ -61,13 +74,13 @@ type Input struct {
 type Grouping value
 
 // Shuffle spreads tuples freely.
-func Shuffle() Grouping { return Grouping(record(fields{2: record(nil)})) }
+func Shuffle() Grouping { return Grouping(record(fields{groupingShuffle: record(nil)})) }
 
 // All gives every instance every tuple.
-func All() Grouping { return Grouping(record(fields{3: record(nil)})) }
+func All() Grouping { return Grouping(record(fields{groupingAll: record(nil)})) }
 
 // Fields keeps the tuples of a key together.
-func Fields(names ...string) Grouping { return Grouping(record(fields{1: texts(names)})) }
+func Fields(names ...string) Grouping { return Grouping(record(fields{groupingFields: texts(names)})) }
 
 func texts(all []string) value {
 	items := list(thrift.STRING)
@@ -77,24 +90,17 @@ func texts(all []string) value {
 	return items
 }
 
-// The fields of a StormTopology.
-const (
-	spoutsField      = 1
-	boltsField       = 2
-	stateSpoutsField = 3
-)
-
 func (t Topology) value() value {
 	spouts, bolts := table(thrift.STRING), table(thrift.STRING)
 	for _, c := range t.Components {
-		spec := record(fields{1: value(c.Object), 2: c.common()})
+		spec := record(fields{specObject: value(c.Object), specCommon: c.common()})
 		if c.Spout {
 			spouts.items = append(spouts.items, text(c.Name), spec)
 		} else {
 			bolts.items = append(bolts.items, text(c.Name), spec)
 		}
 	}
-	all := fields{spoutsField: spouts, boltsField: bolts, stateSpoutsField: table(thrift.STRING)}
+	all := fields{topologySpouts: spouts, topologyBolts: bolts, topologyStateSpouts: table(thrift.STRING)}
 	maps.Copy(all, t.rest)
 	return record(all)
 }
@@ -102,14 +108,16 @@ func (t Topology) value() value {
 func (c Component) common() value {
 	inputs, streams := table(thrift.STRUCT), table(thrift.STRING)
 	for _, input := range c.Inputs {
-		inputs.items = append(inputs.items, record(fields{1: text(input.Component), 2: text(input.Stream)}), value(input.Grouping))
+		id := record(fields{inputComponent: text(input.Component), inputStream: text(input.Stream)})
+		inputs.items = append(inputs.items, id, value(input.Grouping))
 	}
 	for _, s := range c.Streams {
-		streams.items = append(streams.items, text(s.Name), record(fields{1: texts(s.Fields), 2: {kind: thrift.BOOL, number: s.direct}}))
+		info := record(fields{streamFields: texts(s.Fields), streamDirect: {kind: thrift.BOOL, number: s.direct}})
+		streams.items = append(streams.items, text(s.Name), info)
 	}
-	common := fields{1: inputs, 2: streams, 3: integer(c.Instances)}
+	common := fields{commonInputs: inputs, commonStreams: streams, commonInstances: integer(c.Instances)}
 	if c.Conf != "" {
-		common[4] = text(c.Conf)
+		common[commonConf] = text(c.Conf)
 	}
 	return record(common)
 }
@@ -121,9 +129,9 @@ func Decode(data []byte) (Topology, error) {
 		return Topology{}, err
 	}
 	t := Topology{rest: whole.fields}
-	for _, id := range []int16{spoutsField, boltsField} {
+	for _, id := range []int16{topologySpouts, topologyBolts} {
 		for pair := range slices.Chunk(whole.fields[id].items, 2) {
-			t.Components = append(t.Components, decodeComponent(pair[0].text, id == spoutsField, pair[1].fields))
+			t.Components = append(t.Components, decodeComponent(pair[0].text, id == topologySpouts, pair[1].fields))
 		}
 		delete(t.rest, id)
 	}
@@ -131,14 +139,15 @@ func Decode(data []byte) (Topology, error) {
 }
 
 func decodeComponent(name string, spout bool, spec fields) Component {
-	common := spec[2].fields
-	c := Component{Name: name, Spout: spout, Object: Object(spec[1]), Instances: max(1, int(common[3].number)), Conf: common[4].text}
-	for pair := range slices.Chunk(common[1].items, 2) {
-		c.Inputs = append(c.Inputs, Input{pair[0].fields[1].text, pair[0].fields[2].text, Grouping(pair[1])})
+	common := spec[specCommon].fields
+	c := Component{Name: name, Spout: spout, Object: Object(spec[specObject]), Conf: common[commonConf].text}
+	c.Instances = max(1, int(common[commonInstances].number))
+	for pair := range slices.Chunk(common[commonInputs].items, 2) {
+		c.Inputs = append(c.Inputs, Input{pair[0].fields[inputComponent].text, pair[0].fields[inputStream].text, Grouping(pair[1])})
 	}
-	for pair := range slices.Chunk(common[2].items, 2) {
-		stream := Stream{Name: pair[0].text, direct: pair[1].fields[2].number}
-		for _, field := range pair[1].fields[1].items {
+	for pair := range slices.Chunk(common[commonStreams].items, 2) {
+		stream := Stream{Name: pair[0].text, direct: pair[1].fields[streamDirect].number}
+		for _, field := range pair[1].fields[streamFields].items {
 			stream.Fields = append(stream.Fields, field.text)
 		}
 		c.Streams = append(c.Streams, stream)
