@@ -85,7 +85,7 @@ func TestTheEngineIsChosenAsDockerChoosesIt(t *testing.T) {
 	} {
 		t.Setenv("DOCKER_HOST", c.host)
 		t.Setenv("DOCKER_CONTEXT", c.context)
-		api, err := dial(t.Context(), reach(c.address))
+		api, err := dial(t.Context(), withAddress(c.address))
 		if err != nil {
 			t.Fatalf("%+v: %v", c, err)
 		}
@@ -127,7 +127,7 @@ func TestAnEngineOverSSH(t *testing.T) {
 	socket := strings.TrimPrefix(serveSocket(t, namedEngine("far")), "unix://")
 	fakeSSH(t, fmt.Sprintf(`echo "$@" >>%q; RELAY_TO=%q exec %q -test.run '^TestRelay$'`, arguments, socket, os.Args[0]))
 
-	api, err := dial(t.Context(), reach(""))
+	api, err := dial(t.Context(), withAddress(""))
 	if err != nil {
 		t.Fatal(err)
 	}

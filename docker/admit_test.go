@@ -21,11 +21,11 @@ func TestAnEngineThatCannotServeIsRefused(t *testing.T) {
 		version := types.Version{APIVersion: "1.52", Os: "linux", Arch: runtime.GOARCH, Components: []types.ComponentVersion{{Name: "Engine"}}}
 		change(&version)
 		address := serveSocket(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(version) }))
-		api, err := dial(t.Context(), reach(address))
+		api, err := dial(t.Context(), withAddress(address))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := admit(t.Context(), api, address); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if err := checkVersion(t.Context(), api, address); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: the error is %v; want %q", version, err, want)
 		}
 		api.Close()

@@ -24,7 +24,7 @@ func fromCompose(spec MemberSpec) (*container.Config, *container.HostConfig, err
 		Healthcheck: healthcheck(s.HealthCheck), Labels: map[string]string{},
 	}
 	if s.Entrypoint != nil && len(s.Entrypoint) == 0 {
-		config.Entrypoint = []string{""} // which clears the image's
+		config.Entrypoint = []string{""} // This clears the image's entry point.
 	}
 	maps.Copy(config.Labels, s.Labels)
 	for _, key := range slices.Sorted(maps.Keys(s.Environment)) {
@@ -42,10 +42,13 @@ func fromCompose(spec MemberSpec) (*container.Config, *container.HostConfig, err
 	}
 	host.PidsLimit = new(cmp.Or(s.PidsLimit, containerProcesses))
 	for _, d := range s.Devices {
-		host.Devices = append(host.Devices, container.DeviceMapping{PathOnHost: d.Source, PathInContainer: cmp.Or(d.Target, d.Source), CgroupPermissions: cmp.Or(d.Permissions, "rwm")})
+		host.Devices = append(host.Devices, container.DeviceMapping{
+			PathOnHost: d.Source, PathInContainer: cmp.Or(d.Target, d.Source), CgroupPermissions: cmp.Or(d.Permissions, "rwm"),
+		})
 	}
 	for name, u := range s.Ulimits {
-		host.Ulimits = append(host.Ulimits, &container.Ulimit{Name: name, Soft: int64(cmp.Or(u.Single, u.Soft)), Hard: int64(cmp.Or(u.Single, u.Hard))})
+		soft, hard := cmp.Or(u.Single, u.Soft), cmp.Or(u.Single, u.Hard)
+		host.Ulimits = append(host.Ulimits, &container.Ulimit{Name: name, Soft: int64(soft), Hard: int64(hard)})
 	}
 	addVolumes(host, s)
 	return config, host, addPorts(config, host, spec)
@@ -60,8 +63,8 @@ func healthcheck(h *types.HealthCheckConfig) *container.HealthConfig {
 	}
 	span := func(d *types.Duration) time.Duration { return time.Duration(*cmp.Or(d, new(types.Duration))) }
 	return &container.HealthConfig{
-		Test: h.Test, Interval: span(h.Interval), Timeout: span(h.Timeout), StartPeriod: span(h.StartPeriod), StartInterval: span(h.StartInterval),
-		Retries: int(*cmp.Or(h.Retries, new(uint64))),
+		Test: h.Test, Interval: span(h.Interval), Timeout: span(h.Timeout), Retries: int(*cmp.Or(h.Retries, new(uint64))),
+		StartPeriod: span(h.StartPeriod), StartInterval: span(h.StartInterval),
 	}
 }
 
@@ -83,7 +86,8 @@ func addVolumes(host *container.HostConfig, s types.ServiceConfig) {
 
 // addPorts publishes ports, on loopback alone.
 func addPorts(config *container.Config, host *container.HostConfig, spec MemberSpec) (err error) {
-	if config.ExposedPorts, _, err = nat.ParsePortSpecs(spec.Service.Expose); err != nil {
+	config.ExposedPorts, _, err = nat.ParsePortSpecs(spec.Service.Expose)
+	if err != nil {
 		return err
 	}
 	host.PortBindings = nat.PortMap{}
@@ -93,7 +97,8 @@ func addPorts(config *container.Config, host *container.HostConfig, spec MemberS
 		if spec.AnyPort {
 			binding.HostPort = ""
 		}
-		config.ExposedPorts[port], host.PortBindings[port] = struct{}{}, append(host.PortBindings[port], binding)
+		config.ExposedPorts[port] = struct{}{}
+		host.PortBindings[port] = append(host.PortBindings[port], binding)
 	}
 	return nil
 }

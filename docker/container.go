@@ -2,13 +2,13 @@ package docker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/netip"
-	"strconv"
 	"strings"
-	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
@@ -16,110 +16,111 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 )
 
+const (
+	// TailLines is how many lines of a container's log go with an error.
+	TailLines = 15
+	// killedStatus is the exit status of a process that SIGKILL has ended.
+	killedStatus = 137
+)
+
 var logConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "20m"}}
-
-// A Spec describes a container. It starts without a CPU cap, in the run's shield.
-type Spec struct {
-	Name    string // its host name, and its name on the network
-	Image   string
-	Network string
-	Command []string
-	Env     []string
-	DNS     []string
-	Init    bool
-	Memory  int64 // bytes, with no swap; zero is unlimited
-
-	// Shaper lets it add TUN devices to other containers, and run ahead of them.
-	Shaper bool
-	// Cgroups gives it the run's shield; see [OwnShield].
-	Cgroups bool
-}
 
 // A Container is a started container.
 type Container struct {
 	Name string
 	Addr netip.Addr
-	PID  int // of its first process, on the host
 
-	engine *Engine
-	id     string
-	parent string // of its cgroup; "" is the engine's own
+	engine       *Engine
+	id           string
+	pid          int    // of its first process, on the host
+	cgroupParent string // "" is the engine's own
+}
+
+// A containerSpec describes a container of any kind, in the engine's terms.
+type containerSpec struct {
+	name        string // in our messages
+	dockerName  string
+	config      *container.Config
+	host        *container.HostConfig
+	networks    []string               // to join, in place of host.NetworkMode
+	alias       string                 // its name in their DNS
+	beforeStart func(*Container) error // may be nil
+}
+
+// uninterrupted returns a context that outlasts Ctrl-C for a while. A call that
+// is cut off may still create or start something, after the clean-up has looked.
+func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 2*cleanupTime)
+}
+
+// start creates and starts every container of ours. One that does not start is removed again.
+func (e *Engine) start(ctx context.Context, s containerSpec) (*Container, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	endpoint := &network.EndpointSettings{Aliases: []string{s.alias}}
+	var first *network.NetworkingConfig // Before version 25, an engine takes only one network at first.
+	if len(s.networks) > 0 {
+		s.host.NetworkMode = container.NetworkMode(s.networks[0])
+		first = &network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{s.networks[0]: endpoint}}
+	}
+	creating, cancel := uninterrupted(ctx)
+	defer cancel()
+	created, err := e.api.ContainerCreate(creating, s.config, s.host, first, nil, s.dockerName)
+	if err != nil {
+		return nil, err
+	}
+	c := &Container{Name: s.name, engine: e, id: created.ID, cgroupParent: s.host.CgroupParent}
+	for i := 1; i < len(s.networks) && err == nil; i++ {
+		err = e.api.NetworkConnect(creating, s.networks[i], c.id, endpoint)
+	}
+	if err == nil && s.beforeStart != nil {
+		err = s.beforeStart(c)
+	}
+	starting, cancel := uninterrupted(ctx) // Copying files may have taken long.
+	defer cancel()
+	if err == nil {
+		err = e.api.ContainerStart(starting, c.id, container.StartOptions{})
+	}
+	if err != nil {
+		_ = c.Remove(starting) // If this fails too, the next sweep removes it.
+		return nil, err
+	}
+	return c, nil
+}
+
+// startDaemon is start for a container that must go on running. It also returns the container's addresses and ports.
+func (e *Engine) startDaemon(ctx context.Context, s containerSpec) (*Container, *container.NetworkSettings, error) {
+	c, err := e.start(ctx, s)
+	if err != nil {
+		return nil, nil, fmt.Errorf("starting container %s: %w", s.name, err)
+	}
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+	state, err := e.api.ContainerInspect(ctx, c.id)
+	if err != nil {
+		return nil, nil, err
+	} else if !state.State.Running {
+		return nil, nil, c.Wait(ctx)
+	}
+	c.pid = state.State.Pid
+	return c, state.NetworkSettings, nil
+}
+
+// addressOn returns a container's address on a network.
+func (c *Container) addressOn(name string, settings *container.NetworkSettings) (netip.Addr, error) {
+	addr, err := netip.ParseAddr(cmp.Or(settings.Networks[name], &network.EndpointSettings{}).IPAddress)
+	if err != nil {
+		return addr, fmt.Errorf("container %s has no address on the network %s", c.Name, name)
+	}
+	return addr, nil
 }
 
 // ID returns the engine's id of the container.
 func (c *Container) ID() string { return c.id }
 
-func (e *Engine) name(name string) string { return "fogstorm-" + e.owner + "-" + name }
-
-// Start creates and starts a container. Sweep or Close removes it.
-func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*cleanupTime) // as in CreateNetwork
-	defer cancel()
-	shield, err := e.enterShield(ctx, spec.Image)
-	if err != nil {
-		return nil, err
-	}
-	config := &container.Config{Hostname: spec.Name, Image: spec.Image, Cmd: spec.Command, Env: spec.Env, Labels: e.labels()}
-	host := &container.HostConfig{
-		NetworkMode: container.NetworkMode(spec.Network),
-		DNS:         spec.DNS,
-		Init:        &spec.Init,
-		LogConfig:   logConfig,
-		Resources:   container.Resources{Memory: spec.Memory, MemorySwap: spec.Memory, CgroupParent: shield.Parent(), PidsLimit: new(containerProcesses)},
-	}
-	if spec.Shaper {
-		allowShaping(host)
-	}
-	if spec.Cgroups {
-		allowCgroups(config, host, shield)
-	}
-	created, err := e.api.ContainerCreate(ctx, config, host,
-		&network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{spec.Network: {Aliases: []string{spec.Name}}}},
-		nil, e.name(spec.Name))
-	if err == nil {
-		err = e.api.ContainerStart(ctx, created.ID, container.StartOptions{})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("starting container %s: %w", spec.Name, err)
-	}
-	c := &Container{Name: spec.Name, engine: e, id: created.ID, parent: shield.Parent()}
-	state, err := e.api.ContainerInspect(ctx, c.id)
-	if err != nil {
-		return nil, err
-	}
-	if !state.State.Running {
-		return nil, c.Wait(ctx)
-	}
-	c.PID = state.State.Pid
-	c.Addr, err = netip.ParseAddr(state.NetworkSettings.Networks[spec.Network].IPAddress)
-	return c, err
-}
-
-func allowShaping(host *container.HostConfig) {
-	host.PidMode = "host"
-	host.UsernsMode = "host" // an engine with userns-remap grants the host's PID namespace only so
-	// Docker's AppArmor profile would keep it out of containers that have another, as privileged ones do.
-	host.SecurityOpt = []string{"apparmor=unconfined"}
-	host.CapAdd = []string{"NET_ADMIN", "SYS_ADMIN", "SYS_PTRACE", "SYS_NICE"}
-	host.Devices = []container.DeviceMapping{{PathOnHost: "/dev/net/tun", PathInContainer: "/dev/net/tun", CgroupPermissions: "rw"}}
-	host.CPUShares = 262144 // the most there is
-}
-
-// Cap limits the container to that many cores in each period, where zero is no
-// limit, and runs it on the host's cores that are listed.
-func (c *Container) Cap(ctx context.Context, cores float64, period time.Duration, on []int) error {
-	var set []string
-	for _, core := range on {
-		set = append(set, strconv.Itoa(core))
-	}
-	quota := QuotaFor(cores, period)
-	limit := container.Resources{CPUPeriod: quota.Period, CPUQuota: quota.Time, CpusetCpus: strings.Join(set, ",")}
-	_, err := c.engine.api.ContainerUpdate(ctx, c.id, container.UpdateConfig{Resources: limit})
-	return err
-}
+// Namespace returns the path of the container's network namespace, as a shaper sees it.
+func (c *Container) Namespace() string { return fmt.Sprintf("/proc/%d/ns/net", c.pid) }
 
 // Kill ends the container at once, as a power cut would a device.
 func (c *Container) Kill(ctx context.Context) error {
@@ -128,39 +129,53 @@ func (c *Container) Kill(ctx context.Context) error {
 
 // Remove ends and removes the container, and the volumes that its image made for it.
 func (c *Container) Remove(ctx context.Context) error {
-	if err := c.engine.api.ContainerRemove(ctx, c.id, container.RemoveOptions{Force: true, RemoveVolumes: true}); !cerrdefs.IsNotFound(err) {
-		return err
+	err := c.engine.api.ContainerRemove(ctx, c.id, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	if cerrdefs.IsNotFound(err) {
+		return nil
 	}
-	return nil
+	return err
+}
+
+// An Exit is how a container has ended.
+type Exit struct {
+	Status      int64
+	OutOfMemory bool
+	MemoryCap   int64 // bytes; zero is none
+}
+
+func (e Exit) String() string {
+	switch {
+	case e.OutOfMemory && e.MemoryCap > 0:
+		return fmt.Sprintf("out of memory under its cap of %d MiB", e.MemoryCap>>20)
+	case e.OutOfMemory:
+		return "out of memory"
+	case e.Status == killedStatus:
+		return "killed"
+	}
+	return fmt.Sprintf("exit status %d", e.Status)
+}
+
+// End blocks until the container ends.
+func (c *Container) End(ctx context.Context) (Exit, error) {
+	ended, failed := c.engine.api.ContainerWait(ctx, c.id, container.WaitConditionNotRunning)
+	select {
+	case err := <-failed:
+		return Exit{}, fmt.Errorf("%w: %w", ErrEngineLost, err)
+	case exit := <-ended:
+		if state, err := c.engine.api.ContainerInspect(ctx, c.id); err == nil {
+			return Exit{exit.StatusCode, state.State.OOMKilled, state.HostConfig.Memory}, nil
+		}
+		return Exit{Status: exit.StatusCode}, nil
+	}
 }
 
 // Wait blocks until the container ends, and returns an error that says how.
 func (c *Container) Wait(ctx context.Context) error {
-	why, err := c.End(ctx)
+	exit, err := c.End(ctx)
 	if err != nil {
 		return err
 	}
-	log, _ := c.Log(ctx) // a removed container has none
-	return fmt.Errorf("container %s died (%s); its log ends:\n%s", c.Name, why, Tail(log, 15))
-}
-
-// End blocks until the container ends, and says how in a few words.
-func (c *Container) End(ctx context.Context) (string, error) {
-	ended, failed := c.engine.api.ContainerWait(ctx, c.id, container.WaitConditionNotRunning)
-	select {
-	case err := <-failed:
-		return "", fmt.Errorf("%w: %w", ErrEngineLost, err)
-	case exit := <-ended:
-		why := fmt.Sprintf("exit status %d", exit.StatusCode)
-		if state, err := c.engine.api.ContainerInspect(ctx, c.id); err == nil && state.State.OOMKilled {
-			if why = "out of memory"; state.HostConfig.Memory > 0 {
-				why += fmt.Sprintf(" under its cap of %d MiB", state.HostConfig.Memory>>20)
-			}
-		} else if exit.StatusCode == 137 {
-			why = "killed"
-		}
-		return why, nil
-	}
+	return c.WithLog(ctx, fmt.Errorf("container %s died (%s)", c.Name, exit))
 }
 
 // Log returns all that the container has printed.
@@ -175,14 +190,53 @@ func (c *Container) Log(ctx context.Context) ([]byte, error) {
 	return log.Bytes(), err
 }
 
+// A LogError is an error that comes with the end of a container's log.
+type LogError struct {
+	Cause error
+	Tail  string // as from [Tail]
+}
+
+func (e *LogError) Error() string { return e.Cause.Error() + "; its log ends:\n" + e.Tail }
+func (e *LogError) Unwrap() error { return e.Cause }
+
+// WithLog returns a LogError with the end of the container's log, which is empty if it cannot be read.
+func (c *Container) WithLog(ctx context.Context, cause error) error {
+	log, _ := c.Log(ctx)
+	return &LogError{cause, Tail(log, TailLines)}
+}
+
+// WithoutLog returns an error's message, with only the cause of a LogError in it.
+func WithoutLog(err error) string {
+	if logged, ok := errors.AsType[*LogError](err); ok {
+		return strings.Replace(err.Error(), logged.Error(), logged.Cause.Error(), 1)
+	}
+	return err.Error()
+}
+
 // Tail returns the last lines of a log, indented.
 func Tail(log []byte, lines int) string {
-	text := strings.TrimSpace(string(log))
-	if text == "" {
-		return "    (empty)"
-	}
-	all := strings.Split(text, "\n")
+	all := strings.Split(cmp.Or(strings.TrimSpace(string(log)), "(empty)"), "\n")
 	return "    " + strings.Join(all[max(0, len(all)-lines):], "\n    ")
+}
+
+// Put copies files into the container, making their folders. Each key is an absolute path there, and its value a path on this machine.
+func (c *Container) Put(ctx context.Context, files map[string]string) error {
+	return c.put(ctx, fileTree{files: files})
+}
+
+func (c *Container) put(ctx context.Context, tree fileTree) error {
+	archive := tree.open()
+	defer archive.Close()
+	if err := c.engine.api.CopyToContainer(ctx, c.id, "/", archive, container.CopyToContainerOptions{}); err != nil {
+		return fmt.Errorf("copying files to container %s: %w", c.Name, err)
+	}
+	return nil
+}
+
+// Streams joins the two directions of a connection.
+type Streams struct {
+	io.Reader
+	io.WriteCloser
 }
 
 // Pipe runs a command in the container, and returns its standard input and output.
@@ -200,10 +254,5 @@ func (c *Container) Pipe(ctx context.Context, command ...string) (io.ReadWriteCl
 		_, err := stdcopy.StdCopy(sink, io.Discard, stream.Reader)
 		sink.CloseWithError(err)
 	}()
-	return pipe{output, stream.Conn}, nil
-}
-
-type pipe struct {
-	io.Reader
-	io.WriteCloser
+	return Streams{output, stream.Conn}, nil
 }

@@ -1,225 +1,224 @@
 package docker
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
-	"github.com/docker/docker/api/types/network"
+	"github.com/gofrs/flock"
 )
 
 const (
+	// LeaseRole is the agent's role in a lease's container, where it must call HoldLease.
+	LeaseRole = "lease"
+
 	leaseName   = "fogstorm-lease"
-	leaseOwner  = "lease" // its ownerLabel, in place of the one that its image may have
+	leaseOwner  = "lease" // This is its ownerLabel, in place of the one that its image has.
 	holderLabel = "fogstorm.holder"
 
-	// A lease ends with its holder's connection or, as that may vanish without closing, with the beats on it.
-	leaseBeat    = 10 * time.Second
-	leaseSilence = time.Minute
-
+	// A lease ends when its holder's connection closes or, as that may just vanish, when the heartbeats on it stop.
+	leaseBeat, leaseSilence = 10 * time.Second, time.Minute
 	// leaseStart is how long a lease may exist without running, before its holder is taken for dead.
 	leaseStart = 5 * time.Second
+	// restartTime is how long an engine that has gone has to come back, so that we can clean up.
+	restartTime = 20 * time.Second
+	// lockPoll is the pause between two tries at a lock or a lease.
+	lockPoll = 250 * time.Millisecond
 )
 
 // A lease is sole use of an engine. It is a container with a fixed name, which
 // the engine grants once, and which ends and removes itself when its holder does.
 type lease struct {
-	id, image string
-	stream    types.HijackedResponse
-	ended     chan struct{}
+	engine *Engine
+	held   *Container // nil while we do not hold it
+	stream types.HijackedResponse
+	ended  *atomic.Bool // whether that stream has
+
+	stalled      string // the id of another's lease that is not running
+	stalledSince time.Time
 }
 
-// The image holds the running program, so any program that can take a lease must be able to be one.
-func init() {
-	if len(os.Args) == 2 && os.Args[0] == Binary && os.Args[1] == leaseName {
-		awaitSilence(os.Stdin, leaseSilence)
-		os.Exit(0)
-	}
-}
-
-// awaitSilence returns when the beats end, or none has come for the limit.
-func awaitSilence(beats io.Reader, limit time.Duration) {
-	over := make(chan struct{})
-	silence := time.NewTimer(limit)
+// HoldLease returns when the heartbeats or the context end, or when no beat has come for a minute.
+func HoldLease(ctx context.Context, beats io.Reader) {
+	ctx, end := context.WithCancel(ctx)
+	silence := time.AfterFunc(leaseSilence, end)
 	go func() {
-		defer close(over)
-		for beat := make([]byte, 1); ; silence.Reset(limit) {
+		defer end()
+		for beat := make([]byte, 1); ; silence.Reset(leaseSilence) {
 			if _, err := beats.Read(beat); err != nil {
 				return
 			}
 		}
 	}()
-	select {
-	case <-over:
-	case <-silence.C:
-	}
+	<-ctx.Done()
 }
 
-// Lease waits until no other run uses the engine, keeps it until Close, and
-// removes what any run has left on it. The image is one of ours on that engine,
-// or "" for one that holds only the program. A second call only removes.
-func (e *Engine) Lease(ctx context.Context, image string) error {
-	for told := ""; e.lease == nil; {
-		holder, err := e.tryLease(ctx, image)
-		if ctx.Err() != nil {
+// await waits until no other run uses the engine, and takes the lease.
+func (l *lease) await(ctx context.Context) error {
+	for told := ""; ; time.Sleep(lockPoll) {
+		holder, err := l.try(ctx)
+		switch {
+		case ctx.Err() != nil:
 			return ctx.Err()
-		} else if err != nil {
-			return fmt.Errorf("reserving the Docker engine at %s: %w", e.Address(), err)
-		}
-		if holder != "" && holder != told {
+		case err != nil:
+			return fmt.Errorf("reserving the Docker engine at %s: %w", l.engine.Address(), err)
+		case l.held != nil:
+			return nil
+		case holder != "" && holder != told:
 			told = holder
-			e.say(waitingFor(holder))
-		}
-		if e.lease == nil {
-			time.Sleep(lockPoll)
+			l.engine.say(waitingFor(holder))
 		}
 	}
-	return e.sweepRuns(ctx)
 }
 
-// tryLease takes the lease if it is free. If it is held, it says by whom.
-func (e *Engine) tryLease(ctx context.Context, image string) (holder string, err error) {
-	found, err := e.api.ContainerInspect(ctx, leaseName)
+// try takes the lease if it is free. If another holds it, it says who.
+func (l *lease) try(ctx context.Context) (holder string, err error) {
+	found, err := l.engine.api.ContainerInspect(ctx, leaseName)
 	switch {
 	case cerrdefs.IsNotFound(err):
-		if err = e.startLease(ctx, image); cerrdefs.IsConflict(err) || errors.Is(err, errLeaseRemoved) {
-			return "", nil // another was quicker
-		}
-		return "", err
+		return "", l.start(ctx)
 	case err != nil:
 		return "", err
 	case found.State.Running:
 		return found.Config.Labels[holderLabel], nil
-	case found.ID != e.idle:
-		e.idle, e.idleSince = found.ID, time.Now()
-	case time.Since(e.idleSince) > leaseStart:
-		// Without force, this fails if it has started after all.
-		if err := e.api.ContainerRemove(ctx, found.ID, container.RemoveOptions{}); !cerrdefs.IsConflict(err) && !cerrdefs.IsNotFound(err) {
+	case found.ID != l.stalled:
+		l.stalled, l.stalledSince = found.ID, time.Now()
+	case time.Since(l.stalledSince) > leaseStart:
+		err := l.engine.api.ContainerRemove(ctx, found.ID, container.RemoveOptions{}) // Without force, it fails if that has started after all.
+		if !cerrdefs.IsConflict(err) && !cerrdefs.IsNotFound(err) {
 			return "", err
 		}
 	}
 	return "", nil
 }
 
-var errLeaseRemoved = errors.New("the lease was removed before it started")
-
-func (e *Engine) startLease(ctx context.Context, image string) (err error) {
-	if image == "" {
-		if image, err = e.Stack().Image(ctx); err != nil {
-			return err
-		}
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime) // as in CreateNetwork
-	defer cancel()
-	created, err := e.api.ContainerCreate(ctx,
-		&container.Config{
-			Image: image, Cmd: []string{Binary, leaseName}, OpenStdin: true, StdinOnce: true, AttachStdin: true,
-			Labels: map[string]string{ownerLabel: leaseOwner, holderLabel: whoWeAre()},
-		},
-		&container.HostConfig{AutoRemove: true, NetworkMode: "none", CapDrop: []string{"ALL"}, LogConfig: container.LogConfig{Type: "none"}},
-		nil, nil, leaseName)
+// start starts the lease's container. It is no error if another run is quicker, or removes the container before it has started.
+func (l *lease) start(ctx context.Context) error {
+	image, err := l.engine.ProgramImage(ctx)
 	if err != nil {
 		return err
 	}
-	l := &lease{id: created.ID, image: image, ended: make(chan struct{})}
-	if l.stream, err = e.api.ContainerAttach(ctx, l.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true}); err == nil {
-		if err = e.api.ContainerStart(ctx, l.id, container.StartOptions{}); err != nil {
-			l.stream.Close()
-		}
+	var stream types.HijackedResponse
+	created := false
+	held, err := l.engine.start(ctx, containerSpec{
+		name: leaseName, dockerName: leaseName,
+		config: &container.Config{
+			Image: image, Cmd: AgentCommand(LeaseRole), OpenStdin: true, StdinOnce: true, AttachStdin: true,
+			Labels: map[string]string{ownerLabel: leaseOwner, holderLabel: whoWeAre()},
+		},
+		host: &container.HostConfig{AutoRemove: true, NetworkMode: "none", CapDrop: []string{"ALL"}, LogConfig: container.LogConfig{Type: "none"}},
+		beforeStart: func(c *Container) (err error) {
+			created = true
+			stream, err = l.engine.api.ContainerAttach(ctx, c.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true})
+			return err
+		},
+	})
+	if err != nil && stream.Conn != nil {
+		stream.Close()
 	}
-	if cerrdefs.IsNotFound(err) {
-		return errLeaseRemoved
+	if cerrdefs.IsConflict(err) || created && cerrdefs.IsNotFound(err) {
+		return nil
 	} else if err != nil {
-		_ = e.api.ContainerRemove(ctx, l.id, container.RemoveOptions{Force: true}) // or else the next run does
 		return err
 	}
+	ended := new(atomic.Bool)
+	*l = lease{engine: l.engine, held: held, stream: stream, ended: ended}
 	go func() {
-		_, _ = io.Copy(io.Discard, l.stream.Reader) // it prints nothing, so this waits for its end
-		close(l.ended)
+		_, _ = io.Copy(io.Discard, stream.Reader) // The container prints nothing, so this waits for its end.
+		ended.Store(true)
 	}()
-	go l.beat()
-	e.lease = l
+	go func() {
+		for ; !ended.Load(); time.Sleep(leaseBeat) {
+			_, _ = stream.Conn.Write([]byte{0}) // If the connection is broken, the reader above ends.
+		}
+	}()
 	return nil
 }
 
-func (l *lease) beat() {
-	for {
-		select {
-		case <-l.ended:
-			return
-		case <-time.After(leaseBeat):
-			_, _ = l.stream.Conn.Write([]byte{0}) // a broken connection shows as its end
-		}
+// release returns when the engine is free, or once it is sure to be so soon.
+func (l *lease) release() {
+	if l.held == nil {
+		return
 	}
-}
-
-// endLease returns when the engine is free, or once it is sure to be so soon.
-func (e *Engine) endLease() {
 	ctx, cancel := context.WithTimeout(context.Background(), dialTime)
 	defer cancel()
-	removed, failed := e.api.ContainerWait(ctx, e.lease.id, container.WaitConditionRemoved)
-	e.lease.stream.Close()
+	removed, failed := l.engine.api.ContainerWait(ctx, l.held.id, container.WaitConditionRemoved)
+	l.stream.Close()
 	select {
 	case <-removed:
-	case <-failed: // it has gone already, or the engine has
+	case <-failed: // It has gone already, or the engine has.
 	}
-	e.lease = nil
+	l.held = nil
 }
 
-// regainLease waits a while for an engine that is restarting. It fails if
-// another run has the lease by then; that one removes what we have left.
-func (e *Engine) regainLease() error {
-	old := e.lease
-	e.endLease()
+// regain waits a while for an engine that is restarting. It fails if another run has the lease by then, which removes what we have left.
+func (l *lease) regain() error {
+	old := l.held
+	l.release()
 	ctx, cancel := context.WithTimeout(context.Background(), restartTime)
 	defer cancel()
-	for {
+	for ; ctx.Err() == nil; time.Sleep(lockPoll) {
 		// Both calls fail while the engine is away. With live-restore, it comes back with the old lease.
-		_ = e.api.ContainerRemove(ctx, old.id, container.RemoveOptions{Force: true})
-		holder, _ := e.tryLease(ctx, old.image)
-		switch {
-		case e.lease != nil:
+		_ = old.Remove(ctx)
+		if holder, _ := l.try(ctx); l.held != nil {
 			return nil
-		case holder != "":
+		} else if holder != "" {
 			return fmt.Errorf("it now serves the run of %s", holder)
-		case ctx.Err() != nil:
-			return fmt.Errorf("it did not come back in %v", restartTime)
 		}
-		time.Sleep(lockPoll)
 	}
+	return fmt.Errorf("it did not come back in %v", restartTime)
 }
 
-// sweepRuns removes the containers and networks of every run, whoever owned it. A stack stays.
-func (e *Engine) sweepRuns(ctx context.Context) error {
-	labelled := filters.NewArgs(filters.Arg("label", ownerLabel))
-	containers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled})
+// lockCache waits for sole use of the cache folder, and returns its path.
+func lockCache(ctx context.Context, say func(string)) (string, *flock.Flock, error) {
+	cache, err := CacheDir()
+	if err == nil {
+		err = os.MkdirAll(cache, 0o755)
+	}
 	if err != nil {
-		return fmt.Errorf("cleaning up: %w", err)
+		return "", nil, err
 	}
-	networks, err := e.api.NetworkList(ctx, network.ListOptions{Filters: labelled})
+	held, err := lock(ctx, filepath.Join(cache, "lock"), say)
+	return cache, held, err
+}
+
+// lock waits for sole use of a file, and writes in it who we are. The lock ends when it is closed, or when we do.
+func lock(ctx context.Context, path string, say func(string)) (*flock.Flock, error) {
+	file := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o644))
+	locked, err := file.TryLock()
+	if err == nil && !locked {
+		time.Sleep(lockPoll) // By then the holder has written its name.
+		holder, _ := os.ReadFile(path)
+		say(waitingFor(string(holder)))
+		_, err = file.TryLockContext(ctx, lockPoll)
+	}
 	if err != nil {
-		return fmt.Errorf("cleaning up: %w", err)
+		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
-	owners := map[string]bool{}
-	for _, c := range containers {
-		owners[c.Labels[ownerLabel]] = true
+	_ = os.WriteFile(path, []byte(whoWeAre()), 0o644) // The lock holds without it.
+	return file, nil
+}
+
+// whoWeAre tells someone who waits for us where to look.
+func whoWeAre() string {
+	name := "user " + strconv.Itoa(os.Getuid())
+	if u, err := user.Current(); err == nil {
+		name = u.Username
 	}
-	for _, n := range networks {
-		owners[n.Labels[ownerLabel]] = true
-	}
-	var errs []error
-	for owner := range owners {
-		if owner != leaseOwner && !strings.HasSuffix(owner, stackSuffix) {
-			errs = append(errs, e.sweep(filters.NewArgs(filters.Arg("label", ownerLabel+"="+owner))))
-		}
-	}
-	return errors.Join(errs...)
+	host, _ := os.Hostname() // The rest helps even without it.
+	return fmt.Sprintf("%s on %s (process %d, since %s)", name, host, os.Getpid(), time.Now().Format("2 Jan 15:04 MST"))
+}
+
+func waitingFor(holder string) string {
+	return "Waiting for the fogstorm run of " + cmp.Or(holder, "someone else") + " to end: two at once would disturb each other"
 }

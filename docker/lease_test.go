@@ -28,7 +28,8 @@ func TestLeaseEndsWithItsBeats(t *testing.T) {
 				}
 			}()
 			start := time.Now()
-			if awaitSilence(beats, leaseSilence); time.Since(start) != want {
+			HoldLease(t.Context(), beats)
+			if time.Since(start) != want {
 				t.Errorf("with a connection that closes = %v, the lease lasted %v, want %v", closes, time.Since(start), want)
 			}
 		})

@@ -18,41 +18,40 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// rangeBits is the prefix length of our networks, which gives each 4,094 addresses.
-const rangeBits = 20
+// These are the prefix lengths of our networks, which gives each 4,094 addresses, and of a private engine's default bridge.
+const rangeBits, bridgeBits = 20, 27
 
 var (
 	// privatePools begin as Docker's do, but leave 172.17/16 to the default bridge of an engine that starts later.
 	privatePools = prefixes("172.18.0.0/15", "172.20.0.0/14", "172.24.0.0/13", "192.168.0.0/16", "10.0.0.0/8")
 	// rarePools are set aside for benchmarks (RFC 2544) and for carriers (RFC 6598).
 	rarePools = prefixes("198.19.0.0/16", "198.18.0.0/16", "100.64.0.0/10")
+	// bridgePools are set aside for documentation (RFC 5737), so no engine and none of our networks takes them.
+	bridgePools = prefixes("203.0.113.0/24", "198.51.100.0/24")
 )
 
 // CreateNetwork makes a network with no way out, and returns its name for Specs.
 func (e *Engine) CreateNetwork(ctx context.Context, name string) (string, error) {
 	name = e.networkName(name)
-	return name, e.createBridge(ctx, name, true, e.labels())
+	return name, createNetwork(ctx, name, network.CreateOptions{Driver: "bridge", Internal: true, Labels: e.labels()}, e.api)
 }
 
-// networkName returns a new one each time, as the engine may have refused to remove an earlier network.
+// networkName returns a new name each time, as the engine may have refused to remove an earlier network.
 func (e *Engine) networkName(name string) string {
 	return e.name(name + "-" + strings.ToLower(rand.Text()[:6]))
 }
 
-// createBridge chooses the range itself. An engine's own choice may be too small,
-// fails when its pools are used up, and since Docker 23 may hide what a VPN routes.
-func (e *Engine) createBridge(ctx context.Context, name string, internal bool, labels map[string]string) error {
+// createNetwork has the first of the engines make a network, in a range that is free on all of them. An engine's
+// own choice may be too small, fails when its pools are used up, and since Docker 23 may hide what a VPN routes.
+func createNetwork(ctx context.Context, name string, options network.CreateOptions, engines ...*client.Client) error {
 	for tries := 1; ; tries++ {
-		subnet, err := freeRange(ctx, e.api)
+		subnet, err := freeRange(ctx, engines...)
 		if err != nil {
 			return err
 		}
-		// A call that is cut off may still create something, after the clean-up has looked.
-		_, err = e.api.NetworkCreate(context.WithoutCancel(ctx), name, network.CreateOptions{
-			Driver: "bridge", Internal: internal, Labels: labels,
-			IPAM: &network.IPAM{Config: []network.IPAMConfig{{Subnet: subnet.String()}}},
-		})
-		if err == nil || tries == 3 || !strings.Contains(err.Error(), "overlap") { // or else someone has just taken it
+		options.IPAM = &network.IPAM{Config: []network.IPAMConfig{{Subnet: subnet.String()}}}
+		_, err = engines[0].NetworkCreate(context.WithoutCancel(ctx), name, options) // See uninterrupted for the reason.
+		if err == nil || tries == 3 || !strings.Contains(err.Error(), "overlap") {   // After an overlap, someone has just taken the range.
 			return err
 		}
 	}
@@ -65,7 +64,7 @@ func freeRange(ctx context.Context, engines ...*client.Client) (netip.Prefix, er
 	if err != nil {
 		return netip.Prefix{}, fmt.Errorf("reading this machine's routes: %w", err)
 	}
-	here, _ := os.Hostname() // without it, every engine counts as elsewhere
+	here, _ := os.Hostname() // Without it, every engine counts as elsewhere.
 	var configured []netip.Prefix
 	usual := slices.Concat(privatePools, rarePools)
 	for _, api := range engines {
@@ -82,10 +81,10 @@ func freeRange(ctx context.Context, engines ...*client.Client) (netip.Prefix, er
 				taken = append(taken, prefixes(config.Subnet)...)
 			}
 		}
-		if isPrivate(api.DaemonHost()) { // a system's engine that is stopped may have networks in the private ranges
+		if isPrivate(api.DaemonHost()) { // A system's engine that is stopped may have networks in the private ranges.
 			usual = slices.Concat(rarePools, privatePools)
 		}
-		if info.Name != here { // we cannot see its routes, and a private range may well be its own network
+		if info.Name != here { // We cannot see its routes, and a private range may well be its own network.
 			usual = slices.Concat(rarePools, privatePools)
 			taken = append(taken, prefixes(info.Swarm.NodeAddr+"/32")...)
 		}
@@ -113,9 +112,9 @@ func firstFree(pools, taken []netip.Prefix, bits int) (netip.Prefix, error) {
 
 // machineRanges returns what this machine has or reaches, other than by a default route.
 func machineRanges() ([]netip.Prefix, error) {
-	// Of every table: "local" has the machine's addresses, and a VPN may keep one of its own.
+	// Every table counts: "local" has the machine's addresses, and a VPN may keep one of its own.
 	routes, err := netlink.RouteListFiltered(netlink.FAMILY_V4, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
-	if err != nil && !errors.Is(err, netlink.ErrDumpInterrupted) { // which only means that a route changed meanwhile
+	if err != nil && !errors.Is(err, netlink.ErrDumpInterrupted) { // That error only means that a route changed meanwhile.
 		return nil, err
 	}
 	var taken []netip.Prefix
@@ -123,7 +122,7 @@ func machineRanges() ([]netip.Prefix, error) {
 		taken = append(taken, routed(route.Dst, route.Gw)...)
 	}
 	for _, file := range []string{"/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"} {
-		text, _ := os.ReadFile(file) // either may be missing
+		text, _ := os.ReadFile(file) // Either file may be missing.
 		for line := range strings.Lines(string(text)) {
 			if words := strings.Fields(line); len(words) > 1 && words[0] == "nameserver" {
 				taken = append(taken, prefixes(words[1]+"/32")...)

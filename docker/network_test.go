@@ -109,7 +109,7 @@ func TestANetworkAvoidsWhatIsTaken(t *testing.T) {
 		"a rival":             {networkEngine{info: system.Info{Name: "not-" + here}, rival: true}, nil, "198.19.16.0/20"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			api, err := dial(t.Context(), reach(serveSocket(t, &c.engine)))
+			api, err := dial(t.Context(), withAddress(serveSocket(t, &c.engine)))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -2,78 +2,101 @@ package docker
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
+	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"fogstorm/docker/storm"
 )
 
-// fileDate is the date of every file in the image. The class-data archive
-// serves only jars with the dates that they had when it was made.
+// fileDate is the date of every file that we copy. A class-data archive serves only jars with the dates that they had when it was made.
 var fileDate = time.Unix(1_700_000_000, 0)
 
-// writeRoot writes the image's file system as a tar archive: the installed
-// home, the program, and the system libraries that they need. It has no shell.
-func writeRoot(ctx context.Context, w io.Writer, home, binary string) error {
-	files := map[string]string{Binary: binary} // from a path in the image to one on this machine
-	err := filepath.WalkDir(home, func(file string, entry fs.DirEntry, err error) error {
+// A fileTree is files to put in an image or a container, by their absolute paths there.
+type fileTree struct {
+	dirs     []string // A folder that is not listed is made as the engine sees fit.
+	dirMode  int64
+	files    map[string]string // the paths of their contents on this machine
+	contents map[string][]byte // of further files
+	owner    int
+}
+
+// open returns the tree as a tar archive.
+func (t fileTree) open() io.ReadCloser {
+	archive, sink := io.Pipe()
+	go func() { sink.CloseWithError(t.write(tar.NewWriter(sink))) }()
+	return archive
+}
+
+func (t fileTree) write(out *tar.Writer) (err error) {
+	add := func(kind byte, name string, mode int64, content []byte) {
+		if err == nil {
+			err = out.WriteHeader(&tar.Header{Typeflag: kind, Name: name[1:], Mode: mode, Uid: t.owner, Size: int64(len(content)), ModTime: fileDate})
+		}
+		if err == nil {
+			_, err = out.Write(content)
+		}
+	}
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(t.dirs))) {
+		add(tar.TypeDir, dir, t.dirMode, nil)
+	}
+	for name, content := range t.contents {
+		add(tar.TypeReg, name, 0o755, content)
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.files)) {
+		content, errRead := os.ReadFile(t.files[name])
+		if err != nil || errRead != nil {
+			return cmp.Or(err, errRead)
+		}
+		add(tar.TypeReg, name, 0o755, content)
+	}
+	return cmp.Or(err, out.Close())
+}
+
+// programRoot returns a file system with the running program and some of this machine's libraries. It has no shell.
+func programRoot(libraries []string) fileTree {
+	root := fileTree{dirs: []string{"/tmp", storm.Work}, dirMode: 0o1777, files: map[string]string{Binary: Program}}
+	for _, library := range libraries {
+		root.files[library] = library
+	}
+	return root
+}
+
+// stormRoot is programRoot with the installed home too, and what Java needs of this machine.
+func stormRoot(ctx context.Context, home string) (fileTree, error) {
+	jre := filepath.Join(home, "jre")
+	needed := libraries(ctx, jre+"/bin/java", jre+"/lib/server/libjvm.so", jre+"/lib/libzip.so", jre+"/lib/libnio.so")
+	if needed == nil {
+		return fileTree{}, errors.New("ldd names no library that Java needs; install it (Debian's libc-bin), and see that it is on PATH")
+	}
+	// Without a locale, Java cannot open a file whose name is not ASCII.
+	const locale = "/usr/lib/locale/C.utf8/"
+	needed = slices.Concat(needed, glob(locale+"LC_*"), glob(locale+"LC_MESSAGES/*"))
+	needed = slices.DeleteFunc(needed, func(file string) bool { return strings.HasPrefix(file, home) || file == locale+"LC_MESSAGES" })
+	root := programRoot(needed)
+	root.contents = map[string][]byte{"/etc/passwd": Passwd(FirstUser)}
+	return root, filepath.WalkDir(home, func(file string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			files[storm.Home+strings.TrimPrefix(file, home)] = file
+			root.files[storm.Home+strings.TrimPrefix(file, home)] = file
 		}
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	programs := []string{binary}
-	for _, part := range []string{"bin/java", "lib/server/libjvm.so", "lib/libzip.so", "lib/libnio.so"} {
-		programs = append(programs, filepath.Join(home, "jre", part))
-	}
-	needed := libraries(ctx, programs)
-	if needed == nil {
-		return errors.New("ldd names no library that Java needs; install it (Debian's libc-bin), and see that it is on PATH")
-	}
-	for _, library := range needed {
-		if !strings.HasPrefix(library, home) {
-			files[library] = library
-		}
-	}
-	// Without a locale, Java cannot open a file whose name is not ASCII.
-	for _, locale := range []string{"/usr/lib/locale/C.utf8/LC_*", "/usr/lib/locale/C.utf8/LC_MESSAGES/*"} {
-		parts, _ := filepath.Glob(locale) // fails only on a bad pattern
-		for _, part := range parts {
-			if path.Base(part) != "LC_MESSAGES" {
-				files[part] = part
-			}
-		}
-	}
-
-	out := tar.NewWriter(w)
-	for _, dir := range []string{"/tmp", storm.Work} {
-		if err := out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir[1:], Mode: 0o1777, ModTime: fileDate}); err != nil {
-			return err
-		}
-	}
-	if err := writeFile(out, "/etc/passwd", Passwd(FirstUser), rootUser); err != nil {
-		return err
-	}
-	return writeFiles(out, files, rootUser)
 }
 
-func writeFile(out *tar.Writer, name string, content []byte, owner int) error {
-	if err := out.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Uid: owner, Size: int64(len(content)), ModTime: fileDate}); err != nil {
-		return err
-	}
-	_, err := out.Write(content)
-	return err
+func glob(pattern string) []string {
+	matches, _ := filepath.Glob(pattern) // It fails only on a bad pattern.
+	return matches
 }
 
 var lddLine = regexp.MustCompile(`(?m)^\t(.+) \(0x`)
@@ -91,18 +114,16 @@ func listed(listing string) (paths []string) {
 	return paths
 }
 
-// libraries returns the shared libraries that the programs load.
-func libraries(ctx context.Context, programs []string) []string {
-	listing, _ := exec.CommandContext(ctx, "ldd", programs...).Output() // it fails for a static program, and lists the rest
-	var found []string
+// libraries returns the shared libraries that the running program and some others load.
+func libraries(ctx context.Context, others ...string) (found []string) {
+	own, _ := os.Executable()                                                      // To ldd, the path Program would mean ldd itself.
+	listing, _ := exec.CommandContext(ctx, "ldd", append(others, own)...).Output() // It fails for a static program, and lists the rest.
 	for _, library := range listed(string(listing)) {
 		found = append(found, library)
 		if strings.HasPrefix(path.Base(library), "libc.so") {
-			// Before version 2.34, glibc loads these by name to look up hosts and users.
-			// Native code in a user's jar may link to the last three.
-			for _, pattern := range []string{"libnss_files.so.*", "libnss_dns.so.*", "libresolv.so.*", "libdl.so.*", "libpthread.so.*", "librt.so.*"} {
-				helpers, _ := filepath.Glob(path.Join(path.Dir(library), pattern))
-				found = append(found, helpers...)
+			// Before version 2.34, glibc loads the first three by name to look up hosts and users. A jar's native code may link to the rest.
+			for _, name := range []string{"libnss_files", "libnss_dns", "libresolv", "libdl", "libpthread", "librt"} {
+				found = append(found, glob(path.Join(path.Dir(library), name+".so.*"))...)
 			}
 		}
 	}

@@ -16,30 +16,83 @@ import (
 )
 
 const (
+	// ShieldRemoverRole is the agent's role in the container that removes a shield, where it must call RemoveOwnShield.
+	ShieldRemoverRole = "shield-remover"
 	// hostCgroups is where a container with the right to them finds the host's cgroups.
 	hostCgroups = "/host-cgroups"
 	// shieldVariable tells that container the name of the run's shield.
 	shieldVariable = "FOGSTORM_SHIELD"
-	// removerName is that of the container that removes a shield, and its command.
-	removerName = "shield-remover"
 )
 
 // A shieldUse is an engine's use of a [cgroup.Shield]. The engine makes that with the first container in it, but never removes it.
 type shieldUse struct {
-	mu    sync.Mutex
-	name  string
-	image string // one of ours, from which to remove it; "" until a container is started
+	mu     sync.Mutex
+	shield cgroup.Shield
+	image  string // one of ours, from which to remove it; "" until a container is started
 }
 
-// The image holds the running program, so any program that can make a shield must be able to remove one.
-func init() {
-	if len(os.Args) == 2 && os.Args[0] == Binary && os.Args[1] == removerName {
-		if err := removeOwnShield(); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
+// enter returns the shield for a new container of our image.
+func (u *shieldUse) enter(ctx context.Context, e *Engine, image string) (cgroup.Shield, error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.image == "" {
+		info, err := e.api.Info(ctx)
+		if err != nil {
+			return cgroup.Shield{}, err
 		}
-		os.Exit(0)
+		u.image = image
+		if !slices.Contains(info.SecurityOptions, "name=rootless") { // A rootless engine has no say at the top of the cgroups.
+			u.shield.Name = cgroup.ShieldName(info.CgroupDriver, e.owner)
+		}
 	}
+	return u.shield, nil
+}
+
+// remove removes the shield once its containers are gone. That takes a container, as the engine may be on another machine,
+// and we need not be root. An empty shield does no harm, and the next run takes it over, so a failure is only remarked on.
+func (u *shieldUse) remove(e *Engine) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.shield.Name != "" {
+		if err := runShieldRemover(e, u.shield, u.image); err != nil {
+			e.say(fmt.Sprintf("The cgroup %s stays until the next run ends: %v", u.shield.Name, err))
+		}
+	}
+	u.shield, u.image = cgroup.Shield{}, ""
+}
+
+func runShieldRemover(e *Engine, shield cgroup.Shield, image string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
+	defer cancel()
+	s := containerSpec{
+		name: ShieldRemoverRole, dockerName: e.name(ShieldRemoverRole),
+		config: &container.Config{Image: image, Cmd: AgentCommand(ShieldRemoverRole), Labels: e.labels()},
+		host:   &container.HostConfig{NetworkMode: "none", LogConfig: logConfig},
+	}
+	allowCgroups(s, shield)
+	if shield.IsSlice() { // It must reach the host's systemctl.
+		s.host.CapAdd = []string{"SYS_PTRACE"}
+		s.host.SecurityOpt = []string{"apparmor=unconfined"}
+	}
+	remover, err := e.start(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = remover.Remove(ctx) }() // If this fails, the next run removes it.
+	if exit, err := remover.End(ctx); err != nil || exit.Status == 0 {
+		return err
+	}
+	return remover.Wait(ctx)
+}
+
+// allowCgroups lets a container change a shield, and move processes within it.
+func allowCgroups(s containerSpec, shield cgroup.Shield) {
+	if shield.Name == "" {
+		return
+	}
+	s.config.Env = append(slices.Clip(s.config.Env), shieldVariable+"="+shield.Name)
+	s.host.PidMode, s.host.UsernsMode, s.host.CgroupnsMode = "host", "host", container.CgroupnsModeHost
+	s.host.Mounts = []mount.Mount{{Type: mount.TypeBind, Source: cgroup.Top, Target: hostCgroups}}
 }
 
 // OwnShield returns the run's shield, in a container that was started with Spec.Cgroups.
@@ -47,80 +100,13 @@ func OwnShield() cgroup.Shield {
 	return cgroup.Shield{Top: hostCgroups, Name: os.Getenv(shieldVariable)}
 }
 
-// enterShield returns the shield for a new container of our image.
-func (e *Engine) enterShield(ctx context.Context, image string) (cgroup.Shield, error) {
-	e.shield.mu.Lock()
-	defer e.shield.mu.Unlock()
-	if e.shield.image == "" {
-		info, err := e.api.Info(ctx)
-		if err != nil {
-			return cgroup.Shield{}, err
-		}
-		e.shield.image = image
-		if !slices.Contains(info.SecurityOptions, "name=rootless") { // which has no say at the top of the cgroups
-			e.shield.name = cgroup.ShieldName(info.CgroupDriver, e.owner)
-		}
-	}
-	return cgroup.Shield{Name: e.shield.name}, nil
-}
-
-// allowCgroups lets a container change a shield, and move processes within it.
-func allowCgroups(config *container.Config, host *container.HostConfig, shield cgroup.Shield) {
-	if shield.Name == "" {
-		return
-	}
-	config.Env = append(slices.Clip(config.Env), shieldVariable+"="+shield.Name)
-	host.PidMode, host.UsernsMode, host.CgroupnsMode = "host", "host", container.CgroupnsModeHost
-	host.Mounts = []mount.Mount{{Type: mount.TypeBind, Source: cgroup.Top, Target: hostCgroups}}
-}
-
-// removeShield removes the shield once its containers are gone. That takes a container, as
-// the engine may be on another machine, and we need not be root. An empty shield does no harm,
-// and the next run takes it over, so a failure is only remarked on.
-func (e *Engine) removeShield() {
-	e.shield.mu.Lock()
-	defer e.shield.mu.Unlock()
-	shield, image := cgroup.Shield{Name: e.shield.name}, e.shield.image
-	e.shield.name, e.shield.image = "", ""
-	if shield.Name == "" {
-		return
-	}
-	if err := e.runRemover(shield, image); err != nil {
-		e.say(fmt.Sprintf("The cgroup %s stays until the next run ends: %v", shield.Name, err))
-	}
-}
-
-func (e *Engine) runRemover(shield cgroup.Shield, image string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
-	defer cancel()
-	config := &container.Config{Image: image, Cmd: []string{Binary, removerName}, Labels: e.labels()}
-	host := &container.HostConfig{NetworkMode: "none", LogConfig: logConfig}
-	allowCgroups(config, host, shield)
-	if shield.IsSlice() { // to reach the host's systemctl
-		host.CapAdd, host.SecurityOpt = []string{"SYS_PTRACE"}, []string{"apparmor=unconfined"}
-	}
-	created, err := e.api.ContainerCreate(ctx, config, host, nil, nil, e.name(removerName))
-	if err != nil {
-		return err
-	}
-	remover := &Container{Name: removerName, engine: e, id: created.ID}
-	defer func() { _ = remover.Remove(ctx) }() // or else the next run does
-	if err := e.api.ContainerStart(ctx, remover.id, container.StartOptions{}); err != nil {
-		return err
-	}
-	if why, err := remover.End(ctx); err != nil || why == "exit status 0" {
-		return err
-	}
-	return remover.Wait(ctx)
-}
-
-// removeOwnShield is the work of the remover's container.
-func removeOwnShield() error {
+// RemoveOwnShield is the work of ShieldRemoverRole.
+func RemoveOwnShield() error {
 	shield := OwnShield()
-	if shield.IsSlice() {
-		// Were the folder only removed, systemd would go on taking the slice to be there.
+	if shield.IsSlice() { // If only the folder were removed, systemd would go on taking the slice to be there.
 		stop := exec.Command("/bin/systemctl", "stop", shield.Name)
-		stop.Dir, stop.SysProcAttr = "/", &syscall.SysProcAttr{Chroot: "/proc/1/root"}
+		stop.Dir = "/"
+		stop.SysProcAttr = &syscall.SysProcAttr{Chroot: "/proc/1/root"}
 		if output, err := stop.CombinedOutput(); err != nil {
 			return fmt.Errorf("systemctl stop: %w: %s", err, output)
 		}

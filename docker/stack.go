@@ -1,119 +1,179 @@
 package docker
 
 import (
-	"archive/tar"
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"io"
-	"os"
+	"math"
+	"net/netip"
 	"slices"
+	"time"
 
+	"github.com/compose-spec/compose-go/v2/types"
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
-	"github.com/docker/docker/api/types/image"
-	"github.com/docker/docker/pkg/jsonmessage"
-
-	"fogstorm/docker/storm"
+	"github.com/docker/docker/api/types/network"
 )
-
-// A Stack is the containers and networks that outlive a command. They have an
-// owner of their own, so that no run sweeps them. An engine has at most one.
-type Stack struct{ engine *Engine }
 
 // stackSuffix ends the owner of a stack.
 const stackSuffix = "-stack"
 
-// Stack returns the engine's stack, which may be empty.
-func (e *Engine) Stack() Stack { return Stack{e} }
-
-func (s Stack) owner() string           { return s.engine.owner + stackSuffix }
-func (s Stack) name(name string) string { return "fogstorm-" + s.engine.owner + "_" + name }
-
-// labels also hide the label that a container would inherit from our image.
-func (s Stack) labels() map[string]string { return map[string]string{ownerLabel: s.owner()} }
-
-func (s Stack) filter() filters.Args {
-	return filters.NewArgs(filters.Arg("label", ownerLabel+"="+s.owner()))
+// A Stack is the containers and networks that outlive a command. They have an
+// owner of their own, so that no run sweeps them. An engine has at most one.
+type Stack struct {
+	engine *Engine
+	owner  string
 }
 
-// Size returns how many containers it has, running or not.
+// Stack returns the engine's stack, which may be empty.
+func (e *Engine) Stack() Stack { return Stack{e, e.owner + stackSuffix} }
+
+func (s Stack) name(name string) string { return "fogstorm-" + s.engine.owner + "_" + name }
+
+// Size returns how many containers the stack has, running or not.
 func (s Stack) Size(ctx context.Context) (int, error) {
-	containers, err := s.engine.api.ContainerList(ctx, container.ListOptions{All: true, Filters: s.filter()})
+	containers, err := s.engine.api.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled(ownerLabel + "=" + s.owner)})
 	return len(containers), err
 }
 
-// Remove removes its containers, their volumes and its networks.
-func (s Stack) Remove() error { return s.engine.sweep(s.filter()) }
+// Remove removes the stack's containers, their volumes and its networks.
+func (s Stack) Remove() error {
+	return s.engine.sweep(func(owner string) bool { return owner == s.owner })
+}
 
 // CreateNetwork makes a network, which has no way out if it is internal.
 func (s Stack) CreateNetwork(ctx context.Context, name string, internal bool) error {
-	return s.engine.createBridge(ctx, s.name(name), internal, s.labels())
+	options := network.CreateOptions{Driver: "bridge", Internal: internal, Labels: map[string]string{ownerLabel: s.owner}}
+	return createNetwork(ctx, s.name(name), options, s.engine.api)
 }
 
-// StartShaper starts a container with no network, and with the rights of Spec.Shaper.
-func (s Stack) StartShaper(ctx context.Context, command ...string) (*Container, error) {
-	tag, err := s.Image(ctx)
+// StartShaper starts an agent in a container with no network, and with the rights of Spec.Shaper.
+func (s Stack) StartShaper(ctx context.Context, role string) (*Container, error) {
+	image, err := s.engine.ProgramImage(ctx)
 	if err != nil {
 		return nil, err
 	}
+	config := &container.Config{Image: image, Cmd: AgentCommand(role), Labels: map[string]string{ownerLabel: s.owner}}
 	host := &container.HostConfig{NetworkMode: "none", LogConfig: logConfig}
 	allowShaping(host)
-	m, err := s.start(ctx, "shaper", &container.Config{Image: tag, Cmd: command, Labels: s.labels()}, host, nil, "")
+	c, _, err := s.engine.startDaemon(ctx, containerSpec{name: "shaper", dockerName: s.name("shaper"), config: config, host: host})
+	return c, err
+}
+
+// A MemberSpec describes a container of a stack.
+type MemberSpec struct {
+	Name     string
+	Alias    string // its name in DNS, which others may share
+	Service  types.ServiceConfig
+	Networks []string
+	Caps     Caps
+	AnyPort  bool // The engine picks the host's ports, since another replica has those of the service.
+}
+
+// Caps limit a container of a stack. Zero is no limit.
+type Caps struct {
+	CPU    float64 // cores
+	Memory int64   // bytes, with no swap
+}
+
+// resources returns the caps as Docker's "cpus" would apply them, but also where they exceed the host.
+func (c Caps) resources() container.Resources {
+	const period = 100_000 // microseconds
+	r := container.Resources{Memory: c.Memory, MemorySwap: c.Memory}
+	if c.CPU > 0 {
+		r.CPUPeriod, r.CPUQuota = period, max(minQuota, int64(math.Round(c.CPU*period)))
+	}
+	return r
+}
+
+// A Member is a started container of a stack.
+type Member struct {
+	*Container
+	DockerName string
+	Addrs      map[string]netip.Addr // by network
+	Ports      []string              // as in 127.0.0.1:8080->80/tcp
+}
+
+// Start creates and starts a container. Stack.Remove removes it, even after an error.
+func (s Stack) Start(ctx context.Context, member MemberSpec) (*Member, error) {
+	config, host, err := fromCompose(member)
+	if err != nil {
+		return nil, fmt.Errorf("starting container %s: %w", member.Name, err)
+	}
+	config.Labels[ownerLabel] = s.owner
+	spec := containerSpec{name: member.Name, dockerName: s.name(member.Name), config: config, host: host, alias: member.Alias}
+	for _, n := range member.Networks {
+		spec.networks = append(spec.networks, s.name(n))
+	}
+	c, settings, err := s.engine.startDaemon(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	return m.Container, nil
-}
-
-// Image returns the tag of an image that holds only the running program, as Binary.
-func (s Stack) Image(ctx context.Context) (string, error) {
-	api := s.engine.api
-	binary, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	program, err := os.ReadFile(binary)
-	if err != nil {
-		return "", err
-	}
-	sum := sha256.Sum256(program)
-	tag := fmt.Sprintf("fogstorm-shaper:%x", sum[:6])
-	if _, err := api.ImageInspect(ctx, tag); !cerrdefs.IsNotFound(err) {
-		return tag, err
-	}
-	archive, sink := io.Pipe()
-	defer archive.Close()
-	go func() { sink.CloseWithError(writeProgram(ctx, tar.NewWriter(sink), binary)) }()
-	reply, err := api.ImageImport(ctx, image.ImportSource{Source: archive, SourceName: "-"}, tag,
-		image.ImportOptions{Changes: []string{"LABEL " + ownerLabel + "=" + s.owner()}})
-	if err == nil {
-		err = errors.Join(jsonmessage.DisplayJSONMessagesStream(reply, io.Discard, 0, false, nil), reply.Close())
-	}
-	if err != nil {
-		return "", fmt.Errorf("importing the shaper's image: %w", err)
-	}
-	images, err := api.ImageList(ctx, image.ListOptions{Filters: s.filter()})
-	for _, old := range images {
-		if !slices.Contains(old.RepoTags, tag) {
-			_, _ = api.ImageRemove(ctx, old.ID, image.RemoveOptions{}) // one that is in use stays
+	m := &Member{Container: c, DockerName: spec.dockerName, Addrs: map[string]netip.Addr{}, Ports: []string{}}
+	for _, n := range member.Networks {
+		m.Addrs[n], err = c.addressOn(s.name(n), settings)
+		if err != nil {
+			return nil, err
 		}
 	}
-	return tag, err
-}
-
-// writeProgram writes a file system with a program, and the libraries that it needs if it is not static.
-func writeProgram(ctx context.Context, out *tar.Writer, binary string) error {
-	for _, dir := range []string{"/tmp", storm.Work} {
-		if err := out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir[1:], Mode: 0o1777, ModTime: fileDate}); err != nil {
-			return err
+	for port, bindings := range settings.Ports {
+		for _, b := range bindings {
+			m.Ports = append(m.Ports, fmt.Sprintf("%s:%s->%s", b.HostIP, b.HostPort, port))
 		}
 	}
-	files := map[string]string{Binary: binary}
-	for _, library := range libraries(ctx, []string{binary}) {
-		files[library] = library
+	slices.Sort(m.Ports)
+	return m, nil
+}
+
+// Running reports whether the container is still as it was started.
+func (m *Member) Running(ctx context.Context) (bool, error) {
+	state, err := m.engine.api.ContainerInspect(ctx, m.id)
+	if cerrdefs.IsNotFound(err) {
+		return false, nil
 	}
-	return writeFiles(out, files, rootUser)
+	return err == nil && state.State.Running && state.State.Pid == m.pid, err
+}
+
+// SetCaps changes the caps that are not zero.
+func (m *Member) SetCaps(ctx context.Context, caps Caps) error {
+	_, err := m.engine.api.ContainerUpdate(ctx, m.id, container.UpdateConfig{Resources: caps.resources()})
+	return err
+}
+
+// Launch starts a command in the container, and does not wait for it. It returns a
+// function that gives the command's exit status, which is zero as long as it runs.
+func (m *Member) Launch(ctx context.Context, command, env []string) (status func(context.Context) (int, error), err error) {
+	api := m.engine.api
+	exec, err := api.ContainerExecCreate(ctx, m.id, container.ExecOptions{Cmd: command, Env: env})
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) (int, error) {
+		state, err := api.ContainerExecInspect(ctx, exec.ID)
+		return state.ExitCode, err
+	}, api.ContainerExecStart(ctx, exec.ID, container.ExecStartOptions{Detach: true})
+}
+
+// Usage is what a container has used. At is zero if it has ended.
+type Usage struct {
+	At     time.Time
+	CPU    time.Duration // since it started
+	Memory int64         // bytes, without the cached files that it has not used lately
+}
+
+// Usage reads the container's counters, which may take the engine a second.
+func (m *Member) Usage(ctx context.Context) (Usage, error) {
+	reply, err := m.engine.api.ContainerStatsOneShot(ctx, m.id)
+	if err != nil {
+		return Usage{}, err
+	}
+	defer reply.Body.Close()
+	var stats container.StatsResponse
+	if err := json.NewDecoder(reply.Body).Decode(&stats); err != nil {
+		return Usage{}, err
+	}
+	memory := stats.MemoryStats
+	idle := cmp.Or(memory.Stats["total_inactive_file"], memory.Stats["inactive_file"]) // These are its names under cgroup v1 and v2.
+	return Usage{stats.Read, time.Duration(stats.CPUStats.CPUUsage.TotalUsage), max(0, int64(memory.Usage)-int64(idle))}, nil
 }

@@ -4,25 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/api/types/swarm"
 	"github.com/docker/docker/client"
-	"github.com/docker/docker/pkg/jsonmessage"
 	"golang.org/x/sync/errgroup"
 )
 
-// ErrEngineLost is the error of a container whose engine stops answering.
-var ErrEngineLost = errors.New("lost the Docker engine")
-
-// overlayLabel marks our overlay networks. It is not ownerLabel, since only a manager can remove one.
-const overlayLabel = "fogstorm.overlay"
+const (
+	overlayLabel = "fogstorm.overlay" // This marks our overlay networks. It is not ownerLabel, since only a manager can remove one.
+	nodeTime     = 5 * time.Second    // A node that does not answer in this time has dropped out.
+	leaveTime    = 3 * time.Second    // The manager learns in this time that containers have left a network.
+)
 
 // A Swarm is the nodes of a Docker Swarm that a run uses. It lends them its overlay network. The containers
 // are started on each node's own engine, as a Swarm's services could get their image only from a registry.
@@ -39,40 +36,42 @@ type Node struct {
 
 // Swarm connects to other nodes of the Swarm that the engine manages: those whose engines
 // have the addresses or, with none, all that are ready, by SSH. Close must follow, unless it fails.
-func (e *Engine) Swarm(ctx context.Context, addresses []string) (_ *Swarm, err error) {
+func (e *Engine) Swarm(ctx context.Context, addresses []string) (*Swarm, error) {
 	info, err := e.api.Info(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if !info.Swarm.ControlAvailable {
-		return nil, fmt.Errorf("the Docker engine at %s is no Swarm manager; run 'docker swarm init' there and join the other hosts to it, or set DOCKER_HOST to a manager", e.Address())
+		return nil, fmt.Errorf("the Docker engine at %s is no Swarm manager; "+
+			"run 'docker swarm init' there and join the other hosts to it, or set DOCKER_HOST to a manager", e.Address())
 	}
 	members, err := e.api.NodeList(ctx, swarm.NodeListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	if len(addresses) == 0 {
-		for _, m := range members {
-			if m.ID != info.Swarm.NodeID && m.Status.State == swarm.NodeStateReady && m.Spec.Availability == swarm.NodeAvailabilityActive {
-				addresses = append(addresses, "ssh://"+addressOf(m))
-			}
+	byID := map[string]swarm.Node{}
+	var ready []string
+	for _, m := range members {
+		byID[m.ID] = m
+		if m.ID != info.Swarm.NodeID && m.Status.State == swarm.NodeStateReady && checkActive(m) == nil {
+			ready = append(ready, "ssh://"+addressOf(m))
 		}
+	}
+	if len(addresses) == 0 {
+		addresses = ready
 	}
 	if len(addresses) == 0 {
 		return nil, errors.New("the Swarm has no other node that is ready and active; see 'docker node ls', or leave out --swarm")
 	}
-	host, err := e.Host(ctx)
-	if i := slices.IndexFunc(members, func(m swarm.Node) bool { return m.ID == info.Swarm.NodeID }); err == nil && i >= 0 {
-		err = checkActive(members[i])
+	if manager, listed := byID[info.Swarm.NodeID]; listed && checkActive(manager) != nil {
+		return nil, checkActive(manager)
 	}
-	s := &Swarm{Nodes: []Node{{host, e, info.Swarm.NodeID}}}
-	for i := 0; err == nil && i < len(addresses); i++ {
-		if err = s.add(ctx, addresses[i], members); err != nil {
-			err = fmt.Errorf("cannot use the node at %s: %w", addresses[i], err)
+	s := &Swarm{Nodes: []Node{{hostOf(info), e, info.Swarm.NodeID}}}
+	for _, address := range addresses {
+		other := &Engine{address: address, owner: e.owner, say: e.say}
+		if err := s.add(ctx, other, byID); err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot use the node at %s: %w", address, err), other.release(), s.Close())
 		}
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
@@ -87,38 +86,44 @@ func addressOf(n swarm.Node) string {
 	return n.Status.Addr
 }
 
-func (s *Swarm) add(ctx context.Context, address string, members []swarm.Node) error {
-	manager := s.Nodes[0]
-	api, err := dial(ctx, reach(address))
+// add connects to an engine, and takes its lease if it is one of the members and fit for a run.
+func (s *Swarm) add(ctx context.Context, e *Engine, members map[string]swarm.Node) (err error) {
+	e.api, err = dial(ctx, withAddress(e.address))
 	if err != nil {
-		return fmt.Errorf("%w; see that 'docker -H %s info' works, or give the nodes' engines with --nodes", err, address)
+		return fmt.Errorf("%w; see that 'docker -H %s info' works, or give the nodes' engines with --nodes", err, e.address)
 	}
-	n := Node{Engine: &Engine{api: api, address: address, owner: manager.Engine.owner, say: manager.Engine.say}}
-	info, err := api.Info(ctx)
-	if n.id = info.Swarm.NodeID; err == nil {
-		n.Host, err = n.Engine.Host(ctx)
-	}
-	i := slices.IndexFunc(members, func(m swarm.Node) bool { return m.ID == n.id })
+	info, err := e.api.Info(ctx)
+	n := Node{hostOf(info), e, info.Swarm.NodeID}
+	member, listed := members[n.id]
 	switch {
 	case err != nil:
-	case i < 0:
-		err = errors.New("it is not in this Swarm; join it with the command that 'docker swarm join-token worker' prints")
+		return err
+	case !listed:
+		return errors.New("it is not in this Swarm; join it with the command that 'docker swarm join-token worker' prints")
 	case slices.ContainsFunc(s.Nodes, func(other Node) bool { return other.id == n.id }):
-		err = errors.New("it is the manager, or is listed twice; name each other node once")
-	case members[i].Status.State != swarm.NodeStateReady:
-		err = fmt.Errorf("the Swarm has it as %q; wait until 'docker node ls' shows it as ready", members[i].Status.State)
+		return errors.New("it is the manager, or is listed twice; name each other node once")
+	case member.Status.State != swarm.NodeStateReady:
+		return fmt.Errorf("the Swarm has it as %q; wait until 'docker node ls' shows it as ready", member.Status.State)
 	case !n.CanCap:
-		err = errors.New("its engine cannot cap CPU and memory; choose other nodes with --nodes")
-	default:
-		if err = errors.Join(checkActive(members[i]), admit(ctx, api, address)); err == nil {
-			err = n.lease(ctx)
-		}
+		return errors.New("its engine cannot cap CPU and memory; choose other nodes with --nodes")
 	}
-	if err != nil {
-		return errors.Join(err, n.Engine.release())
+	if err := errors.Join(checkActive(member), checkVersion(ctx, e.api, e.address)); err != nil {
+		return err
+	}
+	// We wait only for as long as a dead run's lease can last: a live run may be waiting for our manager in turn.
+	limited, cancel := context.WithTimeout(ctx, leaseSilence+2*leaseBeat)
+	defer cancel()
+	e.lease = &lease{engine: e}
+	if err := e.lease.await(limited); ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("another fogstorm run uses it; try again when that has ended, or choose other nodes with --nodes")
+	} else if err != nil {
+		return err
 	}
 	if slices.ContainsFunc(s.Nodes, func(other Node) bool { return other.Name == n.Name }) {
 		n.Name += "-" + n.id[:6]
+	}
+	if err := e.sweep(isRun); err != nil {
+		return err
 	}
 	s.Nodes = append(s.Nodes, n)
 	return nil
@@ -129,19 +134,8 @@ func checkActive(n swarm.Node) error {
 	if n.Spec.Availability == swarm.NodeAvailabilityActive {
 		return nil
 	}
-	return fmt.Errorf("the node %s has the availability %q, so its containers could join no overlay network; run 'docker node update --availability active %s'",
-		n.Description.Hostname, n.Spec.Availability, n.ID)
-}
-
-// lease waits only for as long as a dead run's lease can last: a live one may be waiting for our manager in turn.
-func (n Node) lease(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, leaseSilence+2*leaseBeat)
-	defer cancel()
-	err := n.Engine.Lease(limited, "")
-	if ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("another fogstorm run uses it; try again when that has ended, or choose other nodes with --nodes")
-	}
-	return err
+	return fmt.Errorf("the node %s has the availability %q, so its containers could join no overlay network; "+
+		"run 'docker node update --availability active %s'", n.Description.Hostname, n.Spec.Availability, n.ID)
 }
 
 // Share gives every node the image, and removes the networks of killed runs.
@@ -153,7 +147,7 @@ func (s *Swarm) Share(ctx context.Context, img Image) error {
 			if err := s.Copy(ctx, img.Tag, n.Engine); err != nil {
 				return err
 			}
-			return n.Engine.pruneImages(ctx, img.Tag)
+			return n.Engine.pruneStormImages(ctx, img.Tag)
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -170,7 +164,8 @@ func (s *Swarm) Copy(ctx context.Context, image string, to *Engine) error {
 		return err
 	}
 	theirs, err := to.api.ImageInspect(ctx, image)
-	if err == nil && theirs.Created == ours.Created && slices.Equal(theirs.RootFS.Layers, ours.RootFS.Layers) { // two kinds of store give one image different ids
+	// The ids are no use here, as the two kinds of image store give one image different ones.
+	if err == nil && theirs.Created == ours.Created && slices.Equal(theirs.RootFS.Layers, ours.RootFS.Layers) {
 		return nil
 	}
 	name := s.Nodes[slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Engine == to })].Name
@@ -191,10 +186,7 @@ func copyImage(ctx context.Context, image string, from, to *client.Client) error
 	}
 	defer archive.Close()
 	reply, err := to.ImageLoad(ctx, archive, client.ImageLoadWithQuiet(true))
-	if err != nil {
-		return err
-	}
-	return errors.Join(jsonmessage.DisplayJSONMessagesStream(reply.Body, io.Discard, 0, false, nil), reply.Body.Close())
+	return awaitProgress(reply.Body, err)
 }
 
 // CreateNetwork is [Engine.CreateNetwork] over all nodes.
@@ -203,17 +195,10 @@ func (s *Swarm) CreateNetwork(ctx context.Context, name string) (string, error) 
 	for _, n := range s.Nodes {
 		engines = append(engines, n.Engine.api)
 	}
-	subnet, err := freeRange(ctx, engines...)
-	if err != nil {
-		return "", err
-	}
-	e := s.Nodes[0].Engine
-	name = e.networkName(name)
-	_, err = e.api.NetworkCreate(context.WithoutCancel(ctx), name, network.CreateOptions{
-		Driver: "overlay", Internal: true, Attachable: true, Labels: map[string]string{overlayLabel: e.owner},
-		IPAM: &network.IPAM{Config: []network.IPAMConfig{{Subnet: subnet.String()}}},
-	})
-	return name, err
+	manager := s.Nodes[0].Engine
+	name = manager.networkName(name)
+	options := network.CreateOptions{Driver: "overlay", Internal: true, Attachable: true, Labels: map[string]string{overlayLabel: manager.owner}}
+	return name, createNetwork(ctx, name, options, engines...)
 }
 
 // Sweep removes our containers from every node that answers, and then our overlay networks.
@@ -222,7 +207,7 @@ func (s *Swarm) Sweep() error {
 	var group errgroup.Group
 	for _, n := range s.Nodes {
 		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+			ctx, cancel := context.WithTimeout(context.Background(), nodeTime)
 			defer cancel()
 			if _, err := n.Engine.api.Ping(ctx); err != nil && n.id != s.Nodes[0].id {
 				return fmt.Errorf("cleaning up: the engine of %s does not answer; the next run on it removes what is left", n.Name)
@@ -233,21 +218,19 @@ func (s *Swarm) Sweep() error {
 	return errors.Join(group.Wait(), s.removeOverlays())
 }
 
-// removeOverlays allows for the moment in which the manager learns that containers have left one.
 func (s *Swarm) removeOverlays() error {
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
 	defer cancel()
 	manager := s.Nodes[0].Engine
-	api := manager.api
-	networks, err := api.NetworkList(ctx, network.ListOptions{Filters: filters.NewArgs(filters.Arg("label", overlayLabel))})
-	for start := time.Now(); len(networks) > 0 && time.Since(start) < 3*time.Second; time.Sleep(100 * time.Millisecond) {
+	networks, err := manager.api.NetworkList(ctx, network.ListOptions{Filters: labelled(overlayLabel)})
+	for start := time.Now(); len(networks) > 0 && time.Since(start) < leaveTime; time.Sleep(pollTime) {
 		networks = slices.DeleteFunc(networks, func(n network.Summary) bool {
-			err := api.NetworkRemove(ctx, n.ID)
+			err := manager.api.NetworkRemove(ctx, n.ID)
 			return err == nil || cerrdefs.IsNotFound(err)
 		})
 	}
 	for _, n := range networks {
-		manager.say(fmt.Sprintf("The network %s is still in use, as by a node that is gone; the next run on the Swarm tries again to remove it", n.Name))
+		manager.say("The network " + n.Name + " is still in use, as by a node that is gone; the next run on the Swarm tries again to remove it")
 	}
 	return err
 }

@@ -11,8 +11,8 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/adapt"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
 )
 
@@ -62,7 +62,7 @@ type lookout struct {
 
 	seen    adapt.Observation // since the last sighting
 	emitted map[string]int    // likewise, by source
-	usage   map[string]agent.Usage
+	usage   map[string]wire.Usage
 	since   time.Time
 }
 
@@ -70,7 +70,7 @@ type lookout struct {
 func (t *trial) newLookout(ctx context.Context) (*lookout, error) {
 	l := &lookout{
 		controller: adapting(t.scenario, planner.Options{Seed: t.scenario.Run.Seed}).NewController(t.record.Plan),
-		surveyed:   map[string][]string{}, names: map[netip.Addr]string{}, usage: map[string]agent.Usage{},
+		surveyed:   map[string][]string{}, names: map[netip.Addr]string{}, usage: map[string]wire.Usage{},
 		sightings: make(chan adapt.Observation, 64),
 	}
 	devices := l.controller.Devices()
@@ -80,7 +80,7 @@ func (t *trial) newLookout(ctx context.Context) (*lookout, error) {
 			peers = append(peers, t.bed.device(peer).Addr)
 		}
 		l.surveyed[device], l.names[t.bed.device(device).Addr] = devices[i+1:], device
-		if err := t.bed.device(device).do(ctx, "Device.Survey", peers); err != nil {
+		if err := t.bed.device(device).agent.Device().StartProbing(ctx, peers); err != nil {
 			return nil, err
 		}
 	}
@@ -97,7 +97,7 @@ func (l *lookout) reset() {
 }
 
 // see takes a device's report.
-func (l *lookout) see(t *trial, device string, report agent.Report) {
+func (l *lookout) see(t *trial, device string, report wire.Report) {
 	before, known := l.usage[device]
 	if l.usage[device] = report.Usage; report.Off {
 		l.seen.Silent[device] = true
@@ -113,7 +113,7 @@ func (l *lookout) see(t *trial, device string, report agent.Report) {
 		l.seen.OtherLoad[device] = float64(report.Usage.Other-before.Other) / float64(report.Usage.At-before.At)
 	}
 	for _, span := range report.Spans {
-		if span.Parent == 0 && span.Flags&(agent.Ready|agent.Compiling|agent.Tick) == 0 {
+		if span.Parent == 0 && span.Flags&(wire.Ready|wire.Compiling|wire.Tick) == 0 {
 			l.emitted[t.instances[span.ID.Task()].Operator]++
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
 )
 
@@ -27,11 +27,11 @@ type Address string
 func (a Address) hostPort() (string, error) {
 	host, port, err := net.SplitHostPort(string(a))
 	if err != nil {
-		host, port = string(a), strconv.Itoa(agent.GatewayPort)
+		host, port = string(a), strconv.Itoa(wire.GatewayPort)
 	}
 	number, _ := strconv.ParseUint(port, 10, 32)
 	if host == "" || strings.ContainsAny(host, "/@ ") || err != nil && strings.Contains(host, ":") || number < 1 || number > 65535 {
-		return "", fmt.Errorf("--attach %q is not a host[:port]; give the control container's address, such as 172.18.0.2, or a tunnel to it, such as localhost:%d", a, agent.GatewayPort)
+		return "", fmt.Errorf("--attach %q is not a host[:port]; give the control container's address, such as 172.18.0.2, or a tunnel to it, such as localhost:%d", a, wire.GatewayPort)
 	}
 	return net.JoinHostPort(host, port), nil
 }
@@ -121,7 +121,7 @@ func (m *emulator) attach(ctx context.Context, a Address, s *scenario.Scenario) 
 		}
 		id := m.attached.host
 		m.host = docker.Host{Name: string(a), Cores: times.Cores, Memory: int64(id.HostMemory), Kernel: id.Kernel, Docker: "unknown"}
-		m.attached.plugin, err = agent.Call[[]byte](ctx, m.bed.control.agent, "Control.Plugin", true)
+		m.attached.plugin, err = m.bed.control.agent.Control().Plugin(ctx)
 		return err
 	})
 }
@@ -140,7 +140,7 @@ func (b *bed) findServices() error {
 
 // checkDistance reads the host's times. It fails if calls take so long that the last
 // sensor, as they are started in turn, would still be catching up when measuring begins.
-func (b *bed) checkDistance(ctx context.Context, s *scenario.Scenario) (times agent.HostTimes, err error) {
+func (b *bed) checkDistance(ctx context.Context, s *scenario.Scenario) (times wire.HostTimes, err error) {
 	trip := time.Hour
 	for range 3 {
 		asked := time.Now()
@@ -167,7 +167,7 @@ func (b *bed) clear(ctx context.Context) error {
 			return false, err
 		}
 		for _, d := range b.devices {
-			report, err := agent.Call[agent.Report](ctx, d.agent, "Device.Report", "")
+			report, err := d.agent.Device().Report(ctx, "")
 			if err != nil || report.Workers.Started > len(report.Workers.Exits) {
 				return false, err
 			}
@@ -177,7 +177,7 @@ func (b *bed) clear(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("stopping the workers of an earlier run: %w; start the stack again", err)
 	}
-	return b.eachDevice(func(_ int, d *node) error { return d.do(ctx, "Device.Forget", true) })
+	return b.eachDevice(func(_ int, d *node) error { return d.agent.Device().ResetAll(ctx) })
 }
 
 func (b *bed) killTopologies(ctx context.Context) (found bool, err error) {

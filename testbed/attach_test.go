@@ -8,15 +8,16 @@ import (
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 func TestAnotherStackIsRefused(t *testing.T) {
-	control := agent.Identity{Build: "1", Boot: "here"}
+	control := wire.Identity{Build: "1", Boot: "here"}
 	stack := fogify.Stack{Control: fogify.Service{Hostname: "nimbus"}, Devices: []fogify.Service{{Hostname: "gw"}}}
 	for want, err := range map[string]error{
-		"gw runs another build":              sameStack("gw", agent.Identity{Build: "2", Boot: "here", Device: "gw"}, control),
-		`the device "GW" in place of "gw"`:   sameStack("gw", agent.Identity{Build: "1", Boot: "here", Device: "GW"}, control),
-		"gw is on another host":              sameStack("gw", agent.Identity{Build: "1", Boot: "there", Device: "gw"}, control),
+		"gw runs another build":              sameStack("gw", wire.Identity{Build: "2", Boot: "here", Device: "gw"}, control),
+		`the device "GW" in place of "gw"`:   sameStack("gw", wire.Identity{Build: "1", Boot: "here", Device: "GW"}, control),
+		"gw is on another host":              sameStack("gw", wire.Identity{Build: "1", Boot: "there", Device: "gw"}, control),
 		"it has the containers nimbus, fog,": sameMembers(stack, []agent.Member{{Name: "nimbus"}, {Name: "fog"}}),
 		"is not running":                     sameMembers(stack, []agent.Member{{Name: "nimbus"}, {Name: "gw"}}),
 	} {

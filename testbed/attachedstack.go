@@ -17,6 +17,7 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 const (
@@ -31,7 +32,7 @@ const restartRemedy = "start the stack from the file that 'fogstorm render' writ
 type attachedStack struct {
 	address Address
 	bed     *bed
-	host    agent.Identity // the control container's
+	host    wire.Identity // the control container's
 	caps    []record.FoundCap
 	plugin  []byte // the image's jar
 }
@@ -54,14 +55,14 @@ func (s *attachedStack) open(ctx context.Context, b *bed, stack fogify.Stack) er
 	if err := sameMembers(stack, members); err != nil {
 		return err
 	}
-	if b.control, s.host, err = s.join(ctx, gateway, members[0], "Control"); err != nil {
+	if b.control, s.host, err = s.join(ctx, gateway, members[0]); err != nil {
 		return err
 	}
 	b.hosts = []*host{{Host: docker.Host{Name: string(s.address)}, control: b.control}}
 	b.control.host = b.hosts[0]
 	for i, service := range stack.Devices {
 		member := members[slices.IndexFunc(members, func(m agent.Member) bool { return m.Name == service.Hostname })]
-		d, id, err := s.join(ctx, gateway, member, "Device")
+		d, id, err := s.join(ctx, gateway, member)
 		if err == nil {
 			err = sameStack(stack.Fleet.Devices[i].Name, id, s.host)
 		}
@@ -90,18 +91,15 @@ func (s *attachedStack) dial(ctx context.Context) (conn net.Conn, err error) {
 	return conn, nil
 }
 
-// join connects to a member's agent, which serves calls under that name.
-func (s *attachedStack) join(ctx context.Context, gateway *agent.Gateway, m agent.Member, service string) (*node, agent.Identity, error) {
+// join connects to a member's agent.
+func (s *attachedStack) join(ctx context.Context, gateway *agent.Gateway, m agent.Member) (*node, wire.Identity, error) {
 	n := &node{Name: m.Name, Addr: m.Addr, keeper: s}
 	var err error
-	_ = await(ctx, reachTime, func() (bool, error) { // err says more
-		n.agent, err = gateway.Client(n.Name, n.Addr)
-		return err == nil, nil
-	})
+	n.agent, err = gateway.Connect(ctx, n.Name, n.Addr, reachTime)
 	if err != nil {
-		return nil, agent.Identity{}, fmt.Errorf("the agent of %s does not answer: %w; see that its container is running", n.Name, err)
+		return nil, wire.Identity{}, fmt.Errorf("the agent of %s does not answer: %w; see that its container is running", n.Name, err)
 	}
-	id, err := agent.Call[agent.Identity](ctx, n.agent, service+".Identify", true)
+	id, err := n.agent.Node().Identify(ctx)
 	return n, id, err
 }
 
@@ -126,7 +124,7 @@ func sameMembers(stack fogify.Stack, members []agent.Member) error {
 }
 
 // sameStack fails unless a container is the named device, with the control container's program and clock.
-func sameStack(device string, id, control agent.Identity) error {
+func sameStack(device string, id, control wire.Identity) error {
 	switch {
 	case id.Build != control.Build:
 		return agent.OtherBuild(device, id.Build, control.Build)
@@ -148,20 +146,16 @@ func (*attachedStack) log(_ context.Context, n *node) ([]byte, error) {
 	return fmt.Appendf(nil, "fogstorm cannot read logs from outside a stack; ask Docker on its host for that of %s\n", n.Name), nil
 }
 
-func (s *attachedStack) put(ctx context.Context, n *node, files map[string]string) error {
-	method := "Device.Put"
-	if n == s.bed.control {
-		method = "Control.Put"
-	}
+func (*attachedStack) put(ctx context.Context, n *node, files map[string]string) error {
 	for there, here := range files {
-		if err := sendFile(ctx, n, method, there, here); err != nil {
+		if err := sendFile(ctx, n, there, here); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func sendFile(ctx context.Context, n *node, method, there, here string) error {
+func sendFile(ctx context.Context, n *node, there, here string) error {
 	file, err := os.Open(here)
 	if err != nil {
 		return err
@@ -173,7 +167,7 @@ func sendFile(ctx context.Context, n *node, method, there, here string) error {
 		if piece.Data, piece.Last = data[:size], errors.Is(err, io.EOF); err != nil && !piece.Last {
 			return err
 		}
-		if err := n.do(ctx, method, piece); err != nil {
+		if err := n.agent.Node().Put(ctx, piece); err != nil {
 			return err
 		}
 	}
@@ -187,7 +181,7 @@ func (s *attachedStack) close() error {
 		defer cancel()
 		defer context.AfterFunc(ctx, func() { s.bed.gateway.Close() })()
 		_, _ = s.bed.killTopologies(ctx)
-		_ = s.bed.eachDevice(func(_ int, d *node) error { return d.do(ctx, "Device.SetLoad", 0.0) })
+		_ = s.bed.eachDevice(func(_ int, d *node) error { return d.agent.Device().SetLoad(ctx, 0) })
 	}
 	return nil
 }

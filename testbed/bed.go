@@ -98,7 +98,7 @@ func (b *bed) awaitStorm(ctx context.Context) error {
 		return len(waiting) == 0, nil
 	})
 	if errors.Is(err, errTimeUp) {
-		return fmt.Errorf("only %d of %d Supervisors joined Nimbus in %v; %s", cluster.Supervisors, supervisors, limit, b.control.logTail(ctx))
+		return b.control.withLog(ctx, fmt.Errorf("only %d of %d Supervisors joined Nimbus in %v", cluster.Supervisors, supervisors, limit))
 	}
 	return err
 }

@@ -65,7 +65,7 @@ func hogWhileMeasuring(t testing.TB, threads int, busy, period time.Duration) fu
 func lowerShield(t testing.TB, m *emulator, onStep func(string)) func(string) {
 	return func(step string) {
 		if strings.HasSuffix(step, "measuring") {
-			if err := m.bed.hosts[0].sentinel.do(t.Context(), "Sentinel.Lower", true); err != nil {
+			if err := m.bed.hosts[0].sentinel.agent.Sentinel().LowerShield(t.Context()); err != nil {
 				t.Error(err)
 			}
 		}

@@ -6,14 +6,14 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 // recordCaps reads the caps in each device's cgroups, and adds to the trial those readings that it lacks.
 // "declared" is the bed's devices as the scenario has them now.
 func recordCaps(ctx context.Context, b *bed, declared []model.Device, trial *record.Trial) error {
 	for i, d := range declared {
-		caps, err := agent.Call[agent.Caps](ctx, b.devices[i].agent, "Device.Caps", true)
+		caps, err := b.devices[i].agent.Device().Caps(ctx)
 		if err != nil {
 			return err
 		}
@@ -27,6 +27,6 @@ func recordCaps(ctx context.Context, b *bed, declared []model.Device, trial *rec
 
 func sameCap(a, b model.Device) bool { return a.Cap() == b.Cap() }
 
-func foundCap(c agent.Caps) record.FoundCap {
+func foundCap(c wire.Caps) record.FoundCap {
 	return record.FoundCap{CPU: c.CPU, Period: model.Millis(c.Period), MemoryMiB: c.Memory.MiB()}
 }

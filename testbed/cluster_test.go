@@ -34,8 +34,11 @@ var shared *emulator
 func TestMain(m *testing.M) {
 	// The image holds the running program, which here is this test.
 	if len(os.Args) == 3 && os.Args[1] == "agent" {
-		fmt.Fprintln(os.Stderr, agent.Run(context.Background(), os.Args[2]))
-		os.Exit(1)
+		if err := agent.Run(context.Background(), os.Args[2]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
 	}
 	if len(os.Args) == 3 && os.Args[1] == hogRole {
 		hog(os.Args[2])

@@ -5,7 +5,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 // capDevices applies each device's CPU cap, and keeps it to as many of its
@@ -77,7 +77,7 @@ const (
 // fullness tells whether, between two readings of a host, it had no idle core or a shared core was never
 // idle, and whether the fleet itself took most of what was full. "use" is each device's, in cores. A core
 // that one device fills alone does not count: in the field it would be as full.
-func fullness(before, after agent.HostTimes, seats [][]int, use []float64) (saturated, crowded bool) {
+func fullness(before, after wire.HostTimes, seats [][]int, use []float64) (saturated, crowded bool) {
 	note := func(busy, fleet float64) {
 		if max(busy, fleet) > saturatedAbove {
 			saturated, crowded = true, crowded || fleet > analysis.FleetFills

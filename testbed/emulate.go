@@ -98,7 +98,7 @@ func (m *emulator) open(ctx context.Context) (err error) {
 		return err
 	}
 	if !m.host.CanCap {
-		return errors.New("this Docker engine cannot cap CPU and memory; use one that runs as root, on a kernel with the cpu, cpuset and memory cgroups")
+		return docker.ErrCannotCap
 	}
 	m.image, err = prepareImage(ctx, m.engine, m.progress)
 	return err
@@ -159,7 +159,7 @@ func (m *emulator) run(ctx context.Context, e *Experiment, start time.Time) erro
 		err = errors.Join(err, voidOnDropOut(r, m.running, err))
 	}
 	if r.Finished = err == nil; err != nil {
-		r.Failure, _, _ = strings.Cut(err.Error(), "; its log ends") // the folder has the logs in full
+		r.Failure = docker.WithoutLog(err) // the folder has the logs in full
 	}
 	r.Seconds.Total = time.Since(start).Seconds()
 	return errors.Join(err, e.saveLogs(m.bed), e.saveServiceLogs(m.bed), reports.Save(r))

@@ -93,7 +93,7 @@ func (t *trial) change(ctx context.Context, before, after model.Conditions, link
 	for i, device := range after.Fleet.Devices {
 		d, name := t.bed.devices[i], device.Name
 		if after.Down[name] != before.Down[name] {
-			group.Go(func() error { return d.do(ctx, "Device.SetPower", !after.Down[name]) })
+			group.Go(func() error { return d.agent.Device().SetPower(ctx, !after.Down[name]) })
 		}
 		if cores := otherWork(after, i); cores != otherWork(before, i) {
 			group.Go(func() error { return d.setLoad(ctx, cores) })
@@ -124,10 +124,10 @@ func (t *trial) undoEvents(ctx context.Context) error {
 		delete(t.bed.preheated, device)
 	}
 	return t.bed.eachDevice(func(_ int, d *node) error {
-		if err := d.do(ctx, "Device.SetLoad", 0.0); err != nil {
+		if err := d.agent.Device().SetLoad(ctx, 0); err != nil {
 			return err
 		}
-		return d.do(ctx, "Device.SetPower", true)
+		return d.agent.Device().SetPower(ctx, true)
 	})
 }
 

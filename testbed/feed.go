@@ -10,8 +10,8 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
 )
 
@@ -56,7 +56,7 @@ func (t *trial) feed(ctx context.Context, f feeding) (time.Time, error) {
 	t.bed.rounds++ // so that a straggler from an earlier trial is not taken for one of ours
 	job := t.scenario.Job
 	round := ledger.Round{
-		Number: t.bed.rounds % agent.Rounds, Transit: longestTransit(t.scenario),
+		Number: t.bed.rounds % wire.Rounds, Transit: longestTransit(t.scenario),
 		Job: job, Instances: t.instances, Settle: f.settle, Duration: f.duration, Ticks: f.ticks(job),
 	}
 	if f.measured {
@@ -92,8 +92,8 @@ func (t *trial) feed(ctx context.Context, f feeding) (time.Time, error) {
 	for i, sensor := range f.sensors {
 		group.Go(func() (err error) {
 			d := t.bed.device(sensor.Device)
-			feed := agent.Feed{Source: sensor.Source, Start: round.Start.Clock + d.host.clock.Ahead, Size: sensor.Size}
-			lanes[i], err = agent.Call[int](ctx, d.agent, "Device.Feed", feed)
+			feed := wire.Feed{Source: sensor.Source, Start: round.Start.Clock + d.host.clock.Ahead, Size: sensor.Size}
+			lanes[i], err = d.agent.Device().Feed(ctx, feed)
 			return err
 		})
 	}
@@ -121,10 +121,10 @@ func sendsTicks(job model.Job, sensor workloads.Sensor) bool {
 
 // spool gives a sensor's device its readings for the round, with the ticks between them.
 func (t *trial) spool(ctx context.Context, f feeding, round ledger.Round, sensor workloads.Sensor) error {
-	spool, size := agent.Spool{Source: sensor.Source}, 0
+	spool, size := wire.Spool{Source: sensor.Source}, 0
 	flush := func() error {
 		defer func() { spool.Messages, size = nil, 0 }()
-		return t.bed.device(sensor.Device).do(ctx, "Device.Spool", spool)
+		return t.bed.device(sensor.Device).agent.Device().Spool(ctx, spool)
 	}
 	tick := 0
 	if !sendsTicks(round.Job, sensor) {
@@ -135,7 +135,7 @@ func (t *trial) spool(ctx context.Context, f feeding, round ledger.Round, sensor
 			return fmt.Errorf("source %s: %w", round.Job.Operators[sensor.Source].Name, err)
 		}
 		for ; tick < len(round.Ticks) && round.Ticks[tick] <= r.Due; tick++ {
-			m := agent.Message{Reading: agent.NewTickID(round.Number, tick), Due: round.Ticks[tick], Time: round.Ticks[tick]}
+			m := wire.Message{Reading: wire.NewTickID(round.Number, tick), Due: round.Ticks[tick], Time: round.Ticks[tick]}
 			if f.warming {
 				m.Time = -1
 			}
@@ -144,7 +144,7 @@ func (t *trial) spool(ctx context.Context, f feeding, round ledger.Round, sensor
 		if r.Due >= f.settle+f.duration {
 			break
 		}
-		m := agent.Message{Reading: agent.NewReadingID(round.Number, len(round.Sensors), r.N), Due: r.Due, Time: r.Due, Age: r.Age, Body: r.Body}
+		m := wire.Message{Reading: wire.NewReadingID(round.Number, len(round.Sensors), r.N), Due: r.Due, Time: r.Due, Age: r.Age, Body: r.Body}
 		if f.warming {
 			m.Time -= warmingTime
 		}

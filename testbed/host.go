@@ -9,10 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"fogstorm/docker"
-	"fogstorm/fogify/shaper"
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 // A host is a machine that carries some of a bed's containers.
@@ -22,18 +21,18 @@ type host struct {
 	shaper   *node
 	sentinel *node
 	control  *node       // nil but on the first
-	clock    agent.Clock // against the first host's, as last read
+	clock    wire.Clock  // against the first host's, as last read
 	gone     atomic.Bool // it has dropped out
 
 	unshielded string // why its shield could not be raised, when that was last tried
 }
 
 // times reads the host's clock and CPU times.
-func (h *host) times(ctx context.Context) (agent.HostTimes, error) {
+func (h *host) times(ctx context.Context) (wire.HostTimes, error) {
 	if h.sentinel == nil {
-		return agent.Call[agent.HostTimes](ctx, h.control.agent, "Control.Host", true)
+		return h.control.agent.Control().Host(ctx)
 	}
-	return agent.Call[agent.HostTimes](ctx, h.sentinel.agent, "Sentinel.Host", true)
+	return h.sentinel.agent.Sentinel().Host(ctx)
 }
 
 // cores returns the numbers of those on which containers may run.
@@ -47,7 +46,7 @@ func (h *host) lateness(ctx context.Context) (record.Lateness, error) {
 	if h.shaper == nil {
 		return record.Lateness{}, nil
 	}
-	late, err := agent.Call[shaper.Lateness](ctx, h.shaper.agent, "Shaper.Lateness", true)
+	late, err := h.shaper.agent.Shaper().Lateness(ctx)
 	return record.Lateness{
 		Packets: late.Packets, P50: model.Millis(late.P50), P99: model.Millis(late.P99), Max: model.Millis(late.Max), Busy: late.Busy, Lost: late.Lost,
 	}, err

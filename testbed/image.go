@@ -11,7 +11,6 @@ import (
 	"fogstorm/docker/storm"
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/scenario"
 )
 
@@ -65,27 +64,26 @@ func rehearse(ctx context.Context, b *bed, image docker.Image) error {
 			return err
 		}
 		var dumps errgroup.Group
-		dumps.Go(func() error { return b.addArchive(ctx, image, storm.Daemon, b.control, "Control") })
-		dumps.Go(func() error { return b.addArchive(ctx, image, storm.Worker, b.devices[0], "Device") })
+		dumps.Go(func() error { return b.addArchive(ctx, image, storm.Daemon, b.control) })
+		dumps.Go(func() error { return b.addArchive(ctx, image, storm.Worker, b.devices[0]) })
 		return dumps.Wait()
 	})
 }
 
-// addArchive has a node, whose agent serves calls under that name, make an
-// archive of the classes that the bed's JVMs of one kind have loaded.
-func (b *bed) addArchive(ctx context.Context, image docker.Image, kind storm.JVM, maker *node, service string) error {
-	classes, err := agent.Call[[]string](ctx, b.control.agent, "Control.LoadedClasses", kind)
+// addArchive has a node make an archive of the classes that the bed's JVMs of one kind have loaded.
+func (b *bed) addArchive(ctx context.Context, image docker.Image, kind storm.JVM, maker *node) error {
+	classes, err := b.control.agent.Control().LoadedClasses(ctx, kind)
 	if err != nil {
 		return err
 	}
 	for _, d := range b.devices {
-		more, err := agent.Call[[]string](ctx, d.agent, "Device.LoadedClasses", kind)
+		more, err := d.agent.Device().LoadedClasses(ctx, kind)
 		if err != nil {
 			return err
 		}
 		classes = append(classes, more...)
 	}
-	archive, err := agent.Call[[]byte](ctx, maker.agent, service+".DumpArchive", agent.Classes{Of: kind, Names: classes})
+	archive, err := maker.agent.Node().DumpArchive(ctx, kind, classes)
 	if err != nil {
 		return err
 	}

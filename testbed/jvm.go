@@ -11,7 +11,6 @@ import (
 	"fogstorm/docker/storm"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/scenario"
 )
@@ -95,7 +94,7 @@ func putLacking(ctx context.Context, d *node, files map[string]string) error {
 	if d.idle {
 		return nil
 	}
-	lacking, err := agent.Call[[]string](ctx, d.agent, "Device.Lacks", slices.Sorted(maps.Keys(files)))
+	lacking, err := d.agent.Device().MissingFiles(ctx, slices.Sorted(maps.Keys(files)))
 	if err != nil {
 		return err
 	}

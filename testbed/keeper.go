@@ -40,12 +40,6 @@ type node struct {
 	container *docker.Container // in an [ownStack] only
 }
 
-// do makes a call that has no reply.
-func (n *node) do(ctx context.Context, method string, args any) error {
-	_, err := agent.Call[agent.None](ctx, n.agent, method, args)
-	return err
-}
-
 // Log returns all that the container has printed.
 func (n *node) Log(ctx context.Context) ([]byte, error) { return n.keeper.log(ctx, n) }
 
@@ -54,7 +48,8 @@ func (n *node) Put(ctx context.Context, files map[string]string) error {
 	return n.keeper.put(ctx, n, files)
 }
 
-func (n *node) logTail(ctx context.Context) string {
-	log, _ := n.Log(ctx) // then it shows as empty
-	return "its log ends:\n" + docker.Tail(log, 15)
+// withLog returns the error with the end of the container's log, which is empty if it cannot be read.
+func (n *node) withLog(ctx context.Context, cause error) error {
+	log, _ := n.Log(ctx)
+	return &docker.LogError{Cause: cause, Tail: docker.Tail(log, docker.TailLines)}
 }

@@ -14,7 +14,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 const (
@@ -48,9 +48,9 @@ func newPairCheck(fleet model.Fleet, u, v int) pairCheck {
 	}
 	var shared time.Duration // a round trip's time in queues that other pairs use too
 	for _, rate := range []model.BitRate{fleet.Devices[u].Uplink, fleet.Devices[u].Downlink, fleet.Devices[v].Uplink, fleet.Devices[v].Downlink} {
-		shared += model.Link{Bandwidth: rate}.Transfer(agent.ProbeSize)
+		shared += model.Link{Bandwidth: rate}.Transfer(wire.ProbeSize)
 	}
-	transfer := there.Transfer(agent.ProbeSize) + back.Transfer(agent.ProbeSize) + shared
+	transfer := there.Transfer(wire.ProbeSize) + back.Transfer(wire.ProbeSize) + shared
 	c := pairCheck{u: u, v: v, declared: there.Delay + back.Delay + transfer, jitter: there.Jitter + back.Jitter}
 	c.gap = max(10*time.Millisecond, 2*c.jitter+transfer)
 	// Those queues stay idle enough that most probes meet no other. No two pairs
@@ -169,7 +169,7 @@ func (b *bed) probeLinks(ctx context.Context) ([]record.Link, error) {
 }
 
 func (b *bed) checkPair(ctx context.Context, c pairCheck) (record.Link, error) {
-	echoes, err := b.probe(ctx, c.u, agent.Probe{
+	echoes, err := b.probe(ctx, c.u, wire.Probe{
 		Peer: b.devices[c.v].Addr, Count: c.probes, Interval: c.gap, Patience: c.declared + c.jitter + 500*time.Millisecond,
 	})
 	link := record.Link{
@@ -187,6 +187,6 @@ func (b *bed) checkPair(ctx context.Context, c pairCheck) (record.Link, error) {
 	return link, err
 }
 
-func (b *bed) probe(ctx context.Context, from int, p agent.Probe) ([]agent.Echo, error) {
-	return agent.Call[[]agent.Echo](ctx, b.devices[from].agent, "Device.Probe", p)
+func (b *bed) probe(ctx context.Context, from int, p wire.Probe) ([]wire.Echo, error) {
+	return b.devices[from].agent.Device().Probe(ctx, p)
 }

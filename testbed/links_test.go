@@ -8,6 +8,7 @@ import (
 
 	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 func TestLinksHaveTheirEffects(t *testing.T) {
@@ -23,15 +24,15 @@ operators: [{name: in, at: a, rate: 20/s}, {name: out, inputs: [in], only: a}]
 run: {placements: [equal-split], repeats: 1, duration: 2s}
 `), nil)
 	const a, b, c, d = 0, 1, 2, 3
-	probe := func(t *testing.T, from, to, count int, interval time.Duration, size int) []agent.Echo {
+	probe := func(t *testing.T, from, to, count int, interval time.Duration, size int) []wire.Echo {
 		echoes, err := shared.bed.probe(t.Context(), from,
-			agent.Probe{Peer: shared.bed.devices[to].Addr, Count: count, Interval: interval, Size: size, Patience: 2 * time.Second})
+			wire.Probe{Peer: shared.bed.devices[to].Addr, Count: count, Interval: interval, Size: size, Patience: 2 * time.Second})
 		if err != nil || len(echoes) == 0 {
 			t.Fatalf("%d echoes, %v", len(echoes), err)
 		}
 		return echoes
 	}
-	sorted := func(echoes []agent.Echo, leg func(agent.Echo) time.Duration) []time.Duration {
+	sorted := func(echoes []wire.Echo, leg func(wire.Echo) time.Duration) []time.Duration {
 		var times []time.Duration
 		for _, e := range echoes {
 			times = append(times, leg(e))
@@ -39,8 +40,8 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 		slices.Sort(times)
 		return times
 	}
-	there := func(e agent.Echo) time.Duration { return e.Arrived - e.Sent }
-	back := func(e agent.Echo) time.Duration { return e.Back - e.Returned }
+	there := func(e wire.Echo) time.Duration { return e.Arrived - e.Sent }
+	back := func(e wire.Echo) time.Duration { return e.Back - e.Returned }
 	const ms = time.Millisecond
 
 	t.Run("delay each way", func(t *testing.T) {
@@ -65,7 +66,7 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 		delays := sorted(probe(t, b, c, 80, 25*ms, 0), there)
 		between(t, "least delay", delays[0], 10*ms, 14*ms)
 		between(t, "90th percentile", delays[len(delays)*9/10], 25*ms, 35*ms)
-		sent := func(x, y agent.Echo) int { return int(x.Sent - y.Sent) }
+		sent := func(x, y wire.Echo) int { return int(x.Sent - y.Sent) }
 		if echoes := probe(t, b, c, 500, ms, 0); !slices.IsSortedFunc(echoes, sent) {
 			t.Error("packets 1 ms apart overtook each other under 10 ms of jitter")
 		}
@@ -94,9 +95,9 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 	s.Fleet.Devices[a].Uplink, s.Fleet.Devices[d].Downlink = 2e6, 2e6
 	s.Fleet.Devices[4].Uplink = 128e3 // on which probes that met would be 3 ms late, and the run not valid
 	summary := measure(t, s, nil)
-	probe := func(t *testing.T, from, to, count int, interval time.Duration, size int, patience time.Duration) []agent.Echo {
+	probe := func(t *testing.T, from, to, count int, interval time.Duration, size int, patience time.Duration) []wire.Echo {
 		echoes, err := shared.bed.probe(t.Context(), from,
-			agent.Probe{Peer: shared.bed.devices[to].Addr, Count: count, Interval: interval, Size: size, Patience: patience})
+			wire.Probe{Peer: shared.bed.devices[to].Addr, Count: count, Interval: interval, Size: size, Patience: patience})
 		if err != nil {
 			t.Error(err)
 		}
@@ -106,7 +107,7 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 	for name, pairs := range map[string][2][2]int{"an uplink is shared": {{a, b}, {a, c}}, "a downlink is shared": {{b, d}, {c, d}}} {
 		t.Run(name, func(t *testing.T) {
 			// Each pair is offered 1 Mbit at 8 Mbit/s. With a rate of its own, it would take half a second.
-			done := make(chan []agent.Echo)
+			done := make(chan []wire.Echo)
 			for _, pair := range pairs {
 				go func() { done <- probe(t, pair[0], pair[1], 125, ms, 1000, 2*time.Second) }()
 			}

@@ -31,21 +31,16 @@ func (s *ownStack) open(ctx context.Context, b *bed, stack fogify.Stack) error {
 	if err := s.start(ctx, stack); err != nil {
 		return err
 	}
-	pipe, err := b.control.container.Pipe(ctx, docker.Binary, "agent", "gateway")
+	var err error
+	b.gateway, err = agent.StartGateway(ctx, b.control.container)
 	if err != nil {
 		return err
 	}
-	if b.gateway, err = agent.OpenGateway(pipe); err != nil {
-		return err
-	}
 	for _, n := range b.nodes() {
-		late := await(ctx, agentTime, func() (bool, error) {
-			n.agent, err = b.gateway.Client(n.Name, n.Addr)
-			return err == nil, nil
-		})
-		if late != nil && n.host != b.hosts[0] {
+		n.agent, err = b.gateway.Connect(ctx, n.Name, n.Addr, agentTime)
+		if err != nil && n.host != b.hosts[0] {
 			return fmt.Errorf("%s cannot be reached over the overlay network: %w; open UDP port 4789 and port 7946 between all hosts", n.host.Name, err)
-		} else if late != nil {
+		} else if err != nil {
 			return fmt.Errorf("the agent of %s did not start: %w", n.Name, err)
 		}
 	}
@@ -87,7 +82,7 @@ func (s *ownStack) start(ctx context.Context, stack fogify.Stack) error {
 			group.Go(func() error {
 				c, err := h.engine.Start(ctx, docker.Spec{
 					Name: service.Hostname, Image: service.Image, Network: network, Command: service.Command, Env: service.Env, DNS: service.DNS,
-					Init: service.Init, Memory: int64(service.Memory), Shaper: role == "shaper", Cgroups: role == "sentinel",
+					Init: service.Init, Memory: int64(service.Memory), Shaper: role == agent.ShaperRole, Cgroups: role == agent.SentinelRole,
 				})
 				if err != nil {
 					return s.onHost(h, err)
@@ -110,20 +105,20 @@ func (s *ownStack) start(ctx context.Context, stack fogify.Stack) error {
 				name += fmt.Sprint("-", i+1)
 			}
 			start(n, fogify.Service{
-				Hostname: name, Image: stack.Control.Image, DNS: stack.Control.DNS, Command: []string{docker.Binary, "agent", role},
+				Hostname: name, Image: stack.Control.Image, DNS: stack.Control.DNS, Command: docker.AgentCommand(role),
 				Env: []string{fogify.NimbusVariable + "=" + stack.Control.Hostname},
 			}, role)
 		}
 		if i == 0 {
-			start(&b.control, stack.Control, "control")
+			start(&b.control, stack.Control, agent.ControlRole)
 		}
 		for k, service := range stack.Devices {
 			if homes[k] == i {
-				start(&b.devices[k], service, "device")
+				start(&b.devices[k], service, agent.DeviceRole)
 			}
 		}
-		startOwn(&h.shaper, "shaper")
-		startOwn(&h.sentinel, "sentinel")
+		startOwn(&h.shaper, agent.ShaperRole)
+		startOwn(&h.sentinel, agent.SentinelRole)
 		err := group.Wait()
 		if i == 0 {
 			h.control = b.control
@@ -153,8 +148,7 @@ func (*ownStack) limit(ctx context.Context, device *node, cores float64, period 
 	if err := device.container.Cap(ctx, cores, period, on); err != nil || cores == 0 {
 		return err
 	}
-	exact := agent.Quota{Container: device.container.ID(), Time: int(docker.QuotaFor(cores, period).Time)}
-	return device.host.sentinel.do(ctx, "Sentinel.SetQuota", exact)
+	return device.host.sentinel.agent.Sentinel().SetQuota(ctx, device.container.ID(), docker.QuotaFor(cores, period).Time)
 }
 
 func (s *ownStack) shape(ctx context.Context, fleet model.Fleet, seed uint64) error {
@@ -164,7 +158,7 @@ func (s *ownStack) shape(ctx context.Context, fleet model.Fleet, seed uint64) er
 		n.Seed = seed + uint64(i)<<32
 		for _, d := range s.bed.devices {
 			if d.host == h {
-				n.Ports = append(n.Ports, shaper.Port{Addr: d.Addr, Namespace: fmt.Sprintf("/proc/%d/ns/net", d.container.PID)})
+				n.Ports = append(n.Ports, shaper.Port{Addr: d.Addr, Namespace: d.container.Namespace()})
 			} else {
 				n.Ports = append(n.Ports, shaper.Port{Addr: d.Addr, Via: d.host.shaper.Addr})
 			}
@@ -174,7 +168,7 @@ func (s *ownStack) shape(ctx context.Context, fleet model.Fleet, seed uint64) er
 				n.Peers = append(n.Peers, other.shaper.Addr)
 			}
 		}
-		return h.shaper.do(ctx, "Shaper.Shape", n)
+		return h.shaper.agent.Shaper().Shape(ctx, n)
 	})
 }
 

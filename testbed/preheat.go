@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"fogstorm/docker"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
@@ -57,7 +58,7 @@ func (b *bed) preheat(ctx context.Context, devices []string, gauge bool, longest
 		return t.gauge(ctx)
 	})
 	if err == nil && fed.Status == record.Failed {
-		err = fmt.Errorf("even a job with no work cannot run: %s; its log ends:\n%s", fed.Reason, fed.Log)
+		err = &docker.LogError{Cause: fmt.Errorf("even a job with no work cannot run: %s", fed.Reason), Tail: fed.Log}
 	}
 	return errors.Join(err, b.shape(ctx, declared))
 }

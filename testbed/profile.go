@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"fogstorm/docker"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
@@ -96,7 +97,7 @@ func (m *emulator) profile(ctx context.Context, s *scenario.Scenario) (*profile.
 	case err != nil:
 		return nil, err
 	case measured.Status == record.Failed && measured.Log != "":
-		return nil, fmt.Errorf("the job failed: %s; its log ends:\n%s", measured.Reason, measured.Log)
+		return nil, &docker.LogError{Cause: fmt.Errorf("the job failed: %s", measured.Reason), Tail: measured.Log}
 	case measured.Status == record.Failed:
 		return nil, fmt.Errorf("the job failed: %s", measured.Reason)
 	}

@@ -20,12 +20,12 @@ func (t *trial) publishPlan(ctx context.Context, plan model.Plan) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(t.bed.control.do(ctx, "Control.SetPlan", text),
+	return errors.Join(t.bed.control.agent.Control().SetPlan(ctx, text),
 		t.bed.eachDevice(func(_ int, d *node) error {
 			if d.idle {
 				return nil
 			}
-			return d.do(ctx, "Device.SetPlan", text)
+			return d.agent.Device().SetPlan(ctx, text)
 		}))
 }
 

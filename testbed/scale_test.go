@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/scenario"
 )
 
@@ -70,7 +69,7 @@ func startFleet(b *testing.B, m *emulator, s *scenario.Scenario) {
 
 	usage := func() (memory model.Bytes, cpu time.Duration) {
 		for _, d := range m.bed.devices {
-			report, err := agent.Call[agent.Report](b.Context(), d.agent, "Device.Report", "")
+			report, err := d.agent.Device().Report(b.Context(), "")
 			must(err)
 			memory, cpu = memory+report.Usage.Memory, cpu+report.Usage.CPU
 		}

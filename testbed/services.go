@@ -11,7 +11,7 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/planner/model"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 const (
@@ -66,7 +66,7 @@ func (b *bed) servicePorts(ctx context.Context) (all [][]uint16, err error) {
 			return nil, fmt.Errorf("%s has an image that exposes no TCP port; give it the port at which it listens, as in port: 1883", serviceTitle(s))
 		}
 		for _, port := range ports {
-			if agent.PortTaken(port) {
+			if wire.PortTaken(port) {
 				return nil, fmt.Errorf("%s has the port %d, which fogstorm uses on every device; have it listen at another, and give that as its port", serviceTitle(s), port)
 			}
 			for i, others := range all {
@@ -82,20 +82,20 @@ func (b *bed) servicePorts(ctx context.Context) (all [][]uint16, err error) {
 
 // nameServices has each service's name stand for its device's address.
 func (b *bed) nameServices(ctx context.Context) error {
-	var aliases []agent.Alias
+	var aliases []wire.Alias
 	for _, s := range b.fleet.Services {
-		aliases = append(aliases, agent.Alias{Name: s.Name, Host: b.hostname(s.At), Addr: b.device(s.At).Addr})
+		aliases = append(aliases, wire.Alias{Name: s.Name, Host: b.hostname(s.At), Addr: b.device(s.At).Addr})
 	}
-	return errors.Join(b.control.do(ctx, "Control.SetAliases", aliases),
-		b.eachDevice(func(_ int, d *node) error { return d.do(ctx, "Device.SetAliases", aliases) }))
+	return errors.Join(b.control.agent.Control().SetAliases(ctx, aliases),
+		b.eachDevice(func(_ int, d *node) error { return d.agent.Device().SetAliases(ctx, aliases) }))
 }
 
 func (b *bed) startService(ctx context.Context, s model.Service, ports []uint16) error {
-	guest := docker.Guest{Name: s.Name, Image: s.Image, Command: s.Command, Files: s.Files}
+	sidecar := docker.Sidecar{Name: s.Name, Image: s.Image, Command: s.Command, Files: s.Files}
 	for _, key := range slices.Sorted(maps.Keys(s.Env)) {
-		guest.Env = append(guest.Env, key+"="+s.Env[key])
+		sidecar.Env = append(sidecar.Env, key+"="+s.Env[key])
 	}
-	c, err := b.device(s.At).container.StartGuest(ctx, guest)
+	c, err := b.device(s.At).container.StartSidecar(ctx, sidecar)
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", serviceTitle(s), err)
 	}
@@ -103,7 +103,7 @@ func (b *bed) startService(ctx context.Context, s model.Service, ports []uint16)
 	b.services = append(b.services, started)
 	go func() {
 		if why, err := c.End(b.life); err == nil { // else the bed's life ends, with the cause
-			started.why = why
+			started.why = why.String()
 			close(started.ended)
 		}
 	}()
@@ -115,7 +115,7 @@ func (b *bed) awaitServices(ctx context.Context, limit time.Duration) error {
 	var deaf *service
 	err := await(ctx, limit, func() (bool, error) {
 		if s := b.deadService(); s != nil {
-			return false, fmt.Errorf("%s died (%s); %s", s.title, s.why, s.logTail(ctx))
+			return false, s.withLog(ctx, fmt.Errorf("%s died (%s)", s.title, s.why))
 		}
 		deaf = nil
 		for _, s := range slices.Backward(b.services) {
@@ -130,8 +130,8 @@ func (b *bed) awaitServices(ctx context.Context, limit time.Duration) error {
 		return deaf == nil, nil
 	})
 	if errors.Is(err, errTimeUp) {
-		return fmt.Errorf("%s accepted no connection at port %d in %v; have it listen on every address, not only on localhost, or give it the right port; %s",
-			deaf.title, deaf.ports[0], limit, deaf.logTail(ctx))
+		return deaf.withLog(ctx, fmt.Errorf("%s accepted no connection at port %d in %v; have it listen on every address, not only on localhost, or give it the right port",
+			deaf.title, deaf.ports[0], limit))
 	}
 	return err
 }

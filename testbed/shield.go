@@ -7,7 +7,6 @@ import (
 
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
 )
 
 // raiseShield has a host's capped devices win its cores against other programs, and starts to watch those cores.
@@ -20,13 +19,13 @@ func (b *bed) raiseShield(ctx context.Context, h *host) (err error) {
 	}
 	cores := slices.Concat(pick(b.seats, devices)...)
 	slices.Sort(cores)
-	h.unshielded, err = agent.Call[string](ctx, h.sentinel.agent, "Sentinel.Guard", slices.Compact(cores))
+	h.unshielded, err = h.sentinel.agent.Sentinel().RaiseShield(ctx, slices.Compact(cores))
 	return err
 }
 
 // lowerShield undoes raiseShield, but for the agents.
 func (h *host) lowerShield(ctx context.Context) error {
-	return h.sentinel.do(ctx, "Sentinel.Rest", true)
+	return h.sentinel.agent.Sentinel().Reset(ctx)
 }
 
 // shielded does work behind the hosts' shields, for which the devices must be idle: they have no caps.
@@ -35,7 +34,7 @@ func (b *bed) shielded(ctx context.Context, work func() error) error {
 		return work()
 	}
 	err := b.eachHost(func(_ int, h *host) error {
-		_, err := agent.Call[string](ctx, h.sentinel.agent, "Sentinel.Guard", []int{})
+		_, err := h.sentinel.agent.Sentinel().RaiseShield(ctx, []int{})
 		return err
 	})
 	if err == nil {
@@ -49,17 +48,17 @@ func (n *node) uncapAgent(ctx context.Context) error {
 	if n.host.sentinel == nil {
 		return nil
 	}
-	return n.host.sentinel.do(ctx, "Sentinel.Uncap", n.container.ID())
+	return n.host.sentinel.agent.Sentinel().UncapAgent(ctx, n.container.ID())
 }
 
 // setLoad has other work take that many cores of a device. Its agent does that work, and so goes back under the cap.
 func (n *node) setLoad(ctx context.Context, cores float64) error {
 	if n.host.sentinel != nil {
-		if err := n.host.sentinel.do(ctx, "Sentinel.Recap", n.container.ID()); err != nil {
+		if err := n.host.sentinel.agent.Sentinel().CapAgent(ctx, n.container.ID()); err != nil {
 			return err
 		}
 	}
-	return n.do(ctx, "Device.SetLoad", cores)
+	return n.agent.Device().SetLoad(ctx, cores)
 }
 
 // recordHarm ends the watch on the hosts' cores, and records what their stalls did to the trial's samples.
@@ -70,7 +69,7 @@ func (t *trial) recordHarm(ctx context.Context) error {
 		if h.sentinel == nil {
 			return nil
 		}
-		seen, err := agent.Call[[]agent.Stall](ctx, h.sentinel.agent, "Sentinel.Stalls", true)
+		seen, err := h.sentinel.agent.Sentinel().Stalls(ctx)
 		if err != nil {
 			return err
 		}

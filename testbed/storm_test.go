@@ -200,7 +200,7 @@ run: {placements: [plan1.json], repeats: 1, duration: 4s}
 	r := measure(t, s, func(step string) {
 		if strings.HasSuffix(step, "warming up") {
 			plan, _ := json.Marshal(model.Plan{Shares: model.Shares{"out": {"b": 0.25, "c": 0.75}}})
-			if err := shared.bed.devices[0].do(t.Context(), "Device.SetPlan", plan); err != nil {
+			if err := shared.bed.devices[0].agent.Device().SetPlan(t.Context(), plan); err != nil {
 				t.Error(err)
 			}
 		}

@@ -12,8 +12,8 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/wire"
 )
 
 // A Swarm asks for a fleet to be spread over the Docker Swarm that the engine manages.
@@ -71,8 +71,8 @@ func (b *bed) watchHosts() {
 }
 
 // clocks returns those of the other hosts, in their order.
-func (h *host) clocks(ctx context.Context) ([]agent.Clock, error) {
-	return agent.Call[[]agent.Clock](ctx, h.shaper.agent, "Shaper.Clocks", true)
+func (h *host) clocks(ctx context.Context) ([]wire.Clock, error) {
+	return h.shaper.agent.Shaper().Clocks(ctx)
 }
 
 // voidOnDropOut records the trial that a host's dropping out has cut short.
@@ -106,7 +106,7 @@ func (t *trial) readClocks(ctx context.Context) error {
 		if spouts[d] == nil {
 			return nil
 		}
-		return d.do(ctx, "Device.SetClocks", spouts[d])
+		return d.agent.Device().SetClocks(ctx, spouts[d])
 	})
 }
 

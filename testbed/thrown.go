@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"fogstorm/planner/model"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 // framesShown are those nearest to where each exception was thrown.
 const framesShown = 5
 
 // thrown returns the failure of a task that threw, and records where.
-func (t *trial) thrown(device string, note agent.Note) failure {
+func (t *trial) thrown(device string, note wire.Note) failure {
 	trace := string(note.Body)
 	t.record.Log = briefTrace(trace)
 	cause := trace

@@ -9,9 +9,9 @@ import (
 	"fogstorm/docker/storm"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/export"
 	"fogstorm/testbed/nimbus"
+	"fogstorm/testbed/wire"
 )
 
 // topologyConf holds the settings that differ between trials. All tuning is in
@@ -76,7 +76,7 @@ func (t *trial) conf() string {
 	s := t.scenario
 	conf := topologyConf{
 		Workers: 1, MaxHeap: 1 << 30, // a device has one slot, so its worker must be allowed all of its memory
-		Serializer: "fogstorm.measure.Traced$Serializer", PlanFile: agent.PlanFile, Broadcast: []string{tickStream},
+		Serializer: "fogstorm.measure.Traced$Serializer", PlanFile: wire.PlanFile, Broadcast: []string{tickStream},
 		Job: hasJar(s), Profile: t.profiling, Stretch: map[string]float64{},
 	}
 	for _, d := range t.bed.fleet.Devices {

@@ -14,10 +14,10 @@ func (b *bed) startTraces(ctx context.Context, at time.Duration) error {
 	if len(fogify.Traces(b.fleet)) == 0 {
 		return nil
 	}
-	return b.eachHost(func(_ int, h *host) error { return h.shaper.do(ctx, "Shaper.StartTraces", at+h.clock.Ahead) })
+	return b.eachHost(func(_ int, h *host) error { return h.shaper.agent.Shaper().StartTraces(ctx, at+h.clock.Ahead) })
 }
 
 // changeLinks changes some links until the fleet is next shaped, and drops no packet that is on its way.
 func (b *bed) changeLinks(ctx context.Context, changes []shaper.Change) error {
-	return b.eachHost(func(_ int, h *host) error { return h.shaper.do(ctx, "Shaper.Change", changes) })
+	return b.eachHost(func(_ int, h *host) error { return h.shaper.agent.Shaper().Change(ctx, changes) })
 }

@@ -12,11 +12,11 @@ import (
 	"fogstorm/docker"
 	"fogstorm/fogify"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/nimbus"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/stock"
+	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
 )
 
@@ -41,7 +41,7 @@ type trial struct {
 	instances map[int]ledger.Instance
 	ready     map[int]bool    // tasks
 	ledger    *ledger.Ledger  // of the round being fed
-	usage     []agent.Usage   // each device's, as last reported
+	usage     []wire.Usage    // each device's, as last reported
 	compiling []time.Duration // that each device's worker has reported
 	oomKills  []int64         // each device's, before the trial
 	lookout   *lookout        // while an adaptive placement is measured
@@ -59,7 +59,7 @@ func (f failure) Error() string { return string(f) }
 // failOn returns a failure, and records the end of the device's log with it.
 func (t *trial) failOn(ctx context.Context, device *node, format string, args ...any) failure {
 	log, _ := device.Log(ctx) // then it shows as empty
-	t.record.Log = docker.Tail(log, 15)
+	t.record.Log = docker.Tail(log, docker.TailLines)
 	return failure(fmt.Sprintf(format, args...))
 }
 
@@ -81,7 +81,7 @@ func (t *trial) runWith(ctx context.Context, measure func(context.Context) error
 		t.hostnames[t.bed.fleet.Devices[i].Name] = d.Name
 	}
 	t.sensors = workloads.Sensors(t.scenario.Fleet, t.scenario.Job, t.seed)
-	t.ready, t.usage = map[int]bool{}, make([]agent.Usage, len(t.bed.devices))
+	t.ready, t.usage = map[int]bool{}, make([]wire.Usage, len(t.bed.devices))
 	t.compiling = make([]time.Duration, len(t.bed.devices))
 	t.record = record.Trial{Placement: t.placement.Name, Repeat: t.repeat}
 	defer t.dropLedger()
@@ -129,7 +129,7 @@ func (t *trial) start(ctx context.Context) error {
 		return err
 	}
 	if err := t.bed.nimbus.Submit(ctx, t.name, t.conf(), topology); err != nil {
-		return fmt.Errorf("%w; %s", err, t.bed.control.logTail(ctx))
+		return t.bed.control.withLog(ctx, err)
 	}
 	if err := t.readAssignment(ctx); err != nil {
 		return err
@@ -152,7 +152,7 @@ func (t *trial) readAssignment(ctx context.Context) error {
 		return len(tasks) > 0, err
 	})
 	if errors.Is(err, errTimeUp) {
-		return fmt.Errorf("a minute passed without Nimbus scheduling the job; %s", t.bed.control.logTail(ctx))
+		return t.bed.control.withLog(ctx, errors.New("a minute passed without Nimbus scheduling the job"))
 	} else if err != nil {
 		return err
 	}
@@ -215,11 +215,11 @@ func (t *trial) awaitTasks(ctx context.Context) error {
 }
 
 // gather takes what each device has seen, one at a time on each host so as not to disturb it.
-func (t *trial) gather(ctx context.Context) ([]agent.Report, error) {
-	all := make([]agent.Report, len(t.bed.devices))
+func (t *trial) gather(ctx context.Context) ([]wire.Report, error) {
+	all := make([]wire.Report, len(t.bed.devices))
 	return all, t.bed.eachHost(func(_ int, h *host) (err error) {
 		for _, i := range t.bed.on(h) {
-			if all[i], err = agent.TakeReport(ctx, t.bed.devices[i].agent, t.name); err != nil {
+			if all[i], err = t.bed.devices[i].agent.Device().Report(ctx, t.name); err != nil {
 				break
 			}
 		}
@@ -244,7 +244,7 @@ func (t *trial) poll(ctx context.Context) error {
 		if report.Usage.Processes >= docker.UserProcesses {
 			return t.failOn(ctx, d, "the job reached the limit of %d processes and threads on %s", docker.UserProcesses, device.Name)
 		}
-		if i := slices.IndexFunc(report.Notes, func(n agent.Note) bool { return n.Kind == agent.Fault }); i >= 0 {
+		if i := slices.IndexFunc(report.Notes, func(n wire.Note) bool { return n.Kind == wire.Fault }); i >= 0 {
 			return t.thrown(device.Name, report.Notes[i])
 		}
 		if exits := t.unplanned(device.Name, report.Workers.Exits); len(exits) > 0 {
@@ -265,10 +265,10 @@ func (t *trial) poll(ctx context.Context) error {
 			t.lookout.see(t, device.Name, report)
 		}
 		for _, span := range report.Spans {
-			if span.Flags&agent.Ready != 0 {
+			if span.Flags&wire.Ready != 0 {
 				t.ready[span.ID.Task()] = true
 				t.instances[span.ID.Task()] = ledger.Instance{Operator: t.instances[span.ID.Task()].Operator, Device: device.Name} // Nimbus may have moved it
-			} else if span.Flags&agent.Compiling != 0 {
+			} else if span.Flags&wire.Compiling != 0 {
 				t.compiling[i] += span.Ended - span.Started
 			}
 		}
@@ -317,7 +317,7 @@ func (t *trial) stop(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("stopping the workers: %w", err)
 	}
-	return errors.Join(t.bed.eachDevice(func(_ int, d *node) error { return d.do(ctx, "Device.Reset", true) }),
+	return errors.Join(t.bed.eachDevice(func(_ int, d *node) error { return d.agent.Device().Reset(ctx) }),
 		t.bed.shape(ctx, t.bed.fleet)) // which empties the links
 }
 

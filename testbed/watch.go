@@ -7,7 +7,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 
 // A hostWatch follows one host through a trial's measuring.
 type hostWatch struct {
-	first, previous, last agent.HostTimes
+	first, previous, last wire.HostTimes
 	saturated, crowded    time.Duration
 	clockError            time.Duration // the greatest
 }
@@ -126,7 +126,7 @@ func (t *trial) recordHosts(ctx context.Context, hosts []hostWatch) error {
 	return nil
 }
 
-func deviceLoad(name string, before, after agent.Usage, memory model.Bytes) record.DeviceLoad {
+func deviceLoad(name string, before, after wire.Usage, memory model.Bytes) record.DeviceLoad {
 	seconds := (after.At - before.At).Seconds()
 	return record.DeviceLoad{
 		Device:    name,

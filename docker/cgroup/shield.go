@@ -13,14 +13,18 @@ import (
 	"strings"
 )
 
-// Top is where a host has its cgroups.
-const Top = "/sys/fs/cgroup"
-
-// prefix starts the name of every shield. It has no dash, with which systemd would nest one slice in another.
-const prefix = "fogstorm_"
-
-// outside is the cgroup, in a shield, of the processes that have left their containers' caps.
-const outside = "uncapped"
+const (
+	// Top is where a host has its cgroups.
+	Top = "/sys/fs/cgroup"
+	// MostShares is the highest CPU weight under version 1, in which Docker takes it too.
+	MostShares = 262144
+	// These are the usual CPU weight under version 1, and the highest and the usual under version 2.
+	usualShares, mostWeight, usualWeight = 1024, 10000, 100
+	// prefix starts the name of every shield. It has no dash, with which systemd would nest one slice in another.
+	prefix = "fogstorm_"
+	// outside is the cgroup, in a shield, of the processes that have left their containers' caps.
+	outside = "uncapped"
+)
 
 // A Shield lies at the top of a host's cgroups, where its weight counts against all other programs.
 type Shield struct {
@@ -63,7 +67,7 @@ func unified(top string) bool {
 	return err == nil
 }
 
-// dirs returns the shield's folders: the one that limits CPU time first, and the one that counts it last.
+// dirs returns the shield's folders: first the one that limits CPU time, and under version 1 also the one that counts it.
 func (s Shield) dirs() []string {
 	if unified(s.Top) {
 		return []string{filepath.Join(s.Top, s.Name)}
@@ -72,41 +76,35 @@ func (s Shield) dirs() []string {
 }
 
 // Raise gives the shield the highest weight there is.
-func (s Shield) Raise() error { return s.setWeight(262144, 10000) }
+func (s Shield) Raise() error { return s.setWeight(MostShares, mostWeight) }
 
 // Lower gives the shield the weight of any other cgroup.
-func (s Shield) Lower() error { return s.setWeight(1024, 100) }
+func (s Shield) Lower() error { return s.setWeight(usualShares, usualWeight) }
 
-func (s Shield) setWeight(version1, version2 int) error {
-	if err := s.check(); err != nil {
-		return err
-	}
+func (s Shield) setWeight(shares, weight int) error {
 	if unified(s.Top) {
-		return write(filepath.Join(s.dirs()[0], "cpu.weight"), version2)
+		return s.write(s.dirs()[0], "cpu.weight", weight)
 	}
-	return write(filepath.Join(s.dirs()[0], "cpu.shares"), version1)
+	return s.write(s.dirs()[0], "cpu.shares", shares)
 }
 
 // SetQuota sets a container's CPU time in each of its periods, in microseconds.
 func (s Shield) SetQuota(container string, quota int) error {
-	if err := s.check(); err != nil {
-		return err
-	}
 	file := "cpu.cfs_quota_us"
 	if unified(s.Top) {
-		file = "cpu.max" // given one number, it keeps its period
+		file = "cpu.max" // Given one number, it keeps its period.
 	}
-	return write(filepath.Join(s.dirs()[0], s.child(container), file), quota)
+	return s.write(filepath.Join(s.dirs()[0], s.child(container)), file, quota)
 }
 
-// Processes returns the ids of those in a container's cgroup.
+// Processes returns the ids of the processes in a container's cgroup.
 func (s Shield) Processes(container string) (pids []int, err error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
 	list, err := os.ReadFile(filepath.Join(s.dirs()[0], s.child(container), "cgroup.procs"))
 	for word := range strings.FieldsSeq(string(list)) {
-		pid, _ := strconv.Atoi(word) // the kernel writes only numbers
+		pid, _ := strconv.Atoi(word) // The kernel writes only numbers.
 		pids = append(pids, pid)
 	}
 	return pids, err
@@ -134,16 +132,11 @@ func (s Shield) MoveOut(pid int) error {
 }
 
 // MoveIn undoes MoveOut.
-func (s Shield) MoveIn(pid int, container string) error {
-	if err := s.check(); err != nil {
-		return err
-	}
-	return s.move(pid, s.child(container))
-}
+func (s Shield) MoveIn(pid int, container string) error { return s.move(pid, s.child(container)) }
 
 func (s Shield) move(pid int, child string) error {
 	for _, dir := range s.dirs() {
-		if err := write(filepath.Join(dir, child, "cgroup.procs"), pid); err != nil {
+		if err := s.write(filepath.Join(dir, child), "cgroup.procs", pid); err != nil {
 			return err
 		}
 	}
@@ -157,7 +150,7 @@ func (s Shield) Remove() error {
 	}
 	dirs := s.dirs()
 	if !unified(s.Top) {
-		dirs, _ = filepath.Glob(filepath.Join(s.Top, "*", s.Name)) // one for each controller; it fails only on a bad pattern
+		dirs, _ = filepath.Glob(filepath.Join(s.Top, "*", s.Name)) // There is one for each controller. Glob fails only on a bad pattern.
 	}
 	var errs []error
 	for _, dir := range dirs {
@@ -170,9 +163,12 @@ func (s Shield) Remove() error {
 	return errors.Join(errs...)
 }
 
-// write sets a number in a file that the kernel has made.
-func write(path string, n int) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
+// write sets a number in a file that the kernel has made in the shield.
+func (s Shield) write(dir, name string, n int) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_TRUNC, 0)
 	if err != nil {
 		return err
 	}

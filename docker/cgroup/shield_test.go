@@ -118,18 +118,18 @@ func TestRemoveLeavesNothingButWhatIsInUse(t *testing.T) {
 	}
 }
 
-func TestUsageTakesTheFullestCount(t *testing.T) {
-	for name, files := range map[string]map[string]string{
-		"version 1": {"cpuacct/cpuacct.usage": "900000000\n", "cpuacct/fogstorm_ab/cpuacct.usage": "650000000\n"},
-		"version 2, whose top missed work between ticks": {
+func TestUsageUnderEachVersion(t *testing.T) {
+	const ms = time.Millisecond
+	for want, files := range map[Usage]map[string]string{
+		{900 * ms, 0, 650 * ms}: {"cpuacct/cpuacct.usage": "900000000\n", "cpuacct/fogstorm_ab/cpuacct.usage": "650000000\n"},
+		{400 * ms, 900 * ms, 650 * ms}: { // The top has missed work between ticks.
 			"cgroup.controllers": "", "cpu.stat": "usage_usec 400000\n",
 			"fogstorm_ab/cpu.stat": "usage_usec 650000\nuser_usec 1\n", "user.slice/cpu.stat": "usage_usec 250000\n",
 		},
-		"version 2, with programs at the top": {"cgroup.controllers": "", "cpu.stat": "usage_usec 900000\n", "fogstorm_ab/cpu.stat": "usage_usec 650000\n"},
+		{900 * ms, 650 * ms, 650 * ms}: {"cgroup.controllers": "", "cpu.stat": "usage_usec 900000\n", "fogstorm_ab/cpu.stat": "usage_usec 650000\n"},
 	} {
-		host, shield := Shield{tree(t, files), "fogstorm_ab"}.Usage().Since(Usage{})
-		if host != 900*time.Millisecond || shield != 650*time.Millisecond {
-			t.Errorf("%s: the host used %v and the shield %v, want 900ms and 650ms", name, host, shield)
+		if got := (Shield{tree(t, files), "fogstorm_ab"}).Usage(); got != want {
+			t.Errorf("usage = %v, want %v", got, want)
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package cgroup
 
 import (
+	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -17,47 +20,44 @@ type Usage struct {
 }
 
 // Usage reads the counters of the host and of the shield.
-func (s Shield) Usage() Usage {
-	u := Usage{Top: nanoseconds(filepath.Join(s.Top, "cpuacct"))}
-	read := nanoseconds
-	if unified(s.Top) {
-		read = microseconds
-		u.Top = read(s.Top)
-		entries, _ := os.ReadDir(s.Top) // then there are none
-		for _, entry := range entries {
-			if entry.IsDir() {
-				u.Groups += read(filepath.Join(s.Top, entry.Name()))
-			}
+func (s Shield) Usage() (u Usage) {
+	read := func(dir, file, key string) time.Duration {
+		n, _ := ReadCounter(os.DirFS(dir), file, key)
+		return time.Duration(n)
+	}
+	if !unified(s.Top) {
+		u.Top = read(filepath.Join(s.Top, "cpuacct"), "cpuacct.usage", "")
+		if s.Name != "" {
+			u.Shield = read(filepath.Join(s.Top, "cpuacct", s.Name), "cpuacct.usage", "")
+		}
+		return u
+	}
+	used := func(name string) time.Duration {
+		return read(filepath.Join(s.Top, name), "cpu.stat", "usage_usec ") * time.Microsecond
+	}
+	u.Top = used("")
+	entries, _ := os.ReadDir(s.Top) // After an error there are none.
+	for _, entry := range entries {
+		if entry.IsDir() {
+			u.Groups += used(entry.Name())
 		}
 	}
-	if dirs := s.dirs(); s.Name != "" {
-		u.Shield = read(dirs[len(dirs)-1])
+	if s.Name != "" {
+		u.Shield = used(s.Name)
 	}
 	return u
 }
 
-// Since returns the CPU time that the host, and the shield within it, have used since an earlier reading.
-func (u Usage) Since(before Usage) (host, shield time.Duration) {
-	shield = u.Shield - before.Shield
-	return max(u.Top-before.Top, u.Groups-before.Groups, shield), shield
-}
+// ErrNoCounter is the error of ReadCounter for a file that lacks the key.
+var ErrNoCounter = errors.New("no such counter")
 
-func nanoseconds(cgroup string) time.Duration {
-	return time.Duration(count(filepath.Join(cgroup, "cpuacct.usage"), ""))
-}
-
-func microseconds(cgroup string) time.Duration {
-	return time.Duration(count(filepath.Join(cgroup, "cpu.stat"), "usage_usec ")) * time.Microsecond
-}
-
-// count returns the number after a key in a file, or 0 if there is none.
-func count(path, key string) int64 {
-	text, _ := os.ReadFile(path)
+// ReadCounter returns the number that follows a key at the start of a line, or with the key "" a file's only number.
+func ReadCounter(files fs.FS, file, key string) (int64, error) {
+	text, err := fs.ReadFile(files, file)
 	for line := range strings.Lines(string(text)) {
 		if rest, ok := strings.CutPrefix(line, key); ok {
-			n, _ := strconv.ParseInt(strings.TrimSpace(rest), 10, 64)
-			return n
+			return strconv.ParseInt(strings.TrimSpace(rest), 10, 64)
 		}
 	}
-	return 0
+	return 0, cmp.Or(err, ErrNoCounter)
 }

@@ -24,7 +24,7 @@ type testHost struct {
 	work chan func()
 }
 
-func (h testHost) do(b *testing.B, f func() error) {
+func (h testHost) do(b testing.TB, f func() error) {
 	done := make(chan error)
 	h.work <- func() { done <- f() }
 	if err := <-done; err != nil {
@@ -32,7 +32,7 @@ func (h testHost) do(b *testing.B, f func() error) {
 	}
 }
 
-func newTestHost(b *testing.B, addr string) testHost {
+func newTestHost(b testing.TB, addr string) testHost {
 	h := testHost{Port{Addr: netip.MustParseAddr(addr)}, make(chan func())}
 	go func() {
 		runtime.LockOSThread()

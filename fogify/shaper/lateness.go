@@ -17,11 +17,10 @@ const bucketWidth = 10 * time.Microsecond
 
 // A histogram counts lateness in buckets; the last takes all beyond 100 ms.
 type histogram struct {
-	buckets     [10_000]int
-	count, lost int
-	max         time.Duration
-
-	since, working time.Duration
+	buckets        [10_000]int
+	count, lost    int
+	max            time.Duration
+	since, working time.Duration // when the counting began, and for how long the loop has worked
 }
 
 func (h *histogram) add(late time.Duration) {
@@ -31,14 +30,16 @@ func (h *histogram) add(late time.Duration) {
 }
 
 func (h *histogram) summary(now time.Duration) Lateness {
-	return Lateness{Packets: h.count, P50: h.quantile(0.5), P99: h.quantile(0.99), Max: h.max, Lost: h.lost, Busy: float64(h.working) / float64(now-h.since)}
+	busy := float64(h.working) / float64(now-h.since)
+	return Lateness{Packets: h.count, P50: h.quantile(0.5), P99: h.quantile(0.99), Max: h.max, Lost: h.lost, Busy: busy}
 }
 
 // quantile rounds up to the end of its bucket.
 func (h *histogram) quantile(q float64) time.Duration {
 	seen := 0
 	for i, n := range h.buckets[:len(h.buckets)-1] {
-		if seen += n; float64(seen) >= q*float64(h.count) {
+		seen += n
+		if float64(seen) >= q*float64(h.count) {
 			return min(time.Duration(i+1)*bucketWidth, h.max)
 		}
 	}

@@ -17,9 +17,9 @@ type queue struct {
 	waiting []time.Duration // when each packet in it will have been sent
 }
 
-// send returns when a packet that is offered now has been sent, or false if there is no room for it.
+// send returns when a packet that is offered now has been sent, or false if the queue is full. A nil queue is unlimited.
 func (q *queue) send(now time.Duration, size int) (time.Duration, bool) {
-	if q.rate == 0 {
+	if q == nil || q.rate == 0 {
 		return now, true
 	}
 	for len(q.waiting) > 0 && q.waiting[0] <= now {
@@ -39,27 +39,27 @@ func (q *queue) send(now time.Duration, size int) (time.Duration, bool) {
 // A link decides the fate of the packets of one ordered pair.
 type link struct {
 	model.Link
-	uplink    *queue // shared with the sender's other links
-	queue     queue
-	replaying bool          // until then, a link with a trace keeps its Delay
+	shared    *queue // A packet first crosses this queue, which the endpoint's other links use too.
+	own       queue
+	replaying bool          // Until it is set, a link with a trace keeps its Delay.
 	origin    time.Duration // of the trace
 	lastDue   time.Duration
 }
 
-func newLink(quality model.Link, uplink *queue) link {
-	return link{Link: quality, uplink: uplink, queue: queue{rate: quality.Bandwidth}}
+func newLink(quality model.Link, shared *queue) link {
+	return link{Link: quality, shared: shared, own: queue{rate: quality.Bandwidth}}
 }
 
-// admit returns when a packet that is offered now reaches the receiver's downlink, or false if it is lost.
+// admit returns when a packet that is offered now has crossed the link, or false if it is lost.
 func (l *link) admit(now time.Duration, size int, random *rand.Rand) (time.Duration, bool) {
 	if l.Blocked {
 		return 0, false
 	}
-	sent, room := l.uplink.send(now, size)
-	if room {
-		sent, room = l.queue.send(sent, size)
+	sent, queued := l.shared.send(now, size)
+	if queued {
+		sent, queued = l.own.send(sent, size)
 	}
-	if !room || l.Loss > 0 && random.Float64() < l.Loss {
+	if !queued || l.Loss > 0 && random.Float64() < l.Loss {
 		return 0, false
 	}
 	delay := l.Delay
@@ -72,28 +72,4 @@ func (l *link) admit(now time.Duration, size int, random *rand.Rand) (time.Durat
 	// A packet never overtakes another: TCP would take that for loss.
 	l.lastDue = max(l.lastDue, sent+delay)
 	return l.lastDue, true
-}
-
-// A packet is on its way.
-type packet struct {
-	due    time.Duration
-	serial uint64 // orders packets that are due together
-	to     int
-	landed bool // it has joined its receiver's downlink, and is due when that has sent it
-	data   []byte
-}
-
-// inFlight is a heap of packets, the next one due first.
-type inFlight []*packet
-
-func (h inFlight) Len() int      { return len(h) }
-func (h inFlight) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h inFlight) Less(i, j int) bool {
-	return h[i].due < h[j].due || h[i].due == h[j].due && h[i].serial < h[j].serial
-}
-func (h *inFlight) Push(p any) { *h = append(*h, p.(*packet)) }
-func (h *inFlight) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

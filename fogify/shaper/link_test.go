@@ -53,7 +53,7 @@ func TestFullQueueDropsUntilItDrains(t *testing.T) {
 const ms = time.Millisecond
 
 func TestLinksShareTheirSendersUplink(t *testing.T) {
-	var s Shaper
+	s := Shaper{devices: make([]device, 4)}
 	s.SetFleet(model.Fleet{
 		Devices: []model.Device{{Uplink: 8e6}, {}, {}, {}}, // 1 ms for 1,000 bytes
 		Links:   [][]model.Link{{{}, {Delay: 10 * ms}, {Bandwidth: 4e6}, {Blocked: true}}, make([]model.Link, 4), nil, nil},
@@ -62,17 +62,18 @@ func TestLinksShareTheirSendersUplink(t *testing.T) {
 		from, to int
 		want     time.Duration
 	}{{0, 1, 11 * ms}, {0, 2, 4 * ms}, {0, 3, -1}, {0, 1, 13 * ms}, {1, 0, 0}} {
-		if due, arrives := s.links[c.from][c.to].admit(0, 1000, nil); arrives != (c.want >= 0) || arrives && due != c.want {
+		if due, arrives := s.devices[c.from].links[c.to].admit(0, 1000, nil); arrives != (c.want >= 0) || arrives && due != c.want {
 			t.Errorf("packet %d is due at %v (%v), want %v", i, due, arrives, c.want)
 		}
 	}
 }
 
 func TestADownlinkTakesPacketsInTheOrderOfTheirComing(t *testing.T) {
-	var s Shaper
+	s := Shaper{devices: make([]device, 1)}
 	s.SetFleet(model.Fleet{Devices: []model.Device{{Downlink: 8}}, Links: [][]model.Link{{{}}}}) // 1 s a byte
-	start := now() - time.Millisecond
-	far, near := &packet{due: start, serial: 1, data: make([]byte, 100)}, &packet{due: start - 5, serial: 2, data: make([]byte, 60)}
+	start := Now() - time.Millisecond
+	far := &packet{to: &s.devices[0].inbound, due: start, serial: 1, data: make([]byte, 100)}
+	near := &packet{to: far.to, due: start - 5, serial: 2, data: make([]byte, 60)}
 	heap.Push(&s.flying, far)
 	heap.Push(&s.flying, near)
 	s.release()
@@ -84,10 +85,10 @@ func TestADownlinkTakesPacketsInTheOrderOfTheirComing(t *testing.T) {
 func TestATraceIsReplayedFromItsStartWithoutOvertaking(t *testing.T) {
 	trace := &model.DelayTrace{Samples: []model.DelaySample{{At: 0, Delay: 50 * ms}, {At: 100 * ms, Delay: 10 * ms}}, Period: 200 * ms}
 	fleet := model.Fleet{Devices: make([]model.Device, 2), Links: [][]model.Link{{{}, {Delay: 30 * ms, Trace: trace}}, {{Delay: ms}, {}}}}
-	var s Shaper
+	s := Shaper{devices: make([]device, 2)}
 	want := func(from int, sent, due time.Duration) {
 		t.Helper()
-		if got, _ := s.links[from][1-from].admit(sent*ms, 100, nil); got != due*ms {
+		if got, _ := s.devices[from].links[1-from].admit(sent*ms, 100, nil); got != due*ms {
 			t.Errorf("a packet sent at %v is due at %v, want %v", sent*ms, got, due*ms)
 		}
 	}

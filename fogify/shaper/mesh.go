@@ -1,13 +1,13 @@
 package shaper
 
 import (
-	"container/heap"
+	"cmp"
 	"errors"
-	"math/rand/v2"
+	"fmt"
 	"net/netip"
-	"runtime"
 	"sync"
 
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"fogstorm/planner/model"
@@ -18,19 +18,17 @@ import (
 //
 //	sender ─► its TUN device ─► Up: bandwidth, loss, delay ─► Down: the same ─► firewall ─► receiver's TUN device
 type Mesh struct {
-	epoll, timer int
+	loop
+	changing   sync.Mutex            // It is held through a change of routes, which packets need not wait for.
+	namespaces map[string]*namespace // by path
+	endpoints  map[netip.Addr]*endpoint
+	ways       map[[2]*endpoint]*way
+}
 
-	changing sync.Mutex // held through a change of routes, which packets need not wait for
-	hosts    map[string]*host
-
-	mu        sync.Mutex
-	byTUN     map[int]*host
-	endpoints map[netip.Addr]*endpoint
-	ways      []*way // by a packet's "to"; nil once it has been removed
-	random    *rand.Rand
-	flying    inFlight
-	spare     []*packet
-	serial    uint64
+// A Wiring is all that a Mesh is to do. The packets of a pair without a Way are left to the kernel.
+type Wiring struct {
+	Endpoints []Endpoint
+	Ways      []Way
 }
 
 // An Endpoint is a namespace's place on one network.
@@ -39,150 +37,209 @@ type Endpoint struct {
 	Uplink, Downlink model.BitRate // what the Shared queues have between them; zero is unlimited
 }
 
-// A Way is what happens to the packets from one endpoint to another. Those of a pair without one are left to the kernel.
+// A Way is what happens to the packets from one endpoint to another.
 type Way struct {
 	From, To netip.Addr
 	Up, Down Queue    // the sender's, and then the receiver's
-	Firewall []Filter // the receiver's
+	Firewall Firewall // the receiver's
 }
 
 // A Queue is one end of a Way.
 type Queue struct {
 	model.Link
-	Shared bool // it has its endpoint's rate, along with others, in place of its Bandwidth
+	Shared bool // It shares its endpoint's rate with others, in place of having its own Bandwidth.
 }
 
-// A Filter is a firewall's rule.
-type Filter struct {
+// A Firewall is a list of rules, of which the first that matches decides.
+type Firewall []Rule
+
+// A Rule drops or passes the packets of a protocol.
+type Rule struct {
 	Protocol uint8 // IP's number for it; zero is all
 	Drop     bool
 }
 
-// Refuses reports whether the firewall drops a protocol. The first filter that matches decides.
-func (w Way) Refuses(protocol uint8) bool {
-	for _, f := range w.Firewall {
-		if f.Protocol == 0 || f.Protocol == protocol {
-			return f.Drop
+// Drops reports whether the firewall drops a protocol.
+func (f Firewall) Drops(protocol uint8) bool {
+	for _, rule := range f {
+		if rule.Protocol == 0 || rule.Protocol == protocol {
+			return rule.Drop
 		}
 	}
 	return false
 }
 
-type endpoint struct {
-	host             *host
-	uplink, downlink queue
-	carried          Traffic
+// Traffic is what an endpoint has sent and received, in all.
+type Traffic struct{ Sent, Received model.Bytes }
+
+// A namespace is a container's part in a Mesh.
+type namespace struct {
+	*tun
+	ways   map[netip.Addr]*way // by the receiver's address; nil if the namespace has no endpoint
+	routed map[netip.Addr]bool // the receivers that its kernel sends through the TUN device
 }
 
+// A way is the state of a Way.
 type way struct {
-	Way
-	from, to *endpoint
+	from     *endpoint
+	source   netip.Addr
 	up, down link
+	to       receiver
 }
 
-// follow makes a link do what a queue asks, and keeps its backlog.
-func (l *link) follow(q Queue, shared *queue) {
-	if l.Link = q.Link; q.Shared {
-		l.uplink, l.queue = shared, queue{}
-		return
-	}
-	l.uplink, l.queue.rate = &queue{}, q.Bandwidth
-}
-
-// NewMesh returns a mesh with no endpoints. It lasts as long as the process.
-func NewMesh(seed uint64) (m *Mesh, err error) {
-	m = &Mesh{hosts: map[string]*host{}, random: rand.New(rand.NewPCG(seed, 0))}
-	if m.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+// StartMesh starts a mesh with no endpoints.
+func StartMesh(seed uint64) (*Mesh, error) {
+	m := &Mesh{namespaces: map[string]*namespace{}}
+	if err := m.open(seed); err != nil {
 		return nil, err
 	}
-	if m.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC); err != nil {
-		return nil, err
-	}
-	return m, m.watch(m.timer)
+	go m.run()
+	return m, nil
 }
 
-func (m *Mesh) watch(fd int) error {
-	return unix.EpollCtl(m.epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(fd)})
-}
-
-// Run carries packets until it fails.
-func (m *Mesh) Run() error {
-	runtime.LockOSThread() // never unlocked, as in Shaper.run
-	runFirst()
-	events := make([]unix.EpollEvent, 64)
-	for {
-		n, err := epollWait(m.epoll, events)
-		if err != nil && !errors.Is(err, unix.EINTR) {
-			return err
-		}
-		if err := m.step(events[:n]); err != nil {
-			return err
+// Set replaces the endpoints and the ways between them. Packets on a way that stays go on.
+func (m *Mesh) Set(w Wiring) error {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	for _, e := range w.Endpoints {
+		if m.namespaces[e.Namespace] == nil {
+			if err := m.join(e.Namespace); err != nil {
+				return fmt.Errorf("shaping the links of %s: %w", e.Addr, err)
+			}
 		}
 	}
+	m.rewire(w)
+	var errs []error
+	for path, n := range m.namespaces {
+		if n.ways != nil {
+			errs = append(errs, n.updateRoutes())
+			continue
+		}
+		delete(m.namespaces, path)
+		n.netlink.Close()
+		errs = append(errs, unix.Close(n.fd))
+	}
+	return errors.Join(errs...)
 }
 
-func (m *Mesh) step(events []unix.EpollEvent) error {
+func (m *Mesh) join(path string) error {
+	t, err := openTUN(path)
+	if err != nil {
+		return err
+	}
+	n := &namespace{tun: t, routed: map[netip.Addr]bool{}}
+	m.namespaces[path] = n
+	route := func(p *packet, to netip.Addr) {
+		if w := n.ways[to]; w != nil {
+			if due, arrives := w.up.admit(Now(), len(p.data), m.random); arrives {
+				w.from.carried.Sent += model.Bytes(len(p.data))
+				m.launch(p, &w.to, due)
+			}
+		}
+	}
+	return m.watch(t.fd, func() error {
+		if err := m.readTUN(t, route); err != nil && !errors.Is(err, unix.EAGAIN) {
+			_ = unix.EpollCtl(m.epoll, unix.EPOLL_CTL_DEL, t.fd, nil) // The container has removed its device, which must not stop the others.
+		}
+		return nil
+	})
+}
+
+// rewire is the part of Set that packets wait for. What stays keeps its backlog. A way that lacks an end is left out.
+func (m *Mesh) rewire(w Wiring) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, event := range events {
-		if h := m.byTUN[int(event.Fd)]; h != nil {
-			m.receive(h)
+	for _, n := range m.namespaces {
+		n.ways = nil
+	}
+	endpoints := map[netip.Addr]*endpoint{}
+	homes := map[*endpoint]*namespace{}
+	for _, asked := range w.Endpoints {
+		n := m.namespaces[asked.Namespace]
+		n.ways = map[netip.Addr]*way{}
+		e := m.endpoints[asked.Addr]
+		if e == nil || e.tun != n.tun {
+			e = &endpoint{tun: n.tun}
+		}
+		e.uplink.rate, e.downlink.rate = asked.Uplink, asked.Downlink
+		endpoints[asked.Addr] = e
+		homes[e] = n
+	}
+	for _, old := range m.ways {
+		old.to = receiver{} // This drops its packets, unless it is given a receiver again below.
+	}
+	ways := map[[2]*endpoint]*way{}
+	for _, asked := range w.Ways {
+		from, to := endpoints[asked.From], endpoints[asked.To]
+		if from == nil || to == nil {
+			continue
+		}
+		state := cmp.Or(m.ways[[2]*endpoint{from, to}], &way{from: from, source: asked.From})
+		state.up.follow(asked.Up, &from.uplink)
+		state.down.follow(asked.Down, &to.downlink)
+		state.to = receiver{to, &state.down, asked.Firewall}
+		ways[[2]*endpoint{from, to}] = state
+		homes[from].ways[asked.To] = state
+	}
+	m.endpoints, m.ways = endpoints, ways
+	for _, n := range m.namespaces {
+		if n.ways == nil {
+			delete(m.inputs, n.fd)
 		}
 	}
-	m.release()
-	var next unix.ItimerSpec // zero disarms the timer
-	if len(m.flying) > 0 {
-		next.Value = unix.NsecToTimespec(int64(m.flying[0].due))
-	}
-	return unix.TimerfdSettime(m.timer, unix.TFD_TIMER_ABSTIME, &next, nil)
 }
 
-// receive takes a host's packets, but few enough that none that is due waits long.
-func (m *Mesh) receive(h *host) {
-	for range 32 {
-		if len(m.spare) == 0 {
-			m.spare = append(m.spare, &packet{data: make([]byte, mtu)})
-		}
-		p := m.spare[len(m.spare)-1]
-		n, err := transfer(unix.SYS_READ, h.tun, p.data[:mtu])
-		if err != nil {
-			if !errors.Is(err, unix.EAGAIN) { // the container has removed its device, which must not stop the others
-				_ = unix.EpollCtl(m.epoll, unix.EPOLL_CTL_DEL, h.tun, nil)
+// follow makes a link do what a Queue asks, and keeps its backlog.
+func (l *link) follow(q Queue, shared *queue) {
+	l.Link = q.Link
+	if q.Shared {
+		l.shared, l.own = shared, queue{}
+	} else {
+		l.shared, l.own.rate = nil, q.Bandwidth
+	}
+}
+
+// updateRoutes has the kernel send through the TUN device what the namespace has a way for, and nothing else.
+func (n *namespace) updateRoutes() error {
+	for peer := range n.routed {
+		if n.ways[peer] == nil {
+			if err := n.netlink.RouteDel(n.route(single(peer))); err != nil {
+				return fmt.Errorf("removing the route to %s: %w", peer, err)
 			}
-			return
-		}
-		p.data = p.data[:n]
-		if n < 20 || p.data[0]>>4 != 4 { // not IPv4
-			continue
-		}
-		var known, arrives bool
-		if p.to, known = h.ways[netip.AddrFrom4([4]byte(p.data[16:20]))]; !known {
-			continue
-		}
-		w := m.ways[p.to]
-		if p.due, arrives = w.up.admit(now(), n, m.random); arrives {
-			w.from.carried.Sent += model.Bytes(n)
-			m.serial++
-			p.serial, p.landed, m.spare = m.serial, false, m.spare[:len(m.spare)-1]
-			heap.Push(&m.flying, p)
+			delete(n.routed, peer)
 		}
 	}
+	for peer, w := range n.ways {
+		if !n.routed[peer] {
+			if err := n.addRoute(w.source, single(peer)); err != nil {
+				return fmt.Errorf("routing from %s to %s: %w", w.source, peer, err)
+			}
+			n.routed[peer] = true
+		}
+	}
+	return nil
 }
 
-func (m *Mesh) release() {
-	for len(m.flying) > 0 && m.flying[0].due <= now() {
-		p := heap.Pop(&m.flying).(*packet)
-		switch w := m.ways[p.to]; {
-		case w == nil:
-		case !p.landed:
-			if p.due, p.landed = w.down.admit(p.due, len(p.data), m.random); p.landed {
-				heap.Push(&m.flying, p)
+// Traffic returns each endpoint's traffic, shaped or not. One whose container has ended is left out.
+func (m *Mesh) Traffic() map[netip.Addr]Traffic {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	all := map[netip.Addr]Traffic{}
+	for _, n := range m.namespaces {
+		addrs, _ := n.netlink.AddrList(nil, netlink.FAMILY_V4) // After an error there are none.
+		for _, a := range addrs {
+			addr, _ := netip.AddrFromSlice(a.IP.To4())
+			e := m.endpoints[addr]
+			if e == nil || e.tun != n.tun {
 				continue
 			}
-		case !w.Refuses(p.data[9]):
-			w.to.carried.Received += model.Bytes(len(p.data))
-			_, _ = transfer(unix.SYS_WRITE, w.to.host.tun, p.data) // a device that is down loses the packet
+			if device, err := n.netlink.LinkByIndex(a.LinkIndex); err == nil && device.Attrs().Statistics != nil {
+				direct := device.Attrs().Statistics
+				m.mu.Lock()
+				all[addr] = Traffic{e.carried.Sent + model.Bytes(direct.TxBytes), e.carried.Received + model.Bytes(direct.RxBytes)}
+				m.mu.Unlock()
+			}
 		}
-		m.spare = append(m.spare, p)
 	}
+	return all
 }

@@ -2,7 +2,6 @@ package shaper
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"runtime"
@@ -13,95 +12,105 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Interface is the network interface through which a device reaches its peers.
-const Interface = "fogstorm"
+const (
+	// Interface is the network interface through which a device reaches its peers.
+	Interface = "fogstorm"
+	// mtu is Ethernet's. There are no offloads, so that loss and bandwidth act on packets of a real size.
+	mtu = 1500
+	// kernelQueue is how many packets the kernel holds for us. It is long enough that only our links ever drop one.
+	kernelQueue = 16384
+	// congestionControl is Linux's default. A container would otherwise get its host's, and BBR takes loss and delay quite differently.
+	congestionControl = "cubic"
+)
 
-// mtu is Ethernet's. There are no offloads, so that loss and bandwidth act on real-sized packets.
-const mtu = 1500
-
-// congestionControl is Linux's default. A container would otherwise get its
-// host's, and BBR takes loss and long delays quite differently.
-const congestionControl = "cubic"
-
-// attach adds a TUN device to the port's network namespace, routes its traffic
-// for the peers through it, and returns its file descriptor.
-func attach(port Port, peers []netip.Prefix) (fd int, err error) {
+// Inside calls f in the network namespace at a path. The sockets that it opens stay there.
+func Inside[T any](namespace string, f func() (T, error)) (result T, err error) {
+	handle, err := netns.GetFromPath(namespace)
+	if err != nil {
+		return result, err
+	}
+	defer handle.Close()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		runtime.LockOSThread() // never unlocked, so that the thread ends with its changed namespace
-		fd, err = attachHere(port, peers)
+		runtime.LockOSThread() // It is never unlocked, so that the thread ends with its changed namespace.
+		err = netns.Set(handle)
+		if err == nil {
+			result, err = f()
+		}
 	}()
 	<-done
-	if err != nil {
-		return 0, fmt.Errorf("shaping the links of %s: %w", port.Addr, err)
-	}
-	return fd, nil
+	return result, err
 }
 
-func attachHere(port Port, peers []netip.Prefix) (int, error) {
-	namespace, err := netns.GetFromPath(port.Namespace)
-	if err != nil {
-		return 0, err
-	}
-	defer namespace.Close()
-	if err := netns.Set(namespace); err != nil {
-		return 0, err
-	}
-	fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return 0, err
-	}
-	if err := configure(fd, port, peers); err != nil {
-		return 0, errors.Join(err, unix.Close(fd))
-	}
-	return fd, nil
+// A tun is our TUN device in a network namespace.
+type tun struct {
+	fd      int
+	index   int             // its number in the namespace
+	netlink *netlink.Handle // of the namespace
 }
 
-func configure(fd int, port Port, peers []netip.Prefix) error {
-	request, err := unix.NewIfreq(Interface)
-	if err != nil {
-		return err
-	}
+func openTUN(namespace string) (*tun, error) {
+	return Inside(namespace, func() (*tun, error) {
+		fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return nil, err
+		}
+		t, err := createTUN(fd)
+		if err != nil {
+			return nil, errors.Join(err, unix.Close(fd))
+		}
+		return t, nil
+	})
+}
+
+// createTUN makes the device in the calling thread's namespace.
+func createTUN(fd int) (*tun, error) {
+	request, _ := unix.NewIfreq(Interface) // It fails only on a name that is too long.
 	request.SetUint16(unix.IFF_TUN | unix.IFF_NO_PI)
 	if err := unix.IoctlIfreq(fd, unix.TUNSETIFF, request); err != nil {
-		return err
+		return nil, err
 	}
-	tun, err := netlink.LinkByName(Interface)
+	device, err := netlink.LinkByName(Interface)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	// The kernel's queue is long enough that only our links ever drop a packet.
-	if err := errors.Join(netlink.LinkSetMTU(tun, mtu), netlink.LinkSetTxQLen(tun, 16384), netlink.LinkSetUp(tun)); err != nil {
-		return err
+	if err := errors.Join(netlink.LinkSetMTU(device, mtu), netlink.LinkSetTxQLen(device, kernelQueue), netlink.LinkSetUp(device)); err != nil {
+		return nil, err
 	}
-	for _, peer := range peers { // which may include its own address, as the kernel looks at those first
-		err := netlink.RouteAdd(&netlink.Route{
-			LinkIndex: tun.Attrs().Index,
-			Scope:     netlink.SCOPE_LINK,
-			Dst:       &net.IPNet{IP: peer.Addr().AsSlice(), Mask: net.CIDRMask(peer.Bits(), 32)},
-			Congctl:   congestionControl,
-			Src:       port.Addr.AsSlice(),
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	handle, err := netlink.NewHandle(unix.NETLINK_ROUTE)
+	return &tun{fd, device.Attrs().Index, handle}, err
 }
 
-// ranges returns the fewest that hold the ports' addresses and no others. Docker hands out
-// addresses in a row, so each port needs a few routes, and not one for every other port.
+// route describes the route to a range through the device.
+func (t *tun) route(to netip.Prefix) *netlink.Route {
+	dst := &net.IPNet{IP: to.Addr().AsSlice(), Mask: net.CIDRMask(to.Bits(), to.Addr().BitLen())}
+	return &netlink.Route{LinkIndex: t.index, Scope: netlink.SCOPE_LINK, Dst: dst}
+}
+
+func (t *tun) addRoute(from netip.Addr, to netip.Prefix) error {
+	route := t.route(to)
+	route.Src = from.AsSlice()
+	route.Congctl = congestionControl
+	return t.netlink.RouteReplace(route)
+}
+
+// single returns the range that holds only one address.
+func single(addr netip.Addr) netip.Prefix { return netip.PrefixFrom(addr, addr.BitLen()) }
+
+// ranges returns the fewest ranges that hold the ports' addresses and no others. Docker hands
+// out addresses in a row, so each port needs a few routes, and not one for every other port.
 func ranges(ports []Port) (all []netip.Prefix) {
 	for _, port := range slices.SortedFunc(slices.Values(ports), func(a, b Port) int { return a.Addr.Compare(b.Addr) }) {
-		next := netip.PrefixFrom(port.Addr, 32)
+		next := single(port.Addr)
 		for len(all) > 0 {
 			last := all[len(all)-1]
 			both := netip.PrefixFrom(last.Addr(), last.Bits()-1).Masked()
 			if last.Bits() != next.Bits() || !both.Contains(next.Addr()) {
 				break
 			}
-			all, next = all[:len(all)-1], both
+			all = all[:len(all)-1]
+			next = both
 		}
 		all = append(all, next)
 	}

@@ -1,141 +1,126 @@
-// Package agent is what fogstorm runs inside its containers: a device's
-// sensors and probes, the link shaper, the sentinel, and the gateway through which the driver
-// calls them all. It is not a library: only fogstorm/planner keeps its API
-// between releases.
+// Package agent is what fogstorm runs inside its containers: a device's sensors and probes, the link shaper, the sentinel
+// that watches a host's cores, and the gateway through which the driver calls them all. The driver's side is in client.go.
+// It is not a library: only fogstorm/planner keeps its API between releases.
 package agent
 
 import (
 	"context"
-	"crypto/ed25519"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/rpc"
 	"os"
-	"os/exec"
 	"runtime"
 	"strconv"
 	"time"
 
+	"fogstorm/docker"
 	"fogstorm/docker/storm"
 	"fogstorm/fogify"
+	"fogstorm/testbed/wire"
 )
 
-// Ports on the run's own network. The Java enum Agent repeats the middle three.
+// The roles that the program plays in a container. Package docker has two more.
 const (
-	callPort    = 7000
-	sensorsPort = 7001
-	spansPort   = 7002
-	resultsPort = 7003
-	echoPort    = 7004 // UDP
-	keyPort     = 7007 // of the control container
+	ControlRole  = "control"
+	DeviceRole   = "device"
+	ShaperRole   = "shaper"
+	SentinelRole = "sentinel"
+	MeshRole     = "mesh"   // the shaper of a stack that "up" has started
+	StressRole   = "stress" // in a user's container of such a stack
+	gatewayRole  = "gateway"
 )
 
-// Run plays a role until it fails or the context ends: "control", "device",
-// "shaper", "sentinel" or "gateway", or in a stack "mesh" or "stress".
+// retryTime is the pause between two tries at something that is not ready yet.
+const retryTime = 100 * time.Millisecond
+
+var errOutside = errors.New("the agent runs only inside fogstorm's containers")
+
+// Run plays a role until its work is done, it fails, or the context ends. The image holds the running program,
+// so every program that starts containers, a test too, must call Run when its arguments are "agent" and a role.
 func Run(ctx context.Context, role string) error {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	if role == "stress" { // in a user's container
+	if role == StressRole {
 		return stress(ctx)
 	}
 	if _, err := os.Stat(storm.Work); err != nil {
-		return errors.New("the agent runs only inside fogstorm's containers")
-	}
-	host, err := os.Hostname()
-	if err != nil {
-		return err
-	}
-	if role == "gateway" {
-		return serveGateway()
-	}
-	control := os.Getenv(fogify.NimbusVariable)
-	if role == "control" {
-		control = ""
-	}
-	key, err := agreeOnKey(ctx, control)
-	if err != nil {
-		return err
+		return errOutside
 	}
 	switch role {
-	case "control":
-		if err = errors.Join(serveCalls(&Control{}, key), openDoor(host)); err == nil {
-			_, err = watch(fail, "Nimbus", func() (*exec.Cmd, error) { return storm.Nimbus(host) })
-		}
-	case "device":
-		runtime.GOMAXPROCS(1) // idle threads would spin under the device's cap
-		shortenSlices()
-		ownCgroup() // before the sentinel moves us out of it
-		nimbus := os.Getenv(fogify.NimbusVariable)
-		var d *Device
-		if d, err = startDevice(key); err == nil && os.Getenv("FOGSTORM_IDLE") == "" {
-			awaitPort(ctx, net.JoinHostPort(nimbus, strconv.Itoa(storm.NimbusPort)))
-			var pid int
-			pid, err = watch(fail, "the Supervisor", func() (*exec.Cmd, error) { return storm.Supervisor(host, nimbus) })
-			d.power.supplies(pid)
-		}
-	case "shaper":
-		err = errors.Join(serveEcho(), serveCalls(&Shaper{fail: fail}, key))
-	case "sentinel":
-		err = serveCalls(newSentinel(), key)
-	case "mesh":
-		err = startMesh(fail, key)
-	default:
-		return fmt.Errorf("no agent has the role %q", role)
+	case docker.LeaseRole:
+		docker.HoldLease(ctx, os.Stdin)
+		return nil
+	case docker.ShieldRemoverRole:
+		return docker.RemoveOwnShield()
+	case gatewayRole:
+		return serveGateway()
 	}
-	if err != nil {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	if err := startServer(ctx, role, fail); err != nil {
 		return err
 	}
 	<-ctx.Done()
 	return context.Cause(ctx)
 }
 
-// watch starts a daemon as Storm's user, and fails when it ends.
-func watch(fail context.CancelCauseFunc, name string, command func() (*exec.Cmd, error)) (pid int, err error) {
-	cmd, err := command()
+// startServer starts a role that takes calls. What goes wrong later is passed to fail.
+func startServer(ctx context.Context, role string, fail context.CancelCauseFunc) error {
+	host, err := os.Hostname()
 	if err != nil {
-		return 0, err
-	}
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	user, err := stormUser()
-	if err != nil {
-		return 0, err
-	}
-	if err := startUnprivileged(cmd, user); err != nil {
-		return 0, err
-	}
-	go func() {
-		_ = cmd.Wait() // the state says more
-		fail(fmt.Errorf("%s ended (%s)", name, cmd.ProcessState))
-	}()
-	return cmd.Process.Pid, nil
-}
-
-func awaitPort(ctx context.Context, addr string) {
-	for ctx.Err() == nil {
-		if conn, err := net.DialTimeout("tcp4", addr, time.Second); err == nil {
-			conn.Close()
-			return
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-}
-
-// serveCalls serves the gateway that has the key, and nobody else.
-func serveCalls(receiver any, key ed25519.PublicKey) error {
-	server := rpc.NewServer()
-	if err := server.Register(receiver); err != nil {
 		return err
 	}
-	return serve(callPort, func(conn net.Conn) {
-		defer conn.Close()
-		if isGateway(conn, key) {
-			server.ServeConn(conn)
+	control := os.Getenv(fogify.NimbusVariable)
+	if role == ControlRole {
+		control = ""
+	}
+	key, err := gatewayKey(ctx, control)
+	if err != nil {
+		return err
+	}
+	serveCalls := func(receiver any) error {
+		server := rpc.NewServer()
+		if err := server.RegisterName(serviceName, receiver); err != nil {
+			return err
 		}
-	})
+		return serve(wire.CallPort, func(conn net.Conn) {
+			defer conn.Close()
+			if isGateway(conn, key) {
+				server.ServeConn(conn)
+			}
+		})
+	}
+	switch role {
+	case ControlRole:
+		if err := errors.Join(serveCalls(controlServer{}), serveAttach(host)); err != nil {
+			return err
+		}
+		return startNimbus(host, fail)
+	case DeviceRole:
+		runtime.GOMAXPROCS(1) // Idle threads would spin under the device's cap.
+		shortenSlices()
+		ownCgroup() // It must be looked up before the sentinel moves us out of it.
+		d := newDeviceServer()
+		if err := errors.Join(d.listen(), serveCalls(d)); err != nil || os.Getenv("FOGSTORM_IDLE") != "" {
+			return err
+		}
+		return d.supervisor.start(ctx, host, control, fail)
+	case ShaperRole:
+		return errors.Join(serveEcho(), serveCalls(&shaperServer{fail: fail}))
+	case SentinelRole:
+		return serveCalls(newSentinelServer())
+	case MeshRole:
+		mesh, err := newMeshServer(fail)
+		if err != nil {
+			return err
+		}
+		return serveCalls(mesh)
+	}
+	return fmt.Errorf("no agent has the role %q", role)
 }
 
-// serve handles each connection to the port on a goroutine of its own.
+// serve handles each connection to a TCP port on a goroutine of its own.
 func serve(port int, handle func(net.Conn)) error {
 	listener, err := net.Listen("tcp4", ":"+strconv.Itoa(port))
 	if err != nil {
@@ -153,5 +138,19 @@ func serve(port int, handle func(net.Conn)) error {
 	return nil
 }
 
-// None is the argument or the reply of a call that has none.
-type None = bool
+// awaitPort connects to a TCP port as soon as something listens there. It fails only when the context ends.
+func awaitPort(ctx context.Context, host string, port int) (net.Conn, error) {
+	for ctx.Err() == nil {
+		if conn, err := net.DialTimeout("tcp4", net.JoinHostPort(host, strconv.Itoa(port)), time.Second); err == nil {
+			return conn, nil
+		}
+		time.Sleep(retryTime)
+	}
+	return nil, ctx.Err()
+}
+
+// read reads a value of a fixed size, big-endian.
+func read[T any](r io.Reader) (v T, err error) {
+	err = binary.Read(r, binary.BigEndian, &v)
+	return v, err
+}

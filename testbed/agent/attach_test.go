@@ -12,6 +12,8 @@ import (
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"fogstorm/testbed/wire"
 )
 
 // listen serves on a loopback address until the test ends.
@@ -45,12 +47,13 @@ func say(text string) func(net.Conn) {
 	}
 }
 
-func TestTheDoorLeadsOneDriverToTheStackAlone(t *testing.T) {
+func TestOneDriverAttachesAndReachesTheStackAlone(t *testing.T) {
 	member, stranger := listen(t, "127.0.0.2", say("member")), listen(t, "127.0.0.3", say("stranger"))
 	known := map[string]netip.Addr{"gw": member.Addr(), "other": stranger.Addr()}
-	d := door{names: []string{"gw", "gone"}, find: func(name string) netip.Addr { return known[name] }, lock: filepath.Join(t.TempDir(), "lock")}
-	d.own = func() ([]net.Addr, error) { return nil, nil }
-	at := listen(t, "127.0.0.1", d.admit)
+	d := attachServer{names: []string{"gw", "gone"}, lock: filepath.Join(t.TempDir(), "lock")}
+	d.resolve = func(name string) netip.Addr { return known[name] }
+	d.ownAddrs = func() ([]net.Addr, error) { return nil, nil }
+	at := listen(t, "127.0.0.1", d.serve)
 
 	gateway, members, err := attachTo(at)
 	if err != nil || len(members) != 2 || members[0] != (Member{"gw", member.Addr()}) || members[1].Addr.IsValid() {
@@ -98,9 +101,9 @@ func TestCapsUnderEitherCgroupVersion(t *testing.T) {
 	v2 := func(quota, memory string) fstest.MapFS {
 		return fstest.MapFS{"cpu.max": {Data: []byte(quota + " 100000\n")}, "memory.max": {Data: []byte(memory)}}
 	}
-	for want, versions := range map[Caps][]fstest.MapFS{
-		{0.2, 100 * time.Millisecond, 4096}: {v1("20000\n", "4096\n"), v2("20000", "4096\n")},
-		{0, 100 * time.Millisecond, 0}:      {v1("-1\n", "9223372036854771712\n"), v2("max", "max\n")},
+	for want, versions := range map[wire.Caps][]fstest.MapFS{
+		{CPU: 0.2, Period: 100 * time.Millisecond, Memory: 4096}: {v1("20000\n", "4096\n"), v2("20000", "4096\n")},
+		{Period: 100 * time.Millisecond}:                         {v1("-1\n", "9223372036854771712\n"), v2("max", "max\n")},
 	} {
 		for i, files := range versions {
 			if got, err := capsIn(files); got != want || err != nil {

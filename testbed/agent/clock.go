@@ -1,21 +1,23 @@
 package agent
 
 import (
+	"cmp"
 	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// now reads CLOCK_MONOTONIC, which Java's System.nanoTime reads too, and which
-// all containers of a host share.
-func now() time.Duration {
+// now reads CLOCK_MONOTONIC, which Java's System.nanoTime reads too, and which all containers of a host share.
+func now() time.Duration { return readClock(unix.CLOCK_MONOTONIC) }
+
+func readClock(id int32) time.Duration {
 	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t) // cannot fail for this clock
+	_ = unix.ClockGettime(id, &t) // It fails only for a clock that does not exist.
 	return time.Duration(t.Nano())
 }
 
-// An alarm sleeps to within microseconds; Go's timers may be a millisecond late.
+// An alarm sleeps to within microseconds, where Go's timers may be a millisecond late.
 type alarm struct{ *os.File }
 
 func newAlarm() (alarm, error) {
@@ -23,7 +25,7 @@ func newAlarm() (alarm, error) {
 	return alarm{os.NewFile(uintptr(fd), "alarm")}, err
 }
 
-// sleepUntil returns an error if the alarm is closed before then.
+// sleepUntil sleeps until a time on the monotonic clock. It returns an error if the alarm is closed before then.
 func (a alarm) sleepUntil(t time.Duration) error {
 	if t <= now() {
 		return nil
@@ -33,11 +35,10 @@ func (a alarm) sleepUntil(t time.Duration) error {
 		return err
 	}
 	setting := &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(t))}
-	if closed := file.Control(func(fd uintptr) { err = unix.TimerfdSettime(int(fd), unix.TFD_TIMER_ABSTIME, setting, nil) }); closed != nil {
-		return closed
+	errClosed := file.Control(func(fd uintptr) { err = unix.TimerfdSettime(int(fd), unix.TFD_TIMER_ABSTIME, setting, nil) })
+	if err := cmp.Or(errClosed, err); err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = a.Read(make([]byte, 8))
-	}
+	_, err = a.Read(make([]byte, 8)) // A timer gives the count of its expiries, in eight bytes.
 	return err
 }

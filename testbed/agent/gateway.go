@@ -10,41 +10,58 @@ import (
 	"net/netip"
 	"net/rpc"
 	"os"
+	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/hashicorp/yamux"
+
+	"fogstorm/docker"
+	"fogstorm/testbed/wire"
 )
 
-// A Gateway reaches the run's network through the standard streams of a process
-// in the control container. So no port is published, and it makes no difference
-// where the engine runs. On someone else's stack, it is a connection to GatewayPort.
+const (
+	driverLock  = privateDir + "/driver" // The gateway that is in use holds this lock.
+	leaveTime   = 2 * time.Second        // A gateway notices within this time that its driver has left.
+	forwardTime = 10 * time.Second       // A container has this long to accept the gateway's connection.
+)
+
+// A Gateway reaches a run's network through the standard streams of a process in one of its containers. So no port is
+// published, and it makes no difference where the engine runs. On someone else's stack, it is a connection to wire.GatewayPort.
 type Gateway struct{ session *yamux.Session }
 
-// A destination opens each stream; the gateway answers with one byte once it has connected.
+// A destination opens each stream. The gateway answers with one byte once it has connected.
 type destination struct {
 	Addr [4]byte
 	Port uint16
 }
 
-func sessionConfig() *yamux.Config {
+// sessionConfig returns the settings of both ends. Over a network, pings notice an end that has vanished.
+func sessionConfig(overNetwork bool) *yamux.Config {
 	config := yamux.DefaultConfig()
-	config.LogOutput, config.EnableKeepAlive, config.ConnectionWriteTimeout = io.Discard, false, time.Minute
+	config.LogOutput = io.Discard
+	config.EnableKeepAlive = overNetwork
+	config.ConnectionWriteTimeout = time.Minute
 	return config
 }
 
-// OpenGateway talks to an agent in the role "gateway".
-func OpenGateway(pipe io.ReadWriteCloser) (*Gateway, error) {
-	session, err := yamux.Client(pipe, sessionConfig())
+// StartGateway starts a gateway in a container whose agent has ControlRole or MeshRole.
+func StartGateway(ctx context.Context, c *docker.Container) (*Gateway, error) {
+	pipe, err := c.Pipe(ctx, docker.AgentCommand(gatewayRole)...)
+	if err != nil {
+		return nil, err
+	}
+	session, err := yamux.Client(pipe, sessionConfig(false))
 	return &Gateway{session}, err
 }
 
 // Close ends every connection.
 func (g *Gateway) Close() error { return g.session.Close() }
 
-// Closed is closed once the gateway is.
+// Closed returns a channel that is closed once the gateway is.
 func (g *Gateway) Closed() <-chan struct{} { return g.session.CloseChan() }
 
-// Dial connects to a port of a container.
+// Dial connects to a TCP port of a container.
 func (g *Gateway) Dial(addr netip.Addr, port uint16) (net.Conn, error) {
 	stream, err := g.session.Open()
 	if err != nil {
@@ -60,82 +77,78 @@ func (g *Gateway) Dial(addr netip.Addr, port uint16) (net.Conn, error) {
 	return stream, stream.SetDeadline(time.Time{})
 }
 
-// serveGateway serves the driver that started the stack, which names its own containers.
+// Connect connects to the agent of the named container, which has that much time to start.
+func (g *Gateway) Connect(ctx context.Context, name string, addr netip.Addr, patience time.Duration) (*Client, error) {
+	for start := time.Now(); ; time.Sleep(retryTime) {
+		conn, err := g.Dial(addr, wire.CallPort)
+		if err == nil {
+			return &Client{name, rpc.NewClient(conn)}, nil
+		} else if ctx.Err() != nil || time.Since(start) > patience {
+			return nil, err
+		}
+	}
+}
+
+// serveGateway serves the driver that started the containers, which may reach any address.
 func serveGateway() error {
 	lock, err := claim(driverLock)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	return relay(streams{os.Stdin, os.Stdout}, sessionConfig(), func(netip.Addr) bool { return true })
+	return relay(docker.Streams{Reader: os.Stdin, WriteCloser: os.Stdout}, sessionConfig(false), func(netip.Addr) bool { return true })
 }
 
-// relay forwards a driver's streams to the addresses that are allowed, until it leaves.
+// claim makes the caller the stack's only driver, until it closes the lock.
+func claim(path string) (*flock.Flock, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTime)
+	defer cancel()
+	lock := flock.New(path)
+	_, err := lock.TryLockContext(ctx, retryTime)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("another fogstorm run is attached to it; wait for that to end")
+	}
+	return lock, err
+}
+
+// relay forwards a driver's streams to the addresses that are allowed, until the driver leaves.
 func relay(driver io.ReadWriteCloser, config *yamux.Config, allowed func(netip.Addr) bool) error {
 	session, err := yamux.Server(driver, config)
-	for err == nil {
-		var stream net.Conn
-		if stream, err = session.Accept(); err == nil {
-			go forward(stream, allowed)
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	for {
+		stream, err := session.Accept()
+		if err != nil {
+			return err
+		}
+		go forward(stream, allowed)
+	}
 }
 
+// forward joins a stream to its destination. Either side sees a failure as its connection closing.
 func forward(stream net.Conn, allowed func(netip.Addr) bool) {
 	defer stream.Close()
 	to, err := read[destination](stream)
-	if err != nil || !allowed(netip.AddrFrom4(to.Addr)) {
+	addr := netip.AddrFrom4(to.Addr)
+	if err != nil || !allowed(addr) {
 		return
 	}
-	conn, err := net.DialTimeout("tcp4", netip.AddrPortFrom(netip.AddrFrom4(to.Addr), to.Port).String(), 10*time.Second)
+	conn, err := net.DialTimeout("tcp4", netip.AddrPortFrom(addr, to.Port).String(), forwardTime)
 	if err != nil {
 		return
 	}
-	if to.Port == callPort && prove(conn, keyFile) != nil {
+	if to.Port == wire.CallPort && prove(conn, keyFile) != nil {
 		conn.Close()
 		return
 	}
-	// Either side sees a failure as its connection closing.
 	_, _ = stream.Write([]byte{1})
 	go func() {
 		_, _ = io.Copy(conn, stream)
 		conn.Close()
 	}()
 	_, _ = io.Copy(stream, conn)
-}
-
-// A Client calls one agent.
-type Client struct {
-	name  string
-	calls *rpc.Client
-}
-
-// Client connects to the agent of the named container.
-func (g *Gateway) Client(name string, addr netip.Addr) (*Client, error) {
-	conn, err := g.Dial(addr, callPort)
-	if err != nil {
-		return nil, err
-	}
-	return &Client{name, rpc.NewClient(conn)}, nil
-}
-
-// callTime bounds a call, so that a frozen container cannot hang a run.
-const callTime = 2 * time.Minute
-
-// Call calls a method, such as "Device.Report", and returns its reply.
-func Call[Reply any](ctx context.Context, c *Client, method string, args any) (Reply, error) {
-	var reply, none Reply
-	call := c.calls.Go(method, args, &reply, nil)
-	select {
-	case <-call.Done:
-		if call.Error != nil {
-			return none, fmt.Errorf("%s on %s: %w", method, c.name, call.Error)
-		}
-		return reply, nil
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	case <-time.After(callTime):
-		return none, fmt.Errorf("%s on %s: no answer in %v", method, c.name, callTime)
-	}
 }

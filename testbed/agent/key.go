@@ -9,8 +9,11 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
+
+	"github.com/google/renameio/v2"
+
+	"fogstorm/testbed/wire"
 )
 
 // An agent takes calls only through the gateway, which signs a challenge with a key that
@@ -35,44 +38,44 @@ func makeKey(file string) (ed25519.PrivateKey, error) {
 		return key, err
 	}
 	_, key, err = ed25519.GenerateKey(nil)
-	if err != nil {
+	dir := filepath.Dir(file)
+	if err := errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
 		return nil, err
 	}
-	err = errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file+".new", key, 0o600))
-	return key, errors.Join(err, os.Rename(file+".new", file))
+	return key, renameio.WriteFile(file, key, 0o600, renameio.WithTempDir(dir))
 }
 
-// agreeOnKey returns the gateway's public key: that of the named control container or, with none, a new one of our own.
-func agreeOnKey(ctx context.Context, control string) (ed25519.PublicKey, error) {
+// gatewayKey returns the gateway's public key, from the named control container. With no name,
+// the gateway runs in this container, which then makes the key and hands it out.
+func gatewayKey(ctx context.Context, control string) (ed25519.PublicKey, error) {
 	if control != "" {
-		return fetchKey(ctx, net.JoinHostPort(control, strconv.Itoa(keyPort)))
+		return fetchKey(ctx, control, wire.KeyPort)
 	}
 	key, err := makeKey(keyFile)
 	if err != nil {
 		return nil, err
 	}
 	public := key.Public().(ed25519.PublicKey)
-	return public, serve(keyPort, func(conn net.Conn) {
-		_, _ = conn.Write(public) // an agent that misses it asks again
+	return public, serve(wire.KeyPort, func(conn net.Conn) {
+		_, _ = conn.Write(public) // An agent that misses it asks again.
 		conn.Close()
 	})
 }
 
-// fetchKey waits until the control container has started.
-func fetchKey(ctx context.Context, addr string) (ed25519.PublicKey, error) {
-	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-		conn, err := net.DialTimeout("tcp4", addr, time.Second)
+// fetchKey asks for the key until the control container has started and answers.
+func fetchKey(ctx context.Context, host string, port int) (ed25519.PublicKey, error) {
+	for ; ; time.Sleep(retryTime) {
+		conn, err := awaitPort(ctx, host, port)
 		if err != nil {
-			continue
+			return nil, err
 		}
-		_ = conn.SetDeadline(time.Now().Add(proofTime)) // it is open
+		_ = conn.SetDeadline(time.Now().Add(proofTime)) // It fails only on a closed connection.
 		key, err := read[[ed25519.PublicKeySize]byte](conn)
 		conn.Close()
 		if err == nil {
 			return key[:], nil
 		}
 	}
-	return nil, ctx.Err()
 }
 
 // isGateway challenges whoever has connected to an agent.

@@ -25,7 +25,7 @@ func TestAnAgentKnowsTheGatewayByItsKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	control := listen(t, "127.0.0.1", say(string(key.Public().(ed25519.PublicKey))))
-	public, err := fetchKey(t.Context(), control.String())
+	public, err := fetchKey(t.Context(), control.Addr().String(), int(control.Port()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,8 +63,8 @@ func (r recorder) Write(p []byte) (int, error) {
 	return r.Conn.Write(p)
 }
 
-func TestTheDoorIsShutToTheStacksOwnContainers(t *testing.T) {
-	d := door{lock: filepath.Join(t.TempDir(), "lock"), own: func() ([]net.Addr, error) {
+func TestAStacksOwnContainersCannotAttach(t *testing.T) {
+	d := attachServer{ownAddrs: func() ([]net.Addr, error) {
 		return []net.Addr{
 			&net.IPNet{IP: net.ParseIP("127.0.0.1"), Mask: net.CIDRMask(8, 32)},
 			&net.IPNet{IP: net.ParseIP("::1"), Mask: net.CIDRMask(128, 128)},
@@ -75,10 +75,8 @@ func TestTheDoorIsShutToTheStacksOwnContainers(t *testing.T) {
 		"172.18.16.1": true, "192.0.2.7": true,
 		"172.18.16.2": false, "172.18.16.3": false, "172.18.17.1": false, "127.0.0.1": false, "127.0.0.9": false,
 	} {
-		lock, err := d.claimFor(net.ParseIP(caller))
-		if (err == nil) != want {
+		if err := d.checkCaller(net.ParseIP(caller)); (err == nil) != want {
 			t.Errorf("%s: %v; want admitted to be %v", caller, err, want)
 		}
-		lock.Close()
 	}
 }

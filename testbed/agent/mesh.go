@@ -2,54 +2,28 @@ package agent
 
 import (
 	"context"
-	"crypto/ed25519"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
 	"fogstorm/fogify/shaper"
+	"fogstorm/testbed/wire"
 )
 
-// A Mesh serves the calls in the shaper's container of a stack. The stack's
-// containers have no agent, so it also probes, from inside their namespaces.
-type Mesh struct{ mesh *shaper.Mesh }
-
-func startMesh(fail context.CancelCauseFunc, key ed25519.PublicKey) error {
-	mesh, err := shaper.NewMesh(rand.Uint64())
-	if err != nil {
-		return err
-	}
-	go func() { fail(fmt.Errorf("the shaper ended: %w", mesh.Run())) }()
-	return serveCalls(&Mesh{mesh}, key)
-}
-
-// A Wiring is all that a mesh is to do.
-type Wiring struct {
-	Endpoints []shaper.Endpoint
-	Ways      []shaper.Way
-}
-
-// Set replaces the wiring.
-func (m *Mesh) Set(w Wiring, _ *None) error { return m.mesh.Set(w.Endpoints, w.Ways) }
-
-// Traffic returns each endpoint's traffic.
-func (m *Mesh) Traffic(_ None, all *map[netip.Addr]shaper.Traffic) error {
-	*all = m.mesh.Traffic()
-	return nil
-}
-
-// A Survey asks for trains of UDP packets, each one way.
-type Survey struct {
-	Trains   []Train
+// Trains asks for trains of UDP packets to be sent, each one way.
+type Trains struct {
+	All      []Train
 	Patience time.Duration // how long to wait after the last is sent
 }
 
 // A Train is packets that are sent back to back.
 type Train struct {
 	From, To    shaper.Port
-	Count, Size int // Size is of each IP packet, and at least ProbeSize
+	Count, Size int // Size is that of each IP packet, and at least wire.ProbeSize.
 }
 
 // An Arrival is what came of a train.
@@ -58,69 +32,83 @@ type Arrival struct {
 	Last  time.Duration // from when the first was sent until the last came
 }
 
-// Survey sends the trains, and returns what arrived of each. All namespaces read the same clock.
-func (m *Mesh) Survey(s Survey, arrivals *[]Arrival) error {
+// trainsAtOnce is how many trains are sent before a pause, which keeps them from queueing behind each other.
+const trainsAtOnce = 32
+
+// A meshServer serves the calls of a [Mesh]. A stack's containers have no agent, so it also probes for them.
+type meshServer struct{ mesh *shaper.Mesh }
+
+func newMeshServer(fail context.CancelCauseFunc) (meshServer, error) {
+	mesh, err := shaper.StartMesh(rand.Uint64())
+	if err == nil {
+		go func() { fail(fmt.Errorf("the shaper ended: %w", mesh.Wait())) }()
+	}
+	return meshServer{mesh}, err
+}
+
+func (m meshServer) Set(w shaper.Wiring, _ *none) error { return m.mesh.Set(w) }
+
+func (m meshServer) Traffic(_ none, all *map[netip.Addr]shaper.Traffic) error {
+	*all = m.mesh.Traffic()
+	return nil
+}
+
+// SendTrains measures one-way times, as all namespaces read the same clock. In place
+// of an echo's three times, a packet has its train's start and number, and a random mark.
+func (meshServer) SendTrains(trains Trains, arrivals *[]Arrival) error {
 	var mu sync.Mutex
-	seen, missing, complete := make([]Arrival, len(s.Trains)), 0, make(chan struct{})
-	for _, t := range s.Trains {
+	seen := make([]Arrival, len(trains.All))
+	missing := 0
+	for _, t := range trains.All {
 		missing += t.Count
 	}
-	// A packet has its train's start and number where an echo has its first two times, and then this mark.
+	complete := make(chan struct{})
 	mark := time.Duration(rand.Int64())
-	listen := func(conn stampedConn) {
-		for e, _, err := conn.receive(); err == nil; e, _, err = conn.receive() {
-			if i := int(e.Arrived); e.Returned == mark && i >= 0 && i < len(seen) {
-				mu.Lock()
-				seen[i] = Arrival{seen[i].Count + 1, max(seen[i].Last, e.Back-e.Sent)}
-				if missing--; missing == 0 {
-					close(complete)
-				}
-				mu.Unlock()
-			}
+	count := func(e wire.Echo, _ netip.AddrPort) {
+		i := int(e.Arrived)
+		if e.Returned != mark || i < 0 || i >= len(seen) {
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		seen[i] = Arrival{seen[i].Count + 1, max(seen[i].Last, e.Back-e.Sent)}
+		missing--
+		if missing == 0 {
+			close(complete)
 		}
 	}
-	conns := map[string]stampedConn{}
-	for _, t := range s.Trains {
+	conns := map[string]probeConn{}
+	for _, t := range trains.All {
 		for _, namespace := range []string{t.From.Namespace, t.To.Namespace} {
 			if _, open := conns[namespace]; open {
 				continue
 			}
-			conn, err := listenInside(namespace)
+			conn, err := shaper.Inside(namespace, func() (probeConn, error) { return listenForProbes(0) })
 			if err != nil {
 				return err
 			}
 			defer conn.Close()
+			_ = conn.SetReadBuffer(1 << 20) // A smaller buffer only loses probes.
 			conns[namespace] = conn
-			go listen(conn)
+			go conn.receiveAll(count)
 		}
 	}
-	for i, t := range s.Trains {
-		to := netip.AddrPortFrom(t.To.Addr, netip.MustParseAddrPort(conns[t.To.Namespace].LocalAddr().String()).Port())
-		probe := Echo{Sent: now(), Arrived: time.Duration(i), Returned: mark}
+	for i, t := range trains.All {
+		to := netip.AddrPortFrom(t.To.Addr, conns[t.To.Namespace].LocalAddr().(*net.UDPAddr).AddrPort().Port())
+		probe := wire.Echo{Sent: now(), Arrived: time.Duration(i), Returned: mark}
 		for range t.Count {
 			conns[t.From.Namespace].send(probe, t.Size, to)
 		}
-		if i%32 == 31 {
-			time.Sleep(time.Millisecond) // so that the probes do not queue behind each other
+		if (i+1)%trainsAtOnce == 0 {
+			time.Sleep(time.Millisecond)
 		}
 	}
 	select {
 	case <-complete:
-	case <-time.After(s.Patience):
+	case <-time.After(trains.Patience):
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	*arrivals = append(*arrivals, seen...)
+	*arrivals = slices.Clone(seen)
 	return nil
-}
-
-// listenInside opens a socket at a free port of a network namespace.
-func listenInside(namespace string) (conn stampedConn, err error) {
-	err = shaper.Inside(namespace, func() (err error) {
-		if conn, err = listenStamped(0); err == nil {
-			_ = conn.SetReadBuffer(1 << 20) // a smaller one only loses probes
-		}
-		return err
-	})
-	return conn, err
 }

@@ -12,28 +12,16 @@ import (
 	"fogstorm/fogify"
 	"fogstorm/fogify/shaper"
 	"fogstorm/planner/model"
+	"fogstorm/testbed/wire"
 )
 
-var errNotShaping = errors.New("the shaper has not been started")
-
-// A Shaper serves the driver's calls in the shaper's container.
-type Shaper struct {
-	fail context.CancelCauseFunc
-
-	mu      sync.Mutex
-	ports   []shaper.Port
-	running *shaper.Shaper
-	peers   []netip.Addr
-	clocks  *clockWatch // nil on a single host
-}
-
-// A Network is what the shaper is to emulate.
+// A Network is what a Shaper is to emulate. Only the first call's Ports, Peers and Seed count.
 type Network struct {
-	Ports  []shaper.Port // only those of the first call count
-	Peers  []netip.Addr  // likewise: the shapers of the other hosts
-	Fleet  model.Fleet   // without its traces, which would be sent once for each link
-	Traces []fogify.TraceUse
+	Ports  []shaper.Port
+	Peers  []netip.Addr // the shapers of the other hosts
 	Seed   uint64
+	Fleet  model.Fleet // without its traces, which would be sent once for each link
+	Traces []fogify.TraceUse
 }
 
 // NewNetwork returns a fleet's links and traces.
@@ -49,8 +37,17 @@ func NewNetwork(fleet model.Fleet) Network {
 	return n
 }
 
-// Shape starts the shaper or changes its links.
-func (s *Shaper) Shape(n Network, _ *None) error {
+// A shaperServer serves the calls of a [Shaper].
+type shaperServer struct {
+	fail context.CancelCauseFunc
+
+	mu      sync.Mutex
+	running *shaper.Shaper // nil until the first Shape
+	first   Network        // only the ports and peers of that call
+	clocks  *clockWatch    // nil on a single host
+}
+
+func (s *shaperServer) Shape(n Network, _ *none) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.running == nil {
@@ -59,14 +56,16 @@ func (s *Shaper) Shape(n Network, _ *None) error {
 			return err
 		}
 		if len(n.Peers) > 0 {
-			if s.clocks, err = watchClocks(n.Peers, running.SetClock); err != nil {
+			s.clocks, err = watchClocks(n.Peers, running.SetClock)
+			if err != nil {
 				return errors.Join(err, running.Close())
 			}
 		}
-		s.ports, s.peers, s.running = n.Ports, n.Peers, running
+		s.running = running
+		s.first = Network{Ports: n.Ports, Peers: n.Peers}
 		go func() { s.fail(fmt.Errorf("the shaper ended: %w", running.Wait())) }()
 	}
-	if len(n.Fleet.Links) != len(s.ports) {
+	if len(n.Fleet.Links) != len(s.first.Ports) {
 		return errors.New("the devices cannot change while the shaper runs")
 	}
 	for _, use := range n.Traces {
@@ -78,44 +77,33 @@ func (s *Shaper) Shape(n Network, _ *None) error {
 	return nil
 }
 
-// StartTraces replays the links' traces, from a time on the host's monotonic clock, until the next Shape.
-func (s *Shaper) StartTraces(at time.Duration, _ *None) error {
+// ifRunning calls f, or fails if there has been no Shape.
+func (s *shaperServer) ifRunning(f func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.running == nil {
-		return errNotShaping
+		return errors.New("the shaper has not been started")
 	}
-	s.running.StartTraces(at)
+	f()
 	return nil
 }
 
-// Change changes some links, until the next Shape.
-func (s *Shaper) Change(changes []shaper.Change, _ *None) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.running == nil {
-		return errNotShaping
-	}
-	s.running.Change(changes)
-	return nil
+func (s *shaperServer) StartTraces(at time.Duration, _ *none) error {
+	return s.ifRunning(func() { s.running.StartTraces(at) })
 }
 
-// Lateness returns the shaper's lateness since the last call.
-func (s *Shaper) Lateness(_ None, late *shaper.Lateness) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.running == nil {
-		return errNotShaping
-	}
-	*late = s.running.TakeLateness()
-	return nil
+func (s *shaperServer) Change(c []shaper.Change, _ *none) error {
+	return s.ifRunning(func() { s.running.Change(c) })
 }
 
-// Clocks returns those of the peers, in their order.
-func (s *Shaper) Clocks(_ None, clocks *[]Clock) error {
+func (s *shaperServer) Lateness(_ none, late *shaper.Lateness) error {
+	return s.ifRunning(func() { *late = s.running.TakeLateness() })
+}
+
+func (s *shaperServer) Clocks(_ none, clocks *[]wire.Clock) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, peer := range s.peers {
+	for _, peer := range s.first.Peers {
 		*clocks = append(*clocks, s.clocks.read(peer))
 	}
 	return nil

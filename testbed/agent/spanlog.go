@@ -9,20 +9,26 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"fogstorm/testbed/wire"
 )
 
 const (
-	spanBytes = 64 // of an encoded [Span]
+	// An encoded span has seven fields of eight bytes, and then Children and Flags in four each.
+	spanBytes, childrenOffset = 64, 56
 	// envelopeBytes precede the body of a result on its way from a sink: the reading, the
 	// parent and the time sent, as in a span, and the body's length in four bytes.
 	envelopeBytes = 28
+	// noteFlags are those that make a record a note.
+	noteFlags = wire.Output | wire.Fault | wire.Profile
 )
 
-// A spanLog keeps a device's spans and notes until the driver takes them. It
-// leaves them encoded, as the agent shares a core with its device, and on some hosts the cap too.
+// A spanLog keeps a device's spans and notes until the driver takes them. It leaves
+// them encoded, as the agent shares a core with its device, and on some hosts the cap too.
 type spanLog struct {
 	mu      sync.Mutex
 	records []byte
+	sinks   closers
 }
 
 func (l *spanLog) add(records []byte) {
@@ -35,16 +41,23 @@ func (l *spanLog) take() []byte {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	taken := l.records
-	l.records = make([]byte, 0, len(taken)+len(taken)/4) // so that a steady flow never has to grow it
+	l.records = make([]byte, 0, len(taken)+len(taken)/4) // A steady flow never has to grow this.
 	return taken
 }
 
-// receive adds what a worker writes. It adds only whole records, as a worker may die in the middle of one.
-func (l *spanLog) receive(worker net.Conn) {
+func (l *spanLog) reset() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sinks.closeAll()
+	l.records = nil
+}
+
+// receiveSpans adds what a worker writes. It adds only whole records, as a worker may die in the middle of one.
+func (l *spanLog) receiveSpans(worker net.Conn) {
 	defer worker.Close()
 	var pending []byte
 	for {
-		pending = slices.Grow(pending, 1<<16)
+		pending = slices.Grow(pending, bufferBytes)
 		n, err := worker.Read(pending[len(pending):cap(pending)])
 		pending = pending[:len(pending)+n]
 		whole := 0
@@ -59,22 +72,26 @@ func (l *spanLog) receive(worker net.Conn) {
 	}
 }
 
-// receiveResults adds a span for each of a sink's results, when that has wholly arrived.
-func (l *spanLog) receiveResults(sink io.Reader) {
-	in := bufio.NewReaderSize(sink, 1<<16)
-	envelope, record := make([]byte, envelopeBytes), make([]byte, 0, spanBytes)
+// receiveResults adds a span for each result that a sink delivers to this device, when that has wholly arrived.
+func (l *spanLog) receiveResults(sink net.Conn) {
+	l.mu.Lock()
+	l.sinks = append(l.sinks, sink)
+	l.mu.Unlock()
+	in := bufio.NewReaderSize(sink, bufferBytes)
+	envelope := make([]byte, envelopeBytes)
+	record := make([]byte, 0, spanBytes)
 	for {
 		if _, err := io.ReadFull(in, envelope); err != nil {
 			return
 		}
-		if _, err := in.Discard(int(binary.BigEndian.Uint32(envelope[24:]))); err != nil {
+		d := decoder(envelope)
+		reading, parent, sent := d.int64(), d.int64(), d.int64()
+		if _, err := in.Discard(int(d.uint32())); err != nil {
 			return
 		}
-		t := now()
-		l.add(appendSpan(record, Span{
-			Reading: field[ReadingID](envelope, 0), Parent: field[SpanID](envelope, 1), Sent: field[time.Duration](envelope, 2),
-			Arrived: t, Started: t, Ended: t, Flags: Result,
-		}))
+		const id, children = 0, 0 // No task handles a delivery, and it sends nothing on.
+		t := int64(now())
+		l.add(appendFields(record, reading, id, parent, sent, t, t, t, children<<32|int64(wire.Result)))
 	}
 }
 
@@ -83,9 +100,11 @@ func recordBytes(data []byte) int {
 	if len(data) < spanBytes {
 		return 0
 	}
+	d := decoder(data[childrenOffset:])
+	children, flags := d.uint32(), wire.Flags(d.uint32())
 	size := spanBytes
-	if Flags(binary.BigEndian.Uint32(data[60:])).isNote() {
-		size += int(binary.BigEndian.Uint32(data[56:]))
+	if flags&noteFlags != 0 {
+		size += int(children)
 	}
 	if size > len(data) {
 		return 0
@@ -93,18 +112,17 @@ func recordBytes(data []byte) int {
 	return size
 }
 
-func (f Flags) isNote() bool { return f&(Output|Fault|Profile) != 0 }
-
-func decodeLog(log []byte) (spans []Span, notes []Note) {
-	spans = make([]Span, 0, len(log)/spanBytes)
+func decodeLog(log []byte) (spans []wire.Span, notes []wire.Note) {
+	spans = make([]wire.Span, 0, len(log)/spanBytes)
 	for size := recordBytes(log); size > 0; size = recordBytes(log) {
-		s := Span{
-			Reading: field[ReadingID](log, 0), ID: field[SpanID](log, 1), Parent: field[SpanID](log, 2),
-			Sent: field[time.Duration](log, 3), Arrived: field[time.Duration](log, 4), Started: field[time.Duration](log, 5), Ended: field[time.Duration](log, 6),
-			Children: int32(binary.BigEndian.Uint32(log[56:])), Flags: Flags(binary.BigEndian.Uint32(log[60:])),
+		d := decoder(log[:size])
+		s := wire.Span{
+			Reading: wire.ReadingID(d.int64()), ID: wire.SpanID(d.int64()), Parent: wire.SpanID(d.int64()),
+			Sent: d.duration(), Arrived: d.duration(), Started: d.duration(), Ended: d.duration(),
+			Children: int32(d.uint32()), Flags: wire.Flags(d.uint32()),
 		}
-		if s.Flags.isNote() {
-			notes = append(notes, Note{s.Flags, s.Reading, s.ID.Task(), bytes.Clone(log[spanBytes:size])})
+		if s.Flags&noteFlags != 0 {
+			notes = append(notes, wire.Note{Kind: s.Flags, Reading: s.Reading, Task: s.ID.Task(), Body: bytes.Clone(d)})
 		} else {
 			spans = append(spans, s)
 		}
@@ -113,13 +131,23 @@ func decodeLog(log []byte) (spans []Span, notes []Note) {
 	return spans, notes
 }
 
-func appendSpan(data []byte, s Span) []byte {
-	for _, field := range [...]int64{int64(s.Reading), int64(s.ID), int64(s.Parent), int64(s.Sent), int64(s.Arrived), int64(s.Started), int64(s.Ended)} {
+// appendFields appends numbers of eight bytes each, big-endian.
+func appendFields(data []byte, fields ...int64) []byte {
+	for _, field := range fields {
 		data = binary.BigEndian.AppendUint64(data, uint64(field))
 	}
-	data = binary.BigEndian.AppendUint32(data, uint32(s.Children))
-	return binary.BigEndian.AppendUint32(data, uint32(s.Flags))
+	return data
 }
 
-// field returns the nth of the eight-byte numbers with which a record starts.
-func field[T ~int64](record []byte, n int) T { return T(binary.BigEndian.Uint64(record[8*n:])) }
+// A decoder takes big-endian numbers off the front of a record. Unlike binary.Decode, it needs no reflection.
+type decoder []byte
+
+func (d *decoder) take(size int) []byte {
+	front := (*d)[:size]
+	*d = (*d)[size:]
+	return front
+}
+
+func (d *decoder) uint32() uint32          { return binary.BigEndian.Uint32(d.take(4)) }
+func (d *decoder) int64() int64            { return int64(binary.BigEndian.Uint64(d.take(8))) }
+func (d *decoder) duration() time.Duration { return time.Duration(d.int64()) }

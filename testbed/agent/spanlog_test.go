@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"fogstorm/testbed/wire"
 )
 
 // encode writes values as the Java classes do.
@@ -23,10 +25,10 @@ func encode(t *testing.T, values ...any) (data []byte) {
 }
 
 func TestSpanLogKeepsWholeRecordsHoweverTheyArrive(t *testing.T) {
-	first := Span{Reading: -7, ID: 3<<40 | 1, Parent: 2, Sent: 3, Arrived: 4, Started: 5, Ended: 6, Children: 2, Flags: Checked | Failed}
-	second := Span{Reading: 8, ID: 4<<40 | 1, Flags: Result}
+	first := wire.Span{Reading: -7, ID: 3<<40 | 1, Parent: 2, Sent: 3, Arrived: 4, Started: 5, Ended: 6, Children: 2, Flags: wire.Checked | wire.Failed}
+	second := wire.Span{Reading: 8, ID: 4<<40 | 1, Flags: wire.Result}
 	text := bytes.Repeat([]byte("long"), 50_000)
-	written := encode(t, first, Span{Reading: 9, ID: 5 << 40, Children: int32(len(text)), Flags: Fault}, text, second)
+	written := encode(t, first, wire.Span{Reading: 9, ID: 5 << 40, Children: int32(len(text)), Flags: wire.Fault}, text, second)
 	for _, piece := range []int{63, 1000, len(written)} {
 		var log spanLog
 		for range 2 { // each worker dies in the middle of a span
@@ -37,13 +39,13 @@ func TestSpanLogKeepsWholeRecordsHoweverTheyArrive(t *testing.T) {
 					_, _ = worker.Write(part) // a failure shows as missing spans
 				}
 			}()
-			log.receive(agent)
+			log.receiveSpans(agent)
 		}
 		spans, notes := decodeLog(log.take())
-		if want := []Span{first, second, first, second}; !slices.Equal(spans, want) {
+		if want := []wire.Span{first, second, first, second}; !slices.Equal(spans, want) {
 			t.Errorf("in pieces of %d bytes, spans = %v, want %v", piece, spans, want)
 		}
-		if note := (Note{Fault, 9, 5, text}); !reflect.DeepEqual(notes, []Note{note, note}) {
+		if note := (wire.Note{Kind: wire.Fault, Reading: 9, Task: 5, Body: text}); !reflect.DeepEqual(notes, []wire.Note{note, note}) {
 			t.Errorf("in pieces of %d bytes, the %d notes are not the two that were written", piece, len(notes))
 		}
 		if left := log.take(); len(left) > 0 {
@@ -53,16 +55,18 @@ func TestSpanLogKeepsWholeRecordsHoweverTheyArrive(t *testing.T) {
 }
 
 func TestResultBecomesASpanWhenItIsWhole(t *testing.T) {
-	result := encode(t, ReadingID(1), SpanID(2), time.Duration(3), int32(4), []byte("body"))
+	result := encode(t, wire.ReadingID(1), wire.SpanID(2), time.Duration(3), int32(4), []byte("body"))
 	var log spanLog
 	before := now()
-	log.receiveResults(bytes.NewReader(slices.Concat(result, result[:len(result)-1])))
+	sink, agent := net.Pipe()
+	go say(string(slices.Concat(result, result[:len(result)-1])))(sink)
+	log.receiveResults(agent)
 	spans, _ := decodeLog(log.take())
 	if len(spans) != 1 {
 		t.Fatalf("%d spans, want 1", len(spans))
 	}
 	at := spans[0].Ended
-	if want := (Span{Reading: 1, Parent: 2, Sent: 3, Arrived: at, Started: at, Ended: at, Flags: Result}); spans[0] != want || at < before {
+	if want := (wire.Span{Reading: 1, Parent: 2, Sent: 3, Arrived: at, Started: at, Ended: at, Flags: wire.Result}); spans[0] != want || at < before {
 		t.Errorf("span = %v, want %v at %v or later", spans[0], want, before)
 	}
 }

@@ -3,13 +3,19 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"fogstorm/docker/cgroup"
+	"fogstorm/fogify/shaper"
+	"fogstorm/testbed/wire"
 )
 
 const (
@@ -17,18 +23,11 @@ const (
 	probeEvery = 3100 * time.Microsecond
 	// leastStall is the lateness from which a probe reports. A quiet virtual machine wakes a thread within a fifth of it.
 	leastStall = 500 * time.Microsecond
-	// accountEvery is the grain at which other programs' CPU time is read.
+	// accountEvery is how often other programs' CPU time is read.
 	accountEvery = 50 * time.Millisecond
-	// mostStalls are kept for a core: half an hour's worth at the very worst.
+	// mostStalls is how many are kept for a core: half an hour's worth at the very worst.
 	mostStalls = 1 << 18
 )
-
-// A Stall is a time in which a thread like a device's could not run on one of the host's cores.
-type Stall struct {
-	Start, End time.Duration // on the host's monotonic clock
-	Waited     time.Duration // of that time, for the core, while programs outside the shield ran
-	Late       time.Duration // of that time, to be woken, as when a hypervisor had taken the core
-}
 
 // A stallWatch has a probe on each of some cores: a thread that sleeps, and notes when it runs again
 // too late. The probe has a device's weight and no cap. The devices' own threads will not do: the
@@ -36,50 +35,50 @@ type Stall struct {
 type stallWatch struct {
 	stopped atomic.Bool
 	running sync.WaitGroup
+	errs    []error // for each core
 
 	mu      sync.Mutex
-	fresh   [][]Stall // for each core, those whose waits are not yet blamed
-	settled [][]Stall
-	err     error
+	fresh   [][]wire.Stall // for each core, those whose waits are not yet blamed
+	settled [][]wire.Stall
 }
 
-func watchStalls(cores []int, usage func() cgroup.Usage) *stallWatch {
-	runtime.GOMAXPROCS(len(cores) + 2) // a probe keeps its processor while it sleeps
-	w := &stallWatch{fresh: make([][]Stall, len(cores)), settled: make([][]Stall, len(cores))}
+func watchStalls(cores []int, shield cgroup.Shield) *stallWatch {
+	n := len(cores)
+	runtime.GOMAXPROCS(n + 2) // A probe keeps its processor while it sleeps.
+	w := &stallWatch{errs: make([]error, n), fresh: make([][]wire.Stall, n), settled: make([][]wire.Stall, n)}
 	for i, core := range cores {
-		w.running.Go(func() {
-			if err := w.probe(i, core); err != nil {
-				w.mu.Lock()
-				defer w.mu.Unlock()
-				w.err = errors.Join(w.err, fmt.Errorf("watching core %d: %w", core, err))
-			}
-		})
+		w.running.Go(func() { w.errs[i] = w.probe(i, core) })
 	}
-	w.running.Go(func() { w.account(usage) })
+	w.running.Go(func() { w.account(shield) })
 	return w
 }
 
-func (w *stallWatch) stop() {
+// stop ends the watch, and returns what it has seen.
+func (w *stallWatch) stop() ([]wire.Stall, error) {
 	w.stopped.Store(true)
 	w.running.Wait()
+	return slices.Concat(slices.Concat(w.settled, w.fresh)...), errors.Join(w.errs...)
 }
 
-func (w *stallWatch) finish() ([]Stall, error) {
-	w.stop()
-	return slices.Concat(slices.Concat(w.settled...), slices.Concat(w.fresh...)), w.err
-}
-
+// probe takes over the goroutine's thread, which ends with it. Its system calls bypass Go's
+// scheduler, which would otherwise wake threads of its own, and add their delays to what is measured.
 func (w *stallWatch) probe(i, core int) error {
-	thread, err := newProbeThread(core)
-	if err != nil {
-		return err
+	runtime.LockOSThread()
+	var only unix.CPUSet
+	only.Set(core)
+	if err := unix.SchedSetaffinity(0, &only); err != nil {
+		return fmt.Errorf("watching core %d: %w", core, err)
 	}
-	defer thread.close()
-	for waited := thread.waited(); !w.stopped.Load(); {
-		due, before := rawNow()+probeEvery, waited
-		thread.sleepUntil(due)
-		woke := rawNow()
-		waited = thread.waited()
+	// With the shortest slice it preempts the devices, so that it seldom waits for the fleet itself.
+	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Runtime: uint64(shaper.ShortestSlice)}, 0)
+	schedstat, _ := os.Open("/proc/thread-self/schedstat") // It is missing if the kernel does not count waits.
+	defer schedstat.Close()
+	for waited := timeWaited(schedstat); !w.stopped.Load(); {
+		before := waited
+		due := shaper.Now() + probeEvery
+		rawSleepUntil(due)
+		woke := shaper.Now()
+		waited = timeWaited(schedstat)
 		if woke-due > leastStall {
 			w.mu.Lock()
 			w.fresh[i] = append(w.fresh[i], newStall(due, woke, waited-before))
@@ -89,40 +88,67 @@ func (w *stallWatch) probe(i, core int) error {
 	return nil
 }
 
-// newStall describes a probe's late start, for a part of which it was ready to run. The stall began
-// while the probe slept. It is taken to have lasted as long before the probe was due as after,
-// which holds on average, but at most half the sleep.
-func newStall(due, woke, waited time.Duration) Stall {
+func rawSleepUntil(t time.Duration) {
+	until := unix.NsecToTimespec(int64(t))
+	for errno := unix.EINTR; errno == unix.EINTR; {
+		_, _, errno = unix.RawSyscall6(unix.SYS_CLOCK_NANOSLEEP,
+			unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&until)), 0, 0, 0)
+	}
+}
+
+// timeWaited returns for how long a thread has been ready to run without a core, in all.
+// That is the second of the three numbers in its schedstat file.
+func timeWaited(schedstat *os.File) (ns time.Duration) {
+	var text [96]byte
+	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, schedstat.Fd(), uintptr(unsafe.Pointer(&text)), uintptr(len(text)), 0, 0, 0)
+	if errno != 0 {
+		return 0
+	}
+	spaces := 0
+	for _, c := range text[:n] {
+		if c == ' ' {
+			spaces++
+		} else if spaces == 1 {
+			ns = 10*ns + time.Duration(c-'0')
+		}
+	}
+	return ns
+}
+
+// newStall describes a probe's late start, for a part of which it was ready to run. The stall began while the probe
+// slept. It is taken to have lasted as long before the probe was due as after, which holds on average, but at most half the sleep.
+func newStall(due, woke, waited time.Duration) wire.Stall {
 	start := due - min(woke-due, probeEvery/2)
 	waiting := min(1, float64(waited)/float64(woke-due))
-	s := Stall{Start: start, End: woke, Waited: time.Duration(waiting * float64(woke-start))}
+	s := wire.Stall{Start: start, End: woke, Waited: time.Duration(waiting * float64(woke-start))}
 	s.Late = woke - start - s.Waited
 	return s
 }
 
 // account keeps reading how much CPU time went to programs outside the shield, and blames the probes' waits on them.
-func (w *stallWatch) account(usage func() cgroup.Usage) {
-	var earlier time.Duration
-	for before := usage(); !w.stopped.Load(); {
+func (w *stallWatch) account(shield cgroup.Shield) {
+	var othersBefore time.Duration
+	for before := wire.CgroupTimes(shield.Usage()); !w.stopped.Load(); {
 		time.Sleep(accountEvery)
-		after := usage()
-		host, shield := after.Since(before)
-		others := host - shield
-		if after.Shield == 0 { // without the counters, every wait counts
+		after := wire.CgroupTimes(shield.Usage())
+		host, run := after.Since(before)
+		others := host - run
+		if after.Shield == 0 { // Without the counters, every wait counts in full.
 			others = time.Hour
 		}
 		w.mu.Lock()
 		for i, fresh := range w.fresh {
-			blame(fresh, earlier+others) // a stall may have begun in the grain before
-			w.settled[i], w.fresh[i] = condense(append(w.settled[i], fresh...), mostStalls), fresh[:0]
+			blame(fresh, othersBefore+others) // A stall may have begun before the last reading.
+			w.settled[i] = condense(append(w.settled[i], fresh...), mostStalls)
+			w.fresh[i] = fresh[:0]
 		}
 		w.mu.Unlock()
-		before, earlier = after, others
+		before, othersBefore = after, others
 	}
 }
 
 // blame cuts the waits on a core down to the CPU time that other programs had. For the rest, the probe waited for the fleet itself.
-func blame(stalls []Stall, others time.Duration) {
+func blame(stalls []wire.Stall, others time.Duration) {
 	var waited time.Duration
 	for _, s := range stalls {
 		waited += s.Waited
@@ -136,7 +162,7 @@ func blame(stalls []Stall, others time.Duration) {
 }
 
 // condense joins the nearer half of a core's neighbouring stalls, if there are more than the limit.
-func condense(stalls []Stall, limit int) []Stall {
+func condense(stalls []wire.Stall, limit int) []wire.Stall {
 	if len(stalls) <= limit {
 		return stalls
 	}
@@ -148,7 +174,7 @@ func condense(stalls []Stall, limit int) []Stall {
 	joined := stalls[:1]
 	for _, s := range stalls[1:] {
 		if last := &joined[len(joined)-1]; s.Start-last.End <= gaps[len(gaps)/2] {
-			*last = Stall{last.Start, s.End, last.Waited + s.Waited, last.Late + s.Late}
+			*last = wire.Stall{Start: last.Start, End: s.End, Waited: last.Waited + s.Waited, Late: last.Late + s.Late}
 		} else {
 			joined = append(joined, s)
 		}

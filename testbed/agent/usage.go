@@ -11,30 +11,50 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"fogstorm/docker/cgroup"
 	"fogstorm/fogify/shaper"
 	"fogstorm/planner/model"
+	"fogstorm/testbed/wire"
 )
 
-// Usage is a device's counters, all but Memory and Processes since its container started.
-type Usage struct {
-	At        time.Duration // on the host's monotonic clock
-	CPU       time.Duration
-	Other     time.Duration // of CPU, what the work of a load event took
-	Quota     float64       // the CPU cap, in cores; zero is none
-	Periods   int64         // of the CPU cap, in which the device ran
-	Throttled int64         // periods in which it used up its quota
-	Memory    model.Bytes   // in use by its processes, apart from mapped files
-	OOMKills  int64
-	Processes int64       // with their threads; zero if the host does not count them
-	Sent      model.Bytes // to other devices
-	Received  model.Bytes
+// ReadHost reads this host's clock and CPU times.
+func ReadHost() (wire.HostTimes, error) { return readHost(cgroup.Shield{Top: cgroup.Top}) }
+
+func readHost(shield cgroup.Shield) (wire.HostTimes, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return wire.HostTimes{}, err
+	}
+	stat, err := proc.Stat()
+	var allowed unix.CPUSet
+	if err := errors.Join(err, unix.SchedGetaffinity(0, &allowed)); err != nil {
+		return wire.HostTimes{}, err
+	}
+	duration := func(seconds float64) time.Duration {
+		return time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)
+	}
+	t := wire.HostTimes{At: now(), Cores: len(stat.CPU), Used: wire.CgroupTimes(shield.Usage()), CoreIdle: map[int]time.Duration{}}
+	for core, times := range stat.CPU {
+		idle := duration(times.Idle + times.Iowait)
+		t.Idle += idle
+		t.Steal += duration(times.Steal)
+		if allowed.IsSet(int(core)) {
+			t.CoreIdle[int(core)] = idle
+		}
+	}
+	return t, nil
 }
 
-func readUsage() (Usage, error) { return usageIn(os.DirFS("/sys"), ownCgroup(), now()) }
+func readUsage() (wire.Usage, error) { return usageIn(os.DirFS("/sys"), ownCgroup(), now()) }
+
+func readCaps() (wire.Caps, error) { return capsIn(os.DirFS("/sys/" + ownCgroup())) }
 
 // ownCgroup returns the folder under /sys that has the container's cgroups.
 var ownCgroup = sync.OnceValue(func() string {
-	membership, _ := os.ReadFile("/proc/self/cgroup") // a kernel without it has none of the files either
+	membership, _ := os.ReadFile("/proc/self/cgroup") // A kernel without this file has none of the counters either.
 	return cgroupIn(os.DirFS("/sys"), string(membership))
 })
 
@@ -43,70 +63,94 @@ var ownCgroup = sync.OnceValue(func() string {
 func cgroupIn(sys fs.FS, membership string) string {
 	const top = "fs/cgroup/"
 	for line := range strings.Lines(membership) {
-		if own, ok := strings.CutPrefix(strings.TrimSpace(line), "0::"); ok {
-			dir := path.Join(top, own) + "/"
-			if _, err := fs.Stat(sys, dir+"cgroup.controllers"); err == nil {
-				return dir
-			}
+		own, unified := strings.CutPrefix(strings.TrimSpace(line), "0::")
+		if dir := path.Join(top, own) + "/"; unified && exists(sys, dir+"cgroup.controllers") {
+			return dir
 		}
 	}
 	return top
 }
 
-// usageIn reads a container's /sys, with either version of cgroups in that folder.
-func usageIn(sys fs.FS, cgroup string, at time.Duration) (Usage, error) {
+func exists(files fs.FS, name string) bool {
+	_, err := fs.Stat(files, name)
+	return err == nil
+}
+
+// usageIn reads a container's /sys, which has its cgroups, of either version, in the folder dir.
+func usageIn(sys fs.FS, dir string, at time.Duration) (wire.Usage, error) {
 	var errs []error
-	// count returns the number after the key, or a file's only number.
 	count := func(file, key string) int64 {
-		text, err := fs.ReadFile(sys, file)
-		for line := range strings.Lines(string(text)) {
-			if rest, ok := strings.CutPrefix(line, key); ok {
-				n, err := strconv.ParseInt(strings.TrimSpace(rest), 10, 64)
-				errs = append(errs, err)
-				return n
-			}
-		}
-		if errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(file, cgroup) {
+		n, err := cgroup.ReadCounter(sys, file, key)
+		if errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(file, dir) {
 			err = fmt.Errorf("the container has no /sys/%s; its host needs the cpu and memory cgroups, and under cgroup v1 also cpuacct", file)
-		} else if err == nil {
+		} else if errors.Is(err, cgroup.ErrNoCounter) {
 			err = fmt.Errorf("no %q in /sys/%s; its host needs Linux 4.13 or later, with CPU quotas", key, file)
 		}
 		errs = append(errs, err)
-		return 0
+		return n
 	}
 
-	u := Usage{At: at}
-	cpuStat := cgroup + "cpu.stat"
-	if _, err := fs.Stat(sys, cpuStat); err == nil {
-		limit, _ := fs.ReadFile(sys, cgroup+"cpu.max") // "max" or a missing file is no cap
+	u := wire.Usage{At: at}
+	cpuStat := dir + "cpu.stat"
+	if exists(sys, cpuStat) {
+		limit, _ := fs.ReadFile(sys, dir+"cpu.max") // A missing file, like the word "max" in it, means no cap.
 		var quota, period float64
 		if _, err := fmt.Sscan(string(limit), &quota, &period); err == nil {
 			u.Quota = quota / period
 		}
 		u.CPU = time.Duration(count(cpuStat, "usage_usec ")) * time.Microsecond
-		u.Memory = model.Bytes(count(cgroup+"memory.stat", "anon "))
-		u.OOMKills = count(cgroup+"memory.events", "oom_kill ")
+		u.Memory = model.Bytes(count(dir+"memory.stat", "anon "))
+		u.OOMKills = count(dir+"memory.events", "oom_kill ")
 	} else {
-		cpuStat = cgroup + "cpu/cpu.stat"
-		u.Quota = float64(max(0, count(cgroup+"cpu/cpu.cfs_quota_us", ""))) / float64(count(cgroup+"cpu/cpu.cfs_period_us", ""))
-		u.CPU = time.Duration(count(cgroup+"cpuacct/cpuacct.usage", ""))
-		u.Memory = model.Bytes(count(cgroup+"memory/memory.stat", "rss "))
-		u.OOMKills = count(cgroup+"memory/memory.oom_control", "oom_kill ")
+		cpuStat = dir + "cpu/cpu.stat"
+		u.Quota = float64(max(0, count(dir+"cpu/cpu.cfs_quota_us", ""))) / float64(count(dir+"cpu/cpu.cfs_period_us", ""))
+		u.CPU = time.Duration(count(dir+"cpuacct/cpuacct.usage", ""))
+		u.Memory = model.Bytes(count(dir+"memory/memory.stat", "rss "))
+		u.OOMKills = count(dir+"memory/memory.oom_control", "oom_kill ")
 	}
-	for _, file := range []string{"pids.current", "pids/pids.current"} {
-		if _, err := fs.Stat(sys, cgroup+file); err == nil {
-			u.Processes = count(cgroup+file, "")
+	for _, file := range []string{dir + "pids.current", dir + "pids/pids.current"} {
+		if exists(sys, file) {
+			u.Processes = count(file, "")
 		}
 	}
-	u.Periods, u.Throttled = count(cpuStat, "nr_periods "), count(cpuStat, "nr_throttled ")
-	interfaces, _ := fs.Glob(sys, "class/net/"+shaper.Interface+"/statistics") // fails only on a bad pattern
-	if interfaces == nil {                                                     // under another shaper, the traffic with Nimbus cannot be told apart
-		interfaces, _ = fs.Glob(sys, "class/net/*/statistics")
+	u.Periods = count(cpuStat, "nr_periods ")
+	u.Throttled = count(cpuStat, "nr_throttled ")
+	interfaces := []string{"class/net/" + shaper.Interface + "/statistics"}
+	if !exists(sys, interfaces[0]) { // Under another shaper, the traffic with Nimbus cannot be told apart.
+		interfaces, _ = fs.Glob(sys, "class/net/*/statistics") // It fails only on a bad pattern.
 	}
 	for _, traffic := range interfaces {
 		if traffic != "class/net/lo/statistics" {
-			u.Sent, u.Received = u.Sent+model.Bytes(count(traffic+"/tx_bytes", "")), u.Received+model.Bytes(count(traffic+"/rx_bytes", ""))
+			u.Sent += model.Bytes(count(traffic+"/tx_bytes", ""))
+			u.Received += model.Bytes(count(traffic+"/rx_bytes", ""))
 		}
 	}
 	return u, errors.Join(errs...)
+}
+
+// capsIn reads the caps in a container's cgroups, of either version.
+func capsIn(cgroups fs.FS) (wire.Caps, error) {
+	files := []string{"cpu.max", "memory.max"}
+	if !exists(cgroups, files[0]) {
+		files = []string{"cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us", "memory/memory.limit_in_bytes"}
+	}
+	var limits []int64
+	for _, file := range files {
+		text, err := fs.ReadFile(cgroups, file)
+		if err != nil {
+			return wire.Caps{}, fmt.Errorf("reading the container's caps: %w", err)
+		}
+		for word := range strings.FieldsSeq(string(text)) {
+			n, _ := strconv.ParseInt(word, 10, 64)
+			if n < 0 || n > 1<<62 { // These, like "max", stand for no limit.
+				n = 0
+			}
+			limits = append(limits, n)
+		}
+	}
+	if len(limits) != 3 || limits[1] == 0 {
+		return wire.Caps{}, fmt.Errorf("cannot make out the container's caps in %v", files)
+	}
+	quota, period, memory := limits[0], limits[1], limits[2]
+	return wire.Caps{CPU: float64(quota) / float64(period), Period: time.Duration(period) * time.Microsecond, Memory: model.Bytes(memory)}, nil
 }

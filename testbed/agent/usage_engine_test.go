@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"net"
 	"os"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"fogstorm/docker"
 	"fogstorm/fogify/shaper"
 	"fogstorm/planner/model"
+	"fogstorm/testbed/wire"
 )
 
 // The test's program is also that of its containers, where it does one of these, and prints the result.
@@ -55,21 +58,20 @@ var parts = map[string]func(argument string) (any, error){
 	"spin": func(string) (any, error) {
 		var s spun
 		var errBefore, errAfter error
-		var none None
 		s.Before, errBefore = readUsage()
 		for now() < s.Before.At+time.Second/2 {
 			continue
 		}
 		s.After, errAfter = readUsage()
-		return s, errors.Join(errBefore, errAfter, common{}.Identify(none, &s.Identity))
+		return s, errors.Join(errBefore, errAfter, nodeServer{}.Identify(noArgs, &s.Identity))
 	},
 }
 
 const shapedDelay = 50 * time.Millisecond
 
 type spun struct {
-	Before, After Usage
-	Identity      Identity
+	Before, After wire.Usage
+	Identity      wire.Identity
 }
 
 type partReply[T any] struct {
@@ -77,7 +79,13 @@ type partReply[T any] struct {
 	Error  string
 }
 
-func init() {
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == "agent" {
+		if err := Run(context.Background(), os.Args[2]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if len(os.Args) == 3 && os.Args[0] == docker.Binary && parts[os.Args[1]] != nil {
 		var reply partReply[any]
 		var err error
@@ -87,6 +95,7 @@ func init() {
 		_ = json.NewEncoder(os.Stdout).Encode(reply)
 		os.Exit(0)
 	}
+	m.Run()
 }
 
 func runPart[T any](t *testing.T, c *docker.Container, part, argument string) T {
@@ -115,10 +124,15 @@ func TestTheEngineCapsCountsAndShapes(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	engine, err := docker.Connect(ctx, func(text string) { t.Log(text) })
+	engine, err := docker.Connect(ctx, func(text string) {
+		t.Log(text)
+		if strings.HasPrefix(text, "The cgroup") {
+			t.Error("the shield was not removed")
+		}
+	})
 	must(err)
 	t.Cleanup(func() { must(engine.Close()) })
-	image, err := engine.Stack().Image(ctx)
+	image, err := engine.ProgramImage(ctx)
 	must(err)
 	network, err := engine.CreateNetwork(ctx, "try")
 	must(err)
@@ -131,7 +145,7 @@ func TestTheEngineCapsCountsAndShapes(t *testing.T) {
 			DNS: []string{"127.0.0.1"}, Init: true, Memory: memory, Shaper: name == "shaper",
 		})
 		must(err)
-		all, ports = append(all, c), append(ports, shaper.Port{Namespace: fmt.Sprintf("/proc/%d/ns/net", c.PID), Addr: c.Addr})
+		all, ports = append(all, c), append(ports, shaper.Port{Namespace: c.Namespace(), Addr: c.Addr})
 	}
 	near := all[0]
 	devices, err := json.Marshal(ports[:2])
@@ -146,7 +160,7 @@ func TestTheEngineCapsCountsAndShapes(t *testing.T) {
 		s := runPart[spun](t, near, "spin", "")
 		used, throttled := float64(s.After.CPU-s.Before.CPU)/float64(s.After.At-s.Before.At), s.After.Throttled-s.Before.Throttled
 		t.Logf("under a cap of %v, a busy loop used %.3f cores, and was throttled %d times", cores, used, throttled)
-		if want := (Caps{CPU: cores, Period: 10 * time.Millisecond, Memory: memory}); s.Identity.Caps != want || s.After.Quota != cores {
+		if want := (wire.Caps{CPU: cores, Period: 10 * time.Millisecond, Memory: memory}); s.Identity.Caps != want || s.After.Quota != cores {
 			t.Errorf("the caps read %+v, and the quota %v; want %+v", s.Identity.Caps, s.After.Quota, want)
 		}
 		if used <= 0 || cores > 0 && used > 1.2*cores || (throttled > 0) != (cores > 0) {

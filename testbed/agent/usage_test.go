@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"fogstorm/testbed/wire"
 )
 
 var (
@@ -51,8 +53,8 @@ func TestUsageUnderEitherCgroupVersion(t *testing.T) {
 		"cpu.stat":           "usage_usec 99000000\nnr_periods 0\nnr_throttled 0\n",
 		"memory.stat":        "anon 99999\n",
 	}))
-	want := Usage{At: 1, CPU: 1500 * time.Millisecond, Quota: 0.25, Periods: 40, Throttled: 7, Memory: 4096, OOMKills: 2, Processes: 90, Sent: 11, Received: 12}
-	wantCaps := Caps{CPU: 0.25, Period: 10 * time.Millisecond, Memory: 8192}
+	want := wire.Usage{At: 1, CPU: 1500 * time.Millisecond, Quota: 0.25, Periods: 40, Throttled: 7, Memory: 4096, OOMKills: 2, Processes: 90, Sent: 11, Received: 12}
+	wantCaps := wire.Caps{CPU: 0.25, Period: 10 * time.Millisecond, Memory: 8192}
 	for name, c := range map[string]struct {
 		sys        fstest.MapFS
 		membership string

@@ -55,12 +55,7 @@ func (f *upFlags) run(cmd *cobra.Command, file string) (err error) {
 	}
 	ctx, progress := cmd.Context(), newProgress(cmd.ErrOrStderr())
 	progress.bar = nil // there are no trials to count
-	say := func(text string) {
-		if warning, is := strings.CutPrefix(text, "warning: "); is {
-			warnings = append(warnings, warning)
-		}
-		progress.Note(text)
-	}
+	say := progress.Note
 	engine, err := docker.ConnectForStack(ctx, say)
 	if err != nil {
 		return err
@@ -86,7 +81,7 @@ func (f *upFlags) run(cmd *cobra.Command, file string) (err error) {
 		say("The stack is still up, until 'fogstorm down'")
 	}
 	if f.json {
-		err = errors.Join(err, writeJSON(cmd.OutOrStdout(), upJSON{1, secretsIn(nil).Hide(engine.Address()), s.Containers(), s.Links, append([]string{}, warnings...), f.out}))
+		err = errors.Join(err, writeJSON(cmd.OutOrStdout(), upJSON{1, secretsIn(nil).Hide(engine.Address()), s.Containers(), s.Links, append(append([]string{}, warnings...), s.Warnings...), f.out}))
 	}
 	return err
 }

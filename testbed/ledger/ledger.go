@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 // A Ledger follows the readings of one round. It holds only those that are under way, and hands each
@@ -23,7 +23,7 @@ type Ledger struct {
 	backlog backlog
 	output  *record.Output
 	acked   int
-	profile []agent.Note
+	profile []wire.Note
 
 	ahead      map[string]time.Duration
 	firstAhead map[string]time.Duration // settles which own readings are measured, so that all of one's spans fare alike
@@ -40,16 +40,16 @@ func New(r Round) *Ledger {
 }
 
 // Add takes spans that a device reported. It ignores those of other rounds.
-func (l *Ledger) Add(device string, spans []agent.Span) {
+func (l *Ledger) Add(device string, spans []wire.Span) {
 	for _, span := range spans {
 		id, span := span.Reading, l.onOneClock(device, span)
-		if span.Flags&(agent.Ready|agent.Compiling) != 0 || !l.concerns(id) || l.round.inVain(device, span) {
+		if span.Flags&(wire.Ready|wire.Compiling) != 0 || !l.concerns(id) || l.round.inVain(device, span) {
 			continue
 		}
 		switch {
 		case span.Parent != 0:
 			l.backlog.wait(station{device: device, from: l.round.Instances[span.Parent.Task()].Device}, span.Sent, span.Arrived)
-		case span.Flags&agent.Tick != 0: // which waits for nothing
+		case span.Flags&wire.Tick != 0: // which waits for nothing
 		case id.IsOwn():
 			l.backlog.wait(station{device: device, from: device}, span.Sent, span.Arrived)
 		default:
@@ -72,7 +72,7 @@ func (l *Ledger) SetClocks(ahead map[string]time.Duration) {
 	}
 }
 
-func (l *Ledger) onOneClock(device string, s agent.Span) agent.Span {
+func (l *Ledger) onOneClock(device string, s wire.Span) wire.Span {
 	own, sender := l.ahead[device], l.ahead[device]
 	if s.Parent != 0 {
 		sender = l.ahead[l.round.Instances[s.Parent.Task()].Device]
@@ -83,17 +83,17 @@ func (l *Ledger) onOneClock(device string, s agent.Span) agent.Span {
 	return s
 }
 
-func (l *Ledger) concerns(id agent.ReadingID) bool { return id.IsOwn() || id.Round() == l.round.Number }
+func (l *Ledger) concerns(id wire.ReadingID) bool { return id.IsOwn() || id.Round() == l.round.Number }
 
 // arose returns when an own reading did, and whether that was while the round measured.
-func (l *Ledger) arose(id agent.ReadingID) (at time.Duration, measured bool) {
+func (l *Ledger) arose(id wire.ReadingID) (at time.Duration, measured bool) {
 	from, ahead := l.round.from(), l.firstAhead[l.round.Instances[id.Task()].Device]
 	at = id.Time(from+ahead) - ahead
 	return at, from <= at && at < from+l.round.Duration
 }
 
 // entry returns a reading's, or nil if it is not measured or has been given up.
-func (l *Ledger) entry(id agent.ReadingID) *entry {
+func (l *Ledger) entry(id wire.ReadingID) *entry {
 	if !id.IsOwn() {
 		return l.pending.ofSensor(id)
 	}
@@ -105,24 +105,24 @@ func (l *Ledger) entry(id agent.ReadingID) *entry {
 }
 
 // AddNotes takes what sinks emitted, and what was acked and used for the measured readings. It ignores those of other rounds.
-func (l *Ledger) AddNotes(notes []agent.Note) {
+func (l *Ledger) AddNotes(notes []wire.Note) {
 	for _, n := range notes {
 		switch {
 		case !l.concerns(n.Reading):
-		case n.Kind == agent.Output:
+		case n.Kind == wire.Output:
 			if l.output == nil {
 				l.output = &record.Output{}
 			}
 			l.output.Add(l.round.Instances[n.Task].Operator, n.Body)
-		case n.Kind == agent.Acked && l.measures(n.Reading):
+		case n.Kind == wire.Acked && l.measures(n.Reading):
 			l.acked++
-		case n.Kind == agent.Profile && l.measures(n.Reading):
+		case n.Kind == wire.Profile && l.measures(n.Reading):
 			l.profile = append(l.profile, n)
 		}
 	}
 }
 
-func (l *Ledger) measures(id agent.ReadingID) bool {
+func (l *Ledger) measures(id wire.ReadingID) bool {
 	if !id.IsOwn() {
 		return id.N() >= l.pending.lane(id).firstMeasured
 	}
@@ -131,17 +131,17 @@ func (l *Ledger) measures(id agent.ReadingID) bool {
 }
 
 // Profile returns the notes on what tasks used.
-func (l *Ledger) Profile() []agent.Note { return l.profile }
+func (l *Ledger) Profile() []wire.Note { return l.profile }
 
-func (l *Ledger) enter(e *entry, device string, span agent.Span, busy time.Duration) {
-	if operator := l.round.operator(span.ID); operator != "" && span.Flags&agent.Tick == 0 {
+func (l *Ledger) enter(e *entry, device string, span wire.Span, busy time.Duration) {
+	if operator := l.round.operator(span.ID); operator != "" && span.Flags&wire.Tick == 0 {
 		if l.tuples[operator] == nil {
 			l.tuples[operator] = map[string]int{}
 		}
 		l.tuples[operator][device]++
 	}
 	if span.Parent == 0 {
-		e.Checked, e.Found = span.Flags&agent.Checked != 0, span.Flags.Findings()
+		e.Checked, e.Found = span.Flags&wire.Checked != 0, span.Flags.Findings()
 		e.Due.Clock = span.Sent // which for an own reading may be before it arose
 	}
 	if e.tree == nil {
@@ -193,7 +193,7 @@ func (l *Ledger) conclude(e *entry, unfinished []string) {
 	}
 	e.Outcome = record.Filtered
 	e.End = record.Stamp{Host: l.round.Start.Host, Clock: max(t.last.Ended, e.Due.Clock)} // two clocks agree only so well
-	if t.last.Flags&agent.Result != 0 {
+	if t.last.Flags&wire.Result != 0 {
 		e.Outcome = record.Done
 	}
 }

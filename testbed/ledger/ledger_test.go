@@ -12,7 +12,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
 )
 
@@ -60,28 +60,28 @@ func (b book) closed() []record.Sample {
 	return b.trial.Samples.List
 }
 
-func id(task, n int) agent.SpanID { return agent.SpanID(task<<40 + n + 1) }
+func id(task, n int) wire.SpanID { return wire.SpanID(task<<40 + n + 1) }
 
 type report struct {
 	device string
-	span   agent.Span
+	span   wire.Span
 }
 
 // oneReading is due at 0, and its last result is delivered at 50 ms.
 var oneReading = []report{
-	{"a", agent.Span{ID: id(spout, 0), Arrived: 1 * ms, Started: 3 * ms, Ended: 7 * ms, Children: 2, Flags: agent.Checked}},
-	{"a", agent.Span{ID: id(near, 0), Parent: id(spout, 0), Sent: 6 * ms, Arrived: 6 * ms, Started: 7 * ms, Ended: 90 * ms}}, // drops it
-	{"b", agent.Span{ID: id(far, 0), Parent: id(spout, 0), Sent: 6 * ms, Arrived: 26 * ms, Started: 30 * ms, Ended: 36 * ms, Children: 1}},
-	{"a", agent.Span{Parent: id(far, 0), Sent: 35 * ms, Arrived: 50 * ms, Started: 50 * ms, Ended: 50 * ms, Flags: agent.Result}},
+	{"a", wire.Span{ID: id(spout, 0), Arrived: 1 * ms, Started: 3 * ms, Ended: 7 * ms, Children: 2, Flags: wire.Checked}},
+	{"a", wire.Span{ID: id(near, 0), Parent: id(spout, 0), Sent: 6 * ms, Arrived: 6 * ms, Started: 7 * ms, Ended: 90 * ms}}, // drops it
+	{"b", wire.Span{ID: id(far, 0), Parent: id(spout, 0), Sent: 6 * ms, Arrived: 26 * ms, Started: 30 * ms, Ended: 36 * ms, Children: 1}},
+	{"a", wire.Span{Parent: id(far, 0), Sent: 35 * ms, Arrived: 50 * ms, Started: 50 * ms, Ended: 50 * ms, Flags: wire.Result}},
 }
 
 func TestAReadingWhoseTupleABoltFailsIsLostAndNotAwaited(t *testing.T) {
 	l := open(round(1, time.Second))
 	for _, r := range oneReading {
 		if r.span.ID == id(near, 0) {
-			r.span.Flags |= agent.Failed
+			r.span.Flags |= wire.Failed
 		}
-		l.Add(r.device, []agent.Span{r.span})
+		l.Add(r.device, []wire.Span{r.span})
 	}
 	if awaited, s := l.Open(), l.closed()[0]; s.Outcome != record.Lost || awaited != 0 || len(l.trial.Hops) != 0 {
 		t.Errorf("the reading is %s, with %d open and the hops %v", s.Outcome, l.Open(), l.trial.Hops)
@@ -103,7 +103,7 @@ func TestReadingIsDoneOnlyWithItsLastSpanWhateverTheClocks(t *testing.T) {
 			if l.Open() != 1 || l.trial.Samples.Len() > 0 {
 				t.Fatalf("with spans still to come, the reading has ended as %+v", l.trial.Samples.List)
 			}
-			l.Add(r.device, []agent.Span{r.span})
+			l.Add(r.device, []wire.Span{r.span})
 		}
 		if s := l.closed()[0]; l.Open() != 0 || s.Outcome != record.Done || s.End.Since(s.Due) != 50*ms || !s.Checked {
 			t.Fatalf("sample = %+v, want done and checked after 50 ms", s)
@@ -123,10 +123,10 @@ func TestFilteredAndForeignReadings(t *testing.T) {
 	r := round(1, 2*time.Second)
 	r.Settle = time.Second
 	l := open(r)
-	l.Add("a", []agent.Span{
-		{Reading: agent.NewReadingID(0, 0, 0), ID: id(spout, 0), Flags: agent.Result}, // while settling
-		{Reading: agent.NewReadingID(0, 0, 1), ID: id(spout, 1)},
-		{Reading: agent.NewReadingID(5, 0, 2), ID: id(spout, 2), Flags: agent.Result}, // of a warm-up
+	l.Add("a", []wire.Span{
+		{Reading: wire.NewReadingID(0, 0, 0), ID: id(spout, 0), Flags: wire.Result}, // while settling
+		{Reading: wire.NewReadingID(0, 0, 1), ID: id(spout, 1)},
+		{Reading: wire.NewReadingID(5, 0, 2), ID: id(spout, 2), Flags: wire.Result}, // of a warm-up
 	})
 	if s := l.closed(); len(s) != 2 || s[0].N != 1 || s[0].Outcome != record.Filtered || s[1].Outcome != record.Lost {
 		t.Errorf("samples = %+v, want reading 1 filtered and reading 2 lost", s)
@@ -140,18 +140,18 @@ func TestAWindowCountsFromItsEndUntilItsLastResult(t *testing.T) {
 	r := round(0, 3*time.Second)
 	r.Ticks, r.TickCopies = []time.Duration{1000 * ms, 2000 * ms}, 2
 	l := open(r)
-	full, empty := agent.NewTickID(0, 0), agent.NewTickID(0, 1)
-	l.Add("a", []agent.Span{
-		{Reading: full, ID: id(spout, 0), Sent: 1000 * ms, Ended: 1001 * ms, Flags: agent.Tick}, // it waits for the other sensor's
-		{Reading: empty, ID: id(spout, 2), Flags: agent.Tick},
-		{Reading: empty, ID: id(spout, 3), Flags: agent.Tick},
+	full, empty := wire.NewTickID(0, 0), wire.NewTickID(0, 1)
+	l.Add("a", []wire.Span{
+		{Reading: full, ID: id(spout, 0), Sent: 1000 * ms, Ended: 1001 * ms, Flags: wire.Tick}, // it waits for the other sensor's
+		{Reading: empty, ID: id(spout, 2), Flags: wire.Tick},
+		{Reading: empty, ID: id(spout, 3), Flags: wire.Tick},
 	})
 	if l.Open() != 1 {
 		t.Fatalf("%d windows are open, want the one whose second tick has not come", l.Open())
 	}
-	l.Add("a", []agent.Span{
-		{Reading: full, ID: id(spout, 1), Sent: 1000 * ms, Ended: 1030 * ms, Children: 1, Flags: agent.Tick},
-		{Reading: full, ID: id(near, 0), Parent: id(spout, 1), Sent: 1030 * ms, Ended: 1042 * ms, Flags: agent.Tick | agent.Result},
+	l.Add("a", []wire.Span{
+		{Reading: full, ID: id(spout, 1), Sent: 1000 * ms, Ended: 1030 * ms, Children: 1, Flags: wire.Tick},
+		{Reading: full, ID: id(near, 0), Parent: id(spout, 1), Sent: 1030 * ms, Ended: 1042 * ms, Flags: wire.Tick | wire.Result},
 	})
 	if s := l.closed(); len(s) != 1 || !s[0].Window || s[0].End.Since(s[0].Due) != 42*ms || len(l.Tuples()) > 0 {
 		t.Errorf("samples = %+v and tuples = %v, want one window of 42 ms, and ticks not counted", s, l.Tuples())
@@ -182,14 +182,14 @@ func TestOverload(t *testing.T) {
 		r.Transit = c.link(0)
 		l := open(r)
 		for next := range r.Sensors[0].Readings {
-			n, due, reading := next.N, next.Due, agent.NewReadingID(0, 0, next.N)
+			n, due, reading := next.N, next.Due, wire.NewReadingID(0, 0, next.N)
 			if due >= r.Duration {
 				break
 			}
-			l.Add("a", []agent.Span{{Reading: reading, ID: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: due, Children: 1}})
+			l.Add("a", []wire.Span{{Reading: reading, ID: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: due, Children: 1}})
 			arrived := due + c.link(due)
 			if started := arrived + c.queue(due); started < 20*time.Second {
-				l.Add("b", []agent.Span{{Reading: reading, ID: id(far, n), Parent: id(spout, n), Sent: due, Arrived: arrived, Started: started, Ended: started}})
+				l.Add("b", []wire.Span{{Reading: reading, ID: id(far, n), Parent: id(spout, n), Sent: due, Arrived: arrived, Started: started, Ended: started}})
 			}
 		}
 		l.closed()
@@ -204,13 +204,13 @@ func TestABacklogThatWandersOnAFullDeviceIsAnOverload(t *testing.T) {
 	r.Eventful = true // so that no thread's load is known
 	l := open(r)
 	for next := range r.Sensors[0].Readings {
-		n, due, reading := next.N, next.Due, agent.NewReadingID(0, 0, next.N)
+		n, due, reading := next.N, next.Due, wire.NewReadingID(0, 0, next.N)
 		if due >= r.Duration {
 			break
 		}
 		ended := due + due*7/10 // the time goes while the operator is paused, and not in its queue
-		l.Add("a", []agent.Span{{Reading: reading, ID: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: due, Children: 1}})
-		l.Add("b", []agent.Span{{Reading: reading, ID: id(far, n), Parent: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: ended}})
+		l.Add("a", []wire.Span{{Reading: reading, ID: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: due, Children: 1}})
+		l.Add("b", []wire.Span{{Reading: reading, ID: id(far, n), Parent: id(spout, n), Sent: due, Arrived: due, Started: due, Ended: ended}})
 	}
 	l.closed()
 	if got := l.Overload(record.DeviceLoad{Device: "b", Throttled: 1}).Reason; l.Open() > 0 || !strings.Contains(got, "busiest device was b") {
@@ -230,9 +230,9 @@ func TestEachSinkHasItsOwnEnd(t *testing.T) {
 		l := open(round(1, time.Second))
 		for _, r := range c.spans {
 			if r.span.ID == id(near, 0) {
-				r.span.Flags |= agent.Result
+				r.span.Flags |= wire.Result
 			}
-			l.Add(r.device, []agent.Span{r.span})
+			l.Add(r.device, []wire.Span{r.span})
 		}
 		if got := l.closed()[0].Sinks; !slices.Equal(got, c.want) {
 			t.Errorf("%s: the sinks have %+v, want %+v", name, got, c.want)
@@ -249,7 +249,7 @@ func TestALedgerHoldsABoundedNumberOfReadings(t *testing.T) {
 		t.Errorf("it starts with %d readings", l.pending.held)
 	}
 	for n := 1; n < readings; n++ { // the first is never seen
-		l.Add("a", []agent.Span{{Reading: agent.NewReadingID(0, 0, n), ID: id(spout, n), Flags: agent.Result}})
+		l.Add("a", []wire.Span{{Reading: wire.NewReadingID(0, 0, n), ID: id(spout, n), Flags: wire.Result}})
 		most = max(most, l.pending.held)
 	}
 	if most > mostPending || l.pending.held > 0 || outcomes[record.Lost] != 1 || outcomes[record.Done] != readings-1 {

@@ -10,7 +10,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 // sureErrors is by how many standard errors a load must be above 100% to count as an overload: chance does that once in a thousand.
@@ -51,7 +51,7 @@ func newLoads(r Round) loads {
 
 // busy returns how long a span kept its thread from other tuples. If its tuple was waiting
 // already, that includes Storm's own time since the last span. A task's spans must come in order.
-func (l loads) busy(s agent.Span) time.Duration {
+func (l loads) busy(s wire.Span) time.Duration {
 	task, from := s.ID.Task(), s.Started
 	if free, seen := l.free[task]; seen && s.Arrived < free && free < from {
 		from = free

@@ -9,7 +9,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 // Paths say where the time of readings with a result went.
@@ -25,7 +25,7 @@ func newPaths(r Round) paths {
 }
 
 // walk visits the spans that led to a result, the last first, each with the time until it sent what came next.
-func walk(t *tree, span agent.Span, visit func(span agent.Span, inOperator time.Duration)) {
+func walk(t *tree, span wire.Span, visit func(span wire.Span, inOperator time.Duration)) {
 	for left := span.Ended; ; left, span = span.Sent, t.spans[span.Parent] {
 		visit(span, left-span.Started)
 		if span.Parent == 0 {
@@ -37,7 +37,7 @@ func walk(t *tree, span agent.Span, visit func(span agent.Span, inOperator time.
 // add splits a reading's latency over the hops that led to its last result, and notes a flow's slowest result so far.
 func (p *paths) add(s record.Sample, t *tree) {
 	p.count++
-	walk(t, t.last, func(span agent.Span, inOperator time.Duration) {
+	walk(t, t.last, func(span wire.Span, inOperator time.Duration) {
 		key := [2]string{p.round.operator(span.Parent), p.round.operator(span.ID)}
 		if p.sums[key] == nil {
 			p.sums[key] = &record.Hop{From: key[0], To: key[1]}
@@ -57,13 +57,13 @@ func (p *paths) add(s record.Sample, t *tree) {
 }
 
 // longestStay fills in where a result spent most of its time.
-func (p *paths) longestStay(path record.SlowPath, t *tree, result agent.Span) record.SlowPath {
+func (p *paths) longestStay(path record.SlowPath, t *tree, result wire.Span) record.SlowPath {
 	stay := func(spent time.Duration, place string) {
 		if ms := model.Millis(spent); ms > path.Spent {
 			path.Spent, path.Place = ms, place
 		}
 	}
-	walk(t, result, func(span agent.Span, inOperator time.Duration) {
+	walk(t, result, func(span wire.Span, inOperator time.Duration) {
 		from, to := p.round.Instances[span.Parent.Task()].name("its sensor"), p.round.Instances[span.ID.Task()].name("the device that takes results")
 		stay(span.Arrived-span.Sent, fmt.Sprintf("on the way from %s to %s", from, to))
 		stay(span.Started-span.Arrived, "in the queue of "+to)

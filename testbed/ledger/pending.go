@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
 )
 
@@ -17,9 +17,9 @@ const mostPending = 300_000
 // An entry is a measured reading that has not been handed on.
 type entry struct {
 	record.Sample
-	id    agent.ReadingID // of an own reading
-	arose time.Duration   // likewise
-	tree  *tree           // nil before its first span, and after its last
+	id    wire.ReadingID // of an own reading
+	arose time.Duration  // likewise
+	tree  *tree          // nil before its first span, and after its last
 	ended bool
 }
 
@@ -39,7 +39,7 @@ type lane struct {
 type pending struct {
 	round   Round
 	lanes   []*lane // the sensors', the ticks', and last that of own readings
-	own     map[agent.ReadingID]*entry
+	own     map[wire.ReadingID]*entry
 	givenUp time.Duration // when the last own reading arose that was given up
 	held    int
 	unended int
@@ -48,7 +48,7 @@ type pending struct {
 }
 
 func newPending(r Round, handOn func(*entry)) *pending {
-	p := &pending{round: r, own: map[agent.ReadingID]*entry{}, givenUp: r.from() - 1, handOn: handOn}
+	p := &pending{round: r, own: map[wire.ReadingID]*entry{}, givenUp: r.from() - 1, handOn: handOn}
 	for _, sensor := range r.Sensors {
 		p.addLane(record.Sample{Source: sensor.Source, Device: sensor.Device}, sensor.Readings)
 	}
@@ -133,12 +133,12 @@ func (p *pending) pop(l *lane) {
 }
 
 // lane returns that of a sensor's reading, or of a tick.
-func (p *pending) lane(id agent.ReadingID) *lane {
+func (p *pending) lane(id wire.ReadingID) *lane {
 	return p.lanes[min(id.Sensor(), len(p.round.Sensors))]
 }
 
 // ofSensor returns the entry of a sensor's reading or a tick, or nil if it is not measured or no longer awaited.
-func (p *pending) ofSensor(id agent.ReadingID) *entry {
+func (p *pending) ofSensor(id wire.ReadingID) *entry {
 	l := p.lane(id)
 	for l.coming != nil && l.coming.N <= id.N() {
 		p.draw(l)
@@ -150,7 +150,7 @@ func (p *pending) ofSensor(id agent.ReadingID) *entry {
 }
 
 // ofTask returns the entry of a measured reading that arose in a task at a time, or nil if it is no longer awaited.
-func (p *pending) ofTask(id agent.ReadingID, arose time.Duration) *entry {
+func (p *pending) ofTask(id wire.ReadingID, arose time.Duration) *entry {
 	if e := p.own[id]; e != nil && !e.ended {
 		return e
 	} else if e != nil || arose <= p.givenUp {

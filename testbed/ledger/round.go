@@ -8,7 +8,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
 )
 
@@ -63,7 +63,7 @@ type Outage struct{ From, Until time.Duration }
 
 // inVain reports whether a span ended a reading's path on a device that was off. Its
 // worker runs on for a moment, behind links that are cut, so nothing else that it does counts.
-func (r *Round) inVain(device string, span agent.Span) bool {
+func (r *Round) inVain(device string, span wire.Span) bool {
 	at := span.Ended - r.from()
 	return span.Children == 0 && slices.ContainsFunc(r.Outages[device], func(o Outage) bool { return o.From <= at && at < o.Until })
 }
@@ -72,11 +72,11 @@ func (r *Round) inVain(device string, span agent.Span) bool {
 func (r *Round) from() time.Duration { return r.Start.Clock + r.Settle }
 
 // operator returns "" for a sensor or a delivery.
-func (r *Round) operator(id agent.SpanID) string { return r.Instances[id.Task()].Operator }
+func (r *Round) operator(id wire.SpanID) string { return r.Instances[id.Task()].Operator }
 
 // sink returns the position of the operator whose result a span is, or -1 if it is none.
-func (r *Round) sink(s agent.Span) int {
-	if s.Flags&agent.Result == 0 {
+func (r *Round) sink(s wire.Span) int {
+	if s.Flags&wire.Result == 0 {
 		return -1
 	}
 	return r.Job.Index(r.operator(cmp.Or(s.ID, s.Parent))) // a delivery has no id

@@ -4,16 +4,16 @@ import (
 	"slices"
 	"time"
 
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 // A tree holds the spans of one reading seen so far.
 type tree struct {
-	spans map[agent.SpanID]agent.Span // but deliveries, which have no id
+	spans map[wire.SpanID]wire.Span // but deliveries, which have no id
 	// owed is, for each span, the children that it sent less those seen; the
 	// sensor, as span zero, sent one, or a copy of a tick to each spout. Entries of zero are removed.
-	owed map[agent.SpanID]int
-	last agent.Span // of the last result or, while there is none, the last span
+	owed map[wire.SpanID]int
+	last wire.Span // of the last result or, while there is none, the last span
 
 	results []result // the last at each sink; of a window's end, all
 	work    []work   // one for each task
@@ -23,7 +23,7 @@ type tree struct {
 // A result is a span with which one left the job.
 type result struct {
 	sink int // position among the job's operators
-	agent.Span
+	wire.Span
 }
 
 // Work is how long a reading's tuples have kept a task's thread busy.
@@ -33,13 +33,13 @@ type work struct {
 }
 
 func newTree(sent int) *tree {
-	return &tree{spans: map[agent.SpanID]agent.Span{}, owed: map[agent.SpanID]int{0: sent}}
+	return &tree{spans: map[wire.SpanID]wire.Span{}, owed: map[wire.SpanID]int{0: sent}}
 }
 
 // add takes a span, the sink whose result it is or else -1, and how long it kept its thread busy.
-func (t *tree) add(s agent.Span, sink int, busy time.Duration) {
+func (t *tree) add(s wire.Span, sink int, busy time.Duration) {
 	t.owe(s.Parent, -1)
-	if s.Flags&agent.Failed != 0 {
+	if s.Flags&wire.Failed != 0 {
 		t.failed = append(t.failed, s.ID.Task())
 	}
 	if s.ID != 0 {
@@ -50,7 +50,7 @@ func (t *tree) add(s agent.Span, sink int, busy time.Duration) {
 	if sink >= 0 {
 		t.addResult(result{sink, s})
 	}
-	isResult, hasResult := s.Flags&agent.Result != 0, t.last.Flags&agent.Result != 0
+	isResult, hasResult := s.Flags&wire.Result != 0, t.last.Flags&wire.Result != 0
 	if isResult && !hasResult || isResult == hasResult && s.Ended > t.last.Ended {
 		t.last = s
 	}
@@ -73,7 +73,7 @@ func (t *tree) addResult(r result) {
 	}
 }
 
-func (t *tree) owe(id agent.SpanID, children int) {
+func (t *tree) owe(id wire.SpanID, children int) {
 	t.owed[id] += children
 	if t.owed[id] == 0 {
 		delete(t.owed, id)
@@ -92,7 +92,7 @@ func (t *tree) unfinished(r *Round) (operators []string) {
 }
 
 // window returns the position of the timed aggregate that emitted a result at a window's end, or zero.
-func (t *tree) window(r *Round, span agent.Span) int {
+func (t *tree) window(r *Round, span wire.Span) int {
 	for seen := span.Reading.IsTick(); seen; span, seen = t.spans[span.Parent] {
 		if i := r.Job.Index(r.operator(span.ID)); i > 0 && r.Job.Operators[i].Timed() {
 			return i

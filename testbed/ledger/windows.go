@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 // closedWithout reports whether timed windows ended at a tick, whose tree lacks only the
@@ -19,7 +19,7 @@ func (l *Ledger) closedWithout(t *tree, due time.Duration) bool {
 	for id, owed := range t.owed {
 		if id == 0 {
 			owed -= l.mutedSensors(ticked, due-r.from())
-		} else if span := t.spans[id]; span.Flags&agent.Tick != 0 {
+		} else if span := t.spans[id]; span.Flags&wire.Tick != 0 {
 			from := r.Instances[id.Task()]
 			for _, to := range r.Instances {
 				reads := slices.Contains(r.Job.Operators[r.Job.Index(to.Operator)].Inputs, from.Operator)
@@ -33,11 +33,11 @@ func (l *Ledger) closedWithout(t *tree, due time.Duration) bool {
 		}
 	}
 	for _, span := range t.spans {
-		if span.Flags&agent.Tick == 0 { // without a tuple, the window may as well be waiting still
+		if span.Flags&wire.Tick == 0 { // without a tuple, the window may as well be waiting still
 			return true
 		}
 	}
-	return t.last.Flags&agent.Result != 0
+	return t.last.Flags&wire.Result != 0
 }
 
 // mutedSensors counts those whose tick reaches no spout.

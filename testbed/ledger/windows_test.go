@@ -7,7 +7,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 func TestWindowsCloseWithoutAStoppedDevice(t *testing.T) {
@@ -21,12 +21,12 @@ func TestWindowsCloseWithoutAStoppedDevice(t *testing.T) {
 			r.Apart = func(from, to string, at time.Duration) bool { return at >= stop && (from == "b" || to == "b") }
 		}
 		l := open(r)
-		l.Add("b", []agent.Span{{Reading: agent.NewReadingID(0, 0, 1), ID: id(far, 0), Parent: id(spout, 9), Ended: time.Second}})
+		l.Add("b", []wire.Span{{Reading: wire.NewReadingID(0, 0, 1), ID: id(far, 0), Parent: id(spout, 9), Ended: time.Second}})
 		for n, due := range r.Ticks {
-			tick := agent.NewTickID(0, n)
-			l.Add("a", []agent.Span{
-				{Reading: tick, ID: id(spout, n), Sent: due, Ended: due + ms, Children: sent, Flags: agent.Tick},
-				{Reading: tick, ID: id(near, n), Parent: id(spout, n), Ended: due + 5*ms, Flags: agent.Tick | agent.Result},
+			tick := wire.NewTickID(0, n)
+			l.Add("a", []wire.Span{
+				{Reading: tick, ID: id(spout, n), Sent: due, Ended: due + ms, Children: sent, Flags: wire.Tick},
+				{Reading: tick, ID: id(near, n), Parent: id(spout, n), Ended: due + 5*ms, Flags: wire.Tick | wire.Result},
 			})
 		}
 		for _, s := range l.closed() {
@@ -53,8 +53,8 @@ func TestAReadingIsDueOnItsOriginsClock(t *testing.T) {
 	l := open(round(0, time.Second))
 	l.SetClocks(map[string]time.Duration{"b": ahead})
 	// A thread of the bolt on b emits at 300 ms, anchored to a tuple that was due at the spout at 100 ms.
-	own := -agent.ReadingID(far<<40 | (ahead + 300*ms).Microseconds())
-	l.Add("b", []agent.Span{{Reading: own, ID: id(far, 0), Sent: 100 * ms, Ended: ahead + 300*ms, Flags: agent.Tick | agent.Result | spout<<17}})
+	own := -wire.ReadingID(far<<40 | (ahead + 300*ms).Microseconds())
+	l.Add("b", []wire.Span{{Reading: own, ID: id(far, 0), Sent: 100 * ms, Ended: ahead + 300*ms, Flags: wire.Tick | wire.Result | spout<<17}})
 	if s := l.closed(); len(s) != 1 || s[0].End.Since(s[0].Due) != 200*ms {
 		t.Errorf("samples = %+v, want one of 200 ms", s)
 	}

@@ -12,10 +12,10 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/scenario/draft"
+	"fogstorm/testbed/wire"
 )
 
 const (
@@ -43,7 +43,7 @@ type Trial struct {
 	Job        model.Job
 	Duration   time.Duration
 	Instances  map[int]ledger.Instance // by task
-	Notes      []agent.Note            // of the measured readings, each task's in order of time
+	Notes      []wire.Note             // of the measured readings, each task's in order of time
 	Record     record.Trial
 	MaxPending map[string]int    // each spout's topology.max.spout.pending; zero for none
 	States     map[string]string // for each bolt, the sign that it keeps state, as the Java class Code words it

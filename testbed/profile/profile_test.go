@@ -9,8 +9,8 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/wire"
 )
 
 // The tasks of the job in steady.
@@ -22,7 +22,7 @@ const (
 )
 
 func (t *Trial) note(reading, task int, format string, args ...any) {
-	t.Notes = append(t.Notes, agent.Note{Kind: agent.Profile, Reading: agent.ReadingID(reading), Task: task, Body: fmt.Appendf(nil, format, args...)})
+	t.Notes = append(t.Notes, wire.Note{Kind: wire.Profile, Reading: wire.ReadingID(reading), Task: task, Body: fmt.Appendf(nil, format, args...)})
 }
 
 // steady is ten seconds of a job whose sift passes every second reading, and whose count gets half of those.

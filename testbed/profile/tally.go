@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 // A usage is the body of a note, as the Java class Probe writes it. It has one of CPU, Emitted, Anchors and Memory.
@@ -30,7 +30,7 @@ type tally struct {
 	anchored, anchors int            // tuples that it emitted, and the sum of their trees
 	from              map[string]int // tuples, by input
 	keys              map[string]int // and by key
-	readings          map[agent.ReadingID]*account
+	readings          map[wire.ReadingID]*account
 	tasks             map[int]*instance
 }
 
@@ -49,7 +49,7 @@ type instance struct {
 func tallies(t Trial) (map[string]*tally, error) {
 	all := map[string]*tally{}
 	for _, o := range t.Job.Operators {
-		all[o.Name] = &tally{from: map[string]int{}, keys: map[string]int{}, readings: map[agent.ReadingID]*account{}, tasks: map[int]*instance{}}
+		all[o.Name] = &tally{from: map[string]int{}, keys: map[string]int{}, readings: map[wire.ReadingID]*account{}, tasks: map[int]*instance{}}
 	}
 	for _, n := range t.Notes {
 		var u usage
@@ -63,7 +63,7 @@ func tallies(t Trial) (map[string]*tally, error) {
 	return all, nil
 }
 
-func (t *tally) add(n agent.Note, u usage) {
+func (t *tally) add(n wire.Note, u usage) {
 	if t.readings[n.Reading] == nil {
 		t.readings[n.Reading] = &account{}
 	}

@@ -9,15 +9,15 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
-	"fogstorm/testbed/agent"
+	"fogstorm/testbed/wire"
 )
 
 func TestFlags(t *testing.T) {
-	flags := map[string]agent.Flags{
-		"CHECKED": agent.Checked, "TICK": agent.Tick, "RESULT": agent.Result, "READY": agent.Ready, "COMPILING": agent.Compiling,
-		"OUTPUT": agent.Output, "FAULT": agent.Fault, "PROFILE": agent.Profile, "ACKED": agent.Acked, "FAILED": agent.Failed,
+	flags := map[string]wire.Flags{
+		"CHECKED": wire.Checked, "TICK": wire.Tick, "RESULT": wire.Result, "READY": wire.Ready, "COMPILING": wire.Compiling,
+		"OUTPUT": wire.Output, "FAULT": wire.Fault, "PROFILE": wire.Profile, "ACKED": wire.Acked, "FAILED": wire.Failed,
 	}
-	if want := load[map[string]agent.Flags](t, "flags"); !maps.Equal(flags, want) {
+	if want := load[map[string]wire.Flags](t, "flags"); !maps.Equal(flags, want) {
 		t.Errorf("the flags are %v, want %v", flags, want)
 	}
 }
@@ -25,12 +25,12 @@ func TestFlags(t *testing.T) {
 func TestReadingIDs(t *testing.T) {
 	for _, c := range load[[]struct {
 		Round, Sensor, N int
-		ID               agent.ReadingID
+		ID               wire.ReadingID
 		Tick             bool
 	}](t, "readings") {
-		id := agent.NewReadingID(c.Round, c.Sensor, c.N)
+		id := wire.NewReadingID(c.Round, c.Sensor, c.N)
 		if c.Tick {
-			id = agent.NewTickID(c.Round, c.N)
+			id = wire.NewTickID(c.Round, c.N)
 		}
 		if id != c.ID || id.Round() != c.Round || id.Sensor() != c.Sensor || id.N() != c.N || id.IsTick() != c.Tick || id.IsOwn() {
 			t.Errorf("%+v has the id %d, of round %d, sensor %d and number %d", c, id, id.Round(), id.Sensor(), id.N())
@@ -40,7 +40,7 @@ func TestReadingIDs(t *testing.T) {
 
 func TestSpans(t *testing.T) {
 	for _, c := range load[[]struct {
-		agent.Span
+		wire.Span
 		Task, Origin int
 		Micros       time.Duration
 		Findings     model.Finding
@@ -50,7 +50,7 @@ func TestSpans(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var got agent.Span
+		var got wire.Span
 		if n, err := binary.Decode(data, binary.BigEndian, &got); err != nil || n != len(data) {
 			t.Fatalf("%d of %d bytes are a span: %v", n, len(data), err)
 		}
@@ -58,7 +58,7 @@ func TestSpans(t *testing.T) {
 		if !got.Reading.IsOwn() || got.Reading.Task() != c.Task || got.Reading.Time(arose+time.Hour) != arose || got.ID.Task() != c.Task {
 			t.Errorf("the ids of %+v are not those of task %d at %v", got, c.Task, arose)
 		}
-		if got.Flags&agent.Checked == 0 || got.Flags.Findings() != c.Findings || got.Flags.Origin() != c.Origin {
+		if got.Flags&wire.Checked == 0 || got.Flags.Findings() != c.Findings || got.Flags.Origin() != c.Origin {
 			t.Errorf("the flags %b lack the findings %b or the origin %d", got.Flags, c.Findings, c.Origin)
 		}
 		want := c.Span

@@ -14,8 +14,8 @@ import (
 
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/scenario/notation"
+	"fogstorm/testbed/wire"
 )
 
 const serviceFilesExample = "{/etc/app.conf: app.conf}"
@@ -98,7 +98,7 @@ func readPort(r *reader, n *yaml.Node, key string) (uint16, bool) {
 	case !ok:
 	case err != nil || port == 0:
 		r.Fail(n, "port %s is not a port; write one number from 1 to 65535, like 1883", quote(text))
-	case agent.PortTaken(uint16(port)):
+	case wire.PortTaken(uint16(port)):
 		r.Fail(n, "fogstorm uses the port %d on every device; have the service listen at another", port)
 	default:
 		return uint16(port), true

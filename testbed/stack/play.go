@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -19,40 +18,43 @@ import (
 	"fogstorm/testbed/agent"
 )
 
-// stressProgram is where a container that is to be stressed gets a copy of this program.
-const stressProgram = "/.fogstorm/fogstorm"
+const (
+	stressProgram = "/.fogstorm/fogstorm"  // A container that is to be stressed gets a copy of this program here.
+	launchTime    = 200 * time.Millisecond // A command is watched this long for a failure to start.
+	maxReplicas   = 1000                   // A label may scale up this far, which is as many as a file may have in all.
+	leastCPU      = 0.01                   // The kernel has no smaller quota, in cores.
+)
 
-// launchTime is how long a command is watched for a failure to start.
-const launchTime = 200 * time.Millisecond
-
-// Play plays the deployment's scenario, and records it in a folder. As under
-// Fogify, a step that fails is skipped; the error at the end counts them.
-// The recording goes on until the last stress is over.
+// Play plays the deployment's scenario, and records it in a folder until the last stress is over.
+// As under Fogify, a step that fails is skipped. The error at the end counts those.
 func (s *Stack) Play(ctx context.Context, dir string) (err error) {
 	steps := s.deployment.Scenario
 	for _, step := range steps {
-		if _, stresses := step.Action.(fogify.Stress); stresses {
-			_ = each(s.picked(step), func(in *instance) error { return in.prepareStress(ctx) }) // ahead of time; the step reports a failure
+		if _, stresses := step.Action.(fogify.Stress); stresses { // Copying takes time. If it fails, the step tries again and says so.
+			_ = each(s.picked(step), func(in *instance) error { return in.prepareStress(ctx) })
 		}
 	}
-	r, err := s.record(ctx, dir)
+	r, err := startRecorder(ctx, s, dir)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.close()) }()
-	failed, calm := 0, time.Now()
+	failed := 0
+	stressEnd := time.Now()
 	for _, step := range steps {
 		if err := pause(ctx, step.Wait); err != nil {
 			return err
 		}
-		start, picked := time.Now(), s.picked(step)
+		start := time.Now()
+		picked := s.picked(step)
 		outcome := "done"
 		if err := s.act(ctx, step, picked); err != nil && ctx.Err() != nil {
 			outcome = "interrupted"
 		} else if err != nil {
-			outcome, failed = "failed: "+err.Error(), failed+1
-		} else if stress, is := step.Action.(fogify.Stress); is && time.Until(calm) < stress.Duration {
-			calm = time.Now().Add(stress.Duration)
+			outcome = "failed: " + err.Error()
+			failed++
+		} else if stress, is := step.Action.(fogify.Stress); is && time.Until(stressEnd) < stress.Duration {
+			stressEnd = time.Now().Add(stress.Duration)
 		}
 		var names []string
 		for _, in := range picked {
@@ -61,13 +63,10 @@ func (s *Stack) Play(ctx context.Context, dir string) (err error) {
 		s.say(fmt.Sprintf("Step %d, %s: %s", step.Position, strings.Join(append([]string{cmp.Or(step.Type, "unknown")}, names...), " "), outcome))
 		r.step(start, step, names, outcome)
 	}
-	if err := pause(ctx, time.Until(calm)); err != nil {
+	if err := pause(ctx, time.Until(stressEnd)); err != nil || failed == 0 {
 		return err
 	}
-	if failed > 0 {
-		return fmt.Errorf("%d of the scenario's %d steps failed", failed, len(steps))
-	}
-	return nil
+	return fmt.Errorf("%d of the scenario's %d steps failed", failed, len(steps))
 }
 
 func pause(ctx context.Context, d time.Duration) error {
@@ -82,8 +81,8 @@ func pause(ctx context.Context, d time.Duration) error {
 }
 
 func (s *Stack) picked(step fogify.Step) []*instance {
-	return slices.DeleteFunc(slices.Clone(s.instances), func(in *instance) bool {
-		return step.Action == nil || step.Target == "" || !step.Picks(in.blueprint.Label, in.replica)
+	return where(s.instances, func(in *instance) bool {
+		return step.Action != nil && step.Target != "" && step.Picks(in.blueprint.Label, in.replica)
 	})
 }
 
@@ -160,11 +159,7 @@ func (in *instance) prepareStress(ctx context.Context) error {
 	if in.canStress {
 		return nil
 	}
-	program, err := os.Executable()
-	if err == nil {
-		err = in.Put(ctx, map[string]string{stressProgram: program})
-	}
-	if err != nil {
+	if err := in.Put(ctx, map[string]string{stressProgram: docker.Program}); err != nil {
 		return fmt.Errorf("a stress needs to write %s, so the container cannot be read_only: %w", stressProgram, err)
 	}
 	in.canStress = true
@@ -173,11 +168,11 @@ func (in *instance) prepareStress(ctx context.Context) error {
 
 func (in *instance) stress(ctx context.Context, stress fogify.Stress, hostCores int) error {
 	limit := cmp.Or(in.caps.CPU, float64(hostCores))
-	load, err := json.Marshal(agent.Load{Stress: stress, Cores: stress.Share * limit, Workers: int(math.Ceil(limit))})
+	load, err := json.Marshal(agent.Stress{Stress: stress, Cores: stress.Share * limit, Workers: int(math.Ceil(limit))})
 	if err := errors.Join(err, in.prepareStress(ctx)); err != nil {
 		return err
 	}
-	return in.launch(ctx, []string{stressProgram, "agent", "stress"}, []string{agent.LoadVariable + "=" + string(load)})
+	return in.launch(ctx, []string{stressProgram, "agent", agent.StressRole}, []string{agent.StressVariable + "=" + string(load)})
 }
 
 func (s *Stack) resize(ctx context.Context, in *instance, change fogify.Resizing) error {
@@ -186,7 +181,7 @@ func (s *Stack) resize(ctx context.Context, in *instance, change fogify.Resizing
 		if caps.CPU == 0 {
 			return errors.New("it has no CPU cap to change")
 		}
-		caps.CPU = max(0.01, math.Round(caps.CPU*change.CPUFactor*1000)/1000) // the kernel has no smaller quota
+		caps.CPU = max(leastCPU, math.Round(caps.CPU*change.CPUFactor*1000)/1000)
 	}
 	if err := in.SetCaps(ctx, caps); err != nil {
 		return err
@@ -197,24 +192,20 @@ func (s *Stack) resize(ctx context.Context, in *instance, change fogify.Resizing
 	return nil
 }
 
-// maxReplicas is how far a label may scale up, and as many as a file may have in all.
-const maxReplicas = 1000
-
 // scale adds replicas to each label that the step picks, or removes its last ones.
 func (s *Stack) scale(ctx context.Context, step fogify.Step, picked []*instance, change int) error {
 	var errs []error
 	for _, b := range s.deployment.Blueprints {
-		other := func(in *instance) bool { return in.blueprint.Label != b.Label }
-		if !step.Picks(b.Label, 1) && len(slices.DeleteFunc(slices.Clone(picked), other)) == 0 {
-			continue
+		isReplica := func(in *instance) bool { return in.blueprint.Label == b.Label }
+		if step.Picks(b.Label, 1) || slices.ContainsFunc(picked, isReplica) {
+			errs = append(errs, s.scaleLabel(ctx, b, where(s.instances, isReplica), change))
 		}
-		errs = append(errs, s.scaleLabel(ctx, b, slices.DeleteFunc(slices.Clone(s.instances), other), change))
 	}
 	if len(errs) == 0 {
 		return fmt.Errorf("no container's name contains %q", step.Target)
 	}
-	// Even after Ctrl-C, since the stack stays up, and a new replica must not stay in it unshaped.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	// This goes on after Ctrl-C, since the stack stays up, and a new replica must not stay in it unshaped.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shaperTime)
 	defer cancel()
 	return errors.Join(append(errs, s.shape(ctx))...)
 }
@@ -231,13 +222,8 @@ func (s *Stack) scaleLabel(ctx context.Context, b fogify.Blueprint, replicas []*
 	}
 	var more []*instance
 	for range change {
-		more = append(more, newInstance(b, s.nextReplica(b)))
+		s.added[b.Label]++ // No number is used twice, so that a recording tells the replicas apart.
+		more = append(more, newInstance(b, b.Replicas+s.added[b.Label]))
 	}
 	return s.add(ctx, more)
-}
-
-// nextReplica returns a number that no replica of the label has had, so that a recording tells them apart.
-func (s *Stack) nextReplica(b fogify.Blueprint) int {
-	s.added[b.Label]++
-	return b.Replicas + s.added[b.Label]
 }

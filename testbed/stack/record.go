@@ -18,7 +18,6 @@ import (
 	"fogstorm/docker"
 	"fogstorm/fogify"
 	"fogstorm/fogify/shaper"
-	"fogstorm/testbed/agent"
 )
 
 // The files of a recording.
@@ -27,7 +26,11 @@ const (
 	StepsFile   = "steps.csv"
 )
 
-const samplePeriod = time.Second
+const (
+	samplePeriod = time.Second
+	sampleTime   = 30 * time.Second      // This bounds the taking of one sample.
+	trafficLife  = 20 * time.Millisecond // Counts of traffic that are older than this are taken again.
+)
 
 // A table is a CSV file that is written row by row, so that an interrupted recording keeps what it has.
 type table struct {
@@ -46,7 +49,7 @@ func newTable(path string, columns ...string) (table, error) {
 }
 
 func (t table) add(row ...string) {
-	_ = t.rows.Write(row) // close reports a failure
+	_ = t.rows.Write(row) // If it fails, close says so.
 	t.rows.Flush()
 }
 
@@ -57,7 +60,7 @@ type recorder struct {
 	stack          *Stack
 	start          time.Time
 	metrics, steps table
-	last           map[string]docker.Use // by instance
+	last           map[string]docker.Usage // by instance
 	stop           chan struct{}
 	stopped        chan error
 
@@ -66,17 +69,19 @@ type recorder struct {
 	counted  time.Time
 }
 
-// record samples from now until close.
-func (s *Stack) record(ctx context.Context, dir string) (r *recorder, err error) {
-	r = &recorder{stack: s, start: time.Now(), last: map[string]docker.Use{}, stop: make(chan struct{}), stopped: make(chan error, 1)}
+// startRecorder samples a stack from now until close.
+func startRecorder(ctx context.Context, s *Stack, dir string) (r *recorder, err error) {
+	r = &recorder{stack: s, start: time.Now(), last: map[string]docker.Usage{}, stop: make(chan struct{}), stopped: make(chan error, 1)}
 	columns := []string{"seconds", "timestamp", "instance", "label", "cpu_seconds", "cpu_util", "memory_bytes", "memory_util"}
 	for _, n := range s.deployment.Networks {
 		columns = append(columns, "network_rx_"+n.Name, "network_tx_"+n.Name)
 	}
-	if r.metrics, err = newTable(filepath.Join(dir, MetricsFile), columns...); err != nil {
+	r.metrics, err = newTable(filepath.Join(dir, MetricsFile), columns...)
+	if err != nil {
 		return nil, err
 	}
-	if r.steps, err = newTable(filepath.Join(dir, StepsFile), "seconds", "timestamp", "took_seconds", "position", "type", "instances", "outcome"); err != nil {
+	r.steps, err = newTable(filepath.Join(dir, StepsFile), "seconds", "timestamp", "took_seconds", "position", "type", "instances", "outcome")
+	if err != nil {
 		return nil, errors.Join(err, r.metrics.close())
 	}
 	go func() { r.stopped <- r.run(context.WithoutCancel(ctx)) }()
@@ -84,14 +89,13 @@ func (s *Stack) record(ctx context.Context, dir string) (r *recorder, err error)
 }
 
 func (r *recorder) run(ctx context.Context) error {
-	ticker := time.NewTicker(samplePeriod)
-	defer ticker.Stop()
+	ticks := time.Tick(samplePeriod)
 	for {
 		if err := r.sample(ctx); err != nil {
 			return fmt.Errorf("the recording ended early: %w", err)
 		}
 		select {
-		case <-ticker.C:
+		case <-ticks:
 		case <-r.stop:
 			return r.sample(ctx)
 		}
@@ -103,16 +107,16 @@ func (r *recorder) close() error {
 	return errors.Join(<-r.stopped, r.metrics.close(), r.steps.close())
 }
 
-// A reading is an instance's use, with the caps that it had.
+// A reading is an instance's usage, with the caps that it had.
 type reading struct {
-	docker.Use
+	docker.Usage
 	of      *instance
 	caps    docker.Caps
 	traffic map[netip.Addr]shaper.Traffic // of all endpoints, as it was at that time
 }
 
 func (r *recorder) sample(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, sampleTime)
 	defer cancel()
 	var readings []reading
 	r.stack.mu.Lock()
@@ -123,7 +127,7 @@ func (r *recorder) sample(ctx context.Context) error {
 	var all errgroup.Group
 	for i := range readings {
 		all.Go(func() (err error) {
-			readings[i].Use, _ = readings[i].of.Use(ctx) // one that has gone gets no row
+			readings[i].Usage, _ = readings[i].of.Usage(ctx) // A container that has gone gets no row.
 			r.stack.mu.Lock()
 			readings[i].caps = readings[i].of.caps
 			r.stack.mu.Unlock()
@@ -137,7 +141,7 @@ func (r *recorder) sample(ctx context.Context) error {
 	for _, now := range readings {
 		if !now.At.IsZero() {
 			r.metrics.add(r.row(now)...)
-			r.last[now.of.Name] = now.Use
+			r.last[now.of.Name] = now.Usage
 		}
 	}
 	return nil
@@ -148,8 +152,8 @@ func (r *recorder) sample(ctx context.Context) error {
 func (r *recorder) traffic(ctx context.Context) (_ map[netip.Addr]shaper.Traffic, err error) {
 	r.counting.Lock()
 	defer r.counting.Unlock()
-	if time.Since(r.counted) > 20*time.Millisecond {
-		r.counts, err = agent.Call[map[netip.Addr]shaper.Traffic](ctx, r.stack.shaper, "Mesh.Traffic", agent.None(false))
+	if time.Since(r.counted) > trafficLife {
+		r.counts, err = r.stack.mesh.Traffic(ctx)
 		r.counted = time.Now()
 	}
 	return r.counts, err
@@ -178,9 +182,10 @@ func (r *recorder) row(now reading) []string {
 func (r *recorder) step(start time.Time, step fogify.Step, instances []string, outcome string) {
 	kind := step.Type
 	if _, skipped := step.Action.(fogify.Fault); skipped {
-		kind = strings.TrimLeft(kind, "=+-@\t\r ") // the user's text, which a spreadsheet must not take for a formula
+		kind = strings.TrimLeft(kind, "=+-@\t\r ") // This is the user's text, which a spreadsheet must not take for a formula.
 	}
-	r.steps.add(append(r.when(start), seconds(time.Since(start)), strconv.Itoa(step.Position), kind, strings.Join(instances, " "), outcome)...)
+	took := seconds(time.Since(start))
+	r.steps.add(append(r.when(start), took, strconv.Itoa(step.Position), kind, strings.Join(instances, " "), outcome)...)
 }
 
 func (r *recorder) when(t time.Time) []string {

@@ -1,6 +1,5 @@
-// Package stack starts any Fogify file, shapes its networks as Fogify would, and
-// plays its scenarios. It is not a library: only fogstorm/planner keeps its API
-// between releases.
+// Package stack starts any Fogify file, shapes its networks as Fogify would, and plays its scenarios.
+// It is not a library: only fogstorm/planner keeps its API between releases.
 package stack
 
 import (
@@ -18,21 +17,27 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/fogify"
+	"fogstorm/fogify/shaper"
+	"fogstorm/planner/model"
 	"fogstorm/testbed/agent"
 )
 
+// shaperTime is how long the shaper has to start, or to take a new wiring after Ctrl-C.
+const shaperTime = 30 * time.Second
+
 // A Stack is a deployment that runs. It goes on when the process ends, until Down.
 type Stack struct {
-	Links []Link // as they were measured when it came up
+	Links    []Link   // as they were measured when it came up
+	Warnings []string // all so far; each has also been reported through say
 
 	engine     *docker.Engine
 	deployment *fogify.Deployment
 	say        func(string)
 	gateway    *agent.Gateway
-	shaper     *agent.Client
+	mesh       agent.Mesh
 	added      map[string]int // replicas that a scenario has added, by label
 
-	mu        sync.Mutex // guards instances and their caps, which a recording reads
+	mu        sync.Mutex // It guards the instances and their caps, which a recording reads.
 	instances []*instance
 }
 
@@ -43,7 +48,15 @@ type instance struct {
 	replica   int // from 1
 	caps      docker.Caps
 	rules     map[string]fogify.Rules // in force, by network
-	canStress bool                    // it has been given the program
+	canStress bool                    // It has been given a copy of the program.
+}
+
+func newInstance(b fogify.Blueprint, replica int) *instance {
+	return &instance{blueprint: b, replica: replica, caps: docker.Caps{CPU: b.CPU, Memory: int64(b.Memory)}, rules: b.Rules}
+}
+
+func (in *instance) port(network string) shaper.Port {
+	return shaper.Port{Namespace: in.Namespace(), Addr: in.Addrs[network]}
 }
 
 // Up starts a deployment, and returns when its shaping has been measured to be
@@ -68,7 +81,7 @@ func Up(ctx context.Context, engine *docker.Engine, d *fogify.Deployment, say fu
 // Down removes the stack, and returns how many of the file's containers it had.
 func Down(ctx context.Context, engine *docker.Engine) (int, error) {
 	size, err := engine.Stack().Size(ctx)
-	return max(0, size-1), errors.Join(err, engine.Stack().Remove()) // one is the shaper
+	return max(0, size-1), errors.Join(err, engine.Stack().Remove()) // One container is the shaper.
 }
 
 // Close lets go of the stack, which stays up.
@@ -76,6 +89,12 @@ func (s *Stack) Close() {
 	if s.gateway != nil {
 		s.gateway.Close()
 	}
+}
+
+func (s *Stack) warn(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	s.Warnings = append(s.Warnings, text)
+	s.say("warning: " + text)
 }
 
 func (s *Stack) start(ctx context.Context) error {
@@ -99,9 +118,9 @@ func (s *Stack) start(ctx context.Context) error {
 	s.say("Measuring the shaping")
 	err := s.shape(ctx)
 	if err == nil {
-		s.Links, err = s.check(ctx)
+		s.Links, err = checkLinks(ctx, s.mesh, paths(s.deployment, s.instances), s.warn)
 	}
-	for _, in := range all { // a death is the likelier cause of any error
+	for _, in := range all { // A container's death is the likelier cause of any error.
 		if running, failed := in.Running(ctx); failed == nil && !running {
 			return in.Wait(ctx)
 		}
@@ -114,19 +133,18 @@ func (s *Stack) prepare(ctx context.Context) error {
 	host, err := s.engine.Host(ctx)
 	if err != nil {
 		return err
-	}
-	if !host.CanCap {
-		return errors.New("this Docker engine cannot cap CPU and memory; use one that runs as root, on a kernel with the cpu, cpuset and memory cgroups")
+	} else if !host.CanCap {
+		return docker.ErrCannotCap
 	}
 	for _, b := range s.deployment.Blueprints {
 		if _, err := s.engine.Provide(ctx, b.Service.Image); err != nil {
 			return err
 		}
 		if b.CPU > float64(host.Cores) {
-			s.say(fmt.Sprintf("warning: %s has a cap of %v cores, and the host only %d", b.Label, b.CPU, host.Cores))
+			s.warn("%s has a cap of %v cores, and the host only %d", b.Label, b.CPU, host.Cores)
 		}
 	}
-	if err := s.engine.Stack().Remove(); err != nil { // the networks of an "up" that was killed
+	if err := s.engine.Stack().Remove(); err != nil { // An "up" that was killed may have left networks.
 		return err
 	}
 	for _, n := range s.deployment.Networks {
@@ -138,30 +156,20 @@ func (s *Stack) prepare(ctx context.Context) error {
 }
 
 func (s *Stack) startShaper(ctx context.Context) error {
-	shaper, err := s.engine.Stack().StartShaper(ctx, docker.Binary, "agent", "mesh")
+	c, err := s.engine.Stack().StartShaper(ctx, agent.MeshRole)
 	if err != nil {
 		return err
 	}
-	pipe, err := shaper.Pipe(ctx, docker.Binary, "agent", "gateway")
+	s.gateway, err = agent.StartGateway(ctx, c)
 	if err != nil {
 		return err
 	}
-	if s.gateway, err = agent.OpenGateway(pipe); err != nil {
-		return err
+	client, err := s.gateway.Connect(ctx, "the shaper", netip.MustParseAddr("127.0.0.1"), shaperTime)
+	if err != nil {
+		return c.WithLog(ctx, fmt.Errorf("the shaper did not start: %w", err))
 	}
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-		if s.shaper, err = s.gateway.Client("the shaper", netip.AddrFrom4([4]byte{127, 0, 0, 1})); err == nil {
-			return nil
-		}
-		if ctx.Err() != nil || time.Now().After(deadline) {
-			log, _ := shaper.Log(ctx) // then it shows as empty
-			return fmt.Errorf("the shaper did not start: %w; its log ends:\n%s", err, docker.Tail(log, 15))
-		}
-	}
-}
-
-func newInstance(b fogify.Blueprint, replica int) *instance {
-	return &instance{blueprint: b, replica: replica, caps: docker.Caps{CPU: b.CPU, Memory: int64(b.Memory)}, rules: b.Rules}
+	s.mesh = client.Mesh()
+	return nil
 }
 
 // add starts instances. They are unshaped until the next call of shape.
@@ -175,17 +183,52 @@ func (s *Stack) add(ctx context.Context, more []*instance) error {
 				Name: b.Label + "." + strconv.Itoa(in.replica), Alias: b.Label, Service: b.Service,
 				Networks: slices.Sorted(maps.Keys(b.Rules)), Caps: in.caps, AnyPort: in.replica > 1,
 			})
-			if err == nil && len(b.Service.Ports) > 0 && len(in.Ports) == 0 {
-				s.say("warning: the engine publishes no port of " + in.Name + ", whose networks are internal")
-			}
 			return err
 		})
 	}
 	err := group.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.instances = append(s.instances, slices.DeleteFunc(slices.Clone(more), func(in *instance) bool { return in.Member == nil })...)
+	for _, in := range where(more, func(in *instance) bool { return in.Member != nil }) {
+		s.instances = append(s.instances, in)
+		if len(in.blueprint.Service.Ports) > 0 && len(in.Ports) == 0 {
+			s.warn("the engine publishes no port of %s, whose networks are internal", in.Name)
+		}
+	}
 	return err
+}
+
+func (s *Stack) forget(gone *instance) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.instances = where(s.instances, func(in *instance) bool { return in != gone })
+}
+
+// where returns a new slice with the instances that pass a test.
+func where(all []*instance, test func(*instance) bool) []*instance {
+	return slices.DeleteFunc(slices.Clone(all), func(in *instance) bool { return !test(in) })
+}
+
+// shape puts the instances' rules in force. It forgets any instance that has ended.
+func (s *Stack) shape(ctx context.Context) error {
+	var w shaper.Wiring
+	for _, in := range s.instances {
+		if running, err := in.Running(ctx); err != nil {
+			return err
+		} else if !running {
+			s.warn("the container %s has ended", in.Name)
+			s.forget(in)
+			continue
+		}
+		for network, rules := range in.rules {
+			up, down := rules.General.Up, rules.General.Down
+			w.Endpoints = append(w.Endpoints, shaper.Endpoint{Port: in.port(network), Uplink: up.Bandwidth, Downlink: down.Bandwidth})
+		}
+	}
+	for _, p := range paths(s.deployment, s.instances) {
+		w.Ways = append(w.Ways, p.Way)
+	}
+	return s.mesh.Set(ctx, w)
 }
 
 // A Container is an instance as its user sees it.
@@ -194,12 +237,12 @@ type Container struct {
 	Label     string                `json:"label"`
 	Docker    string                `json:"container"`  // its name in the engine
 	CPU       *float64              `json:"cpu"`        // nil is no cap
-	MemoryMiB *float64              `json:"memory_mib"` // likewise
+	MemoryMiB *float64              `json:"memory_mib"` // nil is no cap
 	Addresses map[string]netip.Addr `json:"addresses"`  // by network
 	Ports     []string              `json:"ports"`
 }
 
-// Containers returns those that the stack has now.
+// Containers returns the containers that the stack has now.
 func (s *Stack) Containers() []Container {
 	capped := func(limit float64) *float64 {
 		if limit == 0 {
@@ -209,7 +252,8 @@ func (s *Stack) Containers() []Container {
 	}
 	all := []Container{}
 	for _, in := range s.instances {
-		all = append(all, Container{in.Name, in.blueprint.Label, in.DockerName, capped(in.caps.CPU), capped(float64(in.caps.Memory) / (1 << 20)), in.Addrs, in.Ports})
+		memory := model.Bytes(in.caps.Memory).MiB()
+		all = append(all, Container{in.Name, in.blueprint.Label, in.DockerName, capped(in.caps.CPU), capped(memory), in.Addrs, in.Ports})
 	}
 	return all
 }

@@ -33,7 +33,7 @@ var plainImage = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	tag, err := engine.Stack().Image(context.Background())
+	tag, err := engine.ProgramImage(context.Background())
 	return tag, errors.Join(err, engine.Close())
 })
 

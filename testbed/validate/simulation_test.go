@@ -12,10 +12,10 @@ import (
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
 	"fogstorm/testbed"
-	"fogstorm/testbed/agent"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
 )
 
@@ -29,9 +29,9 @@ type simulation struct {
 
 // A tuple is on its way to an operator.
 type tuple struct {
-	reading agent.ReadingID
+	reading wire.ReadingID
 	source  string // "" for a window's end
-	parent  agent.SpanID
+	parent  wire.SpanID
 	due     time.Duration
 	sent    time.Duration
 	arrived time.Duration
@@ -48,7 +48,7 @@ type pass struct {
 	traceAt  time.Duration // when the links' traces start
 	slip     float64       // the share by which the traces run fast
 	queues   map[string][]tuple
-	handled  func(operator string, in tuple, span agent.Span)
+	handled  func(operator string, in tuple, span wire.Span)
 }
 
 func (sim simulation) newPass(s *scenario.Scenario, plan model.Plan, repeat int) *pass {
@@ -82,18 +82,18 @@ func (p *pass) feed(sensors []workloads.Sensor, until time.Duration) (ticks []ti
 	ticks = slices.Compact(ticks)
 	for i, sensor := range sensors {
 		name := job.Operators[sensor.Source].Name
-		send := func(id agent.ReadingID, source string, due time.Duration) {
+		send := func(id wire.ReadingID, source string, due time.Duration) {
 			p.queues[name] = append(p.queues[name], tuple{id, source, 0, due, due, due + p.own(150*time.Microsecond), id.IsTick()})
 		}
 		for r := range sensor.Readings() {
 			if r.Due >= until {
 				break
 			}
-			send(agent.NewReadingID(0, i, r.N), name, r.Due)
+			send(wire.NewReadingID(0, i, r.N), name, r.Due)
 		}
 		for n, end := range ticks {
 			if len(job.Ticks()[name]) > 0 {
-				send(agent.NewTickID(0, n), "", end)
+				send(wire.NewTickID(0, n), "", end)
 			}
 		}
 	}
@@ -112,16 +112,16 @@ func (p *pass) serve(task int, o model.Operator) {
 	held := 0                                 // tuples in the open window
 	lastArrival := map[string]time.Duration{} // no tuple overtakes another
 	for n, in := range queue {
-		span := agent.Span{Reading: in.reading, ID: agent.SpanID(task<<40 + n + 1), Parent: in.parent, Sent: in.sent, Arrived: in.arrived, Started: max(free, in.arrived)}
+		span := wire.Span{Reading: in.reading, ID: wire.SpanID(task<<40 + n + 1), Parent: in.parent, Sent: in.sent, Arrived: in.arrived, Started: max(free, in.arrived)}
 		span.Ended = span.Started + p.own(40*time.Microsecond)
 		emitted := 1
 		switch {
 		case in.tick && o.Timed() && in.due%o.Task.Window.Time != 0:
-			span.Flags, emitted = agent.Tick, 0
+			span.Flags, emitted = wire.Tick, 0
 		case in.tick && o.Timed():
-			span.Flags, emitted, held = agent.Tick, min(held, job.Operators[0].Feed.Keys), 0
+			span.Flags, emitted, held = wire.Tick, min(held, job.Operators[0].Feed.Keys), 0
 		case in.tick:
-			span.Flags = agent.Tick
+			span.Flags = wire.Tick
 		case o.Timed():
 			held++
 			emitted = 0
@@ -142,7 +142,7 @@ func (p *pass) serve(task int, o model.Operator) {
 			}
 		}
 		if job.IsSink(o.Name) && emitted > 0 {
-			span.Flags |= agent.Result
+			span.Flags |= wire.Result
 		}
 		p.handled(o.Name, in, span)
 	}
@@ -205,15 +205,15 @@ func (sim simulation) trial(e *testbed.Experiment, plan model.Plan, repeat int) 
 	for i, o := range s.Job.Operators {
 		round.Instances[i+1] = ledger.Instance{Operator: o.Name, Device: p.devices[o.Name]}
 	}
-	var spans []agent.Span
+	var spans []wire.Span
 	drained := begin.Settle + s.Run.Duration + 10*time.Second + design.Seconds(r.Timing.Backlog)
-	p.handled = func(_ string, _ tuple, span agent.Span) {
+	p.handled = func(_ string, _ tuple, span wire.Span) {
 		if span.Ended < drained {
 			spans = append(spans, span)
 		}
 	}
 	round.Ticks = p.feed(sensors, begin.Settle+s.Run.Duration)
-	slices.SortStableFunc(spans, func(a, b agent.Span) int { return cmp.Compare(a.Ended, b.Ended) })
+	slices.SortStableFunc(spans, func(a, b wire.Span) int { return cmp.Compare(a.Ended, b.Ended) })
 	l := ledger.New(round)
 	for i, span := range spans {
 		l.Add(round.Instances[span.ID.Task()].Device, spans[i:i+1])
@@ -229,14 +229,14 @@ func (sim simulation) trial(e *testbed.Experiment, plan model.Plan, repeat int) 
 func (sim simulation) truth(s *scenario.Scenario, plan model.Plan, q float64, length time.Duration) float64 {
 	p := sim.newPass(s, plan, 0)
 	p.level, p.slip = 1, 0.0314 // over a long time, bursts and windows meet every part of a trace
-	flows := map[[2]string]map[agent.ReadingID]float64{}
-	p.handled = func(operator string, in tuple, span agent.Span) {
-		if span.Flags&agent.Result == 0 || in.due < length/10 {
+	flows := map[[2]string]map[wire.ReadingID]float64{}
+	p.handled = func(operator string, in tuple, span wire.Span) {
+		if span.Flags&wire.Result == 0 || in.due < length/10 {
 			return
 		}
 		for _, flow := range [][2]string{{cmp.Or(in.source, s.Job.Operators[0].Name), operator}, {}} {
 			if flows[flow] == nil {
-				flows[flow] = map[agent.ReadingID]float64{}
+				flows[flow] = map[wire.ReadingID]float64{}
 			}
 			flows[flow][in.reading] = max(flows[flow][in.reading], model.Millis(span.Ended-in.due))
 		}

@@ -44,7 +44,7 @@ public final class SensorSpout implements ISpout {
     /** How long a call waits for a reading. */
     private static final long BLOCK_MILLIS = 1000;
 
-    /** A reading, or a tick. The Go type agent.Message has the meaning of its times. */
+    /** A reading, or a tick. The Go type wire.Message has the meaning of its times. */
     private record Message(int feed, long id, long time, long age, Trace trace, byte[] body) {
     }
 

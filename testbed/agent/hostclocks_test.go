@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"fogstorm/testbed/wire"
 )
 
 // However the ways there and back differ, and the clocks drift, the truth lies within the stated error.
@@ -15,12 +17,12 @@ func TestClockErrorBoundsTheTruth(t *testing.T) {
 		}
 		offset, drift := upTo(1000*time.Hour)-500*time.Hour, rapid.Float64Range(-maxDrift, maxDrift).Draw(t, "drift")
 		ahead := func(at time.Duration) time.Duration { return offset + time.Duration(drift*float64(at)) }
-		var echoes []Echo
+		var echoes []wire.Echo
 		least := time.Hour
 		for n := range time.Duration(clockEchoes) {
 			arrived := n*clockEvery + upTo(20*time.Millisecond)
 			returned := arrived + upTo(time.Millisecond)
-			e := Echo{Sent: n * clockEvery, Arrived: arrived + ahead(arrived), Returned: returned + ahead(returned), Back: returned + upTo(20*time.Millisecond)}
+			e := wire.Echo{Sent: n * clockEvery, Arrived: arrived + ahead(arrived), Returned: returned + ahead(returned), Back: returned + upTo(20*time.Millisecond)}
 			echoes, least = append(echoes, e), min(least, e.RoundTrip())
 		}
 		at := clockEchoes * clockEvery

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"testing"
 	"time"
+
+	"fogstorm/testbed/wire"
 )
 
 // A spoutEnd records what a sensor writes to a spout at an address.
@@ -35,10 +37,10 @@ func (s *spoutEnd) Write(data []byte) (int, error) {
 }
 
 // play sends messages to the last of some lanes, and returns when the feed started and how often it allocated.
-func play(t *testing.T, messages []Message, f Feed, lanes int, spout *spoutEnd) (start time.Duration, allocations uint64) {
+func play(t *testing.T, messages []wire.Message, f wire.Feed, lanes int, spout *spoutEnd) (start time.Duration, allocations uint64) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "spool")
-	if err := (Spool{Messages: messages}).appendTo(path); err != nil {
+	if err := appendToSpool(path, messages); err != nil {
 		t.Fatal(err)
 	}
 	file, err := os.Open(path)
@@ -55,7 +57,7 @@ func play(t *testing.T, messages []Message, f Feed, lanes int, spout *spoutEnd) 
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	f.Start = now()
-	new(Device).send(f, newSpoolReader(file), spouts, lanes-1, a)
+	newDeviceServer().send(f, file, spouts, lanes-1, a)
 	runtime.ReadMemStats(&after)
 	return f.Start, after.Mallocs - before.Mallocs
 }
@@ -63,14 +65,14 @@ func play(t *testing.T, messages []Message, f Feed, lanes int, spout *spoutEnd) 
 func TestSpoutGetsItsLanePaddedAndEveryTick(t *testing.T) {
 	long := bytes.Repeat([]byte("x"), 200)
 	spout := &spoutEnd{addr: sensorAddr}
-	start, _ := play(t, []Message{
+	start, _ := play(t, []wire.Message{
 		{Reading: 0, Body: []byte("other lane")},
 		{Reading: 1, Due: 1, Time: -2, Age: 3, Body: []byte("short")},
-		{Reading: NewTickID(0, 0), Due: 4, Time: 4},
+		{Reading: wire.NewTickID(0, 0), Due: 4, Time: 4},
 		{Reading: 3, Due: 5, Body: long},
-	}, Feed{Size: 100}, 2, spout)
+	}, wire.Feed{Size: 100}, 2, spout)
 	want := encode(t, []time.Duration{1, start + 1, -2, 3}, int32(100), []byte("short"), bytes.Repeat([]byte(" "), 95),
-		NewTickID(0, 0), []time.Duration{start + 4, 4, 0}, int32(0),
+		wire.NewTickID(0, 0), []time.Duration{start + 4, 4, 0}, int32(0),
 		[]time.Duration{3, start + 5, 0, 0}, int32(200), long)
 	if !bytes.Equal(spout.data, want) {
 		t.Errorf("the spout got\n%q, want\n%q", spout.data, want)
@@ -79,9 +81,9 @@ func TestSpoutGetsItsLanePaddedAndEveryTick(t *testing.T) {
 
 func TestFastSensorWritesSeldomAndNotTooSoon(t *testing.T) {
 	const readings, every = 10_000, 20 * time.Microsecond // 200 ms at 50,000 a second
-	var messages []Message
+	var messages []wire.Message
 	for n := range readings {
-		messages = append(messages, Message{Reading: ReadingID(n), Due: time.Duration(n) * every})
+		messages = append(messages, wire.Message{Reading: wire.ReadingID(n), Due: time.Duration(n) * every})
 	}
 	for name, c := range map[string]struct {
 		addr       net.TCPAddr
@@ -92,7 +94,7 @@ func TestFastSensorWritesSeldomAndNotTooSoon(t *testing.T) {
 		"over a link":       {net.TCPAddr{IP: net.IPv4(10, 0, 0, 2)}, 410, 250 * time.Microsecond},
 	} {
 		spout := &spoutEnd{addr: c.addr}
-		start, allocations := play(t, messages, Feed{}, 1, spout)
+		start, allocations := play(t, messages, wire.Feed{}, 1, spout)
 		if len(spout.data) != readings*headerBytes || len(spout.writes) > c.mostWrites || allocations > readings/3 {
 			t.Errorf("%s: %d readings in %d writes with %d allocations; want %d in at most %d, and no allocation for each",
 				name, len(spout.data)/headerBytes, len(spout.writes), allocations, readings, c.mostWrites)

@@ -1,0 +1,79 @@
+// Package wire holds the plain data that passes between the driver, the agents in the containers, and the JVMs.
+// It is not a library: only fogstorm/planner keeps its API between releases.
+package wire
+
+import (
+	"net/netip"
+	"time"
+
+	"fogstorm/planner/model"
+)
+
+// The TCP and UDP ports on a run's own network. The Java enum Agent repeats those for sensors, spans and results.
+const (
+	CallPort    = 7000 // Every agent takes the driver's calls here.
+	SensorsPort = 7001 // A spout subscribes to a sensor here.
+	SpansPort   = 7002 // A worker writes its spans here.
+	ResultsPort = 7003 // A sink delivers its results here.
+	EchoPort    = 7004 // Probes are echoed here, over UDP.
+	GatewayPort = 7005 // A driver that did not start the stack attaches here.
+	KeyPort     = 7007 // The control container hands out the gateway's public key here.
+
+	workerPort     = 6700 // This is the one slot of a device's Supervisor.
+	supervisorPort = 6628
+)
+
+// PortTaken reports whether the agent or Storm listens at a TCP port on each device.
+func PortTaken(port uint16) bool {
+	return port >= CallPort && port <= ResultsPort || port == supervisorPort || port == workerPort
+}
+
+// PlanFile is where Nimbus and the workers find the plan in force.
+const PlanFile = "/run/fogstorm/plan.json"
+
+// A Message is a reading or a tick, as the driver gives it to a sensor.
+type Message struct {
+	Reading ReadingID
+	Due     time.Duration // from the start of the feed
+	Time    time.Duration // by which operators put it in a window; negative while warming up
+	Age     time.Duration // how long before it is due it was taken
+	Body    []byte        // empty for a tick
+}
+
+// A Spool adds messages to those that a source's sensor will send in a round.
+// They wait on disk, so that a long trial takes none of the device's memory.
+type Spool struct {
+	Source   int // position among the job's operators
+	Messages []Message
+}
+
+// A Feed tells a source's sensor when to send what was spooled.
+type Feed struct {
+	Source int
+	Start  time.Duration // on the host's monotonic clock
+	Size   model.Bytes   // that shorter readings are padded to
+}
+
+// An Alias is a further name of a host.
+type Alias struct {
+	Name, Host string
+	Addr       netip.Addr
+}
+
+// ProbeSize is the least size of a probe on a link, in bytes: 28 of IP and UDP headers, and three times of 8 each.
+const ProbeSize = 52
+
+// A Probe asks for packets to be sent to a peer, which returns the first ProbeSize bytes of each.
+type Probe struct {
+	Peer     netip.Addr
+	Count    int
+	Interval time.Duration
+	Size     int           // of each IP packet
+	Patience time.Duration // how long to wait after the last is sent
+}
+
+// An Echo is a probe that came back. Arrived and Returned are on the peer's clock.
+type Echo struct{ Sent, Arrived, Returned, Back time.Duration }
+
+// RoundTrip returns the time on the links, without the peer's time to answer.
+func (e Echo) RoundTrip() time.Duration { return e.Back - e.Sent - (e.Returned - e.Arrived) }
