@@ -94,7 +94,8 @@ func (l *lease) try(ctx context.Context) (holder string, err error) {
 	case found.ID != l.stalled:
 		l.stalled, l.stalledSince = found.ID, time.Now()
 	case time.Since(l.stalledSince) > leaseStart:
-		err := l.engine.api.ContainerRemove(ctx, found.ID, container.RemoveOptions{}) // Without force, it fails if that has started after all.
+		// Without force, this fails if the lease has started after all.
+		err := l.engine.api.ContainerRemove(ctx, found.ID, container.RemoveOptions{})
 		if !cerrdefs.IsConflict(err) && !cerrdefs.IsNotFound(err) {
 			return "", err
 		}
@@ -116,7 +117,9 @@ func (l *lease) start(ctx context.Context) error {
 			Image: image, Cmd: AgentCommand(LeaseRole), OpenStdin: true, StdinOnce: true, AttachStdin: true,
 			Labels: map[string]string{ownerLabel: leaseOwner, holderLabel: whoWeAre()},
 		},
-		host: &container.HostConfig{AutoRemove: true, NetworkMode: "none", CapDrop: []string{"ALL"}, LogConfig: container.LogConfig{Type: "none"}},
+		host: &container.HostConfig{
+			AutoRemove: true, NetworkMode: "none", CapDrop: []string{"ALL"}, LogConfig: container.LogConfig{Type: "none"},
+		},
 		beforeStart: func(c *Container) (err error) {
 			created = true
 			stream, err = l.engine.api.ContainerAttach(ctx, c.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true})

@@ -106,8 +106,9 @@ func firstFree(pools, taken []netip.Prefix, bits int) (netip.Prefix, error) {
 			}
 		}
 	}
-	return netip.Prefix{}, fmt.Errorf("no /%d range of addresses is free in %v: this machine's routes and Docker's networks take them all; "+
-		"leave the VPN, run 'docker network prune', or give the engine a free range in its default-address-pools", bits, pools)
+	return netip.Prefix{}, fmt.Errorf("no /%d range of addresses is free in %v: this machine's routes and Docker's networks "+
+		"take them all; leave the VPN, run 'docker network prune', "+
+		"or give the engine a free range in its default-address-pools", bits, pools)
 }
 
 // machineRanges returns what this machine has or reaches, other than by a default route.

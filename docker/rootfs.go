@@ -2,7 +2,6 @@ package docker
 
 import (
 	"archive/tar"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -39,29 +38,30 @@ func (t fileTree) open() io.ReadCloser {
 	return archive
 }
 
-func (t fileTree) write(out *tar.Writer) (err error) {
-	add := func(kind byte, name string, mode int64, content []byte) {
+func (t fileTree) write(out *tar.Writer) error {
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(t.dirs))) {
+		header := &tar.Header{Typeflag: tar.TypeDir, Name: dir[1:], Mode: t.dirMode, Uid: t.owner, ModTime: fileDate}
+		if err := out.WriteHeader(header); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(t.contents)), slices.Sorted(maps.Keys(t.files))) {
+		var err error
+		content, given := t.contents[name]
+		if !given {
+			content, err = os.ReadFile(t.files[name])
+		}
 		if err == nil {
-			err = out.WriteHeader(&tar.Header{Typeflag: kind, Name: name[1:], Mode: mode, Uid: t.owner, Size: int64(len(content)), ModTime: fileDate})
+			err = out.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Uid: t.owner, Size: int64(len(content)), ModTime: fileDate})
 		}
 		if err == nil {
 			_, err = out.Write(content)
 		}
-	}
-	for _, dir := range slices.Compact(slices.Sorted(slices.Values(t.dirs))) {
-		add(tar.TypeDir, dir, t.dirMode, nil)
-	}
-	for name, content := range t.contents {
-		add(tar.TypeReg, name, 0o755, content)
-	}
-	for _, name := range slices.Sorted(maps.Keys(t.files)) {
-		content, errRead := os.ReadFile(t.files[name])
-		if err != nil || errRead != nil {
-			return cmp.Or(err, errRead)
+		if err != nil {
+			return err
 		}
-		add(tar.TypeReg, name, 0o755, content)
 	}
-	return cmp.Or(err, out.Close())
+	return out.Close()
 }
 
 // programRoot returns a file system with the running program and some of this machine's libraries. It has no shell.
@@ -121,7 +121,7 @@ func libraries(ctx context.Context, others ...string) (found []string) {
 	for _, library := range listed(string(listing)) {
 		found = append(found, library)
 		if strings.HasPrefix(path.Base(library), "libc.so") {
-			// Before version 2.34, glibc loads the first three by name to look up hosts and users. A jar's native code may link to the rest.
+			// Before version 2.34, glibc loads the first three by name, for hosts and users. A jar's native code may link to the rest.
 			for _, name := range []string{"libnss_files", "libnss_dns", "libresolv", "libdl", "libpthread", "librt"} {
 				found = append(found, glob(path.Join(path.Dir(library), name+".so.*"))...)
 			}

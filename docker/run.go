@@ -60,7 +60,8 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
 	if err != nil {
 		return nil, err
 	}
-	limits := container.Resources{Memory: spec.Memory, MemorySwap: spec.Memory, CgroupParent: shield.Parent(), PidsLimit: new(containerProcesses)}
+	limits := container.Resources{Memory: spec.Memory, MemorySwap: spec.Memory, PidsLimit: new(containerProcesses)}
+	limits.CgroupParent = shield.Parent()
 	s := containerSpec{
 		name: spec.Name, dockerName: e.name(spec.Name), networks: []string{spec.Network}, alias: spec.Name,
 		config: &container.Config{Hostname: spec.Name, Image: spec.Image, Cmd: spec.Command, Env: spec.Env, Labels: e.labels()},

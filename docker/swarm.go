@@ -197,7 +197,8 @@ func (s *Swarm) CreateNetwork(ctx context.Context, name string) (string, error) 
 	}
 	manager := s.Nodes[0].Engine
 	name = manager.networkName(name)
-	options := network.CreateOptions{Driver: "overlay", Internal: true, Attachable: true, Labels: map[string]string{overlayLabel: manager.owner}}
+	labels := map[string]string{overlayLabel: manager.owner}
+	options := network.CreateOptions{Driver: "overlay", Internal: true, Attachable: true, Labels: labels}
 	return name, createNetwork(ctx, name, options, engines...)
 }
 
@@ -230,7 +231,8 @@ func (s *Swarm) removeOverlays() error {
 		})
 	}
 	for _, n := range networks {
-		manager.say("The network " + n.Name + " is still in use, as by a node that is gone; the next run on the Swarm tries again to remove it")
+		manager.say("The network " + n.Name + " is still in use, as by a node that is gone; " +
+			"the next run on the Swarm tries again to remove it")
 	}
 	return err
 }

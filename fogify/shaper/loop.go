@@ -250,7 +250,7 @@ func (h *inFlight) Pop() any {
 // Now reads the monotonic clock, on which all the shaper's times are, without telling Go's scheduler.
 func Now() time.Duration {
 	var t unix.Timespec
-	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&t)), 0) // It cannot fail for this clock.
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&t)), 0) // This call cannot fail.
 	return time.Duration(t.Nano())
 }
 

@@ -139,7 +139,7 @@ func (m *Mesh) join(path string) error {
 	}
 	return m.watch(t.fd, func() error {
 		if err := m.readTUN(t, route); err != nil && !errors.Is(err, unix.EAGAIN) {
-			_ = unix.EpollCtl(m.epoll, unix.EPOLL_CTL_DEL, t.fd, nil) // The container has removed its device, which must not stop the others.
+			_ = unix.EpollCtl(m.epoll, unix.EPOLL_CTL_DEL, t.fd, nil) // The container has removed its device. The others go on.
 		}
 		return nil
 	})

@@ -75,7 +75,8 @@ func createTUN(fd int) (*tun, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(netlink.LinkSetMTU(device, mtu), netlink.LinkSetTxQLen(device, kernelQueue), netlink.LinkSetUp(device)); err != nil {
+	err = errors.Join(netlink.LinkSetMTU(device, mtu), netlink.LinkSetTxQLen(device, kernelQueue), netlink.LinkSetUp(device))
+	if err != nil {
 		return nil, err
 	}
 	handle, err := netlink.NewHandle(unix.NETLINK_ROUTE)

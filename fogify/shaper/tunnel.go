@@ -47,8 +47,8 @@ func (t *tunnel) receive(unpack func(frame []byte, sender netip.Addr)) error {
 	for range packetsAtOnce {
 		var sender unix.RawSockaddrInet4
 		size := uint32(unix.SizeofSockaddrInet4)
-		n, err := outcome(unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(t.socket), uintptr(unsafe.Pointer(&t.frame[0])), uintptr(len(t.frame)),
-			0, uintptr(unsafe.Pointer(&sender)), uintptr(unsafe.Pointer(&size))))
+		n, err := outcome(unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(t.socket), uintptr(unsafe.Pointer(&t.frame[0])),
+			uintptr(len(t.frame)), 0, uintptr(unsafe.Pointer(&sender)), uintptr(unsafe.Pointer(&size))))
 		if err != nil {
 			return err
 		}

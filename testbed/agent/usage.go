@@ -82,7 +82,8 @@ func usageIn(sys fs.FS, dir string, at time.Duration) (wire.Usage, error) {
 	count := func(file, key string) int64 {
 		n, err := cgroup.ReadCounter(sys, file, key)
 		if errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(file, dir) {
-			err = fmt.Errorf("the container has no /sys/%s; its host needs the cpu and memory cgroups, and under cgroup v1 also cpuacct", file)
+			err = fmt.Errorf("the container has no /sys/%s; its host needs the cpu and memory cgroups, "+
+				"and under cgroup v1 also cpuacct", file)
 		} else if errors.Is(err, cgroup.ErrNoCounter) {
 			err = fmt.Errorf("no %q in /sys/%s; its host needs Linux 4.13 or later, with CPU quotas", key, file)
 		}
@@ -151,6 +152,6 @@ func capsIn(cgroups fs.FS) (wire.Caps, error) {
 	if len(limits) != 3 || limits[1] == 0 {
 		return wire.Caps{}, fmt.Errorf("cannot make out the container's caps in %v", files)
 	}
-	quota, period, memory := limits[0], limits[1], limits[2]
-	return wire.Caps{CPU: float64(quota) / float64(period), Period: time.Duration(period) * time.Microsecond, Memory: model.Bytes(memory)}, nil
+	quota, period, memory := limits[0], limits[1], model.Bytes(limits[2])
+	return wire.Caps{CPU: float64(quota) / float64(period), Period: time.Duration(period) * time.Microsecond, Memory: memory}, nil
 }

@@ -138,7 +138,8 @@ func checkLinks(ctx context.Context, mesh agent.Mesh, all []*path, warn func(str
 		warn("%d of %d links are slower than declared, so the host or the link is busy: the one %s", len(slow), len(links), slow[0])
 	}
 	if len(unknown) > 0 {
-		warn("%d of %d links are too slow or lossy to measure, such as the one %s; no probe came early", len(unknown), len(links), unknown[0])
+		warn("%d of %d links are too slow or lossy to measure, such as the one %s; no probe came early",
+			len(unknown), len(links), unknown[0])
 	}
 	return links, checkRates(ctx, mesh, all)
 }
@@ -180,7 +181,8 @@ func sendTrains(ctx context.Context, mesh agent.Mesh, over []*path, size int, co
 		case over[i].cut():
 			return nil, fmt.Errorf("the shaping is not in place: a probe arrived %v, where all should be dropped", over[i])
 		case a.Last < least-clockError:
-			return nil, fmt.Errorf("the shaping is not in place: %d bytes took %v %v, and should take %v", a.Count*size, a.Last, over[i], least)
+			return nil, fmt.Errorf("the shaping is not in place: %d bytes took %v %v, and should take %v",
+				a.Count*size, a.Last, over[i], least)
 		}
 	}
 	return arrivals, err

@@ -60,7 +60,8 @@ func (s *Stack) Play(ctx context.Context, dir string) (err error) {
 		for _, in := range picked {
 			names = append(names, in.Name)
 		}
-		s.say(fmt.Sprintf("Step %d, %s: %s", step.Position, strings.Join(append([]string{cmp.Or(step.Type, "unknown")}, names...), " "), outcome))
+		title := strings.Join(append([]string{cmp.Or(step.Type, "unknown")}, names...), " ")
+		s.say(fmt.Sprintf("Step %d, %s: %s", step.Position, title, outcome))
 		r.step(start, step, names, outcome)
 	}
 	if err := pause(ctx, time.Until(stressEnd)); err != nil || failed == 0 {

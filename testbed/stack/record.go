@@ -80,7 +80,8 @@ func startRecorder(ctx context.Context, s *Stack, dir string) (r *recorder, err 
 	if err != nil {
 		return nil, err
 	}
-	r.steps, err = newTable(filepath.Join(dir, StepsFile), "seconds", "timestamp", "took_seconds", "position", "type", "instances", "outcome")
+	r.steps, err = newTable(filepath.Join(dir, StepsFile),
+		"seconds", "timestamp", "took_seconds", "position", "type", "instances", "outcome")
 	if err != nil {
 		return nil, errors.Join(err, r.metrics.close())
 	}
