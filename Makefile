@@ -77,7 +77,7 @@ dist: completions
 		name=fogstorm-$(VERSION)-linux-$$arch; dir=dist/$$name; export GOOS=linux GOARCH=$$arch; \
 		echo "Building $$dir.tar.gz"; \
 		go build -trimpath -buildvcs=false -ldflags '-s -w $(STAMP)' -o $$dir/bin/fogstorm ./testbed/cmd/fogstorm; \
-		cp -R README.md docs bin/share $$dir; \
+		cp -R README.md CHANGELOG.md docs bin/share $$dir; \
 		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}' ./testbed/cmd/fogstorm >dist/modules; \
 		echo "$$(go env GOVERSION) $$(go env GOROOT)" | sort -u - dist/modules | while read -r module source; do \
 			[ -n "$$module" ] || continue; \
@@ -93,7 +93,7 @@ dist: completions
 	@cd dist && sha256sum *.tar.gz >SHA256SUMS && cat SHA256SUMS
 
 # These packages start containers. They go one at a time, as tests that measure need the machine to themselves.
-ON_DOCKER := fogstorm/testbed $(addprefix fogstorm/testbed/,agent cli export stack)
+ON_DOCKER := $(addprefix fogstorm/testbed/,agent cli cluster export stack)
 
 test: go
 	@.ci/setup docker jdk maven chromium mosquitto compose
@@ -117,7 +117,7 @@ $(JDKS)/%/bin/java:
 calibrate: go
 	@.ci/setup docker jdk maven
 	@rm -rf bin/calibration && mkdir -p bin/calibration
-	go test -run '^$$' -bench Calibration -benchtime 1x -timeout 30m -artifacts -outputdir "$(CURDIR)/bin/calibration" ./testbed
+	go test -run '^$$' -bench Calibration -benchtime 1x -timeout 30m -artifacts -outputdir "$(CURDIR)/bin/calibration" ./testbed/cluster
 	cp "$$(find bin/calibration -name calibration.jsonl)" "$$(find bin/calibration -name acking.jsonl)" planner/internal/flow/testdata/
 	go test -v -run '^$$' -bench Fit -benchtime 1x ./planner/internal/flow
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/netip"
@@ -178,6 +177,12 @@ func (c *Container) Wait(ctx context.Context) error {
 	return c.WithLog(ctx, fmt.Errorf("container %s died (%s)", c.Name, exit))
 }
 
+// WithLog adds to an error the end of the container's log, which is empty if it cannot be read.
+func (c *Container) WithLog(ctx context.Context, cause error) error {
+	log, _ := c.Log(ctx)
+	return fmt.Errorf("%w; its log ends:\n%s", cause, Tail(log, TailLines))
+}
+
 // Log returns all that the container has printed.
 func (c *Container) Log(ctx context.Context) ([]byte, error) {
 	stream, err := c.engine.api.ContainerLogs(ctx, c.id, container.LogsOptions{ShowStdout: true, ShowStderr: true})
@@ -188,29 +193,6 @@ func (c *Container) Log(ctx context.Context) ([]byte, error) {
 	var log bytes.Buffer
 	_, err = stdcopy.StdCopy(&log, &log, stream)
 	return log.Bytes(), err
-}
-
-// A LogError is an error that comes with the end of a container's log.
-type LogError struct {
-	Cause error
-	Tail  string // as from [Tail]
-}
-
-func (e *LogError) Error() string { return e.Cause.Error() + "; its log ends:\n" + e.Tail }
-func (e *LogError) Unwrap() error { return e.Cause }
-
-// WithLog returns a LogError with the end of the container's log, which is empty if it cannot be read.
-func (c *Container) WithLog(ctx context.Context, cause error) error {
-	log, _ := c.Log(ctx)
-	return &LogError{cause, Tail(log, TailLines)}
-}
-
-// WithoutLog returns an error's message, with only the cause of a LogError in it.
-func WithoutLog(err error) string {
-	if logged, ok := errors.AsType[*LogError](err); ok {
-		return strings.Replace(err.Error(), logged.Error(), logged.Cause.Error(), 1)
-	}
-	return err.Error()
 }
 
 // Tail returns the last lines of a log, indented.

@@ -267,3 +267,6 @@ func (c Conditions) After(e Event) Conditions {
 	}
 	return next
 }
+
+// An Outage is a time in which a device is off, counted from the start of measuring.
+type Outage struct{ From, Until time.Duration }

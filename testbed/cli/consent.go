@@ -16,7 +16,7 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
@@ -65,13 +65,13 @@ func consent[Request any](cmd *cobra.Command, requests []Request) error {
 }
 
 // consentToResume asks for the files outside a run's folder, but not for those that this user started the run with.
-func consentToResume(cmd *cobra.Command, e *testbed.Experiment) error {
+func consentToResume(cmd *cobra.Command, e *run.Experiment) error {
 	var granted []string
 	if cache, name, err := grantsOf(e); err == nil {
 		text, _ := os.ReadFile(filepath.Join(cache, name)) // without it, nothing is granted
 		_ = json.Unmarshal(text, &granted)                 // likewise
 	}
-	asked := slices.DeleteFunc(e.Scenario().Files.Outside(), func(f scenario.HostFile) bool { return slices.Contains(granted, f.Path) })
+	asked := slices.DeleteFunc(e.Scenario.Files.Outside(), func(f scenario.HostFile) bool { return slices.Contains(granted, f.Path) })
 	if err := consent(cmd, asked); err != nil {
 		return err
 	}
@@ -80,9 +80,9 @@ func consentToResume(cmd *cobra.Command, e *testbed.Experiment) error {
 }
 
 // rememberGrants notes the files that a run may copy. If that fails, resuming the run asks for them.
-func rememberGrants(e *testbed.Experiment) {
+func rememberGrants(e *run.Experiment) {
 	var paths []string
-	for _, f := range e.Scenario().Files {
+	for _, f := range e.Scenario.Files {
 		paths = append(paths, f.Path)
 	}
 	if cache, name, err := grantsOf(e); err == nil && paths != nil {
@@ -91,7 +91,7 @@ func rememberGrants(e *testbed.Experiment) {
 }
 
 // grantsOf names the list of a run's granted files. It is in the user's cache, as a run's folder may come from anyone.
-func grantsOf(e *testbed.Experiment) (cache, name string, err error) {
+func grantsOf(e *run.Experiment) (cache, name string, err error) {
 	dir, err := filepath.Abs(e.Record.Dir)
 	if err != nil {
 		return "", "", err

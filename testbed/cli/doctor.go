@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fogstorm/testbed"
+	"fogstorm/testbed/doctor"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/speed"
 )
 
@@ -44,7 +45,7 @@ func doctorCommand() *cobra.Command {
 
 func examine(cmd *cobra.Command) error {
 	progress := newProgress(cmd.ErrOrStderr())
-	findings, err := testbed.Examine(cmd.Context(), progress)
+	findings, err := doctor.Examine(cmd.Context(), progress)
 	progress.clear()
 	healthy := true
 	for _, f := range findings {
@@ -65,7 +66,7 @@ func examine(cmd *cobra.Command) error {
 func scoreSpeed(cmd *cobra.Command, host float64) error {
 	result, err := speed.Measure(cmd.Context())
 	if cmd.Context().Err() != nil {
-		return testbed.ErrInterrupted
+		return run.ErrInterrupted
 	} else if err != nil {
 		return err
 	}

@@ -13,9 +13,9 @@ import (
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/placer"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
@@ -93,11 +93,11 @@ func emulateCommand() *cobra.Command {
 			}
 			experiments, err := prepare(cmd, s, vary, flags.out)
 			if cmd.Context().Err() != nil {
-				return testbed.ErrInterrupted
+				return run.ErrInterrupted
 			} else if err != nil {
 				return badInput{err}
 			}
-			if err := testbed.CheckDisk(flags.out, experiments...); err != nil {
+			if err := run.CheckDisk(flags.out, experiments...); err != nil {
 				return badInput{err}
 			}
 			announce(cmd, experiments...)
@@ -111,19 +111,19 @@ func emulateCommand() *cobra.Command {
 }
 
 // prepare returns one experiment or, for a sweep, one for each value, in folders of their own.
-func prepare(cmd *cobra.Command, s *scenario.Scenario, vary, out string) ([]*testbed.Experiment, error) {
+func prepare(cmd *cobra.Command, s *scenario.Scenario, vary, out string) ([]*run.Experiment, error) {
 	if !cmd.Flags().Changed("vary") {
-		e, err := testbed.Design(cmd.Context(), s, "", out, nil, choice(cmd))
-		return []*testbed.Experiment{e}, err
+		e, err := run.Prepare(cmd.Context(), s, run.Options{Dir: out, May: choice(cmd)})
+		return []*run.Experiment{e}, err
 	}
 	steps, err := s.Sweep(vary)
-	if err := errors.Join(err, testbed.CheckFolder(out)); err != nil {
+	if err := errors.Join(err, run.CheckFolder(out)); err != nil {
 		return nil, err
 	}
-	var experiments []*testbed.Experiment
+	var experiments []*run.Experiment
 	for i, step := range steps {
 		dir := filepath.Join(out, fmt.Sprintf("%02d-%s", i+1, record.FileName(step.Setting)))
-		e, err := testbed.Design(cmd.Context(), step.Scenario, step.Setting, dir, nil, choice(cmd))
+		e, err := run.Prepare(cmd.Context(), step.Scenario, run.Options{Dir: dir, Setting: step.Setting, May: choice(cmd)})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", step.Setting, err)
 		}
@@ -138,10 +138,10 @@ func choice(cmd *cobra.Command) design.Choice {
 }
 
 // announce prints the scenario's warnings, and says how long the run measures and why.
-func announce(cmd *cobra.Command, experiments ...*testbed.Experiment) {
+func announce(cmd *cobra.Command, experiments ...*run.Experiment) {
 	var said []string
 	for _, e := range experiments {
-		d, warnings := e.Design, e.Scenario().Warnings
+		d, warnings := e.Design, e.Scenario.Warnings
 		if d.Shortfall != "" {
 			warnings = append(slices.Clip(warnings), d.Shortfall)
 		}
@@ -160,7 +160,7 @@ func announce(cmd *cobra.Command, experiments ...*testbed.Experiment) {
 }
 
 // showRuns prints what was measured, and returns an error if a placement failed or else if a finished run is not valid.
-func showRuns(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFlags) error {
+func showRuns(cmd *cobra.Command, experiments []*run.Experiment, flags runFlags) error {
 	var runs []*analysis.Summary
 	var errs []error
 	for _, e := range experiments {
@@ -197,7 +197,7 @@ func showRuns(cmd *cobra.Command, experiments []*testbed.Experiment, flags runFl
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	finished := !slices.ContainsFunc(experiments, func(e *testbed.Experiment) bool { return !e.Record.Finished })
+	finished := !slices.ContainsFunc(experiments, func(e *run.Experiment) bool { return !e.Record.Finished })
 	if finished && slices.ContainsFunc(runs, func(s *analysis.Summary) bool { return !s.Valid }) {
 		return errNotValid
 	}

@@ -13,8 +13,9 @@ import (
 	"fogstorm/docker"
 	"fogstorm/planner"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
 	"fogstorm/testbed/export"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
@@ -49,7 +50,7 @@ func (f exportFlags) run(cmd *cobra.Command, path string) error {
 	if f.out == "" {
 		return badInput{errors.New("give --out a new folder to write to")}
 	}
-	if err := testbed.CheckFolder(f.out); err != nil {
+	if err := run.CheckFolder(f.out); err != nil {
 		return badInput{err}
 	}
 	prepare := f.fromScenario
@@ -90,7 +91,7 @@ func isRun(path string) bool {
 }
 
 func (f exportFlags) fromRun(_ *cobra.Command, path string) (*export.Export, error) {
-	runs, err := testbed.LoadRuns(path)
+	runs, err := run.Load(path)
 	if err != nil {
 		return nil, badInput{err}
 	}
@@ -117,17 +118,17 @@ func (f exportFlags) fromScenario(cmd *cobra.Command, path string) (*export.Expo
 	if len(specs) != 1 {
 		return nil, badInput{errors.New("give --placement the placement to export, such as tuned")}
 	}
-	names, err := testbed.Names(s, specs)
+	p, err := placement.Parse(s, specs[0])
 	if err != nil {
 		return nil, badInput{err}
 	}
-	planned, err := testbed.Plan(cmd.Context(), s, specs[0], planner.Options{Seed: s.Run.Seed})
+	planned, err := p.PlanOnly(cmd.Context(), s, planner.Options{Seed: s.Run.Seed})
 	if cmd.Context().Err() != nil {
-		return nil, testbed.ErrInterrupted
+		return nil, run.ErrInterrupted
 	} else if err != nil {
 		return nil, badInput{err}
 	}
-	e, err := export.FromScenario(s, filepath.Base(names[0]), planned.Plan, testbed.Violations(s, planned.Plan), f.topology)
+	e, err := export.FromScenario(s, filepath.Base(p.Name), planned.Plan, placement.Violations(s, planned.Plan), f.topology)
 	if err != nil {
 		return nil, badInput{err}
 	}

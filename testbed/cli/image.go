@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/docker"
-	"fogstorm/testbed"
+	"fogstorm/testbed/cluster"
 )
 
 func imageCommand() *cobra.Command {
@@ -29,7 +29,7 @@ func imageCommand() *cobra.Command {
 			build := func(archive io.Writer) (err error) {
 				progress := newProgress(cmd.ErrOrStderr())
 				defer progress.clear()
-				tag, err = testbed.BuildImage(cmd.Context(), progress, archive)
+				tag, err = cluster.BuildImage(cmd.Context(), progress, archive)
 				return err
 			}
 			var err error

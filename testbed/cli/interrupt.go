@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"fogstorm/testbed"
+	"fogstorm/testbed/run"
 )
 
 // grace is how long an interrupted command has to end by itself: to flush its
@@ -24,9 +24,9 @@ func holdExit() (release func()) {
 
 // interruptibly returns the error of run. Once ctx has ended, it gives up on run unless that
 // holds the exit. So code that only computes or reads need not look at the context.
-func interruptibly(ctx context.Context, run func() error) error {
+func interruptibly(ctx context.Context, command func() error) error {
 	done := make(chan error, 1)
-	go func() { done <- run() }()
+	go func() { done <- command() }()
 	select {
 	case err := <-done:
 		return err
@@ -38,7 +38,7 @@ func interruptibly(ctx context.Context, run func() error) error {
 			return err
 		case <-time.After(grace):
 			if holds.Load() == 0 {
-				return testbed.ErrInterrupted
+				return run.ErrInterrupted
 			}
 		}
 	}

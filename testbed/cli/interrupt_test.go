@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"fogstorm/testbed"
+	"fogstorm/testbed/run"
 )
 
 // Reading a scenario never looks at the context, and from a pipe that stays open it never ends.
@@ -62,7 +62,7 @@ func TestAnInterruptWaitsForCleaningUp(t *testing.T) {
 		<-t.Context().Done()
 		return nil
 	})
-	if !errors.Is(err, testbed.ErrInterrupted) {
+	if !errors.Is(err, run.ErrInterrupted) {
 		t.Errorf("after the release, a command ends with %v", err)
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fogstorm/testbed"
+	"fogstorm/testbed/cluster"
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/scenario"
 )
@@ -65,7 +65,7 @@ func loadWithJob(cmd *cobra.Command, load func() error) error {
 func loadAfterJob(cmd *cobra.Command, err error, load func() error) error {
 	if unseen := new(jar.Unseen); errors.As(err, &unseen) {
 		progress := newProgress(cmd.ErrOrStderr())
-		err = unseen.Secrets.HideError(testbed.Capture(cmd.Context(), progress, unseen.Job))
+		err = unseen.Secrets.HideError(cluster.Capture(cmd.Context(), progress, unseen.Job))
 		progress.clear()
 		progress.release()
 		if err == nil {

@@ -14,8 +14,9 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/placement"
 	"fogstorm/testbed/placer"
+	"fogstorm/testbed/run"
 )
 
 type planFlags struct {
@@ -78,17 +79,17 @@ func planScenario(cmd *cobra.Command, arg string, flags planFlags) error {
 	if len(flags.placements) == 0 {
 		return badInput{fmt.Errorf("nothing to plan; give --placements some of %s", scenarioPlacements())}
 	}
-	names, err := testbed.Names(s, flags.placements)
+	placements, err := placement.ParseAll(s, flags.placements)
 	if err != nil {
 		return badInput{err}
 	}
 
 	var lines []planLine
 	var failures []error
-	for i, spec := range flags.placements {
-		line, err := planAndPredict(cmd.Context(), s, names[i], spec, flags)
+	for _, p := range placements {
+		line, err := planAndPredict(cmd.Context(), s, p, flags)
 		if cmd.Context().Err() != nil {
-			return testbed.ErrInterrupted
+			return run.ErrInterrupted
 		}
 		lines = append(lines, line)
 		if err != nil {
@@ -106,7 +107,7 @@ func planScenario(cmd *cobra.Command, arg string, flags planFlags) error {
 	}
 	curve, err := tradeOff(cmd.Context(), s, lines, flags)
 	if cmd.Context().Err() != nil {
-		return testbed.ErrInterrupted
+		return run.ErrInterrupted
 	}
 	if failures = append(failures, err); flags.asJSON {
 		return errors.Join(append(failures, writeJSON(cmd.OutOrStdout(), lines...))...)
@@ -120,11 +121,11 @@ func scenarioPlacements() string {
 
 // plannedOnly leaves out the placements that Storm decides, and says so.
 func plannedOnly(placements []string, notes io.Writer) []string {
-	return slices.DeleteFunc(slices.Clone(placements), func(placement string) bool {
-		if testbed.IsDrawn(placement) {
-			fmt.Fprintf(notes, "note: %s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it\n", placement)
+	return slices.DeleteFunc(slices.Clone(placements), func(name string) bool {
+		if placement.IsDrawn(name) {
+			fmt.Fprintf(notes, "note: %s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it\n", name)
 		}
-		return testbed.IsDrawn(placement)
+		return placement.IsDrawn(name)
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"fogstorm/planner"
-	"fogstorm/testbed"
+	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
 )
 
@@ -42,7 +42,7 @@ func TestTradeOffRisesAndGoesThroughTuned(t *testing.T) {
 		if err := json.Unmarshal(out, &tuned); err != nil || len(tuned.TradeOff) == 0 && len(s.Job.Quality.Checks) > 0 {
 			t.Fatalf("no trade-off in %s: %v", out, err)
 		}
-		target, before := testbed.TuneOptions(s, planner.Options{}).Target(), 0.0
+		target, before := placement.TuneOptions(s, planner.Options{}).Target(), 0.0
 		for _, row := range tuned.TradeOff {
 			if !row.Fits {
 				continue

@@ -8,7 +8,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
 )
 
@@ -56,29 +56,30 @@ func figuresOf(s *scenario.Scenario, plan model.Plan, p planner.Prediction) pred
 }
 
 // planAndPredict returns a line even if it fails. In text, Storm's own schedulers have one too.
-func planAndPredict(ctx context.Context, s *scenario.Scenario, name, spec string, flags planFlags) (planLine, error) {
-	if testbed.IsDrawn(spec) && !flags.asJSON {
-		draws, err := testbed.PredictDraws(s, spec)
+func planAndPredict(ctx context.Context, s *scenario.Scenario, p placement.Placement, flags planFlags) (planLine, error) {
+	name := p.Name
+	if p.Scheduler != nil && !flags.asJSON {
+		draws, err := p.Scheduler.PredictDraws(s)
 		if err != nil {
 			return planLine{}, fmt.Errorf("predicting %s: %w", name, err)
 		}
 		return planLine{Name: s.Name, Placement: name, draws: &draws}, nil
 	}
-	line, err := planOne(s.Name, name, func() (planner.Result, error) { return testbed.Plan(ctx, s, spec, flags.Options) })
+	line, err := planOne(s.Name, name, func() (planner.Result, error) { return p.PlanOnly(ctx, s, flags.Options) })
 	if err != nil {
 		return line, err
 	}
-	line.violations = testbed.Violations(s, line.Plan)
+	line.violations = placement.Violations(s, line.Plan)
 	prediction, err := planner.Predict(s.Fleet, s.Job, line.Plan, planner.PredictOptions{})
 	if err != nil {
 		return line, fmt.Errorf("predicting %s: %w", name, err)
 	}
 	line.predictedFigures = figuresOf(s, line.Plan, prediction)
 	latency := prediction.Mean
-	if percentile := testbed.TuneOptions(s, flags.Options).Target(); percentile > 0 {
+	if percentile := placement.TuneOptions(s, flags.Options).Target(); percentile > 0 {
 		latency = prediction.Percentile(percentile)
 	}
-	line.cost = latency / (1 + s.Job.Quality.Beta*line.DQ)
+	line.cost = model.Objective(latency, s.Job.Quality.Beta, line.DQ)
 	if guesses := s.Guesses(); len(guesses) > 0 {
 		line.predictedFigures = unpredicted
 		line.Guesses = guesses
@@ -101,7 +102,7 @@ func tradeOff(ctx context.Context, s *scenario.Scenario, lines []planLine, flags
 	if len(s.Job.Quality.Checks) == 0 || len(s.Guesses()) > 0 || !planned || flags.asJSON && tuned < 0 {
 		return nil, nil
 	}
-	opts := testbed.TuneOptions(s, flags.Options)
+	opts := placement.TuneOptions(s, flags.Options)
 	if tuned >= 0 {
 		opts.Tuned = &lines[tuned].Result
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/planner"
-	"fogstorm/testbed"
 	"fogstorm/testbed/placer"
+	"fogstorm/testbed/run"
 	"fogstorm/workloads/input"
 )
 
@@ -73,7 +73,7 @@ func planProblems(cmd *cobra.Command, path string, flags planFlags) error {
 			})
 			switch {
 			case cmd.Context().Err() != nil:
-				return testbed.ErrInterrupted
+				return run.ErrInterrupted
 			case err == nil && line.TimedOut:
 				fmt.Fprintln(cmd.ErrOrStderr(), "note:", line.timeNote())
 			case err != nil && entry.Err == nil:

@@ -9,7 +9,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
 )
 
@@ -198,7 +198,7 @@ func writeTradeOff(w io.Writer, s *scenario.Scenario, curve []tradeOffPoint) {
 		return
 	}
 	target := "mean"
-	if q := testbed.TuneOptions(s, planner.Options{}).Target(); q > 0 {
+	if q := placement.TuneOptions(s, planner.Options{}).Target(); q > 0 {
 		target = fmt.Sprintf("p%.4g", 100*q)
 	}
 	fmt.Fprintf(w, "\nWhat checks cost: the plan with the lowest %s found for each quality.share\n", target)

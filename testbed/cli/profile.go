@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fogstorm/testbed"
+	"fogstorm/testbed/cluster"
 	"fogstorm/testbed/profile"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/scenario/draft"
@@ -45,7 +45,7 @@ func profileCommand() *cobra.Command {
 				return badInput{err}
 			}
 			progress := newProgress(cmd.ErrOrStderr())
-			found, err := testbed.Profile(cmd.Context(), progress, s)
+			found, err := profile.Run(cmd.Context(), &cluster.Own{}, progress, s)
 			progress.clear()
 			if found == nil {
 				return err
@@ -69,7 +69,7 @@ func loadProfiled(cmd *cobra.Command, file string, duration time.Duration) (*sce
 	if err != nil {
 		return nil, err
 	}
-	if err := testbed.CheckProfile(s); err != nil {
+	if err := profile.Check(s); err != nil {
 		return nil, badInput{fmt.Errorf("%s: %w", file, err)}
 	}
 	if !cmd.Flags().Changed("duration") {

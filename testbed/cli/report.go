@@ -10,7 +10,7 @@ import (
 
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
-	"fogstorm/testbed"
+	"fogstorm/testbed/run"
 )
 
 func reportCommand() *cobra.Command {
@@ -31,7 +31,7 @@ func reportCommand() *cobra.Command {
 			}
 			var summaries []*analysis.Summary
 			for _, path := range paths {
-				runs, err := testbed.LoadRuns(path)
+				runs, err := run.Load(path)
 				errs = append(errs, err)
 				for _, r := range runs {
 					summaries = append(summaries, analysis.Summarize(r))

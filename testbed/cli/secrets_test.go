@@ -17,9 +17,9 @@ import (
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
 	"fogstorm/testbed/export"
 	"fogstorm/testbed/jar"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
 )
@@ -132,7 +132,7 @@ func noMarkerIn(t *testing.T, dir string) {
 }
 
 // blab records a trial of each placement as an emulation would, of a job that prints all that it was given.
-func blab(t *testing.T, e *testbed.Experiment, said string) {
+func blab(t *testing.T, e *run.Experiment, said string) {
 	t.Helper()
 	r := e.Record
 	for _, p := range r.Placements {
@@ -142,7 +142,7 @@ func blab(t *testing.T, e *testbed.Experiment, said string) {
 		must(t, reports.AddTrial(r, trial))
 	}
 	r.Failure = "writing to " + r.Dir + " at " + os.Getenv("DOCKER_HOST") + ": " + said
-	must(t, errors.Join(r.Folder().WriteLog("logs/gw.log", []byte(said), r.Secrets), export.Keep(r, e.Scenario(), []byte("a jar")), reports.Save(r)))
+	must(t, errors.Join(r.Folder().WriteLog("logs/gw.log", []byte(said), r.Secrets), export.Keep(r, e.Scenario, []byte("a jar")), reports.Save(r)))
 }
 
 func showsNoMarker(t *testing.T, dir string) {
@@ -170,14 +170,14 @@ func TestNoSecretIsShared(t *testing.T) {
 
 		// The private file has all that a resumed run needs.
 		must(t, errors.Join(os.RemoveAll(os.Getenv("FOGSTORM_CACHE")), os.Remove(filepath.Join(project, "job.jar"))))
-		e, err := testbed.Resume(dir)
+		e, err := run.Resume(dir)
 		must(t, err)
 		given := func(s *scenario.Scenario) string {
 			text, _ := json.Marshal([]any{s.Topology.Job.Args, s.Topology.Job.Env, s.Topology.Conf, s.Topology.Submission, s.Fleet.Services})
 			return string(text)
 		}
-		if given(e.Scenario()) != given(before) {
-			t.Errorf("it is resumed with\n%s\nwant\n%s", given(e.Scenario()), given(before))
+		if given(e.Scenario) != given(before) {
+			t.Errorf("it is resumed with\n%s\nwant\n%s", given(e.Scenario), given(before))
 		}
 		blab(t, e, said)
 		discreet(t, exitFailed, "does not answer", "emulate", "--resume", dir, "--yes")
@@ -276,7 +276,7 @@ func TestFolderWithoutPlaceholdersResumesAndItsReportsShowNoSecret(t *testing.T)
 	file := markedProject(t, markedMain)
 	plan := filepath.Join(filepath.Dir(file), "plan.json")
 	discreet(t, exitFailed, "", "emulate", file, "--placements", plan+","+markedProgram, "--out", "run")
-	e, err := testbed.Resume("run")
+	e, err := run.Resume("run")
 	must(t, err)
 	r := e.Record
 	r.Secrets, r.ScenarioDigest, r.Placements[0].Name = nil, "", plan
@@ -284,13 +284,13 @@ func TestFolderWithoutPlaceholdersResumesAndItsReportsShowNoSecret(t *testing.T)
 	blab(t, e, markedJobs[markedMain])
 	r.Placements[1].About, r.Warnings = "planned by the program TOKEN=MARK-exec plan", []record.Warning{{Text: file + ":3: a guess"}}
 	stored, err := os.ReadFile("run/plans/given-plan.json")
-	must(t, errors.Join(err, r.Folder().WriteJSON("run.json", r), r.Folder().WriteFile("scenario.yaml", e.Scenario().Resolved()), os.Remove("run/"+scenario.PrivateFile),
+	must(t, errors.Join(err, r.Folder().WriteJSON("run.json", r), r.Folder().WriteFile("scenario.yaml", e.Scenario.Resolved()), os.Remove("run/"+scenario.PrivateFile),
 		r.Folder().WriteFile("plans/given-plan.json", bytes.Replace(stored, []byte("plan.json"), []byte(plan), 1))))
 
 	showsNoMarker(t, "run")
-	e, err = testbed.Resume("run")
+	e, err = run.Resume("run")
 	must(t, err)
-	must(t, e.SaveInputs())
+	must(t, run.SaveInputs(e, "image"))
 	for _, name := range []string{"report.html", "summary.json", "latency.svg"} {
 		noMarkerIn(t, filepath.Join("run", name))
 	}

@@ -8,13 +8,14 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"fogstorm/testbed"
+	"fogstorm/testbed/cluster"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
 // A site is where trials run, if not in fogstorm's own containers on one host.
 type site struct {
-	attach testbed.Address
+	attach cluster.Address
 	swarm  bool
 	nodes  []string
 }
@@ -39,14 +40,14 @@ func (s *site) checkSite(cmd *cobra.Command, what *scenario.Scenario, vary strin
 	return nil
 }
 
-func (s *site) emulation() testbed.Emulation {
+func (s *site) emulation() run.Emulation {
 	switch {
 	case s.attach != "":
 		return s.attach.Emulate
 	case s.swarm || s.nodes != nil:
-		return testbed.Swarm{Engines: s.nodes}.Emulate
+		return cluster.Swarm{Engines: s.nodes}.Emulate
 	}
-	return testbed.Emulate
+	return cluster.Emulate
 }
 
 // words returns the flags as they would follow a command.

@@ -13,8 +13,8 @@ import (
 
 	"fogstorm/reports"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
 	"fogstorm/testbed/placer"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/study"
 	"fogstorm/testbed/study/overhead"
 	"fogstorm/testbed/study/stormstudy"
@@ -48,14 +48,14 @@ func studyCommand() *cobra.Command {
 			case overhead.Name:
 				return studyOverhead(cmd, storm, asJSON)
 			}
-			run, err := study.Prepare(args[0], opts)
+			prepared, err := study.Prepare(args[0], opts)
 			err = errors.Join(err, refuseFlags(cmd, stormFlags, "applies only to the study storm"),
 				refuseFlags(cmd, trialFlags, "applies only to the studies storm and "+overhead.Name))
-			if err := errors.Join(err, testbed.CheckFolder(opts.Dir)); err != nil {
+			if err := errors.Join(err, run.CheckFolder(opts.Dir)); err != nil {
 				return badInput{err}
 			}
 			progress := newProgress(cmd.ErrOrStderr())
-			found, err := run.Do(cmd.Context(), progress)
+			found, err := prepared.Do(cmd.Context(), progress)
 			progress.clear()
 			return errors.Join(err, showFindings(cmd, found, opts.Dir, asJSON))
 		},

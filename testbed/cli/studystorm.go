@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fogstorm/testbed"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/study/stormstudy"
 )
 
@@ -32,20 +32,20 @@ func studyStorm(cmd *cobra.Command, opts stormstudy.Options, asJSON bool) error 
 		return badInput{err}
 	}
 	ctx, progress := cmd.Context(), newProgress(cmd.ErrOrStderr())
-	run, err := stormstudy.Prepare(ctx, opts, progress)
+	prepared, err := stormstudy.Prepare(ctx, opts, progress)
 	if err == nil {
-		err = run.Measure(ctx, progress)
+		err = prepared.Measure(ctx, progress)
 	}
 	progress.clear()
 	switch {
-	case run == nil && ctx.Err() != nil:
-		return testbed.ErrInterrupted
-	case run == nil:
+	case prepared == nil && ctx.Err() != nil:
+		return run.ErrInterrupted
+	case prepared == nil:
 		return badInput{err}
 	case err != nil:
 		err = fmt.Errorf("%w\nWhat was measured is kept. To go on, run the same command with --out %s", err, opts.Dir)
 	}
-	found, unsaved := run.Findings()
+	found, unsaved := prepared.Findings()
 	if len(found.Studies) == 0 && err == nil && unsaved == nil {
 		return fmt.Errorf("%s has no trial yet; run the study without --show", opts.Dir)
 	}

@@ -17,7 +17,8 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/fogify"
-	"fogstorm/testbed"
+	"fogstorm/testbed/cluster"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/stack"
 )
@@ -139,14 +140,16 @@ func checkRecording(dir string) error {
 }
 
 // useOwnImage assembles the image that a rendered file names, which no registry has.
-func useOwnImage(ctx context.Context, engine *docker.Engine, d *fogify.Deployment, progress testbed.Progress) (err error) {
+func useOwnImage(ctx context.Context, engine *docker.Engine, d *fogify.Deployment, progress run.Progress) (err error) {
 	var tag string
 	for i := range d.Blueprints {
 		if image := &d.Blueprints[i].Service.Image; *image == docker.Latest {
 			if tag == "" {
-				if tag, err = testbed.StackImage(ctx, engine, progress); err != nil {
+				own, err := cluster.ImageOn(ctx, engine, progress)
+				if err != nil {
 					return err
 				}
+				tag = own.Tag
 			}
 			*image = tag
 		}

@@ -12,7 +12,8 @@ import (
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/validate"
 )
@@ -53,7 +54,7 @@ func validateCommand() *cobra.Command {
 			}
 			v, err := flags.prepare(cmd, s, args[0])
 			if cmd.Context().Err() != nil {
-				return testbed.ErrInterrupted
+				return run.ErrInterrupted
 			} else if err != nil {
 				return badInput{err}
 			}
@@ -84,7 +85,7 @@ func (f *validateFlags) prepare(cmd *cobra.Command, s *scenario.Scenario, name s
 		return nil, errors.New("--attach cannot try the margins, as the stack's links and caps are fixed; leave out --margins")
 	}
 	o := scenario.Overrides{Placements: []string{f.placement}}
-	if testbed.IsDrawn(f.placement) { // it has no export that could bring an ordinary run's settings to a cluster
+	if placement.IsDrawn(f.placement) { // it has no export that could bring an ordinary run's settings to a cluster
 		o.Stock = new(true)
 	}
 	s, err := f.apply(cmd, s, o)
@@ -98,7 +99,7 @@ func (f *validateFlags) prepare(cmd *cobra.Command, s *scenario.Scenario, name s
 	if err != nil {
 		return nil, err
 	}
-	if err := testbed.CheckDisk(f.out, v.Experiment); err != nil {
+	if err := run.CheckDisk(f.out, v.Experiment); err != nil {
 		return nil, err
 	}
 	v.Use(f.emulation())

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/run"
 )
 
 // measured returns a finished run whose readings all took 30 ms, held to a median.
@@ -42,7 +42,7 @@ func TestValidateConcludes(t *testing.T) {
 		{measured(3, 50), nil, 0, "pass", `failures="0" errors="0"`},
 		{measured(3, 20), nil, 3, "fail", "<failure"},
 		{measured(1, 50), nil, 4, "unknown", "<error"},
-		{interrupted, testbed.ErrInterrupted, 1, "unknown", "<error"},
+		{interrupted, run.ErrInterrupted, 1, "unknown", "<error"},
 		{unstarted, errors.New("no engine"), 1, "", "no engine</error>"},
 	} {
 		var stdout bytes.Buffer

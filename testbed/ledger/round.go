@@ -42,11 +42,11 @@ type Round struct {
 	Cycle, JobCycle time.Duration
 
 	Eventful bool
-	Outages  map[string][]Outage // by device
-	Cut      bool                // an event cuts a link, so readings may be lost with no overload
-	// Apart reports whether an event keeps one device from reaching another, at a time from the start
+	Outages  map[string][]model.Outage // by device
+	Cut      bool                      // an event cuts a link, so readings may be lost with no overload
+	// Unreachable reports whether an event keeps one device from reaching another, at a time from the start
 	// of measuring. It is nil without failover, as windows then wait for every device.
-	Apart func(from, to string, at time.Duration) bool
+	Unreachable func(from, to string, at time.Duration) bool
 
 	Ticks      []time.Duration // the ends of timed windows, from Start
 	TickCopies int             // that the sensors send of each, one to every spout that reads them
@@ -58,14 +58,11 @@ type Sensor struct {
 	Readings       iter.Seq2[workloads.Reading, error] // from number 0; it may go on beyond the round
 }
 
-// An Outage is a time in which a device is off, from the start of measuring.
-type Outage struct{ From, Until time.Duration }
-
 // inVain reports whether a span ended a reading's path on a device that was off. Its
 // worker runs on for a moment, behind links that are cut, so nothing else that it does counts.
 func (r *Round) inVain(device string, span wire.Span) bool {
 	at := span.Ended - r.from()
-	return span.Children == 0 && slices.ContainsFunc(r.Outages[device], func(o Outage) bool { return o.From <= at && at < o.Until })
+	return span.Children == 0 && slices.ContainsFunc(r.Outages[device], func(o model.Outage) bool { return o.From <= at && at < o.Until })
 }
 
 // from returns when measuring starts.

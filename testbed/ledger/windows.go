@@ -12,7 +12,7 @@ import (
 // copies of it that could not arrive. One that lost its state with a device is not such.
 func (l *Ledger) closedWithout(t *tree, due time.Duration) bool {
 	r := l.round
-	if r.Apart == nil || len(t.failed) > 0 || l.lostState(due-r.from()) {
+	if r.Unreachable == nil || len(t.failed) > 0 || l.lostState(due-r.from()) {
 		return false
 	}
 	ticked := r.Job.Ticks()
@@ -23,7 +23,7 @@ func (l *Ledger) closedWithout(t *tree, due time.Duration) bool {
 			from := r.Instances[id.Task()]
 			for _, to := range r.Instances {
 				reads := slices.Contains(r.Job.Operators[r.Job.Index(to.Operator)].Inputs, from.Operator)
-				if reads && len(ticked[to.Operator]) > 0 && r.Apart(from.Device, to.Device, span.Ended-r.from()) {
+				if reads && len(ticked[to.Operator]) > 0 && r.Unreachable(from.Device, to.Device, span.Ended-r.from()) {
 					owed--
 				}
 			}
@@ -52,7 +52,7 @@ func (l *Ledger) mutedSensors(ticked map[string][]time.Duration, at time.Duratio
 		if slices.Contains(spouts, sensor.Device) {
 			spouts = []string{sensor.Device}
 		}
-		if len(ticked[sensor.Source]) > 0 && !slices.ContainsFunc(spouts, func(spout string) bool { return !l.round.Apart(sensor.Device, spout, at) }) {
+		if len(ticked[sensor.Source]) > 0 && !slices.ContainsFunc(spouts, func(spout string) bool { return !l.round.Unreachable(sensor.Device, spout, at) }) {
 			muted++
 		}
 	}
@@ -63,7 +63,7 @@ func (l *Ledger) mutedSensors(ticked map[string][]time.Duration, at time.Duratio
 func (l *Ledger) lostState(end time.Duration) bool {
 	return slices.ContainsFunc(l.round.Job.Operators, func(o model.Operator) bool {
 		for device := range l.tuples[o.Name] {
-			if o.Timed() && slices.ContainsFunc(l.round.Outages[device], func(off Outage) bool { return end-o.Task.Window.Time < off.From && off.From <= end }) {
+			if o.Timed() && slices.ContainsFunc(l.round.Outages[device], func(off model.Outage) bool { return end-o.Task.Window.Time < off.From && off.From <= end }) {
 				return true
 			}
 		}

@@ -16,9 +16,9 @@ func TestWindowsCloseWithoutAStoppedDevice(t *testing.T) {
 		r := round(1, 4*time.Second)
 		r.Job.Operators = []model.Operator{{Name: "in"}, {Name: "sum", Inputs: []string{"in"}, Task: model.Task{Kind: model.Aggregate, Window: model.Window{Time: time.Second}}}}
 		r.Instances = map[int]Instance{spout: {"in", "a"}, near: {"sum", "a"}, far: {"sum", "b"}}
-		r.Ticks, r.TickCopies, r.Outages = []time.Duration{2 * time.Second, 3 * time.Second}, 1, map[string][]Outage{"b": {{stop, time.Hour}}}
+		r.Ticks, r.TickCopies, r.Outages = []time.Duration{2 * time.Second, 3 * time.Second}, 1, map[string][]model.Outage{"b": {{From: stop, Until: time.Hour}}}
 		if failover {
-			r.Apart = func(from, to string, at time.Duration) bool { return at >= stop && (from == "b" || to == "b") }
+			r.Unreachable = func(from, to string, at time.Duration) bool { return at >= stop && (from == "b" || to == "b") }
 		}
 		l := open(r)
 		l.Add("b", []wire.Span{{Reading: wire.NewReadingID(0, 0, 1), ID: id(far, 0), Parent: id(spout, 9), Ended: time.Second}})

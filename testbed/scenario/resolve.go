@@ -90,7 +90,7 @@ func deriveEvents(s *Scenario) (err error) {
 
 // deriveFlow finds the selectivities and keys that follow from the readings and their rates.
 func deriveFlow(s *Scenario) error {
-	if s.Topology != nil && s.Topology.Submission != nil { // only a run shows what a jar's operators emit
+	if s.HasJar() { // only a run shows what a jar's operators emit
 		s.keys = map[string][]dryrun.Key{}
 		for name, e := range s.extras {
 			for _, text := range slices.Sorted(maps.Keys(e.keyShares)) {

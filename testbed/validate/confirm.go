@@ -14,7 +14,7 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
@@ -28,14 +28,14 @@ const (
 )
 
 // confirm runs a trial just inside each margin, all on one cluster, and notes what each showed.
-func (v *Validation) confirm(ctx context.Context, progress testbed.Progress, b *baseline) error {
+func (v *Validation) confirm(ctx context.Context, progress run.Progress, b *baseline) error {
 	if !b.drawn {
 		if err := v.Record.Folder().WriteJSON(marginPlan, b.layouts[0].trial.Plan); err != nil {
 			return err
 		}
 	}
 	var trials []*record.MarginTrial
-	var experiments []*testbed.Experiment
+	var experiments []*run.Experiment
 	for i, k := range knobs {
 		m := &v.Record.Gate.Margins[i]
 		m.Trial = &record.MarginTrial{Factor: record.Unknown, Status: record.Undecided, Requirements: []record.Finding{}}
@@ -56,7 +56,7 @@ func (v *Validation) confirm(ctx context.Context, progress testbed.Progress, b *
 			b.judgeTrial(trials[i], analysis.Summarize(e.Record), v.Record.Gate)
 		}
 	}
-	if errors.Is(err, testbed.ErrInterrupted) {
+	if errors.Is(err, run.ErrInterrupted) {
 		return err
 	} else if err != nil {
 		progress.Note("warning: trying the margins: " + err.Error())
@@ -65,7 +65,7 @@ func (v *Validation) confirm(ctx context.Context, progress testbed.Progress, b *
 }
 
 // prepareTrial fills in the factor and the folder of the margin's trial.
-func (v *Validation) prepareTrial(ctx context.Context, b *baseline, k knob, m *record.Margin) (*testbed.Experiment, error) {
+func (v *Validation) prepareTrial(ctx context.Context, b *baseline, k knob, m *record.Margin) (*run.Experiment, error) {
 	switch {
 	case k.name == "rate" && slices.ContainsFunc(b.scenario.Job.Operators, model.Operator.Stays):
 		return nil, errors.New("the job's own spout sets its own pace")
@@ -94,7 +94,7 @@ func (v *Validation) prepareTrial(ctx context.Context, b *baseline, k knob, m *r
 		return nil, err
 	}
 	folder := filepath.Join(marginsDir, k.name)
-	e, err := testbed.Prepare(ctx, s, fmt.Sprintf("%s %g×", k.name, factor), filepath.Join(v.Record.Dir, folder))
+	e, err := run.Prepare(ctx, s, run.Options{Dir: filepath.Join(v.Record.Dir, folder), Setting: fmt.Sprintf("%s %g×", k.name, factor)})
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func TestDesign(t *testing.T) {
 			continue
 		}
 		d := v.Design
-		if d.Repeats != c.repeats || d.Duration.Seconds() != c.seconds || !strings.Contains(d.Reason+d.Shortfall, c.says) || v.Scenario().Run.Duration != d.Duration {
+		if d.Repeats != c.repeats || d.Duration.Seconds() != c.seconds || !strings.Contains(d.Reason+d.Shortfall, c.says) || v.Scenario.Run.Duration != d.Duration {
 			t.Errorf("%s, %q: %+v, want %d × %g s and %q", c.bolts, c.rest, d, c.repeats, c.seconds, c.says)
 		}
 	}

@@ -6,17 +6,16 @@ import (
 
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed/scenario"
 )
 
 func TestNoMarginsWithEventsOrForAdaptive(t *testing.T) {
-	for why, change := range map[string]func(*record.Run){
-		"has events":       func(r *record.Run) { r.Events = []record.Event{{After: 1}} },
-		"changes its plan": func(r *record.Run) { r.Placements[0].Name = scenario.Adaptive },
+	for why, change := range map[string]func(*Validation){
+		"has events":       func(v *Validation) { v.Record.Events = []record.Event{{After: 1}} },
+		"changes its plan": func(v *Validation) { v.Placements[0].Adaptive = true },
 	} {
 		v := (&world{latency: always(30)}).prepare(t, pair+"require: {p50: 50ms}\n", simple)
 		v.Record.Repeats = 3
-		change(v.Record)
+		change(v)
 		if err := v.Run(t.Context(), silence{}, true); err != nil {
 			t.Fatal(err)
 		}

@@ -66,7 +66,7 @@ type anchor struct {
 
 func (v *Validation) baseline(summary *analysis.Summary) (*baseline, error) {
 	result := summary.Placements[0]
-	b := &baseline{scenario: v.Scenario(), predict: v.predict, drawn: result.Drawn}
+	b := &baseline{scenario: v.Scenario, predict: v.predict, drawn: result.Drawn}
 	for _, t := range result.Trials {
 		if t.Status != record.OK || !b.drawn && len(b.layouts) > 0 {
 			continue

@@ -11,9 +11,10 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
@@ -163,9 +164,9 @@ func (p *pass) delay(from, to string, at time.Duration) time.Duration {
 }
 
 // emulate runs the trials of a validation, and stops as a real run does when they have failed.
-func (sim simulation) emulate(ctx context.Context, _ testbed.Progress, experiments ...*testbed.Experiment) error {
+func (sim simulation) emulate(ctx context.Context, _ run.Progress, experiments ...*run.Experiment) error {
 	e := experiments[0]
-	r, s := e.Record, e.Scenario()
+	r, s := e.Record, e.Scenario
 	plan, err := planOf(ctx, s)
 	if err != nil {
 		return err
@@ -182,11 +183,11 @@ func (sim simulation) emulate(ctx context.Context, _ testbed.Progress, experimen
 	return nil
 }
 
-func (sim simulation) trial(e *testbed.Experiment, plan model.Plan, repeat int) (record.Trial, error) {
-	r, s := e.Record, e.Scenario()
+func (sim simulation) trial(e *run.Experiment, plan model.Plan, repeat int) (record.Trial, error) {
+	r, s := e.Record, e.Scenario
 	begin := design.StartOf(r.Timing, s.Cycles(), repeat, time.Second)
 	t := record.Trial{
-		Placement: r.Placements[0].Name, Repeat: repeat, Status: record.OK, Plan: plan, Violations: testbed.Violations(s, plan),
+		Placement: r.Placements[0].Name, Repeat: repeat, Status: record.OK, Plan: plan, Violations: placement.Violations(s, plan),
 		Prediction: r.Placements[0].Prediction, Start: record.Stamp{Clock: begin.Settle},
 	}
 	p := sim.newPass(s, plan, repeat)

@@ -9,19 +9,22 @@ import (
 	"fmt"
 	"slices"
 
+	"fogstorm/planner"
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/cluster"
 	"fogstorm/testbed/design"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
 // A Validation is a placement that is ready to be measured and judged.
 type Validation struct {
-	*testbed.Experiment // the summary of its Record has the verdict so far
+	*run.Experiment // the summary of its Record has the verdict so far
 
-	emulate testbed.Emulation
+	emulate run.Emulation
 	predict predictor
 }
 
@@ -30,31 +33,35 @@ type Validation struct {
 func Prepare(ctx context.Context, s *scenario.Scenario, dir, command string, may design.Choice) (*Validation, error) {
 	gate := record.NewGate(s.Require, s.Job)
 	gate.Command, gate.Unknowns = command, slices.Concat(s.Guesses(), s.HiddenWaits())
-	e, err := testbed.Design(ctx, s, "", dir, gate, may)
+	e, err := run.Prepare(ctx, s, run.Options{Dir: dir, Gate: gate, May: may})
 	if err != nil {
 		return nil, err
 	}
-	return &Validation{Experiment: e, emulate: testbed.Emulate, predict: testbed.PredictTrial}, nil
+	return &Validation{Experiment: e, emulate: cluster.Emulate, predict: predictTrial}, nil
+}
+
+func predictTrial(s *scenario.Scenario, drawn bool, t record.Trial) (planner.Prediction, error) {
+	return placement.PredictTrial(s, drawn, t, planner.PredictOptions{})
 }
 
 // unpredictable says why the run has no margins, or returns "".
-func unpredictable(r *record.Run) string {
+func unpredictable(e *run.Experiment) string {
 	switch {
-	case len(r.Events) > 0:
+	case len(e.Record.Events) > 0:
 		return "margins are predicted for steady conditions, and the scenario has events"
-	case r.Placements[0].Name == scenario.Adaptive:
+	case e.Placements[0].Adaptive:
 		return "margins are predicted for a plan that stays the same, and adaptive changes its plan"
 	}
 	return ""
 }
 
 // Use has Run measure in another place than on a single host.
-func (v *Validation) Use(emulate testbed.Emulation) { v.emulate = emulate }
+func (v *Validation) Use(emulate run.Emulation) { v.emulate = emulate }
 
 // Run measures the placement and, if it passes, predicts its margins and on
 // request tries them. It fails only if the measuring does or it is interrupted:
 // nothing that goes wrong with a margin changes the verdict.
-func (v *Validation) Run(ctx context.Context, progress testbed.Progress, tryMargins bool) error {
+func (v *Validation) Run(ctx context.Context, progress run.Progress, tryMargins bool) error {
 	if err := v.emulate(ctx, progress, v.Experiment); err != nil {
 		return err
 	}
@@ -63,7 +70,7 @@ func (v *Validation) Run(ctx context.Context, progress testbed.Progress, tryMarg
 		return nil
 	}
 	gate := v.Record.Gate
-	if why := unpredictable(v.Record); why != "" {
+	if why := unpredictable(v.Experiment); why != "" {
 		gate.MarginNotes = []string{"No margin is given: " + why + "."}
 		return reports.Save(v.Record)
 	}
@@ -74,7 +81,7 @@ func (v *Validation) Run(ctx context.Context, progress testbed.Progress, tryMarg
 		gate.Margins, err = b.margins(ctx)
 	}
 	if ctx.Err() != nil {
-		return testbed.ErrInterrupted
+		return run.ErrInterrupted
 	} else if err != nil {
 		gate.MarginNotes = []string{fmt.Sprintf("No margin is given: %v.", err)}
 	}

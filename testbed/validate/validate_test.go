@@ -18,8 +18,8 @@ import (
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
 	"fogstorm/testbed/design"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
@@ -51,7 +51,7 @@ type world struct {
 
 func always(ms float64) func(string, int) float64 { return func(string, int) float64 { return ms } }
 
-func (w *world) emulate(_ context.Context, _ testbed.Progress, experiments ...*testbed.Experiment) error {
+func (w *world) emulate(_ context.Context, _ run.Progress, experiments ...*run.Experiment) error {
 	if len(w.ran) > 0 && w.broken != nil {
 		return w.broken
 	}
@@ -223,8 +223,8 @@ func TestTrialsThatCannotRun(t *testing.T) {
 	if s := w.validate(t, pair+"require: {p50: 50ms}", simple, true); s.Verdict != record.Pass || !strings.Contains(s.Margins[0].Trial.Reason, "no engine") {
 		t.Errorf("got %s and %+v, want a pass and the cause", s.Verdict, s.Margins[0].Trial)
 	}
-	w = &world{latency: always(30), broken: testbed.ErrInterrupted}
-	if err := w.prepare(t, pair+"require: {p50: 50ms}", simple).Run(t.Context(), silence{}, true); !errors.Is(err, testbed.ErrInterrupted) {
+	w = &world{latency: always(30), broken: run.ErrInterrupted}
+	if err := w.prepare(t, pair+"require: {p50: 50ms}", simple).Run(t.Context(), silence{}, true); !errors.Is(err, run.ErrInterrupted) {
 		t.Errorf("an interrupted run ends with %v", err)
 	}
 }
@@ -268,7 +268,7 @@ func TestTrialsKeepStormsInstancesAndChecks(t *testing.T) {
 // TestMarginsByThePredictor asserts only what any calibration must give: the
 // link alone takes 60 ms at three times its delay, and the work alone fills fog at five times the rate.
 func TestMarginsByThePredictor(t *testing.T) {
-	s := (&world{latency: always(25)}).validate(t, pair+"require: {p99: 60ms}", testbed.PredictTrial, false)
+	s := (&world{latency: always(25)}).validate(t, pair+"require: {p99: 60ms}", predictTrial, false)
 	if len(s.Margins) != 3 {
 		t.Fatalf("no margins: %q", s.MarginNotes)
 	}

@@ -14,15 +14,15 @@ import (
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
 	"fogstorm/testbed/design"
+	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
 )
 
 const twoDevices = "devices: [{name: a, cpu: 1, memory: 1GiB}, {name: b, cpu: 1, memory: 1GiB}]\n"
 
 func planOf(ctx context.Context, s *scenario.Scenario) (model.Plan, error) {
-	plan, err := testbed.Plan(ctx, s, s.Run.Placements[0], planner.Options{})
+	plan, err := placement.Plan(ctx, s, s.Run.Placements[0], planner.Options{})
 	return plan.Plan, err
 }
 

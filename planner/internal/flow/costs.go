@@ -9,7 +9,7 @@ import (
 
 // The constants of the model. Times are in milliseconds, and CPU time is the
 // host's. They come from the calibration jobs alone (BenchmarkCalibration in
-// the testbed; docs/prediction.md has the method). The fit leaves out
+// the testbed; docs/evidence.md has the method). The fit leaves out
 // spread, which it cannot tell from others, and pollTime, which is Storm's.
 var (
 	// A worker's timers, and its transfer thread if it sends to other workers,

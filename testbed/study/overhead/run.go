@@ -15,7 +15,8 @@ import (
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/cluster"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
@@ -71,7 +72,7 @@ func Defaults() Options { return Options{Seed: 1, Repeats: 3, Duration: 3 * time
 // A Run is the study, with an experiment for each suite.
 type Run struct {
 	opts        Options
-	experiments []*testbed.Experiment
+	experiments []*run.Experiment
 }
 
 // Prepare checks the options and plans the experiments. It needs no Docker, and leaves no file.
@@ -82,16 +83,16 @@ func Prepare(ctx context.Context, opts Options) (*Run, error) {
 	}
 	defer os.RemoveAll(plans) // each experiment keeps a copy
 	// The shares are placements of one experiment, so that their repeats are interleaved.
-	run := scenario.Run{Repeats: opts.Repeats, Duration: opts.Duration, Seed: opts.Seed}
+	design := scenario.Run{Repeats: opts.Repeats, Duration: opts.Duration, Seed: opts.Seed}
 	for _, percent := range percents {
 		file := filepath.Join(plans, fmt.Sprintf("check-%d.json", percent))
 		plan := fmt.Appendf(nil, `{"shares": {"sink": {"machine": 1}}, "checked": {"sensors": {"machine": %g}}}`, float64(percent)/100)
 		if err := os.WriteFile(file, plan, 0o644); err != nil {
 			return nil, err
 		}
-		run.Placements = append(run.Placements, file)
+		design.Placements = append(design.Placements, file)
 	}
-	if err := errors.Join(run.Check(), testbed.CheckFolder(opts.Dir)); err != nil {
+	if err := errors.Join(design.Check(), run.CheckFolder(opts.Dir)); err != nil {
 		return nil, err
 	}
 	r := &Run{opts: opts}
@@ -100,11 +101,11 @@ func Prepare(ctx context.Context, opts Options) (*Run, error) {
 		if err != nil {
 			return nil, err
 		}
-		s, err = s.With(run.Overrides())
+		s, err = s.With(design.Overrides())
 		if err != nil {
 			return nil, err
 		}
-		e, err := testbed.Prepare(ctx, s, suite.name, filepath.Join(opts.Dir, suite.name))
+		e, err := run.Prepare(ctx, s, run.Options{Dir: filepath.Join(opts.Dir, suite.name), Setting: suite.name})
 		if err != nil {
 			return nil, err
 		}
@@ -117,8 +118,8 @@ func Prepare(ctx context.Context, opts Options) (*Run, error) {
 }
 
 // Measure runs the trials, all on one cluster.
-func (r *Run) Measure(ctx context.Context, progress testbed.Progress) error {
-	return testbed.Emulate(ctx, progress, r.experiments...)
+func (r *Run) Measure(ctx context.Context, progress run.Progress) error {
+	return cluster.Emulate(ctx, progress, r.experiments...)
 }
 
 // Findings works out the findings from what has been measured, and saves them. Without a trial, they have no studies.

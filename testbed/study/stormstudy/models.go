@@ -9,14 +9,14 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/reports/chart"
-	"fogstorm/testbed"
+	"fogstorm/testbed/placement"
 )
 
 // plan returns the trial's plan, with the observed shares if Storm drew it.
 func (t trial) plan() model.Plan {
 	plan := t.Plan
 	if t.drawn() {
-		plan.Shares = testbed.ObservedOr(t.ObservedShares, plan.Shares)
+		plan.Shares = placement.ObservedOr(t.ObservedShares, plan.Shares)
 	}
 	return plan
 }

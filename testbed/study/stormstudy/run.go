@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/cluster"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
@@ -41,17 +42,17 @@ type Options struct {
 // A Run is the study, with the experiments that its folder still lacks.
 type Run struct {
 	opts    Options
-	pending []*testbed.Experiment
-	emulate func(context.Context, testbed.Progress, ...*testbed.Experiment) error
+	pending []*run.Experiment
+	emulate func(context.Context, run.Progress, ...*run.Experiment) error
 }
 
 // Prepare checks the options and the folder, and plans the settings that have
 // not been started. It needs no Docker.
-func Prepare(ctx context.Context, opts Options, progress testbed.Progress) (*Run, error) {
+func Prepare(ctx context.Context, opts Options, progress run.Progress) (*Run, error) {
 	if err := errors.Join(opts.check(), opts.checkFolder()); err != nil {
 		return nil, err
 	}
-	r := &Run{opts: opts, emulate: testbed.Emulate}
+	r := &Run{opts: opts, emulate: cluster.Emulate}
 	if opts.Show {
 		return r, nil
 	}
@@ -94,7 +95,7 @@ func (o Options) checkFolder() error {
 	case err != nil && o.Show:
 		return fmt.Errorf("--show needs the folder of a study storm as --out: %w", err)
 	case err != nil:
-		return testbed.CheckFolder(o.Dir)
+		return run.CheckFolder(o.Dir)
 	}
 	var stored Design
 	if err := json.Unmarshal(content, &stored); err != nil {
@@ -119,14 +120,14 @@ func (d Design) flagsUnlike(other Design) string {
 }
 
 // experiment returns nil for a setting that is finished.
-func (o Options) experiment(ctx context.Context, s *scenario.Scenario, progress testbed.Progress) (*testbed.Experiment, error) {
+func (o Options) experiment(ctx context.Context, s *scenario.Scenario, progress run.Progress) (*run.Experiment, error) {
 	dir := filepath.Join(o.Dir, s.Name)
 	if started(dir) {
 		if r, err := record.Load(dir); err == nil && r.Finished && (!o.RetryVoid || !lacksTrials(r)) {
 			return nil, nil
 		}
-		e, err := testbed.Resume(dir)
-		if err == nil && len(e.Scenario().Files) > 0 { // they would be copied without the user's consent
+		e, err := run.Resume(dir)
+		if err == nil && len(e.Scenario.Files) > 0 { // they would be copied without the user's consent
 			return nil, fmt.Errorf("%s names files of the host, so it is no setting of this study; move that folder away", dir)
 		}
 		return e, err
@@ -135,7 +136,7 @@ func (o Options) experiment(ctx context.Context, s *scenario.Scenario, progress 
 		return nil, err
 	}
 	progress.Step("Planning " + s.Name)
-	e, err := testbed.Prepare(ctx, s, s.Name, dir)
+	e, err := run.Prepare(ctx, s, run.Options{Dir: dir, Setting: s.Name})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Name, err)
 	}
@@ -161,7 +162,7 @@ func lacksTrials(r *record.Run) bool {
 }
 
 // Measure runs the trials that the folder lacks, all on one cluster. If there are none, it needs no Docker.
-func (r *Run) Measure(ctx context.Context, progress testbed.Progress) error {
+func (r *Run) Measure(ctx context.Context, progress run.Progress) error {
 	if len(r.pending) == 0 {
 		return nil
 	}

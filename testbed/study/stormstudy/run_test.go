@@ -13,7 +13,8 @@ import (
 	"fogstorm/planner"
 	"fogstorm/reports"
 	"fogstorm/reports/record"
-	"fogstorm/testbed"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
@@ -23,7 +24,7 @@ func (silent) Step(string)     {}
 func (silent) Note(string)     {}
 func (silent) Trials(_, _ int) {}
 
-// A fakeCluster fills run folders as testbed.Emulate does, until it has run so many trials.
+// A fakeCluster fills run folders as cluster.Emulate does, until it has run so many trials.
 type fakeCluster struct {
 	scenarios map[string]*scenario.Scenario
 	budget    int
@@ -31,17 +32,17 @@ type fakeCluster struct {
 	ran       []string
 }
 
-func (c *fakeCluster) emulate(ctx context.Context, _ testbed.Progress, experiments ...*testbed.Experiment) error {
+func (c *fakeCluster) emulate(ctx context.Context, _ run.Progress, experiments ...*run.Experiment) error {
 	for _, e := range experiments {
 		r, s := e.Record, c.scenarios[e.Record.Setting]
-		plan, err := testbed.Plan(ctx, s, equalSplit, planner.Options{})
+		plan, err := placement.Plan(ctx, s, equalSplit, planner.Options{})
 		errs := []error{err, r.Folder().WriteFile("scenario.yaml", s.Resolved()), r.Folder().WriteFile("compose.yaml", nil)}
 		for _, name := range []string{equality, equalSplit, tuned} {
 			errs = append(errs, r.Folder().WriteJSON("plans/"+name+".json", map[string]any{"placement": name, "shares": plan.Shares}))
 		}
 		for _, name := range where(placements, func(name string) bool { return !r.Holds(name, 1) }) {
 			if len(c.ran) == c.budget {
-				return errors.Join(append(errs, reports.Save(r), testbed.ErrInterrupted)...)
+				return errors.Join(append(errs, reports.Save(r), run.ErrInterrupted)...)
 			}
 			t := measured(name, 1, 100)
 			if t.Plan = plan.Plan; r.Setting+" "+name == c.void {
@@ -85,7 +86,7 @@ func TestAStoppedStudyGoesOnWhereItWas(t *testing.T) {
 	}
 
 	const unfinished = "not finished: 2 of 3"
-	stopped := study(opts, testbed.ErrInterrupted, 12)
+	stopped := study(opts, run.ErrInterrupted, 12)
 	show := opts
 	if show.Show = true; !strings.Contains(stopped, unfinished) || !strings.Contains(stopped, "not run") || study(show, nil, 12) != stopped {
 		t.Errorf("a stopped study must say so, and show the same again:\n%s", stopped)

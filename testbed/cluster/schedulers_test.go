@@ -1,0 +1,52 @@
+package cluster
+
+import (
+	"maps"
+	"reflect"
+	"testing"
+
+	"fogstorm/reports/analysis"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/scenario"
+)
+
+func modelAgrees(s *scenario.Scenario, trial analysis.TrialResult) bool {
+	p, err := placement.Parse(s, trial.Placement)
+	if err != nil {
+		return false
+	}
+	modelled, err := p.Scheduler.Model(s)(trial.Draw)
+	return err == nil && reflect.DeepEqual(modelled.Instances, trial.Instances) && maps.Equal(modelled.Ackers, trial.Ackers)
+}
+
+func TestStockModelAssignsAsNimbusDoes(t *testing.T) {
+	for _, rest := range []string{`
+operators:
+  - {name: in, at: a, rate: 20/s}
+  - {name: Upper, inputs: [in], parallelism: 2}
+  - {name: "ü", inputs: [in]}
+  - {name: end, inputs: [Upper, "ü"], parallelism: 3}
+run: {placements: [default], repeats: 1, duration: 2s}`, `
+operators: # more than one device holds
+  - {name: in, at: a, rate: 20/s}
+  - {name: left, inputs: [in], memory: 500MiB, parallelism: 2}
+  - {name: right, inputs: [in], memory: 300MiB, parallelism: 1}
+  - {name: end, inputs: [left, right], memory: 240MiB, parallelism: 3}
+run: {placements: [resource-aware], repeats: 1, duration: 2s}`,
+	} {
+		s := parse(t, rest)
+		summary, err := attempt(t, s, nil) // a busy host changes no assignment
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, r := range summary.Placements {
+			trial := last(r)
+			if !modelAgrees(s, trial) {
+				t.Errorf("%s, in the order %q: Nimbus assigned %v, and the model does not", r.Name, trial.Draw, trial.Instances)
+			}
+			if r.Draws == nil || trial.Prediction == nil || !trial.Prediction.P50.Finite() {
+				t.Errorf("%s has the predicted draws %v, and its trial the prediction %v", r.Name, r.Draws, trial.Prediction)
+			}
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"fogstorm/docker"
+	"fogstorm/reports/record"
+	"fogstorm/testbed/run"
+	"fogstorm/testbed/trial"
+)
+
+func mentions(t *testing.T, what, text string, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			t.Errorf("%s does not say %q: %s", what, word, text)
+		}
+	}
+}
+
+func TestOverloadedDeviceIsAFinding(t *testing.T) {
+	// The job needs 0.3 core, and the device has 0.2.
+	r := measure(t, parse(t, `
+operators: [{name: in, at: a, rate: 50/s}, {name: heavy, inputs: [in], work: 6ms}]
+run: {placements: [plan1.json], repeats: 1, duration: 4s}
+`, `{"shares": {"heavy": {"Küche $1": 1}}}`), nil).Placements[0]
+	if r.Status != record.Overloaded || r.P50.Finite() {
+		t.Errorf("status = %s with a median of %v, want overloaded and none", r.Status, r.P50)
+	}
+	mentions(t, "the reason", r.Reason, "device "+tiny+" cannot keep up with heavy")
+	load := last(r).Devices[4]
+	between(t, "cores under a cap of 0.2", load.CPU, 0.17, 0.205)
+	between(t, "share of periods throttled", load.Throttled, 0.8, 1)
+}
+
+func TestOverloadedLinkIsAFinding(t *testing.T) {
+	// The job sends 800 kbit/s. The second placement needs the same link, for little.
+	summary := measure(t, parse(t, `
+network: {delay: 5ms, links: [{from: a, to: b, bandwidth: 200kbit}]}
+operators:
+  - {name: in, at: a, rate: 50/s, size: 2kB}
+  - {name: out, inputs: [in], deliver: b}
+run: {placements: ["on:a", plan1.json], repeats: 1, duration: 4s}
+`, `{"shares": {"out": {"a": 0.05, "c": 0.95}}}`), nil)
+	r, next := summary.Placements[0], summary.Placements[1]
+	if next.Status != record.OK || next.Lost != 0 || next.P99 > 500 {
+		t.Errorf("the backlog reached the next trial: it is %s (%s), with %d lost and a p99 of %v", next.Status, next.Reason, next.Lost, next.P99)
+	}
+	if r.Status != record.Overloaded {
+		t.Errorf("status = %s, want overloaded", r.Status)
+	}
+	mentions(t, "the reason", r.Reason, "the link from a to b cannot keep up")
+	between(t, "bits a second that reach b", last(r).Devices[1].Received, 150e3, 204e3)
+}
+
+// The first attempt has no shield, and so must be void. The next has it, and the same program beside it.
+func TestOtherProgramVoidsOnlyTheTrialThatItHarms(t *testing.T) {
+	openShared(t)
+	hog := hogWhileMeasuring(t, 4, 800*time.Millisecond, time.Second)
+	unshielded, measured := lowerShield(t, shared.Own, hog), false
+	summary, err := attempt(t, parse(t, `
+network: {delay: 2ms}
+operators: [{name: in, at: a, rate: 200/s}, {name: work, inputs: [in], work: 2ms, only: b, deliver: c}]
+run: {placements: [equal-split], repeats: 1, duration: 2s}
+`), func(step string) {
+		if measured {
+			hog(step)
+			return
+		}
+		measured = strings.HasSuffix(step, "measuring")
+		unshielded(step)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	trials := summary.Placements[0].Trials
+	if len(trials) != 2 || trials[0].Status != record.Void {
+		t.Fatalf("the first of %d trials is %s, want void and one more", len(trials), trials[0].Status)
+	}
+	first, second := trials[0], trials[1]
+	t.Logf("without the shield: %+v; with it: %+v, and %s", *first.Harm, *second.Harm, second.Status)
+	mentions(t, "the reason", first.Reason, "may have raised")
+	between(t, "ms waited behind the shield", second.Harm.Waited, 0, first.Harm.Waited/3)
+	between(t, "the host's load", second.Host.Busy, 0.7, 1)
+	// A hypervisor may still take a busy guest's cores, and the run must then say so.
+	if second.Status == record.OK {
+		between(t, "the median behind the shield", float64(second.P50), 6, 9)
+	} else {
+		mentions(t, "the caveats", strings.Join(summary.Caveats, "\n"), "may have raised", "stop other work")
+	}
+	between(t, "cores of a device that only receives the results, with its Supervisor's heartbeats", second.Devices[2].CPU, 0, 0.015)
+}
+
+func TestJobOutlivesADevice(t *testing.T) {
+	s := parse(t, `
+network: {delay: 10ms, links: [{between: [[a, d], c], delay: 30ms}]}
+operators:
+  - {name: in, at: a, rate: 50/s}
+  - {name: work, inputs: [in], work: 0.5ms, only: [b, c]}
+  - {name: out, inputs: [work], kind: filter, where: {temperature: [-999, 999]}, only: d}
+events: [{after: 2s, stop: b}, {after: 7s, start: b}]
+run: {placements: [plan1.json], repeats: 1, duration: 24s}
+`, `{"shares": {"work": {"b": 1}, "out": {"d": 1}}}`)
+	s.Fleet.Devices[1].CPU = 0.6 // with a whole core, its new JVMs would fill one that it shares, and void the trial
+	result := measure(t, s, nil).Placements[0]
+	measured, stop := last(result), result.Events[0]
+	if takers := slices.Sorted(maps.Keys(measured.Tuples["work"])); !slices.Equal(takers, []string{"b", "c"}) {
+		t.Errorf("work ran on %q, want b and then c", takers)
+	}
+	between(t, "the time to recover", float64(stop.Seconds), 1.5, 3)
+	between(t, "the median through c", float64(stop.AfterP50), 60, 70)
+
+	// The sink's own record of what reached it, which takes in the settling.
+	sent := int(50 * (trial.SettleTime(s) + s.Run.Duration).Seconds())
+	between(t, "lost", result.Lost, sent-measured.Output.Count, sent-measured.Output.Count)
+	between(t, "lost, in two seconds of silence", result.Lost, 75, 150)
+
+	final := slices.Collect(measured.Samples.All())[measured.Samples.Len()-1]
+	if took := final.End.Since(final.Due).Seconds(); final.Outcome != record.Done || took >= 0.06 {
+		t.Errorf("the last reading is %s after %.3f s, so b has not got its share back", final.Outcome, took)
+	}
+}
+
+func TestWorkerOutOfMemoryFailsOnlyItsPlacement(t *testing.T) {
+	summary := measure(t, parse(t, `
+operators: [{name: in, at: a, rate: 20/s}, {name: big, inputs: [in], memory: 500MiB}]
+run: {placements: ["on:Küche $1", equal-split], repeats: 1, duration: 2s}
+`), nil)
+	failed, next := summary.Placements[0], summary.Placements[1]
+	if failed.Status != record.Failed || next.Status != record.OK || next.Lost != 0 {
+		t.Errorf("statuses = %s and %s (%s), want failed and ok", failed.Status, next.Status, next.Reason)
+	}
+	mentions(t, "the reason", failed.Reason, "the worker on "+tiny+" died", "out of memory", "384 MiB")
+	if failed.Log == "" {
+		t.Error("the failure has no log")
+	}
+}
+
+func TestDeadContainerEndsTheRun(t *testing.T) {
+	summary, err := attempt(t, parse(t, strings.Replace(knownChain, "repeats: 1, duration: 5s", "repeats: 2, duration: 2s", 1)), func(step string) {
+		if strings.HasSuffix(step, "repeat 2 of 2: measuring") {
+			if err := shared.deployed.devices[2].container.Kill(t.Context()); err != nil {
+				t.Error(err)
+			} else if shared.engine.Private() { // on any other, every test takes the lease
+				<-shared.deployed.life.Done()
+				checkLease(t, shared.engine.Address(), shared.deployed.control.container)
+			}
+		}
+	})
+	if err == nil {
+		t.Fatal("the run went on without device c")
+	}
+	mentions(t, "the error", err.Error(), "container c died (killed)", "its log ends")
+	if summary.Valid || len(summary.Placements[0].Trials) == 0 {
+		t.Errorf("valid = %v with %d trials, want not valid, and the first trial kept", summary.Valid, len(summary.Placements[0].Trials))
+	}
+	if e, err := run.Resume(summary.Run.Dir); err != nil || e.Record.Holds(summary.Placements[0].Name, 2) {
+		t.Errorf("Resume fails with %v, or holds the trial that was cut off", err)
+	}
+}
+
+// checkLease has two other users share a private engine, on which a dead run has left a container.
+func checkLease(t *testing.T, address string, left *docker.Container) {
+	socket := filepath.Join(t.TempDir(), "s") // by which it is an engine like any other
+	if err := os.Symlink(strings.TrimPrefix(address, "unix://"), socket); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("DOCKER_HOST", "unix://"+socket)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	connect := func(say func(string)) *docker.Engine {
+		t.Setenv("FOGSTORM_CACHE", t.TempDir())
+		engine, err := docker.Connect(ctx, say)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return engine
+	}
+	first := connect(func(string) {})
+	if _, err := left.Log(ctx); err == nil {
+		t.Errorf("the holder of the lease left another run's container %s", left.Name)
+	}
+	var said string
+	second := connect(func(text string) {
+		if said = text; first.Close() != nil {
+			t.Error("the first could not let go")
+		}
+	})
+	mentions(t, "the second", said, "Waiting", fmt.Sprintf("process %d,", os.Getpid()))
+	if err := second.Close(); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,192 @@
+package placement
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"slices"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/reports/record"
+	"fogstorm/testbed/scenario"
+	"fogstorm/workloads/input"
+)
+
+// A File is a plan as it is stored. Other fields of plan's JSON are passed over.
+type File struct {
+	Format    int    `json:"format"`
+	Name      string `json:"name"`
+	Placement string `json:"placement"`
+	planner.Result
+}
+
+func planFromFile(path string) planFunc {
+	return func(_ context.Context, s *scenario.Scenario, _ planner.Options) (planner.Result, error) {
+		return readPlan(s, path)
+	}
+}
+
+// readPlan reads a plan that a user wrote or saved, and scores it. A source that it leaves out
+// stays at its sensors. A plan may overload a device, but one that cannot run at all is refused.
+func readPlan(s *scenario.Scenario, path string) (planner.Result, error) {
+	file, err := ReadFile(path)
+	if err != nil {
+		return planner.Result{}, err
+	}
+	for _, o := range s.Job.Operators {
+		if o.IsSource() && file.Shares[o.Name] == nil {
+			file.Shares[o.Name] = maps.Clone(o.At)
+		}
+	}
+	plan, err := s.Problem().Score(file.Shares)
+	if err != nil {
+		return plan, err
+	}
+	for _, o := range s.Job.Operators {
+		maps.DeleteFunc(plan.Shares[o.Name], func(_ string, share float64) bool { return share == 0 })
+		if o.Stays() && !o.PinnedBy(plan.Shares[o.Name]) {
+			return plan, fmt.Errorf("source %q is the topology's own spout, which no plan can move; "+
+				"leave it out of the plan, or change its \"at\" in the scenario", o.Name)
+		}
+		if o.IsSource() && !o.PinnedBy(plan.Shares[o.Name]) && len(plan.Shares[o.Name]) > 1 {
+			return plan, fmt.Errorf("the shares of source %q are not those of its sensors; "+
+				"leave the source out, or put all of it on one device", o.Name)
+		}
+	}
+	if s.Run.Failover || file.Failover != nil {
+		plan.Failover = &model.Failover{} // This keeps the ackers to the spouts' devices.
+	}
+	if err := planner.Runnable(s.Fleet, s.Job, plan.Plan); err != nil {
+		return plan, fmt.Errorf("%w; change the plan's shares", err)
+	}
+	plan, err = withNamedKeys(s, plan, file.Keys)
+	if err != nil {
+		return plan, err
+	}
+	if err := checkStandby(s, plan.Shares, file.Standby); err != nil {
+		return plan, err
+	}
+	plan.Standby, plan.Failover = file.Standby, file.Failover
+	if quality := s.Job.Quality; len(quality.Checks) == 0 || quality.Share != nil || len(file.Checked) == 0 {
+		return plan, nil // The scenario decides what is checked.
+	}
+	return withChecked(s, plan, file.Checked)
+}
+
+// keySlack is by how much a device's share in a file may differ from that of its keys there. Those are known from a sample.
+const keySlack = 0.02
+
+// withNamedKeys puts keys where a file names them, and deals out the others.
+func withNamedKeys(s *scenario.Scenario, plan planner.Result, named map[string]map[string]string) (planner.Result, error) {
+	problem, keys := s.Problem(), s.Keys()
+	dealt, err := problem.DealKeys(plan, keys)
+	if err != nil || len(named) == 0 {
+		return dealt, err
+	}
+	for _, operator := range slices.Sorted(maps.Keys(named)) {
+		if maps.Equal(named[operator], dealt.Keys[operator]) {
+			continue
+		}
+		shares := map[string]float64{}
+		for _, key := range keys[operator] {
+			device := named[operator][key.Text]
+			shares[device] = min(1, shares[device]+key.Share)
+		}
+		agree := len(named[operator]) == len(keys[operator])
+		for device, share := range shares {
+			planned := plan.Shares[operator][device]
+			agree = agree && planned > 0 && math.Abs(share-planned) <= keySlack
+		}
+		if !agree {
+			return plan, fmt.Errorf("the keys of %q are not as its shares deal them out in this scenario; remove \"keys\" from the plan", operator)
+		}
+		dealt.Shares[operator], dealt.Keys[operator] = shares, named[operator]
+	}
+	scored, err := problem.Score(dealt.Shares)
+	scored.Keys = dealt.Keys
+	return scored, err
+}
+
+func checkStandby(s *scenario.Scenario, shares model.Shares, standby map[string][]string) error {
+	for _, operator := range slices.Sorted(maps.Keys(standby)) {
+		if i := s.Job.Index(operator); i < 0 || s.Job.Operators[i].IsSource() || AdaptSetting(s, planner.Options{}).Fixed[operator] {
+			return fmt.Errorf(`"standby" names %q, which is no operator that may have one; `+
+				`remove it, or give a bolt that is not split standby: true in the scenario`, operator)
+		}
+		for i, device := range standby[operator] {
+			if s.Fleet.Index(device) < 0 || shares[operator][device] > 0 || slices.Contains(standby[operator][:i], device) {
+				return fmt.Errorf(`"standby" has %q on %q, which is no device or has an instance already; correct it`, operator, device)
+			}
+		}
+	}
+	return nil
+}
+
+// ReadFile reads a plan without checking it against any scenario.
+func ReadFile(path string) (File, error) {
+	var file File
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return file, err
+	}
+	text, err := io.ReadAll(input.NewReader(bytes.NewReader(raw)))
+	if err != nil {
+		return file, err
+	}
+	line := func(offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	err = decoder.Decode(&file)
+	const remedy = `a plan is one JSON object such as {"shares": {"clean": {"fog-1": 0.7, "fog-2": 0.3}}}`
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return file, fmt.Errorf("line %d: %w; %s", line(syntax.Offset), err, remedy)
+	} else if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return file, fmt.Errorf("line %d: a %s does not belong here; %s", line(kind.Offset), kind.Value, remedy)
+	}
+	switch {
+	case err != nil:
+		return file, fmt.Errorf("the file is empty or cut short; %s", remedy)
+	case decoder.More():
+		return file, fmt.Errorf("line %d: more follows the first plan; keep one, as 'fogstorm plan --placements NAME --json' writes", line(decoder.InputOffset()))
+	case file.Format > record.Format:
+		return file, fmt.Errorf("the plan has format %d; use the fogstorm that wrote it", file.Format)
+	case len(file.Shares) == 0:
+		return file, fmt.Errorf(`there are no "shares"; %s`, remedy)
+	}
+	return file, nil
+}
+
+// withChecked replaces the shares checked, where the file gives them, and the figures that follow from them.
+func withChecked(s *scenario.Scenario, plan planner.Result, checked model.Shares) (planner.Result, error) {
+	for _, source := range slices.Sorted(maps.Keys(checked)) {
+		for _, device := range slices.Sorted(maps.Keys(checked[source])) {
+			share := checked[source][device]
+			if _, runs := plan.Checked[source][device]; !runs {
+				return plan, fmt.Errorf(`"checked" names %q on %q, where the plan runs no such source; correct it, or leave it out`, source, device)
+			}
+			if share < 0 || share > 1 {
+				return plan, fmt.Errorf(`"checked" is %g for %q on %q; give a share from 0 to 1`, share, source, device)
+			}
+			plan.Checked[source][device] = share
+		}
+	}
+	var sum, weights float64
+	for _, o := range s.Job.Operators {
+		if !o.IsSource() {
+			continue
+		}
+		weights += o.Weight()
+		for _, device := range s.Fleet.Names() {
+			sum += o.Weight() * plan.Checked[o.Name][device] * plan.Shares[o.Name][device]
+		}
+	}
+	plan.DQ = sum / weights
+	plan.F = model.Objective(plan.Latency, s.Job.Quality.Beta, plan.DQ)
+	return plan, nil
+}

@@ -1,0 +1,89 @@
+package placement
+
+import (
+	"context"
+	"slices"
+
+	"fogstorm/planner"
+	"fogstorm/testbed/adapt"
+	"fogstorm/testbed/scenario"
+	"fogstorm/workloads"
+)
+
+// about says what each named placement is, for reports.
+var about = map[string]string{
+	"default": "Storm's stock scheduler and load-aware shuffle, offered a worker on every device, " +
+		"with another order of supervisors in each repeat",
+	"one-worker":     "Storm with nothing set: the whole job in one worker, on a device drawn anew in each repeat",
+	"resource-aware": "Storm's Resource Aware Scheduler, told the true needs and capacities but no delays",
+	"equal-split":    "every operator spread evenly over the devices that it may use",
+	"equality":       "the EQUALITY paper's hybrid: the best of its local search and its spring relaxation",
+	"lp":             "the paper's first step: each operator placed as well as can be, given those before it",
+	"latopt":         "the paper's local search on the slowest transfers",
+	"qualopt":        "the paper's local search, continued to make room for quality checks",
+	"spring":         "the paper's spring relaxation",
+	"search":         "the lowest value of the paper's objective F that annealing the whole graph finds",
+	"no-parallelism": "the lowest value of the paper's objective F with each operator on one device, by an exact search with a time limit",
+	"optimal":        "the lowest value of the paper's objective F over any shares, by an exact search with a time limit",
+	planner.Tuned:    "the lowest predicted latency that a search finds, traded against the share checked by beta",
+	scenario.Adaptive: "tuned at first, and planned anew among the running instances " +
+		"when the delays and loads that it measures make that pay",
+}
+
+// stormSchedulers are Storm's own placements.
+var stormSchedulers = map[string]*Scheduler{
+	"default":        {Class: "default", model: evenModel},
+	"one-worker":     {Class: "default", OneWorker: true, model: evenModel},
+	"resource-aware": {Class: "resource-aware", OneWorker: true, WeighsNeeds: true, model: resourceAwareModel},
+}
+
+// named returns one of fogstorm's placements or of Storm's.
+func named(name string) (p Placement, found bool) {
+	p.About = about[name]
+	switch {
+	case stormSchedulers[name] != nil:
+		p.Scheduler, p.Drawn, p.Baseline = stormSchedulers[name], true, true
+	case name == planner.Tuned || name == scenario.Adaptive:
+		adaptive := name == scenario.Adaptive
+		p.Adaptive = adaptive
+		p.planner = func(ctx context.Context, s *scenario.Scenario, opts planner.Options) (planner.Result, error) {
+			tuning := TuneOptions(s, opts)
+			tuning.Failover = tuning.Failover || adaptive
+			return planner.Tune(ctx, s.Fleet, s.Job, tuning)
+		}
+	case slices.Contains(planner.Placements(), name):
+		p.Baseline = name == "equal-split"
+		p.planner = func(ctx context.Context, s *scenario.Scenario, opts planner.Options) (planner.Result, error) {
+			return planner.PlaceJob(ctx, s.Fleet, s.Job, name, TuneOptions(s, opts))
+		}
+	default:
+		return p, false
+	}
+	return p, true
+}
+
+// IsDrawn reports whether the text of a placement names a scheduler, which decides it at run time.
+func IsDrawn(text string) bool { return scenario.IsScheduler(text) || stormSchedulers[text] != nil }
+
+// TuneOptions returns how the scenario is tuned.
+func TuneOptions(s *scenario.Scenario, opts planner.Options) planner.TuneOptions {
+	return planner.TuneOptions{
+		Require: s.Require, Params: s.Planner, Keys: s.Keys(), Failover: s.Run.Failover,
+		Seed: opts.Seed, Effort: opts.Effort, TimeLimit: opts.TimeLimit,
+	}
+}
+
+// AdaptSetting returns what failover and the adaptive placement know of a scenario. They do not know its events.
+func AdaptSetting(s *scenario.Scenario, opts planner.Options) adapt.Setting {
+	setting := adapt.Setting{Fleet: s.Fleet, Job: s.Job, Tune: TuneOptions(s, opts), Fixed: map[string]bool{}, Stateful: map[string]bool{}}
+	for _, o := range s.Job.Operators {
+		setting.Stateful[o.Name] = o.Single || len(o.Key) > 0
+		setting.Fixed[o.Name] = !o.IsSource() && !s.MayStandBy(o)
+	}
+	for _, e := range s.Edges() {
+		if e.Grouping == workloads.AllGrouping || e.Grouping == workloads.DirectGrouping || e.Grouping == workloads.CustomGrouping {
+			setting.Fixed[e.To] = true
+		}
+	}
+	return setting
+}

@@ -1,0 +1,159 @@
+// Package placement parses, plans and predicts the ways of running a job: plans, and Storm's schedulers.
+package placement
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/reports/record"
+	"fogstorm/testbed/placer"
+	"fogstorm/testbed/scenario"
+)
+
+// A Placement is one way of running a job. Either it has a Scheduler, or Resolve gives it a Plan.
+type Placement struct {
+	record.Placement
+	Plan      *planner.Result
+	Scheduler *Scheduler
+	Adaptive  bool     // the plan is replaced during a trial, when that pays
+	Given     bool     // the plan comes from a file or a program, which a repeat of the run may not have
+	Warnings  []string // about the plan
+
+	planner planFunc
+}
+
+// A planFunc makes a placement's shares.
+type planFunc func(context.Context, *scenario.Scenario, planner.Options) (planner.Result, error)
+
+// Parse reads a placement as the command line gives it: a name, on:DEVICE, a program, a scheduler or a plan file.
+func Parse(s *scenario.Scenario, text string) (Placement, error) {
+	switch {
+	case scenario.IsScheduler(text):
+		return parseScheduler(text)
+	case placer.IsProgram(text):
+		return parseProgram(text)
+	}
+	p, isNamed := named(text)
+	if device, found := strings.CutPrefix(text, onDevice); found {
+		p = allOn(s, device)
+	} else if !isNamed {
+		p = Placement{Given: true, planner: planFromFile(text)}
+		p.About = "the plan in that file"
+	}
+	p.Name = text
+	return p, s.CheckPlacement(text)
+}
+
+// ParseAll is Parse for placements that must have different names. It reports every mistake.
+func ParseAll(s *scenario.Scenario, texts []string) ([]Placement, error) {
+	var all []Placement
+	var errs []error
+	for _, text := range texts {
+		p, err := Parse(s, text)
+		if err == nil && slices.ContainsFunc(all, func(other Placement) bool { return other.Name == p.Name }) {
+			err = fmt.Errorf("placement %q is listed twice; keep one", p.Name)
+		}
+		all = append(all, p)
+		errs = append(errs, err)
+	}
+	return all, errors.Join(errs...)
+}
+
+func parseScheduler(text string) (Placement, error) {
+	own, err := scenario.ParseScheduler(text, "")
+	about := fmt.Sprintf("the scheduler %s from %s, with Storm's own groupings and a new random order of supervisors in each repeat",
+		own.Class, filepath.Base(own.Jar))
+	return Placement{
+		Placement: record.Placement{Name: own.Name, About: about, Drawn: true},
+		Scheduler: &Scheduler{Class: own.Class, Jar: own.Jar, WeighsNeeds: true},
+	}, err
+}
+
+func parseProgram(text string) (Placement, error) {
+	program, err := placer.Parse(text)
+	if _, taken := named(program.Name); err == nil && (taken || strings.HasPrefix(program.Name, onDevice)) {
+		err = fmt.Errorf("%q is the name of one of fogstorm's placements; give your program another", program.Name)
+	}
+	plan := func(ctx context.Context, s *scenario.Scenario, opts planner.Options) (planner.Result, error) {
+		result, err := program.Place(ctx, s.Problem(), opts)
+		if err != nil {
+			return result, err
+		}
+		return s.Problem().FitKeys(result, s.Keys())
+	}
+	return Placement{Placement: record.Placement{Name: program.Name, About: record.ByProgram}, Given: true, planner: plan}, err
+}
+
+// onDevice begins the name of a placement that puts the whole job on one device.
+const onDevice = "on:"
+
+func allOn(s *scenario.Scenario, device string) Placement {
+	about := "the whole job on " + device + ", spouts too"
+	if slices.ContainsFunc(s.Job.Operators, model.Operator.Stays) {
+		about = "the whole job on " + device + ", but for its own spouts"
+	}
+	plan := func(_ context.Context, s *scenario.Scenario, _ planner.Options) (planner.Result, error) {
+		result, err := s.Problem().Score(s.Job.AllOn(device))
+		if err != nil {
+			return result, err
+		}
+		return s.Problem().DealKeys(result, s.Keys())
+	}
+	return Placement{Placement: record.Placement{About: about, Baseline: true}, planner: plan}
+}
+
+// Resolve returns the placement with its plan, standbys and rules for a dead device. One with a Scheduler stays as it is.
+func (p Placement) Resolve(ctx context.Context, s *scenario.Scenario, opts planner.Options) (Placement, error) {
+	if p.Scheduler != nil {
+		return p, nil
+	}
+	plan, err := p.planner(ctx, s, opts)
+	if err == nil {
+		plan, err = withSensorLinks(s, plan)
+	}
+	setting := AdaptSetting(s, opts)
+	switch {
+	case err != nil:
+	case p.Adaptive:
+		plan.Plan, err = setting.WithStandby(ctx, plan.Plan)
+	case s.Run.Failover || plan.Failover != nil: // A file's table is made anew, as it may be for another fleet.
+		plan.Plan, p.Warnings, err = setting.WithFailover(ctx, plan.Plan)
+	}
+	if err == nil && s.Job.Acking { // Only now is it known where the ackers run.
+		err = planner.Runnable(s.Fleet, s.Job, plan.Plan)
+	}
+	if err != nil {
+		return p, fmt.Errorf("%s: %w", p.Name, err)
+	}
+	plan.Reassign = setting.Reassignment(plan.Plan)
+	p.Plan = &plan
+	return p, nil
+}
+
+// PlanOnly returns the plan without its rules for a dead device, which only a trial and an export need.
+func (p Placement) PlanOnly(ctx context.Context, s *scenario.Scenario, opts planner.Options) (planner.Result, error) {
+	if p.Scheduler != nil {
+		return planner.Result{}, fmt.Errorf("%s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it", p.Name)
+	}
+	p, err := p.Resolve(ctx, s, opts)
+	if err != nil {
+		return planner.Result{}, err
+	}
+	p.Plan.Reassign = nil
+	return *p.Plan, nil
+}
+
+// Plan parses a placement, and returns its PlanOnly.
+func Plan(ctx context.Context, s *scenario.Scenario, text string, opts planner.Options) (planner.Result, error) {
+	p, err := Parse(s, text)
+	if err != nil {
+		return planner.Result{}, err
+	}
+	return p.PlanOnly(ctx, s, opts)
+}

@@ -1,0 +1,169 @@
+package placement
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
+	"fogstorm/testbed/scenario"
+)
+
+const (
+	predictedDraws = 100
+	// drawReadings are shared among the distinct draws, if there are more than fewDraws.
+	// Draws differ far more than a few hundred readings leave one draw's median in doubt.
+	drawReadings = 20_000
+	fewDraws     = 5
+)
+
+// Predict gives a placement the prediction that can be made before any trial. A user's scheduler gets none.
+func (p *Placement) Predict(s *scenario.Scenario) error {
+	switch {
+	case p.Scheduler == nil:
+		prediction, err := planner.Predict(s.Fleet, s.Job, p.Plan.Plan, planner.PredictOptions{})
+		if err != nil {
+			return err
+		}
+		p.Prediction = recorded(prediction)
+	case p.Scheduler.model != nil:
+		draws, err := p.Scheduler.PredictDraws(s)
+		if err != nil {
+			return err
+		}
+		p.Draws = &draws
+	}
+	return nil
+}
+
+// PredictDraws predicts one of Storm's schedulers over 100 draws, from which a run picks those that it measures.
+func (sc *Scheduler) PredictDraws(s *scenario.Scenario) (record.Draws, error) {
+	if sc.model == nil {
+		return record.Draws{}, errors.New("only Storm's own schedulers are modelled; " +
+			"'fogstorm emulate' measures yours, and predicts each of its trials")
+	}
+	schedule := sc.Model(s)
+	var keys []string
+	distinct := map[string]planner.Assignment{}
+	for draw := 1; draw <= predictedDraws; draw++ {
+		assignment, err := schedule(DrawOrder(s, draw))
+		if err != nil {
+			return record.Draws{}, err
+		}
+		key := fmt.Sprintf("%#v", assignment) // Maps print in sorted order.
+		keys = append(keys, key)
+		distinct[key] = assignment
+	}
+
+	var opts planner.PredictOptions
+	if len(distinct) > fewDraws {
+		opts.Readings = drawReadings / len(distinct)
+	}
+	predicted, breaksLimit := map[string]*record.Prediction{}, map[string]bool{}
+	var all []record.Prediction
+	breaking := 0
+	for _, key := range keys {
+		if predicted[key] == nil {
+			plan, prediction, err := predictDraw(s, distinct[key], opts)
+			blocked := errors.Is(err, planner.ErrBlocked)
+			if blocked { // Storm's schedulers know nothing of blocked links, so the draw never runs.
+				never := math.Inf(1)
+				prediction = planner.Prediction{Mean: never, P50: never, P99: never, Saturated: []string{err.Error()}}
+			} else if err != nil {
+				return record.Draws{}, err
+			}
+			predicted[key] = recorded(prediction)
+			predicted[key].Blocked = blocked
+			breaksLimit[key] = len(Violations(s, plan)) > 0
+		}
+		all = append(all, *predicted[key])
+		if breaksLimit[key] {
+			breaking++
+		}
+	}
+	draws := analysis.DrawsOf(all)
+	draws.Breaking = breaking
+	return draws, nil
+}
+
+// PlanOfDraw returns the shares that a scheduler's instances come to. Its checks follow the paper's rule.
+func PlanOfDraw(s *scenario.Scenario, instances map[string]map[string]int) (model.Plan, error) {
+	scored, err := s.Problem().Score(record.SharesOf(instances))
+	return scored.Plan, err
+}
+
+func predictDraw(s *scenario.Scenario, a planner.Assignment, opts planner.PredictOptions) (model.Plan, planner.Prediction, error) {
+	plan, err := PlanOfDraw(s, a.Instances)
+	if err != nil {
+		return plan, planner.Prediction{}, err
+	}
+	a.Checked = plan.Checked
+	prediction, err := planner.PredictAssignment(s.Fleet, s.Job, a, opts)
+	return plan, prediction, err
+}
+
+// PredictTrial predicts a trial from its plan or, if a scheduler drew it, from its
+// instances, its checks and the shares that were observed. It reads no latency.
+func PredictTrial(s *scenario.Scenario, drawn bool, t record.Trial, opts planner.PredictOptions) (planner.Prediction, error) {
+	switch {
+	case t.Plan.Shares == nil:
+		return planner.Prediction{}, errors.New("the trial was never placed")
+	case !drawn:
+		return planner.Predict(s.Fleet, s.Job, t.Plan, opts)
+	}
+	assignment := planner.Assignment{Instances: t.Instances, Ackers: t.Ackers, Checked: t.Plan.Checked}
+	if t.Tuples != nil {
+		assignment.Observed = ObservedOr(record.SharesOf(t.Tuples), record.SharesOf(t.Instances))
+	}
+	return planner.PredictAssignment(s.Fleet, s.Job, assignment, opts)
+}
+
+// PredictOn is PredictTrial with an allowance for the host, as a run keeps it. It is nil if there can be no prediction.
+func PredictOn(host record.Machine, s *scenario.Scenario, drawn bool, t record.Trial) *record.Prediction {
+	ownCores, err := PredictTrial(s, drawn, t, planner.PredictOptions{Overhead: host.Overhead})
+	if err != nil {
+		return nil
+	}
+	sharedCores, err := PredictTrial(s, drawn, t, planner.PredictOptions{Overhead: host.Overhead, HostCores: host.Cores})
+	if err != nil {
+		return nil
+	}
+	kept := recorded(sharedCores)
+	kept.OwnCores = record.Figure(ownCores.P50)
+	if drawn && kept.P50.Finite() {
+		kept.Curve = record.CurveOf(sharedCores.Percentile)
+	}
+	return kept
+}
+
+// ObservedOr returns the observed shares, and the planned ones for an operator that handled nothing.
+func ObservedOr(observed, planned model.Shares) model.Shares {
+	shares := maps.Clone(planned)
+	for operator := range planned {
+		if len(observed[operator]) > 0 {
+			shares[operator] = observed[operator]
+		}
+	}
+	return shares
+}
+
+// recorded returns what a run keeps of a prediction.
+func recorded(p planner.Prediction) *record.Prediction {
+	all := record.PercentilesOf(p.Percentile)
+	kept := &record.Prediction{
+		Mean: record.Figure(p.Mean), P50: record.Figure(p.P50), P95: all.P95, P99: record.Figure(p.P99), P999: all.P999,
+		OwnCores: record.Figure(p.P50), Saturated: p.Saturated, Doubts: p.Doubts, Relaxation: p.Relaxation.Seconds(),
+	}
+	for _, f := range p.Flows {
+		flow := record.Flow{Source: f.Source, Sink: f.Sink}
+		kept.Flows = append(kept.Flows, record.FlowPrediction{Flow: flow, Percentiles: record.PercentilesOf(f.Percentile)})
+		if slowest := record.Figure(f.Percentile(1)); slowest.Finite() {
+			kept.Slowest = max(kept.Slowest, float64(slowest))
+		}
+	}
+	return kept
+}

@@ -1,0 +1,146 @@
+package placement
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario"
+)
+
+// DevicesInUse returns the devices on which any of the placements may run a worker, in the order of the fleet.
+func DevicesInUse(s *scenario.Scenario, placements ...Placement) []string {
+	var used []string
+	for _, p := range placements {
+		used = append(used, p.workers(s)...)
+	}
+	slices.Sort(used)
+	return slices.DeleteFunc(s.Fleet.Names(), func(device string) bool {
+		_, found := slices.BinarySearch(used, device)
+		return !found
+	})
+}
+
+// workers returns the devices that may get a worker in some repeat. Any may if a dead device's work is reassigned, under
+// a user's scheduler, and under Storm's if a jar may add metrics consumers and the like to the job.
+func (p Placement) workers(s *scenario.Scenario) (devices []string) {
+	switch {
+	case s.Reassigns(), p.Scheduler != nil && (p.Scheduler.model == nil || s.HasJar()):
+		return s.Fleet.Names()
+	case p.Scheduler == nil:
+		for operator, shares := range p.Plan.Shares {
+			devices = append(slices.AppendSeq(devices, maps.Keys(shares)), p.Plan.Standby[operator]...)
+		}
+		return devices
+	}
+	schedule := p.Scheduler.Model(s)
+	for repeat := 1; repeat <= s.Run.Repeats; repeat++ {
+		assignment, err := schedule(DrawOrder(s, p.DrawOf(repeat)))
+		if err != nil { // Nimbus may succeed where the model fails.
+			return s.Fleet.Names()
+		}
+		devices = slices.AppendSeq(devices, maps.Keys(assignment.Ackers))
+		for _, counts := range assignment.Instances {
+			devices = slices.AppendSeq(devices, maps.Keys(counts))
+		}
+	}
+	return devices
+}
+
+// Sends reports whether the placement's tuples may go from one device to another.
+// Only a plan that stays the same, for a job without ackers or services, rules that out.
+func (p Placement) Sends(s *scenario.Scenario, from, to string) bool {
+	if p.Scheduler != nil || len(p.Plan.Standby) > 0 || len(s.Fleet.Services) > 0 || s.HasJar() || s.Job.Acking {
+		return true
+	}
+	runs := func(operator, device string) bool { return p.Plan.Shares[operator][device] > 0 }
+	return slices.ContainsFunc(s.Job.Operators, func(o model.Operator) bool {
+		fromSensor := o.At[from] > 0 && !o.PinnedBy(p.Plan.Shares[o.Name])
+		fromInput := slices.ContainsFunc(o.Inputs, func(input string) bool { return runs(input, from) })
+		return (fromSensor || fromInput) && runs(o.Name, to) || o.Deliver == to && runs(o.Name, from)
+	})
+}
+
+// A Load is what something takes of the host that emulates it.
+type Load struct {
+	Cores  float64
+	Memory model.Bytes
+}
+
+// What the emulation itself takes of a host.
+var (
+	// WorkerLoad is that of a device whose Supervisor, worker and agent are idle.
+	WorkerLoad = Load{Cores: 0.03, Memory: 200 * model.MiB}
+	// ControlLoad is that of Nimbus, ZooKeeper and the gateway.
+	ControlLoad = Load{Cores: 0.05, Memory: 512 * model.MiB}
+)
+
+const (
+	// secondsPerWrite is the shaper's CPU time for what a device writes to a link, and for its acknowledgement.
+	secondsPerWrite = 60e-6
+	// loadReadings are enough to predict the use of the CPUs, which evens out sooner than a latency.
+	loadReadings = 300
+)
+
+// JobCores returns what the job takes of the hosts, beyond idle devices. If the placement
+// cannot be predicted, as in a draw that needs a blocked link, that is the operators' work alone.
+func (p Placement) JobCores(s *scenario.Scenario) (cores float64) {
+	prediction, err := p.predictLoad(s)
+	if err != nil {
+		needs := planner.Needs(s.Job)
+		for _, o := range s.Job.Operators {
+			cores += needs[o.Name].Cores
+		}
+		return cores
+	}
+	for _, d := range s.Fleet.Devices {
+		cores += max(0, min(prediction.Cores[d.Name], d.Cap())-WorkerLoad.Cores)
+	}
+	return cores + secondsPerWrite*prediction.Writes
+}
+
+// predictLoad predicts the plan, or a scheduler's first draw.
+func (p Placement) predictLoad(s *scenario.Scenario) (planner.Prediction, error) {
+	opts := planner.PredictOptions{Readings: loadReadings}
+	if p.Scheduler == nil {
+		return planner.Predict(s.Fleet, s.Job, p.Plan.Plan, opts)
+	}
+	assignment, err := p.Scheduler.Model(s)(DrawOrder(s, 1))
+	if err != nil {
+		return planner.Prediction{}, err
+	}
+	_, prediction, err := predictDraw(s, assignment, opts)
+	return prediction, err
+}
+
+// Loads returns what the job should take on each device in use. A scheduler is taken to spread it evenly.
+func (p Placement) Loads(s *scenario.Scenario) map[string]Load {
+	var predicted planner.Prediction
+	var drawnCores float64
+	if p.Scheduler != nil {
+		drawnCores = p.JobCores(s)
+	} else {
+		predicted, _ = planner.Predict(s.Fleet, s.Job, p.Plan.Plan, planner.PredictOptions{}) // Without it, devices count as idle.
+	}
+	loads, devices := map[string]Load{}, DevicesInUse(s, p)
+	even := 1 / float64(len(devices))
+	for _, device := range devices {
+		load := Load{Cores: cmp.Or(predicted.Cores[device], WorkerLoad.Cores+even*drawnCores)}
+		for _, o := range s.Job.Operators {
+			share := even
+			if p.Scheduler == nil {
+				share = p.Plan.Shares[o.Name][device]
+			}
+			load.Memory += model.Bytes(share * float64(o.Memory))
+		}
+		loads[device] = load
+	}
+	return loads
+}
+
+// ReadsRemotely reports whether a source's spouts may run away from its sensors, and so read them over a link.
+func (p Placement) ReadsRemotely(source model.Operator) bool {
+	return p.Scheduler != nil || !source.PinnedBy(p.Plan.Shares[source.Name])
+}

@@ -1,0 +1,91 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"fogstorm/fogify"
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/reports/record"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/scenario"
+)
+
+// describe enters in a record what its reports need to know of the scenario.
+func describe(ctx context.Context, r *record.Run, s *scenario.Scenario) {
+	for _, d := range s.Fleet.Devices {
+		r.Devices = append(r.Devices, record.Device{Name: d.Name, CPU: d.Cap(), Speed: d.Speed, MemoryMiB: d.Memory.MiB()})
+	}
+	r.SetJob(s.Job)
+	r.Events = eventsOf(ctx, s)
+	r.Import = importOf(s)
+}
+
+// eventsOf returns the scenario's events, each with what a fresh plan would achieve after it.
+func eventsOf(ctx context.Context, s *scenario.Scenario) []record.Event {
+	events, states := make([]record.Event, len(s.Events)), s.Conditions()[1:]
+	for i, e := range slices.Backward(s.Events) {
+		if i+1 < len(events) && s.Events[i+1].After == e.After { // They happen as one.
+			events[i] = events[i+1]
+		} else {
+			events[i] = record.Event{After: e.After.Seconds(), Fresh: record.Unknown, Down: slices.Sorted(maps.Keys(states[i].Down))}
+			if p50, known := placement.AdaptSetting(s, planner.Options{Seed: s.Run.Seed}).Fresh(ctx, states[i]); known {
+				events[i].Fresh = record.Figure(model.Millis(p50))
+			}
+		}
+		events[i].Text = e.Text
+	}
+	return events
+}
+
+// importOf returns what reports need to know of an imported job, or nil for another.
+func importOf(s *scenario.Scenario) *record.Import {
+	if s.Topology == nil {
+		return nil
+	}
+	r := &record.Import{Since: s.Topology.Since, Edges: []record.Edge{}}
+	for _, o := range s.Job.Operators {
+		if o.Own {
+			r.Own = append(r.Own, o.Name)
+		} else {
+			r.StandIns = append(r.StandIns, o.Name)
+		}
+	}
+	for _, e := range s.Edges() {
+		r.Edges = append(r.Edges, record.Edge{From: e.From, To: e.To, Stream: e.Stream, Grouping: string(e.Grouping), Left: e.Left})
+	}
+	return r
+}
+
+// cyclesOf returns a timing with all that repeats in a run of the placements.
+func cyclesOf(s *scenario.Scenario, placements []placement.Placement) record.Timing {
+	cycles := traceCycles(s, placements)
+	crossed := len(cycles) > 0 && len(s.Cycles()) > 0
+	for _, c := range s.Cycles() {
+		cycles = append(cycles, record.Cycle{What: c.What, Length: max(c.Length, time.Millisecond).Seconds()})
+	}
+	return record.Timing{Cycles: cycles, Crossed: crossed}
+}
+
+// traceCycles returns one for each length of the traces on the links that a placement may use.
+func traceCycles(s *scenario.Scenario, placements []placement.Placement) (cycles record.Cycles) {
+	used := func(pair [2]int) bool {
+		a, b := s.Fleet.Devices[pair[0]].Name, s.Fleet.Devices[pair[1]].Name
+		// Acknowledgements take the way back.
+		return slices.ContainsFunc(placements, func(p placement.Placement) bool { return p.Sends(s, a, b) || p.Sends(s, b, a) })
+	}
+	for _, use := range fogify.Traces(s.Fleet) {
+		length := use.Trace.Period.Seconds()
+		i := slices.IndexFunc(use.Pairs, used)
+		if i < 0 || slices.ContainsFunc(cycles, func(c record.Cycle) bool { return c.Length == length }) {
+			continue
+		}
+		from, to := s.Fleet.Devices[use.Pairs[i][0]].Name, s.Fleet.Devices[use.Pairs[i][1]].Name
+		cycles = append(cycles, record.Cycle{What: fmt.Sprintf("the trace from %s to %s", from, to), Length: length})
+	}
+	return cycles
+}

@@ -1,0 +1,177 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"fogstorm/reports"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
+	"fogstorm/reports/secret"
+	"fogstorm/testbed/placement"
+)
+
+const (
+	// attempts is how often a trial is run while it is void. On a virtual machine, one stall of the hypervisor may void two in a row.
+	attempts = 4
+	// DrainTime is how long after a trial its readings may still come through, beyond any backlog that is predicted.
+	DrainTime = 10 * time.Second
+)
+
+// An Emulation is [Emulate] on a back end of its own.
+type Emulation func(context.Context, Progress, ...*Experiment) error
+
+// Emulate runs experiments that have the same devices, one after another, and closes the back end.
+// Each experiment's record and folder hold what was measured, even if Emulate fails.
+func Emulate(ctx context.Context, backend Backend, progress Progress, experiments ...*Experiment) (err error) {
+	first := experiments[0]
+	secrets := first.Scenario.Secrets // The experiments share them.
+	r := &runner{backend: backend, progress: hidingProgress{progress, secrets}, start: time.Now()}
+	for _, e := range experiments {
+		r.all += len(e.Placements) * e.Scenario.Run.Repeats
+		for _, warning := range e.overloads() {
+			r.progress.Note("warning: " + warning)
+		}
+	}
+	defer func() {
+		err = blameDisk(err, first.Record.Dir, backend.Disks()) // This comes first, as cleaning up frees space.
+		err = secrets.HideError(errors.Join(err, backend.Close()))
+	}()
+	err = Timed(&first.Record.Seconds.Image, func() (err error) {
+		r.site, err = backend.Open(ctx, r.progress, first.Scenario)
+		return err
+	})
+	if err != nil {
+		return Interrupted(ctx, err)
+	}
+	var roles Roles
+	if !r.site.Existing {
+		roles = RolesOf(experiments...)
+	}
+	for _, e := range experiments {
+		e.Roles = roles
+		if err := r.run(ctx, e); err != nil {
+			return err
+		}
+		r.start = time.Now()
+	}
+	return nil
+}
+
+// A runner takes experiments through an open back end.
+type runner struct {
+	backend   Backend
+	progress  Progress
+	site      Site
+	start     time.Time // of the experiment
+	done, all int       // trials
+}
+
+// run measures one experiment, and completes its folder whatever happens.
+func (r *runner) run(ctx context.Context, e *Experiment) error {
+	run := e.Record
+	r.warn(e, record.HostChanged, e.moveTo(r.site.Machine)...)
+	r.warn(e, record.HostForecast, forecast(e, r.site.Machine)...)
+	for i, d := range run.Devices {
+		run.Devices[i].Unused = e.Roles.Absent[d.Name]
+	}
+	if err := checkSpool(e, r.backend.Disks().Engine); err != nil {
+		return err
+	}
+	if err := saveInputs(e, r.site.Image); err != nil {
+		return err
+	}
+
+	err := Interrupted(ctx, r.measure(ctx, e))
+	if errors.Is(err, ErrUnfit) {
+		err = nil
+	}
+	run.Finished = err == nil
+	if err != nil {
+		run.Failure = withoutLog(err) // The folder has the logs in full.
+	}
+	run.Seconds.Total = time.Since(r.start).Seconds()
+	logs, logErr := r.backend.Logs()
+	errs := []error{err, logErr}
+	for name, log := range logs {
+		errs = append(errs, run.Folder().WriteLog("logs/"+name+".log", log, run.Secrets))
+	}
+	return errors.Join(append(errs, reports.Save(run))...)
+}
+
+// warn shows warnings at once, and keeps them for the report.
+func (r *runner) warn(e *Experiment, kind record.WarningKind, texts ...string) {
+	for _, text := range texts {
+		r.progress.Note("warning: " + text)
+	}
+	e.Record.Warn(kind, texts...)
+}
+
+// measure runs the trials that the record does not hold yet. Repeats are
+// interleaved, so that a change in the host's speed falls on all placements alike.
+func (r *runner) measure(ctx context.Context, e *Experiment) error {
+	run := e.Record
+	if err := r.backend.Prepare(ctx, e); err != nil {
+		return err
+	}
+	if len(run.Trials) == 0 { // A resumed run keeps its predictions.
+		e.predictOnHost()
+	}
+	for repeat := 1; repeat <= run.Repeats; repeat++ {
+		for _, p := range e.Placements {
+			for try := 0; try < attempts && !run.Holds(p.Name, repeat); try++ {
+				r.progress.Trials(r.done, r.all)
+				if err := r.trial(ctx, e, p, repeat); err != nil {
+					return err
+				}
+			}
+			r.done++
+		}
+		if repeat < run.Repeats && analysis.Refuted(run) {
+			run.Warn(record.EndedEarly, fmt.Sprintf("the run ended after repeat %d of %d, as it had failed by then", repeat, run.Repeats))
+			break
+		}
+	}
+	r.progress.Trials(r.done, r.all)
+	return r.backend.Finish(ctx, e)
+}
+
+// trial adds one to the experiment's record.
+func (r *runner) trial(ctx context.Context, e *Experiment, p placement.Placement, repeat int) error {
+	run := e.Record
+	samples, err := run.Folder().NewSamples()
+	if err != nil {
+		return err
+	}
+	defer samples.Discard()
+	title := strings.TrimSpace(fmt.Sprintf("%s %s, repeat %d of %d", run.Setting, p.Name, repeat, run.Repeats))
+	t, err := r.backend.Trial(ctx, TrialSpec{
+		Scenario: e.Scenario, Placement: p, Repeat: repeat, Timing: run.Timing, Samples: samples, Seconds: &run.Seconds,
+		Step: func(step string) { r.progress.Step(title + ": " + step) },
+	})
+	if t.Status == "" {
+		return err
+	}
+	if t.Status == record.Failed && isFull(r.backend.Disks().Engine) {
+		return errors.Join(errEngineFull, err)
+	}
+	t.Prediction = p.Prediction
+	if p.Drawn {
+		t.Prediction = placement.PredictOn(run.Machine, e.Scenario, true, t)
+	}
+	r.progress.Note(title + ": " + analysis.Outline(t))
+	run.Seconds.Total = time.Since(r.start).Seconds()
+	return errors.Join(err, reports.AddTrial(run, t))
+}
+
+// hidingProgress passes on no secret. A trial's outcome may quote the job's exception.
+type hidingProgress struct {
+	Progress
+	secrets secret.Set
+}
+
+func (p hidingProgress) Step(text string) { p.Progress.Step(p.secrets.Hide(text)) }
+func (p hidingProgress) Note(text string) { p.Progress.Note(p.secrets.Hide(text)) }

@@ -1,0 +1,86 @@
+package run
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"fogstorm/reports/record"
+	"fogstorm/testbed/scenario"
+)
+
+func TestBuiltinsFitTwoCores(t *testing.T) {
+	for _, name := range scenario.Builtins() {
+		s, err := scenario.Load(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Run.Placements = []string{"equal-split", "default"}
+		e, err := Prepare(t.Context(), s, Options{Dir: t.TempDir()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if warnings := forecast(e, record.Machine{Cores: 2, MemoryMiB: 8 << 10}); len(warnings) > 0 {
+			t.Errorf("%s on two cores: %q", name, warnings)
+		}
+	}
+}
+
+func TestForecastWarns(t *testing.T) {
+	for want, operators := range map[string]string{
+		"cores, and this host has 2": "[{name: in, at: a, rate: 100/s}, {name: busy, inputs: [in], work: 14ms}]",
+		"MiB of memory":              "[{name: in, at: a, rate: 100/s}, {name: large, inputs: [in], memory: 1200MiB}]",
+		"too seldom":                 "[{name: in, at: a, rate: 100/s, batch: 200}, {name: out, inputs: [in]}]",
+	} {
+		e := prepared(t, twoAmpleDevices+"run: {placements: [equal-split]}\noperators: "+operators)
+		warnings := forecast(e, record.Machine{Cores: 2, MemoryMiB: 2 << 10})
+		if len(warnings) != 1 || !strings.Contains(warnings[0], want) {
+			t.Errorf("warnings = %q, want only %q", warnings, want)
+		}
+	}
+}
+
+// The calibration's job of this shape kept 0.99 of the host's cores busy.
+func TestForecastOfAHighRate(t *testing.T) {
+	e := prepared(t, twoAmpleDevices+`
+operators: [{name: in, at: a, rate: 30000/s}, {name: out, inputs: [in], only: [b]}]
+run: {placements: [equal-split]}`)
+	if cores := hostLoad(e).Cores; math.Abs(cores-0.99) > 0.2 {
+		t.Errorf("the forecast is %.2f cores", cores)
+	}
+}
+
+// farSensor has a sensor 100 ms from every other device, and an operator that is too much for the tiny one.
+const farSensor = `
+network: {delay: 1ms, links: [{between: [a, [b, c, d, "Küche $1"]], delay: 100ms}]}
+operators:
+  - {name: in, at: a, rate: 50/s}
+  - {name: out, inputs: [in], work: 6ms, parallelism: 1, single: false}
+run: {placements: [one-worker, resource-aware, "on:b", "on:Küche $1"]}
+`
+
+func TestPrepareKeepsPredictionsAndWarnsOfOverloads(t *testing.T) {
+	e, err := Prepare(t.Context(), parse(t, farSensor), Options{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	placements := e.Record.Placements
+
+	// The one worker is on a, on the tiny device, or three times in five elsewhere.
+	draws := placements[0].Draws
+	between(t, "draws", draws.Of, 100, 100)
+	between(t, "draws that saturate", draws.Saturated, 10, 30)
+	between(t, "the best draws", draws.Low, 6, 30)
+	between(t, "the median draw", draws.P50, 106, 130)
+	if draws.High.Finite() || draws.P99 < draws.P50 {
+		t.Errorf("draws = %+v, want the worst infinite, and a p99 above the median", draws)
+	}
+	if draws := placements[1].Draws; draws.Low != draws.High || draws.Saturated > 0 {
+		t.Errorf("resource-aware has the draws %+v, want all alike", draws)
+	}
+	between(t, "the median on:b", placements[2].Prediction.P50, 106, 130)
+
+	warnings := e.overloads()
+	between(t, "warnings", len(warnings), 2, 2)
+	mentions(t, "the warnings", strings.Join(warnings, "\n"), "one-worker is predicted not to keep up in", "on:"+tiny+" is predicted not to keep up: ")
+}

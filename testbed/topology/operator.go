@@ -1,0 +1,138 @@
+package topology
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"time"
+
+	"fogstorm/planner/model"
+	"fogstorm/testbed/nimbus"
+	"fogstorm/workloads"
+)
+
+// tickStream carries the ends of timed windows. The Java class Meter has its name too.
+const tickStream = "fogstorm-ticks"
+
+// operatorSettings are what the Java classes SensorSpout, Substitute, Operator and its tasks are told.
+type operatorSettings struct {
+	Work   time.Duration `json:"work_ns"`
+	Wait   time.Duration `json:"wait_ns"`
+	Memory model.Bytes   `json:"memory"`
+
+	Source      int           `json:"source,omitempty"`       // position among the job's operators
+	SensorHosts []string      `json:"sensor_hosts,omitempty"` // none if each spout reads the sensor beside it
+	Checks      string        `json:"checks,omitempty"`
+	CheckWork   time.Duration `json:"check_ns,omitempty"`
+
+	Outlets []outlet          `json:"outlets,omitempty"`
+	Size    model.Bytes       `json:"size,omitempty"`
+	Foreign bool              `json:"foreign,omitempty"` // it is part of a user's topology
+	Anchors bool              `json:"anchors,omitempty"` // its tuples get message ids, or anchors
+	Types   map[string]string `json:"types,omitempty"`
+
+	Kind         model.Kind     `json:"kind,omitempty"`
+	Inputs       []string       `json:"inputs,omitempty"`
+	Selectivity  float64        `json:"selectivity,omitempty"`
+	Seed         int64          `json:"seed,omitempty"`
+	Key          []string       `json:"key,omitempty"`
+	KeyField     string         `json:"key_field,omitempty"`
+	Fields       []string       `json:"fields,omitempty"`
+	WindowTuples int            `json:"window_tuples,omitempty"`
+	WindowTime   time.Duration  `json:"window_ns,omitempty"`
+	Split        bool           `json:"split,omitempty"`
+	Where        []rangeSetting `json:"where,omitempty"`
+	Blank        bool           `json:"blank,omitempty"`
+	Enrich       bool           `json:"enrich,omitempty"`
+}
+
+// An outlet is a stream that an operator emits on.
+type outlet struct {
+	Stream string  `json:"stream"`
+	Share  float64 `json:"share"`  // tuples for each that the operator emits
+	Before float64 `json:"before"` // the sum of the shares before it, as for [model.Copies]
+}
+
+// withOutlet adds a stream after the others.
+func withOutlet(outlets []outlet, stream string, share float64) []outlet {
+	next := outlet{Stream: stream, Share: share}
+	if n := len(outlets); n > 0 {
+		next.Before = outlets[n-1].Before + outlets[n-1].Share
+	}
+	return append(outlets, next)
+}
+
+// measureSettings are what the Java classes MeasuredBolt and MeasuredSpout are told.
+type measureSettings struct {
+	Sink    bool   `json:"sink,omitempty"`
+	Keep    bool   `json:"keep,omitempty"` // what a sink emits is recorded
+	Deliver string `json:"deliver,omitempty"`
+	Foreign bool   `json:"foreign,omitempty"`
+	Since   string `json:"since,omitempty"`
+}
+
+type rangeSetting struct {
+	Field string   `json:"field"`
+	Min   *float64 `json:"min"`
+	Max   *float64 `json:"max"`
+}
+
+// spout returns the spout that reads a source's sensors. The settings say what it emits.
+func (j Job) spout(source model.Operator, settings operatorSettings) nimbus.Object {
+	job := j.Scenario.Job
+	settings.Work, settings.Wait, settings.Memory = source.Work, source.Wait, source.Memory
+	settings.Anchors = anchors(job, source)
+	settings.Source = job.Index(source.Name)
+	settings.Checks, settings.CheckWork = CheckSettings(job.Quality), job.Quality.Work
+	if j.Placement.ReadsRemotely(source) {
+		for _, sensor := range workloads.Sensors(j.Scenario.Fleet, job, j.Seed) {
+			if sensor.Source == settings.Source {
+				settings.SensorHosts = append(settings.SensorHosts, j.Hostnames[sensor.Device])
+			}
+		}
+	}
+	return nimbus.New("fogstorm.operator.SensorSpout", jsonText(settings))
+}
+
+// boltSettings returns those that say what a bolt does. Each operator has a seed of its own.
+func (j Job) boltSettings(o model.Operator) operatorSettings {
+	task := o.Task
+	settings := operatorSettings{
+		Work: o.Work, Wait: o.Wait, Memory: o.Memory, Size: o.Size, Kind: task.Kind, Inputs: o.Inputs, Selectivity: o.Selectivity,
+		Seed: rand.New(rand.NewPCG(j.Seed, uint64(j.Scenario.Job.Index(o.Name)))).Int64(),
+		Key:  o.Key, KeyField: keyField(o), Fields: task.Fields, WindowTuples: task.Window.Count, WindowTime: task.Window.Time,
+		Split: task.Split, Blank: task.Blank, Enrich: o.Joins() == model.Enrich, Anchors: anchors(j.Scenario.Job, o),
+	}
+	for _, r := range task.Where {
+		settings.Where = append(settings.Where, rangeSetting(r))
+	}
+	return settings
+}
+
+// measuredBolt wraps an operator's bolt in the class that times it.
+func (j Job) measuredBolt(o model.Operator, bolt nimbus.Object) nimbus.Object {
+	foreign := j.Scenario.HasJar()
+	m := measureSettings{Sink: j.Scenario.Job.IsSink(o.Name), Keep: foreign || j.Scenario.Job.Computes(), Foreign: foreign}
+	if o.Deliver != "" {
+		m.Deliver = j.Hostnames[o.Deliver]
+	}
+	return nimbus.Wrap("fogstorm.measure.MeasuredBolt", bolt, jsonText(m))
+}
+
+// CheckSettings returns what the Java class Checks is told.
+func CheckSettings(q model.Quality) string {
+	ranges := make([]rangeSetting, len(q.Ranges))
+	for i, r := range q.Ranges {
+		ranges[i] = rangeSetting(r)
+	}
+	return jsonText(struct {
+		Checks []string       `json:"checks"`
+		Ranges []rangeSetting `json:"ranges"`
+		MaxAge time.Duration  `json:"max_age_ns"`
+		Sensor string         `json:"sensor"`
+	}{q.Checks, ranges, q.MaxAge, cmp.Or(q.Sensor, model.SensorField)})
+}
+
+// anchors reports whether Storm tracks what one of our own operators emits.
+func anchors(job model.Job, o model.Operator) bool {
+	return job.Acking && (o.Anchors == nil || *o.Anchors > 0)
+}

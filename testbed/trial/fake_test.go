@@ -1,0 +1,256 @@
+package trial
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"fogstorm/planner/model"
+	"fogstorm/reports/record"
+	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/topology"
+	"fogstorm/testbed/wire"
+)
+
+// A fake is a cluster in memory, for a job that is a chain. Each operator takes its tuples one at a time, on the
+// device that has its largest share, and each hop takes its link's delay. Under synctest its time costs nothing.
+type fake struct {
+	mu      sync.Mutex
+	booted  time.Time
+	now     model.Conditions
+	fleet   model.Fleet
+	plan    model.Plan
+	chain   []string                // the operators of the submitted topology
+	tasks   map[int]ledger.Instance // nil if there is none
+	spooled []wire.Message
+	due     []wire.Message // with their times on the host's clock
+	spans   []placedSpan   // that have not been reported
+	free    map[int]time.Duration
+	pings   map[string][]string
+	calls   []string // the ones that change something
+
+	// These make trouble.
+	fixed    bool
+	work     time.Duration // of each bolt, for a tuple
+	late     float64       // the shaper's p99, in ms
+	refusal  *Refusal
+	misplace bool
+	silent   bool                  // no task gets ready
+	tamper   func(d *DeviceReport) // changes each report of a topology that is being measured
+	fail     map[string]error      // by call
+}
+
+type placedSpan struct {
+	wire.Span
+	device string
+}
+
+func newFake(s *scenario.Scenario) (*fake, *Runner) {
+	f := &fake{booted: time.Now().Add(-time.Hour), fleet: s.Fleet, now: s.Conditions()[0], pings: map[string][]string{}}
+	return f, &Runner{Cluster: Cluster{Storm: f, Sensors: f, Devices: f, Controls: f, Hosts: f}}
+}
+
+func (f *fake) clock() time.Duration { return time.Since(f.booted) }
+
+// call notes a call, makes its change and returns the error that the test has set for it.
+func (f *fake) call(name string, change func()) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.calls = append(f.calls, name)
+	f.advance()
+	change()
+	return f.fail[name]
+}
+
+func (f *fake) count(call string) (n int) {
+	for _, name := range f.calls {
+		if name == call {
+			n++
+		}
+	}
+	return n
+}
+
+func (f *fake) Submit(_ context.Context, t topology.Topology) error {
+	return f.call("Submit", func() {
+		f.chain, f.tasks, f.free = nil, map[int]ledger.Instance{100: {Operator: "__acker", Device: "a"}}, map[int]time.Duration{}
+		for i, c := range t.Components {
+			f.chain = append(f.chain, c.Name)
+			devices := append(slices.Sorted(maps.Keys(f.plan.Shares[c.Name])), f.plan.Standby[c.Name]...)
+			if len(devices) == 0 || f.misplace && !c.Spout { // A scheduler deals them out in turn.
+				devices = []string{f.fleet.Devices[2*i%len(f.fleet.Devices)].Name}
+			}
+			for _, device := range devices {
+				task := len(f.tasks)
+				f.tasks[task] = ledger.Instance{Operator: c.Name, Device: device}
+				if !f.silent {
+					f.spans = append(f.spans, placedSpan{wire.Span{ID: wire.SpanID(task) << 40, Flags: wire.Ready}, device})
+				}
+			}
+		}
+	})
+}
+
+func (f *fake) Assignment(context.Context, string) (map[int]ledger.Instance, error) {
+	if f.refusal != nil {
+		return nil, f.refusal
+	}
+	return maps.Clone(f.tasks), nil
+}
+
+func (f *fake) SetPlan(_ context.Context, file []byte) error {
+	var plan model.Plan
+	if err := json.Unmarshal(file, &plan); err != nil {
+		return err
+	}
+	return f.call("SetPlan", func() { f.plan = plan })
+}
+
+func (f *fake) Kill(context.Context, string) error {
+	return f.call("Kill", func() { f.tasks, f.due, f.spans = nil, nil, nil })
+}
+
+func (f *fake) Idle(context.Context) (bool, error) { return f.tasks == nil, nil }
+
+func (f *fake) Spool(_ context.Context, _ string, s wire.Spool) error {
+	return f.call("Spool", func() { f.spooled = append(f.spooled, s.Messages...) })
+}
+
+func (f *fake) Feed(_ context.Context, lead time.Duration, feeds []Feed) (Start, error) {
+	start := Start{Stamp: record.Stamp{Host: "host", Clock: f.clock() + lead}, Time: time.Now().Add(lead), Spouts: slices.Repeat([]int{1}, len(feeds))}
+	return start, f.call("Feed", func() {
+		for _, m := range f.spooled {
+			m.Due += start.Clock
+			f.due = append(f.due, m)
+		}
+		slices.SortStableFunc(f.due, func(a, b wire.Message) int { return int(a.Due - b.Due) })
+		f.spooled = nil
+	})
+}
+
+// advance sends the readings that are due through the chain.
+func (f *fake) advance() {
+	for ; len(f.due) > 0 && f.due[0].Due <= f.clock(); f.due = f.due[1:] {
+		before := placedSpan{Span: wire.Span{Ended: f.due[0].Due}}
+		for i, operator := range f.chain {
+			task := f.busiest(operator)
+			span := placedSpan{wire.Span{Reading: f.due[0].Reading, Parent: before.ID, Sent: before.Ended, Arrived: before.Ended, Children: 1}, f.tasks[task].Device}
+			span.ID = wire.SpanID(task)<<40 | wire.SpanID(span.Reading.Sensor()<<24|span.Reading.N()+1)
+			if i > 0 {
+				span.Arrived += f.now.Fleet.Links[f.fleet.Index(before.device)][f.fleet.Index(span.device)].Delay
+			}
+			span.Started = max(span.Arrived, f.free[task])
+			span.Ended = span.Started + time.Duration(min(i, 1))*f.work
+			f.free[task] = span.Ended
+			if i == len(f.chain)-1 {
+				span.Children, span.Flags = 0, wire.Result
+			}
+			if f.now.Down[span.device] {
+				break
+			}
+			f.spans, before = append(f.spans, span), span
+		}
+	}
+}
+
+// busiest returns the operator's task that has the largest share.
+func (f *fake) busiest(operator string) (best int) {
+	for _, task := range slices.Sorted(maps.Keys(f.tasks)) {
+		shares := f.plan.Shares[operator]
+		if f.tasks[task].Operator == operator && (best == 0 || shares[f.tasks[task].Device] > shares[f.tasks[best].Device]) {
+			best = task
+		}
+	}
+	return best
+}
+
+func (f *fake) Fleet() model.Fleet { return f.fleet }
+
+func (f *fake) Hostnames() map[string]string {
+	names := map[string]string{}
+	for _, name := range f.fleet.Names() {
+		names[name] = name
+	}
+	return names
+}
+
+func (f *fake) Poll(context.Context, string) (seen Snapshot, _ error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.advance()
+	now := f.clock()
+	for i, device := range f.now.Fleet.Devices {
+		d := DeviceReport{Name: device.Name, RoundTrips: map[string]time.Duration{}}
+		d.Off = f.now.Down[device.Name]
+		d.Usage = wire.Usage{At: now, CPU: now / 20, Quota: device.Cap(), Memory: 250 * model.MiB}
+		f.spans = slices.DeleteFunc(f.spans, func(s placedSpan) bool {
+			ended := s.device == device.Name && s.Ended <= now
+			if ended {
+				d.Spans = append(d.Spans, s.Span)
+			}
+			return ended
+		})
+		for _, peer := range f.pings[device.Name] {
+			d.RoundTrips[peer] = 2 * f.now.Fleet.Links[i][f.fleet.Index(peer)].Delay
+		}
+		if f.tamper != nil && len(f.chain) == 2 && len(f.due) > 0 {
+			f.tamper(&d)
+		}
+		seen.Devices = append(seen.Devices, d)
+	}
+	return seen, f.fail["Poll"]
+}
+
+func (f *fake) Caps(_ context.Context, name string) (record.FoundCap, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	d := f.now.Fleet.Devices[f.fleet.Index(name)]
+	return record.FoundCap{CPU: d.Cap(), Period: 10, MemoryMiB: d.Memory.MiB()}, f.fail["Caps"]
+}
+
+func (f *fake) Ping(_ context.Context, device string, peers []string) error {
+	return f.call("Ping", func() { f.pings[device] = peers })
+}
+
+func (*fake) LogTail(_ context.Context, device string) string { return "the log of " + device }
+
+func (f *fake) Reset(context.Context) error { return f.call("Reset", func() { clear(f.pings) }) }
+
+func (f *fake) Fixed() bool { return f.fixed }
+
+func (f *fake) Shape(_ context.Context, fleet model.Fleet) error {
+	return f.call("Shape", func() { f.now = model.Conditions{Fleet: fleet} })
+}
+
+func (f *fake) StartTraces(context.Context, time.Duration) error {
+	return f.call("StartTraces", func() {})
+}
+
+func (f *fake) Cap(context.Context, []model.Conditions, map[string]float64) error {
+	return f.call("Cap", func() {})
+}
+
+func (f *fake) Change(_ context.Context, _, after model.Conditions) error {
+	return f.call("Change", func() { f.now = after })
+}
+
+func (f *fake) Release(context.Context) error { return f.call("Release", func() { f.now.Down = nil }) }
+
+func (f *fake) Read(context.Context) ([]Host, error) {
+	now := f.clock()
+	h := Host{Name: "host", Times: wire.HostTimes{At: now, Cores: 2, Idle: now * 3 / 2}, Cores: map[string][]int{}}
+	for _, name := range f.fleet.Names() {
+		h.Cores[name] = nil
+	}
+	return []Host{h}, f.fail["Read"]
+}
+
+func (f *fake) Lateness(context.Context) ([]record.Lateness, error) {
+	return []record.Lateness{{Packets: 1000, P50: f.late, P99: f.late, Max: f.late}}, f.fail["Lateness"]
+}
+
+func (f *fake) Stalls(context.Context) (*Stalls, error) { return &Stalls{}, f.fail["Stalls"] }

@@ -1,0 +1,138 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"fogstorm/planner/model"
+	"fogstorm/reports/record"
+	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/run"
+	"fogstorm/testbed/topology"
+	"fogstorm/testbed/wire"
+	"fogstorm/workloads"
+)
+
+// A job is a submitted topology, and what the devices have reported of it. The phases of a trial work on it.
+type job struct {
+	Cluster
+	run.TrialSpec
+	topology topology.Job
+	sensors  []workloads.Sensor
+	rounds   *int // of readings on the cluster so far
+	result   Result
+
+	first     Snapshot                 // from before it was submitted
+	last      Snapshot                 // the latest
+	ready     map[int]bool             // tasks
+	compiling map[string]time.Duration // what each device's JVM has spent on that
+	ledger    *ledger.Ledger           // of the round being fed
+	reported  time.Time                // by when the round's readings that arose in tasks are all known
+}
+
+func newJob(c Cluster, spec run.TrialSpec, name string, jvm topology.JVM, rounds *int) *job {
+	s, p := spec.Scenario, spec.Placement
+	seed := s.Run.SeedOf(spec.Repeat)
+	j := &job{
+		Cluster: c, TrialSpec: spec, rounds: rounds, sensors: workloads.Sensors(s.Fleet, s.Job, seed),
+		topology: topology.Job{
+			Name: name, Scenario: s, Placement: p, Seed: seed, Hostnames: c.Devices.Hostnames(), JVM: jvm, Profile: spec.Profile,
+		},
+		result: Result{Trial: record.Trial{Placement: p.Name, Repeat: spec.Repeat}},
+		ready:  map[int]bool{}, compiling: map[string]time.Duration{},
+	}
+	if p.Scheduler != nil {
+		j.topology.Draw = placement.DrawOrder(s, p.DrawOf(spec.Repeat))
+		j.result.Draw = j.topology.Draw
+	}
+	return j
+}
+
+// setPlan gives Nimbus and the workers a plan.
+func (j *job) setPlan(ctx context.Context, plan model.Plan) error {
+	file, err := j.topology.PlanFile(plan)
+	if err != nil {
+		return err
+	}
+	return j.Storm.SetPlan(ctx, file)
+}
+
+// poll enters what the devices have seen. It returns a *Failure if a task has thrown or a worker has died.
+func (j *job) poll(ctx context.Context) error {
+	seen, err := j.Devices.Poll(ctx, j.topology.Name)
+	if err != nil {
+		return err
+	}
+	if j.first.Devices == nil {
+		j.first = seen
+	}
+	j.last = seen
+	for i, d := range seen.Devices {
+		if fault := slices.IndexFunc(d.Notes, func(n wire.Note) bool { return n.Kind == wire.Fault }); fault >= 0 && !atProcessLimit(d) {
+			note := d.Notes[fault]
+			return taskFailure(j.Scenario.Job, j.result.Tasks[note.Task].Operator, d.Name, string(note.Body))
+		}
+		if failure := workerFailure(j.Scenario, d, j.first.Devices[i].Usage); failure != nil {
+			failure.Log = j.Devices.LogTail(ctx, d.Name)
+			return failure
+		}
+		j.enter(d)
+	}
+	return nil
+}
+
+func (j *job) enter(d DeviceReport) {
+	for _, span := range d.Spans {
+		if span.Flags&wire.Ready != 0 {
+			task := span.ID.Task()
+			j.ready[task] = true
+			j.result.Tasks[task] = ledger.Instance{Operator: j.result.Tasks[task].Operator, Device: d.Name} // Nimbus may have moved it.
+		} else if span.Flags&wire.Compiling != 0 {
+			j.compiling[d.Name] += span.Ended - span.Started
+		}
+	}
+	if j.ledger != nil {
+		j.ledger.SetClocks(j.last.Ahead)
+		j.ledger.Add(d.Name, d.Spans)
+		j.ledger.AddNotes(d.Notes)
+	}
+}
+
+// drain waits until every reading of the round is through, or the time is up.
+func (j *job) drain(ctx context.Context, limit time.Duration) error {
+	err := run.Await(ctx, limit, func() (bool, error) {
+		asked := time.Now()
+		err := j.poll(ctx)
+		return j.ledger.Open() == 0 && !asked.Before(j.reported), err
+	})
+	if errors.Is(err, run.ErrTimeUp) {
+		return nil
+	}
+	return err
+}
+
+func (j *job) dropLedger() {
+	if j.ledger != nil {
+		j.ledger.Stop()
+	}
+}
+
+// conditions returns the scenario's, without the devices that are not started.
+func (j *job) conditions() []model.Conditions {
+	return StartedOnly(j.Scenario.Conditions(), j.Devices.Fleet())
+}
+
+// StartedOnly returns the conditions of the devices that are started.
+func StartedOnly(all []model.Conditions, started model.Fleet) []model.Conditions {
+	absent := map[string]bool{}
+	for _, device := range all[0].Fleet.Names() {
+		absent[device] = started.Index(device) < 0
+	}
+	for i := range all {
+		all[i].Fleet = all[i].Fleet.Without(absent)
+	}
+	return all
+}

@@ -1,0 +1,179 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"fogstorm/planner"
+	"fogstorm/reports/analysis"
+	"fogstorm/reports/record"
+	"fogstorm/testbed/design"
+	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/run"
+	"fogstorm/testbed/scenario"
+)
+
+// SettleTime returns how long a job runs under the caps before it is measured:
+// enough for TCP to open its window on each link of a path in turn.
+func SettleTime(s *scenario.Scenario) time.Duration {
+	if s.Run.Stock { // The full compiler goes over its code again when the readings change from the warm-up's.
+		return time.Minute
+	}
+	return min(max(time.Second, 4*s.Transit()), time.Minute)
+}
+
+// measure caps the devices, feeds the readings that count, and judges the trial.
+func measure(ctx context.Context, j *job) error {
+	hostsBefore, err := j.Hosts.Read(ctx)
+	if err != nil {
+		return err
+	}
+	var start time.Time
+	err = run.Timed(&j.Seconds.Warming, func() (err error) {
+		start, err = settle(ctx, j)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	j.Step("measuring")
+	end := start.Add(j.Scenario.Run.Duration)
+	if err := run.Timed(&j.Seconds.Measuring, func() error { return live(ctx, j, start, end) }); err != nil {
+		return err
+	}
+	j.Step("draining")
+	drained := end.Add(run.DrainTime + design.Seconds(j.Timing.Backlog))
+	if err := run.Timed(&j.Seconds.Draining, func() error { return j.drain(ctx, time.Until(drained)) }); err != nil {
+		return err
+	}
+	if err := closeAccounts(j); err != nil {
+		return err
+	}
+	if err := recordFleet(ctx, j, hostsBefore); err != nil {
+		return err
+	}
+	r := &j.result.Trial
+	busiest := slices.MaxFunc(r.Devices, func(a, b record.DeviceLoad) int { return cmp.Compare(a.Throttled, b.Throttled) })
+	judge(r, j.ledger.Overload(busiest))
+	return nil
+}
+
+// settle applies the caps and starts the readings. It returns at the time from which they count.
+func settle(ctx context.Context, j *job) (start time.Time, err error) {
+	s, states := j.Scenario, j.conditions()
+	// Without a prediction, the devices are given their cores in turn.
+	expected, _ := placement.PredictTrial(s, j.Placement.Drawn, j.result.Trial, planner.PredictOptions{})
+	if err := j.Controls.Cap(ctx, states, expected.Cores); err != nil {
+		return start, err
+	}
+	if err := recordCaps(ctx, j, states[0]); err != nil {
+		return start, err
+	}
+	begin := design.StartOf(j.Timing, s.Cycles(), j.Repeat, SettleTime(s))
+	start, err = feed(ctx, j, measuredRound(j, begin, len(expected.Saturated) > 0))
+	if err != nil {
+		return start, err
+	}
+	if err := j.Controls.StartTraces(ctx, j.result.Start.Clock-begin.Phase); err != nil {
+		return start, err
+	}
+	return start, run.Sleep(ctx, time.Until(start))
+}
+
+func measuredRound(j *job, begin design.Start, saturated bool) round {
+	s := j.Scenario
+	r := round{
+		settle: begin.Settle, duration: s.Run.Duration,
+		accounts: ledger.Round{Keep: j.Samples.Add, Eventful: len(s.Events) > 0, Outages: s.Outages(), Cut: s.HasOutage()},
+	}
+	for _, sensor := range paced(s, j.sensors, begin.Settle) {
+		r.sensors = append(r.sensors, sensor.From(begin.Skip))
+	}
+	if j.result.Plan.Failover != nil {
+		r.accounts.Unreachable = unreachable(s)
+	}
+	if !saturated { // If it is predicted not to keep up, a backlog is not put down to a cycle.
+		r.accounts.Cycle = design.Seconds(j.Timing.Cycles.Longest())
+		r.accounts.JobCycle = design.JobCycle(s.Cycles())
+	}
+	return r
+}
+
+// live watches the job while the events happen, and while its plan may be replaced. The three write different fields of the result.
+func live(ctx context.Context, j *job, start, end time.Time) error {
+	policy, err := policyOf(ctx, j, start)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return playEvents(ctx, j, start) })
+	group.Go(func() (err error) {
+		j.result.Moves, err = policy.apply(ctx, j.setPlan)
+		return err
+	})
+	group.Go(func() error {
+		defer policy.stop()
+		return watch(ctx, j, end, policy.observe)
+	})
+	return group.Wait()
+}
+
+// closeAccounts records what became of the readings.
+func closeAccounts(j *job) error {
+	r := &j.result
+	if err := errors.Join(j.ledger.Close(&r.Trial), j.Samples.Close()); err != nil {
+		return err
+	}
+	r.Samples, r.Profile = j.Samples, j.ledger.Profile()
+	if !codeOf(j.Scenario).ownReadings {
+		return nil
+	}
+	if r.Output != nil {
+		r.Output.Digest = "" // The user's operators remember the warm-up, so no two trials need agree.
+	}
+	if r.Samples.Len() == 0 {
+		return &Failure{Reason: "no spout emitted anything while the trial measured; " +
+			"see that its source has data throughout, raise the duration, or replace the spout"}
+	}
+	return nil
+}
+
+// recordFleet records the caps at the end, for how long each host was out of reach, and what the hosts' stalls did to the samples.
+func recordFleet(ctx context.Context, j *job, before []Host) error {
+	r, states := &j.result, j.conditions()
+	if err := recordCaps(ctx, j, states[len(states)-1]); err != nil {
+		return err
+	}
+	after, err := j.Hosts.Read(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range r.Hosts {
+		r.Hosts[i].Absent = (after[i].Clock.Absent - before[i].Clock.Absent).Seconds()
+	}
+	stalls, err := j.Hosts.Stalls(ctx)
+	if stalls != nil {
+		r.Harm = analysis.AssessHarm(r.Samples.All(), stalls.All, r.Start.Clock)
+		r.Harm.Unshielded = stalls.Unprotected
+	}
+	return err
+}
+
+// judge blames the host first, since an overloaded host also makes backlogs grow.
+func judge(t *record.Trial, overload ledger.Overload) {
+	hostFault := analysis.HostFault(*t)
+	switch {
+	case hostFault != "":
+		t.Status, t.Reason = record.Void, hostFault
+	case overload.Reason != "":
+		t.Status, t.Reason, t.Bottleneck = record.Overloaded, overload.Reason, overload.Bottleneck
+	default:
+		t.Status = record.OK
+	}
+}

@@ -1,0 +1,139 @@
+// Package trial runs one placement once: it submits the job, warms it up, measures it and stops it.
+// It reaches the fleet only through the interfaces of a [Cluster].
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"fogstorm/reports/record"
+	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/run"
+	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/topology"
+	"fogstorm/testbed/wire"
+)
+
+// A Runner runs trials on one cluster, one after another. It knows which of the workers' JVMs are warm.
+type Runner struct {
+	Cluster
+	// MaxPreheat bounds how long new JVMs are fed, unless it is zero.
+	MaxPreheat time.Duration
+	// Overhead is as in [record.Machine], and Calibrated is when that was measured.
+	Overhead   float64
+	Calibrated time.Time
+
+	submitted int             // topologies so far
+	rounds    int             // of readings so far
+	jvm       topology.JVM    // of the last job
+	warm      map[string]bool // the devices that have such a JVM running
+}
+
+// A Result is all that a trial found.
+type Result struct {
+	record.Trial
+	Topology topology.Topology
+	Tasks    map[int]ledger.Instance
+	Profile  []wire.Note // what the tasks used, if the trial profiled them
+}
+
+// A Failure ends a trial, but leaves the cluster fit for the next.
+type Failure struct {
+	Reason, Log string
+	OwnFault    bool // as in [record.Trial]
+}
+
+func (f *Failure) Error() string { return f.Reason }
+
+// Run runs a trial on warm JVMs. It returns an error only if the run cannot go on.
+// The result then has a status if the trial was judged, but could not be stopped.
+func (r *Runner) Run(ctx context.Context, spec run.TrialSpec) (Result, error) {
+	if err := r.Preheat(ctx, spec, false, spec.Placement); err != nil {
+		return Result{}, err
+	}
+	return r.run(ctx, spec, warmUpGoalOf(spec.Scenario), measure)
+}
+
+// run takes a job through its phases. The function "use" does what the job was started for.
+func (r *Runner) run(ctx context.Context, spec run.TrialSpec, goal warmUpGoal, use func(context.Context, *job) error) (Result, error) {
+	r.submitted++
+	j := newJob(r.Cluster, spec, fmt.Sprintf("trial%d", r.submitted), r.jvm, &r.rounds)
+	defer j.dropLedger()
+
+	spec.Step("starting workers")
+	err := run.Timed(&spec.Seconds.Starting, func() error { return start(ctx, j) })
+	if err == nil {
+		spec.Step("warming up")
+		err = run.Timed(&spec.Seconds.Warming, func() error { return warmUp(ctx, j, goal) })
+	}
+	if err == nil {
+		err = use(ctx, j)
+	}
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		j.result.Status, j.result.OwnFault = record.Failed, failure.OwnFault
+		j.result.Reason, j.result.Log = failure.Reason, failure.Log
+	} else if err != nil {
+		return j.result, err
+	}
+
+	spec.Step("stopping")
+	err = run.Timed(&spec.Seconds.Stopping, func() error {
+		ended, err := stop(ctx, j)
+		for _, device := range ended {
+			delete(r.warm, device)
+		}
+		return err
+	})
+	return j.result, err
+}
+
+// calibrationLife is how long a calibration serves new experiments. A virtual machine's speed may halve or double within minutes.
+const calibrationLife = 3 * time.Minute
+
+// Preheat sees to it that the placements' devices have warm JVMs for the scenario's job and, if calibrate is set, that
+// Overhead is recent. Otherwise the first placement to use a device would be at a disadvantage. A stock run has neither.
+func (r *Runner) Preheat(ctx context.Context, spec run.TrialSpec, calibrate bool, placements ...placement.Placement) error {
+	s := spec.Scenario
+	jvm, err := topology.JVMOf(s, r.Devices.Fleet().Devices, r.Devices.Hostnames())
+	if err != nil {
+		return err
+	}
+	if !reflect.DeepEqual(jvm, r.jvm) {
+		r.jvm = jvm
+		r.warm = map[string]bool{}
+	}
+	if !codeOf(s).keepsJVM {
+		placements = placements[:1]
+	}
+	devices := placement.DevicesInUse(s, placements...)
+	calibrate = calibrate && !r.Controls.Fixed() && time.Since(r.Calibrated) > calibrationLife
+	cold := slices.ContainsFunc(devices, func(device string) bool { return !r.warm[device] })
+	if s.Run.Stock || !cold && !calibrate {
+		return nil
+	}
+	spec.Step("warming up the JVMs")
+	for _, device := range devices {
+		r.warm[device] = true
+	}
+	return run.Timed(&spec.Seconds.Preheat, func() error { return preheat(ctx, r, devices, calibrate) })
+}
+
+// code says how a kind of job behaves in a trial.
+type code struct {
+	keepsJVM    bool          // its workers leave their JVM fit for the next trial
+	warmUpWork  float64       // the share of their work and wait that its operators spend in a warm-up
+	reportTime  time.Duration // in which the workers hand over readings that arose in tasks, of which the ledger knows nothing before
+	ownReadings bool          // its tasks may emit readings of their own, and remember the warm-up
+}
+
+func codeOf(s *scenario.Scenario) code {
+	if s.HasJar() {
+		return code{warmUpWork: 1, reportTime: 300 * time.Millisecond, ownReadings: true}
+	}
+	return code{keepsJVM: true, warmUpWork: 1.0 / 20} // The Java class Load has that share too.
+}

@@ -1,0 +1,157 @@
+package trial
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"fogstorm/planner"
+	"fogstorm/planner/model"
+	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/run"
+	"fogstorm/testbed/scenario"
+)
+
+const (
+	burstTime   = 500 * time.Millisecond
+	burstRate   = 200              // readings a second that soon reach every instance
+	fullRate    = 4000             // readings a second with which the full compiler is soon done
+	burstBytes  = 4e6              // a second, over all operators, that fit any worker's heap
+	burstWait   = 30 * time.Second // for a burst to get through
+	longestWarm = 15 * time.Second
+
+	// quietCompiler is the share of a burst that a warm JVM may still spend compiling.
+	quietCompiler = 0.04
+	// launchTime is how long after an executor's assignment a stock Nimbus leaves it alone, even without heartbeats.
+	launchTime = 120 * time.Second
+)
+
+// A warmUpGoal says when a job's JVMs are as warm as a trial needs.
+type warmUpGoal struct {
+	least, longest time.Duration
+	quietFor       time.Duration // in which no JVM may have been busy compiling
+	calls          int           // of each instance of a user's code, after which the full compiler has taken it up
+}
+
+// warmUpGoalOf returns a scenario's goal. The package storm has the compilers' thresholds.
+func warmUpGoalOf(s *scenario.Scenario) warmUpGoal {
+	switch {
+	case s.Reassigns():
+		return warmUpGoal{least: launchTime - SettleTime(s), longest: launchTime}
+	case s.Run.Stock && slices.ContainsFunc(s.Job.Operators, model.Operator.Stays): // A job's own spout cannot be hurried.
+		return warmUpGoal{least: 2 * time.Minute, longest: 2 * time.Minute}
+	case s.Run.Stock:
+		return warmUpGoal{least: 45 * time.Second, longest: 2 * time.Minute, quietFor: 5 * time.Second, calls: 1000}
+	case s.Job.RunsOwnCode():
+		return warmUpGoal{longest: time.Minute, calls: 100}
+	}
+	return warmUpGoal{longest: longestWarm}
+}
+
+// awaits reports whether an instance that has had so many calls so far needs more, and can get them in time.
+func (g warmUpGoal) awaits(calls int, passed time.Duration) bool {
+	return calls < g.calls && float64(calls)*g.longest.Seconds() >= float64(g.calls)*passed.Seconds()
+}
+
+// warmUp feeds bursts, without the CPU caps and each after the last is through, until the flow is steady:
+// tuples have reached every planned instance that they can be expected to, and no JVM is still busy compiling.
+// It leaves no backlog, unless the job cannot keep up at all.
+func warmUp(ctx context.Context, j *job, goal warmUpGoal) error {
+	speedUp := warmUpSpeed(j.Scenario)
+	burst := round{sensors: slices.Clone(j.sensors), duration: burstTime, warming: true}
+	for i, sensor := range burst.sensors {
+		burst.sensors[i] = sensor.Hurried(speedUp)
+	}
+	calls := expectedInstances(j, speedUp)
+	var lastCompiling time.Time
+	for start := time.Now(); time.Since(start) < goal.longest; {
+		began := time.Now()
+		clear(j.compiling)
+		if _, err := feed(ctx, j, burst); err != nil {
+			return err
+		}
+		if err := run.Sleep(ctx, burstTime); err != nil {
+			return err
+		}
+		if err := j.drain(ctx, burstWait); err != nil {
+			return err
+		}
+		for _, spent := range j.compiling {
+			if spent.Seconds() >= quietCompiler*time.Since(began).Seconds() {
+				lastCompiling = time.Now()
+			}
+		}
+		for operator, devices := range j.ledger.Tuples() {
+			for device, tuples := range devices {
+				calls[ledger.Instance{Operator: operator, Device: device}] += tuples
+			}
+		}
+		quiet := !lastCompiling.After(began.Add(-goal.quietFor))
+		if quiet && goal.reached(j.Scenario.Job, calls, time.Since(start)) {
+			break
+		}
+	}
+	return nil
+}
+
+// expectedInstances returns a count of zero for each instance that a burst should reach.
+// There are none under a scheduler, as Storm's shuffle may never use an instance.
+func expectedInstances(j *job, speedUp float64) map[ledger.Instance]int {
+	calls, rates := map[ledger.Instance]int{}, j.Scenario.Job.InputRates()
+	for _, in := range j.result.Tasks {
+		tuples := speedUp * rates[in.Operator] * j.result.Plan.Shares[in.Operator][in.Device] * burstTime.Seconds()
+		if j.Placement.Scheduler == nil && tuples >= 0.5 {
+			calls[in] = 0
+		}
+	}
+	return calls
+}
+
+// reached reports whether the instances have had enough calls, after so long a warm-up.
+func (g warmUpGoal) reached(job model.Job, calls map[ledger.Instance]int, passed time.Duration) bool {
+	for in, n := range calls {
+		unreached := n == 0 && passed < longestWarm
+		if unreached || job.Operators[job.Index(in.Operator)].Own && g.awaits(n, passed) {
+			return false
+		}
+	}
+	return passed >= g.least
+}
+
+// warmUpSpeed returns how many times its rate the job is warmed up at: enough
+// for the JVMs, but within one core of work, one thread an operator, burstBytes
+// and the slowest link's bandwidth.
+func warmUpSpeed(s *scenario.Scenario) float64 {
+	fleet, job := s.Fleet, s.Job
+	var readings, cores, tuples, thread, stretch float64
+	for _, d := range fleet.Devices {
+		stretch = max(stretch, d.Stretch())
+	}
+	var size model.Bytes
+	needs, rates := planner.Needs(job), job.InputRates()
+	for _, o := range job.Operators {
+		if o.IsSource() && o.Own {
+			return 1 // It keeps its own pace.
+		}
+		readings += o.Rate
+		tuples += rates[o.Name]
+		size = max(size, o.Size)
+		work := needs[o.Name].Cores + o.Rate*job.Quality.Work.Seconds()
+		cores += work
+		thread = max(thread, work*stretch+rates[o.Name]*o.Wait.Seconds())
+	}
+	rate := float64(burstRate)
+	if s.Run.Stock {
+		rate = fullRate
+	}
+	spent := codeOf(s).warmUpWork
+	speed := min(rate/readings, 1/(spent*cores), 1/(spent*thread), burstBytes/(tuples*float64(size)))
+	links := slices.Concat(fleet.Links...)
+	for _, d := range fleet.Devices {
+		links = append(links, model.Link{Bandwidth: d.Uplink}, model.Link{Bandwidth: d.Downlink})
+	}
+	for _, link := range links {
+		speed = min(speed, 1/(tuples*link.Transfer(size+model.MaxTupleOverhead).Seconds()))
+	}
+	return max(speed, 1)
+}
