@@ -22,7 +22,7 @@ func keysOfOut(shares ...float64) Keys {
 // withRooms gives the devices after d0 so many MiB for operators.
 func withRooms(fleet model.Fleet, rooms ...model.Bytes) model.Fleet {
 	for u, room := range rooms {
-		fleet.Devices[u+1].Memory = stormMemory + room*model.MiB
+		fleet.Devices[u+1].Memory = StormMemory + room*model.MiB
 	}
 	return fleet
 }

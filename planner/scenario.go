@@ -152,19 +152,22 @@ func meanCost(cost [][]float64, talks func(u, v int) bool) float64 {
 	return sum / float64(max(pairs, 1))
 }
 
+// StormMemory is what a device that runs a worker needs for Storm itself: the Supervisor, the worker and its LogWriter,
+// as an export sets them. They hold up to about 270 MiB, and the rest is for the compiler's peaks and their mapped code.
+const StormMemory = 288 * model.MiB
+
 // What a device cannot give to operators.
 const (
-	stormCores  = 0.07            // a Supervisor, and a worker that passes on about 100 tuples a second
-	stormMemory = 256 * model.MiB // their JVMs and the worker's LogWriter, as an export sets them
-	stormHeap   = 40 * model.MiB  // of that memory, what lies in the worker's heap
-	leastHeap   = 64 * model.MiB  // with less, a worker may not start
-	usableCPU   = 0.8             // of the remaining cores; the rest is headroom, which keeps queues short
+	stormCores = 0.07           // a Supervisor, and a worker that passes on about 100 tuples a second
+	stormHeap  = 40 * model.MiB // of StormMemory, what lies in the worker's heap
+	leastHeap  = 64 * model.MiB // with less, a worker may not start
+	usableCPU  = 0.8            // of the remaining cores; the rest is headroom, which keeps queues short
 )
 
 // Capacity returns what a device's caps leave for operators and quality checks,
 // after Storm's own use and some headroom. Neither figure is below zero.
 func Capacity(d model.Device) (cores float64, memory model.Bytes) {
-	return max(0, (d.Cap()-stormCores)*usableCPU), max(0, d.Memory-stormMemory)
+	return max(0, (d.Cap()-stormCores)*usableCPU), max(0, d.Memory-StormMemory)
 }
 
 // HeapMiB returns the largest heap that a worker on the device can have, so that Storm's JVMs stay within its memory.

@@ -35,7 +35,7 @@ func randomSetting(seed uint64, devices int) adapt.Setting {
 	var s adapt.Setting
 	var x, y []float64
 	for u := range devices {
-		s.Fleet.Devices = append(s.Fleet.Devices, model.Device{Name: fmt.Sprintf("d%d", u), CPU: 0.3 + 0.7*rng.Float64(), Memory: 512 * model.MiB})
+		s.Fleet.Devices = append(s.Fleet.Devices, model.Device{Name: fmt.Sprintf("d%d", u), CPU: 0.3 + 0.7*rng.Float64(), Memory: planner.StormMemory + 256*model.MiB})
 		s.Fleet.Links, x, y = append(s.Fleet.Links, make([]model.Link, devices)), append(x, 40*rng.Float64()), append(y, 40*rng.Float64())
 		for v := range u {
 			delay := time.Duration((2 + math.Hypot(x[u]-x[v], y[u]-y[v])) * float64(ms))

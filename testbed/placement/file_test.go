@@ -112,3 +112,14 @@ func TestNoGivenPlanMovesATopologysOwnSpout(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkerOnADeviceThatCannotHoldStormBreaksALimit(t *testing.T) {
+	s := parseWhole(t, `
+devices: [{name: gw, cpu: 1, memory: 256MiB}, {name: fog, cpu: 1, memory: 288MiB}]
+operators: [{name: in, at: gw, rate: 10/s}, {name: out, inputs: [in]}]`)
+	for device, want := range map[string]string{"gw": "gw has 256 MiB of memory, and Storm's Supervisor and worker need 288", "fog": ""} {
+		if got := strings.Join(Violations(s, model.Plan{Shares: s.Job.AllOn(device)}), "; "); got != want {
+			t.Errorf("on %s, the broken limits are %q, want %q", device, got, want)
+		}
+	}
+}

@@ -11,8 +11,8 @@ import (
 
 func TestParallelismFitsTheSmallestDevice(t *testing.T) {
 	s := parse(t, smallJob)
-	// The smallest device has 0.104 core and 128 MiB to give.
-	want := map[string]int{"in": 1, "busy": 3, "large": 2, "told": 4}
+	// The smallest device has 0.104 core and 96 MiB to give.
+	want := map[string]int{"in": 1, "busy": 3, "large": 3, "told": 4}
 	if got := Parallelism(s.Fleet, s.Job); !maps.Equal(got, want) {
 		t.Errorf("parallelism = %v, want %v", got, want)
 	}

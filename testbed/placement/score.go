@@ -3,6 +3,7 @@ package placement
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
@@ -47,5 +48,17 @@ func Violations(s *scenario.Scenario, plan model.Plan) []string {
 			shares[checks.Name] = checks.Shares
 		}
 	}
-	return problem.Violations(shares)
+	return append(problem.Violations(shares), tooSmallForStorm(s.Fleet, plan)...)
+}
+
+// tooSmallForStorm names the devices on which the plan runs a worker, though their memory does not even hold Storm.
+func tooSmallForStorm(fleet model.Fleet, plan model.Plan) (broken []string) {
+	workers := workersOf(plan)
+	for _, d := range fleet.Devices {
+		if d.Memory < planner.StormMemory && slices.Contains(workers, d.Name) {
+			broken = append(broken, fmt.Sprintf("%s has %.0f MiB of memory, and Storm's Supervisor and worker need %.0f",
+				d.Name, d.Memory.MiB(), planner.StormMemory.MiB()))
+		}
+	}
+	return broken
 }

@@ -104,8 +104,8 @@ func TestOnlyAnOrdinaryRunSetsWhatAnExportWould(t *testing.T) {
 				t.Errorf("with stock %t, %s is %s in the plan file, and the topology has %s", stock, setting, shipped.Settings[setting], topology.Conf)
 			}
 		}
-		if heap := shipped.HeapMiB["gw"]; heap != 161 {
-			t.Errorf("the heap of a device with 384 MiB is %d MiB, want 40 and 95%% of 128", heap)
+		if heap := shipped.HeapMiB["gw"]; heap != 131 {
+			t.Errorf("the heap of a device with 384 MiB is %d MiB, want 40 and 95%% of 96", heap)
 		}
 	}
 }
