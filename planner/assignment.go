@@ -1,15 +1,12 @@
 package planner
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 
 	"fogstorm/planner/internal/flow"
-	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
 
@@ -43,15 +40,15 @@ func (a Assignment) layOut(l *flow.Layout) error {
 	if err := predictable(l.Fleet, l.Job); err != nil {
 		return err
 	}
+	var f faults
 	for _, name := range slices.Sorted(maps.Keys(a.Instances)) {
-		if l.Job.Index(name) < 0 {
-			return fmt.Errorf("the placement names unknown operator %q", name)
-		}
+		f.require(l.Job.Index(name) >= 0, "the placement names unknown operator %q", name)
 	}
 	for _, o := range l.Job.Operators {
-		instances, err := a.instances(l.Fleet, o.Name)
-		if err != nil {
-			return fmt.Errorf("the placement of operator %q: %w", o.Name, err)
+		f.subject = "the placement of " + aboutOperator(o.Name)
+		instances := a.instances(l.Fleet, o.Name, &f)
+		if f.err != nil {
+			return f.err
 		}
 		switch first, last := instances[0].Device, instances[len(instances)-1].Device; {
 		case o.Single && !o.Imported && len(instances) > 1:
@@ -64,65 +61,53 @@ func (a Assignment) layOut(l *flow.Layout) error {
 		}
 		l.Instances = append(l.Instances, instances)
 	}
-	var err error
-	l.Ackers, err = a.ackers(l.Fleet, l.Job)
-	return err
+	if !l.Job.Acking {
+		return nil
+	}
+	f.subject = ""
+	ackers := a.ackers(l.Job)
+	for _, device := range slices.Sorted(maps.Keys(ackers)) {
+		u := l.Fleet.Index(device)
+		f.require(u >= 0, "the placement has a worker on unknown device %q", device)
+		l.Ackers = append(l.Ackers, slices.Repeat([]int{u}, max(0, ackers[device]))...)
+	}
+	f.require(len(l.Ackers) > 0, "the job acks, and the placement has no acker")
+	return f.err
 }
 
 // instances returns an operator's instances, in the order of the fleet.
-func (a Assignment) instances(fleet model.Fleet, operator string) (instances []flow.Instance, err error) {
+func (a Assignment) instances(fleet model.Fleet, operator string, f *faults) (instances []flow.Instance) {
 	counts, sum := a.Instances[operator], 0.0
 	for _, device := range slices.Sorted(maps.Keys(counts)) {
 		u := fleet.Index(device)
 		share := a.Observed[operator][device]
 		checked := a.Checked[operator][device]
-		switch {
-		case u < 0:
-			return nil, fmt.Errorf("unknown device %q", device)
-		case !(share >= 0 && checked >= 0 && checked <= 1+tolerance):
-			return nil, fmt.Errorf("its shares on %s must be from 0 to 1", device)
-		}
+		f.require(u >= 0, "unknown device %q", device)
+		f.require(share >= 0 && checked >= 0 && checked <= 1+tolerance, "its shares on %s must be from 0 to 1", device)
 		for range counts[device] {
 			instances = append(instances, flow.Instance{Device: u, Share: share / float64(counts[device]), Checked: checked})
 		}
 		sum += share
 	}
-	switch {
-	case len(instances) == 0:
-		return nil, errors.New("it runs nowhere")
-	case sum > 0 && math.Abs(sum-1) > 1e-4:
-		return nil, fmt.Errorf("its shares sum to %.6g, not 1", sum)
-	}
+	f.require(len(instances) > 0, "it runs nowhere")
+	f.require(sum == 0 || math.Abs(sum-1) <= 1e-4, "its shares sum to %.6g, not 1", sum)
 	slices.SortStableFunc(instances, func(a, b flow.Instance) int { return a.Device - b.Device })
-	return instances, nil
+	return instances
 }
 
-// ackers returns the device of each acker, in order of the devices' names.
-func (a Assignment) ackers(fleet model.Fleet, job model.Job) (devices []int, err error) {
-	if !job.Acking {
-		return nil, nil
+// ackers counts the ackers on each device.
+func (a Assignment) ackers(job model.Job) map[string]int {
+	if len(a.Ackers) > 0 {
+		return a.Ackers
 	}
-	counts := a.Ackers
-	if len(counts) == 0 {
-		running := model.Shares{}
-		for operator, instances := range a.Instances {
-			running[operator] = map[string]float64{}
-			for device, n := range instances {
-				running[operator][device] = float64(n)
-			}
+	running := model.Shares{}
+	for operator, instances := range a.Instances {
+		running[operator] = map[string]float64{}
+		for device, n := range instances {
+			running[operator][device] = float64(n)
 		}
-		counts = job.AckersUnder(model.Plan{Shares: running})
 	}
-	for _, device := range slices.Sorted(maps.Keys(counts)) {
-		if fleet.Index(device) < 0 {
-			return nil, fmt.Errorf("the placement has a worker on unknown device %q", device)
-		}
-		devices = append(devices, slices.Repeat([]int{fleet.Index(device)}, max(0, counts[device]))...)
-	}
-	if devices == nil {
-		return nil, errors.New("the job acks, and the placement has no acker")
-	}
-	return devices, nil
+	return job.AckersUnder(model.Plan{Shares: running})
 }
 
 // isAt reports whether a source has instances on exactly the devices where its readings arise.
@@ -140,21 +125,19 @@ func predictable(fleet model.Fleet, job model.Job) error {
 	badTrace := func(l model.Link) bool {
 		return l.Trace != nil && (l.Trace.Period <= 0 || len(l.Trace.Samples) == 0 || l.Trace.Samples[0].At != 0)
 	}
+	var f faults
 	for u, d := range fleet.Devices {
 		if v := slices.IndexFunc(fleet.Links[u], badTrace); v >= 0 {
-			return fmt.Errorf("the trace from %s to %s needs a period, and a first sample at zero", d.Name, fleet.Devices[v].Name)
+			f.require(false, "the trace from %s to %s needs a period, and a first sample at zero", d.Name, fleet.Devices[v].Name)
 		}
-		if !(d.Cap() >= leastCap) {
-			return fmt.Errorf("device %q has a cap of %v cores, and Storm needs %v", d.Name, d.Cap(), leastCap)
-		}
+		f.require(d.Cap() >= leastCap, "device %q has a cap of %v cores, and Storm needs %v", d.Name, d.Cap(), leastCap)
 	}
-	if len(job.Operators) == 0 {
-		return errors.New("the job has no operators")
+	f.require(len(job.Operators) > 0, "the job has no operators")
+	f.require(job.Ackers >= 0, "the job has %d ackers; give it 1 or more, or 0 for one a worker", job.Ackers)
+	for i := range job.Operators {
+		f.checkOperator(fleet, job, i)
 	}
-	if job.Ackers < 0 {
-		return fmt.Errorf("the job has %d ackers; give it 1 or more, or 0 for one a worker", job.Ackers)
-	}
-	return cmp.Or(slicex.Times(len(job.Operators), func(i int) error { return checkOperator(fleet, job, i) })...)
+	return f.err
 }
 
 func checkLinks(fleet model.Fleet) error {
@@ -165,37 +148,30 @@ func checkLinks(fleet model.Fleet) error {
 	return nil
 }
 
-// checkOperator refuses the job's i-th operator if it is malformed.
-func checkOperator(fleet model.Fleet, job model.Job, i int) error {
+// checkOperator checks the job's i-th operator.
+func (f *faults) checkOperator(fleet model.Fleet, job model.Job, i int) {
 	o := job.Operators[i]
-	burst, trace := o.Feed.Burst, o.Feed.Trace
 	unknown := func(device string) bool { return fleet.Index(device) < 0 }
+	notBefore := func(input string) bool { return job.Index(input) < 0 || job.Index(input) >= i }
 	allowed := func(figure float64) bool { return figure > 0 || figure == 0 && o.Own } // a topology's own code may emit nothing
-	switch err := checkTakes(o.Inputs, o.Takes); {
-	case err != nil:
-		return fmt.Errorf("operator %q: %w", o.Name, err)
-	case slices.ContainsFunc(o.Inputs, func(name string) bool { return job.Index(name) < 0 || job.Index(name) >= i }):
-		return fmt.Errorf("operator %q must come after all of its inputs", o.Name)
-	case o.Deliver != "" && unknown(o.Deliver):
-		return fmt.Errorf("operator %q delivers to unknown device %q", o.Name, o.Deliver)
-	case o.IsSource() && (!allowed(o.Rate) || len(o.At) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(o.At)), unknown)):
-		return fmt.Errorf("source %q needs a rate above 0, and devices of the fleet to be at", o.Name)
-	case !o.IsSource() && !allowed(o.Selectivity):
-		return fmt.Errorf("operator %q needs a selectivity above 0", o.Name)
-	case o.Anchors != nil && !isAmount(*o.Anchors):
-		return fmt.Errorf("operator %q needs anchors of 0 or more", o.Name)
-	case o.Task.Kind == model.Aggregate && o.Task.Window.Count <= 0 && !o.Timed():
-		return fmt.Errorf("aggregate %q needs a window", o.Name)
-	case o.Feed.Arrivals == model.BurstArrivals && (burst.Lasts < 0 || burst.Every < max(1, burst.Lasts)):
-		return fmt.Errorf("source %q needs a period for its bursts, which they do not outlast", o.Name)
-	case o.Feed.Arrivals == model.RecordedArrivals && !hasGaps(trace):
-		return fmt.Errorf("source %q needs the gaps of its recording, none below 0 and some above", o.Name)
+	f.subject = aboutOperator(o.Name)
+	f.checkTakes(o.Inputs, o.Takes)
+	f.subject = ""
+	f.require(!slices.ContainsFunc(o.Inputs, notBefore), "operator %q must come after all of its inputs", o.Name)
+	f.require(o.Deliver == "" || !unknown(o.Deliver), "operator %q delivers to unknown device %q", o.Name, o.Deliver)
+	placed := len(o.At) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(o.At)), unknown)
+	f.require(!o.IsSource() || allowed(o.Rate) && placed, "source %q needs a rate above 0, and devices of the fleet to be at", o.Name)
+	f.require(o.IsSource() || allowed(o.Selectivity), "operator %q needs a selectivity above 0", o.Name)
+	f.require(o.Anchors == nil || isAmount(*o.Anchors), "operator %q needs anchors of 0 or more", o.Name)
+	f.require(o.Task.Kind != model.Aggregate || o.Task.Window.Count > 0 || o.Timed(), "aggregate %q needs a window", o.Name)
+	switch burst, trace := o.Feed.Burst, o.Feed.Trace; o.Feed.Arrivals {
+	case model.BurstArrivals:
+		fits := burst.Lasts >= 0 && burst.Every >= max(1, burst.Lasts)
+		f.require(fits, "source %q needs a period for its bursts, which they do not outlast", o.Name)
+	case model.RecordedArrivals:
+		hasGaps := trace != nil && len(trace.Gaps) > 0 && slices.Min(trace.Gaps) >= 0 && slices.Max(trace.Gaps) > 0
+		f.require(hasGaps, "source %q needs the gaps of its recording, none below 0 and some above", o.Name)
 	}
-	return nil
-}
-
-func hasGaps(t *model.Trace) bool {
-	return t != nil && len(t.Gaps) > 0 && slices.Min(t.Gaps) >= 0 && slices.Max(t.Gaps) > 0
 }
 
 // Runnable returns why a plan cannot run at all, or nil: it splits a single

@@ -11,26 +11,6 @@ import (
 // Every instance of an operator connects to every instance of its successors. So no device
 // of an operator may be blocked from any device of a parent or a child, however small the shares.
 
-func (in *instance) indexBlocked() error {
-	if len(in.Blocked) == 0 {
-		return nil
-	}
-	in.blocked = slicex.Grid[bool](len(in.Devices), len(in.Devices))
-	for _, pair := range in.Blocked {
-		if len(pair) != 2 || pair[0] == pair[1] {
-			return fmt.Errorf("blocked lists %q; each entry must be two different devices", pair)
-		}
-		for _, name := range pair {
-			if _, known := in.deviceAt[name]; !known {
-				return fmt.Errorf("blocked names unknown device %q", name)
-			}
-		}
-		u, v := in.deviceAt[pair[0]], in.deviceAt[pair[1]]
-		in.blocked[u][v], in.blocked[v][u] = true, true
-	}
-	return nil
-}
-
 func (in *instance) talks(u, v int) bool { return in.blocked == nil || !in.blocked[u][v] }
 
 const (

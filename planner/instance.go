@@ -7,6 +7,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
+	"sync"
 
 	"fogstorm/planner/internal/slicex"
 )
@@ -23,15 +25,13 @@ const (
 // names. Operators and devices keep their positions.
 type instance struct {
 	*Problem
-	ops       []operator
-	order     []int // every operator, each after its parents
-	sources   []int // in the Problem's order
-	movable   []int // order without the sources
-	deviceAt  map[string]int
-	blocked   [][]bool // by device and device, both ways; nil if no pair is
-	threshold float64
-	packed    *layout // what pack found, which takes seconds on a large fleet
-	packErr   error   // why pack found nothing
+	ops      []operator
+	order    []int // every operator, each after its parents
+	sources  []int // in the Problem's order
+	movable  []int // order without the sources
+	deviceAt map[string]int
+	blocked  [][]bool                // by device and device, both ways; nil if no pair is
+	packed   func() (*layout, error) // calls findPacking once, as that takes seconds on a large fleet
 }
 
 type operator struct {
@@ -59,227 +59,10 @@ func (in *instance) sent(i, j int) float64 {
 	return in.ops[i].selectivity
 }
 
-// compile checks the problem and indexes it.
-func (p *Problem) compile() (*instance, error) {
-	in := &instance{Problem: p, threshold: cmp.Or(p.Threshold, defaultThreshold)}
-	for _, step := range []func() error{
-		in.checkWeights, in.indexDevices, in.indexBlocked, in.indexOperators, in.sortOperators, in.checkMagnitude, in.checkTrust,
-	} {
-		if err := step(); err != nil {
-			return nil, err
-		}
-	}
-	in.placeSources()
-	return in, nil
-}
-
-func (in *instance) checkWeights() error {
-	q := in.Quality
-	switch {
-	case !isAmount(in.Alpha) || !isAmount(in.Beta):
-		return fmt.Errorf("alpha is %v and beta is %v; both must be 0 or more", in.Alpha, in.Beta)
-	case !isAmount(in.Threshold) || in.Threshold > 1:
-		return fmt.Errorf("threshold is %v; it must be from 0 to 1, where 0 stands for %v", in.Threshold, defaultThreshold)
-	case q != nil && !q.valid():
-		return errors.New("the cpu and ram of quality must be 0 or more")
-	case q != nil && q.Share != nil && (!isAmount(*q.Share) || *q.Share > 1):
-		return fmt.Errorf("the share checked is %v; it must be from 0 to 1", *q.Share)
-	}
-	return nil
-}
-
-// checkMagnitude refuses numbers whose sums and products could overflow.
-func (in *instance) checkMagnitude() error {
-	const limit = 1e100
-	largest := max(in.Alpha, in.Beta)
-	for u, d := range in.Devices {
-		largest = max(largest, d.CPU, d.RAM, slices.Max(in.Cost[u]))
-	}
-	for j, op := range in.ops {
-		largest = max(largest, op.selectivity, op.trust, op.need.CPU, op.need.RAM, op.check.CPU, op.check.RAM)
-		for _, i := range op.parents {
-			largest = max(largest, in.sent(i, j))
-		}
-	}
-	if largest > limit {
-		return fmt.Errorf("the number %g is too large to compute with; keep all below %g", largest, limit)
-	}
-	return nil
-}
-
-func (in *instance) indexDevices() error {
-	n := len(in.Devices)
-	if n == 0 {
-		return errors.New("the problem has no devices")
-	}
-	if len(in.Cost) != n {
-		return fmt.Errorf("cost has %d rows for %d devices", len(in.Cost), n)
-	}
-	in.deviceAt = make(map[string]int, n)
-	for u, d := range in.Devices {
-		_, taken := in.deviceAt[d.Name]
-		switch {
-		case taken:
-			return fmt.Errorf("two devices are named %q", d.Name)
-		case !d.valid():
-			return fmt.Errorf("device %q: cpu and ram must be 0 or more", d.Name)
-		case len(in.Cost[u]) != n:
-			return fmt.Errorf("device %q: its row of cost has %d entries for %d devices", d.Name, len(in.Cost[u]), n)
-		case slices.ContainsFunc(in.Cost[u], func(c float64) bool { return !isAmount(c) }):
-			return fmt.Errorf("device %q: its costs must be finite, and 0 or more", d.Name)
-		}
-		in.deviceAt[d.Name] = u
-	}
-	return nil
-}
-
-func (in *instance) indexOperators() error {
-	if len(in.Operators) == 0 {
-		return errors.New("the problem has no operators")
-	}
-	at := make(map[string]int, len(in.Operators))
-	for i, o := range in.Operators {
-		if _, taken := at[o.Name]; taken {
-			return fmt.Errorf("two operators are named %q", o.Name)
-		}
-		at[o.Name] = i
-		op, err := in.newOperator(o)
-		if err != nil {
-			return fmt.Errorf("operator %q: %w", o.Name, err)
-		}
-		in.ops = append(in.ops, op)
-	}
-	for j, o := range in.Operators {
-		for _, input := range o.Inputs {
-			i, known := at[input]
-			if !known {
-				return fmt.Errorf("operator %q: unknown input %q", o.Name, input)
-			}
-			if slices.Contains(in.ops[j].parents, i) {
-				continue
-			}
-			in.ops[j].parents = append(in.ops[j].parents, i)
-			in.ops[i].children = append(in.ops[i].children, j)
-			in.ops[i].neighbours = append(in.ops[i].neighbours, j)
-			in.ops[j].neighbours = append(in.ops[j].neighbours, i)
-		}
-		if len(o.Takes) == 0 {
-			continue
-		}
-		if err := checkTakes(o.Inputs, o.Takes); err != nil {
-			return fmt.Errorf("operator %q: %w", o.Name, err)
-		}
-		in.ops[j].takes = slices.Repeat([]float64{1}, len(in.ops))
-		for input, takes := range o.Takes {
-			in.ops[j].takes[at[input]] = takes
-		}
-	}
-	return nil
-}
-
-func checkTakes(inputs []string, takes map[string]float64) error {
-	for _, input := range slices.Sorted(maps.Keys(takes)) {
-		if !slices.Contains(inputs, input) {
-			return fmt.Errorf("takes names %q, which is not one of its inputs", input)
-		}
-		if !isAmount(takes[input]) {
-			return fmt.Errorf("it takes %v of %q; that must be 0 or more", takes[input], input)
-		}
-	}
-	return nil
-}
-
-// newOperator returns o without its edges.
-func (in *instance) newOperator(o Operator) (operator, error) {
-	op := operator{name: o.Name, selectivity: *cmp.Or(o.Selectivity, new(1.0)), need: o.Resources, single: o.Single, deliver: -1}
-	op.allowed = slices.Repeat([]bool{true}, len(in.Devices))
-	if o.Deliver != "" {
-		u, known := in.deviceAt[o.Deliver]
-		if !known {
-			return op, fmt.Errorf("it delivers to unknown device %q", o.Deliver)
-		}
-		op.deliver = u
-	}
-	if !o.valid() || !isAmount(op.selectivity) || (o.Quality != nil && !o.Quality.valid()) {
-		return op, errors.New("cpu, ram and selectivity must be 0 or more")
-	}
-	for _, name := range o.Forbid {
-		u, known := in.deviceAt[name]
-		if !known {
-			return op, fmt.Errorf("forbid names unknown device %q", name)
-		}
-		op.allowed[u] = false
-	}
-	if len(o.Inputs) == 0 {
-		return in.asSource(op, o)
-	}
-	if len(o.Shares) > 0 || o.Quality != nil || o.Place != "" || o.Trust != nil {
-		return op, errors.New("it has inputs, but only a source takes shares or quality, place or trust")
-	}
-	return op, nil
-}
-
-// asSource returns op with the trust, the shares and the checks of the source o.
-func (in *instance) asSource(op operator, o Operator) (_ operator, err error) {
-	op.trust = *cmp.Or(o.Trust, new(1.0))
-	if !isAmount(op.trust) {
-		return op, fmt.Errorf("its trust is %v; it must be 0 or more", op.trust)
-	}
-	op.fixed, err = in.sourceSplit(o, op.allowed)
-	if err != nil {
-		return op, err
-	}
-	if o.Single && len(op.fixed) != 1 {
-		return op, errors.New("it is a source that cannot be split, so it needs a share of 1 on one device")
-	}
-	if in.Quality == nil && o.Quality != nil {
-		return op, errors.New(`it has a "quality", but the problem has none; give the problem one, which turns checks on`)
-	}
-	if in.Quality != nil {
-		op.check = *cmp.Or(o.Quality, &in.Quality.Resources)
-		if in.Quality.Share != nil {
-			op.need = op.need.plus(*in.Quality.Share, op.check)
-		}
-	}
-	return op, nil
-}
-
-// sourceSplit checks where a source runs. It returns nil for one that may move.
-func (in *instance) sourceSplit(o Operator, allowed []bool) (split, error) {
-	switch {
-	case o.Place == "" && len(o.Shares) == 0:
-		return nil, errors.New("it needs inputs, or else the shares of a source")
-	case o.Place == "":
-	case o.Place != Uniform && o.Place != InverseCost:
-		return nil, fmt.Errorf("its place is %q; it must be %q or %q", o.Place, Uniform, InverseCost)
-	case len(o.Shares) > 0:
-		return nil, errors.New("it has both shares and a place; keep one")
-	case !slices.Contains(allowed, true):
-		return nil, errors.New("it may move, but forbids every device")
-	default:
-		return nil, nil
-	}
-	s, err := in.parseSplit(o.Shares)
-	for _, p := range s {
-		if !allowed[p.device] {
-			return nil, fmt.Errorf("it has a share on %q, which it forbids", in.Devices[p.device].Name)
-		}
-	}
-	return s, err
-}
-
-func (in *instance) checkTrust() error {
-	if total := in.totalTrust(); total == 0 || !isAmount(total) {
-		return fmt.Errorf("the sources' trust sums to %v; the sum must be finite, and above 0", total)
-	}
-	return nil
-}
-
 func (in *instance) totalTrust() float64 {
 	return slicex.Sum(in.sources, func(i int) float64 { return in.ops[i].trust })
 }
 
-// names returns the names of some operators.
 func (in *instance) names(operators []int) []string {
 	return slicex.Map(operators, func(i int) string { return in.ops[i].name })
 }
@@ -293,64 +76,222 @@ func (in *instance) byName(s split) map[string]float64 {
 	return shares
 }
 
+// faults keeps the first of the faults that a series of checks finds, so that each check is one statement.
+type faults struct {
+	subject string // begins the message, as in `operator "sink": `
+	err     error
+}
+
+// require notes a fault, with that message, unless ok.
+func (f *faults) require(ok bool, format string, args ...any) {
+	if !ok && f.err == nil {
+		f.err = errors.New(f.subject + fmt.Sprintf(format, args...))
+	}
+}
+
+func aboutOperator(name string) string { return "operator " + strconv.Quote(name) + ": " }
+
+func (f *faults) checkTakes(inputs []string, takes map[string]float64) {
+	for _, input := range slices.Sorted(maps.Keys(takes)) {
+		f.require(slices.Contains(inputs, input), "takes names %q, which is not one of its inputs", input)
+		f.require(isAmount(takes[input]), "it takes %v of %q; that must be 0 or more", takes[input], input)
+	}
+}
+
+// A compiler checks a Problem while it builds the instance.
+type compiler struct {
+	*instance
+	faults
+}
+
+// compile checks the problem and indexes it. Each step may rely on the checks of the steps before it.
+func (p *Problem) compile() (*instance, error) {
+	c := &compiler{instance: &instance{Problem: p, deviceAt: make(map[string]int, len(p.Devices))}}
+	for _, step := range []func(){c.checkOutline, c.indexDevices, c.indexBlocked, c.indexOperators, c.sortOperators, c.checkSums} {
+		c.subject = ""
+		step()
+		if c.err != nil {
+			return nil, c.err
+		}
+	}
+	c.placeSources()
+	c.packed = sync.OnceValues(c.findPacking)
+	return c.instance, nil
+}
+
+// device returns the position of a device. If it is unknown, the fault begins with the use that was made of its name.
+func (c *compiler) device(use, name string) int {
+	u, known := c.deviceAt[name]
+	c.require(known, "%s unknown device %q", use, name)
+	return u
+}
+
+func (c *compiler) checkOutline() {
+	quality := cmp.Or(c.Quality, &Quality{})
+	checked := *cmp.Or(quality.Share, new(0.0))
+	c.require(isAmount(c.Alpha) && isAmount(c.Beta), "alpha is %v and beta is %v; both must be 0 or more", c.Alpha, c.Beta)
+	c.require(isShare(c.Threshold), "threshold is %v; it must be from 0 to 1, where 0 stands for %v", c.Threshold, defaultThreshold)
+	c.require(quality.valid(), "the cpu and ram of quality must be 0 or more")
+	c.require(isShare(checked), "the share checked is %v; it must be from 0 to 1", checked)
+	c.require(len(c.Devices) > 0, "the problem has no devices")
+	c.require(len(c.Cost) == len(c.Devices), "cost has %d rows for %d devices", len(c.Cost), len(c.Devices))
+}
+
+func (c *compiler) indexDevices() {
+	n := len(c.Devices)
+	isBad := func(cost float64) bool { return !isAmount(cost) }
+	for u, d := range c.Devices {
+		_, taken := c.deviceAt[d.Name]
+		c.require(!taken, "two devices are named %q", d.Name)
+		c.require(d.valid(), "device %q: cpu and ram must be 0 or more", d.Name)
+		c.require(len(c.Cost[u]) == n, "device %q: its row of cost has %d entries for %d devices", d.Name, len(c.Cost[u]), n)
+		c.require(!slices.ContainsFunc(c.Cost[u], isBad), "device %q: its costs must be finite, and 0 or more", d.Name)
+		c.deviceAt[d.Name] = u
+	}
+}
+
+func (c *compiler) indexBlocked() {
+	if len(c.Blocked) > 0 {
+		c.blocked = slicex.Grid[bool](len(c.Devices), len(c.Devices))
+	}
+	for _, pair := range c.Blocked {
+		if len(pair) != 2 || pair[0] == pair[1] {
+			c.require(false, "blocked lists %q; each entry must be two different devices", pair)
+			return
+		}
+		u, v := c.device("blocked names", pair[0]), c.device("blocked names", pair[1])
+		c.blocked[u][v], c.blocked[v][u] = true, true
+	}
+}
+
+func (c *compiler) indexOperators() {
+	c.require(len(c.Operators) > 0, "the problem has no operators")
+	at := make(map[string]int, len(c.Operators))
+	for i, o := range c.Operators {
+		_, taken := at[o.Name]
+		c.subject = ""
+		c.require(!taken, "two operators are named %q", o.Name)
+		at[o.Name] = i
+		c.subject = aboutOperator(o.Name)
+		c.ops = append(c.ops, c.newOperator(o))
+	}
+	for j, o := range c.Operators {
+		c.subject = aboutOperator(o.Name)
+		for _, input := range o.Inputs {
+			i, known := at[input]
+			c.require(known, "unknown input %q", input)
+			if !slices.Contains(c.ops[j].parents, i) {
+				c.ops[j].parents = append(c.ops[j].parents, i)
+				c.ops[i].children = append(c.ops[i].children, j)
+				c.ops[i].neighbours = append(c.ops[i].neighbours, j)
+				c.ops[j].neighbours = append(c.ops[j].neighbours, i)
+			}
+		}
+		c.checkTakes(o.Inputs, o.Takes)
+		if len(o.Takes) > 0 {
+			c.ops[j].takes = slices.Repeat([]float64{1}, len(c.ops))
+		}
+		for input, takes := range o.Takes {
+			c.ops[j].takes[at[input]] = takes
+		}
+	}
+}
+
+// newOperator returns o without its edges.
+func (c *compiler) newOperator(o Operator) operator {
+	op := operator{name: o.Name, selectivity: *cmp.Or(o.Selectivity, new(1.0)), need: o.Resources, single: o.Single, deliver: -1}
+	if o.Deliver != "" {
+		op.deliver = c.device("it delivers to", o.Deliver)
+	}
+	validQuality := o.Quality == nil || o.Quality.valid()
+	c.require(o.valid() && isAmount(op.selectivity) && validQuality, "cpu, ram and selectivity must be 0 or more")
+	op.allowed = slices.Repeat([]bool{true}, len(c.Devices))
+	for _, name := range o.Forbid {
+		op.allowed[c.device("forbid names", name)] = false
+	}
+	if len(o.Inputs) > 0 {
+		c.require(len(o.Shares) == 0 && o.Quality == nil && o.Place == "" && o.Trust == nil,
+			"it has inputs, but only a source takes shares or quality, place or trust")
+		return op
+	}
+	op.trust = *cmp.Or(o.Trust, new(1.0))
+	c.require(isAmount(op.trust), "its trust is %v; it must be 0 or more", op.trust)
+	op.fixed = c.sourceSplit(o, op.allowed)
+	c.require(!o.Single || len(op.fixed) == 1, "it is a source that cannot be split, so it needs a share of 1 on one device")
+	c.require(o.Quality == nil || c.Quality != nil,
+		`it has a "quality", but the problem has none; give the problem one, which turns checks on`)
+	if c.Quality != nil {
+		op.check = *cmp.Or(o.Quality, &c.Quality.Resources)
+		if c.Quality.Share != nil {
+			op.need = op.need.plus(*c.Quality.Share, op.check)
+		}
+	}
+	return op
+}
+
+// sourceSplit checks where a source runs. It returns nil for one that may move.
+func (c *compiler) sourceSplit(o Operator, allowed []bool) split {
+	if o.Place != "" {
+		c.require(o.Place == Uniform || o.Place == InverseCost, "its place is %q; it must be %q or %q", o.Place, Uniform, InverseCost)
+		c.require(len(o.Shares) == 0, "it has both shares and a place; keep one")
+		c.require(slices.Contains(allowed, true), "it may move, but forbids every device")
+		return nil
+	}
+	c.require(len(o.Shares) > 0, "it needs inputs, or else the shares of a source")
+	s := c.parseSplit(o.Shares)
+	for _, p := range s {
+		c.require(allowed[p.device], "it has a share on %q, which it forbids", c.Devices[p.device].Name)
+	}
+	return s
+}
+
+// checkSums refuses numbers whose sums and products could overflow, and a trust that cannot weigh the sources.
+func (c *compiler) checkSums() {
+	const limit = 1e100
+	largest := max(c.Alpha, c.Beta)
+	for u, d := range c.Devices {
+		largest = max(largest, d.CPU, d.RAM, slices.Max(c.Cost[u]))
+	}
+	for j, op := range c.ops {
+		largest = max(largest, op.selectivity, op.trust, op.need.CPU, op.need.RAM, op.check.CPU, op.check.RAM)
+		for _, i := range op.parents {
+			largest = max(largest, c.sent(i, j))
+		}
+	}
+	c.require(largest <= limit, "the number %g is too large to compute with; keep all below %g", largest, limit)
+	trust := c.totalTrust()
+	c.require(trust > 0, "the sources' trust sums to %v; the sum must be finite, and above 0", trust)
+}
+
 // parseSplit checks one operator's shares, given by device name.
-func (in *instance) parseSplit(shares map[string]float64) (split, error) {
-	var s split
+func (c *compiler) parseSplit(shares map[string]float64) (s split) {
 	for _, name := range slices.Sorted(maps.Keys(shares)) {
-		share := shares[name]
-		u, known := in.deviceAt[name]
-		switch {
-		case !known:
-			return nil, fmt.Errorf("its shares name unknown device %q", name)
-		case !isAmount(share):
-			return nil, fmt.Errorf("its share on %q is %v; shares are from 0 to 1", name, share)
-		case share > 0:
-			s = append(s, part{u, share})
+		p := part{c.device("its shares name", name), shares[name]}
+		c.require(isAmount(p.share), "its share on %q is %v; shares are from 0 to 1", name, p.share)
+		if p.share > 0 {
+			s = append(s, p)
 		}
 	}
-	if sum := s.total(); math.Abs(sum-1) > tolerance {
-		return nil, fmt.Errorf("its shares sum to %.7g, not 1", sum)
-	}
-	return s.sorted(), nil
+	c.require(math.Abs(s.total()-1) <= tolerance, "its shares sum to %.7g, not 1", s.total())
+	return s.sorted()
 }
 
-// sortOperators orders the operators topologically, and keeps the order given
-// if it is one.
-func (in *instance) sortOperators() error {
-	done := make([]bool, len(in.ops))
+// sortOperators orders the operators topologically, and keeps the order given if it is one.
+func (c *compiler) sortOperators() {
+	done := make([]bool, len(c.ops))
 	waiting := func(i int) bool { return !done[i] }
-	for len(in.order) < len(in.ops) {
-		before := len(in.order)
-		for i, op := range in.ops {
-			if done[i] || slices.ContainsFunc(op.parents, waiting) {
-				continue
-			}
-			done[i] = true
-			in.order = append(in.order, i)
-			if op.isSource() {
-				in.sources = append(in.sources, i)
-			} else {
-				in.movable = append(in.movable, i)
+	for before := -1; len(c.order) > before; {
+		before = len(c.order)
+		for i, op := range c.ops {
+			if !done[i] && !slices.ContainsFunc(op.parents, waiting) {
+				done[i] = true
+				c.order = append(c.order, i)
 			}
 		}
-		if len(in.order) == before {
-			return fmt.Errorf("the inputs of operator %q lead to a cycle", in.ops[slices.Index(done, false)].name)
-		}
 	}
-	return nil
-}
-
-// downstream returns the operators that i feeds, directly or not, each once and
-// after its parents.
-func (in *instance) downstream(i int) []int {
-	var below []int
-	fed := make([]bool, len(in.ops))
-	fed[i] = true
-	for _, j := range in.movable {
-		if slices.ContainsFunc(in.ops[j].parents, func(parent int) bool { return fed[parent] }) {
-			fed[j] = true
-			below = append(below, j)
-		}
+	if i := slices.Index(done, false); i >= 0 {
+		c.require(false, "the inputs of operator %q lead to a cycle", c.ops[i].name)
 	}
-	return below
+	c.sources = slicex.Filter(c.order, func(i int) bool { return c.ops[i].isSource() })
+	c.movable = slicex.Filter(c.order, func(i int) bool { return !c.ops[i].isSource() })
 }

@@ -23,16 +23,16 @@ type Keys map[string][]Key
 // DealKeys deals out the keys among the plan's devices, as near to its shares as they go,
 // and scores the shares that result. It keeps to the capacities if it can, but does not promise to.
 func (p *Problem) DealKeys(plan Result, keys Keys) (Result, error) {
-	return p.deal(plan, keys, (*dealer).nearest)
+	return p.deal(plan, keys, false)
 }
 
 // FitKeys is [Problem.DealKeys] for a feasible plan that must stay so. It moves keys, and if need be
 // other operators, to devices that have room for them. It fails if it finds no deal that fits.
 func (p *Problem) FitKeys(plan Result, keys Keys) (Result, error) {
-	return p.deal(plan, keys, (*dealer).fit)
+	return p.deal(plan, keys, true)
 }
 
-func (p *Problem) deal(plan Result, keys Keys, how func(*dealer, *layout) (dealing, error)) (Result, error) {
+func (p *Problem) deal(plan Result, keys Keys, mustFit bool) (Result, error) {
 	if len(keys) == 0 {
 		return plan, nil
 	}
@@ -40,32 +40,20 @@ func (p *Problem) deal(plan Result, keys Keys, how func(*dealer, *layout) (deali
 	if err != nil {
 		return Result{}, err
 	}
-	d, err := newDealer(l.instance, keys, func(u int) int { return u })
+	d, err := newDealer(l.instance, keys, slicex.Times(len(p.Devices), func(u int) int { return u }))
 	if err != nil {
 		return Result{}, err
 	}
-	dealt, err := how(d, l)
-	if err != nil {
-		return Result{}, err
-	}
-	return d.result(dealt, plan), nil
-}
-
-// nearest returns the dealing that is nearest to a layout, within the capacities if it finds one. It never fails.
-func (d *dealer) nearest(l *layout) (dealing, error) {
-	if dealt, fits := d.within(l, false); fits {
-		return dealt, nil
-	}
-	return d.inOrder(l), nil
+	return d.deal(l, plan, mustFit)
 }
 
 // A dealer deals out the keys of one instance.
 type dealer struct {
 	in     *instance
 	keys   Keys
-	keyed  []int           // the operators that have keys, each after its parents
-	shares [][]float64     // by operator: the shares of its keys
-	rank   func(u int) int // a device's place in the fleet, the order in which a run and the predictor lay out keys
+	keyed  []int       // the operators that have keys, each after its parents
+	shares [][]float64 // by operator: the shares of its keys
+	rank   []int       // by device: its place in the fleet, the order in which a run and the predictor lay out keys
 }
 
 // A dealing is a layout whose shares are those of whole keys.
@@ -74,7 +62,7 @@ type dealing struct {
 	owners [][]int // by operator and key: its device
 }
 
-func newDealer(in *instance, keys Keys, rank func(u int) int) (*dealer, error) {
+func newDealer(in *instance, keys Keys, rank []int) (*dealer, error) {
 	d := &dealer{in: in, keys: keys, shares: make([][]float64, len(in.ops)), rank: rank}
 	for _, i := range in.movable {
 		name := in.ops[i].name
@@ -93,11 +81,8 @@ func newDealer(in *instance, keys Keys, rank func(u int) int) (*dealer, error) {
 
 // result names and scores a dealing. It keeps the bound and the time-out of the plan that was dealt.
 func (d *dealer) result(dealt dealing, planned Result) Result {
+	dealt.bound, dealt.timedOut = planned.Bound, planned.TimedOut
 	r := dealt.result()
-	r.Bound, r.TimedOut = planned.Bound, planned.TimedOut
-	if r.Bound != nil {
-		r.Bound = new(min(*r.Bound, r.F))
-	}
 	for _, i := range d.keyed {
 		if r.Keys == nil {
 			r.Keys = map[string]map[string]string{}
@@ -111,31 +96,28 @@ func (d *dealer) result(dealt dealing, planned Result) Result {
 	return r
 }
 
-// fit returns a feasible dealing, as near to a feasible layout as it finds one.
-func (d *dealer) fit(l *layout) (dealing, error) {
-	if dealt, fits := d.within(l, true); fits {
-		return dealt, nil
-	}
-	return d.pack()
-}
-
-// inOrder deals the keys without regard to the capacities.
-func (d *dealer) inOrder(l *layout) dealing {
-	dealt := dealing{l.clone(), make([][]int, len(l.ops))}
+// deal returns the plan, whose layout is l, with whole keys and as near to its shares as it finds them to fit. If they do
+// not fit on the plan's devices, mustFit decides between moving them, which may fail, and exceeding the capacities.
+func (d *dealer) deal(l *layout, plan Result, mustFit bool) (Result, error) {
+	inOrder := dealing{l.clone(), make([][]int, len(l.ops))}
 	for _, i := range d.keyed {
 		devices := d.planned(l, i)
-		d.give(dealt, i, slicex.Pick(devices, deal.InOrder(d.shares[i], dealt.takeOff(i, devices))))
+		d.give(inOrder, i, slicex.Pick(devices, deal.InOrder(d.shares[i], inOrder.takeOff(i, devices))))
 	}
-	return dealt
+	if len(inOrder.overloads()) > 0 {
+		if dealt, fits := d.within(l, mustFit); fits {
+			return d.result(dealt, plan), nil
+		}
+		if mustFit {
+			return d.pack(plan)
+		}
+	}
+	return d.result(inOrder, plan), nil
 }
 
 // within deals the keys into the capacity that the other operators leave. With spill, it may use devices outside the plan.
 func (d *dealer) within(l *layout, spill bool) (dealt dealing, fits bool) {
-	dealt = d.inOrder(l)
-	if len(dealt.overloads()) == 0 {
-		return dealt, true
-	}
-	dealt.layout = l.clone()
+	dealt = dealing{l.clone(), make([][]int, len(l.ops))}
 	for _, i := range d.keyed {
 		devices := d.planned(l, i)
 		if spill {
@@ -153,7 +135,7 @@ func (d *dealer) within(l *layout, spill bool) (dealt dealing, fits bool) {
 // planned returns the devices of operator i, in the order of the fleet.
 func (d *dealer) planned(l *layout, i int) []int {
 	devices := slicex.Map(l.splits[i], func(p part) int { return p.device })
-	slices.SortFunc(devices, func(u, v int) int { return cmp.Compare(d.rank(u), d.rank(v)) })
+	slices.SortFunc(devices, func(u, v int) int { return d.rank[u] - d.rank[v] })
 	return devices
 }
 
@@ -190,17 +172,17 @@ func (d *dealer) give(dealt dealing, i int, owners []int) {
 }
 
 // pack finds some feasible dealing, whatever its latency, by packing each key as an operator that cannot be split.
-func (d *dealer) pack() (dealing, error) {
+func (d *dealer) pack(plan Result) (Result, error) {
 	problem, pieces := d.inPieces()
 	in, err := problem.prepare()
 	if err != nil {
-		return dealing{}, d.noDeal()
+		return Result{}, d.noDeal()
 	}
 	// A node's linear program takes time with the square of its operators, and keys can make hundreds of those.
 	search := packingSearch{nodes: max(2, 5*packingCells/(len(in.ops)*len(in.ops)*len(in.Devices)))}
 	packed := search.explore(in)
 	if packed == nil {
-		return dealing{}, d.noDeal()
+		return Result{}, d.noDeal()
 	}
 	dealt := dealing{d.in.sourceLayout(), make([][]int, len(d.in.ops))}
 	for _, i := range d.in.movable {
@@ -210,7 +192,7 @@ func (d *dealer) pack() (dealing, error) {
 			d.give(dealt, i, slicex.Map(pieces[i], func(piece int) int { return packed.splits[piece][0].device }))
 		}
 	}
-	return dealt, nil
+	return d.result(dealt, plan), nil
 }
 
 // inPieces returns the problem with a separate operator for each key. For each original operator,

@@ -77,7 +77,10 @@ type layout struct {
 	*instance
 	splits []split     // by operator; nil until it is placed
 	free   []Resources // by device: what the splits leave; negative when overloaded
-	proof  *proof      // set by the exact placements
+
+	// The exact placements set these, as in a Result.
+	bound    *float64
+	timedOut bool
 }
 
 func (in *instance) emptyLayout() *layout {

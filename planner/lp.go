@@ -267,7 +267,7 @@ func (d *descent) relieveSources() {
 
 // crowded reports whether device u's use of CPU or RAM has reached the threshold.
 func (l *layout) crowded(u int) bool {
-	spare := 1 - l.threshold + epsilon
+	spare := 1 - cmp.Or(l.Threshold, defaultThreshold) + epsilon
 	return l.free[u].CPU < spare*l.Devices[u].CPU || l.free[u].RAM < spare*l.Devices[u].RAM
 }
 
@@ -280,9 +280,12 @@ func (d *descent) try(i, u int) {
 	}
 	l := d.best.clone()
 	l.set(i, moved)
-	below := l.downstream(i)
-	for _, j := range below {
-		l.set(j, nil)
+	var below []int // the operators that i feeds, directly or through one that has been taken off
+	for _, j := range l.movable {
+		if slices.ContainsFunc(l.ops[j].parents, func(parent int) bool { return parent == i || l.splits[parent] == nil }) {
+			below = append(below, j)
+			l.set(j, nil)
+		}
 	}
 	if l.placeEach(below, d.solve) {
 		d.consider(l)

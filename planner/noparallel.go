@@ -40,7 +40,8 @@ func noParallelism(ctx context.Context, in *instance, opts Options) (*layout, er
 	timedOut := !math.IsInf(open, 1)
 	switch {
 	case s.best != nil:
-		s.best.proof = &proof{bound: min(s.f, open), timedOut: timedOut}
+		s.best.bound = new(min(s.f, open))
+		s.best.timedOut = timedOut
 		return s.best, nil
 	case timedOut:
 		return nil, errors.New("time ran out before a plan without parallelism was found or ruled out; raise the time limit")

@@ -15,12 +15,6 @@ import (
 
 const defaultTimeLimit = 10 * time.Second
 
-// A proof is what an exact placement knows of the plans that it did not return.
-type proof struct {
-	bound    float64 // none of them has a lower F
-	timedOut bool
-}
-
 func withTimeLimit(ctx context.Context, opts Options) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, cmp.Or(opts.TimeLimit, defaultTimeLimit))
 }
@@ -72,7 +66,8 @@ func optimal(ctx context.Context, in *instance, opts Options) (*layout, error) {
 		s.run(ctx, math.MaxInt)
 	}
 	best := s.best.withoutTinyShares()
-	best.proof = &proof{bound: s.bound(), timedOut: len(s.open) > 0 || ctx.Err() != nil}
+	best.bound = new(s.bound())
+	best.timedOut = len(s.open) > 0 || ctx.Err() != nil
 	return best, nil
 }
 

@@ -114,6 +114,8 @@ func sumResources[T any](items []T, of func(T) Resources) (sum Resources) {
 // isAmount reports whether x is finite and not negative.
 func isAmount(x float64) bool { return x >= 0 && !math.IsInf(x, 1) }
 
+func isShare(x float64) bool { return x >= 0 && x <= 1 }
+
 // A resource is CPU or memory, for the checks and messages that treat both alike.
 type resource struct {
 	name, unit string

@@ -53,57 +53,6 @@ func (p *Problem) Violations(shares model.Shares) []string {
 	if err != nil {
 		return []string{err.Error()}
 	}
-	return slices.Concat(l.misplacements(), l.restrictionErrors(), l.overloads())
-}
-
-func (p *Problem) parseLayout(shares model.Shares) (*layout, error) {
-	in, err := p.compile()
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range slices.Sorted(maps.Keys(shares)) {
-		if !slices.ContainsFunc(in.ops, func(op operator) bool { return op.name == name }) {
-			return nil, fmt.Errorf("the plan names unknown operator %q", name)
-		}
-	}
-	l := in.emptyLayout()
-	for i, op := range in.ops {
-		if len(shares[op.name]) == 0 {
-			return nil, fmt.Errorf("the plan has no shares for operator %q", op.name)
-		}
-		s, err := in.parseSplit(shares[op.name])
-		if err != nil {
-			return nil, fmt.Errorf("the plan for operator %q: %w", op.name, err)
-		}
-		l.set(i, s)
-	}
-	return l, nil
-}
-
-// result names and scores a layout. It counts the free capacity afresh, so that
-// equal shares get equal figures, to the last bit, however they were reached.
-func (l *layout) result() Result {
-	fresh := l.emptyLayout()
-	r := Result{Plan: model.Plan{Shares: model.Shares{}, Checked: model.Shares{}}}
-	for i, s := range l.splits {
-		fresh.set(i, s)
-		r.Shares[l.ops[i].name] = l.byName(s)
-	}
-	r.Latency = fresh.latency()
-	r.DQ = fresh.quality(func(source int, checked split, children bool) {
-		r.Checked[l.ops[source].name] = l.byName(checked)
-		if children {
-			r.OnChildren = append(r.OnChildren, l.ops[source].name)
-		}
-	})
-	r.F = l.objective(r.Latency, r.DQ)
-	if l.proof != nil {
-		r.Bound, r.TimedOut = new(min(l.proof.bound, r.F)), l.proof.timedOut
-	}
-	return r
-}
-
-func (l *layout) misplacements() []string {
 	var found []string
 	for i, op := range l.ops {
 		for u, d := range l.Devices {
@@ -117,7 +66,49 @@ func (l *layout) misplacements() []string {
 			}
 		}
 	}
-	return found
+	return slices.Concat(found, l.restrictionErrors(), l.overloads())
+}
+
+func (p *Problem) parseLayout(shares model.Shares) (*layout, error) {
+	in, err := p.compile()
+	if err != nil {
+		return nil, err
+	}
+	c, l := compiler{instance: in}, in.emptyLayout()
+	names := in.names(in.order)
+	for _, name := range slices.Sorted(maps.Keys(shares)) {
+		c.require(slices.Contains(names, name), "the plan names unknown operator %q", name)
+	}
+	for i, op := range in.ops {
+		c.subject = ""
+		c.require(len(shares[op.name]) > 0, "the plan has no shares for operator %q", op.name)
+		c.subject = "the plan for " + aboutOperator(op.name)
+		l.set(i, c.parseSplit(shares[op.name]))
+	}
+	return l, c.err
+}
+
+// result names and scores a layout. It counts the free capacity afresh, so that
+// equal shares get equal figures, to the last bit, however they were reached.
+func (l *layout) result() Result {
+	fresh := l.emptyLayout()
+	r := Result{Plan: model.Plan{Shares: model.Shares{}, Checked: model.Shares{}}, TimedOut: l.timedOut}
+	for i, s := range l.splits {
+		fresh.set(i, s)
+		r.Shares[l.ops[i].name] = l.byName(s)
+	}
+	r.Latency = fresh.latency()
+	r.DQ = fresh.quality(func(source int, checked split, children bool) {
+		r.Checked[l.ops[source].name] = l.byName(checked)
+		if children {
+			r.OnChildren = append(r.OnChildren, l.ops[source].name)
+		}
+	})
+	r.F = l.objective(r.Latency, r.DQ)
+	if l.bound != nil {
+		r.Bound = new(min(*l.bound, r.F))
+	}
+	return r
 }
 
 func (l *layout) overloads() []string {

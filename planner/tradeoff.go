@@ -34,7 +34,7 @@ func TradeOff(ctx context.Context, fleet model.Fleet, job model.Job, shares []fl
 	if len(job.Quality.Checks) == 0 {
 		return nil, errors.New("the job has no quality checks to trade against latency")
 	}
-	if slices.ContainsFunc(shares, func(share float64) bool { return !isAmount(share) || share > 1 }) {
+	if slices.ContainsFunc(shares, func(share float64) bool { return !isShare(share) }) {
 		return nil, fmt.Errorf("the shares checked are %v; each must be from 0 to 1", shares)
 	}
 	job.Quality.Share = nil
@@ -135,7 +135,6 @@ type curveStep struct {
 	finalist
 }
 
-// findHeadStarts sets c.headStart.
 func (c *curve) findHeadStarts(ctx context.Context) error {
 	withTunedChecks := slices.Clone(c.plans)
 	for k := range withTunedChecks {

@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -110,13 +109,11 @@ type tuner struct {
 }
 
 func newTuner(fleet model.Fleet, job model.Job, opts TuneOptions) (*tuner, error) {
-	if !isAmount(opts.Effort) {
-		return nil, fmt.Errorf("effort is %v; it must be 0 or more", opts.Effort)
-	}
-	if !isAmount(opts.Percentile) || opts.Percentile >= 1 {
-		return nil, fmt.Errorf("the percentile is %v; it must be from 0 to below 1, such as 0.99", opts.Percentile)
-	}
-	if err := checkLinks(fleet); err != nil {
+	var f faults
+	f.require(isAmount(opts.Effort), "effort is %v; it must be 0 or more", opts.Effort)
+	f.require(opts.Percentile >= 0 && opts.Percentile < 1,
+		"the percentile is %v; it must be from 0 to below 1, such as 0.99", opts.Percentile)
+	if err := cmp.Or(f.err, checkLinks(fleet)); err != nil {
 		return nil, err
 	}
 	order := planningOrder(fleet, job)
@@ -126,17 +123,19 @@ func newTuner(fleet model.Fleet, job model.Job, opts TuneOptions) (*tuner, error
 		return nil, cmp.Or(NewProblem("", fleet, job, opts.Params).Fit(), err) // Fit lists the devices in the user's order
 	}
 	for j, op := range in.ops {
-		if len(op.parents) > 0 && slices.Max(op.parents) > j {
-			return nil, fmt.Errorf("operator %q comes before one of its inputs; list it after them", op.name)
-		}
+		f.require(op.isSource() || slices.Max(op.parents) < j, "operator %q comes before one of its inputs; list it after them", op.name)
 	}
-	t := &tuner{ranker: ranker{opts, job, in}, fleet: fleet}
-	t.dealer, err = newDealer(in, opts.Keys, func(u int) int { return order[u] })
-	if err != nil {
-		return nil, err
+	dealer, err := newDealer(in, opts.Keys, order)
+	f.require(err == nil, "%v", err)
+	for _, o := range job.Operators {
+		f.require(o.Deliver == "" || fleet.Index(o.Deliver) >= 0, "operator %q delivers to unknown device %q", o.Name, o.Deliver)
 	}
-	t.problem, err = t.restate(sorted)
-	return t, err
+	if f.err != nil {
+		return nil, f.err
+	}
+	t := &tuner{ranker: ranker{opts, job, in}, fleet: fleet, dealer: dealer}
+	t.problem = t.restate(sorted)
+	return t, nil
 }
 
 // baselines returns the plans of equality and of equal-split, in that order, with their predictions. It fails only if both do.
@@ -300,11 +299,7 @@ func (t *tuner) place(ctx context.Context, placement string) (Result, error) {
 	if err != nil || t.dealer.keyed == nil {
 		return plan, err
 	}
-	dealt, err := t.dealer.fit(t.layoutOf(t.indexed(plan.Shares)))
-	if err != nil {
-		return Result{}, err
-	}
-	return t.dealer.result(dealt, plan), nil
+	return t.dealer.deal(t.layoutOf(t.indexed(plan.Shares)), plan, true)
 }
 
 // placeQuickest returns the named placement's plan, or one that is predicted to be quicker and is an equally good

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -13,27 +12,20 @@ import (
 	"fogstorm/planner/model"
 )
 
-// What the estimate assumes of Storm. Each is a round figure for several of the predictor's costs, whose
-// mix depends on the load. They only steer the search: the predictor judges its outcome.
-const (
-	tuneIdle     = 0.05  // cores that a worker uses beside its tuples
-	tuneAckBytes = 70    // of an ack, with its share of a packet's framing
-	tuneAckWork  = 0.004 // ms of CPU time for an ack on its acker
-)
-
-var tuneHop = tune.Hop{Local: 0.07, Remote: model.HopMillis, Send: 0.12, Receive: 0.12}
+// tuneHop is a round figure for several of the predictor's costs, whose mix depends on the load.
+var tuneHop = tune.Hop{Send: 0.12, Receive: 0.12}
 
 // restate returns the job and the fleet for package tune. Operators keep their positions.
 // After them comes one more operator, which does nothing, for each sink's deliver device.
-func (t *tuner) restate(fleet model.Fleet) (*tune.Problem, error) {
+func (t *tuner) restate(fleet model.Fleet) *tune.Problem {
 	p := &tune.Problem{
 		Hop: tuneHop, Links: restateLinks(fleet, t.Target()), Blocked: t.in.blocked,
 		Beta: t.in.Beta, FreeChecks: t.in.choosesChecks(), CheckWork: model.Millis(t.job.Quality.Work),
 	}
 	for u, d := range fleet.Devices {
 		p.Devices = append(p.Devices, tune.Device{
-			Capacity: tune.Resources(t.in.Devices[u].Resources), Cap: d.Cap(), Idle: tuneIdle, Stretch: d.Stretch(),
-			Rank: t.dealer.rank(u), Uplink: flow.ByteTime(d.Uplink), Downlink: flow.ByteTime(d.Downlink),
+			Capacity: tune.Resources(t.in.Devices[u].Resources), Cap: d.Cap(), Stretch: d.Stretch(),
+			Rank: t.dealer.rank[u], Uplink: flow.ByteTime(d.Uplink), Downlink: flow.ByteTime(d.Downlink),
 		})
 	}
 	rates := t.job.InputRates()
@@ -48,18 +40,12 @@ func (t *tuner) restate(fleet model.Fleet) (*tune.Problem, error) {
 		if o.Deliver == "" {
 			continue
 		}
-		u, known := t.in.deviceAt[o.Deliver]
-		if !known {
-			return nil, fmt.Errorf("operator %q delivers to unknown device %q", o.Name, o.Deliver)
-		}
 		p.Operators[i].Children = append(p.Operators[i].Children, len(p.Operators))
-		if p.Operators[i].Takes != nil {
-			p.Operators[i].Takes = append(p.Operators[i].Takes, 1)
-		}
-		fixed := []tune.Part{{Device: u, Share: 1}}
+		p.Operators[i].Takes = append(p.Operators[i].Takes, 1)
+		fixed := []tune.Part{{Device: t.in.deviceAt[o.Deliver], Share: 1}}
 		p.Operators = append(p.Operators, tune.Operator{Parents: []int{i}, Fixed: fixed, Selectivity: 1, Yield: 1, Outside: true})
 	}
-	return p, nil
+	return p
 }
 
 // restateLinks returns the fleet's links for package tune, given the percentile q that is minimised, or 0 for the mean.
@@ -108,9 +94,7 @@ func (t *tuner) restateOperator(i int, rate float64, before []tune.Operator) tun
 	if o.Imported {
 		op.Threads = o.Parallelism
 	}
-	if slices.ContainsFunc(op.Children, func(j int) bool { return t.in.ops[j].takes != nil }) {
-		op.Takes = slicex.Map(op.Children, func(j int) float64 { return t.job.Operators[j].Taken(o.Name) })
-	}
+	op.Takes = slicex.Map(op.Children, func(j int) float64 { return t.job.Operators[j].Taken(o.Name) })
 	if o.Timed() {
 		op.Window = model.Millis(o.Task.Window.Time)
 		op.Keys = op.Selectivity * rate * op.Window
@@ -175,7 +159,6 @@ func restateAcking(fleet model.Fleet, job model.Job, failover bool, ops []tune.O
 	return &tune.Acking{
 		ByName: slicex.Map(slices.Sorted(slices.Values(fleet.Names())), fleet.Index),
 		Deal:   func(workers, spouts []int) []int { return model.DealAckers(job, workers, spouts, failover) },
-		Bytes:  tuneAckBytes, Work: tuneAckWork,
 	}
 }
 

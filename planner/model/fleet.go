@@ -34,12 +34,7 @@ func (d Device) Cap() float64 {
 
 // Stretch returns how many times its CPU time a tuple takes on the device. It
 // is never below 1, as no host can emulate a core that is faster than its own.
-func (d Device) Stretch() float64 {
-	if d.Speed == 0 {
-		return 1
-	}
-	return max(1, 1/d.Speed)
-}
+func (d Device) Stretch() float64 { return max(1, 1/cmp.Or(d.Speed, 1)) }
 
 // A Link is the path from one device to another, in that direction only.
 // The zero Link is perfect.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -56,12 +57,7 @@ type Operator struct {
 func (o Operator) IsSource() bool { return len(o.Inputs) == 0 }
 
 // Weight returns a source's Trust, or 1 if it has none.
-func (o Operator) Weight() float64 {
-	if o.Trust == nil {
-		return 1
-	}
-	return *o.Trust
-}
+func (o Operator) Weight() float64 { return *cmp.Or(o.Trust, new(1.0)) }
 
 // Allows reports whether the operator may run on the named device.
 func (o Operator) Allows(device string) bool {

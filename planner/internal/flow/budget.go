@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
@@ -96,19 +98,19 @@ func (g *graph) cpuTime(op *operator, in Instance) float64 {
 // transfer books the tuples that an operator sends, or a source reads, through a thread with that role.
 // Waking threads is left out, because a device that is short of CPU finds them awake. A sensor that sends
 // over a link and the receiver of delivered results run outside the caps, and cost their devices nothing.
-func (b *budget) transfer(p pair, rate float64, op *operator, by role) {
+func (b *budget) transfer(p pair, rate float64, op *operator, by *role) {
 	if by != sensorWriter || p.from == p.to {
-		b.work[p.from] += rate * (by.cost().tuple + op.size*byteTime) * b.warmOverhead()
+		b.work[p.from] += rate * (by.cost.tuple + op.size*byteTime) * b.warmOverhead()
 	}
 	if by != deliverer && p.from != p.to {
 		b.work[p.to] += rate * (receiving.tuple + op.size*byteTime) * b.warmOverhead()
 	}
 	if p.from != p.to && rate > 0 {
-		bytes := op.size + by.framing()
+		bytes := op.size + by.framing
 		if by == transfer {
 			bytes += op.tracking.Anchors * AnchorBytes
 		}
-		b.messages[p] += min(rate/max(op.burst, op.held), by.mostWrites())
+		b.messages[p] += min(rate/max(op.burst, op.held), by.mostWrites)
 		b.bytes[p] += rate * bytes
 		b.variance[p] += op.out.variance(rate) * bytes * bytes
 	}
@@ -149,12 +151,11 @@ func (b *budget) bookAck(p pair, rate, bytes float64) {
 	}
 	b.work[p.from] += rate * (sending.tuple + ackCoding) * b.warmOverhead()
 	b.work[p.to] += rate * (receiving.tuple + ackCoding) * b.warmOverhead()
-	b.messages[p] += min(rate, max(0, transfer.mostWrites()-b.messages[p]))
+	b.messages[p] += min(rate, max(0, transfer.mostWrites-b.messages[p]))
 	b.bytes[p] += rate * bytes
 	b.variance[p] += rate * bytes * bytes
 }
 
-// bookTicks adds what ticks cost.
 func (b *budget) bookTicks() {
 	empty := &operator{burst: 1}
 	for _, w := range b.windows {
@@ -205,12 +206,6 @@ func (b *budget) pairs() []pair {
 // add up by their squares. Bursts and windows are cycles, and do not count as noise.
 type noise []float64
 
-func (n noise) add(other noise, factor float64) {
-	for cause, deviation := range other {
-		n[cause] += factor * deviation
-	}
-}
-
 // variance returns what the sum's variance gains in a millisecond.
 func (n noise) variance() float64 {
 	return slicex.Sum(n, func(deviation float64) float64 { return deviation * deviation })
@@ -243,7 +238,7 @@ func (o *operator) connectNoise(before []*operator, causes int) {
 	var own float64 // the variance of the operator's own draws
 	for port, j := range o.parents {
 		parent, takes := before[j], o.Taken(o.Inputs[port])
-		o.in.noise.add(parent.out.noise, takes)
+		floats.AddScaled(o.in.noise, takes, parent.out.noise)
 		own += parent.out.rate * rounding(takes)
 		if o.routes != nil || o.keying.intervals != nil {
 			o.in.dealt = 1
@@ -259,7 +254,7 @@ func (o *operator) connectNoise(before []*operator, causes int) {
 	if o.Timed() {
 		return
 	}
-	o.out.noise.add(o.in.noise, o.Selectivity)
+	floats.AddScaled(o.out.noise, o.Selectivity, o.in.noise)
 	if o.Task.Kind != model.Aggregate && o.Task.Kind != model.Join {
 		o.out.noise[o.index] = math.Hypot(o.out.noise[o.index], math.Sqrt(o.in.rate*rounding(o.Selectivity)))
 	}
@@ -282,7 +277,7 @@ func (g *graph) workVariances() []float64 {
 			noises[in.Device] = make(noise, len(g.operators))
 		}
 		work := g.cpuTime(op, in.Instance)
-		noises[in.Device].add(op.in.noise, work*in.rate/op.in.rate)
+		floats.AddScaled(noises[in.Device], work*in.rate/op.in.rate, op.in.noise)
 		variances[in.Device] += work * work * op.in.scatter(in.rate)
 	}
 	for u, n := range noises {

@@ -105,51 +105,24 @@ const (
 	LossyWindow = 1.22 * segment
 )
 
-// A role is what a thread does with a tuple.
-type role uint8
+// A role is what a thread does with a tuple. It points to its constants, because the fit of the calibration changes them.
+type role struct {
+	cost *cost
 
-const (
-	executor     role = iota // runs an operator
-	sensorWriter             // a sensor's: sends it to a spout
-	transfer                 // Storm's: sends it to another worker
-	deliverer                // a sink's: sends it to the device that gets the results
-	receiver                 // takes it off a socket, for an instance
-	acker                    // Storm's: counts the acks of a tree
+	// These are for the roles that send.
+	framing    float64  // bytes around a tuple
+	handover   *float64 // the mean time that a tuple takes beyond CPU time and its link
+	mostWrites float64  // to a link, in a millisecond; tuples that come more often share a write
+}
+
+var (
+	executor     = &role{cost: &executing}                                           // runs an operator
+	sensorWriter = &role{&sensing, socketFraming, &socketHandover, 1 / writeGap}     // a sensor's: sends it to a spout
+	transfer     = &role{&sending, model.StormFraming, &stormHandover, 1 / pollTime} // Storm's: sends it to another worker
+	deliverer    = &role{&delivering, socketFraming, &socketHandover, math.Inf(1)}   // a sink's: sends it to the results' device
+	receiver     = &role{cost: &receiving}                                           // takes it off a socket, for an instance
+	acker        = &role{cost: &acking}                                              // Storm's: counts the acks of a tree
 )
-
-func (r role) cost() cost { return *roleCosts[r] }
-
-// roleCosts holds pointers, because the fit of the calibration changes the costs.
-var roleCosts = [...]*cost{
-	executor: &executing, sensorWriter: &sensing, transfer: &sending, deliverer: &delivering, receiver: &receiving, acker: &acking,
-}
-
-// framing returns the bytes around a tuple that a thread with the role sends.
-func (r role) framing() float64 {
-	if r == transfer {
-		return model.StormFraming
-	}
-	return socketFraming
-}
-
-// handover returns the mean time that a tuple sent by the role takes beyond CPU time and its link.
-func (r role) handover() float64 {
-	if r == transfer {
-		return stormHandover
-	}
-	return socketHandover
-}
-
-// mostWrites returns how often the role can write to a link in a millisecond. Tuples that come more often share a write.
-func (r role) mostWrites() float64 {
-	switch r {
-	case transfer:
-		return 1 / pollTime
-	case sensorWriter:
-		return 1 / writeGap
-	}
-	return math.Inf(1)
-}
 
 // A variation is a random factor whose mean is 1, as a table of evenly spaced quantiles. A look-up is quicker than a draw.
 type variation [512]float64

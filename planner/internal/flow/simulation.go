@@ -151,9 +151,9 @@ func newSimulation(b *budget, use []float64) *simulation {
 		}
 	}
 	for op, in := range b.instances {
-		credit := make([][]float64, len(op.children))
-		index := add(thread{device: &s.devices[in.Device], operator: op, checked: in.Checked, checksOwed: 0.5, credit: credit})
-		s.first[op.index] = int(index) - in.index
+		t := thread{role: executor, device: &s.devices[in.Device], operator: op, checked: in.Checked, checksOwed: 0.5}
+		t.credit = make([][]float64, len(op.children))
+		s.first[op.index] = int(add(t)) - in.index
 	}
 	s.firstAcker = int32(len(s.threads))
 	for _, u := range b.Ackers {

@@ -315,7 +315,7 @@ func (t *thread) ackCost(tu tuple) cost {
 	case t.role == executor || t.role == acker:
 		return cost{tuple: ackSending}
 	}
-	carrying := t.role.cost()
+	carrying := *t.role.cost
 	carrying.tuple += ackCoding
 	return carrying
 }

@@ -21,7 +21,7 @@ const tick = -1
 // A thread handles one tuple at a time, in order.
 type thread struct {
 	index  int32
-	role   role
+	role   *role
 	device *device
 	queue  []tuple
 	head   int     // of the queue; that tuple is being handled
@@ -39,7 +39,6 @@ type thread struct {
 	held       []tuple     // in an aggregate's windows, and not yet acked
 }
 
-// push gives a thread a tuple.
 func (s *simulation) push(t *thread, tu tuple) {
 	if tu.port == treeAck && tu.to == t.index {
 		return // it wakes no spout, which takes it in between two readings
@@ -52,7 +51,7 @@ func (s *simulation) push(t *thread, tu tuple) {
 
 // begin starts on the first tuple of the queue.
 func (s *simulation) begin(t *thread, woken bool) {
-	own := t.role.cost()
+	own := *t.role.cost
 	sleep := s.sleepBefore(t, woken)
 	tu := t.queue[t.head]
 	if tu.isAck() {
@@ -171,7 +170,7 @@ func (s *simulation) framed(t *thread, tu tuple) float64 {
 	case ack, looseAck:
 		return boltAckBytes
 	}
-	bytes := s.size(tu) + t.role.framing()
+	bytes := s.size(tu) + t.role.framing
 	if t.role == transfer && tu.port != tick {
 		bytes += s.sender(tu).tracking.Anchors * AnchorBytes
 	}
@@ -195,7 +194,7 @@ func (s *simulation) send(t *thread, tu tuple) {
 	if tu.to >= 0 {
 		to = s.threads[tu.to].device.index
 	}
-	m := message{tuple: tu, handover: t.role.handover() * s.Overhead * t.slow / s.devices[to].speed}
+	m := message{tuple: tu, handover: *t.role.handover * s.Overhead * t.slow / s.devices[to].speed}
 	switch {
 	case to != from.index:
 		s.carry(s.link(pair{int(from.index), int(to)}), m, s.framed(t, tu))

@@ -139,7 +139,7 @@ func (e *estimator) traceFrom(plan Plan, i int, from Part, rest *curve) {
 	for n, j := range op.Children {
 		var branch curve
 		e.traceBranch(plan, op, n, from, e.step, &branch)
-		branch.multiply(op.taken(n))
+		branch.multiply(op.Takes[n])
 		if slices.Contains(e.Operators[j].SideInputs, i) {
 			branch.empty()
 		}
@@ -157,7 +157,7 @@ func (e *estimator) traceBranch(plan Plan, op *Operator, n int, from Part, step 
 	j := op.Children[n]
 	for l, to := range plan[j] {
 		next := &e.visits[j][l]
-		branch.add(to.Share, &next.rest, (e.way(op, op.taken(n), from, to)+next.stay)/step)
+		branch.add(to.Share, &next.rest, (e.way(op, op.Takes[n], from, to)+next.stay)/step)
 	}
 }
 
@@ -195,7 +195,7 @@ func (e *estimator) traceFlow(plan Plan, i, k int, step float64) {
 		if e.leadsOn(i, j) {
 			var branch curve
 			e.traceBranch(plan, op, n, plan[i][k], step, &branch)
-			branch.multiply(max(1, op.taken(n)))
+			branch.multiply(max(1, op.Takes[n]))
 			rest.join(&branch)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"fogstorm/planner/internal/deal"
 	"fogstorm/planner/internal/slicex"
+	"fogstorm/planner/model"
 )
 
 // An estimator judges plans. It follows the distribution of latency exactly
@@ -87,7 +88,7 @@ func (e *estimator) estimate(plan Plan) (dq, checked float64) {
 func (e *estimator) loadDevices(plan Plan) {
 	for u := range e.Devices {
 		e.spare[u] = e.Devices[u].Capacity.CPU
-		e.load[u] = e.Devices[u].Idle
+		e.load[u] = idleCores
 	}
 	for i, parts := range plan {
 		op, storm := &e.Operators[i], e.Hop.Execute
@@ -136,7 +137,7 @@ func (e *estimator) loadLinks(plan Plan) {
 		op := &e.Operators[i]
 		for n, j := range op.Children {
 			e.effort += len(parts) * len(plan[j])
-			rate := op.Rate * op.Selectivity * op.taken(n)
+			rate := op.Rate * op.Selectivity * op.Takes[n]
 			for _, from := range parts {
 				for _, to := range plan[j] {
 					e.send(from.Device, to.Device, rate*from.Share*to.Share, op.Bytes)
@@ -149,8 +150,8 @@ func (e *estimator) loadLinks(plan Plan) {
 	}
 	e.loadPenalty = 0
 	for u := range e.Devices {
-		if d := &e.Devices[u]; e.load[u] > d.Idle {
-			e.load[u] /= max(d.Cap, minCap)
+		if e.load[u] > idleCores {
+			e.load[u] /= max(e.Devices[u].Cap, minCap)
 			e.loadPenalty += LoadPenalty(e.load[u])
 		}
 	}
@@ -214,7 +215,7 @@ func (e *estimator) longestFrom(plan Plan, i int, from Part, oneSink bool) (long
 		}
 		for l, to := range plan[j] {
 			next := &e.visits[j][l]
-			longest = max(longest, e.way(op, op.taken(n), from, to)+next.stay+next.longest)
+			longest = max(longest, e.way(op, op.Takes[n], from, to)+next.stay+next.longest)
 		}
 	}
 	return longest
@@ -245,7 +246,7 @@ func (e *estimator) stay(op *Operator, p Part, v *visit) float64 {
 // way returns the time from one part of an operator to one of a child, which gets takes tuples for each that is emitted.
 func (e *estimator) way(op *Operator, takes float64, from, to Part) float64 {
 	if from.Device == to.Device {
-		return e.Hop.Local
+		return localHop
 	}
 	link, burst := &e.Links[from.Device][to.Device], op.Burst*op.Selectivity
 	if op.Window > 0 {
@@ -259,16 +260,14 @@ func (e *estimator) way(op *Operator, takes float64, from, to Part) float64 {
 		down := (1 + ahead(burst*to.Share) + e.queue(e.down[to.Device])) * e.Devices[to.Device].Downlink
 		sending = max(sending, op.Bytes*up, op.Bytes*down)
 	}
-	return e.Hop.Remote + link.Delay + sending
+	return model.HopMillis + link.Delay + sending
 }
 
 // Acking says what the acks of a job load.
 type Acking struct {
 	ByName []int // all devices, in order of name
 	// Deal returns the device of each acker, given those of the workers and of the spouts in order of name.
-	Deal  func(workers, spouts []int) []int
-	Bytes float64 // of an ack on the wire
-	Work  float64 // CPU time that its acker spends on it
+	Deal func(workers, spouts []int) []int
 }
 
 // A worker is a device's part in acking. Rates are in a millisecond.
@@ -294,9 +293,9 @@ func (e *estimator) loadAcks(plan Plan) {
 		e.effort += len(workers)
 		for _, u := range workers {
 			w := &e.workers[u]
-			e.load[v] += share * w.sent * e.Acking.Work
-			e.send(u, v, share*w.sent, e.Acking.Bytes)
-			e.send(v, u, share*w.got, e.Acking.Bytes)
+			e.load[v] += share * w.sent * ackWork
+			e.send(u, v, share*w.sent, ackBytes)
+			e.send(v, u, share*w.got, ackBytes)
 			e.ackerBlocked = e.ackerBlocked || e.Blocked != nil && e.Blocked[u][v]
 		}
 	}

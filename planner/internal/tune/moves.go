@@ -1,9 +1,12 @@
 package tune
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"fogstorm/planner/internal/slicex"
 )
 
 const noise = 1e-10 // a share or an overload below this is rounding
@@ -14,7 +17,7 @@ type mover struct {
 	*Problem
 	rng              *rand.Rand
 	movable, sources []int
-	nearest          [][]int // byDistance of each device, once it is needed
+	nearest          [][]int // by device: what near returns, once it is needed
 
 	plan   Plan
 	free   []Resources
@@ -72,19 +75,38 @@ func (m *mover) move() bool {
 // connected reports whether the plan needs no blocked link.
 func (m *mover) connected() bool {
 	return m.Blocked == nil || !slices.ContainsFunc(m.movable, func(i int) bool {
-		return slices.ContainsFunc(m.plan[i], func(p Part) bool { return m.cutOff(m.plan, i, p.Device) })
+		return slices.ContainsFunc(m.plan[i], func(p Part) bool { return m.cutOff(i, p.Device) })
 	})
+}
+
+// cutOff reports whether device u is blocked from a part of one of operator i's parents or children. Blocked must not be nil.
+func (m *mover) cutOff(i, u int) bool {
+	blocked := func(j int) bool {
+		return slices.ContainsFunc(m.plan[j], func(p Part) bool { return m.Blocked[u][p.Device] })
+	}
+	return slices.ContainsFunc(m.Operators[i].Parents, blocked) || slices.ContainsFunc(m.Operators[i].Children, blocked)
 }
 
 func pick[T any](rng *rand.Rand, from []T) T { return from[rng.IntN(len(from))] }
 
 func (m *mover) chance(p float64) bool { return m.rng.Float64() < p }
 
+// near returns all devices, the nearest to u first.
 func (m *mover) near(u int) []int {
-	if m.nearest[u] == nil {
-		m.nearest[u] = m.byDistance(u)
+	if m.nearest[u] != nil {
+		return m.nearest[u]
 	}
-	return m.nearest[u]
+	order := slicex.Times(len(m.Devices), func(v int) int { return v })
+	order[0], order[u] = u, 0
+	distance := func(v int) float64 {
+		if m.Blocked != nil && m.Blocked[u][v] {
+			return math.Inf(1)
+		}
+		return m.Links[u][v].Delay
+	}
+	slices.SortStableFunc(order[1:], func(a, b int) int { return cmp.Compare(distance(a), distance(b)) })
+	m.nearest[u] = order
+	return order
 }
 
 // neighbour returns a parent or a child of operator i, or else i.
@@ -275,7 +297,7 @@ func (m *mover) spread(i int, share float64, u, except int, whole bool) bool {
 			fits = min(fits, safeLoad/thread-m.plan.share(i, v))
 		}
 		if d := &m.Devices[v]; storm*op.Rate > 0 {
-			used := d.Idle + d.Capacity.CPU - m.free[v].CPU + storm*m.tuples[v]
+			used := idleCores + d.Capacity.CPU - m.free[v].CPU + storm*m.tuples[v]
 			fits = min(fits, (saturatedLoad*d.Cap-used)/(op.Need.CPU+storm*op.Rate))
 		}
 		if fits < min(share, minShare) || v != u && m.chance(0.15) {
@@ -318,7 +340,7 @@ func (m *mover) freeShare(i, u int) float64 { return m.Operators[i].inWholeKeys(
 // capacity is freeShare as if keys could be split.
 func (m *mover) capacity(i, u int) float64 {
 	op, fits := &m.Operators[i], 1.0
-	if !op.Allowed[u] || m.Blocked != nil && m.cutOff(m.plan, i, u) {
+	if !op.Allowed[u] || m.Blocked != nil && m.cutOff(i, u) {
 		return 0
 	}
 	if op.Need.CPU > 0 {

@@ -3,11 +3,7 @@
 package tune
 
 import (
-	"cmp"
-	"math"
 	"slices"
-
-	"fogstorm/planner/internal/slicex"
 )
 
 // A Problem is a job on a fleet, by index. Times are in milliseconds, and CPU in cores of the host.
@@ -25,9 +21,16 @@ type Problem struct {
 	Beta       float64
 }
 
-// A Hop is what Storm and the network add to a tuple's way to its next operator.
+// What the estimate assumes of Storm. These round figures only steer the search: the predictor judges its outcome.
+const (
+	localHop  = 0.07  // ms on the way to an operator on the same device
+	idleCores = 0.05  // that a worker uses beside its tuples
+	ackBytes  = 70    // of an ack, with its share of a packet's framing
+	ackWork   = 0.004 // ms of CPU time for an ack on its acker
+)
+
+// A Hop is the CPU time that Storm adds to a tuple's way to its next operator.
 type Hop struct {
-	Local, Remote float64 // latency within a device, and between two
 	Send, Receive float64 // CPU time at each end of a link
 	Sense         float64 // CPU time for a reading to reach its spout
 	Execute       float64 // CPU time for a tuple at each operator, beside its work
@@ -47,10 +50,10 @@ type Resources struct{ CPU, RAM float64 }
 
 // A Device is one machine.
 type Device struct {
-	Capacity  Resources // for operators and checks, which no plan exceeds
-	Cap, Idle float64   // its whole CPU quota, and what Storm takes of that with no tuples
-	Stretch   float64   // how many times its CPU time a tuple takes
-	Rank      int       // its place in the order in which keys are dealt out
+	Capacity Resources // for operators and checks, which no plan exceeds
+	Cap      float64   // its whole CPU quota
+	Stretch  float64   // how many times its CPU time a tuple takes
+	Rank     int       // its place in the order in which keys are dealt out
 
 	Uplink, Downlink float64 // time that a byte occupies what all of its links share
 }
@@ -83,7 +86,7 @@ type Operator struct {
 
 	// KeyShares are the shares of its keys, if it has so few that a part must be of whole ones.
 	KeyShares []float64
-	// Takes is, for each child, the tuples that it gets for one that is emitted; nil if all are 1.
+	// Takes is, for each child, the tuples that it gets for one that is emitted.
 	Takes []float64
 	// Threads is the number of instances that are dealt to its parts. Each part has at least one.
 	Threads int
@@ -137,34 +140,4 @@ func (o *Operator) busy(d *Device) float64 { return o.Work*d.Stretch + o.Wait }
 // threadLoad returns the load of each of the operator's threads, if all of it ran on the device.
 func (o *Operator) threadLoad(d *Device) float64 {
 	return o.Rate * o.busy(d) / float64(max(1, o.Threads))
-}
-
-// taken returns the tuples that its n-th child gets for one that it emits.
-func (o *Operator) taken(n int) float64 {
-	if o.Takes == nil {
-		return 1
-	}
-	return o.Takes[n]
-}
-
-// byDistance returns all devices, the nearest to u first.
-func (p *Problem) byDistance(u int) []int {
-	order := slicex.Times(len(p.Devices), func(v int) int { return v })
-	order[0], order[u] = u, 0
-	distance := func(v int) float64 {
-		if p.Blocked != nil && p.Blocked[u][v] {
-			return math.Inf(1)
-		}
-		return p.Links[u][v].Delay
-	}
-	slices.SortStableFunc(order[1:], func(a, b int) int { return cmp.Compare(distance(a), distance(b)) })
-	return order
-}
-
-// cutOff reports whether device u is blocked from a part of one of operator i's parents or children. Blocked must not be nil.
-func (p *Problem) cutOff(plan Plan, i, u int) bool {
-	blocked := func(j int) bool {
-		return slices.ContainsFunc(plan[j], func(part Part) bool { return p.Blocked[u][part.Device] })
-	}
-	return slices.ContainsFunc(p.Operators[i].Parents, blocked) || slices.ContainsFunc(p.Operators[i].Children, blocked)
 }
