@@ -107,6 +107,7 @@ func lowestOnAGrid(t *testing.T, fleet model.Fleet, job model.Job, steps int) fl
 }
 
 func TestEveryPlacementKeepsRestrictions(t *testing.T) {
+	t.Parallel()
 	planned := 0
 	for seed := range uint64(24) {
 		fleet, job := restrictedSetting(seed, 3+int(seed%6), 2+int(seed%5))
@@ -143,6 +144,7 @@ func TestEveryPlacementKeepsRestrictions(t *testing.T) {
 }
 
 func TestRestrictedProofsAgainstBruteForce(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(60) {
 		fleet, job := restrictedSetting(seed, 3+int(seed%2), 2+int(seed%3/2))
 		problem := NewProblem("", fleet, job, Params{})

@@ -114,6 +114,7 @@ func TestNoParallelismAgainstBruteForce(t *testing.T) {
 
 // The search starts from the equal split, since a good first plan would hide a bound that is too high.
 func TestOptimalAgainstBruteForce(t *testing.T) {
+	t.Parallel()
 	tried, proven := 0, 0
 	for seed := range uint64(300) {
 		movable := 2 + int(seed%2)

@@ -59,6 +59,7 @@ func TestTuneChoosesWithWholeKeys(t *testing.T) {
 
 // Every deal of four keys to three devices is tried, beside an operator that can be split and takes the rest of the room.
 func TestKeysFitWheneverSomeDealDoes(t *testing.T) {
+	t.Parallel()
 	rng, fitted, refused := rand.New(rand.NewPCG(1, 1)), 0, 0
 	for range 30 {
 		a, b := 0.5*rng.Float64(), 0.5*rng.Float64()
@@ -117,6 +118,7 @@ func TestDealKeysStaysOnThePlansDevices(t *testing.T) {
 
 // Each device has room for 66.8 of the 200 keys, and every order of them fails alike.
 func TestManyKeysThatJustDoNotFitAreRefused(t *testing.T) {
+	t.Parallel()
 	fleet := withRooms(fleetOnALine(0, 5, 10, 20), 334, 334, 334)
 	job := chainFromD0(model.Operator{Name: "out", Memory: 1000 * model.MiB, Allowed: []string{"d1", "d2", "d3"}})
 	opts := TuneOptions{Keys: keysOfOut(slices.Repeat([]float64{0.005}, 200)...)}

@@ -42,6 +42,7 @@ func crampedChain(operators, devices int, factor float64) *Problem {
 }
 
 func TestALargeFleetWithNothingToSpare(t *testing.T) {
+	t.Parallel()
 	p := crampedChain(15, 400, 1)
 	in, err := p.compile()
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestATieInFGoesToTheQuickerPlan(t *testing.T) {
+	t.Parallel()
 	away := []string{"d1", "d2", "d3", "d4"}
 	slow := fleetOnALine(0, -10, 10, 50, 50)
 	slow.Devices[1].Speed, slow.Devices[1].CPU = 0.2, 5
@@ -44,6 +45,7 @@ func TestEqualSplitPutsASingleOperatorWhereItIsQuicker(t *testing.T) {
 }
 
 func TestTheOrderOfDevicesDecidesNothing(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(4) {
 		fleet, job := tightSetting(seed, 6, 3)
 		shuffled := reordered(fleet, rand.New(rand.NewPCG(seed, 2)).Perm(6))

@@ -104,6 +104,7 @@ func TestRelaxation(t *testing.T) {
 
 // Near full load the wait of an M/D/1 queue is exponential, with a mean of ρ/(2(1-ρ)) service times.
 func TestQueuesNearFullLoadAreFollowedUntilSteady(t *testing.T) {
+	t.Parallel()
 	for _, load := range []float64{0.95, 0.97, 0.98} {
 		fleet, job, plan := threeStops()
 		job.Operators = job.Operators[:2]

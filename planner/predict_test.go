@@ -240,6 +240,7 @@ func TestPredictRefuses(t *testing.T) {
 
 // Whatever the rates and sizes, a prediction ends, repeats itself, and is no faster than the links and the work.
 func TestPredictIsBoundedBelow(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		power := func(what string, low, high float64) float64 {
 			return math.Pow(10, rapid.Float64Range(low, high).Draw(t, what))

@@ -20,6 +20,7 @@ func rareAndCommon() (model.Fleet, model.Job) {
 }
 
 func TestTuneDoesNotSacrificeARareFlow(t *testing.T) {
+	t.Parallel()
 	fleet, job := rareAndCommon()
 	require := model.Requirements{P50: new(30 * time.Millisecond)}
 	if r, _ := mustTune(t, fleet, job, TuneOptions{Effort: 0.1, Require: require}); r.Shares["sum"]["d0"] < 0.5 ||

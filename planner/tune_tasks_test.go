@@ -59,6 +59,7 @@ func TestTheEstimateFollowsWindowsAndJoins(t *testing.T) {
 }
 
 func TestTuneAgainstBruteForceWithWindowsAndJoins(t *testing.T) {
+	t.Parallel()
 	for name, job := range taskJobs() {
 		fleet, _ := tightSetting(3, 3, 0)
 		for i := range job.Operators {

@@ -121,6 +121,7 @@ func bestOnAGrid(t reporter, fleet model.Fleet, job model.Job, steps int) float6
 }
 
 func TestTuneAgainstBruteForce(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(2) {
 		fleet, job := tightSetting(seed, 3, 2)
 		best := bestOnAGrid(t, fleet, job, 4)
@@ -270,6 +271,7 @@ func TestALowerMeanDoesNotExcuseAHigherMedian(t *testing.T) {
 }
 
 func TestTuneIsTheSameForASeed(t *testing.T) {
+	t.Parallel()
 	fleet, job := tightSetting(1, 10, 4)
 	first, _ := mustTune(t, fleet, job, TuneOptions{Seed: 7, Effort: 0.05})
 	if again, _ := mustTune(t, fleet, job, TuneOptions{Seed: 7, Effort: 0.05}); !reflect.DeepEqual(first, again) {
@@ -325,6 +327,7 @@ func TestTradeOffRisesUntilChecksDoNotFit(t *testing.T) {
 
 // The operators do no work, so only Storm's own steps can overload a device. The rate is the highest that equal-split keeps up with.
 func TestTuneKeepsUpWhereEqualSplitDoes(t *testing.T) {
+	t.Parallel()
 	fleet, job := fleetOnALine(0, 1, 2, 3, 4, 5), chainFromD0()
 	for i := range 12 {
 		job.Operators = append(job.Operators, model.Operator{Name: fmt.Sprint("op", i),
