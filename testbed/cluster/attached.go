@@ -116,6 +116,9 @@ func (a *attached) checkLinks(ctx context.Context, r *record.Run) (links []recor
 func (a *attached) Trial(ctx context.Context, spec run.TrialSpec) (record.Trial, error) {
 	var result trial.Result
 	err := a.fleet.guard(ctx, func(ctx context.Context) (err error) {
+		if err := a.runner.Preheat(ctx, spec, false, spec.Placement); err != nil {
+			return err
+		}
 		result, err = a.runner.Run(ctx, spec)
 		return err
 	})

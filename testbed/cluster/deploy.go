@@ -32,7 +32,7 @@ type deployment struct {
 	runner   *trial.Runner
 }
 
-// stackOf renders a scenario's compose file and reads it back, so that what runs is what the file says.
+// stackOf renders a scenario's compose file and reads it back, so that the containers are those of the file.
 func stackOf(ctx context.Context, s *scenario.Scenario, roles run.Roles, image string) (fogify.Stack, error) {
 	compose, err := roles.Compose(s, image)
 	if err != nil {

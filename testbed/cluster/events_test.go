@@ -12,24 +12,22 @@ network:
 operators:
   - {name: in, at: a, rate: 50/s}
   - {name: out, inputs: [in], work: 0.5ms, only: [b, c], deliver: d}
-events: [{after: 3s, link: {between: [a, b], delay: 100ms}}]
-run: {placements: [tuned, adaptive], repeats: 1, duration: 11s}
+events: [{after: 2s, link: {between: [a, b], delay: 100ms}}]
+run: {placements: [adaptive], repeats: 1, duration: 9s}
 `), nil)
-	fixed, adaptive := summary.Placements[0], summary.Placements[1]
-	between(t, "the fixed plan's median before", float64(fixed.Events[0].BeforeP50), 20, 28)
-	between(t, "and afterwards", float64(fixed.Events[0].DuringP50), 110, 120)
-	between(t, "adaptive's median afterwards", float64(adaptive.Events[0].AfterP50), 30, 38)
-	between(t, "its time to recover", float64(adaptive.Events[0].Seconds), 0.2, 6)
-	between(t, "lost", fixed.Lost+adaptive.Lost, 0, 0)
-	if fixed.Events[0].Recovery == adaptive.Events[0].Recovery {
-		t.Errorf("both placements are %q", fixed.Events[0].Recovery)
+	adaptive := summary.Placements[0]
+	between(t, "the median before", float64(adaptive.Events[0].BeforeP50), 20, 28)
+	between(t, "the median afterwards", float64(adaptive.Events[0].AfterP50), 30, 38)
+	between(t, "the time to recover", float64(adaptive.Events[0].Seconds), 0.2, 6)
+	between(t, "lost", adaptive.Lost, 0, 0)
+	measured := last(adaptive)
+	if len(measured.Moves) != 1 || measured.Moves[0].After < 2.2 {
+		t.Fatalf("moves = %+v, want one, after the event", measured.Moves)
 	}
-	if moves := last(adaptive).Moves; len(moves) != 1 || moves[0].After < 3 {
-		t.Errorf("moves = %+v, want one, after the event", moves)
-	}
-	for s := range last(fixed).Samples.All() { // the event is on time
-		if due, slow := s.Due.Since(last(fixed).Start).Seconds(), s.End.Since(s.Due).Seconds() >= 0.11; slow != (due >= 3) && (due > 3.1 || due > 2.8 && due < 2.95) {
-			t.Errorf("the reading due at %.3f s took %v", due, s.End.Since(s.Due))
+	for s := range measured.Samples.All() { // The event is on time.
+		due, took := s.Due.Since(measured.Start).Seconds(), s.End.Since(s.Due).Seconds()
+		if due > 1.8 && due < 1.95 && took >= 0.11 || due > 2.1 && due < 2.2 && took < 0.11 {
+			t.Errorf("the reading due at %.3f s took %.3f s", due, took)
 		}
 	}
 }

@@ -58,7 +58,7 @@ func (hosts ownHosts) Stalls(ctx context.Context) (*trial.Stalls, error) {
 		for _, s := range seen {
 			stalls.All = append(stalls.All, record.Stall{Start: s.Start - h.clock.Ahead, End: s.End - h.clock.Ahead, Waited: s.Waited, Late: s.Late})
 		}
-		stalls.Unprotected = max(stalls.Unprotected, h.unshielded)
+		stalls.Unshielded = max(stalls.Unshielded, h.unshielded)
 	}
 	return &stalls, nil
 }

@@ -131,7 +131,7 @@ func (o *Own) Prepare(ctx context.Context, e *run.Experiment) error {
 // preheat warms the JVMs of an experiment's devices. Unless it is resumed, and so has its predictions, it also calibrates the host.
 func preheat(ctx context.Context, runner *trial.Runner, progress run.Progress, e *run.Experiment) error {
 	fresh := len(e.Record.Trials) == 0
-	spec := run.TrialSpec{Scenario: e.Scenario, Seconds: &e.Record.Seconds, Step: func(step string) { progress.Step("Preparing: " + step) }}
+	spec := run.TrialSpec{Scenario: e.Scenario, Seconds: &e.Record.Seconds, Step: func(string) { progress.Step("Warming up the JVMs") }}
 	err := runner.Preheat(ctx, spec, fresh, e.Placements...)
 	if fresh {
 		e.Record.Machine.Overhead = runner.Overhead
@@ -139,11 +139,11 @@ func preheat(ctx context.Context, runner *trial.Runner, progress run.Progress, e
 	return err
 }
 
-// Run runs a trial on warm JVMs, with the scenario's services started afresh. A host's dropping out voids it.
+// Run warms the JVMs, starts the scenario's services afresh and runs a trial. A host's dropping out voids it.
 func (o *Own) Run(ctx context.Context, spec run.TrialSpec) (result trial.Result, err error) {
 	d := o.deployed
 	err = d.guard(ctx, func(ctx context.Context) (err error) {
-		if err := d.runner.Preheat(ctx, spec, false, spec.Placement); err != nil { // So the services do not wait for that.
+		if err := d.runner.Preheat(ctx, spec, false, spec.Placement); err != nil {
 			return err
 		}
 		if err := run.Timed(&spec.Seconds.Starting, func() error { return d.services.start(ctx) }); err != nil {
@@ -152,6 +152,9 @@ func (o *Own) Run(ctx context.Context, spec run.TrialSpec) (result trial.Result,
 		result, err = d.runner.Run(ctx, spec)
 		return errors.Join(err, d.services.stop(ctx))
 	})
+	if result.Status == record.Failed && run.IsFull(o.engine.DataDir()) {
+		return trial.Result{}, errors.New("the Docker engine ran out of disk space, so a trial that failed is not held against its placement")
+	}
 	if gone, dropped := errors.AsType[dropOut](err); dropped && result.Status == "" {
 		result.Trial = record.Trial{Placement: spec.Placement.Name, Repeat: spec.Repeat, Status: record.Void, Reason: gone.Error()}
 	}

@@ -38,7 +38,7 @@ type service struct {
 	exit  docker.Exit // once it has ended
 }
 
-// Poll costs the host nothing more until a service has died.
+// Poll fails the trial if a service has died.
 func (ss *services) Poll(ctx context.Context, topology string) (trial.Snapshot, error) {
 	seen, err := ss.Devices.Poll(ctx, topology)
 	if s := ss.dead(); s != nil && err == nil {
@@ -49,11 +49,11 @@ func (ss *services) Poll(ctx context.Context, topology string) (trial.Snapshot, 
 
 func (s *service) death() error { return fmt.Errorf("%s died (%s)", s.title, s.exit) }
 
-// start starts the fleet's services afresh, and returns when each accepts connections. After an error, none runs.
+// start starts the fleet's services, and returns when each accepts connections. After an error, none runs.
 func (ss *services) start(ctx context.Context) error {
 	declared := ss.fleet.declared.Services
-	if err := ss.stop(ctx); err != nil || len(declared) == 0 {
-		return err
+	if len(declared) == 0 {
+		return nil
 	}
 	ports, err := ss.ports(ctx)
 	if err == nil {

@@ -196,6 +196,9 @@ func TestServices(t *testing.T) {
 		}
 		mentions(t, "the trial's log", failure.Log, "New client connected")
 
+		if err := b.services.stop(t.Context()); err != nil {
+			t.Fatal(err)
+		}
 		start(t, b)
 		logs, err := b.takeLogs()
 		if log := logs["services/broker"]; bytes.Count(log, []byte("Config loaded from /new/folder/my.conf")) != 2 {

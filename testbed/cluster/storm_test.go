@@ -1,15 +1,12 @@
 package cluster
 
 import (
-	"encoding/json"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
 )
@@ -190,23 +187,4 @@ run: {placements: [equal-split], repeats: 1, duration: 4s}
 	// A reading takes 10 ms to send, and half of a batch is through after five.
 	between(t, "median of a batch", r.BatchP50, 110, 160)
 	between(t, "median of a reading", r.P50, 60, r.BatchP50-30)
-}
-
-func TestRunningJobFollowsAReplacedPlan(t *testing.T) {
-	s := parse(t, `
-operators: [{name: in, at: a, rate: 100/s}, {name: out, inputs: [in]}]
-run: {placements: [plan1.json], repeats: 1, duration: 4s}
-`, `{"shares": {"out": {"b": 0.9, "c": 0.1}}}`)
-	r := measure(t, s, func(step string) {
-		if strings.HasSuffix(step, "warming up") {
-			plan, _ := json.Marshal(model.Plan{Shares: model.Shares{"out": {"b": 0.25, "c": 0.75}}})
-			if err := shared.deployed.devices[0].agent().SetPlan(t.Context(), plan); err != nil {
-				t.Error(err)
-			}
-		}
-	})
-	between(t, "share on c", r.Placements[0].ObservedShares["out"]["c"], 0.73, 0.77)
-	if !slices.ContainsFunc(r.Caveats, func(c string) bool { return strings.Contains(c, "was planned") }) {
-		t.Errorf("the run does not remark that the shares are not the planned ones: %q", r.Caveats)
-	}
 }

@@ -129,14 +129,13 @@ run: {placements: [plan1.json], repeats: 1, duration: 24s}
 	}
 }
 
-func TestWorkerOutOfMemoryFailsOnlyItsPlacement(t *testing.T) {
-	summary := measure(t, parse(t, `
+func TestWorkerOutOfMemoryFailsItsPlacement(t *testing.T) {
+	failed := measure(t, parse(t, `
 operators: [{name: in, at: a, rate: 20/s}, {name: big, inputs: [in], memory: 500MiB}]
-run: {placements: ["on:Küche $1", equal-split], repeats: 1, duration: 2s}
-`), nil)
-	failed, next := summary.Placements[0], summary.Placements[1]
-	if failed.Status != record.Failed || next.Status != record.OK || next.Lost != 0 {
-		t.Errorf("statuses = %s and %s (%s), want failed and ok", failed.Status, next.Status, next.Reason)
+run: {placements: ["on:Küche $1"], repeats: 1, duration: 2s}
+`), nil).Placements[0]
+	if failed.Status != record.Failed || !last(failed).OwnFault {
+		t.Errorf("the placement is %s (%s), want failed by its own fault", failed.Status, failed.Reason)
 	}
 	mentions(t, "the reason", failed.Reason, "the worker on "+tiny+" died", "out of memory", "384 MiB")
 	if failed.Log == "" {

@@ -13,8 +13,6 @@ import (
 // fullBelow is the free space at which a disk counts as full: what failed may have freed some.
 const fullBelow = 16 * model.MiB
 
-var errEngineFull = errors.New("the Docker engine ran out of disk space, so a trial that failed is not held against its placement")
-
 // freeSpace returns what an ordinary user may still write to a folder's disk, if that can be told.
 func freeSpace(dir string) (free model.Bytes, known bool) {
 	var disk syscall.Statfs_t
@@ -87,8 +85,8 @@ func checkSpool(e *Experiment, engineDir string) error {
 	return nil
 }
 
-// isFull is false for a folder that this machine does not have.
-func isFull(dir string) bool {
+// IsFull is false for a folder that this machine does not have.
+func IsFull(dir string) bool {
 	free, known := freeSpace(dir)
 	return known && free < fullBelow
 }
@@ -99,7 +97,7 @@ func blameDisk(err error, runDir string, disks Disks) error {
 		return err
 	}
 	text := strings.ToLower(err.Error()) // From the engine or a container, the kernel's error comes only as text.
-	if !strings.Contains(text, syscall.ENOSPC.Error()) && !strings.Contains(text, syscall.EDQUOT.Error()) && !isFull(disks.Engine) {
+	if !strings.Contains(text, syscall.ENOSPC.Error()) && !strings.Contains(text, syscall.EDQUOT.Error()) && !IsFull(disks.Engine) {
 		return err
 	}
 	remedy := "A disk is full; make room on it."

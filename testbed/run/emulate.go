@@ -72,11 +72,11 @@ type runner struct {
 
 // run measures one experiment, and completes its folder whatever happens.
 func (r *runner) run(ctx context.Context, e *Experiment) error {
-	run := e.Record
+	rec := e.Record
 	r.warn(e, record.HostChanged, e.moveTo(r.site.Machine)...)
 	r.warn(e, record.HostForecast, forecast(e, r.site.Machine)...)
-	for i, d := range run.Devices {
-		run.Devices[i].Unused = e.Roles.Absent[d.Name]
+	for i, d := range rec.Devices {
+		rec.Devices[i].Unused = e.Roles.Absent[d.Name]
 	}
 	if err := checkSpool(e, r.backend.Disks().Engine); err != nil {
 		return err
@@ -89,17 +89,17 @@ func (r *runner) run(ctx context.Context, e *Experiment) error {
 	if errors.Is(err, ErrUnfit) {
 		err = nil
 	}
-	run.Finished = err == nil
+	rec.Finished = err == nil
 	if err != nil {
-		run.Failure = withoutLog(err) // The folder has the logs in full.
+		rec.Failure = withoutLog(err) // The folder has the logs in full.
 	}
-	run.Seconds.Total = time.Since(r.start).Seconds()
+	rec.Seconds.Total = time.Since(r.start).Seconds()
 	logs, logErr := r.backend.Logs()
 	errs := []error{err, logErr}
 	for name, log := range logs {
-		errs = append(errs, run.Folder().WriteLog("logs/"+name+".log", log, run.Secrets))
+		errs = append(errs, rec.Folder().WriteLog("logs/"+name+".log", log, rec.Secrets))
 	}
-	return errors.Join(append(errs, reports.Save(run))...)
+	return errors.Join(append(errs, reports.Save(rec))...)
 }
 
 // warn shows warnings at once, and keeps them for the report.
@@ -113,16 +113,16 @@ func (r *runner) warn(e *Experiment, kind record.WarningKind, texts ...string) {
 // measure runs the trials that the record does not hold yet. Repeats are
 // interleaved, so that a change in the host's speed falls on all placements alike.
 func (r *runner) measure(ctx context.Context, e *Experiment) error {
-	run := e.Record
+	rec := e.Record
 	if err := r.backend.Prepare(ctx, e); err != nil {
 		return err
 	}
-	if len(run.Trials) == 0 { // A resumed run keeps its predictions.
+	if len(rec.Trials) == 0 { // A resumed run keeps its predictions.
 		e.predictOnHost()
 	}
-	for repeat := 1; repeat <= run.Repeats; repeat++ {
+	for repeat := 1; repeat <= rec.Repeats; repeat++ {
 		for _, p := range e.Placements {
-			for try := 0; try < attempts && !run.Holds(p.Name, repeat); try++ {
+			for try := 0; try < attempts && !rec.Holds(p.Name, repeat); try++ {
 				r.progress.Trials(r.done, r.all)
 				if err := r.trial(ctx, e, p, repeat); err != nil {
 					return err
@@ -130,8 +130,8 @@ func (r *runner) measure(ctx context.Context, e *Experiment) error {
 			}
 			r.done++
 		}
-		if repeat < run.Repeats && analysis.Refuted(run) {
-			run.Warn(record.EndedEarly, fmt.Sprintf("the run ended after repeat %d of %d, as it had failed by then", repeat, run.Repeats))
+		if repeat < rec.Repeats && analysis.Refuted(rec) {
+			rec.Warn(record.EndedEarly, fmt.Sprintf("the run ended after repeat %d of %d, as it had failed by then", repeat, rec.Repeats))
 			break
 		}
 	}
@@ -141,30 +141,27 @@ func (r *runner) measure(ctx context.Context, e *Experiment) error {
 
 // trial adds one to the experiment's record.
 func (r *runner) trial(ctx context.Context, e *Experiment, p placement.Placement, repeat int) error {
-	run := e.Record
-	samples, err := run.Folder().NewSamples()
+	rec := e.Record
+	samples, err := rec.Folder().NewSamples()
 	if err != nil {
 		return err
 	}
 	defer samples.Discard()
-	title := strings.TrimSpace(fmt.Sprintf("%s %s, repeat %d of %d", run.Setting, p.Name, repeat, run.Repeats))
+	title := strings.TrimSpace(fmt.Sprintf("%s %s, repeat %d of %d", rec.Setting, p.Name, repeat, rec.Repeats))
 	t, err := r.backend.Trial(ctx, TrialSpec{
-		Scenario: e.Scenario, Placement: p, Repeat: repeat, Timing: run.Timing, Samples: samples, Seconds: &run.Seconds,
+		Scenario: e.Scenario, Placement: p, Repeat: repeat, Timing: rec.Timing, Samples: samples, Seconds: &rec.Seconds,
 		Step: func(step string) { r.progress.Step(title + ": " + step) },
 	})
 	if t.Status == "" {
 		return err
 	}
-	if t.Status == record.Failed && isFull(r.backend.Disks().Engine) {
-		return errors.Join(errEngineFull, err)
-	}
 	t.Prediction = p.Prediction
 	if p.Drawn {
-		t.Prediction = placement.PredictOn(run.Machine, e.Scenario, true, t)
+		t.Prediction = placement.PredictOn(rec.Machine, e.Scenario, true, t)
 	}
 	r.progress.Note(title + ": " + analysis.Outline(t))
-	run.Seconds.Total = time.Since(r.start).Seconds()
-	return errors.Join(err, reports.AddTrial(run, t))
+	rec.Seconds.Total = time.Since(r.start).Seconds()
+	return errors.Join(err, reports.AddTrial(rec, t))
 }
 
 // hidingProgress passes on no secret. A trial's outcome may quote the job's exception.

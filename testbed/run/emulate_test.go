@@ -265,3 +265,15 @@ func TestAwait(t *testing.T) {
 		}
 	})
 }
+
+func TestSharesThatAreNotThePlannedOnesAreRemarked(t *testing.T) {
+	e := prepared(t, strings.Replace(twoByTwo, `"on:b", default`, "equal-split", 1))
+	if _, err := emulate(t, &fakeBackend{script: func(_ int, t *record.Trial) error {
+		t.Plan = e.Placements[0].Plan.Plan
+		t.Tuples = map[string]map[string]int{"in": {"a": 200}, "out": {"a": 40, "b": 160}}
+		return nil
+	}}, time.Hour, e); err != nil {
+		t.Fatal(err)
+	}
+	mentions(t, "the caveats", fmt.Sprint(analysis.Summarize(e.Record).Caveats), "was planned")
+}

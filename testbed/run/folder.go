@@ -92,7 +92,7 @@ func saveInputs(e *Experiment, image string) error {
 	if err := e.Record.Folder().WriteFile(record.ComposeFile, compose); err != nil {
 		return err
 	}
-	return reports.Save(e.Record) // This comes last, as a record stands for whole inputs.
+	return reports.Save(e.Record) // A record must exist only once the inputs are complete.
 }
 
 // saveScenario stores the plans, and a scenario that names the folder's copies of the files that were given.

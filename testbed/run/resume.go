@@ -35,6 +35,7 @@ func Resume(dir string) (*Experiment, error) {
 	} else {
 		r.Started, r.Links = time.Time{}, nil
 	}
+	r.Attached, r.Swarm = nil, nil // The next back end describes itself.
 	r.Finished, r.Failure, r.Seconds = false, "", record.Seconds{}
 	return e, nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // pollEvery is how often Await asks.
-const pollEvery = 40 * time.Millisecond
+const pollEvery = 100 * time.Millisecond
 
 var (
 	// ErrInterrupted is the error of work whose context was cancelled.

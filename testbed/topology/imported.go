@@ -94,12 +94,14 @@ func (t Topology) MaxPending() map[string]int {
 	limits := map[string]int{}
 	for _, c := range t.Components {
 		var conf struct {
-			Limit float64 `json:"topology.max.spout.pending"`
+			Limit *float64 `json:"topology.max.spout.pending"` // Null lifts the topology's limit.
 		}
 		for _, text := range []string{t.Conf, c.Conf} {
 			_ = json.Unmarshal([]byte(text), &conf) // Nimbus refuses a limit that is no number.
 		}
-		limits[c.Name] = int(conf.Limit)
+		if conf.Limit != nil {
+			limits[c.Name] = int(*conf.Limit)
+		}
 	}
 	return limits
 }

@@ -53,12 +53,13 @@ func usersJVM(t *scenario.Topology) (JVM, error) {
 			return jvm, fmt.Errorf("the job's topology.environment must map names to strings: %w", err)
 		}
 	}
+	// The setting is one string or a list of them. Nimbus refuses anything else.
 	var one string
 	var more []string
-	if own := conf["topology.classpath"]; json.Unmarshal(own, &one) == nil && one != "" {
+	_ = json.Unmarshal(conf["topology.classpath"], &one)
+	_ = json.Unmarshal(conf["topology.classpath"], &more)
+	if one != "" {
 		more = []string{one}
-	} else {
-		_ = json.Unmarshal(own, &more) // Nimbus refuses anything else.
 	}
 	jvm.ClassPath = append(jvm.ClassPath, more...)
 	return jvm, nil

@@ -126,7 +126,7 @@ func TestATrialsPlanSaysWhereWorkMayRestart(t *testing.T) {
 
 func TestASpoutsOwnLimitOnPendingTuplesCounts(t *testing.T) {
 	topology := Topology{Conf: `{"topology.max.spout.pending": 50}`}
-	topology.Components = []nimbus.Component{{Name: "own", Conf: `{"topology.max.spout.pending": 1}`}, {Name: "other"}}
+	topology.Components = []nimbus.Component{{Name: "own", Conf: `{"topology.max.spout.pending": 1}`}, {Name: "other"}, {Name: "free", Conf: `{"topology.max.spout.pending": null}`}}
 	if got, want := topology.MaxPending(), map[string]int{"own": 1, "other": 50}; !maps.Equal(got, want) {
 		t.Errorf("the limits are %v, want %v", got, want)
 	}

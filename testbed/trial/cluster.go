@@ -85,7 +85,7 @@ type Devices interface {
 // A Snapshot is what the devices reported at one time.
 type Snapshot struct {
 	Devices []DeviceReport           // in the order of the fleet
-	Ahead   map[string]time.Duration // each device's clock, of the first host's; nil if there is one host
+	Ahead   map[string]time.Duration // how far each device's clock is ahead of the first host's; nil if there is one host
 }
 
 // A DeviceReport is one device's part of a Snapshot.
@@ -133,6 +133,6 @@ type Host struct {
 
 // Stalls are the times in which a host kept devices from running, on the first host's clock.
 type Stalls struct {
-	All         []record.Stall
-	Unprotected string // why the devices could not be given priority over other programs, or ""
+	All        []record.Stall
+	Unshielded string // why the devices could not be given priority over other programs, or ""
 }

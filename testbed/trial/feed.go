@@ -18,7 +18,7 @@ const (
 	feedLead   = 50 * time.Millisecond // for the order to start to reach every sensor
 	spoolBytes = 256 << 10             // of readings in one call
 
-	// warmingTime is how long before time zero operators take a warm-up to be. No window is as long.
+	// warmingTime is how far back the readings of a warm-up are dated. No window is as long.
 	warmingTime = 48 * time.Hour
 )
 
@@ -27,7 +27,7 @@ type round struct {
 	sensors          []workloads.Sensor
 	settle, duration time.Duration
 	warming          bool         // operators forget it when the trial starts
-	accounts         ledger.Round // what only a measured round tells the ledger
+	expected         ledger.Round // what the ledger must know of a measured round
 }
 
 // ticks returns when timed windows end, from the start of the feed. A warm-up
@@ -50,19 +50,19 @@ func (r round) ticks(job model.Job) (ends []time.Duration) {
 func feed(ctx context.Context, j *job, r round) (time.Time, error) {
 	j.dropLedger()
 	*j.rounds++ // So a straggler from an earlier round is not taken for one of this.
-	job, accounts := j.Scenario.Job, r.accounts
-	accounts.Number = *j.rounds % wire.Rounds
-	accounts.Job, accounts.Instances = job, j.result.Tasks
-	accounts.Settle, accounts.Duration = r.settle, r.duration
-	accounts.Transit, accounts.Ticks = j.Scenario.WorstTransit(), r.ticks(job)
+	job, expected := j.Scenario.Job, r.expected
+	expected.Number = *j.rounds % wire.Rounds
+	expected.Job, expected.Instances = job, j.result.Tasks
+	expected.Settle, expected.Duration = r.settle, r.duration
+	expected.Transit, expected.Ticks = j.Scenario.WorstTransit(), r.ticks(job)
 
 	var feeds []Feed
 	for i, sensor := range r.sensors {
 		source := job.Operators[sensor.Source]
-		if err := spool(ctx, j.Sensors, r, accounts, i); err != nil {
+		if err := spool(ctx, j.Sensors, r, expected, i); err != nil {
 			return time.Time{}, err
 		}
-		accounts.Sensors = append(accounts.Sensors, ledger.Sensor{Source: source.Name, Device: sensor.Device, Readings: sensor.Readings()})
+		expected.Sensors = append(expected.Sensors, ledger.Sensor{Source: source.Name, Device: sensor.Device, Readings: sensor.Readings()})
 		feeds = append(feeds, Feed{Device: sensor.Device, Source: sensor.Source, Size: sensor.Size})
 		if j.Placement.ReadsRemotely(source) {
 			feeds[i].Readers = slices.Collect(maps.Keys(j.result.Instances[source.Name]))
@@ -75,14 +75,14 @@ func feed(ctx context.Context, j *job, r round) (time.Time, error) {
 	}
 	for i, sensor := range r.sensors {
 		if sendsTicks(job, sensor) {
-			accounts.TickCopies += start.Spouts[i]
+			expected.TickCopies += start.Spouts[i]
 		}
 	}
-	accounts.Start = start.Stamp
-	j.ledger = ledger.New(accounts)
+	expected.Start = start.Stamp
+	j.ledger = ledger.New(expected)
 	j.result.Start = record.Stamp{Host: start.Host, Clock: start.Clock + r.settle}
 	measuring := start.Time.Add(r.settle)
-	if c := codeOf(j.Scenario); c.ownReadings {
+	if c := traitsOf(j.Scenario); c.ownReadings {
 		j.reported = measuring.Add(r.duration + c.reportTime)
 	}
 	return measuring, nil
@@ -93,20 +93,20 @@ func sendsTicks(job model.Job, sensor workloads.Sensor) bool {
 }
 
 // spool gives the device of the round's nth sensor its readings, with the ticks between them.
-func spool(ctx context.Context, to Sensors, r round, accounts ledger.Round, n int) error {
+func spool(ctx context.Context, to Sensors, r round, expected ledger.Round, n int) error {
 	sensor := r.sensors[n]
 	batch, size := wire.Spool{Source: sensor.Source}, 0
 	var ticks []time.Duration
-	if sendsTicks(accounts.Job, sensor) {
-		ticks = accounts.Ticks
+	if sendsTicks(expected.Job, sensor) {
+		ticks = expected.Ticks
 	}
 	tick := 0
 	for reading, err := range sensor.Readings() {
 		if err != nil {
-			return fmt.Errorf("source %s: %w", accounts.Job.Operators[sensor.Source].Name, err)
+			return fmt.Errorf("source %s: %w", expected.Job.Operators[sensor.Source].Name, err)
 		}
 		for ; tick < len(ticks) && ticks[tick] <= reading.Due; tick++ {
-			m := wire.Message{Reading: wire.NewTickID(accounts.Number, tick), Due: ticks[tick], Time: ticks[tick]}
+			m := wire.Message{Reading: wire.NewTickID(expected.Number, tick), Due: ticks[tick], Time: ticks[tick]}
 			if r.warming {
 				m.Time = -1
 			}
@@ -116,7 +116,7 @@ func spool(ctx context.Context, to Sensors, r round, accounts ledger.Round, n in
 			break
 		}
 		m := wire.Message{
-			Reading: wire.NewReadingID(accounts.Number, n, reading.N), Due: reading.Due, Time: reading.Due, Age: reading.Age, Body: reading.Body,
+			Reading: wire.NewReadingID(expected.Number, n, reading.N), Due: reading.Due, Time: reading.Due, Age: reading.Age, Body: reading.Body,
 		}
 		if r.warming {
 			m.Time -= warmingTime

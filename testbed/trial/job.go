@@ -28,7 +28,7 @@ type job struct {
 	first     Snapshot                 // from before it was submitted
 	last      Snapshot                 // the latest
 	ready     map[int]bool             // tasks
-	compiling map[string]time.Duration // what each device's JVM has spent on that
+	compiling map[string]time.Duration // the time spent compiling, by device
 	ledger    *ledger.Ledger           // of the round being fed
 	reported  time.Time                // by when the round's readings that arose in tasks are all known
 }

@@ -52,7 +52,7 @@ func measure(ctx context.Context, j *job) error {
 	if err := run.Timed(&j.Seconds.Draining, func() error { return j.drain(ctx, time.Until(drained)) }); err != nil {
 		return err
 	}
-	if err := closeAccounts(j); err != nil {
+	if err := closeLedger(j); err != nil {
 		return err
 	}
 	if err := recordFleet(ctx, j, hostsBefore); err != nil {
@@ -90,17 +90,17 @@ func measuredRound(j *job, begin design.Start, saturated bool) round {
 	s := j.Scenario
 	r := round{
 		settle: begin.Settle, duration: s.Run.Duration,
-		accounts: ledger.Round{Keep: j.Samples.Add, Eventful: len(s.Events) > 0, Outages: s.Outages(), Cut: s.HasOutage()},
+		expected: ledger.Round{Keep: j.Samples.Add, Eventful: len(s.Events) > 0, Outages: s.Outages(), Cut: s.HasOutage()},
 	}
 	for _, sensor := range paced(s, j.sensors, begin.Settle) {
 		r.sensors = append(r.sensors, sensor.From(begin.Skip))
 	}
 	if j.result.Plan.Failover != nil {
-		r.accounts.Unreachable = unreachable(s)
+		r.expected.Unreachable = unreachable(s)
 	}
 	if !saturated { // If it is predicted not to keep up, a backlog is not put down to a cycle.
-		r.accounts.Cycle = design.Seconds(j.Timing.Cycles.Longest())
-		r.accounts.JobCycle = design.JobCycle(s.Cycles())
+		r.expected.Cycle = design.Seconds(j.Timing.Cycles.Longest())
+		r.expected.JobCycle = design.JobCycle(s.Cycles())
 	}
 	return r
 }
@@ -124,14 +124,14 @@ func live(ctx context.Context, j *job, start, end time.Time) error {
 	return group.Wait()
 }
 
-// closeAccounts records what became of the readings.
-func closeAccounts(j *job) error {
+// closeLedger records what became of the readings.
+func closeLedger(j *job) error {
 	r := &j.result
 	if err := errors.Join(j.ledger.Close(&r.Trial), j.Samples.Close()); err != nil {
 		return err
 	}
 	r.Samples, r.Profile = j.Samples, j.ledger.Profile()
-	if !codeOf(j.Scenario).ownReadings {
+	if !traitsOf(j.Scenario).ownReadings {
 		return nil
 	}
 	if r.Output != nil {
@@ -160,7 +160,7 @@ func recordFleet(ctx context.Context, j *job, before []Host) error {
 	stalls, err := j.Hosts.Stalls(ctx)
 	if stalls != nil {
 		r.Harm = analysis.AssessHarm(r.Samples.All(), stalls.All, r.Start.Clock)
-		r.Harm.Unshielded = stalls.Unprotected
+		r.Harm.Unshielded = stalls.Unshielded
 	}
 	return err
 }

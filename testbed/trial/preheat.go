@@ -31,7 +31,7 @@ func preheat(ctx context.Context, r *Runner, devices []string, calibrate bool) e
 	declared := r.Devices.Fleet()
 	rate := float64(preheatRate)
 	if r.Controls.Fixed() {
-		rate = min(rate, carriedRate(declared, devices))
+		rate = carriedRate(declared, devices)
 	}
 	if rate == 0 {
 		return nil
@@ -81,7 +81,7 @@ func emptyJob(fleet model.Fleet, devices []string, rate float64) (*scenario.Scen
 	return scenario.New(ideal, job), plan
 }
 
-// carriedRate returns the tuples a second that every link between the devices can carry.
+// carriedRate returns the tuples a second that every link between the devices can carry, up to preheatRate.
 // It is zero if one is blocked, as a job on all of them could then never start.
 func carriedRate(fleet model.Fleet, devices []string) float64 {
 	rate := float64(preheatRate)

@@ -144,7 +144,7 @@ func stop(ctx context.Context, j *job) (ended []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("stopping the workers: %w", err)
 	}
-	keepsJVM := codeOf(j.Scenario).keepsJVM
+	keepsJVM := traitsOf(j.Scenario).keepsJVM
 	for _, d := range seen.Devices {
 		if len(outages[d.Name]) > 0 || slices.ContainsFunc(d.Workers.Exits, func(status int) bool { return status != 0 || !keepsJVM }) {
 			ended = append(ended, d.Name)

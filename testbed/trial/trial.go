@@ -50,12 +50,9 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Reason }
 
-// Run runs a trial on warm JVMs. It returns an error only if the run cannot go on.
+// Run runs a trial, after Preheat. It returns an error only if the run cannot go on.
 // The result then has a status if the trial was judged, but could not be stopped.
 func (r *Runner) Run(ctx context.Context, spec run.TrialSpec) (Result, error) {
-	if err := r.Preheat(ctx, spec, false, spec.Placement); err != nil {
-		return Result{}, err
-	}
 	return r.run(ctx, spec, warmUpGoalOf(spec.Scenario), measure)
 }
 
@@ -107,7 +104,7 @@ func (r *Runner) Preheat(ctx context.Context, spec run.TrialSpec, calibrate bool
 		r.jvm = jvm
 		r.warm = map[string]bool{}
 	}
-	if !codeOf(s).keepsJVM {
+	if !traitsOf(s).keepsJVM {
 		placements = placements[:1]
 	}
 	devices := placement.DevicesInUse(s, placements...)
@@ -123,17 +120,17 @@ func (r *Runner) Preheat(ctx context.Context, spec run.TrialSpec, calibrate bool
 	return run.Timed(&spec.Seconds.Preheat, func() error { return preheat(ctx, r, devices, calibrate) })
 }
 
-// code says how a kind of job behaves in a trial.
-type code struct {
+// traits say how a kind of job behaves in a trial.
+type traits struct {
 	keepsJVM    bool          // its workers leave their JVM fit for the next trial
 	warmUpWork  float64       // the share of their work and wait that its operators spend in a warm-up
 	reportTime  time.Duration // in which the workers hand over readings that arose in tasks, of which the ledger knows nothing before
 	ownReadings bool          // its tasks may emit readings of their own, and remember the warm-up
 }
 
-func codeOf(s *scenario.Scenario) code {
+func traitsOf(s *scenario.Scenario) traits {
 	if s.HasJar() {
-		return code{warmUpWork: 1, reportTime: 300 * time.Millisecond, ownReadings: true}
+		return traits{warmUpWork: 1, reportTime: 300 * time.Millisecond, ownReadings: true}
 	}
-	return code{keepsJVM: true, warmUpWork: 1.0 / 20} // The Java class Load has that share too.
+	return traits{keepsJVM: true, warmUpWork: 1.0 / 20} // The Java class Load has that share too.
 }

@@ -61,6 +61,9 @@ func mustRun(t *testing.T, r *Runner, spec run.TrialSpec) Result {
 		t.Fatal(err)
 	}
 	spec.Samples = samples
+	if err := r.Preheat(t.Context(), spec, false, spec.Placement); err != nil {
+		t.Fatal(err)
+	}
 	result, err := r.Run(t.Context(), spec)
 	if err != nil {
 		t.Fatal(err)
@@ -204,7 +207,11 @@ func TestAnInterruptEndsATrialAtOnce(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), after)
 			defer cancel()
 			start := time.Now()
-			if _, err := r.Run(ctx, spec); !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != after {
+			err := r.Preheat(ctx, spec, false, spec.Placement)
+			if err == nil {
+				_, err = r.Run(ctx, spec)
+			}
+			if !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != after {
 				t.Errorf("interrupted after %v, it ended after %v with %v", after, time.Since(start), err)
 			}
 		})

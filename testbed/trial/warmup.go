@@ -144,7 +144,7 @@ func warmUpSpeed(s *scenario.Scenario) float64 {
 	if s.Run.Stock {
 		rate = fullRate
 	}
-	spent := codeOf(s).warmUpWork
+	spent := traitsOf(s).warmUpWork
 	speed := min(rate/readings, 1/(spent*cores), 1/(spent*thread), burstBytes/(tuples*float64(size)))
 	links := slices.Concat(fleet.Links...)
 	for _, d := range fleet.Devices {

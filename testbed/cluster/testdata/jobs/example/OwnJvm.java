@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.storm.Config;
 
-/** Checks that a worker on a device with one core and 1 GiB gets the JVM that its topology asks for. */
+/** Checks that a worker on a device with at most one core gets the JVM that its topology asks for. */
 final class OwnJvm {
     private OwnJvm() {
     }
@@ -24,7 +24,8 @@ final class OwnJvm {
             System.getenv("OF_IMPORT") + " " + System.getenv("OF_BOTH"),
             ManagementFactory.getRuntimeMXBean().getInputArguments().stream().filter(option -> option.matches("-Xmx.*|.*TieredStopAtLevel.*")).toList(),
             Runtime.getRuntime().availableProcessors());
-        List<Object> wanted = List.of("6700", true, "import topology", List.of("-Xmx769m"), 1);
+        String heap = Runtime.getRuntime().maxMemory() < 200 << 20 ? "-Xmx131m" : "-Xmx739m"; // for caps of 384 MiB and 1 GiB
+        List<Object> wanted = List.of("6700", true, "import topology", List.of(heap), 1);
         if (!found.equals(wanted)) {
             throw new IllegalStateException("the worker's JVM has " + found + ", and not " + wanted);
         }

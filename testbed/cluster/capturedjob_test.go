@@ -35,9 +35,13 @@ func importing(t *testing.T, main string, args ...string) string {
 	return fmt.Sprintf("import: {jar: %s, main: %s, args: %s}\n", jsonText(exampleJars(t)), main, jsonText(append([]string{}, args...)))
 }
 
+// confinedWords imports a job that checks its own rights and its JVM.
+func confinedWords(t *testing.T) string {
+	return strings.Replace(importing(t, "example.Words", "confined"), "{", "{env: {OF_IMPORT: import, OF_BOTH: import}, ", 1)
+}
+
 func TestFieldsGroupingCountsTheSameUnderEveryPlacement(t *testing.T) {
-	summary := measure(t, parse(t, `
-import: {jar: `+jsonText(exampleJars(t))+`, main: example.Words, args: [confined], env: {OF_IMPORT: import, OF_BOTH: import}}
+	summary := measure(t, parse(t, confinedWords(t)+`
 network: {delay: 10ms}
 operators: [{name: words, at: a, rate: 100/s}]
 run: {placements: [plan1.json, default], repeats: 1, duration: 3s}
@@ -116,7 +120,7 @@ run: {placements: [plan1.json], repeats: 1, duration: 3s}
 }
 
 func TestUsersSchedulerIsOneMorePlacement(t *testing.T) {
-	s := parse(t, importing(t, "example.Words", "confined")+`
+	s := parse(t, confinedWords(t)+`
 network: {delay: 15ms}
 operators: [{name: words, replace: true, at: a, rate: 50/s, types: {n: long, word: string}}]
 run: {placements: ["mine=scheduler:`+jartest.Build(t, "testdata/scheduler", jartest.Fetch(t, "org.apache.storm:storm-server:"+storm.Version))+`:example.AllOnC"], repeats: 1, duration: 2s}
