@@ -78,7 +78,7 @@ var table5 = publishedTable{
 }
 
 // table6 has the mean F of the hybrid over that of the equal split, for each of the betas.
-var table6 = [8][5]float64{
+var table6 = [][]float64{
 	{0.061, 0.061, 0.061, 0.061, 0.059}, // A
 	{0.069, 0.071, 0.074, 0.079, 0.081}, // B
 	{0.082, 0.088, 0.076, 0.078, 0.071}, // C
@@ -92,7 +92,7 @@ var table6 = [8][5]float64{
 var betas = []float64{0.5, 1, 1.5, 2, 3}
 
 // table7 has the same for each of the thresholds.
-var table7 = [3][5]float64{
+var table7 = [][]float64{
 	{0.244, 0.240, 0.231, 0.253, 0.213}, // Replicated
 	{0.270, 0.271, 0.301, 0.296, 0.282}, // Diamond
 	{0.182, 0.179, 0.164, 0.176, 0.166}, // Sequential
@@ -101,7 +101,7 @@ var table7 = [3][5]float64{
 var thresholds = []float64{0.75, 0.8, 0.85, 0.9, 0.95}
 
 // table8 has the median seconds of lp, spring, latopt and qualopt, with n = 10.
-var table8 = [8][4]float64{
+var table8 = [][]float64{
 	{0.65, 1.31, 4.70, 0.59}, // A
 	{0.72, 1.30, 1.06, 0.05}, // B
 	{1.34, 1.58, 3.08, 2.27}, // C
@@ -114,4 +114,4 @@ var table8 = [8][4]float64{
 
 // chainSeconds has, from the text of section 5.1.2, the median seconds of each
 // placement for chains of 5, 10 and 15 operators with ten devices for each.
-var chainSeconds = map[string][3]float64{"lp": {0.26, 2.09, 6.61}, "latopt": {0.12, 5.72, 38.19}}
+var chainSeconds = map[string][]float64{"lp": {0.26, 2.09, 6.61}, "latopt": {0.12, 5.72, 38.19}}

@@ -1,6 +1,4 @@
-// Package study repeats the simulations in section 5.1 of the EQUALITY paper on
-// random problems. It is not a library: only fogstorm/planner keeps its API
-// between releases.
+// Package study repeats the simulations in section 5.1 of the EQUALITY paper on random problems.
 package study
 
 import (
@@ -13,15 +11,32 @@ import (
 	"time"
 
 	"fogstorm/reports"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/placer"
+	"fogstorm/testbed/run"
 )
+
+// The placements that the studies name.
+const (
+	baseline = "equal-split"
+	hybrid   = "equality"
+	search   = "search"
+	optimal  = "optimal"
+	whole    = "no-parallelism"
+)
+
+// steps are the paper's algorithms, in the order of its tables' columns.
+var steps = []string{"lp", "spring", "latopt", "qualopt"}
+
+// mostProblems bounds the memory that the results take.
+const mostProblems = 10000
 
 // A Study is one of the paper's simulations.
 type Study struct {
 	Name    string `json:"name"`
 	Repeats string `json:"repeats"` // which part of the paper
 	Asks    string `json:"asks"`
-	run     func(context.Context, *lab) (reports.Study, error)
+	run     func(context.Context, *simulator) reports.Study
 }
 
 // All returns the studies, in the order in which they run.
@@ -50,29 +65,20 @@ type Options struct {
 	Dir        string   // the folder to fill
 }
 
-// Progress hears how a run is going, from one goroutine.
-type Progress interface {
-	Step(text string)
-	Note(text string)
-	Trials(done, all int)
-}
-
 // A Run is one study, or all of them, ready to start.
 type Run struct {
 	studies []Study
-	lab     *lab
+	sim     *simulator
 }
-
-// mostProblems bounds the memory that the results take.
-const mostProblems = 10000
 
 // Prepare checks a study's name, or "all", and the options.
 func Prepare(name string, opts Options) (*Run, error) {
-	r := &Run{lab: newLab(opts)}
+	r := &Run{sim: &simulator{Options: opts, contenders: []string{hybrid, search}, commands: map[string]string{}}}
 	var errs []error
 	var names []string
 	for _, s := range All() {
-		if names = append(names, s.Name); name == s.Name || name == "all" {
+		names = append(names, s.Name)
+		if name == s.Name || name == "all" {
 			r.studies = append(r.studies, s)
 		}
 	}
@@ -89,55 +95,55 @@ func Prepare(name string, opts Options) (*Run, error) {
 		errs = append(errs, fmt.Errorf("--time-limit is %v; it must be above 0", opts.TimeLimit))
 	}
 	for _, spec := range opts.Placements {
-		errs = append(errs, r.lab.enter(spec))
+		errs = append(errs, r.sim.addContender(spec))
 	}
 	return r, errors.Join(errs...)
 }
 
-// enter adds a placement to the contenders.
-func (l *lab) enter(spec string) error {
+func (sim *simulator) addContender(spec string) error {
 	p, err := placer.Parse(spec)
 	if err != nil {
 		return err
 	}
-	if command, known := l.commands[p.Name]; known && command != p.Command {
+	if command, known := sim.commands[p.Name]; known && command != p.Command {
 		return fmt.Errorf("two programs are named %q; give each its own name", p.Name)
 	}
-	l.commands[p.Name] = p.Command
-	l.contenders = union(l.contenders, []string{p.Name})
+	sim.commands[p.Name] = p.Command
+	sim.contenders = union(sim.contenders, []string{p.Name})
 	return nil
 }
 
-// Do runs the studies, and saves the findings after each. With an error it
-// still returns the findings of those that were finished.
-func (r *Run) Do(ctx context.Context, progress Progress) (*reports.Findings, error) {
-	l := r.lab
-	l.progress = progress
+// Do runs the studies, and saves the findings after each. With an error it still returns the findings of those that were finished.
+func (r *Run) Do(ctx context.Context, progress run.Progress) (*reports.Findings, error) {
+	sim := r.sim
+	sim.progress = progress
 	found := &reports.Findings{
-		Format: 1, Seed: l.Seed, Problems: l.Problems, Effort: l.Effort, TimeLimit: l.TimeLimit.Seconds(),
-		Placements: append([]string{}, l.Placements...),
+		Format: record.Format, Seed: sim.Seed, Problems: sim.Problems, Effort: sim.Effort, TimeLimit: sim.TimeLimit.Seconds(),
+		Placements: append([]string{}, sim.Placements...),
 	}
 	for _, s := range r.studies {
-		l.study, l.warnings = s.Name, []string{}
-		result, err := s.run(ctx, l)
+		sim.study = s.Name
+		sim.warnings = []string{}
+		result := s.run(ctx, sim)
 		if ctx.Err() != nil {
 			return found, fmt.Errorf("interrupted during the study %q", s.Name)
 		}
-		if err != nil {
-			return found, err
+		if sim.err != nil {
+			return found, sim.err
 		}
-		result.Name, result.Title, result.Warnings = s.Name, fmt.Sprintf("%s (%s): %s", s.Name, s.Repeats, s.Asks), l.warnings
+		result.Name = s.Name
+		result.Title = fmt.Sprintf("%s (%s): %s", s.Name, s.Repeats, s.Asks)
+		result.Warnings = sim.warnings
 		found.Studies = append(found.Studies, result)
-		if err := found.Save(l.Dir, l.attempts()); err != nil {
+		if err := found.Save(sim.Dir, sim.attempts()); err != nil {
 			return found, err
 		}
 	}
-	return found, l.uselessPrograms()
+	return found, sim.uselessPrograms()
 }
 
 // union returns the names of the lists, each once, in their order.
-func union(lists ...[]string) []string {
-	var all []string
+func union(lists ...[]string) (all []string) {
 	for _, name := range slices.Concat(lists...) {
 		if !slices.Contains(all, name) {
 			all = append(all, name)

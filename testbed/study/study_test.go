@@ -173,3 +173,14 @@ func TestAnInterruptKeepsFinishedStudies(t *testing.T) {
 		t.Error("the page must hold the finished study alone")
 	}
 }
+
+func TestAStudyThatCannotSaveItsProblemsGivesNoFigures(t *testing.T) {
+	for _, s := range All() {
+		opts := quick(t, 2)
+		must(0, os.WriteFile(filepath.Join(opts.Dir, "problems"), nil, 0o644))
+		found, err := must(Prepare(s.Name, opts)).Do(t.Context(), listener(func(step string) { t.Errorf("it went on to %s", step) }))
+		if err == nil || len(found.Studies) > 0 {
+			t.Errorf("%s gave %d studies and the error %v", s.Name, len(found.Studies), err)
+		}
+	}
+}

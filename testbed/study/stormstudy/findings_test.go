@@ -9,11 +9,14 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"fogstorm/planner/estimate"
 	"fogstorm/planner/model"
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/study/internal/figure"
 )
 
 var never = math.Inf(1)
@@ -21,7 +24,7 @@ var never = math.Inf(1)
 // measured returns a trial with one reading that took so many ms. If it took for ever, the trial could not keep up.
 func measured(placement string, repeat int, ms float64) record.Trial {
 	t := record.Trial{Placement: placement, Repeat: repeat, Status: record.Overloaded}
-	if finite(ms) {
+	if figure.Finite(ms) {
 		t.Status = record.OK
 		t.Samples.List = []record.Sample{{Source: "source", Device: "d01", Outcome: record.Done, End: record.Stamp{Clock: time.Duration(ms * 1e6)}}}
 	}
@@ -34,7 +37,7 @@ type outcome struct{ measured, predicted float64 }
 // recordsOf returns a setting for each list of outcomes, which is in the order of
 // placements. Placement i runs the whole job on device i.
 func recordsOf(t *testing.T, settings ...[]outcome) (records []settingRun) {
-	s := draw(t, Paper())[0].Scenario
+	s := draw(t, Paper())[0]
 	for n, outcomes := range settings {
 		run := &record.Run{Finished: true, Repeats: 1}
 		for i, o := range outcomes {
@@ -51,7 +54,7 @@ func recordsOf(t *testing.T, settings ...[]outcome) (records []settingRun) {
 			}
 			run.Placements, run.Trials = append(run.Placements, p), append(run.Trials, trial)
 		}
-		records = append(records, settingRun{fmt.Sprint("sequential-", n+1), "sequential", n + 1, s, analysis.Summarize(run)})
+		records = append(records, settingRun{fmt.Sprint("sequential-", n+1), table9["sequential"][n], s, analysis.Summarize(run)})
 	}
 	return records
 }
@@ -196,9 +199,9 @@ func TestTrialsThatWentWrongAreListed(t *testing.T) {
 func TestTable9AgreesWithThePapersText(t *testing.T) {
 	var actual []float64
 	for _, rows := range table9 {
-		actual = append(actual, each(rows, func(r reduction) float64 { return r.actual / 100 })...)
+		actual = append(actual, figure.Of(rows, func(r reduction) float64 { return r.actual / 100 })...)
 	}
-	if len(actual) != fasterThanSplit || math.Abs(mean(actual)-meanOverSplit) > 0.005 || math.Abs(slices.Max(actual)-bestOverSplit) > 0.0005 {
-		t.Errorf("Table 9 has %d gains, with a mean of %g and a best of %g", len(actual), mean(actual), slices.Max(actual))
+	if len(actual) != fasterThanSplit || math.Abs(stat.Mean(actual, nil)-meanOverSplit) > 0.005 || math.Abs(slices.Max(actual)-bestOverSplit) > 0.0005 {
+		t.Errorf("Table 9 has %d gains, with a mean of %g and a best of %g", len(actual), stat.Mean(actual, nil), slices.Max(actual))
 	}
 }

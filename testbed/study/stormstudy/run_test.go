@@ -16,6 +16,7 @@ import (
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/study/internal/figure"
 )
 
 type silent struct{}
@@ -40,7 +41,7 @@ func (c *fakeCluster) emulate(ctx context.Context, _ run.Progress, experiments .
 		for _, name := range []string{equality, equalSplit, tuned} {
 			errs = append(errs, r.Folder().WriteJSON("plans/"+name+".json", map[string]any{"placement": name, "shares": plan.Shares}))
 		}
-		for _, name := range where(placements, func(name string) bool { return !r.Holds(name, 1) }) {
+		for _, name := range figure.Where(placements, func(name string) bool { return !r.Holds(name, 1) }) {
 			if len(c.ran) == c.budget {
 				return errors.Join(append(errs, reports.Save(r), run.ErrInterrupted)...)
 			}
@@ -62,7 +63,7 @@ func TestAStoppedStudyGoesOnWhereItWas(t *testing.T) {
 	opts := Options{Design: Design{Seed: 1, Settings: 1, Unit: 10 * time.Millisecond, Repeats: 1, Duration: 2 * time.Second}, Dir: t.TempDir()}
 	cluster := &fakeCluster{scenarios: map[string]*scenario.Scenario{}, budget: 12, void: "sequential-1 tuned"}
 	for _, s := range draw(t, opts.Design) {
-		cluster.scenarios[s.Scenario.Name] = s.Scenario
+		cluster.scenarios[s.Name] = s
 	}
 	study := func(opts Options, wantErr error, wantTrials int) string {
 		t.Helper()

@@ -9,13 +9,19 @@ import (
 	"fogstorm/fogify"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario"
 )
 
-func draw(t *testing.T, d Design) []Setting {
+func draw(t *testing.T, d Design) (settings []*scenario.Scenario) {
 	t.Helper()
-	settings, err := d.Draw()
-	if err != nil {
-		t.Fatal(err)
+	for job := range jobs {
+		for number := 1; number <= d.Settings; number++ {
+			s, err := d.draw(job, number)
+			if err != nil {
+				t.Fatal(err)
+			}
+			settings = append(settings, s)
+		}
 	}
 	return settings
 }
@@ -24,8 +30,7 @@ func TestSettingsKeepToTheSetUp(t *testing.T) {
 	d := Paper()
 	d.Settings = 20
 	allowed, pairs := 0, 0
-	for _, setting := range draw(t, d) {
-		s := setting.Scenario
+	for _, s := range draw(t, d) {
 		within := func(what string, got, low, high float64) {
 			if got < low || got > high {
 				t.Errorf("%s: %s is %g, want %g to %g", s.Name, what, got, low, high)
@@ -69,9 +74,9 @@ func TestMoreSettingsExtendTheSeries(t *testing.T) {
 	few.Settings, other.Seed = 2, 2
 	all, others := draw(t, Paper()), draw(t, other)
 	for _, s := range draw(t, few) {
-		same := func(o Setting) bool { return bytes.Equal(o.Scenario.Resolved(), s.Scenario.Resolved()) }
+		same := func(o *scenario.Scenario) bool { return bytes.Equal(o.Resolved(), s.Resolved()) }
 		if !slices.ContainsFunc(all, same) || slices.ContainsFunc(others, same) {
-			t.Errorf("%s must be among five settings of its seed, and not among those of another", s.Scenario.Name)
+			t.Errorf("%s must be among five settings of its seed, and not among those of another", s.Name)
 		}
 	}
 }
@@ -79,7 +84,7 @@ func TestMoreSettingsExtendTheSeries(t *testing.T) {
 func TestUnitScalesTheDelays(t *testing.T) {
 	d := Paper()
 	d.Unit = 2 * time.Millisecond
-	long, short := draw(t, Paper())[0].Scenario.Fleet, draw(t, d)[0].Scenario.Fleet
+	long, short := draw(t, Paper())[0].Fleet, draw(t, d)[0].Fleet
 	if got, want := short.Links[3][7].Delay, long.Links[3][7].Delay/5; got != want {
 		t.Errorf("the delay is %v, want %v", got, want)
 	}
@@ -87,7 +92,7 @@ func TestUnitScalesTheDelays(t *testing.T) {
 
 // The emulator takes its caps from the compose file, so small ones must survive it.
 func TestCapsSurviveTheComposeFile(t *testing.T) {
-	s := draw(t, Paper())[0].Scenario
+	s := draw(t, Paper())[0]
 	compose, _, err := fogify.Render(s.Name, s.Fleet, fogify.Options{Image: "image"})
 	if err != nil {
 		t.Fatal(err)
