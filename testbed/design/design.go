@@ -1,16 +1,18 @@
 // Package design chooses how long a run measures, and when each of its trials starts to. It is fixed
 // beforehand, since a run that stopped as soon as its intervals looked good would pass too often.
-// It is not a library: only fogstorm/planner keeps its API between releases.
 package design
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/scenario"
 )
 
 const (
@@ -27,15 +29,13 @@ type Choice struct{ Repeats, Duration bool }
 
 // A Design is how much a run measures.
 type Design struct {
-	Repeats  int
-	Duration time.Duration
-	// Reason says what it is longer than the scenario's for, or is "".
-	Reason string
-	// Shortfall says what it is too short for, and what would do, or is "".
-	Shortfall string
+	Repeats   int
+	Duration  time.Duration
+	Reason    string // why it is longer than the scenario's, or ""
+	Shortfall string // what it is too short for and what would do, or ""
 }
 
-// A need is measuring that a verdict needs.
+// A need is an amount of measuring that a verdict depends on.
 type need struct {
 	what     string
 	total    float64 // seconds over all repeats
@@ -53,14 +53,15 @@ func Of(run *record.Run, may Choice) (Design, error) {
 		d.Repeats = max(d.Repeats, analysis.FewestRepeats)
 	}
 	if may.Repeats && run.Gate != nil && run.Timing.Crossed && d.Repeats < crossedRepeats {
-		d.Repeats, d.Reason = crossedRepeats, "the ways in which the job's cycles meet a link's trace"
+		d.Repeats = crossedRepeats
+		d.Reason = "the ways in which the job's cycles meet a link's trace"
 	}
 	needs, err := needsOf(run, d.Repeats)
 	if err != nil && may.Duration && len(run.Events) == 0 {
 		return d, err
 	}
 	switch {
-	case len(run.Events) > 0 && may.Repeats: // a longer trial would water down the readings that the events hit
+	case len(run.Events) > 0 && may.Repeats: // A longer trial would dilute the readings that the events hit.
 		d.repeatFor(needs)
 	case len(run.Events) == 0 && may.Duration:
 		d.lengthenFor(needs, run)
@@ -73,7 +74,8 @@ func (d *Design) repeatFor(needs []need) {
 	for _, n := range needs {
 		repeats := int(min(math.Ceil(n.total/d.Duration.Seconds()), mostEventRepeats))
 		if repeats > d.Repeats && !n.optional {
-			d.Repeats, d.Reason = repeats, n.what
+			d.Repeats = repeats
+			d.Reason = n.what
 		}
 	}
 }
@@ -82,16 +84,15 @@ func (d *Design) lengthenFor(needs []need, run *record.Run) {
 	longest := Budget.Seconds() / float64(d.Repeats*len(run.Placements))
 	for _, n := range needs {
 		if seconds := n.seconds(d.Repeats); seconds > d.Duration.Seconds() && seconds <= longest {
-			d.Duration, d.Reason = Seconds(math.Ceil(seconds)), n.what
+			d.Duration = Seconds(math.Ceil(seconds))
+			d.Reason = n.what
 		}
 	}
 	// Of cycles that are too long to see whole, a part is as good as any.
 	cycles := slices.DeleteFunc(slices.Clone(run.Timing.Cycles), func(c record.Cycle) bool { return c.Length > longest*float64(d.Repeats) })
 	if fit := analysis.FitCycles(cycles, d.Repeats, d.Duration); fit > d.Duration && fit.Seconds() <= 2*max(longest, d.Duration.Seconds()) {
 		d.Duration = fit
-		if d.Reason == "" {
-			d.Reason = "whole cycles of " + longestOf(cycles).What
-		}
+		d.Reason = cmp.Or(d.Reason, "whole cycles of "+longestOf(cycles).What)
 	}
 }
 
@@ -102,23 +103,23 @@ func (d *Design) shortfall(needs []need, run *record.Run) string {
 			worst = n
 		}
 	}
-	seconds := worst.seconds(d.Repeats)
 	switch {
 	case worst.what == "":
 		return ""
 	case run.Gate == nil:
-		return fmt.Sprintf("the trials are too short for %s; --duration %v would do", worst.what, analysis.FitCycles(run.Timing.Cycles, d.Repeats, d.Duration))
+		enough := analysis.FitCycles(run.Timing.Cycles, d.Repeats, d.Duration)
+		return fmt.Sprintf("the trials are too short for %s; --duration %v would do", worst.what, enough)
 	}
 	text := "this run is too short for " + worst.what + ", so it may fail but is not expected to pass"
 	sized := *run
 	sized.Repeats, sized.Duration = d.Repeats, d.Duration.Seconds()
-	if remedy := analysis.RemedyOf(&sized, run.Gate, d.Repeats, seconds); remedy != nil {
+	if remedy := analysis.RemedyOf(&sized, run.Gate, d.Repeats, worst.seconds(d.Repeats)); remedy != nil {
 		return fmt.Sprintf("%s; that takes %s: %s", text, analysis.Span(float64(remedy.Repeats)*remedy.Duration), remedy.Command)
 	}
 	return text + "; no run can be long enough"
 }
 
-// needsOf returns an error too if so many of the longest trials would have too few of all readings together.
+// needsOf also returns an error if that many trials of the greatest length would together have too few readings.
 func needsOf(run *record.Run, repeats int) (needs []need, err error) {
 	if cycles := run.Timing.Cycles; len(cycles) > 0 {
 		c := longestOf(cycles)
@@ -128,10 +129,10 @@ func needsOf(run *record.Run, repeats int) (needs []need, err error) {
 		return needs, nil
 	}
 	predicted := prediction(run.Placements[0])
-	if len(predicted.Saturated) > 0 { // it cannot pass, and any trial shows the overload
+	if len(predicted.Saturated) > 0 { // It cannot pass, and any trial shows the overload.
 		return nil, nil
 	}
-	if len(run.Events) == 0 { // twice what a verdict asks, as the measured load may be a little higher
+	if len(run.Events) == 0 { // This is twice what a verdict asks, as the measured load may be a little higher.
 		needs = append(needs, need{what: "a queue near its limit to settle", perTrial: 2 * analysis.Relaxations * predicted.Relaxation})
 	}
 	for _, c := range analysis.Checks(run, run.Gate) {
@@ -139,13 +140,14 @@ func needsOf(run *record.Run, repeats int) (needs []need, err error) {
 			continue
 		}
 		n := readingsFor(run, c, repeats)
-		if c.Flow == (record.Flow{}) && n.seconds(repeats) > analysis.LongestTrial.Seconds() {
-			err = fmt.Errorf("%s needs %d readings, and at this rate trials of %gh would give too few; raise the rate or --repeats, or change the requirement",
-				c.Name, c.Needs(), analysis.LongestTrial.Hours())
+		if c.Flow.All() && n.seconds(repeats) > analysis.LongestTrial.Seconds() {
+			err = fmt.Errorf("%s needs %d readings, and at this rate trials of %gh would give too few; "+
+				"raise the rate or --repeats, or change the requirement", c.Name, c.Needs(), analysis.LongestTrial.Hours())
 		}
 		needs = append(needs, n)
 		if spell := c.Spell(predicted); spell.Finite() {
-			needs = append(needs, need{what: "the slow spells that are predicted", total: analysis.SpellsIn(c.Share(), float64(spell)), optional: true})
+			total := analysis.SpellsIn(c.Share(), float64(spell))
+			needs = append(needs, need{what: "the slow spells that are predicted", total: total, optional: true})
 		}
 	}
 	return needs, err
@@ -153,10 +155,11 @@ func needsOf(run *record.Run, repeats int) (needs []need, err error) {
 
 // readingsFor allows for chance, for a batch that each sensor may end a trial short, and for an own spout that emits less than its rate.
 func readingsFor(run *record.Run, c analysis.Check, repeats int) need {
-	rate, gap := c.Rate, 0.0
+	rate := c.Rate
 	if run.HasOwnSpouts() {
 		rate *= 1 - analysis.PaceTolerance
 	}
+	var gap float64 // seconds between two batches of a sensor
 	for _, o := range run.Operators {
 		if o.Rate > 0 && o.Name == c.Source || o.Rate >= c.Rate && c.Source == "" {
 			gap = max(gap, float64(o.Batch*len(o.At))/o.Rate)
@@ -180,9 +183,69 @@ func prediction(p record.Placement) *record.Prediction {
 }
 
 func longestOf(cycles record.Cycles) record.Cycle {
-	length := cycles.Longest()
-	return cycles[slices.IndexFunc(cycles, func(c record.Cycle) bool { return c.Length == length })]
+	return slices.MaxFunc(cycles, func(a, b record.Cycle) int { return cmp.Compare(a.Length, b.Length) })
 }
 
 // Seconds converts a time of a run's record.
 func Seconds(s float64) time.Duration { return time.Duration(math.Round(s * float64(time.Second))) }
+
+// Timing returns when the trials of a run start to measure, given its job's cycles.
+func Timing(run *record.Run, job []scenario.Cycle) record.Timing {
+	t := run.Timing
+	t.Stagger = t.Cycles.Longest() / float64(run.Repeats)
+	var relaxation, slowest float64 // seconds
+	for _, p := range run.Placements {
+		relaxation = max(relaxation, prediction(p).Relaxation)
+		slowest = max(slowest, prediction(p).Slowest/1000)
+	}
+	t.Settle = min(2*relaxation, run.Duration/analysis.Relaxations)
+	t.Backlog = 2 * slowest
+	for _, c := range job {
+		if c.Kind == scenario.WindowCycle { // No window has closed when a feed starts, so the backlog that one leaves is missing there.
+			t.Settle = max(t.Settle, min(c.Length.Seconds(), t.Backlog))
+		}
+		if c.Kind != scenario.RecordingCycle && c.Length.Seconds() > run.Duration*float64(run.Repeats) {
+			t.Stagger = min(t.Stagger, run.Duration) // Feeding up to the other phases would take longer than measuring.
+		}
+	}
+	return t
+}
+
+// A Start is where in the run's cycles a trial starts to measure.
+type Start struct {
+	// Phase is how far into each link's trace that is. It goes backwards from repeat to repeat. The repeats
+	// together see the same parts as they would forwards, but bursts and windows meet another part in each.
+	Phase time.Duration
+	// Skip is how much of each recording goes by before the feed starts.
+	Skip time.Duration
+	// Settle is how long the job is fed beforehand. Bursts and windows keep the feed's clock, so this sets their phase.
+	Settle time.Duration
+}
+
+// StartOf returns the start of a repeat, which counts from 1. The links need the given time to settle.
+func StartOf(t record.Timing, job []scenario.Cycle, repeat int, links time.Duration) Start {
+	phase := Seconds(float64(repeat-1) * t.Stagger)
+	period := time.Duration(1) // the common period of the bursts and the windows
+	for _, c := range job {
+		if c.Kind == scenario.RecordingCycle || c.Length <= 0 {
+			continue
+		}
+		times := c.Length / model.GCD(period, c.Length)
+		if times > phase/period { // The period is longer than the phase, and might overflow.
+			period = phase + 1
+			break
+		}
+		period *= times
+	}
+	return Start{Phase: -phase, Skip: phase - phase%period, Settle: max(links, Seconds(t.Settle)) + phase%period}
+}
+
+// JobCycle returns the longest of the windows and the recordings. Only over that is it known what a reading costs.
+func JobCycle(job []scenario.Cycle) (longest time.Duration) {
+	for _, c := range job {
+		if c.Kind != scenario.BurstCycle {
+			longest = max(longest, c.Length)
+		}
+	}
+	return longest
+}

@@ -1,3 +1,4 @@
+// Package export hands a plan to a real Storm cluster, with the plug-in that enforces it.
 package export
 
 import (
@@ -14,6 +15,7 @@ import (
 	"unicode"
 
 	"fogstorm/docker/storm"
+	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/adapt"
@@ -65,7 +67,8 @@ type Export struct {
 func FromScenario(s *scenario.Scenario, placement string, plan model.Plan, violations []string, topology string) (*Export, error) {
 	plan.Reassign = adapt.Setting{Fleet: s.Fleet, Job: s.Job}.Reassignment(plan)
 	e := &Export{Placement: placement, plan: plan, kept: recordOf(s)}
-	e.Objections = append([]string{"the plan was never measured; export the folder of a run of 'fogstorm validate'"}, brokenLimits(violations)...)
+	const unmeasured = "the plan was never measured; export the folder of a run of 'fogstorm validate'"
+	e.Objections = append([]string{unmeasured}, brokenLimits(violations)...)
 	return e, e.complete(topology)
 }
 
@@ -74,7 +77,8 @@ func (e *Export) complete(topology string) error {
 	e.Objections = append(e.Objections, e.kept.Overrides.objections(e.plan)...)
 	e.Topology = cmp.Or(topology, e.kept.Topology)
 	if e.Topology == "" || strings.ContainsAny(e.Topology, `/.:\`) || strings.ContainsFunc(e.Topology, unicode.IsControl) {
-		return fmt.Errorf(`%q cannot be a topology's name, which has no / . : or \; give --topology the name that the job is submitted under`, e.Topology)
+		return fmt.Errorf(`%q cannot be a topology's name, which has no / . : or \; `+
+			"give --topology the name that the job is submitted under", e.Topology)
 	}
 	return nil
 }
@@ -88,23 +92,13 @@ type planFile struct {
 	Extras
 }
 
-// devices returns those that run a worker, by name.
-func (e *Export) devices() []string {
-	var used []string
-	for operator, shares := range e.plan.Shares {
-		used = append(slices.AppendSeq(used, maps.Keys(shares)), e.plan.Standby[operator]...)
-	}
-	slices.Sort(used)
-	return slices.Compact(used)
-}
-
-// spares returns the fleet's other devices, by name. They run nothing until a device of the plan dies.
+// spares returns the fleet's devices without a worker, by name. They run nothing until a device of the plan dies.
 func (e *Export) spares() []string {
 	if e.plan.Reassign == nil {
 		return nil
 	}
-	used := e.devices()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.plan.Reassign.Room)), func(device string) bool { return slices.Contains(used, device) })
+	all, used := slices.Sorted(maps.Keys(e.plan.Reassign.Room)), e.plan.Workers()
+	return slices.DeleteFunc(all, func(device string) bool { return slices.Contains(used, device) })
 }
 
 func (e *Export) planFile() string { return plansDir + "/" + e.Topology + ".json" }
@@ -125,8 +119,8 @@ func (e *Export) Write(dir string) error {
 		e.planFile():                append(plan, '\n'),
 		"nimbus.yaml":               []byte(nimbusLines),
 	}
-	for _, device := range slices.Concat(e.devices(), e.spares()) {
-		files[supervisorFile(device)] = fmt.Appendf(nil, supervisorLines, device, e.kept.Supervisor.YAML()) // Go's escapes are a subset of YAML's
+	for _, device := range slices.Concat(e.plan.Workers(), e.spares()) { // Go's escapes in a quoted name are a subset of YAML's.
+		files[supervisorFile(device)] = fmt.Appendf(nil, supervisorLines, device, e.kept.Supervisor.YAML())
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if err := create(filepath.Join(dir, name), files[name]); err != nil {
@@ -146,4 +140,30 @@ func create(path string, content []byte) error {
 	}
 	_, err = file.Write(content)
 	return errors.Join(err, file.Close())
+}
+
+// Extras are what a plan file holds beside the plan. Trials and exports give the plug-in the same.
+type Extras struct {
+	Splittable []string                   `json:"splittable"`         // spouts, and bolts with one instance, that may get more
+	Settings   map[string]json.RawMessage `json:"settings,omitempty"` // for the topology, where the job has none of its own
+	HeapMiB    map[string]int             `json:"heap_mib,omitempty"` // of a worker on each device
+}
+
+// ExtrasOf returns the extras of any plan for the scenario.
+func ExtrasOf(s *scenario.Scenario) Extras {
+	extras := Extras{Splittable: s.Splittable(), Settings: storm.ExportedToTopology.JSON(), HeapMiB: map[string]int{}}
+	for _, d := range s.Fleet.Devices {
+		extras.HeapMiB[d.Name] = planner.HeapMiB(d)
+	}
+	return extras
+}
+
+// Renamed returns the extras with other names for the devices.
+func (e Extras) Renamed(name func(device string) string) Extras {
+	heaps := map[string]int{}
+	for device, heap := range e.HeapMiB {
+		heaps[name(device)] = heap
+	}
+	e.HeapMiB = heaps
+	return e
 }

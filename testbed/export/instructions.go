@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"fogstorm/docker/storm"
+	"fogstorm/planner/model"
 	"fogstorm/reports/record"
 	"fogstorm/reports/secret"
 	"fogstorm/testbed/scenario"
@@ -39,14 +40,13 @@ func (e *Export) instructions() []byte {
 	fmt.Fprintf(&w, "The placement %q of the scenario %q, for the topology %q\n", e.Placement, e.kept.Scenario, e.Topology)
 	writeList(&w, "WARNING: exported with --force, although", e.Objections)
 	var files []string
-	for _, device := range e.devices() {
+	for _, device := range e.plan.Workers() {
 		files = append(files, "     "+supervisorFile(device))
 	}
 	for _, device := range e.spares() {
 		files = append(files, "     "+supervisorFile(device)+" (runs nothing until another device dies)")
 	}
-	fmt.Fprintf(&w, steps, storm.PluginJar, digest(e.Plugin), plansDir,
-		strings.Join(files, "\n"), e.Topology, e.planFile())
+	fmt.Fprintf(&w, steps, storm.PluginJar, digest(e.Plugin), plansDir, strings.Join(files, "\n"), e.Topology, e.planFile())
 	writeList(&w, "The plan", e.shares())
 	writeList(&w, "Failover", e.failover())
 	follow, left := e.routing()
@@ -78,7 +78,8 @@ func (e *Export) shares() (lines []string) {
 		lines = append(lines, operator+": "+strings.Join(parts, ", "))
 	}
 	if e.Placement == scenario.Adaptive {
-		lines = append(lines, "This is only the first plan of adaptive. The plug-in does not plan anew, so the figures below may rest on moves that the cluster will not make.")
+		lines = append(lines, "This is only the first plan of adaptive. The plug-in does not plan anew, "+
+			"so the figures below may rest on moves that the cluster will not make.")
 	}
 	return lines
 }
@@ -123,7 +124,8 @@ func (m measurement) figures() []string {
 		if p.P99Rough {
 			p99 += "; rough, as it rests on few samples"
 		}
-		lines = append(lines, "median latency: "+latency(p.P50, p.P50Interval), p99, fmt.Sprintf("samples: %d; readings lost: %d", p.Samples, p.Lost))
+		lines = append(lines, "median latency: "+latency(p.P50, p.P50Interval), p99,
+			fmt.Sprintf("samples: %d; readings lost: %d", p.Samples, p.Lost))
 	}
 	if s.Validation == nil {
 		lines = append(lines, "verdict: none, as the run was no validation")
@@ -153,18 +155,22 @@ func latency(ms record.Figure, interval *record.Interval) string {
 // differences lists what the figures rest on, but the plug-in does not bring to a cluster.
 func (e *Export) differences() (lines []string) {
 	if len(e.kept.StandIns) > 0 {
-		lines = append(lines, "These did not run the job's own code: "+strings.Join(e.kept.StandIns, ", ")+". The topology's components must have the plan's names.")
+		lines = append(lines, "These did not run the job's own code: "+strings.Join(e.kept.StandIns, ", ")+
+			". The topology's components must have the plan's names.")
 	}
 	if len(e.kept.Env) > 0 {
-		lines = append(lines, "The workers had these variables, which no export holds: "+strings.Join(e.kept.Env, ", ")+". Set them for the supervisors, or in topology.environment.")
+		lines = append(lines, "The workers had these variables, which no export holds: "+strings.Join(e.kept.Env, ", ")+
+			". Set them for the supervisors, or in topology.environment.")
 	}
 	switch acking := e.kept.Acking; {
 	case acking == nil:
 	case *acking:
-		lines = append(lines, "The figures are for a job that acks, with one acker a worker. Leave topology.acker.executors unset, which is Storm's default.")
+		lines = append(lines, "The figures are for a job that acks, with one acker a worker. "+
+			"Leave topology.acker.executors unset, which is Storm's default.")
 	default:
-		lines = append(lines, "The figures are for a job that does not ack. If your spouts give message ids, and topology.acker.executors is not 0, "+
-			"acks add CPU time and traffic: write acking: true in the scenario, and measure again.")
+		lines = append(lines, "The figures are for a job that does not ack. If your spouts give message ids, "+
+			"and topology.acker.executors is not 0, acks add CPU time and traffic: "+
+			"write acking: true in the scenario, and measure again.")
 	}
 	for _, spout := range e.kept.Spouts {
 		if len(e.plan.Shares[spout]) > 1 {
@@ -173,6 +179,52 @@ func (e *Export) differences() (lines []string) {
 	}
 	if e.kept.Checks {
 		lines = append(lines, `The plug-in runs no quality checks. The plan's "checked" gives the share that each spout should check.`)
+	}
+	return lines
+}
+
+// takersShown is how many of the devices that may take over an operator the instructions name. The plan's file has all.
+const takersShown = 8
+
+// failover says what happens when a device dies.
+func (e *Export) failover() []string {
+	lines := []string{"When Nimbus gives a worker up for dead (after 30 s, by Storm's defaults), its instances restart on other devices, " +
+		"at the time when Storm's own scheduler would move them. " +
+		"They return once their device has been up for 30 s, or longer if it keeps failing."}
+	if e.plan.Reassign == nil {
+		lines = append(lines, "This plan does not say where they may go, so any supervisor may take them.")
+	} else {
+		lines = append(lines, "They go to the first of the devices below that has room and reaches their peers, "+
+			"or else to the least overloaded. If none of an operator's devices is up, its instances wait.")
+		lines = append(lines, takers(e.plan.Reassign.Operators, "may restart on")...)
+		lines = append(lines, `Spouts move too. If one works only on its own device, `+
+			`give it "takers": [] and "anywhere": false under "reassign" in `+e.planFile()+".")
+	}
+	lines = append(lines, "On a device without a free slot they join the running worker, which restarts. "+
+		"So give each supervisor a spare slot.",
+		"A moved instance starts without its state. Tuples on their way are lost, unless the job acks and replays them.")
+	if e.plan.Failover == nil || len(e.plan.Workers()) < 2 {
+		return append(lines, "To have standbys take over within seconds, set run.failover: true in the scenario, and measure again.")
+	}
+	lines = append(lines, "Before that, workers ping each other. After 2 s without an answer "+
+		"(the topology setting fogstorm.failover.timeout.secs), a device's shares go to the instances below that answer, "+
+		"as far as they have room. Storm's ackers run on the devices of the spouts.")
+	return append(lines, takers(e.plan.Failover.Operators, "may go to")...)
+}
+
+func takers(operators []model.Movable, verb string) (lines []string) {
+	for _, o := range operators {
+		if len(o.Takers) == 0 {
+			continue
+		}
+		line := fmt.Sprintf("%s %s: %s", o.Name, verb, strings.Join(o.Takers[:min(len(o.Takers), takersShown)], ", "))
+		if len(o.Takers) > takersShown {
+			line += fmt.Sprintf(" and %d more", len(o.Takers)-takersShown)
+		}
+		if o.Anywhere {
+			line += ", or a supervisor outside the scenario"
+		}
+		lines = append(lines, line)
 	}
 	return lines
 }

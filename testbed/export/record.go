@@ -1,8 +1,7 @@
-// Package export hands a plan to a real Storm cluster, with the plug-in that
-// enforces it. It is not a library: only fogstorm/planner keeps its API between releases.
 package export
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -13,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
@@ -21,7 +22,7 @@ import (
 	"fogstorm/workloads"
 )
 
-// What a run's folder holds for export.
+// A run's folder holds these files for an export.
 const (
 	recordFile = "plugin/record.json"
 	jarFile    = "plugin/" + storm.PluginJar
@@ -61,11 +62,12 @@ type edge struct {
 // recordOf is the one way by which a scenario's facts reach an export, whether of a run or of the scenario itself.
 func recordOf(s *scenario.Scenario) keptJob {
 	kept := keptJob{
-		Version: recordVersion, Scenario: s.Name, Topology: s.Name, Edges: edges(s), Extras: ExtrasOf(s), Supervisor: storm.ExportedToSupervisor,
-		Checks: len(s.Job.Quality.Checks) > 0, Require: record.NewGate(s.Require, s.Job),
+		Version: recordVersion, Scenario: s.Name, Topology: s.Name, Edges: edges(s), Extras: ExtrasOf(s),
+		Supervisor: storm.ExportedToSupervisor, Checks: len(s.Job.Quality.Checks) > 0, Require: record.NewGate(s.Require, s.Job),
 	}
 	if s.Topology != nil {
-		kept.Topology, kept.Overrides = cmp.Or(s.Topology.Name, s.Name), overridesOf(s)
+		kept.Topology = cmp.Or(s.Topology.Name, s.Name)
+		kept.Overrides = overridesOf(s)
 		kept.Env = slices.Sorted(maps.Keys(s.Topology.Job.Env))
 		maps.Copy(kept.Settings, kept.Overrides.Carried)
 	} else {
@@ -96,7 +98,8 @@ func Keep(r *record.Run, s *scenario.Scenario, jar []byte) error {
 const measureAgain = "measure the placement again with 'fogstorm validate' or 'fogstorm emulate'"
 
 // errOldPlugin is readKept's error for a run that is from an earlier release, or ended before it had a plug-in.
-var errOldPlugin = errors.New("the run did not use this release's plug-in, which wakes executors and moves a dead device's work, so its figures do not hold for an export")
+var errOldPlugin = errors.New("the run did not use this release's plug-in, which wakes executors and moves a dead device's work, " +
+	"so its figures do not hold for an export")
 
 // readKept returns what Keep stored, if the jar is still the one that it was given.
 func readKept(dir string) (kept keptJob, jar []byte, err error) {
@@ -107,14 +110,15 @@ func readKept(dir string) (kept keptJob, jar []byte, err error) {
 	} else if err != nil {
 		return kept, nil, err
 	}
-	var head struct{ Version int } // the other fields of an earlier record may have other types
+	var head struct{ Version int } // The other fields of an earlier record may have other types.
 	if json.Unmarshal(text, &head) == nil && head.Version < recordVersion {
 		return kept, nil, errOldPlugin
 	}
 	if err := json.Unmarshal(text, &kept); err != nil {
 		return kept, nil, fmt.Errorf("%s is damaged: %w; %s", recordPath, err, measureAgain)
 	}
-	if jar, err = os.ReadFile(jarPath); err != nil {
+	jar, err = os.ReadFile(jarPath)
+	if err != nil {
 		return kept, nil, fmt.Errorf("%w; %s", err, measureAgain)
 	}
 	if digest(jar) != kept.Digest {
@@ -134,16 +138,87 @@ func edges(s *scenario.Scenario) (all []edge) {
 		return all
 	}
 	for _, o := range s.Job.Operators {
+		grouping := workloads.ShuffleGrouping
+		if len(o.Key) > 0 {
+			grouping = workloads.FieldsGrouping
+		}
 		for _, input := range o.Inputs {
-			all = append(all, edge{Edge: workloads.Edge{From: input, Grouping: groupingOf(o), Fields: o.Key}, To: o.Name})
+			all = append(all, edge{Edge: workloads.Edge{From: input, Grouping: grouping, Fields: o.Key}, To: o.Name})
 		}
 	}
 	return all
 }
 
-func groupingOf(o model.Operator) workloads.Grouping {
-	if len(o.Key) > 0 {
-		return workloads.FieldsGrouping
+// The overrides are what a scenario changes in an imported topology.
+type overrides struct {
+	Carried     map[string]json.RawMessage `json:"carried,omitempty"`     // settings that the plan file brings to a cluster
+	Left        []string                   `json:"left,omitempty"`        // the names of the others, whose values may be secrets
+	Parallelism map[string]parallelism     `json:"parallelism,omitempty"` // by operator, where the two differ
+}
+
+type parallelism struct {
+	Job      int `json:"job"`
+	Scenario int `json:"scenario"`
+}
+
+// tuning lists Storm's settings that change how fast a job runs, but not what it computes.
+var tuning = []string{
+	"topology.backpressure.check.millis", "topology.batch.flush.interval.millis", "topology.builtin.metrics.bucket.size.secs",
+	"topology.debug", "topology.disable.loadaware.messaging", "topology.executor.receive.buffer.size",
+	"topology.max.spout.pending", "topology.producer.batch.size", "topology.spout.recvq.skips",
+	"topology.stats.sample.rate", "topology.transfer.batch.size", "topology.transfer.buffer.size",
+}
+
+func overridesOf(s *scenario.Scenario) overrides {
+	t := s.Topology
+	found := overrides{Carried: map[string]json.RawMessage{}, Parallelism: map[string]parallelism{}}
+	var own map[string]json.RawMessage
+	if t.Submission != nil {
+		own = t.Submission.Conf
 	}
-	return workloads.ShuffleGrouping
+	for _, name := range slices.Sorted(maps.Keys(t.Conf)) {
+		value := t.Conf[name]
+		ownValue, jobSetsIt := own[name]
+		switch {
+		case bytes.Equal(value, ownValue):
+		case name == "topology.workers": // The plan decides that, in a trial and on a cluster.
+		case !jobSetsIt && isTuning(name, value): // The plug-in never replaces a job's own setting.
+			found.Carried[name] = value
+		default:
+			found.Left = append(found.Left, name)
+		}
+	}
+	for _, c := range t.Components {
+		if i := s.Job.Index(c.Name); i >= 0 && s.Job.Operators[i].Parallelism != c.Parallelism {
+			found.Parallelism[c.Name] = parallelism{Job: c.Parallelism, Scenario: s.Job.Operators[i].Parallelism}
+		}
+	}
+	return found
+}
+
+// isTuning reports whether a setting is safe in an export. Text never is, as it may be a secret.
+func isTuning(name string, value json.RawMessage) bool {
+	number, err := strconv.ParseFloat(string(value), 64)
+	if name == "topology.acker.executors" { // With no acker, the job would replay nothing.
+		return number >= 1
+	}
+	return slices.Contains(tuning, name) && (err == nil || slices.Contains([]string{"true", "false", "null"}, string(value)))
+}
+
+// objections tells of the overrides that a cluster with this plan would not have.
+func (o overrides) objections(plan model.Plan) (objections []string) {
+	if len(o.Left) > 0 {
+		objections = append(objections, "import.conf sets "+strings.Join(o.Left, ", ")+
+			", which an export cannot carry; have the job set that itself")
+	}
+	for _, operator := range slices.Sorted(maps.Keys(o.Parallelism)) {
+		// An operator has its parallelism, or an instance on each device with a share if that is more.
+		devices := len(plan.Shares[operator])
+		planned, shipped := max(devices, o.Parallelism[operator].Scenario), max(devices, o.Parallelism[operator].Job)
+		if planned != shipped {
+			objections = append(objections, fmt.Sprintf("%s has a parallelism of %d in the scenario, but a cluster would run it with %d; "+
+				"set that in the job itself", operator, planned, shipped))
+		}
+	}
+	return objections
 }

@@ -31,10 +31,11 @@ func FromRun(r *record.Run, placement, topology string) (*Export, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Export{Placement: result.Name}
-	if e.plan, err = planOf(r.Dir, result); err != nil {
+	plan, err := planOf(r.Dir, result)
+	if err != nil {
 		return nil, err
 	}
+	e := &Export{Placement: result.Name, plan: plan}
 	e.kept, e.Plugin, err = readKept(r.Dir)
 	if errors.Is(err, errOldPlugin) {
 		e.Objections = []string{err.Error()}
@@ -60,7 +61,8 @@ func pick(s *analysis.Summary, placement string) (analysis.Result, error) {
 	for _, p := range s.Placements {
 		switch chosen := isNamed(p, placement) || placement == "" && len(s.Placements) == 1; {
 		case chosen && p.Drawn:
-			return p, fmt.Errorf("%s is decided by a scheduler at run time, so it has no plan to export; choose a planned placement, such as tuned", p.Name)
+			return p, fmt.Errorf("%s is decided by a scheduler at run time, so it has no plan to export; "+
+				"choose a planned placement, such as tuned", p.Name)
 		case chosen:
 			return p, nil
 		case !p.Drawn:
@@ -90,10 +92,10 @@ func planOf(dir string, p analysis.Result) (plan model.Plan, err error) {
 	if len(plan.Shares) > 0 {
 		return plan, nil
 	}
-	entries, _ := os.ReadDir(filepath.Join(dir, "plans")) // if this fails, the plan is missing
+	entries, _ := os.ReadDir(filepath.Join(dir, "plans")) // A plan that cannot be read counts as missing.
 	for _, entry := range entries {
 		var stored planFile
-		text, _ := os.ReadFile(filepath.Join(dir, "plans", entry.Name())) // likewise
+		text, _ := os.ReadFile(filepath.Join(dir, "plans", entry.Name()))
 		if json.Unmarshal(text, &stored) == nil && isNamed(p, stored.Placement) && len(stored.Shares) > 0 {
 			return stored.Plan, nil
 		}
@@ -101,9 +103,9 @@ func planOf(dir string, p analysis.Result) (plan model.Plan, err error) {
 	return plan, fmt.Errorf("%w: %s was never measured, and the run has no plan of it; %s", ErrRefused, p.Name, measureAgain)
 }
 
-// recordAnew returns the record of a run that has no current one, from the scenario in its folder. It gives the plan its Reassign, too.
+// recordAnew derives the record of a run that has no current one from the scenario in its folder. It also sets the plan's Reassign.
 func recordAnew(dir string, plan *model.Plan) (keptJob, error) {
-	s, err := scenario.Load(filepath.Join(dir, "scenario.yaml"))
+	s, err := scenario.Load(filepath.Join(dir, record.ScenarioFile))
 	if err != nil {
 		return keptJob{}, fmt.Errorf("%w: %w, and its scenario cannot be read:\n%w", ErrRefused, errOldPlugin, err)
 	}
@@ -111,7 +113,7 @@ func recordAnew(dir string, plan *model.Plan) (keptJob, error) {
 	kept := recordOf(s)
 	instances := map[string]int{}
 	if s.Topology != nil {
-		kept.Splittable = []string{} // earlier releases wrote "single: false" there without the user's word
+		kept.Splittable = []string{} // The first release wrote "single: false" there without the user's word.
 		for _, c := range s.Topology.Components {
 			instances[c.Name] = c.Parallelism
 		}
@@ -119,8 +121,87 @@ func recordAnew(dir string, plan *model.Plan) (keptJob, error) {
 	for _, o := range s.Job.Operators {
 		own, planned := max(1, instances[o.Name]), len(plan.Shares[o.Name])+len(plan.Standby[o.Name])
 		if planned > own && (o.IsSource() || own == 1) && !slices.Contains(kept.Splittable, o.Name) {
-			return kept, fmt.Errorf("%w: the run's plan adds an instance to %s, and nothing says that this is safe; %s", ErrRefused, o.Name, measureAgain)
+			return kept, fmt.Errorf("%w: the run's plan adds an instance to %s, and nothing says that this is safe; %s",
+				ErrRefused, o.Name, measureAgain)
 		}
 	}
 	return kept, nil
+}
+
+// objections returns what a run holds against its placement. A run that is no validation is held to the scenario's requirements.
+func (m measurement) objections(require *record.Gate) (objections []string) {
+	s, p := m.summary, m.result
+	for _, fault := range s.Faults {
+		objections = append(objections, "the run is not valid: "+fault)
+	}
+	if p.Status != record.OK {
+		objections = append(objections, fmt.Sprintf("%s has no latency, as its status is %s: %s", p.Name, p.Status, p.Reason))
+	}
+	var violations []string
+	for _, t := range p.Trials {
+		violations = append(violations, t.Violations...)
+	}
+	objections = append(objections, brokenLimits(violations)...)
+	switch {
+	case len(objections) > 0: // Each finding would only repeat those.
+	case s.Validation != nil:
+		objections = m.unpassed()
+	case require != nil:
+		objections = m.unmet(require)
+	}
+	return append(objections, m.lossToDefault()...)
+}
+
+func brokenLimits(violations []string) (objections []string) {
+	for _, violation := range slices.Compact(slices.Sorted(slices.Values(violations))) {
+		objections = append(objections, "the plan breaks a limit: "+violation)
+	}
+	return objections
+}
+
+// unpassed tells of each requirement that a validation did not pass.
+func (m measurement) unpassed() (objections []string) {
+	verbs := map[record.Ruling]string{record.Fail: "failed", record.CannotTell: "did not pass"}
+	for _, f := range m.summary.Findings() {
+		if verb, unpassed := verbs[f.Verdict]; unpassed {
+			objections = append(objections, fmt.Sprintf("%s %s its validation on %s: %s", m.result.Name, verb, f.Title(), f.Reason))
+		}
+	}
+	return objections
+}
+
+// unmet tells of each requirement that the measured figure breaks, however wide its interval.
+func (m measurement) unmet(require *record.Gate) (objections []string) {
+	alone := *m.summary
+	alone.Placements = []analysis.Result{m.result}
+	for _, f := range analysis.Judge(&alone, require).Findings() {
+		if f.Verdict == record.Fail {
+			objections = append(objections, fmt.Sprintf("%s breaks the requirement on %s: %s", m.result.Name, f.Title(), f.Reason))
+		} else if beyond := f.Beyond(); beyond != "" {
+			objections = append(objections, fmt.Sprintf("%s breaks the requirement on %s: %s", m.result.Name, f.Title(), beyond))
+		}
+	}
+	return objections
+}
+
+// Where the repeats cannot tell two medians apart, a plan still counts as slower if its median is higher by both of these.
+const (
+	noiseShare  = 0.05
+	noiseMillis = 0.15
+)
+
+// lossToDefault tells if the placement measured slower than Storm's own scheduler.
+func (m measurement) lossToDefault() []string {
+	const stock = "default"
+	p := m.result
+	gain := slices.IndexFunc(p.Gains, func(g analysis.Gain) bool { return g.Over == stock })
+	if gain < 0 {
+		return nil
+	}
+	theirs := m.summary.Placements[slices.IndexFunc(m.summary.Placements, func(r analysis.Result) bool { return r.Name == stock })].P50
+	verdict := p.Gains[gain].Verdict
+	if verdict == analysis.Slower || verdict == analysis.CannotTellApart && p.P50-theirs > max(noiseShare*theirs, noiseMillis) {
+		return []string{fmt.Sprintf("%s measured slower than %s: a median of %.1f ms against %.1f", p.Name, stock, p.P50, theirs)}
+	}
+	return nil
 }

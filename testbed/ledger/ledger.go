@@ -1,12 +1,11 @@
-// Package ledger accounts for every reading of a trial, from the spans that the
-// devices report in any order. It is not a library: only fogstorm/planner keeps
-// its API between releases.
+// Package ledger accounts for every reading of a trial, from the spans that the devices report in any order.
 package ledger
 
 import (
 	"slices"
 	"time"
 
+	"fogstorm/planner/model"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/wire"
 )
@@ -25,15 +24,16 @@ type Ledger struct {
 	acked   int
 	profile []wire.Note
 
-	ahead      map[string]time.Duration
-	firstAhead map[string]time.Duration // settles which own readings are measured, so that all of one's spans fare alike
+	ahead      map[string]time.Duration // how far each device's clock is ahead of the round's
+	firstAhead map[string]time.Duration // decides which own readings are measured, so that all spans of one are treated alike
 }
 
 // New returns a ledger in which every reading is still lost. Close or Stop must follow.
 func New(r Round) *Ledger {
 	l := &Ledger{
-		round: r, sinks: sinksOf(r.Job), tuples: map[string]map[string]int{},
-		paths: newPaths(r), loads: newLoads(r), backlog: newBacklog(r),
+		round: r, sinks: sinksOf(r.Job), tuples: map[string]map[string]int{}, loads: newLoads(r),
+		paths:   paths{round: r, sums: map[[2]string]*record.Hop{}, worst: map[record.Flow]record.SlowPath{}},
+		backlog: backlog{round: r, least: map[queue]*[2]quarters{}},
 	}
 	l.pending = newPending(r, l.retire)
 	return l
@@ -42,22 +42,16 @@ func New(r Round) *Ledger {
 // Add takes spans that a device reported. It ignores those of other rounds.
 func (l *Ledger) Add(device string, spans []wire.Span) {
 	for _, span := range spans {
-		id, span := span.Reading, l.onOneClock(device, span)
-		if span.Flags&(wire.Ready|wire.Compiling) != 0 || !l.concerns(id) || l.round.inVain(device, span) {
+		span = l.onOneClock(device, span)
+		if span.Flags&(wire.Ready|wire.Compiling) != 0 || !l.concerns(span.Reading) || l.round.endedWhileOff(device, span) {
 			continue
 		}
-		switch {
-		case span.Parent != 0:
-			l.backlog.wait(station{device: device, from: l.round.Instances[span.Parent.Task()].Device}, span.Sent, span.Arrived)
-		case span.Flags&wire.Tick != 0: // which waits for nothing
-		case id.IsOwn():
-			l.backlog.wait(station{device: device, from: device}, span.Sent, span.Arrived)
-		default:
-			l.backlog.wait(station{device: device, from: l.round.Sensors[id.Sensor()].Device}, span.Sent, span.Arrived)
+		if span.Parent != 0 || span.Flags&wire.Tick == 0 { // A tick waits for nothing on its way to a spout.
+			l.backlog.wait(queue{device: device, from: l.round.sender(device, span)}, span.Sent, span.Arrived)
 		}
-		l.backlog.wait(station{device: device, operator: l.round.operator(span.ID)}, span.Arrived, span.Started)
+		l.backlog.wait(queue{device: device, operator: l.round.operator(span.ID)}, span.Arrived, span.Started)
 		busy := l.loads.busy(span)
-		if e := l.entry(id); e != nil {
+		if e := l.entry(span.Reading); e != nil {
 			l.enter(e, device, span, busy)
 		}
 	}
@@ -73,26 +67,27 @@ func (l *Ledger) SetClocks(ahead map[string]time.Duration) {
 }
 
 func (l *Ledger) onOneClock(device string, s wire.Span) wire.Span {
-	own, sender := l.ahead[device], l.ahead[device]
+	own, sender := l.ahead[device], device
 	if s.Parent != 0 {
-		sender = l.ahead[l.round.Instances[s.Parent.Task()].Device]
+		sender = l.round.Instances[s.Parent.Task()].Device
 	} else if task := s.Flags.Origin(); task != 0 {
-		sender = l.ahead[l.round.Instances[task].Device]
+		sender = l.round.Instances[task].Device
 	}
-	s.Sent, s.Arrived, s.Started, s.Ended = s.Sent-sender, s.Arrived-own, s.Started-own, s.Ended-own
+	s.Sent -= l.ahead[sender]
+	s.Arrived, s.Started, s.Ended = s.Arrived-own, s.Started-own, s.Ended-own
 	return s
 }
 
 func (l *Ledger) concerns(id wire.ReadingID) bool { return id.IsOwn() || id.Round() == l.round.Number }
 
-// arose returns when an own reading did, and whether that was while the round measured.
+// arose returns when a task's own code made a reading, and whether that was while the round measured.
 func (l *Ledger) arose(id wire.ReadingID) (at time.Duration, measured bool) {
 	from, ahead := l.round.from(), l.firstAhead[l.round.Instances[id.Task()].Device]
 	at = id.Time(from+ahead) - ahead
 	return at, from <= at && at < from+l.round.Duration
 }
 
-// entry returns a reading's, or nil if it is not measured or has been given up.
+// entry returns a reading's entry, or nil if it is not measured or has been given up.
 func (l *Ledger) entry(id wire.ReadingID) *entry {
 	if !id.IsOwn() {
 		return l.pending.ofSensor(id)
@@ -141,18 +136,19 @@ func (l *Ledger) enter(e *entry, device string, span wire.Span, busy time.Durati
 		l.tuples[operator][device]++
 	}
 	if span.Parent == 0 {
-		e.Checked, e.Found = span.Flags&wire.Checked != 0, span.Flags.Findings()
-		e.Due.Clock = span.Sent // which for an own reading may be before it arose
+		e.Checked = span.Flags&wire.Checked != 0
+		e.Found = span.Flags.Findings()
+		e.Due.Clock = span.Sent // For an own reading, this may be before it arose.
 	}
 	if e.tree == nil {
 		sent := 1
 		if span.Reading.IsTick() {
 			sent = l.round.TickCopies
 		}
-		e.tree = newTree(sent)
+		e.tree = &tree{spans: map[wire.SpanID]wire.Span{}, owed: map[wire.SpanID]int{0: sent}}
 	}
 	e.tree.add(span, l.round.sink(span), busy)
-	if !e.tree.whole() {
+	if len(e.tree.owed) > 0 { // Some tuple that the reading caused has not been handled yet.
 		return
 	}
 	l.loads.add(e.Sample, e.tree)
@@ -192,7 +188,7 @@ func (l *Ledger) conclude(e *entry, unfinished []string) {
 		return
 	}
 	e.Outcome = record.Filtered
-	e.End = record.Stamp{Host: l.round.Start.Host, Clock: max(t.last.Ended, e.Due.Clock)} // two clocks agree only so well
+	e.End = record.Stamp{Host: l.round.Start.Host, Clock: max(t.last.Ended, e.Due.Clock)} // Two clocks never agree exactly.
 	if t.last.Flags&wire.Result != 0 {
 		e.Outcome = record.Done
 	}
@@ -202,8 +198,8 @@ func (l *Ledger) conclude(e *entry, unfinished []string) {
 // each sink that a missing tuple could have reached.
 func (l *Ledger) retire(e *entry) {
 	switch {
-	case e.tree == nil: // it has ended, or nothing was seen of it
-	case e.Window && e.Source == "" && l.closedWithout(e.tree, e.Due.Clock):
+	case e.tree == nil: // It has ended, or nothing was seen of it.
+	case e.Window && e.Source == "" && l.closedDespiteOutage(e.tree, e.Due.Clock):
 		l.conclude(e, nil)
 	default:
 		l.conclude(e, e.tree.unfinished(&l.round))
@@ -218,34 +214,99 @@ func (l *Ledger) retire(e *entry) {
 }
 
 // Open returns how many measured readings are known not to be wholly processed yet. It is zero only when all are.
-func (l *Ledger) Open() int { return l.pending.open() }
+func (l *Ledger) Open() int {
+	open := l.pending.unended
+	for _, lane := range l.pending.lanes {
+		if lane.coming != nil {
+			open++
+		}
+	}
+	return open
+}
 
 // Close counts what is still under way as lost, and enters in a trial's record all that the ledger has found.
 func (l *Ledger) Close(t *record.Trial) error {
 	err := l.pending.close()
-	t.Tuples, t.Output, t.Threads = l.tuples, l.output, l.loads.threads()
+	t.Tuples = l.tuples
+	t.Output = l.output
 	t.Acked = l.acked
-	t.Hops, t.SlowPaths = l.paths.hops(), l.paths.slowest()
+	t.Threads = l.loads.threads()
+	t.Hops = l.paths.hops()
+	t.SlowPaths = l.paths.slowest()
 	return err
 }
 
 // Stop lets go of the sensors, in a round whose samples are of no use. It may follow Close.
-func (l *Ledger) Stop() { l.pending.stop() }
+func (l *Ledger) Stop() {
+	for _, lane := range l.pending.lanes {
+		lane.stop()
+	}
+}
 
 // Tuples returns how many tuples of the measured readings each operator has handled on each device.
 func (l *Ledger) Tuples() map[string]map[string]int { return l.tuples }
 
-// An Overload says what cannot keep up. The zero value says that everything can.
-type Overload struct {
-	Reason     string
-	Bottleneck string // the place without this trial's figures, if a growing wait showed it
+// closedDespiteOutage reports whether timed windows closed at a tick although its tree is not whole, because the tree lacks only
+// copies of the tick that could not arrive. It is false if a window lost its state with a device.
+func (l *Ledger) closedDespiteOutage(t *tree, due time.Duration) bool {
+	r := l.round
+	if r.Unreachable == nil || len(t.failed) > 0 || l.lostState(due-r.from()) {
+		return false
+	}
+	ticked := r.Job.Ticks()
+	for id, owed := range t.owed {
+		if id == 0 {
+			owed -= l.cutOffSensors(ticked, due-r.from())
+		} else if span := t.spans[id]; span.Flags&wire.Tick != 0 {
+			from := r.Instances[id.Task()]
+			for _, to := range r.Instances {
+				reads := slices.Contains(r.Job.Operators[r.Job.Index(to.Operator)].Inputs, from.Operator)
+				if reads && len(ticked[to.Operator]) > 0 && r.Unreachable(from.Device, to.Device, span.Ended-r.from()) {
+					owed--
+				}
+			}
+		}
+		if owed != 0 {
+			return false
+		}
+	}
+	for _, span := range t.spans {
+		if span.Flags&wire.Tick == 0 { // Only a tuple or a result shows that the window is not still waiting.
+			return true
+		}
+	}
+	return t.last.Flags&wire.Result != 0
 }
 
-// Overload says what cannot keep up, if anything. It follows Close. If too few tuples got through to tell where,
-// or the backlog wandered between the queues of a full device, it blames the device that the caller found busiest.
-func (l *Ledger) Overload(busiest record.DeviceLoad) Overload {
-	if reason := l.loads.overload(); reason != "" {
-		return Overload{Reason: reason}
+// cutOffSensors counts the sensors whose tick reaches no spout.
+func (l *Ledger) cutOffSensors(ticked map[string][]time.Duration, at time.Duration) (cutOff int) {
+	for _, sensor := range l.round.Sensors {
+		var spouts []string
+		for _, in := range l.round.Instances {
+			if in.Operator == sensor.Source {
+				spouts = append(spouts, in.Device)
+			}
+		}
+		if slices.Contains(spouts, sensor.Device) {
+			spouts = []string{sensor.Device}
+		}
+		reached := func(spout string) bool { return !l.round.Unreachable(sensor.Device, spout, at) }
+		if len(ticked[sensor.Source]) > 0 && !slices.ContainsFunc(spouts, reached) {
+			cutOff++
+		}
 	}
-	return l.backlog.overload(busiest, l.loads.wander())
+	return cutOff
+}
+
+// lostState reports whether a device that had taken tuples for a timed window stopped within the window that ends at end.
+func (l *Ledger) lostState(end time.Duration) bool {
+	for _, o := range l.round.Job.Operators {
+		within := func(off model.Outage) bool { return end-o.Task.Window.Time < off.From && off.From <= end }
+		for device := range l.tuples[o.Name] {
+			if o.Timed() && slices.ContainsFunc(l.round.Outages[device], within) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -1,15 +1,118 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
+	"fogstorm/planner/model"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
 )
+
+// An Instance is one Storm task.
+type Instance struct{ Operator, Device string }
+
+// name returns the text none for the zero Instance.
+func (in Instance) name(none string) string {
+	if in == (Instance{}) {
+		return none
+	}
+	return in.Operator + " on " + in.Device
+}
+
+// A Round is one feeding of a job. The readings and ticks due from Start+Settle
+// on are measured, and none is due later than Duration after that.
+type Round struct {
+	Number    int
+	Job       model.Job
+	Sensors   []Sensor
+	Instances map[int]Instance // by task id
+	Start     record.Stamp
+	Settle    time.Duration
+	Duration  time.Duration
+	Transit   time.Duration // the most that the links' delays can add up to
+
+	Keep func(record.Sample) // takes each sample, unless it is nil
+
+	// Cycle is the longest time in which anything repeats, and JobCycle the longest of the windows and recordings.
+	// Over a shorter time, a job that keeps up may look as if it did not.
+	Cycle, JobCycle time.Duration
+
+	Eventful bool                      // the scenario has events
+	Outages  map[string][]model.Outage // by device
+	Cut      bool                      // an event cuts a link, so readings may be lost with no overload
+	// Unreachable reports whether an event keeps one device from reaching another, at a time from the start
+	// of measuring. It is nil without failover, as windows then wait for every device.
+	Unreachable func(from, to string, at time.Duration) bool
+
+	Ticks      []time.Duration // the ends of timed windows, from Start
+	TickCopies int             // that the sensors send of each, one to every spout that reads them
+}
+
+// A Sensor is what one source sends from one device.
+type Sensor struct {
+	Source, Device string
+	Readings       iter.Seq2[workloads.Reading, error] // from number 0; it may go on beyond the round
+}
+
+// endedWhileOff reports whether a span ended a reading's path on a device that was off. Such a device's
+// worker runs on for a moment behind links that are cut, so nothing else that it does can count.
+func (r *Round) endedWhileOff(device string, span wire.Span) bool {
+	at := span.Ended - r.from()
+	return span.Children == 0 && slices.ContainsFunc(r.Outages[device], func(o model.Outage) bool { return o.From <= at && at < o.Until })
+}
+
+// sender returns the device from which a span's tuple came to the given one.
+func (r *Round) sender(device string, span wire.Span) string {
+	switch {
+	case span.Parent != 0:
+		return r.Instances[span.Parent.Task()].Device
+	case span.Reading.IsOwn():
+		return device
+	}
+	return r.Sensors[span.Reading.Sensor()].Device
+}
+
+// from returns when measuring starts.
+func (r *Round) from() time.Duration { return r.Start.Clock + r.Settle }
+
+// operator returns "" for a sensor or a delivery.
+func (r *Round) operator(id wire.SpanID) string { return r.Instances[id.Task()].Operator }
+
+// sink returns the position of the operator whose result a span is, or -1 if it is none.
+func (r *Round) sink(s wire.Span) int {
+	if s.Flags&wire.Result == 0 {
+		return -1
+	}
+	return r.Job.Index(r.operator(cmp.Or(s.ID, s.Parent))) // A delivery has no id.
+}
+
+// sinksOf returns the positions of the sinks that each operator reaches; "" stands for the sensors.
+// It is nil if there is one sink and at most one timed window, as a sample's own end is then that of each of its flows.
+func sinksOf(job model.Job) map[string][]int {
+	sinks, windows := map[string][]int{}, 0
+	for i, o := range slices.Backward(job.Operators) {
+		if o.Timed() {
+			windows++
+		}
+		if job.IsSink(o.Name) {
+			sinks[o.Name] = []int{i}
+			sinks[""] = append(sinks[""], i)
+		}
+		for _, input := range o.Inputs {
+			sinks[input] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(sinks[input], sinks[o.Name]))))
+		}
+	}
+	if len(sinks[""]) < 2 && windows < 2 {
+		return nil
+	}
+	return sinks
+}
 
 // mostPending is how many readings a ledger holds. Beyond that, it gives up the oldest as lost.
 const mostPending = 300_000
@@ -18,7 +121,7 @@ const mostPending = 300_000
 type entry struct {
 	record.Sample
 	id    wire.ReadingID // of an own reading
-	arose time.Duration  // likewise
+	arose time.Duration  // when a task made that reading
 	tree  *tree          // nil before its first span, and after its last
 	ended bool
 }
@@ -35,7 +138,7 @@ type lane struct {
 	coming   *workloads.Reading // the next of the schedule; nil after the last
 }
 
-// Pending are the readings that a ledger holds. It draws each sensor's schedule only as far as spans have come.
+// A pending has the readings that a ledger holds. It draws each sensor's schedule only as far as spans have come.
 type pending struct {
 	round   Round
 	lanes   []*lane // the sensors', the ticks', and last that of own readings
@@ -89,13 +192,15 @@ func (p *pending) advance(l *lane) {
 // draw gives a lane's next reading an entry.
 func (p *pending) draw(l *lane) {
 	e := &entry{Sample: l.template}
-	e.N, e.Injected = l.coming.N, l.coming.Faults
+	e.N = l.coming.N
+	e.Injected = l.coming.Faults
 	p.push(l, e, p.round.Start.Clock+l.coming.Due)
 	p.advance(l)
 }
 
 func (p *pending) push(l *lane, e *entry, due time.Duration) {
-	e.Outcome, e.Due = record.Lost, record.Stamp{Host: p.round.Start.Host, Clock: due}
+	e.Outcome = record.Lost
+	e.Due = record.Stamp{Host: p.round.Start.Host, Clock: due}
 	if p.held >= mostPending {
 		p.retire()
 	}
@@ -119,7 +224,8 @@ func (p *pending) oldest() (oldest *lane) {
 // pop hands on a lane's first entry, whether or not it has ended.
 func (p *pending) pop(l *lane) {
 	e := l.entries[0]
-	l.entries[0], l.entries = nil, l.entries[1:]
+	l.entries[0] = nil // The array would otherwise keep it alive.
+	l.entries = l.entries[1:]
 	l.first++
 	p.held--
 	delete(p.own, e.id)
@@ -132,7 +238,7 @@ func (p *pending) pop(l *lane) {
 	p.handOn(e)
 }
 
-// lane returns that of a sensor's reading, or of a tick.
+// lane returns the lane of a sensor's reading, or of a tick.
 func (p *pending) lane(id wire.ReadingID) *lane {
 	return p.lanes[min(id.Sensor(), len(p.round.Sensors))]
 }
@@ -156,10 +262,10 @@ func (p *pending) ofTask(id wire.ReadingID, arose time.Duration) *entry {
 	} else if e != nil || arose <= p.givenUp {
 		return nil
 	}
-	l, origin, job := p.lanes[len(p.lanes)-1], p.round.Instances[id.Task()], p.round.Job
-	e := &entry{id: id, arose: arose, Sample: record.Sample{
-		Source: origin.Operator, Device: origin.Device, N: l.first + len(l.entries), Window: !job.Operators[job.Index(origin.Operator)].IsSource(),
-	}}
+	l := p.lanes[len(p.lanes)-1]
+	origin := p.round.Instances[id.Task()]
+	e := &entry{id: id, arose: arose, Sample: record.Sample{Source: origin.Operator, Device: origin.Device, N: l.first + len(l.entries)}}
+	e.Window = !p.round.Job.Operators[p.round.Job.Index(origin.Operator)].IsSource()
 	p.push(l, e, arose)
 	p.own[id] = e
 	return e
@@ -167,7 +273,8 @@ func (p *pending) ofTask(id wire.ReadingID, arose time.Duration) *entry {
 
 // end notes that nothing more is awaited of an entry.
 func (p *pending) end(e *entry) {
-	e.ended, e.tree = true, nil
+	e.ended = true
+	e.tree = nil
 	p.unended--
 }
 
@@ -178,16 +285,6 @@ func (p *pending) retire() {
 			p.pop(l)
 		}
 	}
-}
-
-func (p *pending) open() int {
-	open := p.unended
-	for _, l := range p.lanes {
-		if l.coming != nil {
-			open++
-		}
-	}
-	return open
 }
 
 // close hands on all that is left of the schedules.
@@ -201,10 +298,4 @@ func (p *pending) close() error {
 		}
 	}
 	return p.err
-}
-
-func (p *pending) stop() {
-	for _, l := range p.lanes {
-		l.stop()
-	}
 }

@@ -1,30 +1,36 @@
-// Package profile turns what a job's tasks noted in one trial into each
-// operator's figures, with their doubts. It is not a library: only
-// fogstorm/planner keeps its API between releases.
+// Package profile turns what a job's tasks noted in one trial into each operator's figures, with their doubts.
 package profile
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
+	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/ledger"
+	"fogstorm/testbed/placement"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/scenario/draft"
+	"fogstorm/testbed/trial"
 	"fogstorm/testbed/wire"
 )
 
 const (
-	fewTuples  = 100
-	wideMargin = 0.15
+	fewTuples  = 100  // A figure that rests on fewer gets a doubt.
+	wideMargin = 0.15 // A figure with a wider margin gets one too.
 	// steadyShare is the least of the time that lies between a steady spout's first tuple and its last.
 	steadyShare = 0.85
 
-	// A wait below either of these is the clocks' own, or the garbage collector's.
+	// A wait below either of these comes from the clocks or the garbage collector.
 	leastWait      = 50 * time.Microsecond
 	leastWaitShare = 0.05 // of the work
 
@@ -70,7 +76,7 @@ type Operator struct {
 
 // Of returns the profile that a trial shows.
 func Of(t Trial) (*Profile, error) {
-	sums, err := tallies(t)
+	sums, lost, err := tallies(t)
 	if err != nil {
 		return nil, err
 	}
@@ -78,13 +84,14 @@ func Of(t Trial) (*Profile, error) {
 	if fault := analysis.HostFault(t.Record); fault != "" {
 		p.Doubts = append(p.Doubts, fault+", so work and wait may be overstated; profile again on a quiet host")
 	}
-	lost := t.lost("")
 	if lost > 0 {
-		p.Doubts = append(p.Doubts, fmt.Sprintf("the job left %d readings unfinished, so takes is not measured; feed it more slowly if it fell behind, or see why a bolt fails tuples", lost))
+		p.Doubts = append(p.Doubts, fmt.Sprintf("the job left %d readings unfinished, so takes is not measured; "+
+			"feed it more slowly if it fell behind, or see why a bolt fails tuples", lost))
 	}
 	for _, o := range t.Job.Operators {
-		found, sum := Operator{Figures: draft.Figures{Name: o.Name}, Replaced: !o.Own}, sums[o.Name]
-		if found.Tuples = sum.in; o.IsSource() {
+		sum := sums[o.Name]
+		found := Operator{Figures: draft.Figures{Name: o.Name}, Tuples: sum.in, Replaced: !o.Own}
+		if o.IsSource() {
 			found.Tuples = sum.out
 		}
 		if lost == 0 {
@@ -98,7 +105,7 @@ func Of(t Trial) (*Profile, error) {
 			found.spout(t, o, sums)
 		default:
 			found.bolt(t.Job, o, sum)
-			if where := elsewhere[t.States[o.Name]]; where != "" && t.Job.IsSink(o.Name) { // any other shows it by how it emits
+			if where := elsewhere[t.States[o.Name]]; where != "" && t.Job.IsSink(o.Name) { // Any other bolt shows it by how it emits.
 				found.doubt("%s, whose CPU time is not counted, so its work may be understated", where)
 			}
 		}
@@ -127,12 +134,13 @@ func (o *Operator) spout(t Trial, spout model.Operator, sums map[string]*tally) 
 	o.costs(sum, tuplesOut)
 	rate := round(float64(sum.out)/t.Duration.Seconds(), 4)
 	if why := t.heldBack(spout, rate, sums); why != "" {
-		o.doubt("its %g/s may be the job's limit and not the pace of its data, as %s; the rate is not written, so give the true one, or add replace: true", rate, why)
+		o.doubt("its %g/s may be the job's limit and not the pace of its data, as %s; "+
+			"the rate is not written, so give the true one, or add replace: true", rate, why)
 	} else {
 		o.Rate = &rate
-		if flowed := t.flowed(spout.Name); sum.out >= fewTuples && flowed > 0 && flowed.Seconds() < steadyShare*t.Duration.Seconds() {
-			o.doubt("it emitted only within %.1f of the %g s, so its rate may be far off; give it data that lasts, or raise --duration if it emits in bursts",
-				flowed.Seconds(), t.Duration.Seconds())
+		if active := sum.active().Seconds(); sum.out >= fewTuples && active > 0 && active < steadyShare*t.Duration.Seconds() {
+			o.doubt("it emitted only within %.1f of the %g s, so its rate may be far off; "+
+				"give it data that lasts, or raise --duration if it emits in bursts", active, t.Duration.Seconds())
 		}
 	}
 	if sum.calls == 0 {
@@ -157,7 +165,8 @@ func (o *Operator) bolt(job model.Job, bolt model.Operator, sum *tally) {
 	o.Wait = &wait
 	if !job.IsSink(bolt.Name) {
 		selectivity, margin := sum.ratio(tuplesOut, tuplesIn)
-		o.Selectivity, o.SelectivityMargin = new(round(selectivity, 4)), margin
+		o.Selectivity = new(round(selectivity, 4))
+		o.SelectivityMargin = margin
 		if selectivity == 0 {
 			o.doubt("it emitted nothing, so plans will expect no load after it; raise --duration if it emits seldom")
 		} else if margin > wideMargin && o.Tuples >= fewTuples {
@@ -175,7 +184,8 @@ func (o *Operator) bolt(job model.Job, bolt model.Operator, sum *tally) {
 // costs finds what spouts and bolts both have. Work is for each of the tuples that per counts.
 func (o *Operator) costs(sum *tally, per func(*account) float64) {
 	work, margin := sum.ratio(cpuTime, per)
-	o.Work, o.WorkMargin = new(time.Duration(round(work, 3))), margin
+	o.Work = new(time.Duration(round(work, 3)))
+	o.WorkMargin = margin
 	if o.Tuples < fewTuples {
 		o.doubt("its figures rest on only %d tuples; raise --duration until it has %d", o.Tuples, fewTuples)
 	} else if margin > wideMargin {
@@ -183,7 +193,8 @@ func (o *Operator) costs(sum *tally, per func(*account) float64) {
 	}
 	if sum.out > 0 {
 		size := model.Bytes(math.Round(float64(sum.bytes) / float64(sum.out)))
-		if o.Size = new(min(max(size, 1), model.MiB)); size > model.MiB {
+		o.Size = new(min(max(size, 1), model.MiB))
+		if size > model.MiB {
 			o.doubt("its tuples take %.3g MiB, and a scenario can say no more than 1 MiB", size.MiB())
 		}
 	}
@@ -193,22 +204,25 @@ func (o *Operator) costs(sum *tally, per func(*account) float64) {
 	}
 	o.Memory = new((most + model.MiB/2) / model.MiB * model.MiB)
 	if grown := most - first; grown > leastGrowth && float64(grown) > growth*float64(first) {
-		o.doubt("its memory grew from %.3g to %.3g MiB, and may grow further; raise --duration, or give its memory yourself", first.MiB(), most.MiB())
+		o.doubt("its memory grew from %.3g to %.3g MiB, and may grow further; raise --duration, or give its memory yourself",
+			first.MiB(), most.MiB())
 	}
 }
 
-// keyShares finds them if there are few keys, and nearly all have been seen. A hash spreads many keys well enough.
+// keyShares finds each key's share if there are few keys, and nearly all have been seen. A hash spreads many keys well enough.
 func (o *Operator) keyShares(sum *tally) {
 	if len(sum.keys) > scenario.MaxKeyShares {
 		return
 	}
-	shares, once := map[string]float64{}, 0
+	shares := map[string]float64{}
+	once := 0
 	for key, n := range sum.keys {
 		if len(key) > longestKey {
 			o.doubt("its keys are over %d bytes long, so key_shares is not written", longestKey)
 			return
 		}
-		if shares[key] = round(float64(n)/float64(sum.in), 4); n == 1 {
+		shares[key] = round(float64(n)/float64(sum.in), 4)
+		if n == 1 {
 			once++
 		}
 	}
@@ -236,7 +250,7 @@ func takes(job model.Job, o model.Operator, sums map[string]*tally) (shares map[
 	return shares
 }
 
-// anchors returns the mean number of trees that an operator's tuples were in, unless that is the usual one and the job says nothing else.
+// anchors returns the mean number of trees that an operator's tuples were in, unless that is 1 and the job says nothing else.
 func anchors(o model.Operator, sum *tally) *float64 {
 	if sum.anchored == 0 || sum.anchors == sum.anchored && o.Anchors == nil {
 		return nil
@@ -244,8 +258,82 @@ func anchors(o model.Operator, sum *tally) *float64 {
 	return new(round(float64(sum.anchors)/float64(sum.anchored), 4))
 }
 
-// round keeps so many significant digits.
+// round keeps the given number of significant digits.
 func round(x float64, digits int) float64 {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64) // it reads what it writes
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64) // Its own format always parses.
 	return x
+}
+
+// ampleMemory is the least that a device has while a job is profiled, as one device then runs nearly all of it.
+const ampleMemory = 4 * model.GiB
+
+// A Cluster runs the one trial of a profile.
+type Cluster interface {
+	Open(ctx context.Context, progress run.Progress, s *scenario.Scenario) (run.Site, error)
+	Deploy(ctx context.Context, s *scenario.Scenario, roles run.Roles) error
+	Run(ctx context.Context, spec run.TrialSpec) (trial.Result, error)
+	Close() error
+}
+
+// Check returns an error unless the scenario has something to profile.
+func Check(s *scenario.Scenario) error {
+	switch {
+	case !s.HasJar():
+		return errors.New("profile measures the code of a job with a jar, and this scenario has none, so its operators use what it says; " +
+			"add import: {jar: FILE, main: CLASS}")
+	case !s.Job.RunsOwnCode():
+		return errors.New("every spout and bolt is replaced, so none of the job's code would run; " +
+			"remove replace from those that you want measured")
+	}
+	return s.CheckRunnable()
+}
+
+// Run runs a job's own code once, for the scenario's duration, and returns what it used. It closes the cluster.
+// The fleet holds nothing back: its devices have the host's cores, and all that can move runs beside the first source.
+func Run(ctx context.Context, c Cluster, progress run.Progress, s *scenario.Scenario) (_ *Profile, err error) {
+	if err := Check(s); err != nil {
+		return nil, err
+	}
+	secrets := s.Secrets
+	defer func() { err = secrets.HideError(errors.Join(run.Interrupted(ctx, err), c.Close())) }()
+	site, err := c.Open(ctx, progress, s)
+	if err != nil {
+		return nil, err
+	}
+	ample := model.Device{CPU: float64(site.Machine.Cores), Memory: ampleMemory}
+	s, err = s.With(scenario.Overrides{Unconstrained: &ample, NoEvents: true, KeepSources: true})
+	if err != nil {
+		return nil, err
+	}
+	p, err := placement.Parse(s, "on:"+slices.Min(slices.Collect(maps.Keys(s.Job.Operators[0].At))))
+	if err != nil {
+		return nil, err
+	}
+	p, err = p.Resolve(ctx, s, planner.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Deploy(ctx, s, run.RolesOf(&run.Experiment{Scenario: s, Placements: []placement.Placement{p}})); err != nil {
+		return nil, err
+	}
+	result, err := c.Run(ctx, run.TrialSpec{
+		Scenario: s, Placement: p, Repeat: 1, Profile: true, Seconds: &record.Seconds{},
+		Step: func(step string) { progress.Step("Profiling: " + step) },
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case result.Status == record.Failed && result.Log != "":
+		return nil, &run.LogError{Err: errors.New("the job failed: " + result.Reason), Log: result.Log}
+	case result.Status == record.Failed:
+		return nil, fmt.Errorf("the job failed: %s", result.Reason)
+	}
+	states := map[string]string{}
+	for _, component := range s.Topology.Components {
+		states[component.Name] = component.State
+	}
+	return Of(Trial{
+		Job: s.Job, Duration: s.Run.Duration, Instances: result.Tasks, Notes: result.Profile, Record: result.Trial,
+		MaxPending: result.Topology.MaxPending(), States: states,
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/wire"
 )
 
@@ -22,7 +23,7 @@ type usage struct {
 	Memory  *model.Bytes   `json:"memory"`        // that the instance keeps alive
 }
 
-// A tally sums one operator's notes.
+// A tally sums one operator's notes and, for a source, its samples.
 type tally struct {
 	account
 	blocked           time.Duration
@@ -32,6 +33,10 @@ type tally struct {
 	keys              map[string]int // and by key
 	readings          map[wire.ReadingID]*account
 	tasks             map[int]*instance
+
+	lost     int             // readings that were not finished
+	underWay time.Duration   // the sum of the others' latencies
+	ends     []time.Duration // when those ended
 }
 
 // An account is what an operator did for one reading, or for all.
@@ -42,25 +47,46 @@ type account struct {
 
 type instance struct {
 	busy    time.Duration
-	weights []model.Bytes // in order of time
+	weights []model.Bytes // the memory that it kept alive, in order of time
 }
 
-// tallies returns one for each operator.
-func tallies(t Trial) (map[string]*tally, error) {
-	all := map[string]*tally{}
+// tallies returns one for each operator, and the number of all readings that were not finished.
+func tallies(t Trial) (all map[string]*tally, lost int, err error) {
+	all = map[string]*tally{}
 	for _, o := range t.Job.Operators {
 		all[o.Name] = &tally{from: map[string]int{}, keys: map[string]int{}, readings: map[wire.ReadingID]*account{}, tasks: map[int]*instance{}}
 	}
 	for _, n := range t.Notes {
 		var u usage
 		if err := json.Unmarshal(n.Body, &u); err != nil {
-			return nil, fmt.Errorf("reading what task %d used: %w", n.Task, err)
+			return nil, 0, fmt.Errorf("reading what task %d used: %w", n.Task, err)
 		}
 		if sum := all[t.Instances[n.Task].Operator]; sum != nil {
 			sum.add(n, u)
 		}
 	}
-	return all, nil
+	for s := range t.Record.Samples.All() {
+		sum := all[s.Source]
+		if sum == nil { // The end of a timed window has no source.
+			sum = &tally{}
+		}
+		if s.Outcome == record.Lost {
+			lost++
+			sum.lost++
+		} else {
+			sum.underWay += s.End.Since(s.Due)
+			sum.ends = append(sum.ends, s.End.Clock)
+		}
+	}
+	return all, lost, nil
+}
+
+// active returns the time from a source's first reading to its last. It takes their ends, as with since they may be due long before.
+func (t *tally) active() time.Duration {
+	if t.ends == nil {
+		return 0
+	}
+	return slices.Max(t.ends) - slices.Min(t.ends)
 }
 
 func (t *tally) add(n wire.Note, u usage) {
@@ -92,7 +118,8 @@ func (t *tally) add(n wire.Note, u usage) {
 
 func (a *account) enter(u usage) {
 	if u.CPU != nil {
-		a.calls, a.cpu = a.calls+1, a.cpu+*u.CPU
+		a.calls++
+		a.cpu += *u.CPU
 	}
 	if u.From != "" {
 		a.in++
@@ -126,7 +153,9 @@ func tuplesOut(a *account) float64 { return float64(a.out) }
 func (t *tally) memory() (first, most model.Bytes, weighed bool) {
 	for _, task := range t.tasks {
 		if len(task.weights) > 0 {
-			first, most, weighed = first+task.weights[0], most+slices.Max(task.weights), true
+			first += task.weights[0]
+			most += slices.Max(task.weights)
+			weighed = true
 		}
 	}
 	return first, most, weighed
@@ -140,4 +169,40 @@ func (t *tally) emitsOutsideCalls() bool {
 		}
 	}
 	return false
+}
+
+const (
+	fullyBusy = 0.9 // of an instance's time
+	// manyInFlight is more readings than a job that keeps up has under way, and fewer than Storm's queues hold.
+	manyInFlight = 1000
+	// fastestRate is the tuples a second from one instance above which noting each takes much of its thread.
+	fastestRate = 5000
+)
+
+// heldBack says why a spout might have emitted more had the job let it, or returns "".
+func (t Trial) heldBack(spout model.Operator, rate float64, sums map[string]*tally) string {
+	reached := map[string]bool{spout.Name: true}
+	for _, o := range t.Job.Operators {
+		if !reached[o.Name] && !slices.ContainsFunc(o.Inputs, func(input string) bool { return reached[input] }) {
+			continue
+		}
+		reached[o.Name] = true
+		for _, task := range sums[o.Name].tasks {
+			if task.busy.Seconds() > fullyBusy*t.Duration.Seconds() {
+				return fmt.Sprintf("an instance of %q was never idle", o.Name)
+			}
+		}
+	}
+	sum := sums[spout.Name]
+	instances := float64(len(sum.tasks))
+	inFlight := sum.underWay.Seconds() / t.Duration.Seconds() // This is the mean number of readings, by Little's law.
+	switch pending := t.MaxPending[spout.Name]; {
+	case t.Record.Status == record.Overloaded || sum.lost > 0 || inFlight > manyInFlight:
+		return "its tuples queued up"
+	case pending > 0 && inFlight > float64(pending)*instances/2: // Half is enough, as acknowledging takes time too.
+		return fmt.Sprintf("it was near its topology.max.spout.pending of %d", pending)
+	case rate > fastestRate*instances:
+		return "profiling itself slows so fast a spout"
+	}
+	return ""
 }

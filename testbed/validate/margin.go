@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"fogstorm/planner"
+	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
@@ -19,28 +20,27 @@ type predictor func(s *scenario.Scenario, drawn bool, t record.Trial) (planner.P
 // disagreement is how far a prediction may be from the measurement before the margins are called rough.
 const disagreement = 0.2
 
-// A knob is something that may get worse in the field. Factors are counted in hundredths.
-type knob struct {
+// A dimension is something that may get worse in the field.
+type dimension struct {
 	name string
-	end  int // the factor at which the search gives up
-	set  func(b *baseline, factor float64) scenario.Overrides
+	end  int // the factor at which the search gives up, in hundredths
+	set  func(o *scenario.Overrides, factor float64)
 }
 
-// turn returns the baseline's scenario at a factor. Its sources stay where they were measured, and it need not fit.
-func (k knob) turn(b *baseline, factor float64) (*scenario.Scenario, error) {
-	o := k.set(b, factor)
-	o.KeepSources = true
-	return b.scenario.With(o)
-}
-
+// unchanged is a factor of 1, in hundredths.
 const unchanged = 100
 
-var knobs = []knob{
-	{"rate", 100 * unchanged, func(_ *baseline, f float64) scenario.Overrides { return scenario.Overrides{RateFactor: &f} }},
-	{"delay", 100 * unchanged, func(_ *baseline, f float64) scenario.Overrides { return scenario.Overrides{DelayFactor: &f} }},
-	{"cpu", 1, func(b *baseline, f float64) scenario.Overrides {
-		return scenario.Overrides{CPUFactor: &f, CPUDevices: b.devices()}
-	}},
+var dimensions = []dimension{
+	{"rate", 100 * unchanged, func(o *scenario.Overrides, f float64) { o.RateFactor = &f }},
+	{"delay", 100 * unchanged, func(o *scenario.Overrides, f float64) { o.DelayFactor = &f }},
+	{"cpu", 1, func(o *scenario.Overrides, f float64) { o.CPUFactor = &f }},
+}
+
+// scaled returns the baseline's scenario at a factor. Its sources stay where they were measured, and it need not fit.
+func (b *baseline) scaled(d dimension, factor float64) (*scenario.Scenario, error) {
+	o := scenario.Overrides{KeepSources: true, CPUDevices: b.devices}
+	d.set(&o, factor)
+	return b.scenario.With(o)
 }
 
 // A baseline is a placement that passed, with the predictor tied to what was measured of it.
@@ -48,23 +48,32 @@ type baseline struct {
 	scenario *scenario.Scenario
 	predict  predictor
 	drawn    bool
+	devices  []string // those that run some of the job; the others' CPU does not matter
 	layouts  []layout // a plan has one, and each of Storm's draws is one
 }
 
 // A layout is where the job ran in a trial.
 type layout struct {
-	trial   record.Trial
-	anchors []anchor
+	trial      record.Trial
+	references []reference
 }
 
-// An anchor ties the prediction of one required latency to its measurement, in ms.
-type anchor struct {
+// A reference ties the prediction of one required latency to its measurement, in ms.
+type reference struct {
 	record.Finding
 	predicted, measured float64
 	top                 float64 // of the measurement's interval
 }
 
-func (v *Validation) baseline(summary *analysis.Summary) (*baseline, error) {
+// baseline returns an error that says why the run can have no margins.
+func (v *Validation) baseline(summary *analysis.Summary, progress run.Progress) (*baseline, error) {
+	switch {
+	case len(v.Record.Events) > 0:
+		return nil, errors.New("margins are predicted for steady conditions, and the scenario has events")
+	case v.Placements[0].Adaptive:
+		return nil, errors.New("margins are predicted for a plan that stays the same, and adaptive changes its plan")
+	}
+	progress.Step("Predicting the margins")
 	result := summary.Placements[0]
 	b := &baseline{scenario: v.Scenario, predict: v.predict, drawn: result.Drawn}
 	for _, t := range result.Trials {
@@ -79,25 +88,27 @@ func (v *Validation) baseline(summary *analysis.Summary) (*baseline, error) {
 		}
 		l := layout{trial: t.Trial}
 		for _, f := range summary.Findings() {
-			if !f.OnLatency() || f.Interval == nil || f.Flow == (record.Flow{}) && len(summary.Run.Gate.Sinks) > 0 { // then its flows stand for it
+			// If the gate lists sinks, their flows stand for all readings together.
+			if !f.OnLatency() || f.Interval == nil || f.Flow.All() && len(summary.Run.Gate.Sinks) > 0 {
 				continue
 			}
-			a := anchor{f, pick(f, p), float64(f.Measured), float64(f.Interval[1])}
+			r := reference{f, predictedFigure(f, p), float64(f.Measured), float64(f.Interval[1])}
 			if b.drawn {
-				a.measured = float64(t.Quantile(summary.Run, f.Flow, f.Share()))
+				r.measured = float64(t.Quantile(summary.Run, f.Flow, f.Share()))
 			}
-			if !(a.predicted > 0 && a.measured > 0) {
+			if !(r.predicted > 0 && r.measured > 0) {
 				return nil, errors.New("too few readings give a result to predict their latency")
 			}
-			l.anchors = append(l.anchors, a)
+			l.references = append(l.references, r)
 		}
 		b.layouts = append(b.layouts, l)
+		b.devices = append(b.devices, model.Plan{Shares: t.Plan.Shares}.Workers()...)
 	}
 	return b, nil
 }
 
-// pick returns the prediction of a finding's figure.
-func pick(f record.Finding, p planner.Prediction) float64 {
+// predictedFigure returns the prediction of a finding's figure.
+func predictedFigure(f record.Finding, p planner.Prediction) float64 {
 	for _, flow := range p.Flows {
 		if flow.Source == f.Source && flow.Sink == f.Sink {
 			return flow.Percentile(f.Share())
@@ -112,118 +123,104 @@ func pick(f record.Finding, p planner.Prediction) float64 {
 	return p.Percentile(f.Share())
 }
 
-// devices returns those that run some of the job. The others' CPU does not matter.
-func (b *baseline) devices() []string {
-	return slices.DeleteFunc(b.scenario.Fleet.Names(), func(device string) bool {
-		for _, l := range b.layouts {
-			for _, shares := range l.trial.Plan.Shares {
-				if shares[device] > 0 {
-					return false
-				}
-			}
-		}
-		return true
-	})
-}
-
 // disagreements says where the predictor is far from the measurement with nothing changed.
 func (b *baseline) disagreements() (notes []string) {
-	for i := range b.layouts[0].anchors {
-		worst := b.layouts[0].anchors[i]
+	for i, worst := range b.layouts[0].references {
 		for _, l := range b.layouts {
-			if l.anchors[i].miss() > worst.miss() {
-				worst = l.anchors[i]
+			if l.references[i].miss() > worst.miss() {
+				worst = l.references[i]
 			}
 		}
 		if worst.miss() > disagreement {
-			notes = append(notes, fmt.Sprintf("The margins are rough: with nothing changed, the predictor gives a %s of %.1f ms where %.1f ms was measured.",
-				worst.Title(), worst.predicted, worst.measured))
+			notes = append(notes, fmt.Sprintf("The margins are rough: with nothing changed, "+
+				"the predictor gives a %s of %.1f ms where %.1f ms was measured.", worst.Title(), worst.predicted, worst.measured))
 		}
 	}
 	return notes
 }
 
-func (a anchor) miss() float64 { return math.Abs(a.predicted/a.measured - 1) }
+func (r reference) miss() float64 { return math.Abs(r.predicted/r.measured - 1) }
 
 // expect moves a figure as the prediction has moved: by the same amount or the
 // same factor, whichever is worse, since it is not known which kind the predictor's error is.
-func (a anchor) expect(from float64, p planner.Prediction) float64 {
-	now := pick(a.Finding, p)
-	return max(from+(now-a.predicted), from*(now/a.predicted))
+func (r reference) expect(from float64, p planner.Prediction) float64 {
+	now := predictedFigure(r.Finding, p)
+	return max(from+(now-r.predicted), from*(now/r.predicted))
 }
 
-// A stop is what ends a search.
-type stop struct {
+// A limit is what ends a search. The zero value stands for none.
+type limit struct {
 	breaks string // as in a Margin; "" if the scenario can go no further
 	reason string
 }
 
-// try returns nil if every requirement is predicted to hold at the factor, in every layout.
-func (b *baseline) try(k knob, factor int, from func(anchor) float64) (*stop, error) {
-	s, beyond := k.turn(b, float64(factor)/unchanged)
+// try returns no limit if every requirement is predicted to hold at the factor, in every layout.
+func (b *baseline) try(d dimension, factor int, from func(reference) float64) (worst limit, err error) {
+	s, beyond := b.scaled(d, float64(factor)/unchanged)
 	if beyond != nil {
-		return &stop{reason: beyond.Error()}, nil //nolint:nilerr // the end of the range is an answer
+		return limit{reason: beyond.Error()}, nil //nolint:nilerr // The end of the range is an answer.
 	}
-	var worst *stop
-	most := 1.0 // of a limit
+	most := 1.0 // the highest share of a required latency that is used
 	for _, l := range b.layouts {
 		p, err := b.predict(s, b.drawn, l.trial)
 		if err != nil {
-			return nil, err
+			return limit{}, err
 		} else if len(p.Saturated) > 0 {
-			return &stop{record.Saturation, p.Saturated[0]}, nil
+			return limit{record.Saturation, p.Saturated[0]}, nil
 		}
-		for _, a := range l.anchors {
-			if used := a.expect(from(a), p) / a.Limit; used > most {
-				worst, most = &stop{a.Name, fmt.Sprintf("%s exceeds %.10g ms", a.Title(), a.Limit)}, used
+		for _, r := range l.references {
+			if used := r.expect(from(r), p) / r.Limit; used > most {
+				worst = limit{r.Name, fmt.Sprintf("%s exceeds %.10g ms", r.Title(), r.Limit)}
+				most = used
 			}
 		}
 	}
 	return worst, nil
 }
 
-// search returns the last factor that holds, and what stops the next; nil if
-// the knob's end holds. It doubles or halves the factor until something breaks, and then bisects.
-func (b *baseline) search(ctx context.Context, k knob, from func(anchor) float64) (holds int, first *stop, err error) {
-	holds = unchanged
-	for broken := 0; holds != k.end && (first == nil || max(holds-broken, broken-holds) > 1); {
+// search returns the last factor that holds, and the limit that the next one meets, if any.
+// It doubles or halves the factor until something breaks, and then bisects.
+func (b *baseline) search(ctx context.Context, d dimension, from func(reference) float64) (factor float64, first limit, err error) {
+	holds, broken := unchanged, 0
+	for holds != d.end && (broken == 0 || max(holds-broken, broken-holds) > 1) {
 		next := (holds + broken) / 2
-		if first == nil && k.end > unchanged {
-			next = min(2*holds, k.end)
+		if broken == 0 && d.end > unchanged {
+			next = min(2*holds, d.end)
 		}
-		at, err := b.try(k, next, from)
+		at, err := b.try(d, next, from)
 		if err := errors.Join(err, ctx.Err()); err != nil {
-			return 0, nil, err
+			return 0, limit{}, err
 		}
-		if at == nil {
+		if at == (limit{}) {
 			holds = next
 		} else {
-			broken, first = next, at
+			broken = next
+			first = at
 		}
 	}
-	return holds, first, nil
+	return float64(holds) / unchanged, first, nil
 }
 
-func (b *baseline) margins(ctx context.Context) ([]record.Margin, error) {
-	var margins []record.Margin
-	for _, k := range knobs {
-		holds, first, err := b.search(ctx, k, func(a anchor) float64 { return a.measured })
+// margins searches each dimension twice: from the measured figures, and from the tops of their intervals.
+func (b *baseline) margins(ctx context.Context) (margins []record.Margin, err error) {
+	for _, d := range dimensions {
+		factor, first, err := b.search(ctx, d, func(r reference) float64 { return r.measured })
 		if err != nil {
 			return nil, err
 		}
-		factor := float64(holds) / unchanged
-		m := record.Margin{Of: k.name, Factor: record.Unknown, Cautious: record.Unknown, SearchedTo: factor}
+		m := record.Margin{Of: d.name, Factor: record.Unknown, Cautious: record.Unknown, SearchedTo: factor, Breaks: first.breaks}
 		m.Reason = fmt.Sprintf("no limit found as far as %g×", factor)
-		if first != nil && first.breaks != "" {
-			m.Factor, m.Breaks, m.Reason = record.Figure(factor), first.breaks, first.reason
-		} else if first != nil {
+		if first.breaks != "" {
+			m.Factor = record.Figure(factor)
+			m.Reason = first.reason
+		} else if first.reason != "" {
 			m.Reason += "; beyond, " + first.reason
 		}
-
-		if holds, first, err = b.search(ctx, k, func(a anchor) float64 { return a.top }); err != nil {
+		factor, first, err = b.search(ctx, d, func(r reference) float64 { return r.top })
+		if err != nil {
 			return nil, err
-		} else if first != nil && first.breaks != "" {
-			m.Cautious = record.Figure(holds) / unchanged
+		} else if first.breaks != "" {
+			m.Cautious = record.Figure(factor)
 		}
 		margins = append(margins, m)
 	}

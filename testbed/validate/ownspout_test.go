@@ -15,7 +15,7 @@ func TestAnOwnSpoutSetsItsOwnPace(t *testing.T) {
 		Job:     model.Job{Operators: []model.Operator{{Name: "in", Own: true, Rate: 10, Selectivity: 1}}},
 		Require: model.Requirements{P99: new(time.Second)}, Run: scenario.Run{Repeats: 4},
 	}
-	_, err := (&Validation{}).prepareTrial(t.Context(), &baseline{scenario: s}, knobs[0], &record.Margin{Factor: 1.05})
+	_, err := (&Validation{}).prepareTrial(t.Context(), &baseline{scenario: s}, dimensions[0], &record.Margin{Factor: 1.05})
 	if err == nil || !strings.Contains(err.Error(), "sets its own pace") {
 		t.Errorf("a trial of the margin on the rate gives %v", err)
 	}
