@@ -46,21 +46,17 @@ func answer(s *analysis.Summary) string {
 	}
 
 	best := ranked[0]
-	clauses := []string{standing(best, ranked[1:])}
-	if n, bolts := best.TimerSamples(); n > 0 && 2*n >= best.Samples {
-		clauses = append(clauses, "this counts from a tick, a timer or an own thread of "+bolts+
-			", so the wait in windows and batches up to there is mostly left out")
-	}
-	if best.Unsettled != "" {
-		clauses = append(clauses, "it has not settled, as "+best.Unsettled)
-	}
-	if best.Lost > 0 {
-		clauses = append(clauses, best.Name+" lost "+words.Count(best.Lost, "reading"))
-	}
-	if n := best.Overloads(); n > 0 {
-		clauses = append(clauses, fmt.Sprintf("%s could not keep up in %d of %d trials", best.Name, n, len(best.Counted())))
-	}
-	return strings.Join(lists.NonEmpty(append(clauses, unranked)...), "; ") + "."
+	timed, bolts := best.TimerSamples()
+	clauses := lists.NonEmpty(
+		standing(best, ranked[1:]),
+		words.When(timed > 0 && 2*timed >= best.Samples, "this counts from a tick, a timer or an own thread of %s, "+
+			"so the wait in windows and batches up to there is mostly left out", bolts),
+		words.Optional("it has not settled, as %s", best.Unsettled),
+		words.When(best.Lost > 0, "%s lost %s", best.Name, words.Count(best.Lost, "reading")),
+		words.When(best.Overloads() > 0, "%s %s", best.Name, best.OverloadText()),
+		unranked,
+	)
+	return strings.Join(clauses, "; ") + "."
 }
 
 // standing says how the placement with the lowest median compares with the others.
@@ -112,11 +108,11 @@ func whyNoLatency(r analysis.Result) string {
 func validityBlocks(s *analysis.Summary) []document.Block {
 	switch {
 	case !s.Valid:
-		return []document.Block{{Verdict: &document.Verdict{Text: "Not valid: " + strings.Join(s.Faults, ". Also: ") + "."}}}
+		return []document.Block{{Bad: "Not valid: " + strings.Join(s.Faults, ". Also: ") + "."}}
 	case withholdsPass(s):
 		return []document.Block{{Text: "The measurement is sound: " + soundness(s)}}
 	}
-	return []document.Block{{Verdict: &document.Verdict{Good: true, Text: "Valid: " + soundness(s)}}}
+	return []document.Block{{Good: "Valid: " + soundness(s)}}
 }
 
 func withholdsPass(s *analysis.Summary) bool { return s.Validation != nil && s.Verdict != record.Pass }
@@ -154,8 +150,5 @@ func doubtSentences(s *analysis.Summary) []string {
 }
 
 func notes(s *analysis.Summary) document.Block {
-	if len(s.Doubts) == 0 {
-		return document.Block{}
-	}
-	return document.Block{Heading: "Notes", Items: doubtSentences(s)}
+	return document.Block{Heading: words.If(len(s.Doubts) > 0, "Notes"), Items: doubtSentences(s)}
 }

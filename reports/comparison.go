@@ -16,10 +16,7 @@ import (
 
 // overviewBlocks is the comparison for a terminal.
 func overviewBlocks(s *analysis.Summary) []document.Block {
-	one := []*analysis.Summary{s}
-	blocks := []document.Block{
-		{Table: comparisonTable(one, nil)}, {Table: flowTable(s)}, {Table: paceTable(s)}, {Table: predictionTable(one, nil)},
-	}
+	blocks := []document.Block{{Table: comparisonTable(s)}, {Table: flowTable(s)}, {Table: paceTable(s)}, {Table: predictionTable(s)}}
 	for _, text := range slices.Concat(drawSentences(s), jobRemarks(s)) {
 		blocks = append(blocks, document.Block{Text: text})
 	}
@@ -37,7 +34,7 @@ func comparisonBlocks(s *analysis.Summary) []document.Block {
 		}
 	}
 	return []document.Block{
-		{Table: comparisonTable([]*analysis.Summary{s}, nil)},
+		{Table: comparisonTable(s)},
 		medianChart(s),
 		{Table: flowTable(s)},
 		{Table: paceTable(s)},
@@ -49,18 +46,15 @@ func comparisonBlocks(s *analysis.Summary) []document.Block {
 // A placementRow returns a placement's cells, or nil to leave it out.
 type placementRow func(*analysis.Summary, analysis.Result) []document.Cell
 
-// placementTable has a row for each placement of each run. If names is not nil, a first column gives the run.
-func placementTable(runs []*analysis.Summary, names, heading []string, row placementRow) *document.Table {
-	table := document.NewTable(1, heading...)
-	if names != nil {
-		table = document.NewTable(2, append([]string{"run"}, heading...)...)
-	}
-	for i, s := range runs {
-		for _, p := range s.Placements {
-			if cells := row(s, p); cells != nil && names != nil {
-				table.AddCells(append(document.Cells(names[i]), cells...)...)
-			} else if cells != nil {
-				table.AddCells(cells...)
+// placementTable has a row for each placement of each run. If there are several runs, a first column names them.
+func placementTable(runs []*analysis.Summary, heading []string, row placementRow) *document.Table {
+	several := len(runs) > 1
+	runColumn := lists.If(several, "run")
+	table := document.NewTable(1+len(runColumn), append(runColumn, heading...)...)
+	for i, name := range runNames(runs) {
+		for _, p := range runs[i].Placements {
+			if cells := row(runs[i], p); cells != nil {
+				table.AddCells(append(lists.If(several, document.Cell{Text: name}), cells...)...)
 			}
 		}
 	}
@@ -68,21 +62,15 @@ func placementTable(runs []*analysis.Summary, names, heading []string, row place
 }
 
 // comparisonTable is the table that every format leads with. It quotes no gain from a run that is not valid.
-func comparisonTable(runs []*analysis.Summary, names []string) *document.Table {
+func comparisonTable(runs ...*analysis.Summary) *document.Table {
 	batches, over := slices.ContainsFunc(runs, hasBatches), baselines(runs)
-	heading := []string{"placement", "median ms", "95% interval", "p99 ms"}
-	if batches {
-		heading = append(heading, "batch ms")
-	}
-	heading = append(heading, "lost", "checked")
+	heading := lists.NonEmpty("placement", "median ms", "95% interval", "p99 ms", words.If(batches, "batch ms"), "lost", "checked")
 	for _, name := range over {
 		heading = append(heading, "gain over "+name)
 	}
-	return placementTable(runs, names, heading, func(s *analysis.Summary, p analysis.Result) []document.Cell {
+	return placementTable(runs, heading, func(s *analysis.Summary, p analysis.Result) []document.Cell {
 		row := []document.Cell{{Text: p.Name}, medianCell(p, s.Valid), {Text: p.P50Interval.Millis()}, p99Cell(p.P99, p.Samples)}
-		if batches {
-			row = append(row, document.Cell{Text: p.BatchP50.Millis()})
-		}
+		row = append(row, lists.If(batches, document.Cell{Text: p.BatchP50.Millis()})...)
 		lost := strconv.Itoa(p.Lost)
 		if p.Status == record.Void || p.Status == record.Failed {
 			lost = "-"
@@ -241,7 +229,7 @@ func predictedDraws(d *record.Draws, hasEvents bool) string {
 	default:
 		spread = fmt.Sprintf("a median of %s ms, and the best twentieth %s or less", d.P50.Millis(), d.Low.Millis())
 	}
-	clauses := lists.NonEmpty(spread, words.If(d.Saturated > 0, fmt.Sprintf("%d cannot keep up", d.Saturated)))
+	clauses := lists.NonEmpty(spread, words.When(d.Saturated > 0, "%d cannot keep up", d.Saturated))
 	return fmt.Sprintf("Predicted over %d draws%s: %s.", d.Of, words.If(hasEvents, ", without events"), strings.Join(clauses, "; "))
 }
 
@@ -262,18 +250,14 @@ const predictionKey = "A plan is predicted before the run, and a draw of Storm's
 	"no measured latency goes into either. Both allow for the host: for what Storm's own steps cost on it, " +
 	"and for devices that share its cores. The error is how far the prediction is above the measurement."
 
-func predictionBlocks(s *analysis.Summary) []document.Block {
-	return predictionsTogether([]*analysis.Summary{s}, nil)
-}
-
-func predictionsTogether(runs []*analysis.Summary, names []string) []document.Block {
-	return unlessEmpty(document.Block{Table: predictionTable(runs, names), Note: predictionKey})
+func predictionBlocks(runs ...*analysis.Summary) []document.Block {
+	return unlessEmpty(document.Block{Table: predictionTable(runs...), Note: predictionKey})
 }
 
 // predictionTable sets each prediction beside its measurement. It quotes no error from a run that is not valid.
-func predictionTable(runs []*analysis.Summary, names []string) *document.Table {
+func predictionTable(runs ...*analysis.Summary) *document.Table {
 	heading := []string{"placement", "median ms", "predicted", "error", "p99 ms", "predicted", "error"}
-	return placementTable(runs, names, heading, func(s *analysis.Summary, p analysis.Result) []document.Cell {
+	return placementTable(runs, heading, func(s *analysis.Summary, p analysis.Result) []document.Cell {
 		if math.IsNaN(float64(p.PredictedP50)) {
 			return nil
 		}

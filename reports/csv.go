@@ -34,15 +34,11 @@ func writeCSV(w io.Writer, runs []*analysis.Summary) error {
 		}
 		for _, p := range placements {
 			row := slices.Concat([]csvField{{"run", record.EscapeCell(dirs[i])}}, resultFields(s, p), drawFields(p.Draws))
-			if paced {
-				row = append(row, csvField{"spout_rate", number(spoutRate(p))})
-			}
+			row = append(row, lists.If(paced, csvField{"spout_rate", number(spoutRate(p))})...)
 			for event := range events {
 				row = append(row, eventFields(p, event)...)
 			}
-			if adapts {
-				row = append(row, standbyFields(p)...)
-			}
+			row = append(row, lists.If(adapts, standbyFields(p)...)...)
 			for _, name := range over {
 				g := gainOver(p, name)
 				row = append(row, csvField{"gain_over_" + name, number(g.Gain)}, csvField{"verdict_over_" + name, string(g.Verdict)})

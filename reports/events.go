@@ -53,8 +53,8 @@ func recoveryText(p analysis.Result) string {
 	atSensor := lists.Sum(p.Events, func(e analysis.EventResult) int { return e.LostAtSensor })
 	return text +
 		words.If(typical.Finite() && worst.RecoveryTime() != typical.RecoveryTime(), " (worst repeat: "+worst.RecoveryTime()+")") +
-		words.If(p.Lost > 0, fmt.Sprintf(", and lost %s in %s", words.Count(p.Lost, "reading"), words.Count(len(p.Counted()), "trial"))) +
-		words.If(atSensor > 0, fmt.Sprintf(" (%d at stopped sensors)", atSensor))
+		words.When(p.Lost > 0, ", and lost %s in %s", words.Count(p.Lost, "reading"), words.Count(len(p.Counted()), "trial")) +
+		words.When(atSensor > 0, " (%d at stopped sensors)", atSensor)
 }
 
 // eventBlocks shows what each event cost, and what placements did and kept ready to meet it.
@@ -75,10 +75,7 @@ func eventBlocks(s *analysis.Summary) (blocks []document.Block) {
 
 // eventlessMoveBlocks shows moves and standby for a run whose report has no section on events.
 func eventlessMoveBlocks(s *analysis.Summary) []document.Block {
-	if s.Run.HasEvents() {
-		return nil
-	}
-	return lists.FlatMap(s.Placements, moveBlocks)
+	return lists.If(!s.Run.HasEvents(), lists.FlatMap(s.Placements, moveBlocks)...)
 }
 
 func eventTable(s *analysis.Summary, event int) *document.Table {
@@ -92,13 +89,13 @@ func eventTable(s *analysis.Summary, event int) *document.Table {
 		row := table.Add(p.Name, e.BeforeP50.Millis(), e.DuringP50.Millis(), e.AfterP50.Millis(), e.Target.Millis(),
 			e.Seconds.RecoveryTime(), e.WorstSeconds.RecoveryTime(), strconv.Itoa(e.Lost), e.Checked.Percent())
 		row[5].Aside = words.If(!s.Valid, "not valid")
-		row[7].Aside = words.If(e.LostAtSensor > 0, fmt.Sprintf("%d at stopped sensors", e.LostAtSensor))
+		row[7].Aside = words.When(e.LostAtSensor > 0, "%d at stopped sensors", e.LostAtSensor)
 	}
 	return table
 }
 
 // moveBlocks lists a placement's changes of plan, and what it kept on standby.
-func moveBlocks(p analysis.Result) (blocks []document.Block) {
+func moveBlocks(p analysis.Result) []document.Block {
 	var moves []string
 	for _, t := range p.Counted() {
 		moves = append(moves, lists.Map(t.Moves, func(m record.Move) string { return moveText(t.Repeat, m) })...)
@@ -106,9 +103,7 @@ func moveBlocks(p analysis.Result) (blocks []document.Block) {
 	if len(moves) > mostMoves {
 		moves = append(moves[:mostMoves], fmt.Sprintf("And %d more; %s has them all.", len(moves)-mostMoves, record.SummaryFile))
 	}
-	if len(moves) > 0 {
-		blocks = append(blocks, document.Block{Heading: "Moves of " + p.Name, Items: moves})
-	}
+	blocks := lists.If(len(moves) > 0, document.Block{Heading: "Moves of " + p.Name, Items: moves})
 	if p.Standby != nil {
 		blocks = append(blocks, document.Block{Text: p.Name + " " + standbyText(p.Standby)})
 	}

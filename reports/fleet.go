@@ -74,7 +74,7 @@ func loadBlock(r *record.Run, placement string, loads []record.DeviceLoad) docum
 	for _, l := range loads {
 		d := caps[l.Device]
 		table.AddCells(
-			document.Cell{Text: l.Device, Aside: words.If(d.Speed != 0 && d.Speed != 1, fmt.Sprintf("speed %g", d.Speed))},
+			document.Cell{Text: l.Device, Aside: words.When(d.Speed != 0 && d.Speed != 1, "speed %g", d.Speed)},
 			againstCap("%.2f", l.CPU, d.CPU),
 			document.Cell{Text: record.Figure(l.Throttled).Percent(), Meter: max(l.Throttled, 1e-9)}, // at zero, no meter would be drawn
 			againstCap("%.0f", l.MemoryMiB, d.MemoryMiB),
@@ -101,10 +101,8 @@ func trialBlocks(s *analysis.Summary) []document.Block {
 	for _, p := range s.Placements {
 		for _, t := range p.Trials {
 			row := document.Cells(p.Name+", "+repeatName(p, t), trialMedian(t))
-			if predicted {
-				row = append(row, document.Cell{Text: analysis.PredictedMedian(t.Prediction)})
-			}
-			row = append(row, document.Cell{Text: strconv.Itoa(t.Results), Aside: words.If(t.Lost > 0, fmt.Sprintf("and %d lost", t.Lost))})
+			row = append(row, lists.If(predicted, document.Cell{Text: analysis.PredictedMedian(t.Prediction)})...)
+			row = append(row, document.Cell{Text: strconv.Itoa(t.Results), Aside: words.When(t.Lost > 0, "and %d lost", t.Lost)})
 			table.AddCells(append(row, hostCells(t.Trial)...)...)
 		}
 	}
@@ -151,7 +149,7 @@ func linkBlocks(s *analysis.Summary) []document.Block {
 			linkPanel(pairs, chart.Axis{Title: "measured minus declared (ms)", Span: []float64{-0.5, 0.5}}, record.Link.Excess),
 		},
 		Table: table,
-		Note:  words.If(len(pairs) > mostLinks, fmt.Sprintf("These %d differ the most; %s has them all.", mostLinks, record.SummaryFile)),
+		Note:  words.When(len(pairs) > mostLinks, "These %d differ the most; %s has them all.", mostLinks, record.SummaryFile),
 	})
 }
 

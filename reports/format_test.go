@@ -67,7 +67,7 @@ func TestTroubleIsNeverAConfidentNumber(t *testing.T) {
 	s := analysis.Summarize(troubled())
 	wantAll(t, written(t, "md", s), "gives no answer", "never answered", "| swamped | overloaded | - | - |", "| broken | failed | - | - |",
 		"| disturbed | void | - | - |", "| ∞ |", "batch ms", "Limits broken: clean is forbidden on cloud.", "OutOfMemoryError")
-	for _, row := range comparisonTable([]*analysis.Summary{s}, nil).Rows {
+	for _, row := range comparisonTable(s).Rows {
 		if gain := row[len(row)-1].Text; gain != "-" {
 			t.Errorf("a run that is not valid quotes a gain of %s for %s", gain, row[0].Text)
 		}

@@ -91,10 +91,8 @@ func edgeBlocks(s *analysis.Summary) []document.Block {
 
 // notableQualityBlocks is empty if only completeness was checked, since that check catches just the share that is checked.
 func notableQualityBlocks(s *analysis.Summary) []document.Block {
-	if !slices.ContainsFunc(s.Placements, func(p analysis.Result) bool { return analysis.ChecksRun(s.Run, p)&^model.Incomplete != 0 }) {
-		return nil
-	}
-	return qualityBlocks(s)
+	notable := func(p analysis.Result) bool { return analysis.ChecksRun(s.Run, p)&^model.Incomplete != 0 }
+	return lists.If(slices.ContainsFunc(s.Placements, notable), qualityBlocks(s)...)
 }
 
 // qualityBlocks shows what the checks found, and how many of the injected faults they caught.

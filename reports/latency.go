@@ -44,14 +44,14 @@ func latencyBlocks(s *analysis.Summary) (blocks []document.Block) {
 		note := "Further left is faster. All repeats are pooled; " +
 			"a curve that stops short of 100% has readings that count as infinitely late." +
 			words.Optional(" Not drawn: %s.", whyLeftOut(s, lacksCurve))
-		blocks = append(blocks, document.Block{Heading: "Distribution", Chart: plot, Note: note, Only: document.WithCharts})
+		blocks = append(blocks, document.Block{Heading: "Distribution", Chart: plot, Note: note, PageOnly: true})
 	}
 	if panels := timelines(s); len(panels) > 0 {
 		note := "Grey dots are a sample of the readings, the slowest among them. " +
 			"Lines are each repeat's running median; one that keeps rising is a backlog." +
 			words.If(slices.ContainsFunc(s.Placements, analysis.Result.Shifts),
 				" Numbered lines are events, and pins on the time axis are a repeat's moves.")
-		blocks = append(blocks, document.Block{Heading: "Over time", Panels: panels, Note: note, Only: document.WithCharts})
+		blocks = append(blocks, document.Block{Heading: "Over time", Panels: panels, Note: note, PageOnly: true})
 	}
 	return blocks
 }
@@ -85,7 +85,11 @@ func distributions(s *analysis.Summary) chart.Plot {
 
 // allLatencies pools the latencies of the placements that kept up.
 func allLatencies(s *analysis.Summary) *analysis.Distribution {
-	return analysis.Pooled(lists.Map(slices.DeleteFunc(slices.Clone(s.Placements), lacksCurve), analysis.Result.Latencies)...)
+	all := &analysis.Distribution{}
+	for _, p := range slices.DeleteFunc(slices.Clone(s.Placements), lacksCurve) {
+		all.Merge(p.Latencies())
+	}
+	return all
 }
 
 func longTailed(d *analysis.Distribution) bool {
@@ -105,12 +109,11 @@ func timelines(s *analysis.Summary) (panels []document.Panel) {
 			continue
 		}
 		plot := timelinePlot(s.Run, p, y)
-		var caption string
-		if n := p.Overloads(); n > 0 {
+		if p.Overloads() > 0 {
 			plot.Y = chart.Axis{Title: y.Title}
-			caption = fmt.Sprintf("It could not keep up in %d of %d trials, so it has a scale of its own. ", n, len(p.Counted()))
 		}
-		caption += words.If(p.Lost > 0, "Not drawn: "+words.Count(p.Lost, "lost reading")+".")
+		caption := words.Optional("It %s, so it has a scale of its own. ", p.OverloadText()) +
+			words.When(p.Lost > 0, "Not drawn: %s.", words.Count(p.Lost, "lost reading"))
 		panels = append(panels, document.Panel{Chart: plot, Caption: caption})
 	}
 	return panels
@@ -119,7 +122,7 @@ func timelines(s *analysis.Summary) (panels []document.Panel) {
 // timelinePlot shows a placement's readings and each trial's running median, with marks for events and moves.
 func timelinePlot(r *record.Run, p analysis.Result, y chart.Axis) chart.Plot {
 	point := func(l analysis.TimedLatency) chart.Point { return chart.Point{X: l.Due, Y: l.Ms} }
-	cloud := analysis.Thin(lists.FlatMap(p.Counted(), func(t analysis.TrialResult) []analysis.TimedLatency { return t.Timeline.Cloud }))
+	cloud := analysis.Thin(lists.FlatMap(p.Counted(), func(t analysis.TrialResult) []analysis.TimedLatency { return t.Cloud }))
 	plot := chart.Plot{
 		Title: p.Name, X: chart.Axis{Title: "time into the trial (s)"}, Y: y,
 		Series: []chart.Series{{Kind: chart.Cloud, Points: lists.Map(cloud, point)}},
@@ -129,7 +132,7 @@ func timelinePlot(r *record.Run, p analysis.Result, y chart.Axis) chart.Plot {
 	}
 	for i, t := range p.Counted() {
 		style := chart.Style(i)
-		plot.Series = append(plot.Series, chart.Series{Name: repeatName(p, t), Style: style, Points: lists.Map(t.Timeline.Medians, point)})
+		plot.Series = append(plot.Series, chart.Series{Name: repeatName(p, t), Style: style, Points: lists.Map(t.RunningMedian, point)})
 		for _, m := range t.Moves {
 			if m.After >= 0 {
 				plot.Marks = append(plot.Marks, chart.Mark{X: m.After, Style: style})
@@ -153,7 +156,7 @@ func hopBlocks(s *analysis.Summary) []document.Block {
 	longest := lists.Max(s.Placements, func(p analysis.Result) float64 { return lists.Max(p.Hops, record.Hop.Total) })
 	hopAxis := chart.Axis{Title: "part of the mean latency (ms)", Span: []float64{longest}}
 	totals := chart.Bars{Axis: chart.Axis{Title: "mean latency (ms)"}, Parts: hopParts}
-	byHop := document.Block{Heading: "Hop by hop", Only: document.WithCharts}
+	byHop := document.Block{Heading: "Hop by hop", PageOnly: true}
 	var tables []document.Block
 	for _, p := range s.Placements {
 		if len(p.Hops) == 0 {
@@ -161,18 +164,19 @@ func hopBlocks(s *analysis.Summary) []document.Block {
 		}
 		bars := chart.Bars{Title: p.Name, Axis: hopAxis, Parts: hopParts}
 		table := document.NewTable(1, "hop", "readings", "link ms", "queue ms", "operator ms", "total ms")
+		var all record.Hop
 		for _, h := range p.Hops {
+			all.Add(h, 1)
 			name := cmp.Or(h.From, "(sensor)") + " → " + cmp.Or(h.To, "(delivery)")
 			bars.Bars = append(bars.Bars, hopBar(h, name))
 			table.Add(hopRow(h, name, record.Figure(h.Share).Percent())...)
 		}
-		all := sumOfHops(p.Hops)
 		table.Add(hopRow(all, "mean latency", "")...)
 		total := hopBar(all, p.Name)
 		total.Note += fmt.Sprintf(" = %.1f", all.Total())
 		totals.Bars = append(totals.Bars, total)
 		byHop.Panels = append(byHop.Panels, document.Panel{Chart: bars})
-		tables = append(tables, document.Block{Heading: p.Name, Table: table, Only: document.WithoutCharts})
+		tables = append(tables, document.Block{Heading: p.Name, Table: table, TextOnly: true})
 	}
 	return introduced(document.Block{
 		Text: "Each reading is followed along the path of its last result: over a link, through the next operator's queue, and in that " +
@@ -180,15 +184,6 @@ func hopBlocks(s *analysis.Summary) []document.Block {
 			"in the trials that kept up. A hop that only some readings took counts by their share.",
 		Chart: totals,
 	}, introduced(byHop, tables))
-}
-
-func sumOfHops(hops []record.Hop) (sum record.Hop) {
-	for _, h := range hops {
-		sum.Link += h.Link
-		sum.Queue += h.Queue
-		sum.Operator += h.Operator
-	}
-	return sum
 }
 
 func hopBar(h record.Hop, label string) chart.Bar {

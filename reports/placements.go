@@ -48,7 +48,7 @@ func placementBlocks(s *analysis.Summary) (blocks []document.Block) {
 		}
 	}
 	return introduced(document.Block{
-		Only: document.WithCharts,
+		PageOnly: true,
 		Text: "Rows are devices and columns are operators. A box gives the share of the operator's tuples that the device handled " +
 			"and, in brackets, the planned share. Lines follow the job's streams. " +
 			sensorMark + "\u00a0has sensors; " + deliveryMark + "\u00a0receives results.",
@@ -81,12 +81,12 @@ func planBlocks(r *record.Run, p analysis.Result, style chart.Style) []document.
 		return nil
 	}
 	return []document.Block{
-		{Chart: l.drawing("", style)}, {Table: l.table(), Only: document.WithoutCharts}, {Note: brokenLimits(p.Trials[0])},
+		{Chart: l.drawing("", style)}, {Table: l.table(), TextOnly: true}, {Note: brokenLimits(p.Trials[0])},
 	}
 }
 
 func drawBlocks(r *record.Run, p analysis.Result, style chart.Style) []document.Block {
-	drawn, listed := document.Block{}, document.Block{Only: document.WithoutCharts}
+	drawn, listed := document.Block{}, document.Block{TextOnly: true}
 	for _, t := range p.Counted() {
 		l := layout{run: r, planned: t.Plan.Shares, observed: t.ObservedShares}
 		if len(l.operators()) == 0 {

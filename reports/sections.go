@@ -1,10 +1,8 @@
 // Package reports shows runs and studies as text, Markdown, web pages, CSV, JSON and JUnit XML.
-// It is not a library: only fogstorm/planner keeps its API between releases.
 package reports
 
 import (
 	"cmp"
-	"slices"
 
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/internal/document"
@@ -28,9 +26,7 @@ type section struct {
 	title string // without one, the blocks go before the first titled section
 	in    view
 
-	// blocks shows one run. Side by side, each run's blocks appear under its name, unless together shows all runs at once.
-	blocks   func(*analysis.Summary) []document.Block
-	together func(runs []*analysis.Summary, names []string) []document.Block
+	blocks func(*analysis.Summary) []document.Block // of one run; side by side, they appear under its name
 }
 
 // sections are all that a report can have, in their order.
@@ -42,7 +38,7 @@ var sections = []section{
 	{title: "What events cost", in: inOneRun | inSideBySide, blocks: eventBlocks},
 	{title: "Moves and standby", in: inOneRun | inSideBySide, blocks: eventlessMoveBlocks},
 	{title: "Comparison", in: inPage, blocks: comparisonBlocks},
-	{title: "Prediction", in: inPage | inSideBySide, blocks: predictionBlocks, together: predictionsTogether},
+	{title: "Prediction", in: inPage, blocks: func(s *analysis.Summary) []document.Block { return predictionBlocks(s) }},
 	{title: "Latency", in: inPage, blocks: latencyBlocks},
 	{title: "Quality", in: inText | inPage, blocks: qualityBlocks},
 	{title: "Quality", in: inBrief | inSideBySide, blocks: notableQualityBlocks},
@@ -56,50 +52,24 @@ var sections = []section{
 	{title: "Repeating the run", in: inText | inPage, blocks: repeatBlocks},
 }
 
-func sectionsIn(v view) []section {
-	return lists.Where(sections, func(s section) bool { return s.in&v != 0 })
-}
-
 // runDocument returns one view of one run.
 func runDocument(s *analysis.Summary, v view) document.Document {
 	d := document.Document{Title: title(s), Subtitle: outline(s.Run), Lead: cmp.Or(ruling(s), answer(s))}
-	for _, section := range sectionsIn(v) {
-		if section.title == "" {
+	for _, section := range sections {
+		switch {
+		case section.in&v == 0:
+		case section.title == "" || v == inSideBySide:
 			d.Blocks = append(d.Blocks, section.blocks(s)...)
-		} else {
+		default:
 			d.Sections = append(d.Sections, document.Section{Title: section.title, Blocks: section.blocks(s)})
 		}
 	}
 	return d
 }
 
-// sideBySide compares several runs, or the steps of a sweep.
-func sideBySide(runs []*analysis.Summary) document.Document {
-	names := runNames(runs)
-	d := sideBySideOpening(runs, names)
-	byRun := make([][]document.Block, len(runs))
-	for _, section := range sectionsIn(inSideBySide) {
-		if section.together != nil {
-			d.Sections = append(d.Sections, document.Section{Title: section.title, Blocks: section.together(runs, names)})
-			continue
-		}
-		for i, s := range runs {
-			byRun[i] = append(byRun[i], section.blocks(s)...)
-		}
-	}
-	for i, name := range names {
-		byRun[i][0].Heading = name
-	}
-	d.Sections = append(d.Sections, document.Section{Title: "Run by run", Blocks: slices.Concat(byRun...)})
-	return d
-}
-
 // introduced puts an introduction before some blocks, unless there are none.
 func introduced(introduction document.Block, blocks []document.Block) []document.Block {
-	if len(blocks) == 0 {
-		return nil
-	}
-	return slices.Insert(blocks, 0, introduction)
+	return append(lists.If(len(blocks) > 0, introduction), blocks...)
 }
 
 // unlessEmpty returns the blocks whose tables have rows.

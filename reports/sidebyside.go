@@ -19,10 +19,11 @@ import (
 	"fogstorm/reports/secret"
 )
 
-// sideBySideOpening returns all of a comparison of runs but its sections.
-func sideBySideOpening(runs []*analysis.Summary, names []string) document.Document {
+// sideBySide compares several runs, or the steps of a sweep. On a web page, each run's own report follows.
+func sideBySide(runs []*analysis.Summary) document.Document {
+	names := runNames(runs)
 	d := document.Document{Title: words.Count(len(runs), "run"), Lead: overallAnswer(runs, names)}
-	figure := document.Block{Chart: medianBars(runs, names), Only: document.WithCharts}
+	figure := document.Block{Chart: medianBars(runs, names), PageOnly: true}
 	if isSweep(runs) {
 		first, _ := lists.Find(runs, func(s *analysis.Summary) bool { return s.Setting != "" })
 		key, _ := swept(first)
@@ -32,12 +33,24 @@ func sideBySideOpening(runs []*analysis.Summary, names []string) document.Docume
 			"A placement has no point where it has no latency, or the run is not valid."
 	}
 	d.Blocks = []document.Block{
-		{Verdict: overallValidity(runs, names)}, figure, {Table: comparisonTable(runs, names)},
-		{Note: tableKey(runs...), Only: document.WithCharts},
+		overallValidity(runs, names), figure, {Table: comparisonTable(runs...)},
+		{Note: tableKey(runs...), PageOnly: true},
 	}
 	if origins := latencyOrigins(runs...); origins != "" {
 		d.Blocks = append(d.Blocks, document.Block{Text: origins})
 	}
+	byRun := document.Section{Title: "Run by run"}
+	for i, s := range runs {
+		blocks := runDocument(s, inSideBySide).Blocks
+		blocks[0].Heading = names[i]
+		byRun.Blocks = append(byRun.Blocks, blocks...)
+		annex := runDocument(s, inPage)
+		if !isSweep(runs) {
+			annex.Title = names[i]
+		}
+		d.Annexes = append(d.Annexes, annex)
+	}
+	d.Sections = []document.Section{{Title: "Prediction", Blocks: predictionBlocks(runs...)}, byRun}
 	return d
 }
 
@@ -51,7 +64,7 @@ func runAnswerBlocks(s *analysis.Summary) []document.Block {
 	return blocks
 }
 
-func overallValidity(runs []*analysis.Summary, names []string) *document.Verdict {
+func overallValidity(runs []*analysis.Summary, names []string) document.Block {
 	var invalid []string
 	for i, s := range runs {
 		if !s.Valid {
@@ -60,11 +73,11 @@ func overallValidity(runs []*analysis.Summary, names []string) *document.Verdict
 	}
 	switch {
 	case len(invalid) > 0:
-		return &document.Verdict{Text: fmt.Sprintf("Not valid, %d of %d runs: %s.", len(invalid), len(runs), words.List(invalid))}
+		return document.Block{Bad: fmt.Sprintf("Not valid, %d of %d runs: %s.", len(invalid), len(runs), words.List(invalid))}
 	case slices.ContainsFunc(runs, withholdsPass):
-		return &document.Verdict{Text: "Not every run passed; their verdicts are below."}
+		return document.Block{Bad: "Not every run passed; their verdicts are below."}
 	}
-	return &document.Verdict{Good: true, Text: fmt.Sprintf("All %d runs are valid.", len(runs))}
+	return document.Block{Good: fmt.Sprintf("All %d runs are valid.", len(runs))}
 }
 
 // overallAnswer says which placement had the lowest median in which runs, and where that may be chance.
@@ -90,7 +103,7 @@ func overallAnswer(runs []*analysis.Summary, names []string) string {
 		return own[0].placement + " has the lowest median latency in " + words.List(lists.Map(own, func(w win) string { return w.run }))
 	})
 	return strings.Join(clauses, "; ") +
-		words.If(unsure > 0, fmt.Sprintf("; in %d of the %d runs the lowest cannot be told apart from another", unsure, len(runs))) +
+		words.When(unsure > 0, "; in %d of the %d runs the lowest cannot be told apart from another", unsure, len(runs)) +
 		words.If(len(wins) < len(runs), "; there is no answer from "+words.Count(len(runs)-len(wins), "run")) + "." +
 		words.If(slices.ContainsFunc(runs, hasEvents), " "+mixedPhases+" Each run's recovery is below.")
 }

@@ -6,6 +6,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
+	"fogstorm/reports/internal/lists"
 	"fogstorm/reports/record"
 )
 
@@ -151,7 +152,7 @@ func TestHopsAddUpToTheMean(t *testing.T) {
 	second.Hops = []record.Hop{{To: "a", Share: 1, Link: 10}, {From: "a", To: "right", Share: 1, Operator: 20}}
 	r := resultOf(first, second)
 	wantNear(t, "mean", r.Mean, 15)
-	wantNear(t, "sum of hops", record.Figure(sumOfHops(r.Hops).Total()), 15)
+	wantNear(t, "sum of hops", record.Figure(lists.Sum(r.Hops, record.Hop.Total)), 15)
 	if want := (record.Hop{From: "a", To: "right", Share: 0.25, Operator: 5}); len(r.Hops) != 3 || !slices.Contains(r.Hops, want) {
 		t.Errorf("hops = %+v, want three with %+v", r.Hops, want)
 	}

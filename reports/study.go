@@ -181,12 +181,9 @@ func (f *Findings) document(page bool) document.Document {
 	subject, how := f.introduction()
 	d := document.Document{Title: "The EQUALITY paper's " + subject + ", repeated", Lead: f.Studies[0].Lead, Blocks: []document.Block{how}}
 	for i, s := range f.Studies {
-		var blocks []document.Block
-		if i > 0 { // the first study's lead is the document's
-			blocks = append(blocks, document.Block{Text: s.Lead})
-		}
+		blocks := lists.If(i > 0, document.Block{Text: s.Lead}) // the first study's lead is the document's
 		for _, warning := range s.Warnings {
-			blocks = append(blocks, document.Block{Verdict: &document.Verdict{Text: warning}})
+			blocks = append(blocks, document.Block{Bad: warning})
 		}
 		for _, t := range s.Tables {
 			blocks = append(blocks, document.Block{Heading: t.Title, Table: t.table(page), Note: t.Note}, t.charts())
@@ -242,7 +239,7 @@ func (e Estimate) String() string {
 	layout := fmt.Sprintf("%%.%df", decimals)
 	spread := words.If(e.Error > 0, "±"+(scale*e.Error).Text(layout)) // an error of 0 only says that the problems agreed
 	return (scale * e.Value).Text(layout) + words.If(e.Value.Finite(), spread+sign) +
-		words.If(e.LeftOut > 0, fmt.Sprintf(" (%d of %d)", e.Problems, e.Problems+e.LeftOut)) +
+		words.When(e.LeftOut > 0, " (%d of %d)", e.Problems, e.Problems+e.LeftOut) +
 		words.Optional(" (%s)", e.Remark)
 }
 

@@ -101,11 +101,6 @@ func factorText(m record.Margin, factor record.Figure) string {
 	return fmt.Sprintf("%g× or less", m.SearchedTo)
 }
 
-type junitSuites struct {
-	XMLName xml.Name   `xml:"testsuites"`
-	Suite   junitSuite `xml:"testsuite"`
-}
-
 type junitSuite struct {
 	Name     string      `xml:"name,attr"`
 	Tests    int         `xml:"tests,attr"`
@@ -170,7 +165,10 @@ func WriteJUnitError(w io.Writer, why string) error {
 }
 
 func (suite junitSuite) write(w io.Writer) error {
-	content, err := xml.MarshalIndent(junitSuites{Suite: suite}, "", "  ")
+	type testsuites struct { // the type names the root element
+		Suite junitSuite `xml:"testsuite"`
+	}
+	content, err := xml.MarshalIndent(testsuites{suite}, "", "  ")
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func Write(w io.Writer, format string, runs ...*analysis.Summary) error {
 	case "text":
 		return documentOf(runs, inText).WriteText(w)
 	case "html":
-		return page(runs).WriteHTML(w)
+		return documentOf(runs, inPage).WriteHTML(w)
 	case "md":
 		return documentOf(runs, inPage).WriteMarkdown(w)
 	case "csv":
@@ -55,21 +55,6 @@ func documentOf(runs []*analysis.Summary, ifOne view) document.Document {
 		return runDocument(runs[0], ifOne)
 	}
 	return sideBySide(runs)
-}
-
-// page follows a comparison of several runs with each one's own report.
-func page(runs []*analysis.Summary) document.Document {
-	d := documentOf(runs, inPage)
-	if len(runs) > 1 {
-		for i, name := range runNames(runs) {
-			annex := runDocument(runs[i], inPage)
-			if !isSweep(runs) {
-				annex.Title = name
-			}
-			d.Annexes = append(d.Annexes, annex)
-		}
-	}
-	return d
 }
 
 // AddTrial adds a trial to the run and to its folder, and then calls Save.
@@ -107,7 +92,7 @@ func saveReports(r *record.Run) error {
 
 // SavePage writes the web page of one run, or of several, into a folder.
 func SavePage(folder record.Folder, runs ...*analysis.Summary) error {
-	return saveOutput(folder, record.PageFile, page(runs).WriteHTML)
+	return saveOutput(folder, record.PageFile, documentOf(runs, inPage).WriteHTML)
 }
 
 // saveValidation writes the verdict so far, if the run has a Gate.

@@ -38,6 +38,24 @@ func TestAnAttachedStackIsHeldToTheScenario(t *testing.T) {
 	}
 }
 
+// Export and the verdict put "not valid" before a fault themselves, so only the caveat may have it.
+func TestAnUnshapedStackIsCalledNotValidOnce(t *testing.T) {
+	s := Summarize(&record.Run{
+		Finished: true, Attached: &record.Attached{}, Placements: []record.Placement{{Name: "tuned"}},
+		Links: []record.Link{{From: "gw", To: "fog", Declared: 40, Measured: 0.1, Probes: 30}},
+		Gate:  &record.Gate{Requirements: []record.Requirement{{Name: record.RequireP99, Limit: 100}}},
+	})
+	for _, c := range []struct{ text, start string }{
+		{s.Faults[0], "links are not shaped"},
+		{s.Caveats[0], "not valid: links are not shaped"},
+		{s.Requirements[0].Reason, "the run is not valid: links are not shaped"},
+	} {
+		if !strings.HasPrefix(c.text, c.start) {
+			t.Errorf("%q should start with %q", c.text, c.start)
+		}
+	}
+}
+
 func TestAStackThatChangesUnderTheTrialsIsNotValid(t *testing.T) {
 	links := func(measured record.Figure) []record.Link {
 		return []record.Link{{From: "gw", To: "fog", Declared: 40, Measured: measured, Probes: 30}}

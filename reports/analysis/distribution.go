@@ -40,22 +40,14 @@ func distributionOf(latencies []float64) *Distribution {
 	return d
 }
 
-// Pooled returns the latencies of several distributions together.
-func Pooled(parts ...*Distribution) *Distribution {
-	all := &Distribution{}
-	for _, part := range parts {
-		all.merge(part)
-	}
-	return all
-}
-
 // Add takes a latency, which may be infinite.
 func (d *Distribution) Add(ms float64) {
 	d.sum += ms
 	d.addBin(bin{ms, 1})
 }
 
-func (d *Distribution) merge(other *Distribution) {
+// Merge takes all the latencies of another distribution.
+func (d *Distribution) Merge(other *Distribution) {
 	d.sum += other.sum
 	for _, b := range other.bins {
 		d.addBin(b)
@@ -167,24 +159,17 @@ type TimedLatency struct {
 	Ms  float64
 }
 
-// A Timeline shows a trial's latency over time. It has the times as they were measured, even if the trial could not keep up.
-type Timeline struct {
-	Cloud   []TimedLatency // a sample of the results
-	Medians []TimedLatency // of each slice of time
-}
-
-// timelineOf takes timings in the order in which they were due.
-func timelineOf(timings []timing) Timeline {
+// timelineOf returns a sample of the results, and their median in each slice of time. The timings must be in order.
+func timelineOf(timings []timing) (cloud, medians []TimedLatency) {
 	done := lists.Where(timings, func(t timing) bool { return t.Outcome == record.Done })
 	points := lists.Map(done, func(t timing) TimedLatency { return TimedLatency{t.due, t.ms} })
 	due := func(p TimedLatency) float64 { return p.Due }
 	end := max(lists.Max(points, due), clockTick)
-	var medians []TimedLatency
 	for _, slice := range lists.Group(points, func(p TimedLatency) int { return min(int(max(p.Due, 0)/end*timeSlices), timeSlices-1) }) {
 		ms := lists.Map(slice, func(p TimedLatency) float64 { return p.Ms })
 		medians = append(medians, TimedLatency{float64(Median(lists.Map(slice, due))), float64(Median(ms))})
 	}
-	return Timeline{Cloud: Thin(points), Medians: medians}
+	return Thin(points), medians
 }
 
 // Thin sorts the points by latency, and returns an evenly spaced sample of them that includes the slowest.

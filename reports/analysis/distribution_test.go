@@ -24,7 +24,9 @@ func TestADistributionIsExactAndThenBounded(t *testing.T) {
 			halves[i%2].Add(values[i])
 		}
 		slices.Sort(values)
-		d := Pooled(&halves[0], &halves[1])
+		d := &Distribution{}
+		d.Merge(&halves[0])
+		d.Merge(&halves[1])
 		for _, q := range []float64{0.01, 0.5, 0.99, 0.999, 1} {
 			if got, want := d.Quantile(q), record.Figure(stat.Quantile(q, stat.Empirical, values, nil)); got < want || got > want*record.Figure(1+allowed) {
 				t.Errorf("of %d values, quantile %v is %v, want %v", n, q, got, want)

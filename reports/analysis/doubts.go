@@ -16,7 +16,8 @@ import (
 	"fogstorm/reports/record"
 )
 
-// These do not make a run invalid, but are remarked on.
+// A doubt is what a reader should know even of a valid run. A list of doubts may have empty texts, which Summarize drops.
+// These limits do not make a run invalid, but are remarked on.
 const (
 	notedSteal      = 0.02 // of the host's CPU time
 	notedClockError = 0.5  // ms
@@ -26,11 +27,6 @@ const (
 	rateTolerance   = 0.2  // between a real operator's input rate and the planned one, as a share
 	fewWindows      = 100  // timed windows
 )
-
-// doubts returns what a reader should know even of a valid run. Some of the texts may be empty.
-func doubts(s *Summary) []string {
-	return slices.Concat(paceDoubts(s), importDoubts(s), runDoubts(s), placementDoubts(s), eventDoubts(s), jobDoubts(s))
-}
 
 // prefixed returns the texts that are not empty, each after the prefix.
 func prefixed(prefix string, texts ...string) []string {
@@ -64,35 +60,25 @@ func importDoubts(s *Summary) (found []string) {
 		}
 	}
 	ownBolts := s.Import != nil && len(s.Import.Own) > len(s.Run.OwnSpouts())
-	if ownBolts && slices.ContainsFunc(kept, func(p Result) bool { return p.Lost > 0 }) {
-		found = append(found, "a reading is also lost if one of the job's bolts fails its tuple, as on an error of its database; "+
-			"see the workers' logs")
-	}
-	return found
+	lost := slices.ContainsFunc(kept, func(p Result) bool { return p.Lost > 0 })
+	return append(found, words.If(ownBolts && lost,
+		"a reading is also lost if one of the job's bolts fails its tuple, as on an error of its database; see the workers' logs"))
 }
 
 // runDoubts are about the hosts, the links and the run's design.
 func runDoubts(s *Summary) []string {
-	found := append(lists.Map(s.Run.Warnings, func(w record.Warning) string { return w.Text }), attachedDoubts(s.Run)...)
-	if swarmUsable(s.Swarm) {
-		found = append(found, SwarmWarning(s.Swarm))
-	}
 	// A latency begins on one host and ends on another, so the two worst clocks bound its error.
 	clocks := slices.Sorted(maps.Values(ClockErrors(s)))
-	if bound := floats.Sum(clocks[max(0, len(clocks)-2):]); bound > notedClockError {
-		found = append(found, fmt.Sprintf("the hosts' clocks leave a reading's latency in doubt by up to %.1f ms", bound))
-	}
-	if lost := lists.Sum(s.Counted(), func(t TrialResult) int { return t.Shaper.Lost }); lost > 0 {
-		found = append(found, fmt.Sprintf("the real network between the hosts lost %s, which may have raised a p99",
-			words.Count(lost, "packet")))
-	}
-	if worstLink(s.Links, linkUsable) == "" {
-		found = append(found, worstLink(s.Links, LinkExact))
-	}
-	if s.Run.Repeats == 1 {
-		found = append(found, "one repeat gives no interval, and cannot tell placements apart; use three or more")
-	}
-	return found
+	clockError := floats.Sum(clocks[max(0, len(clocks)-2):])
+	lost := lists.Sum(s.Counted(), func(t TrialResult) int { return t.Shaper.Lost })
+	warnings := lists.Map(s.Run.Warnings, func(w record.Warning) string { return w.Text })
+	return slices.Concat(warnings, attachedDoubts(s.Run), []string{
+		words.If(swarmUsable(s.Swarm), SwarmWarning(s.Swarm)),
+		words.When(clockError > notedClockError, "the hosts' clocks leave a reading's latency in doubt by up to %.1f ms", clockError),
+		words.When(lost > 0, "the real network between the hosts lost %s, which may have raised a p99", words.Count(lost, "packet")),
+		words.If(worstLink(s.Links, linkUsable) == "", worstLink(s.Links, LinkExact)),
+		words.If(s.Run.Repeats == 1, "one repeat gives no interval, and cannot tell placements apart; use three or more"),
+	})
 }
 
 // ClockErrors returns the greatest error of each host's clock over the trials that count, in ms.
@@ -112,7 +98,7 @@ func attachedDoubts(run *record.Run) []string {
 		return nil
 	}
 	period := lists.Max(run.Attached.Caps, func(c record.FoundCap) float64 { return c.Period })
-	found := []string{
+	return []string{
 		fmt.Sprintf("the caps are the stack's own and fixed, with a period of %g ms where fogstorm and its predictions have 10 ms, "+
 			"so a device that uses up its quota pauses for longer; they held during start-up and warm-up too, "+
 			"and links could not be made perfect for preheating, so a JVM may still have been compiling", period),
@@ -120,52 +106,34 @@ func attachedDoubts(run *record.Run) []string {
 			"neither the shaper's lateness nor any log is known; a device's traffic may include that with Nimbus",
 		"the link check covers each round trip, before and after the trials; " +
 			"bandwidth, loss, jitter and each direction's part of the delay are taken on trust",
+		words.If(len(stackFaults(run)) == 0, words.Optional("the stack has rounded the caps: %s", capsOff(run, exactCap))),
+		words.If(run.Attached.Services, "the services were not started afresh, so each trial met what earlier ones had left in them"),
 	}
-	if len(stackFaults(run)) == 0 {
-		found = append(found, prefixed("the stack has rounded the caps: ", capsOff(run, exactCap))...)
-	}
-	if run.Attached.Services {
-		found = append(found, "the services were not started afresh, so each trial met what earlier ones had left in them")
-	}
-	return found
 }
 
 func placementDoubts(s *Summary) (found []string) {
 	for _, p := range s.Placements {
-		remarks := resultDoubts(p)
+		remarks := lists.If(keptUp(p), resultDoubts(p)...)
 		if counted := p.Counted(); !p.Drawn && len(counted) > 0 {
-			remarks = append(remarks, prefixed("the plan breaks limits: ", strings.Join(counted[0].Violations, "; "))...)
+			remarks = append(remarks, words.Optional("the plan breaks limits: %s", strings.Join(counted[0].Violations, "; ")))
 		}
 		remarks = append(remarks, crowding(p, s.Run.Machine.Cores))
-		remarks = append(remarks, trialDoubts(p, s.Run.Machine.Cores)...)
-		if s.Valid {
-			remarks = append(remarks, mispredictions(p)...)
-		}
+		remarks = slices.Concat(remarks, trialDoubts(p, s.Run.Machine.Cores), lists.If(s.Valid, mispredictions(p)...))
 		found = append(found, prefixed(p.Name+": ", remarks...)...)
 	}
 	return found
 }
 
 // resultDoubts are about the figures of a placement that kept up.
-func resultDoubts(r Result) (found []string) {
-	if !keptUp(r) {
-		return nil
+func resultDoubts(r Result) []string {
+	return []string{
+		words.If(r.Samples == 0, "no reading gave a result; raise the duration, the rate or a selectivity"),
+		words.Optional("its latency may not be that of the long run, as %s", r.Unsettled),
+		words.When(r.Lost > 0, "%d readings were lost, and count as infinitely late", r.Lost),
+		words.When(r.LostWindows > 0, "the results of %s were lost, and count as infinitely late",
+			words.Count(r.LostWindows, "timed window")),
+		words.If(r.PlannedShares != nil && !r.Shifts(), widestShareGap(r)),
 	}
-	if r.Samples == 0 {
-		found = append(found, "no reading gave a result; raise the duration, the rate or a selectivity")
-	}
-	found = append(found, prefixed("its latency may not be that of the long run, as ", r.Unsettled)...)
-	if r.Lost > 0 {
-		found = append(found, fmt.Sprintf("%d readings were lost, and count as infinitely late", r.Lost))
-	}
-	if r.LostWindows > 0 {
-		found = append(found, fmt.Sprintf("the results of %s were lost, and count as infinitely late",
-			words.Count(r.LostWindows, "timed window")))
-	}
-	if r.PlannedShares != nil && !r.Shifts() {
-		found = append(found, widestShareGap(r))
-	}
-	return found
 }
 
 // widestShareGap describes the observed share that is furthest from the planned one, or returns "" if all are within tolerance.
@@ -195,11 +163,8 @@ func trialDoubts(r Result, cores int) []string {
 		remarks = append(remarks, lists.Map(texts, func(text string) remark { return remark{text, strconv.Itoa(t.Repeat)} })...)
 	}
 	return lists.Map(lists.Group(remarks, func(m remark) string { return m.text }), func(same []remark) string {
-		noun := "repeat"
-		if len(same) > 1 {
-			noun = "repeats"
-		}
-		return fmt.Sprintf("in %s %s, %s", noun, words.List(lists.Map(same, func(m remark) string { return m.repeat })), same[0].text)
+		repeats := lists.Map(same, func(m remark) string { return m.repeat })
+		return fmt.Sprintf("in repeat%s %s, %s", words.If(len(same) > 1, "s"), words.List(repeats), same[0].text)
 	})
 }
 
@@ -235,19 +200,14 @@ func sharedHost(t record.Trial, cores float64) bool {
 func eventDoubts(s *Summary) (found []string) {
 	stops := slices.ContainsFunc(s.Run.Events, func(e record.Event) bool { return len(e.Down) > 0 })
 	for _, p := range s.Placements {
-		if stops && p.Drawn && !s.Stock {
-			found = append(found, p.Name+": its work stays on a stopped device here, "+
-				"as Storm's own reassignment starts only after some 30 s")
-		}
-		if slices.ContainsFunc(p.Events, func(e EventResult) bool { return e.WorstRecovery == record.RecoveryUnknown }) {
-			found = append(found, p.Name+": a recovery is unknown; "+unknownRecovery)
-		}
+		unknown := slices.ContainsFunc(p.Events, func(e EventResult) bool { return e.WorstRecovery == record.RecoveryUnknown })
+		found = append(found,
+			words.When(stops && p.Drawn && !s.Stock,
+				"%s: its work stays on a stopped device here, as Storm's own reassignment starts only after some 30 s", p.Name),
+			words.When(unknown, "%s: a recovery is unknown; %s", p.Name, unknownRecovery))
 	}
-	if s.Run.HasEvents() && s.Run.HasOwnSpouts() {
-		found = append(found, "an own spout that an event holds back emits less, and what it did not emit is neither late nor lost, "+
-			"so recovery may look quicker than it is")
-	}
-	return found
+	return append(found, words.If(s.Run.HasEvents() && s.Run.HasOwnSpouts(), "an own spout that an event holds back emits less, "+
+		"and what it did not emit is neither late nor lost, so recovery may look quicker than it is"))
 }
 
 // jobDoubts are about real operators. They are much the same under every placement,

@@ -3,6 +3,7 @@ package analysis
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"fogstorm/reports/internal/lists"
 	"fogstorm/reports/record"
@@ -27,6 +28,7 @@ type EventCost struct {
 	LostAtSensor int           `json:"lost_at_sensor"` // those of Lost whose sensor's device was down
 	Checked      record.Figure `json:"checked"`        // a share of Readings; a lost reading is not checked
 
+	checked   int     // readings
 	disturbed float64 // the seconds for which the placement was seen not to have recovered
 }
 
@@ -47,8 +49,7 @@ type phase struct {
 	passesOn float64
 
 	cost     EventCost // only its counts are filled in
-	checked  int
-	lastHeld float64 // when the last reading that was lost or held up was due
+	lastHeld float64   // when the last reading that was lost or held up was due
 }
 
 // phases start with the time before the first event.
@@ -56,11 +57,7 @@ type phases []phase
 
 // at returns the position of the phase in which a sample was due.
 func (ps phases) at(s timing) int {
-	i := 0
-	for i+1 < len(ps) && s.due >= ps[i+1].After {
-		i++
-	}
-	return i
+	return sort.Search(len(ps)-1, func(i int) bool { return s.due < ps[i+1].After })
 }
 
 // of returns the phase that a sample is charged to.
@@ -178,7 +175,7 @@ func (p *phase) count(s timing) {
 	if s.Outcome == record.Lost {
 		p.cost.Lost++
 	} else if s.Checked {
-		p.checked++
+		p.cost.checked++
 	}
 }
 
@@ -189,7 +186,7 @@ func (p *phase) costUntil(end float64) EventCost {
 	c.DuringP50, c.AfterP50 = medianOf(results[:during]), medianOf(results[during:])
 	c.Target = record.Figure(p.limits.target)
 	c.Recovery = record.RecoveryOf(c.Seconds)
-	c.Checked = record.Figure(p.checked) / record.Figure(c.Readings)
+	c.Checked = record.Figure(c.checked) / record.Figure(c.Readings)
 	return c
 }
 
@@ -217,11 +214,9 @@ func eventResult(costs []EventCost) EventResult {
 		e.Readings += c.Readings
 		e.Lost += c.Lost
 		e.LostAtSensor += c.LostAtSensor
-		if c.Readings > 0 {
-			e.Checked += c.Checked * record.Figure(c.Readings)
-		}
+		e.checked += c.checked
 	}
-	e.Checked /= record.Figure(e.Readings)
+	e.Checked = record.Figure(e.checked) / record.Figure(e.Readings)
 	seconds := func(c EventCost) record.Figure { return c.Seconds }
 	if known := figures(costs, seconds); 2*len(known) > len(costs) {
 		e.Seconds = Median(known)

@@ -11,6 +11,7 @@ import (
 // evidence is what a placement's counted trials hold on one check.
 type evidence struct {
 	repeats  []*scopeTally
+	total    *scopeTally     // of all repeats together
 	sections []*Distribution // the latencies of all repeats, in parts that differ only by chance
 }
 
@@ -23,7 +24,7 @@ func gatherEvidence(run *record.Run, r Result, checks []Check) []evidence {
 	perTrial, sectionAt := sections(run, len(trials))
 	for _, t := range trials {
 		for i := range all {
-			all[i].repeats = append(all[i].repeats, &scopeTally{})
+			all[i].repeats = append(all[i].repeats, &scopeTally{scope: checks[i].scope})
 			if all[i].sections == nil || !splitsCycle(run) {
 				for range perTrial {
 					all[i].sections = append(all[i].sections, &Distribution{})
@@ -32,17 +33,15 @@ func gatherEvidence(run *record.Run, r Result, checks []Check) []evidence {
 		}
 		for sample := range t.Samples.All() {
 			section := sectionAt(max(0, sample.Due.Since(t.Start).Seconds()))
-			for i, e := range all {
-				s, ok := checks[i].scope.view(sample)
-				if !ok {
-					continue
-				}
-				e.repeats[len(e.repeats)-1].add(run, t.Trial, s)
-				if ms, ok := latency(t.Trial, s); ok {
+			for _, e := range all {
+				if ms, ok := e.repeats[len(e.repeats)-1].add(run, t.Trial, sample); ok {
 					e.sections[len(e.sections)-perTrial+section].Add(ms)
 				}
 			}
 		}
+	}
+	for i, e := range all {
+		all[i].total = sumOf(e.repeats)
 	}
 	return all
 }
@@ -67,17 +66,6 @@ func sections(run *record.Run, trials int) (perTrial int, at func(seconds float6
 	return int(parts), func(seconds float64) int { return int(min(seconds/length, parts-1)) }
 }
 
-// total returns the counts of all repeats together, without their latencies.
-func (e evidence) total() (sum scopeTally) {
-	for _, t := range e.repeats {
-		sum.readings += t.readings
-		sum.results += t.results
-		sum.lost += t.lost
-		sum.lostWindows += t.lostWindows
-	}
-	return sum
-}
-
 // quantiles returns the quantile q of each repeat that has latencies.
 func (e evidence) quantiles(q float64) []float64 {
 	return figures(e.repeats, func(t *scopeTally) record.Figure { return t.latencies.Quantile(q) })
@@ -86,7 +74,7 @@ func (e evidence) quantiles(q float64) []float64 {
 // measure returns a check's figure, with an interval that allows both for how few readings there are and for how repeats differ.
 func measure(run *record.Run, r Result, c Check, e evidence) record.Finding {
 	f := record.Finding{Requirement: c.Requirement, Flow: c.Flow, Measured: record.Unknown}
-	total := e.total()
+	total, all := e.total, &e.total.latencies
 	var repeats []float64
 	var bounds record.Interval
 	switch {
@@ -96,7 +84,6 @@ func measure(run *record.Run, r Result, c Check, e evidence) record.Finding {
 		f.Readings = lists.Sum(r.Events, func(event EventResult) int { return event.Readings })
 	case r.Status != record.OK:
 	case c.OnLatency():
-		all := Pooled(lists.Map(e.repeats, func(t *scopeTally) *Distribution { return &t.latencies })...)
 		f.Measured = all.Quantile(c.Share())
 		f.Readings = total.results
 		repeats = e.quantiles(c.Share())

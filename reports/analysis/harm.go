@@ -11,6 +11,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
 	"fogstorm/reports/record"
 )
 
@@ -138,13 +139,8 @@ func harmFault(h *record.Harm) string {
 		cause += ", with no shield against them"
 	}
 	fault := func(name string, s record.Shift, limit harmLimit) string {
-		if limit.used(s) <= 1 {
-			return ""
-		}
-		if s.Source != "" {
-			name += " of a flow from " + s.Source
-		}
-		return fmt.Sprintf("%s, which may have raised the %s from %.1f to %.1f ms (the limit is %v)", cause, name, s.From, s.To, limit)
+		return words.When(limit.used(s) > 1, "%s, which may have raised the %s%s from %.1f to %.1f ms (the limit is %v)",
+			cause, name, words.Optional(" of a flow from %s", s.Source), s.From, s.To, limit)
 	}
 	return cmp.Or(fault("median", h.P50, medianHarmLimit), fault("p99", h.P99, p99HarmLimit))
 }

@@ -20,29 +20,23 @@ const (
 
 // A judge rules on one check of one placement.
 type judge struct {
-	run      *record.Run
-	faults   []string // why the run is not valid
-	gate     *record.Gate
-	result   Result
-	check    Check
-	evidence evidence
-	finding  record.Finding // what was measured
+	run     *record.Run
+	faults  []string // why the run is not valid
+	gate    *record.Gate
+	result  Result
+	check   Check
+	total   *scopeTally    // of the check's samples
+	finding record.Finding // what was measured
 
 	// If more measuring would settle the check, these say how much.
 	repeats int
 	seconds float64 // of each trial
 }
 
-func (j *judge) rule() record.Finding {
-	j.finding = measure(j.run, j.result, j.check, j.evidence)
-	j.finding.Verdict, j.finding.Reason = j.ruling()
-	return j.finding
-}
-
 // ruling looks first for what refutes the requirement, and then for what keeps it from passing.
 func (j *judge) ruling() (record.Ruling, string) {
 	p, f := j.result, j.finding
-	lost, lostWindows := j.evidence.total().lost, j.evidence.total().lostWindows
+	lost, lostWindows := j.total.lost, j.total.lostWindows
 	violating, violates := lists.Find(p.Trials, func(t TrialResult) bool { return len(t.Violations) > 0 })
 	switch {
 	case violates: // no measurement can mend that
@@ -111,10 +105,8 @@ func (j *judge) slowestPlace() string {
 			worst = path
 		}
 	}
-	if !j.check.OnLatency() || !j.finding.Measured.Finite() || worst.Place == "" {
-		return ""
-	}
-	return fmt.Sprintf("; the slowest reading spent %.1f of its %.1f ms %s", worst.Spent, worst.Latency, worst.Place)
+	return words.When(j.check.OnLatency() && j.finding.Measured.Finite() && worst.Place != "",
+		"; the slowest reading spent %.1f of its %.1f ms %s", worst.Spent, worst.Latency, worst.Place)
 }
 
 // notTheJob says why what was measured may be quicker than the real job, however long the run, or returns "".
@@ -150,10 +142,8 @@ func (j *judge) outOfReach() string {
 	case c.OnLatency() && c.scope.sinks == nil && d.High > record.Figure(c.Limit):
 		return fmt.Sprintf("one in twenty predicted draws of Storm's has a median of %s or more", c.Text(d.High)) + remedy
 	}
-	if c.OnLatency() && !c.All() && c.Rate == 0 && j.finding.Readings == 0 {
-		return "no reading took this flow, and the job's description expects none; feed the job data that reaches the sink"
-	}
-	return ""
+	return words.If(c.OnLatency() && !c.All() && c.Rate == 0 && j.finding.Readings == 0,
+		"no reading took this flow, and the job's description expects none; feed the job data that reaches the sink")
 }
 
 func (j *judge) fewRepeats() string {
@@ -175,10 +165,7 @@ func (j *judge) fewReadings() string {
 	if f.Readings >= c.Needs() {
 		return ""
 	}
-	readings := words.Count(f.Readings, "reading")
-	if c.OnLatency() {
-		readings += " with a result"
-	}
+	readings := words.Count(f.Readings, "reading") + words.If(c.OnLatency(), " with a result")
 	text := fmt.Sprintf("it has %s, and needs %d", readings, c.Needs())
 	seconds := secondsMeasured(j.run, j.result)
 	rate := float64(f.Readings) / seconds
@@ -195,12 +182,10 @@ func (j *judge) fewReadings() string {
 }
 
 func (j *judge) overloads() string {
-	n := j.result.Overloads()
-	if n == 0 {
-		return ""
+	if j.result.Overloads() > 0 {
+		j.seconds = max(j.seconds, retryFactor*j.run.Duration)
 	}
-	j.seconds = max(j.seconds, retryFactor*j.run.Duration)
-	return fmt.Sprintf("it could not keep up in %d of %d trials", n, len(j.result.Counted()))
+	return words.Optional("it %s", j.result.OverloadText())
 }
 
 // unseenCause describes a limit that is predicted to break, by more than the measurement and the predictor's usual error allow for.

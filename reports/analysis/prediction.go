@@ -88,13 +88,7 @@ func typicalDraw(r Result) *record.Interval {
 	if ratio == nil {
 		return nil
 	}
-	typical := *r.Draws.Typical
-	for end, ms := range typical {
-		if !ms.Finite() { // JSON holds an infinite end as null
-			typical[end] = record.Infinity
-		}
-	}
-	return &record.Interval{min(typical[0]*ratio[0], r.P50), max(typical[1]*ratio[1], r.P50)}
+	return &record.Interval{min(r.Draws.Typical[0]*ratio[0], r.P50), max(r.Draws.Typical[1]*ratio[1], r.P50)}
 }
 
 // predictionOf returns the median, the p99 and what saturates, as predicted for what a placement ran until the first event.
@@ -219,11 +213,10 @@ func disagreement(status record.Status, measured, predicted record.Figure, satur
 func crowding(r Result, cores int) string {
 	for _, t := range r.Counted() {
 		p := t.Prediction
-		if p == nil || p.OwnCores <= 0 || !(p.P50-p.OwnCores > max(predictionTolerance*p.OwnCores, leastDifference)) {
-			continue
+		if p != nil && p.OwnCores > 0 && p.P50-p.OwnCores > max(predictionTolerance*p.OwnCores, leastDifference) {
+			return fmt.Sprintf("devices slow each other on the host's %s: the median is predicted as %s here, and %s on cores of their own",
+				words.Count(cores, "core"), PredictedMedian(p), p.OwnCores.MillisWithUnit())
 		}
-		return fmt.Sprintf("devices slow each other on the host's %s: the median is predicted as %s here, and %s on cores of their own",
-			words.Count(cores, "core"), PredictedMedian(p), p.OwnCores.MillisWithUnit())
 	}
 	return ""
 }

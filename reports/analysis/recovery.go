@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"fogstorm/reports/internal/lists"
 	"fogstorm/reports/record"
 )
 
@@ -152,11 +153,6 @@ func sliceStarts(results []timing) []int {
 
 // slow is the sign test. It reports whether more results are over the target than chance explains if the true median is at the target.
 func (l recoveryLimits) slow(results []timing, level float64) bool {
-	within := 0
-	for _, r := range results {
-		if r.ms <= l.target {
-			within++
-		}
-	}
+	within := len(lists.Where(results, func(r timing) bool { return r.ms <= l.target }))
 	return 2*within < len(results) && distuv.Binomial{N: float64(len(results)), P: 0.5}.CDF(float64(within)) < level
 }

@@ -78,17 +78,21 @@ func ResultOf(run *record.Run, p record.Placement) Result {
 	}
 	decisive := r.decisive()
 	r.Status, r.Reason, r.Log = decisive.Status, decisive.Reason, decisive.Log
-	r.addCounts(run)
+	all := r.total(record.Flow{})
+	r.Samples, r.Lost = all.results, all.lost
+	r.Windows, r.LostWindows = all.windows, all.lostWindows
+	r.Incomplete = countReadings(r, func(k readingKind) bool { return k.found&model.Incomplete != 0 })
+	r.addShares(run)
 	r.Paces = paces(run, r.Trials...)
 	r.Quality = qualityOf(run, r)
 	r.Events = eventResults(r)
 	r.Standby = standbyOf(r)
 	if r.Status == record.OK {
-		r.addLatencies(run)
+		r.addLatencies(run, &all.latencies)
 		r.addHops()
 		r.Unsettled = unsettled(run, r).text
 	}
-	r.addFlows(run)
+	r.Flows = lists.Map(run.Flows, r.flowResult)
 
 	predicted := predictionOf(run, r)
 	r.PredictedP50, r.PredictedP99 = predicted.P50, predicted.P99
@@ -118,6 +122,11 @@ func (r Result) Medians() []float64 {
 // Overloads returns the number of trials that could not keep up.
 func (r Result) Overloads() int { return len(r.With(record.Overloaded)) }
 
+// OverloadText says in how many trials the placement could not keep up, without its subject. It is "" if it kept up in all.
+func (r Result) OverloadText() string {
+	return words.When(r.Overloads() > 0, "could not keep up in %d of %d trials", r.Overloads(), len(r.Counted()))
+}
+
 // Moves returns how often the placement changed its plan in the counted trials.
 func (r Result) Moves() int {
 	return lists.Sum(r.Counted(), func(t TrialResult) int { return len(t.Moves) })
@@ -127,8 +136,11 @@ func (r Result) Moves() int {
 func (r Result) Shifts() bool { return len(r.Events) > 0 || r.Moves() > 0 }
 
 // Latencies returns the latencies of all counted trials.
-func (r Result) Latencies() *Distribution {
-	return Pooled(lists.Map(r.Counted(), func(t TrialResult) *Distribution { return &t.tally.all.latencies })...)
+func (r Result) Latencies() *Distribution { return &r.total(record.Flow{}).latencies }
+
+// total returns one flow's tally over the counted trials.
+func (r Result) total(flow record.Flow) *scopeTally {
+	return sumOf(lists.Map(r.Counted(), func(t TrialResult) *scopeTally { return t.tally.flows[flow] }))
 }
 
 // TimerSamples counts the samples that arose in a bolt and not at a sensor, and names those bolts.
@@ -160,15 +172,10 @@ func (r Result) decisive() record.Trial {
 	return record.Trial{Status: record.OK}
 }
 
-func (r *Result) addCounts(run *record.Run) {
+func (r *Result) addShares(run *record.Run) {
 	tuples := map[string]map[string]int{}
 	var readings, checked, planned float64
 	for _, t := range r.Counted() {
-		r.Samples += t.Results
-		r.Lost += t.Lost
-		r.Windows += t.Windows
-		r.LostWindows += t.LostWindows
-		r.Incomplete += t.tally.count(func(k readingKind) bool { return k.found&model.Incomplete != 0 })
 		if !r.Drawn && t.Plan.Shares != nil {
 			r.PlannedShares = t.Plan.Shares
 		}
@@ -188,8 +195,8 @@ func (r *Result) addCounts(run *record.Run) {
 	r.DQ, r.PlannedDQ = record.Figure(checked/readings), record.Figure(planned/readings)
 }
 
-func (r *Result) addLatencies(run *record.Run) {
-	all, medians := r.Latencies(), r.Medians()
+func (r *Result) addLatencies(run *record.Run, all *Distribution) {
+	medians := r.Medians()
 	r.Mean = all.Mean()
 	r.P50 = Median(medians)
 	if splitsCycle(run) && !r.Drawn { // each trial's median is then of another part of the cycle
@@ -210,7 +217,6 @@ func (r *Result) addHops() {
 	kept := lists.Where(r.With(record.OK), func(t TrialResult) bool { return t.Results > 0 })
 	total := lists.Sum(kept, func(t TrialResult) int { return t.Results })
 	for _, t := range kept {
-		weight := float64(t.Results) / float64(total)
 		next := 0 // a new hop goes after the one that came before it in this trial
 		for _, hop := range t.Hops {
 			i := slices.IndexFunc(r.Hops, func(h record.Hop) bool { return h.From == hop.From && h.To == hop.To })
@@ -218,11 +224,7 @@ func (r *Result) addHops() {
 				i = next
 				r.Hops = slices.Insert(r.Hops, i, record.Hop{From: hop.From, To: hop.To})
 			}
-			sum := &r.Hops[i]
-			sum.Share += weight * hop.Share
-			sum.Link += weight * hop.Link
-			sum.Queue += weight * hop.Queue
-			sum.Operator += weight * hop.Operator
+			r.Hops[i].Add(hop, float64(t.Results)/float64(total))
 			next = i + 1
 		}
 	}
@@ -239,21 +241,14 @@ type FlowResult struct {
 	PredictedP99 record.Figure `json:"predicted_p99_ms"`
 }
 
-func (r *Result) addFlows(run *record.Run) {
-	r.Flows = []FlowResult{}
-	for i, flow := range run.Flows {
-		f := FlowResult{Flow: flow.Flow, PredictedP50: r.Prediction.At(flow.Flow, 0.5), PredictedP99: r.Prediction.At(flow.Flow, 0.99)}
-		all := &Distribution{}
-		for _, t := range r.Counted() {
-			counts := &t.tally.flows[i]
-			f.Samples += counts.results
-			f.Lost += counts.lost
-			if r.Status == record.OK {
-				all.merge(&counts.latencies)
-			}
-		}
-		f.Percentiles = record.PercentilesOf(all.Quantile)
-		r.Flows = append(r.Flows, f)
+func (r Result) flowResult(f record.JobFlow) FlowResult {
+	all := r.total(f.Flow)
+	if r.Status != record.OK {
+		all.latencies = Distribution{}
+	}
+	return FlowResult{
+		Flow: f.Flow, Percentiles: record.PercentilesOf(all.latencies.Quantile), Samples: all.results, Lost: all.lost,
+		PredictedP50: r.Prediction.At(f.Flow, 0.5), PredictedP99: r.Prediction.At(f.Flow, 0.99),
 	}
 }
 

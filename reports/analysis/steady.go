@@ -127,7 +127,7 @@ func trend(run *record.Run, r Result) shortfall {
 	for _, flow := range append([]record.JobFlow{{}}, run.Flows...) {
 		var floors, rises []float64
 		for _, t := range r.Counted() {
-			counts := t.tally.of(run, flow.Flow)
+			counts := t.tally.flows[flow.Flow]
 			early, late := counts.early.Quantile(floorShare), counts.late.Quantile(floorShare)
 			if early.Finite() && late.Finite() {
 				floors = append(floors, float64(early))

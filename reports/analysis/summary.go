@@ -1,5 +1,4 @@
 // Package analysis computes a run's statistics, and judges whether they are valid and whether they meet the requirements.
-// It is not a library: only fogstorm/planner keeps its API between releases.
 package analysis
 
 import (
@@ -53,7 +52,8 @@ func Summarize(r *record.Run) *Summary {
 	s.Valid = len(s.Faults) == 0
 	same, difference := compareOutputs(s)
 	s.SameResults = same
-	s.Doubts = lists.NonEmpty(append(doubts(s), difference)...)
+	doubts := slices.Concat(paceDoubts(s), importDoubts(s), runDoubts(s), placementDoubts(s), eventDoubts(s), jobDoubts(s))
+	s.Doubts = lists.NonEmpty(append(doubts, difference)...)
 	s.Caveats = append([]string{}, slices.Concat(s.Faults, s.Doubts)...) // JSON must have a list
 	if Unshaped(r) {
 		s.Caveats[0] = notValid + s.Caveats[0]
@@ -102,8 +102,11 @@ type TrialResult struct {
 	Paces  map[string]Pace `json:"spouts,omitempty"`
 	Events []EventCost     `json:"events,omitempty"`
 
-	Timeline Timeline `json:"-"`
-	tally    *tally
+	// These show the latency over time, as it was measured, even if the trial could not keep up.
+	Cloud         []TimedLatency `json:"-"`
+	RunningMedian []TimedLatency `json:"-"`
+
+	tally *tally
 }
 
 func trialResult(run *record.Run, t record.Trial) TrialResult {
@@ -112,8 +115,9 @@ func trialResult(run *record.Run, t record.Trial) TrialResult {
 	r := TrialResult{
 		Trial: t, Mean: all.Mean(), P50: all.Quantile(0.5), P99: all.Quantile(0.99), BatchP50: counts.batches.Quantile(0.5),
 		Results: counts.all.results, Lost: counts.all.lost, Windows: counts.all.windows, LostWindows: counts.all.lostWindows,
-		ObservedShares: record.SharesOf(t.Tuples), Events: eventCosts(run, t, timings), Timeline: timelineOf(timings), tally: counts,
+		ObservedShares: record.SharesOf(t.Tuples), Events: eventCosts(run, t, timings), tally: counts,
 	}
+	r.Cloud, r.RunningMedian = timelineOf(timings)
 	r.Paces = paces(run, r)
 	if t.Status == record.Overloaded { // even if a filter left it no reading to count
 		r.Mean, r.P50, r.P99 = record.Infinity, record.Infinity, record.Infinity
@@ -121,9 +125,9 @@ func trialResult(run *record.Run, t record.Trial) TrialResult {
 	return r
 }
 
-// Quantile returns the quantile q of a flow's latencies in the trial.
-func (t TrialResult) Quantile(run *record.Run, flow record.Flow, q float64) record.Figure {
-	return t.tally.of(run, flow).latencies.Quantile(q)
+// Quantile returns the quantile q of a flow's latencies in the trial, or of all of them if the run has no such flow.
+func (t TrialResult) Quantile(_ *record.Run, flow record.Flow, q float64) record.Figure {
+	return cmp.Or(t.tally.flows[flow], &t.tally.all).latencies.Quantile(q)
 }
 
 // Outline says in a few words how a trial went.

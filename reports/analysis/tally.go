@@ -13,7 +13,7 @@ import (
 // A tally is what one pass over a trial's samples finds. Its size does not grow with their number.
 type tally struct {
 	all   scopeTally
-	flows []scopeTally // in the order of the run's flows
+	flows map[record.Flow]*scopeTally // the zero Flow has all
 
 	kinds   map[readingKind]int // readings
 	sensors map[sensor]int      // readings
@@ -32,19 +32,28 @@ type readingKind struct {
 
 type sensor struct{ source, device string }
 
+// A batch is the slowest reading so far of a sensor's current batch.
+type batch struct {
+	number int
+	ms     float64
+}
+
 func tallyOf(run *record.Run, t record.Trial) *tally {
 	c := &tally{kinds: map[readingKind]int{}, sensors: map[sensor]int{}, timers: map[string]int{}}
-	c.flows = make([]scopeTally, len(run.Flows))
-	scopes := lists.Map(run.Flows, func(f record.JobFlow) scope { return scopeOf(run, f) })
-	batches := newBatcher(run.Operators, &c.batches)
+	c.flows = map[record.Flow]*scopeTally{}
+	for _, f := range run.Flows {
+		c.flows[f.Flow] = &scopeTally{scope: scopeOf(run, f)}
+	}
+	c.flows[record.Flow{}] = &c.all
+	batchSizes, open := map[string]int{}, map[sensor]batch{}
+	for _, o := range run.Operators {
+		batchSizes[o.Name] = o.Batch
+	}
 	read := 0
 	c.unread = t.Samples.Read(func(s record.Sample) bool {
 		read++
-		c.all.add(run, t, s)
-		for i, flow := range scopes {
-			if seen, ok := flow.view(s); ok {
-				c.flows[i].add(run, t, seen)
-			}
+		for _, flow := range c.flows {
+			flow.add(run, t, s)
 		}
 		if !s.Window {
 			c.kinds[readingKind{s.Checked, s.Outcome == record.Lost, s.Found, s.Injected}]++
@@ -52,24 +61,28 @@ func tallyOf(run *record.Run, t record.Trial) *tally {
 		} else if s.Source != "" && s.Outcome == record.Done {
 			c.timers[s.Source]++
 		}
-		if ms, ok := latency(t, s); ok {
-			batches.add(s, ms)
+		if ms, ok := latency(t, s); ok && batchSizes[s.Source] > 1 {
+			c.addToBatch(open, sensor{s.Source, s.Device}, batch{s.N / batchSizes[s.Source], ms})
 		}
 		return true
 	})
-	batches.finish()
+	for _, last := range open {
+		c.batches.Add(last.ms)
+	}
 	if c.unread == nil && read != t.Samples.Len() {
 		c.unread = fmt.Errorf("%d of %d are left", read, t.Samples.Len())
 	}
 	return c
 }
 
-// of returns the counts of one of the run's flows, or else those of all readings.
-func (c *tally) of(run *record.Run, flow record.Flow) *scopeTally {
-	if i := slices.IndexFunc(run.Flows, func(f record.JobFlow) bool { return f.Flow == flow }); i >= 0 {
-		return &c.flows[i]
+// addToBatch adds a reading to its sensor's open batch, or closes that batch if the reading starts another.
+func (c *tally) addToBatch(open map[sensor]batch, from sensor, next batch) {
+	if last, found := open[from]; found && last.number == next.number {
+		next.ms = max(next.ms, last.ms)
+	} else if found {
+		c.batches.Add(last.ms)
 	}
-	return &c.all
+	open[from] = next
 }
 
 // count returns how many readings are of a kind that matches.
@@ -84,6 +97,7 @@ func (c *tally) count(match func(readingKind) bool) (n int) {
 
 // A scopeTally counts the samples of one flow, or of all flows.
 type scopeTally struct {
+	scope                scope
 	readings, lost       int // the ends of windows are not readings
 	results              int // readings and windows that have a result
 	windows, lostWindows int
@@ -91,7 +105,12 @@ type scopeTally struct {
 	early, late          Distribution // of the first and the last third of the time after any events
 }
 
-func (c *scopeTally) add(run *record.Run, t record.Trial, s record.Sample) {
+// add counts a sample if it is of the scope, and returns its latency there if it has one.
+func (c *scopeTally) add(run *record.Run, t record.Trial, s record.Sample) (ms float64, ok bool) {
+	s, ok = c.scope.view(s)
+	if !ok {
+		return 0, false
+	}
 	if !s.Window {
 		c.readings++
 	}
@@ -106,9 +125,9 @@ func (c *scopeTally) add(run *record.Run, t record.Trial, s record.Sample) {
 	case s.Outcome == record.Lost:
 		c.lost++
 	}
-	ms, ok := latency(t, s)
+	ms, ok = latency(t, s)
 	if !ok {
-		return
+		return 0, false
 	}
 	c.latencies.Add(ms)
 	lastEvent := lists.Max(run.Events, func(e record.Event) float64 { return e.After })
@@ -119,6 +138,21 @@ func (c *scopeTally) add(run *record.Run, t record.Trial, s record.Sample) {
 	case third >= 2:
 		c.late.Add(ms)
 	}
+	return ms, true
+}
+
+// sumOf returns the counts and the latencies of several tallies together. It leaves early and late empty.
+func sumOf(tallies []*scopeTally) *scopeTally {
+	sum := &scopeTally{}
+	for _, c := range tallies {
+		sum.readings += c.readings
+		sum.lost += c.lost
+		sum.results += c.results
+		sum.windows += c.windows
+		sum.lostWindows += c.lostWindows
+		sum.latencies.Merge(&c.latencies)
+	}
+	return sum
 }
 
 // latency returns a sample's latency in ms, if it has one. Every reading of a trial that cannot keep up counts as infinitely late.
@@ -140,46 +174,6 @@ func measuredLatency(s record.Sample) float64 {
 	return model.Millis(s.End.Since(s.Due))
 }
 
-// A batcher finds the slowest reading of each batch, for the sources that send batches.
-type batcher struct {
-	sizes map[string]int // by source
-	open  map[sensor]batch
-	times *Distribution
-}
-
-type batch struct {
-	number int
-	ms     float64
-}
-
-func newBatcher(operators []record.Operator, times *Distribution) batcher {
-	b := batcher{map[string]int{}, map[sensor]batch{}, times}
-	for _, o := range operators {
-		b.sizes[o.Name] = o.Batch
-	}
-	return b
-}
-
-func (b batcher) add(s record.Sample, ms float64) {
-	size := b.sizes[s.Source]
-	if size <= 1 {
-		return
-	}
-	from, next := sensor{s.Source, s.Device}, batch{s.N / size, ms}
-	if last, open := b.open[from]; open && last.number == next.number {
-		next.ms = max(ms, last.ms)
-	} else if open {
-		b.times.Add(last.ms)
-	}
-	b.open[from] = next
-}
-
-func (b batcher) finish() {
-	for _, last := range b.open {
-		b.times.Add(last.ms)
-	}
-}
-
 // A scope is some of a run's samples, with their results at some of its sinks. The zero scope is all.
 type scope struct {
 	origins map[string]bool // the operators in which samples arise; "" is for the ends of timed windows
@@ -192,9 +186,9 @@ type scope struct {
 func scopeOf(run *record.Run, flows ...record.JobFlow) scope {
 	s := scope{map[string]bool{}, map[int]bool{}, map[int]bool{}}
 	for _, f := range flows {
-		reached, leads := downstream(run.Operators, f.Source), upstream(run.Operators, f.Sink)
+		reached := downstream(run.Operators, f.Source)
 		for i, o := range run.Operators {
-			if reached[o.Name] && leads[o.Name] {
+			if reached[o.Name] && downstream(run.Operators, o.Name)[f.Sink] {
 				s.origins[o.Name] = true
 				s.origins[""] = s.origins[""] || o.Window > 0
 				s.windows[i] = o.Window > 0
@@ -212,17 +206,6 @@ func downstream(operators []record.Operator, name string) map[string]bool {
 		reached[o.Name] = reached[o.Name] || slices.ContainsFunc(o.Inputs, func(from string) bool { return reached[from] })
 	}
 	return reached
-}
-
-// upstream returns an operator and those whose tuples can reach it.
-func upstream(operators []record.Operator, name string) map[string]bool {
-	leads := map[string]bool{name: true}
-	for _, o := range slices.Backward(operators) {
-		for _, from := range o.Inputs {
-			leads[from] = leads[from] || leads[o.Name]
-		}
-	}
-	return leads
 }
 
 // view returns a sample as if the job had only the scope's sinks, or false if the sample is not of the scope.

@@ -38,8 +38,9 @@ func Judge(s *Summary, gate *record.Gate) *Validation {
 	checks := Checks(run, gate)
 	repeats, seconds := run.Repeats, run.Duration // of a run that would settle every check
 	for i, e := range gatherEvidence(run, result, checks) {
-		j := judge{run: run, faults: s.Faults, gate: gate, result: result, check: checks[i], evidence: e}
-		f := j.rule()
+		f := measure(run, result, checks[i], e)
+		j := judge{run: run, faults: s.Faults, gate: gate, result: result, check: checks[i], total: e.total, finding: f}
+		f.Verdict, f.Reason = j.ruling()
 		repeats, seconds = max(repeats, j.repeats), max(seconds, j.seconds)
 		if f.All() {
 			v.Requirements = append(v.Requirements, f)

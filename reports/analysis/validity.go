@@ -24,19 +24,16 @@ const (
 // faults returns the reasons why a run's figures cannot be trusted.
 func faults(s *Summary) []string {
 	run := s.Run
-	found := slices.Concat(stackFaults(run), run.Missing)
-	if !swarmUsable(run.Swarm) {
-		found = append(found, SwarmWarning(run.Swarm)+"; use hosts that are nearer to each other, or one host")
-	}
-	if !run.Finished {
-		found = append(found, "the run did not finish: "+cmp.Or(run.Failure, "it was cut off, or is still running"))
-	}
-	if off := worstLink(run.Links, linkUsable); off != "" && run.Attached == nil {
-		found = append(found, off+"; stop other work on the host, and run again")
-	} else if off != "" && !Unshaped(run) {
-		found = append(found, off+"; see that the stack was started from this scenario's file, and that its host has no other work")
-	}
-	return append(found, lists.FlatMap(s.Placements, func(p Result) []string { return trialFaults(run, p) })...)
+	off := worstLink(run.Links, linkUsable)
+	found := lists.NonEmpty(
+		words.If(!swarmUsable(run.Swarm), SwarmWarning(run.Swarm)+"; use hosts that are nearer to each other, or one host"),
+		words.If(!run.Finished, "the run did not finish: "+cmp.Or(run.Failure, "it was cut off, or is still running")),
+		words.If(off != "" && run.Attached == nil, off+"; stop other work on the host, and run again"),
+		words.If(off != "" && run.Attached != nil && !Unshaped(run),
+			off+"; see that the stack was started from this scenario's file, and that its host has no other work"),
+	)
+	ofTrials := lists.FlatMap(s.Placements, func(p Result) []string { return trialFaults(run, p) })
+	return slices.Concat(stackFaults(run), run.Missing, found, ofTrials)
 }
 
 // trialFaults names the trials whose samples cannot be read, and the repeats that never had a trial that counts.

@@ -29,15 +29,14 @@ const FleetFills = 0.70
 
 // HostFault says why the hosts make a trial void, or returns "".
 func HostFault(t record.Trial) string {
-	fault := swarmFault(t)
-	if t.Hosts == nil {
-		fault = cmp.Or(fault, loadFault(t.Host, t.Shaper, t.Harm))
-	}
-	fault = cmp.Or(fault, harmFault(t.Harm), lateFault("the host", t.Shaper))
-	if fault == "" && len(t.EventLags) > 0 && slices.Max(t.EventLags) > maxEventLag {
-		return fmt.Sprintf("an event took effect %.0f ms late (the limit is %g ms)", math.Ceil(slices.Max(t.EventLags)), maxEventLag)
-	}
-	return fault
+	lag := slices.Max(append([]float64{0}, t.EventLags...))
+	return cmp.Or(
+		swarmFault(t),
+		words.If(t.Hosts == nil, loadFault(t.Host, t.Shaper, t.Harm)),
+		harmFault(t.Harm),
+		lateFault("the host", t.Shaper),
+		words.When(lag > maxEventLag, "an event took effect %.0f ms late (the limit is %g ms)", math.Ceil(lag), maxEventLag),
+	)
 }
 
 // loadFault says why the load on one host makes a trial void, or returns "". If the devices were
@@ -51,7 +50,7 @@ func loadFault(load record.HostLoad, shaper record.Lateness, harm *record.Harm) 
 		}
 	}
 	over := func(share, limit float64, format string) string {
-		return words.If(share > limit, fmt.Sprintf(format+" (the limit is %s)", percent(share), percent(limit)))
+		return words.When(share > limit, format+" (the limit is %s)", percent(share), percent(limit))
 	}
 	return cmp.Or(
 		over(load.Steal, maxSteal, "the hypervisor took %s of the host's CPU time"),
@@ -63,10 +62,7 @@ func loadFault(load record.HostLoad, shaper record.Lateness, harm *record.Harm) 
 
 // lateFault blames a culprit if the shaper released packets too late, or returns "".
 func lateFault(culprit string, shaper record.Lateness) string {
-	if shaper.P99 <= maxLateP99 {
-		return ""
-	}
-	return fmt.Sprintf("%s kept the shaper waiting: 1%% of packets were over %.1f ms late (the limit is %g ms)",
+	return words.When(shaper.P99 > maxLateP99, "%s kept the shaper waiting: 1%% of packets were over %.1f ms late (the limit is %g ms)",
 		culprit, shaper.P99, maxLateP99)
 }
 
@@ -86,11 +82,9 @@ func swarmFault(t record.Trial) string {
 			return fmt.Sprintf("the clock of %s was known only to within %.1f ms (the limit is %g ms)", h.Name, h.ClockError, maxClockError)
 		}
 	}
-	if s := t.Shaper; float64(s.Lost) > maxRealLoss*float64(s.Packets) {
-		return fmt.Sprintf("the network between the hosts lost %d of %d packets (the limit is one in %g)",
-			s.Lost, s.Packets+s.Lost, 1/maxRealLoss)
-	}
-	return ""
+	lost, arrived := t.Shaper.Lost, t.Shaper.Packets
+	return words.When(float64(lost) > maxRealLoss*float64(arrived),
+		"the network between the hosts lost %d of %d packets (the limit is one in %g)", lost, arrived+lost, 1/maxRealLoss)
 }
 
 // VoidRules explains to a run's reader what would have made one of its trials void.
@@ -103,10 +97,7 @@ func VoidRules(run *record.Run) string {
 			"fills the host. A stall is a time in which a device could not have run, as another program or the hypervisor had its core. "+
 			"A trial is void if stalls may have raised its median by over %v, or its p99 by over %v.", medianHarmLimit, p99HarmLimit)
 	}
-	if run.HasEvents() {
-		rules += fmt.Sprintf(" So it is if an event takes effect over %g ms late.", maxEventLag)
-	}
-	return rules
+	return rules + words.When(run.HasEvents(), " So it is if an event takes effect over %g ms late.", maxEventLag)
 }
 
 func percent(share float64) string { return record.Figure(share).Percent() }

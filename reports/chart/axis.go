@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -30,11 +31,9 @@ type scale struct {
 // scale chooses round ticks, no more than about n, that span the values.
 func (a Axis) scale(values []float64, n int) scale {
 	low, high := math.Inf(1), math.Inf(-1)
-	for _, list := range [][]float64{values, a.Span} {
-		for _, v := range list {
-			if a.shows(v) {
-				low, high = min(low, v), max(high, v)
-			}
+	for _, v := range slices.Concat(values, a.Span) {
+		if a.shows(v) {
+			low, high = min(low, v), max(high, v)
 		}
 	}
 	if low > high {

@@ -46,10 +46,8 @@ func (b Bars) SVG(width int) string {
 
 func (c *canvas) bar(b Bar, x scale) {
 	room := x.to - x.from
-	if beside := room - textWidth(b.Note) - 8; textWidth(b.Label) <= beside {
-		c.text(x.from, c.y+lineHeight/2, beside, b.Label, "")
-	} else { // the note gets a line of its own
-		c.text(x.from, c.y+lineHeight/2, room, b.Label, "")
+	c.text(x.from, c.y+lineHeight/2, room, b.Label, "")
+	if textWidth(b.Label) > room-textWidth(b.Note)-8 { // the note gets a line of its own
 		c.y += lineHeight - 2
 	}
 	c.text(x.to, c.y+lineHeight/2, room, b.Note, toRight+quiet)

@@ -1,5 +1,4 @@
-// Package chart draws figures as SVG that stands alone or inside a page. It is
-// not a library: only fogstorm/planner keeps its API between releases.
+// Package chart draws figures as SVG that stands alone or inside a page.
 //
 // A chart is laid out for the width at which it will be shown, so that its text
 // keeps one size. Series differ by dashes and markers as well as by colour.
@@ -169,11 +168,6 @@ func (s Style) marker() string { return markers[int(s)%len(markers)] }
 
 func (c *canvas) marker(x, y float64, s Style) {
 	c.add(`<path d="M%.1f %.1f%s" fill="%s" stroke="#fff" stroke-width=".7"/>`, x, y, s.marker(), s.colour())
-}
-
-func (c *canvas) stroke(path string, s Style) {
-	c.add(`<path d="%s" fill="none" stroke="%s" stroke-width="1.8" stroke-dasharray="%s" stroke-linejoin="round"/>`,
-		path, s.colour(), s.dash())
 }
 
 // part draws a piece of a bar whose middle is at height y. Neighbours are solid, striped and pale in turn.

@@ -22,7 +22,7 @@ const (
 	Line    Kind = iota // broken where a point is left out
 	Steps               // level from each point to the next
 	Scatter             // a marker for each point
-	Cloud               // faint grey dots, as a background
+	Cloud               // faint grey dots, as a background that needs no name
 	Guide               // a thin grey line to compare with
 )
 
@@ -85,11 +85,7 @@ func (p Plot) SVG(width int) string {
 }
 
 func (c *canvas) key(x, y float64, s Series) {
-	path := fmt.Sprintf("M%.1f %.1fh%d", x, y, keyWidth)
-	if s.Kind == Cloud {
-		path = fmt.Sprintf("M%.1f %.1fh0m6-4h0m4 6h0m6-3h0", x+8, y+1)
-	}
-	c.trace(path, s)
+	c.trace(fmt.Sprintf("M%.1f %.1fh%d", x, y, keyWidth), s)
 	if s.Kind != Cloud && s.Kind != Guide {
 		c.marker(x+keyWidth/2, y, s.Style)
 	}
@@ -98,7 +94,8 @@ func (c *canvas) key(x, y float64, s Series) {
 func (c *canvas) trace(path string, s Series) {
 	switch s.Kind {
 	case Line, Steps:
-		c.stroke(path, s.Style)
+		c.add(`<path d="%s" fill="none" stroke="%s" stroke-width="1.8" stroke-dasharray="%s" stroke-linejoin="round"/>`,
+			path, s.Style.colour(), s.Style.dash())
 	case Cloud:
 		c.add(`<path d="%s" stroke="#a9b1bc" stroke-width="2.4" stroke-linecap="round"/>`, path)
 	case Guide:

@@ -146,5 +146,8 @@ func (d *Draws) UnmarshalJSON(data []byte) error {
 	if d.Saturated > 0 {
 		restoreInfinite(&d.P50, &d.P99, &d.Low, &d.High)
 	}
+	if d.Typical != nil {
+		restoreInfinite(&d.Typical[0], &d.Typical[1])
+	}
 	return err
 }

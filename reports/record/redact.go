@@ -59,10 +59,8 @@ func (r *Run) redacted() *Run {
 
 // redactedTrial leaves paths in, because they are those of containers.
 func (r *Run) redactedTrial(t Trial) Trial {
-	if t.Reason+t.Log != "" {
-		t.Reason = r.Secrets.Hide(t.Reason)
-		t.Log = r.Secrets.Hide(t.Log)
-	}
+	t.Reason = r.Secrets.Hide(t.Reason)
+	t.Log = r.Secrets.Hide(t.Log)
 	return t
 }
 

@@ -1,5 +1,4 @@
-// Package record holds a run and its trials, as data and as files. It is not a library: only fogstorm/planner
-// keeps its API between releases.
+// Package record holds a run and its trials, as data and as files.
 package record
 
 import (

@@ -119,6 +119,14 @@ type Hop struct {
 // Total returns the hop's part of the mean latency, in ms.
 func (h Hop) Total() float64 { return h.Link + h.Queue + h.Operator }
 
+// Add adds another hop's figures, times a weight.
+func (h *Hop) Add(other Hop, weight float64) {
+	h.Share += weight * other.Share
+	h.Link += weight * other.Link
+	h.Queue += weight * other.Queue
+	h.Operator += weight * other.Operator
+}
+
 // A SlowPath says where the slowest result of a flow spent most of its time.
 type SlowPath struct {
 	Flow

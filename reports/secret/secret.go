@@ -1,5 +1,4 @@
-// Package secret keeps passwords, and the layout of the user's machine, out of text that is
-// shown or shared. It is not a library: only fogstorm/planner keeps its API between releases.
+// Package secret keeps passwords, and the layout of the user's machine, out of text that is shown or shared.
 package secret
 
 import (

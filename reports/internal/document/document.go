@@ -3,12 +3,8 @@
 package document
 
 import (
-	"strings"
-	"unicode"
-
 	"fogstorm/reports/chart"
 	"fogstorm/reports/internal/lists"
-	"fogstorm/reports/internal/words"
 )
 
 // A Document leads with its conclusion.
@@ -30,7 +26,8 @@ type Section struct {
 // A Block is whichever of these are set, in this order.
 type Block struct {
 	Heading string
-	Verdict *Verdict
+	Good    string // a paragraph that stands out as good news
+	Bad     string // and one that stands out as bad news
 	Text    string
 	Items   []string
 	Code    string
@@ -38,23 +35,9 @@ type Block struct {
 	Panels  []Panel     // side by side where there is room
 	Table   *Table
 	Note    string // in small print
-	Only    Medium
-}
 
-// A Medium is where a block is shown.
-type Medium int
-
-// The media.
-const (
-	Everywhere    Medium = iota
-	WithCharts           // on a web page
-	WithoutCharts        // in the other formats, in a chart's stead
-)
-
-// A Verdict is a paragraph that stands out as good or bad news.
-type Verdict struct {
-	Good bool
-	Text string
+	PageOnly bool // it is shown only on a web page, which has charts
+	TextOnly bool // it is shown only in the other formats, in a chart's stead
 }
 
 // A Panel is a small chart.
@@ -97,37 +80,3 @@ func (t *Table) AddCells(cells ...Cell) { t.Rows = append(t.Rows, cells) }
 
 // Empty reports whether the table is nil or has no rows. Such a table is not shown.
 func (t *Table) Empty() bool { return t == nil || len(t.Rows) == 0 }
-
-// lines returns the heading and the rows as text.
-func (t *Table) lines() [][]string {
-	lines := [][]string{t.Heading}
-	for _, row := range t.Rows {
-		lines = append(lines, lists.Map(row, func(c Cell) string { return c.Text + words.Optional(" (%s)", c.Aside) }))
-	}
-	return lines
-}
-
-// oneLine replaces what would break a line, or command a terminal.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
-// indented returns code with each line indented by four spaces.
-func indented(code string) string {
-	var lines []string
-	for line := range strings.Lines(code) {
-		lines = append(lines, "    "+oneLine(strings.TrimSuffix(line, "\n")))
-	}
-	return strings.Join(lines, "\n")
-}
-
-// paragraphs sets the blocks that need no chart, and drops the empty parts.
-func paragraphs(blocks []Block, set func(Block) []string) []string {
-	shown := lists.Where(blocks, func(b Block) bool { return b.Only != WithCharts })
-	return lists.NonEmpty(lists.FlatMap(shown, set)...)
-}

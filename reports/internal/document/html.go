@@ -28,7 +28,6 @@ var page = template.Must(template.New("page").Funcs(template.FuncMap{
 	"style":   func() template.CSS { return template.CSS(pageCSS) },
 	"wide":    func(c chart.Chart) template.HTML { return template.HTML(c.SVG(wide)) }, // charts escape their own text
 	"narrow":  func(c chart.Chart) template.HTML { return template.HTML(c.SVG(narrow)) },
-	"shown":   func(b Block) bool { return b.Only != WithoutCharts },
 	"percent": func(share float64) string { return fmt.Sprintf("%.0f", 100*min(share, 1)) },
 }).Parse(pageHTML))
 

@@ -12,32 +12,20 @@ import (
 
 // WriteMarkdown sets the document as GitHub's Markdown.
 func (d Document) WriteMarkdown(w io.Writer) error {
-	parts := []string{"# " + escape(d.Title), "**" + escape(d.Lead) + "**"}
-	parts = append(parts, paragraphs(append([]Block{{Text: d.Subtitle}}, d.Blocks...), markdownBlock)...)
-	for _, s := range d.Sections {
-		if body := paragraphs(s.Blocks, markdownBlock); len(body) > 0 {
-			parts = append(append(parts, "## "+escape(s.Title)), body...)
-		}
-	}
-	_, err := io.WriteString(w, strings.Join(parts, "\n\n")+"\n")
-	return err
+	opening := []string{"# " + escape(d.Title), "**" + escape(d.Lead) + "**", escape(d.Subtitle)}
+	return d.writeParagraphs(w, opening, func(title string) string { return "## " + escape(title) }, markdownBlock)
 }
 
 func markdownBlock(b Block) []string {
-	heading := words.Optional("### %s", escape(b.Heading))
 	items := lists.Map(b.Items, func(item string) string { return "- " + escape(item) })
-	var verdict, code string
-	if b.Verdict != nil {
-		verdict = "> " + escape(b.Verdict.Text)
+	fence := "```"
+	for strings.Contains(b.Code, fence) {
+		fence += "`"
 	}
-	if b.Code != "" {
-		fence := "```"
-		for strings.Contains(b.Code, fence) {
-			fence += "`"
-		}
-		code = fence + "\n" + b.Code + "\n" + fence
+	return []string{
+		words.Optional("### %s", escape(b.Heading)), words.Optional("> %s", escape(b.Good+b.Bad)), escape(b.Text),
+		strings.Join(items, "\n"), words.Optional(fence+"\n%s\n"+fence, b.Code), markdownTable(b.Table), escape(b.Note),
 	}
-	return []string{heading, verdict, escape(b.Text), strings.Join(items, "\n"), code, markdownTable(b.Table), escape(b.Note)}
 }
 
 func markdownTable(t *Table) string {

@@ -2,7 +2,9 @@ package document
 
 import (
 	"io"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/rivo/uniseg"
 
@@ -15,11 +17,21 @@ const textWidth = 100
 
 // WriteText sets the document for a terminal.
 func (d Document) WriteText(w io.Writer) error {
-	parts := append([]string{wrap(d.Title+": "+d.Lead, "", "")}, paragraphs(d.Blocks, textBlock)...)
+	underline := func(title string) string {
+		return oneLine(title) + "\n" + strings.Repeat("-", uniseg.StringWidth(oneLine(title)))
+	}
+	return d.writeParagraphs(w, []string{wrap(d.Title+": "+d.Lead, "", "")}, underline, textBlock)
+}
+
+// writeParagraphs writes a format that has no charts. It leaves out empty paragraphs, and the sections that have no others.
+func (d Document) writeParagraphs(w io.Writer, opening []string, heading func(string) string, set func(Block) []string) error {
+	paragraphs := func(blocks []Block) []string {
+		return lists.NonEmpty(lists.FlatMap(blocks, func(b Block) []string { return lists.If(!b.PageOnly, set(b)...) })...)
+	}
+	parts := append(lists.NonEmpty(opening...), paragraphs(d.Blocks)...)
 	for _, s := range d.Sections {
-		if body := paragraphs(s.Blocks, textBlock); len(body) > 0 {
-			title := oneLine(s.Title)
-			parts = append(append(parts, title+"\n"+strings.Repeat("-", uniseg.StringWidth(title))), body...)
+		if body := paragraphs(s.Blocks); len(body) > 0 {
+			parts = append(append(parts, heading(s.Title)), body...)
 		}
 	}
 	_, err := io.WriteString(w, strings.Join(parts, "\n\n")+"\n")
@@ -27,15 +39,23 @@ func (d Document) WriteText(w io.Writer) error {
 }
 
 func textBlock(b Block) []string {
-	var verdict string
-	if b.Verdict != nil {
-		verdict = b.Verdict.Text
-	}
 	items := lists.Map(b.Items, func(item string) string { return wrap(item, "- ", "  ") })
+	indent := func(line string) string { return "    " + oneLine(strings.TrimSuffix(line, "\n")) }
+	code := lists.Map(slices.Collect(strings.Lines(b.Code)), indent)
 	return []string{
-		wrap(words.Optional("%s: ", b.Heading)+b.Text, "", ""), wrap(verdict, "", ""), strings.Join(items, "\n"),
-		indented(b.Code), textTable(b.Table), wrap(b.Note, "", ""),
+		wrap(words.Optional("%s: ", b.Heading)+b.Text, "", ""), wrap(b.Good+b.Bad, "", ""), strings.Join(items, "\n"),
+		strings.Join(code, "\n"), textTable(b.Table), wrap(b.Note, "", ""),
 	}
+}
+
+// oneLine replaces what would break a line, or command a terminal.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
 }
 
 // wrap breaks text between words. The first line starts with first, and the others with rest.
@@ -58,6 +78,15 @@ func wrap(text, first, rest string) string {
 	return b.String()
 }
 
+// lines returns the heading and the rows, with each cell as one line of text.
+func (t *Table) lines() [][]string {
+	lines := [][]string{lists.Map(t.Heading, oneLine)}
+	for _, row := range t.Rows {
+		lines = append(lines, lists.Map(row, func(c Cell) string { return oneLine(c.Text + words.Optional(" (%s)", c.Aside)) }))
+	}
+	return lines
+}
+
 func textTable(t *Table) string {
 	if t.Empty() {
 		return ""
@@ -65,17 +94,13 @@ func textTable(t *Table) string {
 	lines, widths := t.lines(), make([]int, len(t.Heading))
 	for _, line := range lines {
 		for i, text := range line {
-			widths[i] = max(widths[i], uniseg.StringWidth(oneLine(text)))
+			widths[i] = max(widths[i], uniseg.StringWidth(text))
 		}
 	}
-	var rows []string
-	for _, line := range lines {
-		var row strings.Builder
+	return strings.Join(lists.Map(lines, func(line []string) (row string) {
 		for i, text := range line {
-			text = oneLine(text)
-			row.WriteString(text + strings.Repeat(" ", widths[i]-uniseg.StringWidth(text)+3))
+			row += text + strings.Repeat(" ", widths[i]-uniseg.StringWidth(text)+3)
 		}
-		rows = append(rows, strings.TrimRight(row.String(), " "))
-	}
-	return strings.Join(rows, "\n")
+		return strings.TrimRight(row, " ")
+	}), "\n")
 }

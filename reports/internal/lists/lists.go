@@ -67,3 +67,11 @@ func Distinct(texts []string) []string {
 func NonEmpty(texts ...string) []string {
 	return Where(texts, func(text string) bool { return text != "" })
 }
+
+// If returns the items if they apply, and otherwise nil.
+func If[T any](applies bool, items ...T) []T {
+	if applies {
+		return items
+	}
+	return nil
+}

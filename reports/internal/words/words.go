@@ -31,4 +31,9 @@ func If(applies bool, text string) string {
 }
 
 // Optional puts a text into a format that has one %s. If the text is empty, so is the result.
-func Optional(format, text string) string { return If(text != "", fmt.Sprintf(format, text)) }
+func Optional(format, text string) string { return When(text != "", format, text) }
+
+// When is If for a text that has a format.
+func When(applies bool, format string, args ...any) string {
+	return If(applies, fmt.Sprintf(format, args...))
+}
