@@ -2,16 +2,24 @@ package reports
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/csv"
 	"encoding/json"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/internal/document"
 	"fogstorm/reports/internal/lists"
+	"fogstorm/reports/internal/words"
 	"fogstorm/reports/record"
+	"fogstorm/reports/secret"
 )
 
 // The files that reports add to a run's folder, beside its summary and its page.
@@ -119,4 +127,186 @@ func saveOutput(folder record.Folder, name string, write func(io.Writer) error) 
 		return err
 	}
 	return folder.WriteFile(name, content.Bytes())
+}
+
+// A csvField is one cell of a CSV row, with the heading of its column.
+type csvField struct{ column, text string }
+
+// writeCSV writes a row for each run and placement.
+func writeCSV(w io.Writer, runs []*analysis.Summary) error {
+	placements := lists.FlatMap(runs, func(s *analysis.Summary) []analysis.Result { return s.Placements })
+	adapts := slices.ContainsFunc(placements, func(p analysis.Result) bool { return p.Standby != nil || p.Moves() > 0 })
+	events := lists.Max(runs, func(s *analysis.Summary) int { return len(s.Run.JoinedEvents()) })
+	paced, over, dirs := slices.ContainsFunc(runs, hasOwnSpouts), baselines(runs), folders(runs)
+
+	var rows [][]csvField
+	for i, s := range runs {
+		placements := s.Placements
+		if len(placements) == 0 { // the run still gets a row, for its caveats
+			placements = []analysis.Result{analysis.ResultOf(s.Run, record.Placement{})}
+		}
+		for _, p := range placements {
+			row := slices.Concat([]csvField{{"run", record.EscapeCell(dirs[i])}}, resultFields(s, p), drawFields(p.Draws))
+			row = append(row, lists.If(paced, csvField{"spout_rate", number(spoutRate(p))})...)
+			for event := range events {
+				row = append(row, eventFields(p, event)...)
+			}
+			row = append(row, lists.If(adapts, standbyFields(p)...)...)
+			for _, name := range over {
+				g := gainOver(p, name)
+				row = append(row, csvField{"gain_over_" + name, number(g.Gain)}, csvField{"verdict_over_" + name, string(g.Verdict)})
+			}
+			rows = append(rows, append(row, csvField{"caveats", record.EscapeCell(strings.Join(s.Caveats, ". "))}))
+		}
+	}
+	lines := [][]string{lists.Map(rows[0], func(f csvField) string { return f.column })}
+	for _, row := range rows {
+		lines = append(lines, lists.Map(row, func(f csvField) string { return f.text }))
+	}
+	return csv.NewWriter(w).WriteAll(lines)
+}
+
+func resultFields(s *analysis.Summary, p analysis.Result) []csvField {
+	none := &record.Interval{record.Unknown, record.Unknown}
+	p50, p99 := cmp.Or(p.P50Interval, none), cmp.Or(p.P99Interval, none)
+	return []csvField{
+		{"scenario", record.EscapeCell(s.Scenario)}, {"setting", record.EscapeCell(s.Setting)}, {"valid", strconv.FormatBool(s.Valid)},
+		{"placement", record.EscapeCell(p.Name)}, {"status", string(p.Status)}, {"mean_ms", number(p.Mean)},
+		{"p50_ms", number(p.P50)}, {"p50_low_ms", number(p50[0])}, {"p50_high_ms", number(p50[1])},
+		{"p99_ms", number(p.P99)}, {"p99_low_ms", number(p99[0])}, {"p99_high_ms", number(p99[1])},
+		{"p99_rough", strconv.FormatBool(p.P99Rough)}, {"batch_p50_ms", number(p.BatchP50)},
+		{"samples", strconv.Itoa(p.Samples)}, {"lost", strconv.Itoa(p.Lost)}, {"dq", number(p.DQ)}, {"planned_dq", number(p.PlannedDQ)},
+		{"predicted_p50_ms", number(p.PredictedP50)}, {"p50_error", number(p.P50Error)},
+		{"predicted_p99_ms", number(p.PredictedP99)}, {"p99_error", number(p.P99Error)},
+		{"predicted_saturated", record.EscapeCell(strings.Join(p.PredictedSaturated, "; "))},
+	}
+}
+
+func drawFields(d *record.Draws) []csvField {
+	d = cmp.Or(d, &record.Draws{P50: record.Unknown, P99: record.Unknown, Low: record.Unknown, High: record.Unknown})
+	return []csvField{
+		{"draws_p50_ms", number(d.P50)}, {"draws_p50_low_ms", number(d.Low)}, {"draws_p50_high_ms", number(d.High)},
+		{"draws_p99_ms", number(d.P99)}, {"draws_saturated", number(record.Figure(d.Saturated) / record.Figure(d.Of))},
+	}
+}
+
+// eventFields are empty if the placement has no figures for that event.
+func eventFields(p analysis.Result, event int) []csvField {
+	var e analysis.EventResult
+	known := event < len(p.Events)
+	if known {
+		e = p.Events[event]
+	}
+	return lists.Map([]csvField{
+		{"after_s", number(record.Figure(e.After))}, {"text", record.EscapeCell(e.Text)}, {"before_p50_ms", number(e.BeforeP50)},
+		{"during_p50_ms", number(e.DuringP50)}, {"after_p50_ms", number(e.AfterP50)}, {"target_ms", number(e.Target)},
+		{"recovery", string(e.Recovery)}, {"recovery_s", number(e.Seconds)}, {"worst_recovery_s", number(e.WorstSeconds)},
+		{"readings", strconv.Itoa(e.Readings)}, {"lost", strconv.Itoa(e.Lost)}, {"lost_at_sensor", strconv.Itoa(e.LostAtSensor)},
+		{"checked", number(e.Checked)},
+	}, func(f csvField) csvField {
+		return csvField{fmt.Sprintf("event%d_%s", event+1, f.column), words.If(known, f.text)}
+	})
+}
+
+func standbyFields(p analysis.Result) []csvField {
+	s := cmp.Or(p.Standby, &analysis.Standby{})
+	return []csvField{
+		{"moves", strconv.Itoa(p.Moves())},
+		{"standby_instances", strconv.Itoa(s.Instances)}, {"standby_workers", strconv.Itoa(len(s.Workers))},
+		{"standby_cpu", number(lists.Sum(s.Workers, func(w analysis.StandbyWorker) record.Figure { return w.CPU }))},
+		{"standby_memory_mib", number(lists.Sum(s.Workers, func(w analysis.StandbyWorker) record.Figure { return w.MemoryMiB }))},
+	}
+}
+
+// spoutRate returns what the job's own spouts emitted together, in tuples a second.
+func spoutRate(p analysis.Result) record.Figure {
+	if p.Paces == nil {
+		return record.Unknown
+	}
+	return lists.Sum(slices.Collect(maps.Values(p.Paces)), func(pace analysis.Pace) record.Figure { return record.Figure(pace.Rate) })
+}
+
+// number prints an unknown figure as "", and an infinite one as "inf".
+func number(f record.Figure) string {
+	if f.Infinite() {
+		return "inf"
+	}
+	return words.If(f.Finite(), f.Text("%.4f"))
+}
+
+type junitSuites struct {
+	XMLName xml.Name   `xml:"testsuites"`
+	Suite   junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Seconds  string      `xml:"time,attr"`
+	Cases    []junitCase `xml:"testcase"`
+	Output   string      `xml:"system-out"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Failure *junitProblem `xml:"failure"`
+	Error   *junitProblem `xml:"error"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitProblem struct {
+	Type    record.Ruling `xml:"type,attr"`
+	Message string        `xml:"message,attr"`
+	Text    string        `xml:",chardata"` // some CI systems show only this, and others only the message
+}
+
+// WriteJUnit writes a validated run as a test case for each requirement and flow. A case
+// whose verdict is unknown is an error, since CI would show a skipped one as green.
+func WriteJUnit(w io.Writer, s *analysis.Summary) error {
+	if s.Validation == nil {
+		return errors.New("the run was not held to any requirement")
+	}
+	var text strings.Builder
+	if err := WriteText(&text, s); err != nil {
+		return err
+	}
+	suite := junitSuite{
+		Name: s.Scenario + " " + s.Subject().Name, Seconds: fmt.Sprintf("%.3f", s.Seconds.Total), Output: text.String(),
+		Tests: len(s.Findings()), Failures: len(s.Ruled(record.Fail)), Errors: len(s.Ruled(record.CannotTell)),
+	}
+	for _, f := range s.Findings() {
+		if f.Verdict == record.CannotTell && s.Remedy != nil {
+			f.Reason += ". " + remedyText(s.Remedy) + " " + s.Remedy.Command
+		}
+		c := junitCase{Name: f.Title(), Class: suite.Name}
+		switch problem := (&junitProblem{f.Verdict, f.Reason, f.Reason}); f.Verdict {
+		case record.Pass:
+			c.Output = f.Reason
+		case record.Fail:
+			c.Failure = problem
+		default:
+			c.Error = problem
+		}
+		suite.Cases = append(suite.Cases, c)
+	}
+	return suite.write(w)
+}
+
+// WriteJUnitError writes a file that is not green, for a validation that has no run yet or could not start one.
+func WriteJUnitError(w io.Writer, why string) error {
+	why = secret.HidePaths(why)
+	c := junitCase{Name: "validate", Class: "fogstorm", Error: &junitProblem{record.CannotTell, why, why}}
+	return junitSuite{Name: "fogstorm", Tests: 1, Errors: 1, Seconds: "0", Cases: []junitCase{c}}.write(w)
+}
+
+func (suite junitSuite) write(w io.Writer) error {
+	content, err := xml.MarshalIndent(junitSuites{Suite: suite}, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, content)
+	return err
 }

@@ -3,9 +3,11 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"math"
 	"slices"
 
-	"fogstorm/planner/model"
 	"fogstorm/reports/internal/lists"
 	"fogstorm/reports/record"
 )
@@ -86,54 +88,125 @@ func (s *Summary) Subject() Result {
 // Counted returns the trials of all placements that are not void.
 func (s *Summary) Counted() []TrialResult { return lists.FlatMap(s.Placements, Result.Counted) }
 
-// A TrialResult is a trial with its figures.
-type TrialResult struct {
-	record.Trial
-	Mean           record.Figure `json:"mean_ms"`
-	P50            record.Figure `json:"p50_ms"`
-	P99            record.Figure `json:"p99_ms"`
-	BatchP50       record.Figure `json:"batch_p50_ms"`
-	Results        int           `json:"samples"`
-	Lost           int           `json:"lost"`
-	Windows        int           `json:"windows,omitempty"`
-	LostWindows    int           `json:"lost_windows,omitempty"`
-	ObservedShares model.Shares  `json:"observed_shares"`
+// leastDifference is the difference in ms below which two medians count as the same. Reports show tenths of a millisecond.
+const leastDifference = 0.15
 
-	Paces  map[string]Pace `json:"spouts,omitempty"`
-	Events []EventCost     `json:"events,omitempty"`
+// A Verdict says how a placement compares with another.
+type Verdict string
 
-	// These show the latency over time, as it was measured, even if the trial could not keep up.
-	Cloud         []TimedLatency `json:"-"`
-	RunningMedian []TimedLatency `json:"-"`
+// The verdicts.
+const (
+	Faster          Verdict = "faster"
+	Slower          Verdict = "slower"
+	CannotTellApart Verdict = "cannot tell apart"
+	UnlikeLoad      Verdict = "unlike load" // an own spout emitted less under the one with the lower median
+)
 
-	tally *tally
+// A Gain compares a placement's median with a baseline's.
+type Gain struct {
+	Over    string        `json:"over"`
+	Gain    record.Figure `json:"gain"` // 1 - ours / theirs; negative is a loss
+	Verdict Verdict       `json:"verdict"`
+	Beat    int           `json:"beat"` // how many of the baseline's trials had a higher median than ours
+	Of      int           `json:"of"`
+
+	Interval *record.Interval `json:"interval,omitempty"` // of a gain over one of Storm's schedulers, against its typical draw
+	Same     bool             `json:"-"`                  // the medians are too close for the gain to mean anything
 }
 
-func trialResult(run *record.Run, t record.Trial) TrialResult {
-	counts, timings := tallyOf(run, t), timingsOf(t)
-	all := &counts.all.latencies
-	r := TrialResult{
-		Trial: t, Mean: all.Mean(), P50: all.Quantile(0.5), P99: all.Quantile(0.99), BatchP50: counts.batches.Quantile(0.5),
-		Results: counts.all.results, Lost: counts.all.lost, Windows: counts.all.windows, LostWindows: counts.all.lostWindows,
-		ObservedShares: record.SharesOf(t.Tuples), Events: eventCosts(run, t, timings), tally: counts,
+// GainOver compares the placement with another. Both must have a median.
+func (r Result) GainOver(other Result) Gain {
+	ours, theirs := r.Medians(), other.Medians()
+	gain := Gain{
+		Over: other.Name, Gain: 1 - max(r.P50, clockTick)/max(other.P50, clockTick), Verdict: CannotTellApart,
+		Beat: len(lists.Where(theirs, func(p50 float64) bool { return record.Figure(p50) > r.P50 })), Of: len(theirs),
+		Same: math.Abs(float64(r.P50-other.P50)) < leastDifference,
 	}
-	r.Cloud, r.RunningMedian = timelineOf(timings)
-	r.Paces = paces(run, r)
-	if t.Status == record.Overloaded { // even if a filter left it no reading to count
-		r.Mean, r.P50, r.P99 = record.Infinity, record.Infinity, record.Infinity
+	faster, slower := surelyBelow(ours, theirs), surelyBelow(theirs, ours)
+	// Welch's test needs a random sample, which draws that were picked to differ are not.
+	if a, b := r.P50Interval, other.P50Interval; a != nil && b != nil && (typicalDraw(r) != nil || typicalDraw(other) != nil) {
+		gain.Interval = &record.Interval{1 - a[1]/max(b[0], clockTick), 1 - a[0]/max(b[1], clockTick)}
+		faster, slower = gain.Interval[0] > 0, gain.Interval[1] < 0
 	}
-	return r
+	switch {
+	case gain.Gain > 0 && lighterLoad(r, other) != "", gain.Gain < 0 && lighterLoad(other, r) != "":
+		gain.Verdict = UnlikeLoad
+	case gain.Same:
+	case gain.Gain > 0 && faster:
+		gain.Verdict = Faster
+	case gain.Gain < 0 && slower:
+		gain.Verdict = Slower
+	}
+	return gain
 }
 
-// Quantile returns the quantile q of a flow's latencies in the trial, or of all of them if the run has no such flow.
-func (t TrialResult) Quantile(_ *record.Run, flow record.Flow, q float64) record.Figure {
-	return cmp.Or(t.tally.flows[flow], &t.tally.all).latencies.Quantile(q)
+// PaceTolerance is how far apart, as a share of the higher, two rates of a spout may be and still be the same load.
+const PaceTolerance = 0.1
+
+// A Pace is how fast one of the job's own spouts emitted. Unlike a sensor it keeps
+// to no schedule, so a slow placement can hold it back, and look fast under the lighter load.
+type Pace struct {
+	Rate    float64 `json:"rate"`    // tuples a second
+	Seconds float64 `json:"seconds"` // over which they were counted
 }
 
-// Outline says in a few words how a trial went.
-func Outline(t record.Trial) string {
-	if t.Status != record.OK {
-		return string(t.Status) + ": " + t.Reason
+func (p Pace) String() string { return fmt.Sprintf("%.1f/s", p.Rate) }
+
+// paces returns the pace of each own spout over those of the trials that were measured, or nil.
+func paces(run *record.Run, trials ...TrialResult) map[string]Pace {
+	trials = Result{Trials: trials}.With(record.OK, record.Overloaded)
+	spouts, seconds := run.OwnSpouts(), run.Duration*float64(len(trials))
+	if len(spouts) == 0 || seconds <= 0 {
+		return nil
 	}
-	return "median " + tallyOf(&record.Run{}, t).all.latencies.Quantile(0.5).MillisWithUnit()
+	emitted := map[string]float64{}
+	for _, t := range trials {
+		for sensor, n := range t.tally.sensors {
+			emitted[sensor.source] += float64(n)
+		}
+	}
+	paces := map[string]Pace{}
+	for _, o := range spouts {
+		paces[o.Name] = Pace{emitted[o.Name] / seconds, seconds}
+	}
+	return paces
+}
+
+// below reports whether a pace is materially lower than another. The difference must exceed the tolerance,
+// and three of the standard deviations that it would have if arrivals were random at the higher rate.
+func (p Pace) below(other Pace) bool {
+	return other.Rate-p.Rate > max(PaceTolerance*other.Rate, 3*math.Sqrt(other.Rate/p.Seconds+other.Rate/other.Seconds))
+}
+
+// Misses reports whether a pace is materially off an exact rate.
+func (p Pace) Misses(rate float64) bool {
+	exact := Pace{rate, math.Inf(1)}
+	return p.below(exact) || exact.below(p)
+}
+
+// lighterLoad describes the first own spout that emitted less under one placement than under the other, or returns "".
+func lighterLoad(r, other Result) string {
+	for _, spout := range slices.Sorted(maps.Keys(r.Paces)) {
+		if theirs, known := other.Paces[spout]; known && r.Paces[spout].below(theirs) {
+			return fmt.Sprintf("%s emitted %v under %s but %v under %s", spout, r.Paces[spout], r.Name, theirs, other.Name)
+		}
+	}
+	return ""
+}
+
+// paceOff describes the first own spout that missed the scenario's rate, over all of a placement's trials or in one, or returns "".
+func paceOff(run *record.Run, p Result) string {
+	const why = ", where the scenario has %.4g/s, on which plans and predictions rest; " +
+		"a spout sets its own pace, so if the placement does not hold it back, correct its rate, or else replace it with sensors"
+	for _, o := range run.OwnSpouts() {
+		if pace, known := p.Paces[o.Name]; known && pace.Misses(o.Rate) {
+			return fmt.Sprintf("%s emitted %v"+why, o.Name, pace, o.Rate)
+		}
+		for _, t := range p.With(record.OK) {
+			if pace, known := t.Paces[o.Name]; known && pace.Misses(o.Rate) {
+				return fmt.Sprintf("in repeat %d, %s emitted %v"+why, t.Repeat, o.Name, pace, o.Rate)
+			}
+		}
+	}
+	return ""
 }

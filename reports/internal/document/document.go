@@ -3,6 +3,11 @@
 package document
 
 import (
+	_ "embed" // the page's template and style
+	"fmt"
+	"html/template"
+	"io"
+
 	"fogstorm/reports/chart"
 	"fogstorm/reports/internal/lists"
 )
@@ -80,3 +85,28 @@ func (t *Table) AddCells(cells ...Cell) { t.Rows = append(t.Rows, cells) }
 
 // Empty reports whether the table is nil or has no rows. Such a table is not shown.
 func (t *Table) Empty() bool { return t == nil || len(t.Rows) == 0 }
+
+// Charts are laid out for these widths, in pixels. A wide chart is in the page
+// at both, and page.css shows the one that fits: scaling it down to a phone
+// would shrink its text.
+const (
+	wide   = 760
+	narrow = 328
+)
+
+var (
+	//go:embed page.html
+	pageHTML string
+	//go:embed page.css
+	pageCSS string
+)
+
+var page = template.Must(template.New("page").Funcs(template.FuncMap{
+	"style":   func() template.CSS { return template.CSS(pageCSS) },
+	"wide":    func(c chart.Chart) template.HTML { return template.HTML(c.SVG(wide)) }, // charts escape their own text
+	"narrow":  func(c chart.Chart) template.HTML { return template.HTML(c.SVG(narrow)) },
+	"percent": func(share float64) string { return fmt.Sprintf("%.0f", 100*min(share, 1)) },
+}).Parse(pageHTML))
+
+// WriteHTML sets the document as one page that needs no script and no other file.
+func (d Document) WriteHTML(w io.Writer) error { return page.Execute(w, d) }

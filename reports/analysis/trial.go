@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,6 +10,58 @@ import (
 	"fogstorm/reports/internal/lists"
 	"fogstorm/reports/record"
 )
+
+// A TrialResult is a trial with its figures.
+type TrialResult struct {
+	record.Trial
+	Mean           record.Figure `json:"mean_ms"`
+	P50            record.Figure `json:"p50_ms"`
+	P99            record.Figure `json:"p99_ms"`
+	BatchP50       record.Figure `json:"batch_p50_ms"`
+	Results        int           `json:"samples"`
+	Lost           int           `json:"lost"`
+	Windows        int           `json:"windows,omitempty"`
+	LostWindows    int           `json:"lost_windows,omitempty"`
+	ObservedShares model.Shares  `json:"observed_shares"`
+
+	Paces  map[string]Pace `json:"spouts,omitempty"`
+	Events []EventCost     `json:"events,omitempty"`
+
+	// These show the latency over time, as it was measured, even if the trial could not keep up.
+	Cloud         []TimedLatency `json:"-"`
+	RunningMedian []TimedLatency `json:"-"`
+
+	tally *tally
+}
+
+func trialResult(run *record.Run, t record.Trial) TrialResult {
+	counts, timings := tallyOf(run, t), timingsOf(t)
+	all := &counts.all.latencies
+	r := TrialResult{
+		Trial: t, Mean: all.Mean(), P50: all.Quantile(0.5), P99: all.Quantile(0.99), BatchP50: counts.batches.Quantile(0.5),
+		Results: counts.all.results, Lost: counts.all.lost, Windows: counts.all.windows, LostWindows: counts.all.lostWindows,
+		ObservedShares: record.SharesOf(t.Tuples), Events: eventCosts(run, t, timings), tally: counts,
+	}
+	r.Cloud, r.RunningMedian = timelineOf(timings)
+	r.Paces = paces(run, r)
+	if t.Status == record.Overloaded { // even if a filter left it no reading to count
+		r.Mean, r.P50, r.P99 = record.Infinity, record.Infinity, record.Infinity
+	}
+	return r
+}
+
+// Quantile returns the quantile q of a flow's latencies in the trial, or of all of them if the run has no such flow.
+func (t TrialResult) Quantile(_ *record.Run, flow record.Flow, q float64) record.Figure {
+	return cmp.Or(t.tally.flows[flow], &t.tally.all).latencies.Quantile(q)
+}
+
+// Outline says in a few words how a trial went.
+func Outline(t record.Trial) string {
+	if t.Status != record.OK {
+		return string(t.Status) + ": " + t.Reason
+	}
+	return "median " + tallyOf(&record.Run{}, t).all.latencies.Quantile(0.5).MillisWithUnit()
+}
 
 // A tally is what one pass over a trial's samples finds. Its size does not grow with their number.
 type tally struct {
