@@ -38,8 +38,9 @@ type claim struct {
 // claims gathers what a file says about its figures.
 type claims struct {
 	*file
-	all     []claim
-	rowEnds [2]int // for each end, a line that says that a matrix's rows are that end, or 0
+	all        []claim
+	rowEnds    [2]int // for each end, a line that says that a matrix's rows are that end, or 0
+	semicolons bool   // Semicolons separate the cells, as they do where a comma marks decimals.
 }
 
 var (
@@ -143,16 +144,16 @@ type meaning struct {
 	unitFrom, valuesFrom string // who said so
 }
 
-// settle returns what the claims and the options agree on. A contradiction is an error.
-func (c *claims) settle(o Options) (meaning, error) {
+// settle returns what the claims and the options agree on. A contradiction is a mistake.
+func (c *claims) settle(o Options) meaning {
 	m := meaning{o.Unit, o.Values, "the key unit", "the key values"}
 	for _, said := range c.all {
 		switch {
 		case said.unit != 0 && m.unit != 0 && said.unit != m.unit:
-			return m, c.fail(said.line, "this line gives the unit %s, but %s says %s; correct one of them",
+			c.fail(said.line, "this line gives the unit %s, but %s says %s; correct one of them",
 				unitName(said.unit), m.unitFrom, unitName(m.unit))
 		case said.values != "" && m.values != "" && said.values != m.values:
-			return m, c.fail(said.line, "this line says that the figures are %s, but %s says %s; correct one of them",
+			c.fail(said.line, "this line says that the figures are %s, but %s says %s; correct one of them",
 				said.values, m.valuesFrom, m.values)
 		}
 		if m.unit == 0 {
@@ -162,11 +163,11 @@ func (c *claims) settle(o Options) (meaning, error) {
 			m.values, m.valuesFrom = said.values, fmt.Sprintf("line %d", said.line)
 		}
 	}
-	return m, nil
+	return m
 }
 
 // transposed reports whether a matrix's rows are destinations, by its corner or by what was said above it.
-func (c *claims) transposed(line int, corner string) (bool, error) {
+func (c *claims) transposed(line int, corner string) bool {
 	ends := endsIn(corner)
 	if len(ends) == 2 && ends[0] != ends[1] { // as in "from \ to"
 		c.rowEnds[ends[0]] = line
@@ -174,15 +175,15 @@ func (c *claims) transposed(line int, corner string) (bool, error) {
 	sources, destinations := c.rowEnds[source], c.rowEnds[destination]
 	switch {
 	case sources > 0 && destinations > 0:
-		return false, c.fail(sources, "this line says that rows are sources, and line %d that they are destinations; correct one of them",
+		c.fail(sources, "this line says that rows are sources, and line %d that they are destinations; correct one of them",
 			destinations)
 	case destinations > 0:
 		c.note(destinations, "as this line says, the rows were read as destinations and the columns as sources")
 	case sources == 0 && slices.Equal(ends, []end{destination}):
-		return false, c.fail(line, `the corner %s may be about the rows or the columns; `+
+		c.fail(line, `the corner %s may be about the rows or the columns; `+
 			`write "from \ to" there if rows are sources, or else "to \ from"`, input.Quote(corner))
 	}
-	return destinations > 0, nil
+	return destinations > 0
 }
 
 // remarks records texts such as "unit": "ms" that stand in n, or under any key of it but the table.

@@ -10,13 +10,16 @@ import (
 	"fogstorm/workloads/input"
 )
 
-// A figure is a cell's number, before the whole file has settled what it means.
+// A figure is a cell's number. What it means is settled once the whole file has been read.
 type figure struct {
-	Pair
-	digits string
-	unit   time.Duration // 0 if the cell has none
-	bound  bool          // the delay is below it
-	line   int
+	Pair               // in a file of pairs
+	at   time.Duration // in a file of samples, from any origin
+	line int
+
+	digits      string
+	unit        time.Duration // 0 if the cell has none
+	bound       bool          // the delay is below it
+	nanoseconds float64       // once it is settled
 }
 
 var (
@@ -62,19 +65,34 @@ func splitFigure(cell string) (digits string, unit time.Duration, ok bool) {
 
 var likeSentinel = regexp.MustCompile(`^9{4,}(?:[.,]0*)?$`)
 
-// figure reads a cell that is no gap. A bound such as "<1" counts as the middle of its range.
-func (r *reader) figure(line int, cell string) (figure, bool) {
+// delays gathers a file's figures as they are written.
+type delays struct {
+	*claims
+	figures []figure
+	gaps    []int // the lines of the cells without a delay
+}
+
+// add records the figure in a cell, given where it stands. A bound such as "<1" counts as the middle of its range.
+func (d *delays) add(f figure, cell string) {
 	bound, isBound := strings.CutPrefix(cell, "<")
 	digits, unit, ok := splitFigure(strings.TrimSpace(bound))
 	switch {
+	case d.err != nil || isGap(cell):
+		d.gaps = append(d.gaps, f.line)
+		return
 	case !ok || digits[0] == '-':
-		return figure{}, false
+		which := input.Quote(cell)
+		if f.From != "" {
+			which += ", from " + input.Quote(f.From) + " to " + input.Quote(f.To) + ","
+		}
+		d.fail(f.line, "%s is not a delay; write it like 12.5 or 12.5ms, with no thousands mark, or NA for no value", which)
 	case isBound:
-		r.noteOnce(line, "%s and the like were read as half their bound", input.Quote(cell))
+		d.noteOnce(f.line, "%s and the like were read as half their bound", input.Quote(cell))
 	case digits[0] == '9' && likeSentinel.MatchString(digits):
-		r.noteOnce(line, "%s was read as a delay; write NA if it stands for no value", input.Quote(cell))
+		d.noteOnce(f.line, "%s was read as a delay; write NA if it stands for no value", input.Quote(cell))
 	}
-	return figure{digits: digits, unit: unit, bound: isBound, line: line}, true
+	f.digits, f.unit, f.bound = digits, unit, isBound
+	d.figures = append(d.figures, f)
 }
 
 // leadingNumber returns the number that a cell starts with, whatever its unit, or 0.
@@ -94,60 +112,53 @@ func isText(cell string) bool { return !isGap(cell) && !isFigure(cell) }
 // maxDelay is far above any real delay. A longer one is probably a timestamp, or in another unit.
 const maxDelay = 1000 * time.Hour
 
-// measure returns each figure in nanoseconds, and which way they were measured if anything says.
-func (r *reader) measure() (all []float64, values Values, err error) {
-	if len(r.figures) == 0 {
-		return nil, "", r.fail(1, "the file holds no measured delay; check that it is the right file")
+// measure sets each figure's nanoseconds, and returns which way they were measured if anything says.
+func (d *delays) measure(o Options) Values {
+	if len(d.figures) == 0 {
+		d.fail(1, "the file holds no measured delay; check that it is the right file")
 	}
-	if err := r.checkDecimalMarks(); err != nil {
-		return nil, "", err
-	}
-	said, err := r.claims.settle(r.Options)
-	if err != nil {
-		return nil, "", err
-	}
+	d.checkDecimalMarks()
+	said := d.settle(o)
 	// A cell's own unit holds, as for "1.2 s" among milliseconds, unless no figure is in the unit that was declared.
 	inUnit := func(f figure) bool { return cmp.Or(f.unit, said.unit) == said.unit && leadingNumber(f.digits) != 0 }
-	agreed := slices.ContainsFunc(r.figures, inUnit)
-	for _, f := range r.figures {
+	agreed := slices.ContainsFunc(d.figures, inUnit)
+	for i := 0; i < len(d.figures) && d.err == nil; i++ {
+		f := &d.figures[i]
 		value := leadingNumber(f.digits)
 		unit := cmp.Or(f.unit, said.unit)
 		if f.bound {
 			value /= 2
 		}
-		nanoseconds := value * float64(unit)
+		f.nanoseconds = value * float64(unit)
 		switch {
 		case value == 0:
 		case unit == 0:
-			const problem = "%s has no unit, and no header gives one; add unit: ms (or s, us, ns)"
-			return nil, "", Unsaid{r.fail(f.line, problem, input.Quote(f.digits)), "unit"}
+			d.needOption("unit", f.line, "%s has no unit, and no header gives one; add unit: ms (or s, us, ns)", input.Quote(f.digits))
 		case said.unit != 0 && !agreed:
-			return nil, "", r.fail(f.line, "%s is in %s, but %s says %s; correct one of them",
+			d.fail(f.line, "%s is in %s, but %s says %s; correct one of them",
 				input.Quote(f.digits), unitName(unit), said.unitFrom, unitName(said.unit))
-		case nanoseconds > float64(maxDelay):
-			return nil, "", r.fail(f.line, "%s %s is too long for a delay; check the unit and the column",
-				input.Quote(f.digits), unitName(unit))
+		case f.nanoseconds > float64(maxDelay):
+			d.fail(f.line, "%s %s is too long for a delay; check the unit and the column", input.Quote(f.digits), unitName(unit))
 		}
-		all = append(all, nanoseconds)
 	}
-	return all, said.values, nil
+	return said.values
 }
 
 var likeThousands = regexp.MustCompile(`^\+?[1-9]\d{0,2}[.,]\d{3}$`)
 
 // checkDecimalMarks makes sure that no point or comma marks thousands.
-func (r *reader) checkDecimalMarks() error {
+func (d *delays) checkDecimalMarks() {
 	var first figure // with a mark
 	var mark byte
 	certain, marked, whole := false, 0, 0
-	for _, f := range r.figures {
+	for _, f := range d.figures {
 		i := strings.IndexAny(f.digits, ".,")
 		switch {
 		case i < 0 && f.digits != "0":
 			whole++
 		case i < 0:
 		case mark != 0 && f.digits[i] != mark:
-			return r.fail(f.line, "%s and %s on line %d mix points and commas; use one for decimals, and no thousands mark",
+			d.fail(f.line, "%s and %s on line %d mix points and commas; use one for decimals, and no thousands mark",
 				input.Quote(f.digits), input.Quote(first.digits), first.line)
 		default:
 			marked++
@@ -158,12 +169,11 @@ func (r *reader) checkDecimalMarks() error {
 		}
 	}
 	switch {
-	case mark == 0, certain, mark == '.' && (!r.semicolons || whole == 0):
-	case r.semicolons && marked > whole:
-		r.note(first.line, "%s and the like were read as decimals, not as thousands", input.Quote(first.digits))
+	case mark == 0, certain, mark == '.' && (!d.semicolons || whole == 0):
+	case d.semicolons && marked > whole:
+		d.note(first.line, "%s and the like were read as decimals, not as thousands", input.Quote(first.digits))
 	default:
-		return r.fail(first.line, "%s may have decimals or thousands; write %s0 if they are decimals, or else remove the thousands marks",
+		d.fail(first.line, "%s may have decimals or thousands; write %s0 if they are decimals, or else remove the thousands marks",
 			input.Quote(first.digits), first.digits)
 	}
-	return nil
 }

@@ -21,13 +21,28 @@ func (w row) filled() []string { return w.cells[:w.extent()] }
 
 func (w row) text() string { return strings.Join(w.filled(), " ") }
 
+// checkWidth reports whether no cell has slipped into another's column. It is a mistake if one has.
+func (w row) checkWidth(f *file, width int) bool {
+	fits := input.Fits(w.cells, width)
+	if !fits {
+		f.fail(w.line, "this row has %d cells, not %d; "+
+			"write NA for no value, and put quotes around a name or number that holds the separator", len(w.cells), width)
+	}
+	return fits
+}
+
 // hasFigure reports whether the row could be data.
 func (w row) hasFigure() bool {
 	return !w.comment && len(w.cells) > 1 && slices.ContainsFunc(w.cells, isFigure)
 }
 
+func (w row) isSample() bool { return !w.comment && slices.ContainsFunc(w.cells, isFigure) }
+
+func (w row) endsInGap() bool { return isGap(w.cells[w.extent()-1]) }
+
 // A grid is the rows of a file that are not blank.
 type grid struct {
+	*claims
 	rows    []row
 	spaced  bool // spaces separate the cells, so none can be empty
 	trimmed bool // rows or columns of empty cells were dropped
@@ -36,7 +51,7 @@ type grid struct {
 var boxBars = strings.NewReplacer("│", "|", "┃", "|", "║", "|")
 
 // splitTable finds a text's separator, and divides it into rows.
-func (r *reader) splitTable(text string) grid {
+func splitTable(c *claims, text string) grid {
 	lines := linesOf(text)
 	top := slices.DeleteFunc(slices.Clone(lines), func(l input.Line) bool { return l.Text[0] == '#' })
 	top = top[:min(len(top), 2*maxTitles)]
@@ -50,8 +65,8 @@ func (r *reader) splitTable(text string) grid {
 			separator = input.Spaces
 		}
 	}
-	r.semicolons = separator == input.Semicolon
-	return splitRows(lines, separator)
+	c.semicolons = separator == input.Semicolon
+	return splitRows(c, lines, separator)
 }
 
 // holdsFigure reports whether a separator sets a figure apart in a line. The commas of "gw 1,5 20,25" are decimal marks, and do not.
@@ -103,8 +118,8 @@ func unquote(cell string) string {
 }
 
 // splitRows leaves out rows without cells, and columns at the left that are empty in every row.
-func splitRows(lines []input.Line, s input.Separator) grid {
-	g := grid{spaced: s == input.Spaces}
+func splitRows(c *claims, lines []input.Line, s input.Separator) grid {
+	g := grid{claims: c, spaced: s == input.Spaces}
 	indent := maxCells
 	for _, l := range lines {
 		if input.IsRule(l.Text) {
@@ -122,7 +137,7 @@ func splitRows(lines []input.Line, s input.Separator) grid {
 			w.cells = split(input.Spaces, w.cells[0]) // Somebody typed a header above a program's output.
 		}
 		if len(w.cells) > 1 {
-			indent = min(indent, slices.IndexFunc(w.cells, func(c string) bool { return c != "" }))
+			indent = min(indent, slices.IndexFunc(w.cells, func(cell string) bool { return cell != "" }))
 		}
 		g.rows = append(g.rows, w)
 	}
@@ -137,7 +152,7 @@ func splitRows(lines []input.Line, s input.Separator) grid {
 
 // cutAxis drops a first column that holds only a word such as "Source", as
 // where a spreadsheet has merged the cells beside a matrix's rows.
-func (g grid) cutAxis(c *claims) {
+func (g grid) cutAxis() {
 	data := slices.DeleteFunc(slices.Clone(g.rows), func(w row) bool { return !w.hasFigure() })
 	labelled := slices.DeleteFunc(slices.Clone(data), func(w row) bool { return w.cells[0] == "" })
 	indented := slices.ContainsFunc(data, func(w row) bool { return w.cells[0] == "" && isText(w.cells[1]) })
@@ -146,7 +161,7 @@ func (g grid) cutAxis(c *claims) {
 	}
 	axis := labelled[0]
 	if ends := endsIn(axis.cells[0]); len(ends) == 1 && isText(axis.cells[1]) {
-		c.rowEnds[ends[0]] = axis.line
+		g.rowEnds[ends[0]] = axis.line
 		for i, w := range g.rows {
 			if len(w.cells) > 1 && (w.cells[0] == "" || w.line == axis.line && slices.Equal(w.cells, axis.cells)) {
 				g.rows[i].cells = w.cells[1:]
@@ -159,29 +174,33 @@ func (g grid) cutAxis(c *claims) {
 var arrow = regexp.MustCompile(`(?m)^ *([^#\s,;][^\n\t,;]*?) *(?:-+>|→|=>) *([^\n\t,;]+?)[ \t:=,;]+([\d.,]+ ?\pL{0,2}) *$`)
 
 // readGrid finds where the table starts, and which kind it is.
-func (r *reader) readGrid(g grid) error {
+func readGrid(p *pairs, g grid) {
 	if !slices.ContainsFunc(g.rows, row.hasFigure) {
-		return r.fail(1, "no line has a delay in a cell of its own; give a matrix, a list of pairs, JSON, or the output of ping in English")
+		g.fail(1, "no line has a delay in a cell of its own; give a matrix, a list of pairs, JSON, or the output of ping in English")
+		return
 	}
-	g.cutAxis(&r.claims)
+	g.cutAxis()
 	labels := lastRows(g.rows)
 	for i, w := range g.rows[:min(len(g.rows)-1, maxTitles)] {
 		next := g.rows[i+1]
 		// Any sentence splits at its spaces, and a comment may say anything, so such a header must also fit the next row.
 		trusted := !g.spaced && !w.comment
 		if isListHeader(w.cells) && !isListHeader(next.cells) && (trusted || len(next.cells) == len(w.cells) && next.hasFigure()) {
-			return r.readList(w, r.body(g, i))
+			readList(p, w, g.body(i))
+			return
 		}
 		fits := len(next.cells) >= len(w.cells) || slices.Contains(w.cells[:min(len(w.cells), 2)], next.cells[0]) // or starts a triangle
 		if namesLaterRows(w, i, labels) && (trusted || fits && !namesLaterRows(next, i+1, labels)) {
-			return r.readMatrix(w, r.body(g, i), g.spaced)
+			readMatrix(p, w, g.body(i), g.spaced)
+			return
 		}
 	}
 	if square := bareTriangle(g.rows); square != nil {
-		r.readTitles(g.rows[:len(g.rows)-len(square)])
-		return r.readUnnamedMatrix(square, false)
+		g.readTitles(g.rows[:len(g.rows)-len(square)])
+		readUnnamedMatrix(p, square, false)
+	} else {
+		readByShape(p, g)
 	}
-	return r.readByShape(g)
 }
 
 // lastRows returns the last row that starts with each name.
@@ -221,20 +240,20 @@ func namesLaterRows(w row, i int, labels map[string]int) bool {
 }
 
 // body reads the titles above the header, which is row i, and returns the data below it.
-func (r *reader) body(g grid, i int) []row {
-	r.readTitles(g.rows[:i])
-	return r.dataRows(g.rows[i+1:], g.rows[i])
+func (g grid) body(i int) []row {
+	g.readTitles(g.rows[:i])
+	return g.dataRows(g.rows[i+1:], g.rows[i])
 }
 
 var otherMeasures = newWordSet("bandwidth throughput jitter loss distance distances hops")
 
-func (r *reader) readTitles(rows []row) {
+func (g grid) readTitles(rows []row) {
 	for _, w := range rows {
-		r.claims.title(w.line, w.text())
+		g.title(w.line, w.text())
 		if w.hasFigure() && w.extent() > 2 {
-			r.note(w.line, "this line was taken for a title, and its figures were left out")
+			g.note(w.line, "this line was taken for a title, and its figures were left out")
 		} else if otherMeasures.occursIn(w.text()) && !delayWords.occursIn(w.text()) {
-			r.note(w.line, "this title speaks of something else, but the figures below it were read as delays; "+
+			g.note(w.line, "this title speaks of something else, but the figures below it were read as delays; "+
 				"check that it is the right file")
 		}
 	}
@@ -243,20 +262,20 @@ func (r *reader) readTitles(rows []row) {
 var summaryWords = newWordSet("total totals sum average avg mean median")
 
 // dataRows drops comments, repeats of the header, totals, and notes between or below the rows.
-func (r *reader) dataRows(rows []row, header row) (body []row) {
+func (g grid) dataRows(rows []row, header row) (body []row) {
 	for _, w := range rows {
 		switch alone := w.extent() == 1 && !slices.Contains(header.cells, w.cells[0]); {
 		case slices.Equal(w.filled(), header.filled()) && !w.hasFigure():
 		case w.comment && slices.ContainsFunc(w.cells, isFigure): // a row that was commented out
 		case w.comment:
-			r.claims.title(w.line, w.text())
+			g.title(w.line, w.text())
 		case summaryWords[strings.ToLower(w.cells[0])] && body != nil:
-			r.note(w.line, "%s was taken to sum up the rows above, and was left out", input.Quote(w.cells[0]))
+			g.note(w.line, "%s was taken to sum up the rows above, and was left out", input.Quote(w.cells[0]))
 		case alone && body == nil && len(endsIn(w.cells[0])) == 1: // This is how pandas names the rows of a pivot table.
-			r.claims.rowEnds[endsIn(w.cells[0])[0]] = w.line
+			g.rowEnds[endsIn(w.cells[0])[0]] = w.line
 		case alone && !isFigure(w.cells[0]):
-			r.claims.title(w.line, w.text())
-			r.note(w.line, "%s has no figures beside it, and was left out", input.Quote(w.cells[0]))
+			g.title(w.line, w.text())
+			g.note(w.line, "%s has no figures beside it, and was left out", input.Quote(w.cells[0]))
 		default:
 			body = append(body, w)
 		}
@@ -265,7 +284,7 @@ func (r *reader) dataRows(rows []row, header row) (body []row) {
 }
 
 // readByShape reads a table that has no telling header, by what its first row of data holds.
-func (r *reader) readByShape(g grid) error {
+func readByShape(p *pairs, g grid) {
 	start := g.firstData()
 	first := g.rows[start]
 	var header row
@@ -280,33 +299,34 @@ func (r *reader) readByShape(g grid) error {
 	describes := slices.ContainsFunc(header.cells, extreme.orBetter)
 	switch {
 	case len(names) >= 2 && fits && (!g.spaced || describes):
-		return r.readList(header, r.body(g, start-1))
+		readList(p, header, g.body(start-1))
 	case len(names) >= 2:
-		r.readTitles(g.rows[:start])
-		return r.readList(row{line: first.line}, r.dataRows(g.rows[start:], row{}))
-	case fits && describes && len(names) == 1 && r.From != "":
-		return r.readDestinations(header, r.body(g, start-1))
+		g.readTitles(g.rows[:start])
+		readList(p, row{line: first.line}, g.dataRows(g.rows[start:], row{}))
+	case fits && describes && len(names) == 1 && p.From != "":
+		readDestinations(p, header, g.body(start-1))
 	case fits && describes && (!g.spaced || !g.isSquare(start)) && slices.ContainsFunc(header.cells[1:], plain.orBetter):
-		return r.fail(header.line, "no columns name a source and a destination, "+
+		g.fail(header.line, "no columns name a source and a destination, "+
 			"so this is a trace of one link or a list from one site, not a matrix; "+
 			"add the columns from and to, set from to that one site, or use the file as a link's trace")
 	case slices.Equal(names, []int{0}) && header.cells != nil:
-		return r.readMatrix(header, r.body(g, start-1), g.spaced)
+		readMatrix(p, header, g.body(start-1), g.spaced)
 	case slices.Equal(names, []int{0}) && hasEmptyDiagonal(g.rows[start:], 1):
-		r.readTitles(g.rows[:start])
-		return r.readHalfNamedMatrix(row{line: first.line}, g.rows[start:])
+		g.readTitles(g.rows[:start])
+		readHalfNamedMatrix(p, row{line: first.line}, g.rows[start:])
 	case names == nil && header.extent() == len(first.cells) && !describes && !isTitle && hasEmptyDiagonal(g.rows[start:], 0):
-		r.readTitles(g.rows[:start-1])
-		return r.readHalfNamedMatrix(header, g.rows[start:])
+		g.readTitles(g.rows[:start-1])
+		readHalfNamedMatrix(p, header, g.rows[start:])
 	case len(names) > 0:
-		return r.fail(first.line, "this row has one name, and no header above it names the columns; "+
+		g.fail(first.line, "this row has one name, and no header above it names the columns; "+
 			"add a header, or name both ends of each pair")
 	case fits && !describes && !isTitle:
-		return r.fail(header.line, "this line seems to name the columns, but no row has a name; start each row with its site, "+
+		g.fail(header.line, "this line seems to name the columns, but no row has a name; start each row with its site, "+
 			"call a list's columns from and to, or start a title with #")
+	default:
+		g.readTitles(g.rows[:start])
+		readUnnamedMatrix(p, g.dataRows(g.rows[start:], row{}), g.trimmed)
 	}
-	r.readTitles(g.rows[:start])
-	return r.readUnnamedMatrix(r.dataRows(g.rows[start:], row{}), g.trimmed)
 }
 
 // isSquare reports whether the rows from start on are as many as the first has cells.

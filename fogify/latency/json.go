@@ -13,47 +13,65 @@ var jsonStart = regexp.MustCompile(`^\s*(?:\{|\[\s*[\[{])`)
 
 var wrappedJSON = regexp.MustCompile("^\\s*(?:(?://|/\\*|#|```).*\\n\\s*)+(?:\\{|\\[\\s*[\\[{])")
 
-// readJSON reads the one table in a JSON file, however many keys wrap it.
-func (r *reader) readJSON(text string) error {
-	root, err := r.parseJSON(text)
-	if err != nil {
-		return err
+// parseJSON returns an empty value after a mistake.
+func parseJSON(f *file) *input.Node {
+	root, fault := input.ParseJSON(input.NullOut(f.text, "NaN", "Infinity", "-Infinity"))
+	if fault != nil {
+		f.fail(fault.Line, "%s", fault.Problem)
+		return &input.Node{}
 	}
+	trimKeys(root)
+	return root
+}
+
+func trimKeys(n *input.Node) {
+	n.Key = strings.TrimSpace(n.Key)
+	for _, child := range n.Children {
+		trimKeys(child)
+	}
+}
+
+// readJSON reads the one table in a JSON file, however many keys wrap it.
+func readJSON(p *pairs) {
+	root := parseJSON(p.file)
 	paths := tablesIn(root)
 	chosen := slices.DeleteFunc(slices.Clone(paths), func(path []*input.Node) bool {
-		return !slices.ContainsFunc(path, func(n *input.Node) bool { return n.Key == r.Column })
+		return !slices.ContainsFunc(path, func(n *input.Node) bool { return n.Key == p.Column })
 	})
-	if r.Column != "" && len(chosen) > 0 {
+	if p.Column != "" && len(chosen) > 0 {
 		paths = chosen
-		r.Column = ""
+		p.Column = ""
 	}
 	if len(paths) == 0 {
-		return r.fail(root.Line, `the JSON holds no table of delays; `+
+		p.fail(root.Line, `the JSON holds no table of delays; `+
 			`write {"source": {"destination": 12.5}}, or a list of objects with from, to and rtt_ms`)
+		return
 	}
 	if len(paths) > 1 {
 		var keys []string
 		for _, path := range paths {
 			keys = append(keys, path[len(path)-1].Key)
 		}
-		return r.fail(root.Line, "the JSON holds several tables; set column to the key of one, among %s", quoteAll(keys))
+		p.fail(root.Line, "the JSON holds several tables; set column to the key of one, among %s", quoteAll(keys))
 	}
 
 	path := paths[0]
 	table := path[len(path)-1]
 	for i, wrapper := range path[:len(path)-1] {
-		r.claims.title(path[i+1].Line, path[i+1].Key)
-		r.claims.remarks(wrapper, path[i+1])
+		p.claims.title(path[i+1].Line, path[i+1].Key)
+		p.claims.remarks(wrapper, path[i+1])
 	}
 	switch {
 	case table.Kind == '{':
-		return r.readNested(table)
+		readNested(p, table)
 	case table.Children[0].Kind == '{':
-		return r.readObjects(table.Children, r.readList)
+		header, body := tabulate(p.file, table.Children)
+		readList(p, header, body)
 	case len(path) > 1:
-		return r.readArrays(table, path[len(path)-2].Children)
+		readArrays(p, table, path[len(path)-2].Children)
+	default:
+		readArrays(p, table, nil)
 	}
-	return r.readArrays(table, nil)
 }
 
 // tablesIn returns the path from n to each innermost value that has the shape of a table.
@@ -115,16 +133,16 @@ func isSummary(n *input.Node) bool {
 }
 
 // readNested reads {source: {destination: delay}}, where a delay is a figure, a list of figures or a summary.
-func (r *reader) readNested(table *input.Node) error {
+func readNested(p *pairs, table *input.Node) {
 	var summaries []*input.Node
 	for _, from := range table.Children {
 		namesUnit := slices.ContainsFunc(from.Children, func(c *input.Node) bool { return isUnitCell(c.Text) })
 		if from.Kind != '{' || namesUnit && !isSource(from) {
-			r.claims.remarks(&input.Node{Kind: '{', Children: []*input.Node{from}}, nil)
+			p.claims.remarks(&input.Node{Kind: '{', Children: []*input.Node{from}}, nil)
 			continue
 		}
 		for _, to := range from.Children {
-			delays := to.Children
+			cells := to.Children
 			switch to.Kind {
 			case '{': // A summary becomes a row of a list. Its ends are the first columns, and replace any keys of those names.
 				to.Children = slices.Concat([]*input.Node{{Key: "from"}, {Key: "to"}}, to.Children,
@@ -132,46 +150,45 @@ func (r *reader) readNested(table *input.Node) error {
 				summaries = append(summaries, to)
 				continue
 			case 0:
-				delays = []*input.Node{to}
+				cells = []*input.Node{to}
 			}
-			for _, one := range delays {
-				if err := r.add(one.Line, Pair{from.Key, to.Key}, cellOf(one)); err != nil {
-					return err
-				}
+			for _, one := range cells {
+				p.addPair(one.Line, Pair{from.Key, to.Key}, cellOf(one))
 			}
 		}
 	}
-	if summaries == nil {
-		return nil
+	if summaries != nil {
+		header, body := tabulate(p.file, summaries)
+		readList(p, header, body)
 	}
-	return r.readObjects(summaries, r.readList)
 }
 
-// readObjects makes a table of objects, with a column for each key, and passes it to read.
-func (f *file) readObjects(objects []*input.Node, read func(header row, body []row) error) error {
+// tabulate makes a table of objects, with a column for each key.
+func tabulate(f *file, objects []*input.Node) (header row, body []row) {
 	const maxKeys = 50
-	header := row{line: objects[0].Line}
-	body := make([]row, len(objects))
-	for i, object := range objects {
+	header.line = objects[0].Line
+	for _, object := range objects {
 		if object.Kind != '{' {
-			return f.fail(object.Line, "this entry is not an object like the first; write it alike, or delete it")
+			f.fail(object.Line, "this entry is not an object like the first; write it alike, or delete it")
 		}
-		body[i] = row{line: object.Line, cells: padded(nil, len(header.cells))}
+		cells := padded(nil, len(header.cells))
 		for _, field := range fieldsOf(object) {
-			if column := slices.Index(header.cells, field.Key); column >= 0 {
-				body[i].cells[column] = cellOf(field)
-				continue
-			} else if len(header.cells) == maxKeys {
-				return f.fail(field.Line, "the entries have over %d keys; keep the two sites and the delay", maxKeys)
+			switch column := slices.Index(header.cells, field.Key); {
+			case column >= 0:
+				cells[column] = cellOf(field)
+			case len(header.cells) == maxKeys:
+				f.fail(field.Line, "the entries have over %d keys; keep the two sites and the delay", maxKeys)
+			default:
+				header.cells = append(header.cells, field.Key)
+				cells = append(cells, cellOf(field))
 			}
-			header.cells = append(header.cells, field.Key)
-			body[i].cells = append(body[i].cells, cellOf(field))
 		}
+		body = append(body, row{line: object.Line, cells: cells})
 	}
 	for i, w := range body {
 		body[i].cells = padded(w.cells, len(header.cells))
 	}
-	return read(header, body)
+	return header, body
 }
 
 // cellOf returns n as the cell of a table, in which a list or object is neither a figure nor a gap.
@@ -183,7 +200,7 @@ func cellOf(n *input.Node) string {
 }
 
 // readArrays reads an array of rows. A list of names beside it labels its rows and columns.
-func (r *reader) readArrays(table *input.Node, beside []*input.Node) error {
+func readArrays(p *pairs, table *input.Node, beside []*input.Node) {
 	var rows []row
 	for _, array := range table.Children {
 		w := row{line: array.Line}
@@ -191,7 +208,8 @@ func (r *reader) readArrays(table *input.Node, beside []*input.Node) error {
 			w.cells = append(w.cells, cellOf(child))
 		}
 		if array.Kind != '[' || w.extent() == 0 || len(w.cells) > maxCells {
-			return r.fail(array.Line, "this entry is not a row of 1 to %d values; write one, with 0 on the diagonal", maxSites)
+			p.fail(array.Line, "this entry is not a row of 1 to %d values; write one, with 0 on the diagonal", maxSites)
+			return
 		}
 		rows = append(rows, w)
 	}
@@ -204,7 +222,7 @@ func (r *reader) readArrays(table *input.Node, beside []*input.Node) error {
 		down := slices.Equal(ends, []end{source}) || n.Key == "index" || n.Key == "rows"
 		across := slices.Equal(ends, []end{destination}) || n.Key == "columns"
 		if !across && sources != nil || !down && destinations != nil || n.Children[0].Kind != 0 {
-			return r.fail(n.Line, "it is not clear whether %s names the sites; "+
+			p.fail(n.Line, "it is not clear whether %s names the sites; "+
 				"keep one list of names, or call two sources and destinations", input.Quote(n.Key))
 		}
 		if !across {
@@ -216,16 +234,17 @@ func (r *reader) readArrays(table *input.Node, beside []*input.Node) error {
 	}
 	switch {
 	case sources == nil && destinations == nil:
-		return r.readGrid(grid{rows: rows})
+		readGrid(p, grid{claims: p.claims, rows: rows})
 	case sources == nil || destinations == nil || len(sources.Children) != len(rows) || len(destinations.Children) > maxSites:
-		return r.fail(table.Line, "the names beside this matrix do not match its %d rows; give one for each row and column", len(rows))
+		p.fail(table.Line, "the names beside this matrix do not match its %d rows; give one for each row and column", len(rows))
+	default:
+		header := row{line: destinations.Line, cells: []string{""}}
+		for _, name := range destinations.Children {
+			header.cells = append(header.cells, name.Text)
+		}
+		for i, name := range sources.Children {
+			rows[i].cells = append([]string{name.Text}, rows[i].cells...)
+		}
+		readMatrix(p, header, rows, false)
 	}
-	header := row{line: destinations.Line, cells: []string{""}}
-	for _, name := range destinations.Children {
-		header.cells = append(header.cells, name.Text)
-	}
-	for i, name := range sources.Children {
-		rows[i].cells = append([]string{name.Text}, rows[i].cells...)
-	}
-	return r.readMatrix(header, rows, false)
 }

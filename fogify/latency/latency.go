@@ -1,15 +1,32 @@
 // Package latency reads measured delays between sites: matrices, lists of
-// pairs, JSON and the output of ping. It is not a library: only
-// fogstorm/planner keeps its API between releases.
+// pairs, JSON and the output of ping.
 package latency
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"math"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"fogstorm/workloads/input"
+)
+
+const (
+	maxFileSize = 16 << 20 // bytes
+	maxLines    = 1_000_000
+	maxSites    = 2000
+	maxCells    = maxSites + 2 // of a row: its name, the sites, and one more so that it can be reported
+	maxTitles   = 100          // lines above a table, not counting blank ones
+	maxNotes    = 10
 )
 
 // Values says which way a file's figures were measured. The zero value leaves it to the file.
@@ -35,14 +52,7 @@ type Table struct {
 	Numbered bool     // the file names no sites, so they are its row numbers from 1
 	Notes    []string // the choices that reading it took
 
-	samples []sample
-}
-
-// A sample is one figure of the file.
-type sample struct {
-	Pair
-	oneWay float64 // nanoseconds; 0 where the file has 0
-	line   int
+	figures []figure // each of them one way
 }
 
 // A Pair is a direction between two sites, or within one.
@@ -59,10 +69,10 @@ type Measurement struct {
 // a matrix apart from any other table with names along two sides.
 func (t *Table) IsMesh() bool {
 	sources := map[string]bool{}
-	for _, s := range t.samples {
-		sources[s.From] = true
+	for _, f := range t.figures {
+		sources[f.From] = true
 	}
-	return slices.ContainsFunc(t.samples, func(s sample) bool { return sources[s.To] })
+	return slices.ContainsFunc(t.figures, func(f figure) bool { return sources[f.To] })
 }
 
 // Among returns the measurements between the given sites. A pair without a figure is absent.
@@ -70,15 +80,15 @@ func (t *Table) Among(sites []string) map[Pair]Measurement {
 	wanted := setOf(sites)
 	found := map[Pair]Measurement{}
 	figures := map[Pair][]float64{}
-	for _, s := range t.samples {
-		if !wanted[s.From] || !wanted[s.To] {
+	for _, f := range t.figures {
+		if !wanted[f.From] || !wanted[f.To] {
 			continue
 		}
-		if _, seen := found[s.Pair]; !seen {
-			found[s.Pair] = Measurement{Line: s.line}
+		if _, seen := found[f.Pair]; !seen {
+			found[f.Pair] = Measurement{Line: f.line}
 		}
-		if s.oneWay >= 1 {
-			figures[s.Pair] = append(figures[s.Pair], s.oneWay)
+		if f.nanoseconds >= 1 {
+			figures[f.Pair] = append(figures[f.Pair], f.nanoseconds)
 		}
 	}
 	for pair, all := range figures {
@@ -90,70 +100,108 @@ func (t *Table) Among(sites []string) map[Pair]Measurement {
 }
 
 // Read reads a file. The error is the first mistake, as "file:line: what; remedy".
-func Read(path string, o Options) (*Table, error) {
-	r := newReader(path, o)
-	text, err := r.load()
-	if err != nil {
-		return nil, err
-	}
-	return r.readPairs(text)
-}
+func Read(path string, o Options) (*Table, error) { return readPairs(load(path), o) }
 
-func (r *reader) readPairs(text string) (*Table, error) {
-	var err error
+func readPairs(f *file, o Options) (*Table, error) {
+	p := &pairs{delays: delays{claims: &claims{file: f}}, Options: o, known: wordSet{}, spellings: map[string]string{}}
 	switch {
-	case jsonStart.MatchString(text):
-		err = r.readJSON(text)
-	case wrappedJSON.MatchString(text):
-		err = r.fail(1, "a comment or a code fence stands above the JSON; keep only the JSON")
-	case isPing(text):
-		err = r.readPing(text)
+	case jsonStart.MatchString(f.text):
+		readJSON(p)
+	case wrappedJSON.MatchString(f.text):
+		f.fail(1, "a comment or a code fence stands above the JSON; keep only the JSON")
+	case isPing(f.text):
+		readPing(p)
 	default:
-		err = r.readGrid(r.splitTable(arrow.ReplaceAllString(text, "$1\t$2\t$3")))
+		readGrid(p, splitTable(p.claims, arrow.ReplaceAllString(f.text, "$1\t$2\t$3")))
 	}
-	switch {
-	case err != nil:
-		return nil, err
-	case r.Column != "":
-		return nil, r.fail(1, "this file has no columns of figures to choose among; remove column")
-	case r.From != "":
-		return nil, r.fail(1, "this file names its own sources; remove from, which is for the output of ping and a list of destinations")
+	if p.Column != "" {
+		f.fail(1, "this file has no columns of figures to choose among; remove column")
 	}
-	nanoseconds, values, err := r.measure()
-	if err != nil {
-		return nil, err
+	if p.From != "" {
+		f.fail(1, "this file names its own sources; remove from, which is for the output of ping and a list of destinations")
 	}
-	if values == "" {
-		const problem = "the file does not say whether these are round trips; add values: rtt, or values: one-way"
-		return nil, Unsaid{r.fail(r.figures[0].line, problem), "values"}
-	}
-	for i, f := range r.figures {
-		if values == RoundTrip {
-			nanoseconds[i] /= 2
+	switch values := p.measure(o); {
+	case f.err != nil:
+		return nil, f.err
+	case values == "":
+		f.needOption("values", p.figures[0].line, "the file does not say whether these are round trips; "+
+			"add values: rtt, or values: one-way")
+		return nil, f.err
+	case values == RoundTrip:
+		for i := range p.figures {
+			p.figures[i].nanoseconds /= 2
 		}
-		r.table.samples = append(r.table.samples, sample{f.Pair, nanoseconds[i], f.line})
 	}
-	r.table.Notes = r.notes
-	return &r.table, nil
+	return &Table{Sites: p.sites, Numbered: p.numbered, Notes: f.notes, figures: p.figures}, nil
 }
 
-// A reader gathers a file's figures as they are written, and what the file says about them.
-// It clears the options Column and From once they have been used.
-type reader struct {
+// pairs gathers the sites of a file and the delays between them. The function that reads each kind of file adds to it,
+// and clears the options Column and From once it has used them.
+type pairs struct {
+	delays
 	Options
-	*file
-	claims     claims
-	figures    []figure
-	semicolons bool // Semicolons separate the cells, as they do where a comma marks decimals.
-
-	table     Table
-	known     wordSet           // table.Sites
+	sites     []string
+	numbered  bool
+	known     wordSet           // the sites
 	spellings map[string]string // the sites, by their words in lower case
 }
 
-func newReader(path string, o Options) *reader {
-	f := &file{path: path, noted: wordSet{}}
-	return &reader{Options: o, file: f, claims: claims{file: f}, known: wordSet{}, spellings: map[string]string{}}
+// addPair records a pair's sites and, unless the cell marks a gap, its figure.
+func (p *pairs) addPair(line int, pair Pair, cell string) {
+	for _, site := range []string{pair.From, pair.To} {
+		switch {
+		case p.known[site] || p.err != nil:
+		case site == "":
+			p.fail(line, "a site has no name here; name it, or delete the line")
+		case len(p.sites) == maxSites:
+			p.fail(line, "the file has over %d sites; keep those that the fleet uses", maxSites)
+		default:
+			p.known[site] = true
+			p.sites = append(p.sites, site)
+			loosely := strings.Join(word.FindAllString(strings.ToLower(site), -1), " ")
+			if twin := p.spellings[loosely]; twin != "" && loosely != "" {
+				p.note(line, "%s and %s were read as two sites; if they are one, spell them alike", input.Quote(site), input.Quote(twin))
+			}
+			p.spellings[loosely] = site
+		}
+	}
+	p.add(figure{Pair: pair, line: line}, cell)
+}
+
+// Resembles reports whether the top of a file speaks of delays, or names sites
+// as a matrix or a list of pairs does, even if the rest cannot be read.
+func Resembles(path string) bool {
+	f := load(path)
+	top := strings.SplitN(f.text, "\n", maxTitles+1)
+	text := strings.Join(top[:min(len(top), maxTitles)], "\n")
+	if isPing(text) || slices.ContainsFunc(words(text), func(w string) bool { return delayWords[w] && w != "way" && w != "trip" }) {
+		return true
+	}
+	rows := splitTable(&claims{file: f}, text).rows
+	labels := lastRows(rows)
+	for i, w := range rows {
+		if !w.comment && (isListHeader(w.cells) || !w.hasFigure() && namesLaterRows(w, i, labels)) {
+			return true
+		}
+	}
+	return false
+}
+
+// A file is a text, with its first mistake and the notes about it. Reading carries on after a mistake wherever it safely
+// can, so that only [Read] and [ReadSamples] need to look for one.
+type file struct {
+	path, text string
+	err        error
+	notes      []string
+	noted      []string // the formats that noteOnce has used
+}
+
+func (f *file) errorAt(line int, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", f.path, line, fmt.Sprintf(format, args...))
+}
+
+func (f *file) fail(line int, format string, args ...any) {
+	f.err = cmp.Or(f.err, f.errorAt(line, format, args...))
 }
 
 // Unsaid is the error for something that must be known, and that neither the file nor the options say.
@@ -162,54 +210,77 @@ type Unsaid struct {
 	Key string // the option that would: "unit", "values", "from" or "every"
 }
 
-// add records a pair's sites and, unless the cell marks a gap, its figure.
-func (r *reader) add(line int, pair Pair, cell string) error {
-	for _, site := range []string{pair.From, pair.To} {
-		switch {
-		case r.known[site]:
-		case site == "":
-			return r.fail(line, "a site has no name here; name it, or delete the line")
-		case len(r.known) == maxSites:
-			return r.fail(line, "the file has over %d sites; keep those that the fleet uses", maxSites)
-		default:
-			r.known[site] = true
-			r.table.Sites = append(r.table.Sites, site)
-			loosely := strings.Join(word.FindAllString(strings.ToLower(site), -1), " ")
-			if twin := r.spellings[loosely]; twin != "" && loosely != "" {
-				r.note(line, "%s and %s were read as two sites; if they are one, spell them alike", input.Quote(site), input.Quote(twin))
-			}
-			r.spellings[loosely] = site
-		}
-	}
-	if isGap(cell) {
-		return nil
-	}
-	f, ok := r.figure(line, cell)
-	if !ok {
-		return r.fail(line, "%s, from %s to %s, is not a delay; write it like 12.5 or 12.5ms, with no thousands mark, or NA for no value",
-			input.Quote(cell), input.Quote(pair.From), input.Quote(pair.To))
-	}
-	f.Pair = pair
-	r.figures = append(r.figures, f)
-	return nil
+// needOption is like fail, for a mistake that the option with that key would mend.
+func (f *file) needOption(key string, line int, format string, args ...any) {
+	f.err = cmp.Or[error](f.err, Unsaid{f.errorAt(line, format, args...), key})
 }
 
-// Resembles reports whether the top of a file speaks of delays, or names sites
-// as a matrix or a list of pairs does, even if the rest cannot be read.
-func Resembles(path string) bool {
-	r := newReader(path, Options{})
-	text, _ := r.load()
-	top := strings.SplitN(text, "\n", maxTitles+1)
-	text = strings.Join(top[:min(len(top), maxTitles)], "\n")
-	if isPing(text) || slices.ContainsFunc(words(text), func(w string) bool { return delayWords[w] && w != "way" && w != "trip" }) {
-		return true
+func (f *file) note(line int, format string, args ...any) {
+	if len(f.notes) < maxNotes {
+		f.notes = append(f.notes, f.errorAt(line, format, args...).Error())
 	}
-	rows := r.splitTable(text).rows
-	labels := lastRows(rows)
-	for i, w := range rows {
-		if !w.comment && (isListHeader(w.cells) || !w.hasFigure() && namesLaterRows(w, i, labels)) {
-			return true
-		}
+}
+
+// noteOnce is like note, for something that may be true of many lines.
+func (f *file) noteOnce(line int, format string, args ...any) {
+	if !slices.Contains(f.noted, format) {
+		f.noted = append(f.noted, format)
+		f.note(line, format, args...)
 	}
-	return false
+}
+
+// colour matches the codes in a saved terminal session.
+var colour = regexp.MustCompile(`\x1b\[[\d;?]*[a-zA-Z]`)
+
+// load reads a file. One that cannot be read has its error, and no text.
+func load(path string) *file {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return &file{err: fmt.Errorf("there is no file %q; give its path from the scenario's folder", path)}
+	case err == nil && !info.Mode().IsRegular():
+		return &file{err: fmt.Errorf("%q is not a plain file; name the file of measurements", path)}
+	}
+	opened, err := os.Open(path)
+	if err != nil {
+		return &file{err: fmt.Errorf("%w; check the path and its permissions", err)}
+	}
+	defer opened.Close()
+	data, err := io.ReadAll(io.LimitReader(opened, maxFileSize+1))
+	if err != nil {
+		return &file{err: fmt.Errorf("%w; check the disk that holds it", err)}
+	}
+	return decode(path, data)
+}
+
+func decode(path string, data []byte) *file {
+	if len(data) > maxFileSize {
+		return &file{err: fmt.Errorf("%s is over %d MiB; keep the measurements that the fleet uses", path, maxFileSize>>20)}
+	}
+	f := &file{path: path}
+	text, warnings, fault := input.Decode(colour.ReplaceAll(data, nil))
+	switch {
+	case fault != nil:
+		f.fail(fault.Line, "%s", fault.Problem)
+	case strings.Count(text, "\n") > maxLines:
+		f.fail(maxLines+1, "the file has over %d lines; keep the measurements that the fleet uses", maxLines)
+	default:
+		f.text = norm.NFC.String(text) // Systems differ in how they compose an accented letter.
+	}
+	for _, warning := range warnings {
+		f.notes = append(f.notes, path+": "+warning)
+	}
+	return f
+}
+
+// quoteAll lists the first few of texts.
+func quoteAll(texts []string) string {
+	const most = 12
+	var quoted []string
+	for _, text := range texts[:min(len(texts), most)] {
+		quoted = append(quoted, input.Quote(text))
+	}
+	if len(texts) > most {
+		quoted = append(quoted, "...")
+	}
+	return strings.Join(quoted, ", ")
 }

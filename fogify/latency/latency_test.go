@@ -76,14 +76,7 @@ var alike = []string{
 	"me@a ~ % ping b\nPING b (10.0.0.2): 56 data bytes\nround-trip min/avg/max/stddev = 12.5/12.5/12.5/nan ms\n",
 }
 
-func readText(text string, o Options) (*Table, error) {
-	r := newReader("f", o)
-	text, err := r.decode([]byte(text))
-	if err != nil {
-		return nil, err
-	}
-	return r.readPairs(text)
-}
+func readText(text string, o Options) (*Table, error) { return readPairs(decode("f", []byte(text)), o) }
 
 func wantDelay(t *testing.T, text string, o Options, from, to string, want time.Duration) {
 	t.Helper()
@@ -164,6 +157,7 @@ func TestDoubtIsRefused(t *testing.T) {
 		"Antwort von 10.0.0.2: Bytes=32 Zeit=12ms TTL=64\n":                                 "f:1: this ping is not in English",
 		"from,rtt,date\na,1,2026-01-31\n":                                                   "f:1: it is not clear which columns hold the two sites",
 		"// pings\n{\"a\": {\"b\": 1}}":                                                     "f:1: a comment or a code fence",
+		`{"sites": ["", ""], "rtt": [[0, 1], [1, 0]]}`:                                      "f:1: this row has 3 cells",
 		"PK\x03\x04\x14\x00":                                                                "f:1: the file is a workbook",
 	} {
 		if _, err := readText(text, rttMs); err == nil || !strings.Contains(err.Error(), want) {
@@ -191,8 +185,8 @@ func TestFilesOfPublishedShapes(t *testing.T) {
 		if got := table.Among([]string{c.from, c.to})[Pair{c.from, c.to}].Delay; got != c.rtt/2 {
 			t.Errorf("%s: %s to %s is %v, want %v", c.file, c.from, c.to, got, c.rtt/2)
 		}
-		if len(table.Sites) != c.sites || len(table.samples) != c.figures {
-			t.Errorf("%s: %d sites and %d figures, want %d and %d", c.file, len(table.Sites), len(table.samples), c.sites, c.figures)
+		if len(table.Sites) != c.sites || len(table.figures) != c.figures {
+			t.Errorf("%s: %d sites and %d figures, want %d and %d", c.file, len(table.Sites), len(table.figures), c.sites, c.figures)
 		}
 	}
 	if _, err := Read("testdata/drive-test.txt", rttMs); err == nil || !strings.Contains(err.Error(), "trace of one link") {

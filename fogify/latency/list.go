@@ -8,64 +8,63 @@ import (
 	"fogstorm/workloads/input"
 )
 
+// A list is a table with a row for each pair or for each sample. Its methods find out what the columns hold.
+type list struct {
+	*claims
+	line  int // of the header
+	names []string
+	body  []row
+}
+
 // readList reads a row for each pair. The header has no cells if the file has none.
-func (r *reader) readList(header row, body []row) error {
+func readList(p *pairs, header row, body []row) {
 	var units row
 	if len(body) > 0 && isUnitRow(body[0]) && body[0].cells[0] == "" {
 		units, body = body[0], body[1:]
 	}
 	if len(body) == 0 {
-		return r.fail(header.line, "no pair follows this header; add a row for each")
+		p.fail(header.line, "no pair follows this header; add a row for each")
+		return
 	}
-	names := columnNames(header, body[:min(len(body), 2)])
-	needed := withoutRemarks(names, body)
+	l := list{p.claims, header.line, columnNames(header, body[:min(len(body), 2)]), body}
+	needed := l.withoutRemarks()
 	for i, w := range body {
 		if len(w.cells) >= needed {
-			body[i].cells = padded(w.cells, len(names))
+			body[i].cells = padded(w.cells, len(l.names))
 		}
-		if err := r.checkWidth(body[i], len(names)); err != nil {
-			return err
+		if !body[i].checkWidth(p.file, len(l.names)) {
+			return
 		}
 	}
-	from, to, err := r.endColumns(header.line, names, body[0])
-	if err != nil {
-		return err
-	}
-	value, err := r.valueColumn(header.line, names, body, from, to)
-	if err != nil {
-		return err
-	}
-	if err := r.checkOneMeasure(names, body, from, to); err != nil {
-		return err
-	}
+	from, to := l.endColumns()
+	value := l.valueColumn(p.Column, from, to)
+	p.Column = ""
+	l.checkOneMeasure(from, to)
 	if value < len(units.cells) {
-		r.claims.column(units.line, units.cells[value])
+		p.claims.column(units.line, units.cells[value])
 	}
-	for _, w := range body {
-		if err := r.add(w.line, Pair{w.cells[from], w.cells[to]}, withUnit(names, w, value)); err != nil {
-			return err
-		}
+	for i := 0; i < len(body) && p.err == nil; i++ {
+		p.addPair(body[i].line, Pair{body[i].cells[from], body[i].cells[to]}, l.withUnit(body[i], value))
 	}
-	return nil
 }
 
 // readDestinations reads a row for each destination of the site From.
-func (r *reader) readDestinations(header row, body []row) error {
+func readDestinations(p *pairs, header row, body []row) {
 	header.cells = append([]string{"from"}, header.cells...)
 	for i, w := range body {
-		body[i].cells = append([]string{r.From}, w.cells...)
+		body[i].cells = append([]string{p.From}, w.cells...)
 	}
-	r.From = ""
-	return r.readList(header, body)
+	p.From = ""
+	readList(p, header, body)
 }
 
 var remarkWords = newWordSet("note notes comment comments remark remarks description")
 
 // withoutRemarks counts the columns before the last ones that hold only remarks, which a row may leave off.
-func withoutRemarks(names []string, body []row) int {
-	n := len(names)
+func (l list) withoutRemarks() int {
+	n := len(l.names)
 	hasFigure := func(w row) bool { return len(w.cells) >= n && isFigure(w.cells[n-1]) }
-	for n > 0 && remarkWords[strings.ToLower(names[n-1])] && !slices.ContainsFunc(body, hasFigure) {
+	for n > 0 && remarkWords[strings.ToLower(l.names[n-1])] && !slices.ContainsFunc(l.body, hasFigure) {
 		n--
 	}
 	return n
@@ -89,14 +88,14 @@ func padded(cells []string, width int) []string {
 
 // checkOneMeasure looks for a column that says what each row measures, as in "a,b,jitter,1.5".
 // The median of such rows would mix delays with other figures.
-func (r *reader) checkOneMeasure(names []string, body []row, from, to int) error {
-	for i, name := range names {
+func (l list) checkOneMeasure(from, to int) {
+	for i, name := range l.names {
 		if i == from || i == to || endsIn(name) != nil || remarkWords[strings.ToLower(name)] {
 			continue
 		}
 		var first row
 		judged := map[string]bool{}
-		for _, w := range body {
+		for _, w := range l.body {
 			cell := w.cells[i]
 			if judged[cell] || len(judged) > maxTitles {
 				continue
@@ -107,20 +106,19 @@ func (r *reader) checkOneMeasure(names []string, body []row, from, to int) error
 			case first.cells == nil:
 				first = w
 			case min(rankColumn(cell), rankColumn(first.cells[i])) <= extreme && !slices.Equal(words(cell), words(first.cells[i])):
-				return r.fail(w.line, "this row measures %s, and line %d %s; keep the rows of one measure",
+				l.fail(w.line, "this row measures %s, and line %d %s; keep the rows of one measure",
 					input.Quote(cell), first.line, input.Quote(first.cells[i]))
 			}
 		}
 		if len(judged) == 1 && first.cells != nil && extreme.orBetter(first.cells[i]) {
-			r.claims.column(first.line, first.cells[i])
+			l.claims.column(first.line, first.cells[i])
 		}
 	}
-	return nil
 }
 
 // withUnit returns a row's cell, followed by its unit if a column holds that.
-func withUnit(names []string, w row, column int) string {
-	unit := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, "unit") || strings.EqualFold(name, "units") })
+func (l list) withUnit(w row, column int) string {
+	unit := slices.IndexFunc(l.names, func(n string) bool { return strings.EqualFold(n, "unit") || strings.EqualFold(n, "units") })
 	if unit < 0 || isGap(w.cells[column]) {
 		return w.cells[column]
 	}
@@ -199,23 +197,24 @@ func isListHeader(cells []string) bool {
 		columnsFor(source, cells) != nil && columnsFor(destination, cells) != nil
 }
 
-func (r *reader) endColumns(line int, names []string, first row) (from, to int, err error) {
-	sources, destinations, texts := columnsFor(source, names), columnsFor(destination, names), textColumns(first)
-	texts = slices.DeleteFunc(texts, func(i int) bool { return likeDate.MatchString(first.cells[i]) })
+func (l list) endColumns() (from, to int) {
+	sources, destinations := columnsFor(source, l.names), columnsFor(destination, l.names)
+	texts := slices.DeleteFunc(textColumns(l.body[0]), func(i int) bool { return likeDate.MatchString(l.body[0].cells[i]) })
 	switch {
 	case len(sources) == 1 && len(destinations) == 1:
-		return sources[0], destinations[0], nil
+		return sources[0], destinations[0]
 	case len(texts) != 2:
-		return 0, 0, r.fail(line, "it is not clear which columns hold the two sites; "+
+		l.fail(l.line, "it is not clear which columns hold the two sites; "+
 			"call them from and to in a header, and put quotes around names with spaces")
+		return 0, 0
 	case slices.Contains(sources, texts[1]) || slices.Contains(destinations, texts[0]):
-		return texts[1], texts[0], nil
+		return texts[1], texts[0]
 	}
-	if !isFigure(names[texts[0]]) {
-		r.note(line, "the column %s was read as the source, and %s as the destination",
-			input.Quote(names[texts[0]]), input.Quote(names[texts[1]]))
+	if !isFigure(l.names[texts[0]]) {
+		l.note(l.line, "the column %s was read as the source, and %s as the destination",
+			input.Quote(l.names[texts[0]]), input.Quote(l.names[texts[1]]))
 	}
-	return texts[0], texts[1], nil
+	return texts[0], texts[1]
 }
 
 // A rank says how likely a column is to hold a pair's usual delay, going by its name. The lowest is best.
@@ -278,42 +277,43 @@ func rankColumn(name string) rank {
 }
 
 // isColumn reports whether a choice is the name of column i, with or without its unit, or its number from 1.
-func isColumn(choice string, names []string, i int) bool {
-	bare, _ := cutUnit(names[i])
-	return choice != "" && (strings.EqualFold(names[i], choice) || strings.EqualFold(bare, choice) || strconv.Itoa(i+1) == choice)
+func (l list) isColumn(choice string, i int) bool {
+	bare, _ := cutUnit(l.names[i])
+	return choice != "" && (strings.EqualFold(l.names[i], choice) || strings.EqualFold(bare, choice) || strconv.Itoa(i+1) == choice)
 }
 
-// valueColumn returns the column that the option Column names, or else the one whose name ranks best. It passes over from and to.
-func (r *reader) valueColumn(line int, names []string, body []row, from, to int) (int, error) {
+// valueColumn returns the column that was chosen, or else the one whose name ranks best. It passes over from and to.
+func (l list) valueColumn(choice string, from, to int) int {
 	var numeric []string
-	best, least := bestColumns(len(names), unknown, func(i int) rank {
-		hasFigures := slices.ContainsFunc(body, func(w row) bool { return isFigure(w.cells[i]) })
-		if i == from || i == to || !hasFigures && !plain.orBetter(names[i]) {
+	best, least := bestColumns(len(l.names), unknown, func(i int) rank {
+		hasFigures := slices.ContainsFunc(l.body, func(w row) bool { return isFigure(w.cells[i]) })
+		if i == from || i == to || !hasFigures && !plain.orBetter(l.names[i]) {
 			return other
 		}
-		numeric = append(numeric, names[i])
+		numeric = append(numeric, l.names[i])
 		switch {
-		case r.Column == "":
-			return rankColumn(names[i])
-		case isColumn(r.Column, names, i):
+		case choice == "":
+			return rankColumn(l.names[i])
+		case l.isColumn(choice, i):
 			return median
 		}
 		return other
 	})
 	switch {
 	case len(numeric) == 0:
-		return 0, r.fail(line, "no column holds delays; add one, with figures like 12.5 or 12.5ms")
-	case r.Column != "" && len(best) != 1:
-		return 0, r.fail(line, "column %s is not one column of figures; choose among %s, by name or by number from 1",
-			input.Quote(r.Column), quoteAll(numeric))
+		l.fail(l.line, "no column holds delays; add one, with figures like 12.5 or 12.5ms")
+	case choice != "" && len(best) != 1:
+		l.fail(l.line, "column %s is not one column of figures; choose among %s, by name or by number from 1",
+			input.Quote(choice), quoteAll(numeric))
 	case len(best) != 1, least > plain && len(numeric) > 1:
-		return 0, r.fail(line, "it is not clear which column holds the delay; set column to one of %s", quoteAll(numeric))
+		l.fail(l.line, "it is not clear which column holds the delay; set column to one of %s", quoteAll(numeric))
+	default:
+		name := l.names[best[0]]
+		if choice == "" && (len(numeric) > 1 || least == extreme || least == unknown && !isFigure(name) && unitIn(name) == 0) {
+			l.note(l.line, "the delays are those of the column %s; set column to choose another", input.Quote(name))
+		}
+		l.claims.column(l.line, name)
+		return best[0]
 	}
-	name := names[best[0]]
-	if r.Column == "" && (len(numeric) > 1 || least == extreme || least == unknown && !isFigure(name) && unitIn(name) == 0) {
-		r.note(line, "the delays are those of the column %s; set column to choose another", input.Quote(name))
-	}
-	r.Column = ""
-	r.claims.column(line, name)
-	return best[0], nil
+	return 0
 }

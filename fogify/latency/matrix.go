@@ -10,55 +10,49 @@ import (
 )
 
 // readMatrix reads a matrix whose header names the destinations, and whose rows start with their source.
-func (r *reader) readMatrix(header row, body []row, spaced bool) error {
-	labels := header.filled()
+func readMatrix(p *pairs, header row, body []row, spaced bool) {
+	labels := header.cells[:max(1, header.extent())]
 	var corner string
 	if !lacksCorner(header, body, spaced) {
 		corner, labels = labels[0], labels[1:]
-		r.claims.title(header.line, corner)
+		p.claims.title(header.line, corner)
 	}
-	transposed, err := r.claims.transposed(header.line, corner)
-	if err != nil {
-		return err
-	}
+	transposed := p.claims.transposed(header.line, corner)
 	columns := make([]string, len(labels))
 	for i, label := range labels {
-		columns[i] = r.claims.site(header.line, label)
+		columns[i] = p.claims.site(header.line, label)
 		if label != "" && slices.Contains(columns[:i], columns[i]) {
-			return r.fail(header.line, "%s names two columns; keep one, or put quotes around names with spaces", input.Quote(columns[i]))
+			p.fail(header.line, "%s names two columns; keep one, or put quotes around names with spaces", input.Quote(columns[i]))
 		}
 	}
 	lines := map[string]int{}
 	for _, w := range squared(body, columns, spaced) {
 		if w.cells[0] == "" && isUnitCell(w.cells[w.extent()-1]) && !w.hasFigure() {
 			for _, cell := range w.cells {
-				r.claims.column(w.line, cell)
+				p.claims.column(w.line, cell)
 			}
 			continue
 		}
-		if err := r.checkWidth(w, 1+len(columns)); err != nil {
-			return err
+		if !w.checkWidth(p.file, 1+len(columns)) {
+			return
 		}
-		from := r.claims.site(w.line, w.cells[0])
+		from := p.claims.site(w.line, w.cells[0])
 		if first, repeated := lines[from]; repeated {
-			return r.fail(w.line, "%s already has a row on line %d; keep one", input.Quote(from), first)
+			p.fail(w.line, "%s already has a row on line %d; keep one", input.Quote(from), first)
 		}
 		lines[from] = w.line
 		i := slices.IndexFunc(columns, func(to string) bool { return strings.EqualFold(to, from) })
 		if i >= 0 && !slices.Contains(columns, from) {
-			return r.fail(w.line, "the row %s and the column %s differ only in case; spell them alike",
+			p.fail(w.line, "the row %s and the column %s differ only in case; spell them alike",
 				input.Quote(from), input.Quote(columns[i]))
 		}
 		for i, to := range columns {
 			if lower := strings.ToLower(to); to == "" && w.cells[1+i] == "" || summaryWords[lower] || remarkWords[lower] {
 				continue
 			}
-			if err := r.add(w.line, pairOf(from, to, transposed), w.cells[1+i]); err != nil {
-				return err
-			}
+			p.addPair(w.line, pairOf(from, to, transposed), w.cells[1+i])
 		}
 	}
-	return nil
 }
 
 func pairOf(row, column string, transposed bool) Pair {
@@ -83,7 +77,7 @@ func lacksCorner(header row, body []row, spaced bool) bool {
 }
 
 // readHalfNamedMatrix reads a square whose sites are named only above it, or only beside it.
-func (r *reader) readHalfNamedMatrix(header row, body []row) error {
+func readHalfNamedMatrix(p *pairs, header row, body []row) {
 	named := row{line: header.line, cells: append([]string{""}, header.filled()...)}
 	for i, w := range body {
 		if header.cells == nil {
@@ -92,47 +86,45 @@ func (r *reader) readHalfNamedMatrix(header row, body []row) error {
 			body[i].cells = append([]string{header.cells[i]}, w.cells...)
 		}
 	}
-	r.note(header.line, "only one side of this matrix names the sites; "+
+	p.note(header.line, "only one side of this matrix names the sites; "+
 		"its diagonal is empty or 0, so the other side was taken to be in the same order")
-	return r.readMatrix(named, body, false)
+	readMatrix(p, named, body, false)
 }
 
 // readUnnamedMatrix reads a square of figures, whose sites are its row numbers.
-func (r *reader) readUnnamedMatrix(rows []row, trimmed bool) error {
+func readUnnamedMatrix(p *pairs, rows []row, trimmed bool) {
 	n := len(rows)
 	if n < 2 {
-		return r.fail(1, "the file has under two rows of figures, and no names; give a square matrix, or name both ends of each pair")
+		p.fail(1, "the file has under two rows of figures, and no names; give a square matrix, or name both ends of each pair")
+		return
 	}
 	if hasNumbersForNames(rows) {
 		corner, second := rows[0].cells[0], rows[1]
 		switch {
 		case isGap(corner) && len(second.cells) > 1 && !isGap(second.cells[1]):
-			return r.readMatrix(rows[0], rows[1:], false)
+			readMatrix(p, rows[0], rows[1:], false)
+			return
 		case isGap(corner):
-			return r.fail(rows[0].line, "this row and the first column may be names or delays; "+
+			p.fail(rows[0].line, "this row and the first column may be names or delays; "+
 				"write site in the first cell if they are names, or else 0")
 		case n > 3 && rows[0].cells[1] == "1" && rows[0].cells[n-1] == strconv.Itoa(n-1):
-			r.note(rows[0].line, "this row and the first column were read as delays; if they are names, write site in the first cell")
+			p.note(rows[0].line, "this row and the first column were read as delays; if they are names, write site in the first cell")
 		}
 	}
-	transposed, err := r.claims.transposed(rows[0].line, "")
-	if err != nil {
-		return err
-	}
+	transposed := p.claims.transposed(rows[0].line, "")
 	slower := 0
 	for i, w := range rows {
 		if !input.Fits(w.cells, n) {
-			return r.fail(w.line, "a matrix without names must be square, but it has %d rows and this one has %d cells; "+
+			p.fail(w.line, "a matrix without names must be square, but it has %d rows and this one has %d cells; "+
 				"mend the row or, for a list of pairs, add a header such as from,to,rtt_ms", n, len(w.cells))
+			return
 		}
 		for j, cell := range w.cells[:n] {
 			if trimmed && cell == "" && i != j {
-				return r.fail(w.line, "with empty cells beside empty rows or columns, the sites cannot be counted; "+
+				p.fail(w.line, "with empty cells beside empty rows or columns, the sites cannot be counted; "+
 					"write NA for no value, and 0 on the diagonal")
 			}
-			if err := r.add(w.line, pairOf(strconv.Itoa(i+1), strconv.Itoa(j+1), transposed), cell); err != nil {
-				return err
-			}
+			p.addPair(w.line, pairOf(strconv.Itoa(i+1), strconv.Itoa(j+1), transposed), cell)
 		}
 		own := leadingNumber(w.cells[i])
 		if slices.ContainsFunc(w.cells, func(c string) bool { return leadingNumber(c) > 0 && leadingNumber(c) < own }) {
@@ -140,11 +132,10 @@ func (r *reader) readUnnamedMatrix(rows []row, trimmed bool) error {
 		}
 	}
 	if 2*slower > n {
-		return r.fail(rows[0].line, "most sites would be further from themselves than from others, so this is hardly a matrix; "+
+		p.fail(rows[0].line, "most sites would be further from themselves than from others, so this is hardly a matrix; "+
 			"name its rows and columns or, for a list of pairs, add a header such as from,to,rtt_ms")
 	}
-	r.table.Numbered = true
-	return nil
+	p.numbered = true
 }
 
 // hasNumbersForNames reports whether the first row and the first column hold the same distinct whole numbers.

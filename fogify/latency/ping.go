@@ -58,7 +58,7 @@ type pingRun struct {
 
 // A pingReader follows any number of runs, and where each was made.
 type pingReader struct {
-	*reader
+	*pairs
 	run    pingRun
 	named  Pair   // by From or the last heading; To holds for one run
 	prompt string // the host in the last shell prompt
@@ -66,48 +66,45 @@ type pingReader struct {
 }
 
 // readPing reads each run's average from its summary or, where it was cut short, from its replies.
-func (r *reader) readPing(text string) error {
-	p := pingReader{reader: r, named: Pair{From: r.From}}
-	r.From = ""
-	for i, line := range strings.Split(text, "\n") {
-		if err := p.read(i+1, strings.TrimSpace(line)); err != nil {
-			return err
-		}
+func readPing(to *pairs) {
+	p := pingReader{pairs: to, named: Pair{From: to.From}}
+	to.From = ""
+	for i, line := range strings.Split(p.text, "\n") {
+		p.read(i+1, strings.TrimSpace(line))
 	}
-	return p.end("")
+	p.end("")
 }
 
-func (p *pingReader) read(number int, line string) (err error) {
+func (p *pingReader) read(number int, line string) {
 	if m := pingHeading.FindStringSubmatch(line); m != nil {
 		p.named = Pair{m[1] + m[3], m[2] + m[4]}
 		p.moveTo("")
 	} else if m := pingPrompt.FindStringSubmatch(line); m != nil {
-		return p.command(number, m[1], m[2])
+		p.command(number, m[1], m[2])
 	} else if m := pingStart.FindStringSubmatch(line); m != nil {
-		err = p.begin(number, false)
+		p.begin(number, false)
 		p.run.host = m[1] + m[2]
 	} else if m := pingEnd.FindStringSubmatch(line); m != nil {
-		err = p.begin(number, !p.run.ended && (p.run.host == "" || p.run.host == m[1]))
+		p.begin(number, !p.run.ended && (p.run.host == "" || p.run.host == m[1]))
 		p.run.host = m[1]
 		p.run.ended = true
 	} else if m := pingReply.FindStringSubmatch(line); m != nil && !strings.Contains(line, "DUP!") {
-		err = p.begin(number, !p.run.ended)
+		p.begin(number, !p.run.ended)
 		p.run.replies++
 		p.run.sum += leadingNumber(replyTime(m))
 	} else if m := pingAverage.FindStringSubmatch(line); m != nil {
 		p.run.line = number
 		p.stray = 0
-		return p.end(m[1] + m[2])
+		p.end(m[1] + m[2])
 	} else if m := fpingLine.FindStringSubmatch(line); m != nil {
-		err = p.begin(number, false)
+		p.begin(number, false)
 		p.run.host = m[1]
-		return cmp.Or(err, p.end(m[2]))
+		p.end(m[2])
 	} else if foreignReply.MatchString(line) && !pingReply.MatchString(line) && p.run.host == "" {
-		return p.fail(number, notEnglish)
-	} else if !pingChatter.MatchString(line) && len(p.table.Sites) > 0 {
+		p.fail(number, notEnglish)
+	} else if !pingChatter.MatchString(line) && len(p.sites) > 0 {
 		p.stray = number
 	}
-	return err
 }
 
 // moveTo notes that the next run starts afresh, after a heading or after a prompt on the given host.
@@ -120,56 +117,54 @@ func (p *pingReader) moveTo(prompt string) {
 const notEnglish = "this ping is not in English; run it with LC_ALL=C, or write its figures as a table"
 
 // command handles a shell prompt on host, given the words before ping in its command.
-func (p *pingReader) command(number int, host, before string) error {
+func (p *pingReader) command(number int, host, before string) {
 	if slices.ContainsFunc(strings.Fields(before), func(w string) bool { return w == "ssh" || w == "exec" }) {
 		host = strings.TrimSpace(before)
 		if p.named.From == "" {
-			return p.fail(number, `this ping ran on another host than the prompt's; put a line "# from SITE" above this one`)
+			p.fail(number, `this ping ran on another host than the prompt's; put a line "# from SITE" above this one`)
 		}
 	}
 	if p.named.From != "" && p.prompt != "" && p.prompt != host {
-		return p.fail(number, `ping now runs on %s, no longer on %s; put a line "# from SITE" above this one`,
+		p.fail(number, `ping now runs on %s, no longer on %s; put a line "# from SITE" above this one`,
 			input.Quote(host), input.Quote(p.prompt))
 	}
 	p.moveTo(host)
-	return nil
 }
 
 // begin starts a run, unless this line carries on the one under way.
-func (p *pingReader) begin(number int, carriesOn bool) error {
+func (p *pingReader) begin(number int, carriesOn bool) {
 	if p.run.line != 0 && carriesOn {
-		return nil
+		return
 	}
-	err := p.end("")
+	p.end("")
 	p.run = pingRun{Pair: Pair{cmp.Or(p.named.From, p.prompt), p.named.To}, line: number}
 	if p.stray != 0 {
 		p.noteOnce(p.stray, `this line was left out, so the pings below it are still from %s; `+
 			`if it names their site, write it as "# from SITE"`, input.Quote(p.run.From))
 	}
 	p.named.To = ""
-	return err
 }
 
 // end records the run under way, if there is one. The average is that of its summary, in ms, or empty.
-func (p *pingReader) end(average string) error {
+func (p *pingReader) end(average string) {
 	run := p.run
 	p.run = pingRun{}
 	run.To = cmp.Or(run.To, run.host)
 	switch {
 	case run.line == 0:
-		return nil
+		return
 	case run.To == "":
-		return p.fail(run.line, "no line above says which host was pinged; keep all of ping's output, from the line that starts with PING")
+		p.fail(run.line, "no line above says which host was pinged; keep all of ping's output, from the line that starts with PING")
 	case run.From == "":
-		const problem = `ping does not say where it ran; add from: SITE, or put a line "# from SITE" above each site's pings`
-		return Unsaid{p.fail(run.line, problem), "from"}
+		p.needOption("from", run.line, `ping does not say where it ran; `+
+			`add from: SITE, or put a line "# from SITE" above each site's pings`)
 	case leadingNumber(average) == 0 && run.replies > 0: // Windows rounds down to whole milliseconds.
 		average = strconv.FormatFloat(run.sum/float64(run.replies), 'f', 6, 64)
 	case average == "":
 		p.note(run.line, "%s did not answer %s, so this ping gives no delay", input.Quote(run.To), input.Quote(run.From))
 	}
 	p.claims.all = append(p.claims.all, claim{time.Millisecond, RoundTrip, run.line})
-	return p.add(run.line, run.Pair, strings.Replace(average, ",", ".", 1))
+	p.addPair(run.line, run.Pair, strings.Replace(average, ",", ".", 1))
 }
 
 var (
@@ -180,21 +175,21 @@ var (
 )
 
 // readReplies reads each reply to one run of ping.
-func (r *sampleReader) readReplies(text string) error {
-	if r.Column != "" || r.timeColumn != "" {
-		return r.fail(1, "the output of ping has no columns; remove column and time")
+func readReplies(s *series) {
+	if s.Column != "" || s.Time != "" {
+		s.fail(1, "the output of ping has no columns; remove column and time")
 	}
 	var stamps []time.Duration
 	var runs, sent int
 	var interval time.Duration // between requests, if the summary shows it
 	request := -1
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(s.text, "\n") {
 		number := i + 1
 		line = strings.TrimSpace(line)
 		if pingStart.MatchString(line) {
 			runs++
 			if runs > 1 {
-				return r.fail(number, "a second run of ping starts here; keep one run, or use the file as network.matrix")
+				s.fail(number, "a second run of ping starts here; keep one run, or use the file as network.matrix")
 			}
 		} else if m := pingSent.FindStringSubmatch(line); m != nil {
 			sent = int(leadingNumber(m[1]))
@@ -203,23 +198,22 @@ func (r *sampleReader) readReplies(text string) error {
 			}
 		} else if pingLost.MatchString(line) {
 			request++
-			r.gaps = append(r.gaps, number)
+			s.gaps = append(s.gaps, number)
 		} else if m := pingReply.FindStringSubmatch(line); m != nil && !strings.Contains(line, "DUP!") {
 			request = requestOf(line, request)
 			if stamp := replyStamp.FindStringSubmatch(line); stamp != nil {
 				stamps = append(stamps, scaled(stamp[1], time.Second))
 			}
-			r.claims.all = []claim{{time.Millisecond, RoundTrip, number}}
-			r.figures = append(r.figures, figure{digits: replyTime(m), line: number})
-			r.times = append(r.times, time.Duration(request)) // spaceReplies turns it into a time.
+			s.claims.all = []claim{{time.Millisecond, RoundTrip, number}}
+			s.figures = append(s.figures, figure{at: time.Duration(request), digits: replyTime(m), line: number})
 		} else if m == nil && foreignReply.MatchString(line) {
-			return r.fail(number, notEnglish)
+			s.fail(number, notEnglish)
 		}
 	}
-	if lost := sent - len(r.figures); lost > 0 {
-		r.note(1, "%d of %d pings got no reply, so the delay before each holds; give the link a loss if packets were lost", lost, sent)
+	if lost := sent - len(s.figures); lost > 0 {
+		s.note(1, "%d of %d pings got no reply, so the delay before each holds; give the link a loss if packets were lost", lost, sent)
 	}
-	return r.spaceReplies(stamps, interval)
+	spaceReplies(s, stamps, interval)
 }
 
 // requestOf returns the number of the request that a reply answers. Ping's own count starts again at 65,536.
@@ -235,28 +229,27 @@ func requestOf(reply string, last int) int {
 	return last + int(int16(n-last))
 }
 
-// spaceReplies turns the replies' request numbers into times.
-func (r *sampleReader) spaceReplies(stamps []time.Duration, interval time.Duration) error {
+// spaceReplies turns the replies' request numbers, which their figures hold in place of a time, into times.
+func spaceReplies(s *series, stamps []time.Duration, interval time.Duration) {
 	switch {
-	case len(r.figures) == 0:
-		return r.fail(1, "no line is a reply with its time; run ping without -q, to a host that answers")
-	case r.every > 0:
-	case len(stamps) == len(r.figures):
-		for i, f := range r.figures { // ping -D stamps the reply, but a delay holds from the request.
-			r.times[i] = stamps[i] - scaled(f.digits, time.Millisecond)
+	case len(s.figures) == 0:
+		s.fail(1, "no line is a reply with its time; run ping without -q, to a host that answers")
+	case s.Every > 0:
+	case len(stamps) == len(s.figures):
+		for i, f := range s.figures { // ping -D stamps the reply, but a delay holds from the request.
+			s.figures[i].at = stamps[i] - scaled(f.digits, time.Millisecond)
 		}
-		return nil
+		return
 	case interval > 0:
-		r.every = min(interval, maxStep)
+		s.Every = min(interval, maxStep)
 	default:
-		r.every = time.Second
-		r.note(r.figures[0].line, "ping does not say how often it sent, so its default of 1s was taken; if it ran with -i, add every")
+		s.Every = time.Second
+		s.note(s.figures[0].line, "ping does not say how often it sent, so its default of 1s was taken; if it ran with -i, add every")
 	}
-	for i := range r.times {
-		if r.times[i].Abs() > 2*maxLines {
-			return r.fail(r.figures[i].line, "the count of requests leaps about; keep one run of ping, as it was printed")
+	for i, f := range s.figures {
+		if f.at.Abs() > 2*maxLines {
+			s.fail(f.line, "the count of requests leaps about; keep one run of ping, as it was printed")
 		}
-		r.times[i] *= r.every
+		s.figures[i].at *= s.Every
 	}
-	return nil
 }

@@ -41,104 +41,72 @@ func ReadSamples(path string, o SampleOptions) (Samples, error) {
 	case o.Every > 0 && o.Time != "":
 		return Samples{}, fmt.Errorf("time and every both say when the samples of %s were taken; keep one", path)
 	}
-	r := newSampleReader(path, o)
-	text, err := r.load()
-	if err != nil {
-		return Samples{}, err
-	}
-	return r.read(text)
+	return readSamples(load(path), o)
 }
 
 const maxStep = time.Hour // between samples that have no times of their own
 
-func newSampleReader(path string, o SampleOptions) *sampleReader {
-	return &sampleReader{reader: newReader(path, Options{Unit: Unit(o.Unit), Column: o.Column}), timeColumn: o.Time, every: o.Every}
+// A series gathers the delays of one link. The function that reads each kind of file adds to it.
+type series struct {
+	delays
+	SampleOptions
 }
 
-// A sampleReader gathers figures as a reader does, and the time of each.
-type sampleReader struct {
-	*reader
-	timeColumn string
-	every      time.Duration
-	times      []time.Duration // of each figure, from any origin
-	gaps       []int           // the lines of samples without a delay
-}
-
-func (r *sampleReader) read(text string) (Samples, error) {
-	var err error
+func readSamples(f *file, o SampleOptions) (Samples, error) {
+	s := &series{delays{claims: &claims{file: f}}, o}
 	switch {
-	case jsonStart.MatchString(text):
-		err = r.readJSONSeries(text)
-	case isPing(text):
-		err = r.readReplies(text)
+	case jsonStart.MatchString(f.text):
+		readJSONSeries(s)
+	case isPing(f.text):
+		readReplies(s)
 	default:
-		err = r.readSeries(r.splitSeries(text))
+		readSeries(s, splitSeries(s.claims))
 	}
-	if err != nil {
-		return Samples{}, err
+	values := s.measure(Options{Unit: Unit(o.Unit)})
+	if f.err != nil {
+		return Samples{}, f.err
 	}
-	nanoseconds, values, err := r.measure()
-	if err != nil {
-		return Samples{}, err
-	}
-	s, err := r.inOrder(nanoseconds)
+	samples, err := s.inOrder()
 	if values != "" {
-		s.RoundTrip = new(values == RoundTrip)
+		samples.RoundTrip = new(values == RoundTrip)
 	}
-	s.Warnings = r.notes
-	return s, err
-}
-
-// addSample records a delay and its time, unless the cell marks a gap.
-func (r *sampleReader) addSample(line int, at time.Duration, cell string) error {
-	if isGap(cell) {
-		r.gaps = append(r.gaps, line)
-		return nil
-	}
-	f, ok := r.figure(line, cell)
-	if !ok {
-		return r.fail(line, "%s is not a delay; write it like 12.5 or 12.5ms, with no thousands mark, or NA for no value",
-			input.Quote(cell))
-	}
-	r.figures = append(r.figures, f)
-	r.times = append(r.times, at)
-	return nil
+	samples.Warnings = f.notes
+	return samples, err
 }
 
 // inOrder sorts the figures by time, and leaves out those that are 0.
-func (r *sampleReader) inOrder(nanoseconds []float64) (s Samples, err error) {
-	var order []int
-	for i, f := range r.figures {
-		if nanoseconds[i] < 1 {
-			r.gaps = append(r.gaps, f.line)
+func (s *series) inOrder() (samples Samples, err error) {
+	var kept []figure
+	for _, f := range s.figures {
+		if f.nanoseconds < 1 {
+			s.gaps = append(s.gaps, f.line)
 		} else {
-			order = append(order, i)
+			kept = append(kept, f)
 		}
 	}
-	if len(order) == 0 {
-		return s, r.fail(r.figures[0].line, "every delay is 0, which counts as not measured; check the column")
+	if kept == nil {
+		return Samples{}, s.errorAt(s.figures[0].line, "every delay is 0, which counts as not measured; check the column")
 	}
-	if len(r.gaps) > 0 {
-		r.note(slices.Min(r.gaps), "samples with no delay, or 0, were left out (%d of %d), so the delay before each holds; "+
-			"give the link a loss if packets were lost",
-			len(r.gaps), len(r.gaps)+len(order))
+	if len(s.gaps) > 0 {
+		s.note(slices.Min(s.gaps), "samples with no delay, or 0, were left out (%d of %d), so the delay before each holds; "+
+			"give the link a loss if packets were lost", len(s.gaps), len(s.gaps)+len(kept))
 	}
-	for i := 1; i < len(order); i++ {
-		if r.times[order[i]] < r.times[order[i-1]] {
-			r.note(r.figures[order[i]].line, "time runs backwards here, so the samples were sorted by time")
-			slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(r.times[a], r.times[b]) })
+	for i := 1; i < len(kept); i++ {
+		if kept[i].at < kept[i-1].at {
+			s.note(kept[i].line, "time runs backwards here, so the samples were sorted by time")
+			slices.SortStableFunc(kept, func(a, b figure) int { return cmp.Compare(a.at, b.at) })
 		}
 	}
-	for _, i := range order {
-		s.At = append(s.At, r.times[i]-r.times[order[0]])
-		s.Values = append(s.Values, time.Duration(math.Round(nanoseconds[i])))
+	for _, f := range kept {
+		samples.At = append(samples.At, f.at-kept[0].at)
+		samples.Values = append(samples.Values, time.Duration(math.Round(f.nanoseconds)))
 	}
-	step := cmp.Or(r.every, usualStep(s.At))
-	if step == 0 && len(order) > 1 {
-		return Samples{}, r.fail(r.figures[0].line, "all the samples have one time; set time to another column, or add every: 100ms")
+	step := cmp.Or(s.Every, usualStep(samples.At))
+	if step == 0 && len(kept) > 1 {
+		return Samples{}, s.errorAt(s.figures[0].line, "all the samples have one time; set time to another column, or add every: 100ms")
 	}
-	s.Period = s.At[len(s.At)-1] + cmp.Or(step, time.Second)
-	return s, nil
+	samples.Period = samples.At[len(kept)-1] + cmp.Or(step, time.Second)
+	return samples, nil
 }
 
 // usualStep returns the median of the steps above 0 between sorted times, or 0.
@@ -166,26 +134,21 @@ func epochUnit(cell string) time.Duration { return input.EpochUnit(leadingNumber
 
 // timesColumn returns the column that says when each sample was taken, or -1.
 // Unless it is chosen, it is the first that holds dates, or is named so and runs one way.
-func (r *sampleReader) timesColumn(line int, names []string, body []row) (int, error) {
-	if r.timeColumn != "" {
-		for i := range names {
-			if isColumn(r.timeColumn, names, i) {
-				return i, nil
-			}
-		}
-		return 0, r.fail(line, "time %s is not a column; choose among %s, by name or by number from 1",
-			input.Quote(r.timeColumn), quoteAll(names))
-	}
-	for i, name := range names {
-		first := body[0].cells[i]
+func timesColumn(l list, o SampleOptions) int {
+	for i, name := range l.names {
+		first := l.body[0].cells[i]
 		named := isTimeName(name) || isFigure(name) && epochUnit(first) != 0
 		// A date alone does not tell samples apart.
-		timeLike := named && (strings.Contains(first, ":") || !likeDate.MatchString(first) && runsOneWay(body, i))
-		if len(names) > 1 && !isColumn(r.Column, names, i) && (timeLike || isMoment(first)) {
-			return i, nil
+		timeLike := named && (strings.Contains(first, ":") || !likeDate.MatchString(first) && runsOneWay(l.body, i))
+		likely := len(l.names) > 1 && !l.isColumn(o.Column, i) && (timeLike || isMoment(first))
+		if l.isColumn(o.Time, i) || o.Time == "" && likely {
+			return i
 		}
 	}
-	return -1, nil
+	if o.Time != "" {
+		l.fail(l.line, "time %s is not a column; choose among %s, by name or by number from 1", input.Quote(o.Time), quoteAll(l.names))
+	}
+	return -1
 }
 
 // runsOneWay reports whether a column changes, and mostly in one direction.
@@ -200,41 +163,42 @@ func runsOneWay(body []row, column int) bool {
 }
 
 // timesIn returns when each row was measured, from any origin.
-func (r *sampleReader) timesIn(line int, names []string, body []row, column int) ([]time.Duration, error) {
+func timesIn(l list, column int, o SampleOptions) []time.Duration {
 	const day = 24 * time.Hour
-	times := make([]time.Duration, len(body))
-	if r.every > 0 {
+	times := make([]time.Duration, len(l.body))
+	if o.Every > 0 {
 		for i := range times {
-			times[i] = time.Duration(i) * r.every
+			times[i] = time.Duration(i) * o.Every
 		}
-		return times, nil
+		return times
 	}
 	if column < 0 {
-		const problem = "no column says when each sample was taken; add every: 100ms, or set time to the column that does"
-		return nil, Unsaid{r.fail(line, problem), "every"}
+		l.needOption("every", l.line, "no column says when each sample was taken; add every: 100ms, or set time to the column that does")
+		return nil
 	}
-	first := body[0].cells[column]
-	usualUnit := cmp.Or(unitIn(names[column]), epochUnit(first))
+	first := l.body[0].cells[column]
+	usualUnit := cmp.Or(unitIn(l.names[column]), epochUnit(first))
 	format := moments
 	var firstDay string // Within this one day, it does not matter whether the day or the month comes first.
 	if !isMoment(first) {
 		firstDay = likeDate.FindString(first)
 	}
 	var days time.Duration // that have passed, where there is only a time of day
-	for i, w := range body {
+	for i := 0; i < len(l.body) && l.err == nil; i++ {
+		w := l.body[i]
 		cell := w.cells[column]
 		digits, ownUnit, isNumber := splitFigure(cell)
 		unit := cmp.Or(ownUnit, usualUnit)
 		moment, isDate := parseMoment(&format, strings.TrimPrefix(cell, firstDay+" "))
 		switch {
 		case !isNumber && !isDate, isNumber != isFigure(first):
-			return nil, r.fail(w.line, "%s is not a time; write all alike, as numbers or like 2026-01-31 14:05:09.250, or add every: 100ms",
+			l.fail(w.line, "%s is not a time; write all alike, as numbers or like 2026-01-31 14:05:09.250, or add every: 100ms",
 				input.Quote(cell))
 		case isNumber && unit == 0:
-			return nil, r.fail(line, "the times in %s have no unit; name the column like time_s or time_ms, or add every: 100ms",
-				input.Quote(names[column]))
+			l.fail(l.line, "the times in %s have no unit; name the column like time_s or time_ms, or add every: 100ms",
+				input.Quote(l.names[column]))
 		case isNumber && math.Abs(leadingNumber(digits))*float64(unit) > math.MaxInt64/2:
-			return nil, r.fail(w.line, "%s is too large for a time in %s; correct the column's unit", input.Quote(cell), unitName(unit))
+			l.fail(w.line, "%s is too large for a time in %s; correct the column's unit", input.Quote(cell), unitName(unit))
 		case isNumber:
 			times[i] = scaled(digits, unit)
 		case moment.Year() == 0:
@@ -247,13 +211,13 @@ func (r *sampleReader) timesIn(line int, names []string, body []row, column int)
 			times[i] = moment.Sub(time.Unix(0, 0))
 		}
 		if math.Abs(float64(times[i])-float64(times[0])) > float64(366*day) {
-			return nil, r.fail(w.line, "%s is over a year from the first sample; check it, and the column's unit", input.Quote(cell))
+			l.fail(w.line, "%s is over a year from the first sample; check it, and the column's unit", input.Quote(cell))
 		}
 	}
-	if r.timeColumn == "" && slices.ContainsFunc(names[column+1:], isTimeName) {
-		r.note(line, "the times are those of the column %s; set time to choose another", input.Quote(names[column]))
+	if o.Time == "" && slices.ContainsFunc(l.names[column+1:], isTimeName) {
+		l.note(l.line, "the times are those of the column %s; set time to choose another", input.Quote(l.names[column]))
 	}
-	return times, nil
+	return times
 }
 
 // scaled returns so many of a unit. A float would lose the last digits of a Unix time.

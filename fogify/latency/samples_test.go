@@ -10,12 +10,7 @@ import (
 const ms = time.Millisecond
 
 func readSampleText(text string, o SampleOptions) (Samples, error) {
-	r := newSampleReader("f", o)
-	text, err := r.decode([]byte(text))
-	if err != nil {
-		return Samples{}, err
-	}
-	return r.read(text)
+	return readSamples(decode("f", []byte(text)), o)
 }
 
 var everySecond = SampleOptions{Unit: "ms", Every: time.Second}

@@ -1,7 +1,6 @@
 package latency
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,12 +9,12 @@ import (
 )
 
 // splitSeries divides a file of samples, which may have only one column, into rows.
-func (r *sampleReader) splitSeries(text string) grid {
-	column := splitRows(linesOf(text), input.OneCell)
+func splitSeries(c *claims) grid {
+	column := splitRows(c, linesOf(c.text), input.OneCell)
 	if !isOneColumn(column) {
-		return r.splitTable(text)
+		return splitTable(c, c.text)
 	}
-	r.semicolons = slices.ContainsFunc(column.rows, func(w row) bool { return isFigure(w.cells[0]) && strings.Contains(w.cells[0], ",") })
+	c.semicolons = slices.ContainsFunc(column.rows, func(w row) bool { return isFigure(w.cells[0]) && strings.Contains(w.cells[0], ",") })
 	return column
 }
 
@@ -33,31 +32,28 @@ func isOneColumn(g grid) bool {
 }
 
 // readSeries finds the header of a table with a row for each sample, and reads the rows.
-func (r *sampleReader) readSeries(g grid) error {
+func readSeries(s *series, g grid) {
 	if !slices.ContainsFunc(g.rows, row.isSample) {
-		return r.fail(1, "no line has a delay in a cell of its own; give a table, a column of figures, or the output of ping in English")
+		g.fail(1, "no line has a delay in a cell of its own; give a table, a column of figures, or the output of ping in English")
+		return
 	}
-	start, headed := g.firstSample(r.Column)
+	start, headed := g.firstSample(s.Column)
 	header := row{line: g.rows[start].line}
 	titles := g.rows[:start]
 	if headed {
 		header, titles = titles[start-1], titles[:start-1]
 	}
-	r.readTitles(titles)
+	g.readTitles(titles)
 	var body []row
 	for _, w := range g.rows[start:] {
 		if !w.comment && w.extent() == 1 && (isGap(w.cells[0]) || len(w.cells) > 1 && isMoment(w.cells[0])) {
 			body = append(body, w) // A sample without a delay still takes up its time.
 		} else {
-			body = append(body, r.dataRows([]row{w}, header)...)
+			body = append(body, g.dataRows([]row{w}, header)...)
 		}
 	}
-	return r.readSamples(header, body, g.spaced)
+	readSampleRows(s, header, body, g.spaced)
 }
-
-func (w row) isSample() bool { return !w.comment && slices.ContainsFunc(w.cells, isFigure) }
-
-func (w row) endsInGap() bool { return isGap(w.cells[w.extent()-1]) }
 
 // firstSample returns the row at which samples start, and whether the row above it is their header.
 // The user may have named the column of the delays.
@@ -83,100 +79,87 @@ func (g grid) firstSample(column string) (start int, headed bool) {
 }
 
 // readJSONSeries reads a list of objects, or an object a line.
-func (r *sampleReader) readJSONSeries(text string) error {
-	list, err := r.parseJSON(text)
-	if err != nil {
-		return err
+func readJSONSeries(s *series) {
+	root := parseJSON(s.file)
+	if root.Kind != '[' || len(root.Children) == 0 || root.Children[0].Kind != '{' {
+		s.fail(root.Line, `the JSON is not a list of samples; write each like {"time_s": 0.1, "rtt_ms": 12.5}, in a list or one a line`)
+		return
 	}
-	if list.Kind != '[' || len(list.Children) == 0 || list.Children[0].Kind != '{' {
-		return r.fail(list.Line, `the JSON is not a list of samples; `+
-			`write each like {"time_s": 0.1, "rtt_ms": 12.5}, in a list or one a line`)
-	}
-	return r.readObjects(list.Children, func(header row, body []row) error { return r.readSamples(header, body, false) })
+	header, body := tabulate(s.file, root.Children)
+	readSampleRows(s, header, body, false)
 }
 
-// readSamples reads the rows below a header, which has no cells if the file has none.
-func (r *sampleReader) readSamples(header row, body []row, spaced bool) error {
+// readSampleRows reads the rows below a header, which has no cells if the file has none.
+func readSampleRows(s *series, header row, body []row, spaced bool) {
 	var units row
 	if len(body) > 0 && isUnitRow(body[0]) {
 		units, body = body[0], body[1:]
 	}
 	if len(body) == 0 {
-		return r.fail(header.line, "no sample follows this header; add a row for each")
+		s.fail(header.line, "no sample follows this header; add a row for each")
+		return
 	}
-	names := columnNames(header, body[:1])
+	l := list{s.claims, header.line, columnNames(header, body[:1]), body}
 	for i, cell := range units.cells[:min(len(units.cells), header.extent())] {
 		if isUnitCell(cell) {
-			names[i] += " (" + strings.Trim(cell, "()[]") + ")"
+			l.names[i] += " (" + strings.Trim(cell, "()[]") + ")"
 		}
 	}
 	var short []int
 	for i, w := range body {
-		if w.extent() > len(names) {
-			return r.checkWidth(w, len(names))
-		}
-		if len(w.cells) < len(names) {
+		if len(w.cells) < len(l.names) {
 			short = append(short, i)
-			body[i].cells = padded(w.cells, len(names))
+			body[i].cells = padded(w.cells, len(l.names))
 		}
+		body[i].checkWidth(s.file, len(l.names))
 	}
-	if err := cmp.Or(r.checkOneLink(names, body), r.checkOneMeasure(names, body, -1, -1)); err != nil {
-		return err
+	checkOneLink(l)
+	l.checkOneMeasure(-1, -1)
+	when := timesColumn(l, s.SampleOptions)
+	value := l.valueColumn(s.Column, when, when)
+	if s.err != nil {
+		return
 	}
-	when, err := r.timesColumn(header.line, names, body)
-	if err != nil {
-		return err
+	checkShortRows(l, short, value, spaced)
+	for i, at := range timesIn(l, when, s.SampleOptions) {
+		s.add(figure{at: at, line: body[i].line}, l.withUnit(body[i], value))
 	}
-	value, err := r.valueColumn(header.line, names, body, when, when)
-	if err != nil {
-		return err
-	}
-	if err := r.checkShortRows(body, short, value, spaced); err != nil {
-		return err
-	}
-	times, err := r.timesIn(header.line, names, body, when)
-	for i := 0; err == nil && i < len(body); i++ {
-		err = r.addSample(body[i].line, times[i], withUnit(names, body[i], value))
-	}
-	return err
 }
 
-func (r *sampleReader) checkOneLink(names []string, body []row) error {
-	for _, i := range slices.Concat(columnsFor(source, names), columnsFor(destination, names)) {
-		if vague.orBetter(names[i]) || isTimeName(names[i]) {
+func checkOneLink(l list) {
+	for _, i := range slices.Concat(columnsFor(source, l.names), columnsFor(destination, l.names)) {
+		if vague.orBetter(l.names[i]) || isTimeName(l.names[i]) {
 			continue // A name like "server_time" is not that of a site.
 		}
-		if other := slices.IndexFunc(body, func(w row) bool { return w.cells[i] != body[0].cells[i] }); other >= 0 {
-			return r.fail(body[other].line, "%s changes from %s to %s, so the file holds several links; "+
+		if other := slices.IndexFunc(l.body, func(w row) bool { return w.cells[i] != l.body[0].cells[i] }); other >= 0 {
+			l.fail(l.body[other].line, "%s changes from %s to %s, so the file holds several links; "+
 				"keep one link's rows, or use it as network.matrix",
-				input.Quote(names[i]), input.Quote(body[0].cells[i]), input.Quote(body[other].cells[i]))
+				input.Quote(l.names[i]), input.Quote(l.body[0].cells[i]), input.Quote(l.body[other].cells[i]))
 		}
 	}
-	return nil
 }
 
 var digit = regexp.MustCompile(`\d`)
 
 // checkShortRows makes sure that the cell a row lacks has not moved another into the delays'
 // column. Such a cell has a shape, like 000.00, that only the next column has in whole rows.
-func (r *sampleReader) checkShortRows(body []row, short []int, value int, spaced bool) error {
+func checkShortRows(l list, short []int, value int, spaced bool) {
 	if short == nil {
-		return nil
+		return
 	}
 	shape := func(w row, column int) string { return digit.ReplaceAllString(w.cells[column], "0") }
 	own, next := map[string]bool{}, map[string]bool{}
-	for i, w := range body {
+	for i, w := range l.body {
 		if _, isShort := slices.BinarySearch(short, i); !isShort && value+1 < len(w.cells) {
 			own[shape(w, value)], next[shape(w, value+1)] = true, true
 		}
 	}
 	for _, i := range short {
-		if s := shape(body[i], value); spaced && s != "" && next[s] && !own[s] {
-			return r.fail(body[i].line, "this row lacks a cell, and %s seems to have slipped into the delays' column; "+
-				"write NA for no value", input.Quote(body[i].cells[value]))
+		if s := shape(l.body[i], value); spaced && s != "" && next[s] && !own[s] {
+			l.fail(l.body[i].line, "this row lacks a cell, and %s seems to have slipped into the delays' column; "+
+				"write NA for no value", input.Quote(l.body[i].cells[value]))
 		}
 	}
-	r.note(body[short[0]].line, "rows like this one are short (%d of %d); what they lack was taken to come after the delay",
-		len(short), len(body))
-	return nil
+	l.note(l.body[short[0]].line, "rows like this one are short (%d of %d); what they lack was taken to come after the delay",
+		len(short), len(l.body))
 }
