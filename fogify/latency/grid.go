@@ -87,9 +87,9 @@ func linesOf(text string) []input.Line {
 			}
 		}
 	}
-	lines, err := input.Collect(input.JoinQuoted(all, longestCell))
+	lines, err := input.Collect(nil, input.JoinQuoted(all, longestCell))
 	if err != nil {
-		lines, _ = input.Collect(all)
+		lines, _ = input.Collect(nil, all)
 	}
 	return lines
 }

@@ -18,7 +18,7 @@ const MaxLine = 1 << 20
 // Unnumbered is above the number of any real line. Lines whose real numbers are unknown are counted from it.
 const Unnumbered = 1 << 40
 
-// blockSize is about how many bytes are read at a time.
+// blockSize is about how many bytes are read at a time, going backwards.
 const blockSize = 64 << 10
 
 // A Line is numbered from 1 or, when its file is read backwards, from -1.
@@ -99,65 +99,61 @@ func ReadLines(path string, s Section, backwards bool) Lines {
 		if backwards && s.End < f.Size || !backwards && s.Start > 0 {
 			first *= Unnumbered
 		}
-		for l, err := range read(Section{s.Start, min(s.End, f.Size)}, first) {
+		err = read(Section{s.Start, min(s.End, f.Size)}, first, func(l Line) bool {
 			if strings.Contains(l.Text, "\x00") {
-				err = &LineError{l.Number, notText}
+				yield(l, &LineError{l.Number, notText})
+				return false
 			}
 			l.Text = strings.Trim(l.Text, "\ufeff"+endOfFile) // Files that were joined have a byte-order mark at each seam.
-			if err == nil && strings.TrimSpace(l.Text) == "" {
-				continue
-			}
-			if !yield(l, err) || err != nil {
-				return
-			}
-		}
-	}
-}
-
-func (f *File) forwards(s Section, number int) Lines {
-	return func(yield func(Line, error) bool) {
-		data := io.MultiReader(bytes.NewReader(f.mark), io.NewSectionReader(f, s.Start, s.End-s.Start))
-		scanner := bufio.NewScanner(NewReader(bufio.NewReaderSize(data, blockSize)))
-		scanner.Buffer(nil, MaxLine)
-		scanner.Split(splitLine)
-		for ; scanner.Scan(); number++ {
-			if !yield(Line{number, scanner.Text()}, nil) {
-				return
-			}
-		}
-		if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(Line{}, tooLong(number))
-		} else if err != nil {
+			return strings.TrimSpace(l.Text) == "" || yield(l, nil)
+		})
+		if err != nil {
 			yield(Line{}, err)
 		}
 	}
 }
 
-// backwards reads one block of whole lines at a time, from the last to the first. It does not count empty lines.
-func (f *File) backwards(s Section, number int) Lines {
-	return func(yield func(Line, error) bool) {
-		for end := s.End; end > s.Start; {
-			start := max(s.Start, f.blockStart(end))
-			block, err := Collect(f.forwards(Section{start, end}, 1))
-			if _, long := errors.AsType[*LineError](err); long {
-				err = tooLong(number)
-			}
-			if err != nil {
-				yield(Line{}, err)
-				return
-			}
-			for _, l := range slices.Backward(block) {
-				if l.Text == "" {
-					continue
-				}
-				if !yield(Line{number, l.Text}, nil) {
-					return
-				}
-				number--
-			}
-			end = start
+// forwards visits the lines of a section, counting from number, until visit returns false.
+func (f *File) forwards(s Section, number int, visit func(Line) bool) error {
+	scanner := bufio.NewScanner(NewReader(io.MultiReader(bytes.NewReader(f.mark), io.NewSectionReader(f, s.Start, s.End-s.Start))))
+	scanner.Buffer(nil, MaxLine)
+	scanner.Split(splitLine)
+	for ; scanner.Scan(); number++ {
+		if !visit(Line{number, scanner.Text()}) {
+			return nil
 		}
 	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return tooLong(number)
+	}
+	return scanner.Err()
+}
+
+// backwards reads one block of whole lines at a time, from the last to the first. It does not count empty lines.
+func (f *File) backwards(s Section, number int, visit func(Line) bool) error {
+	for end := s.End; end > s.Start; {
+		start := max(s.Start, f.blockStart(end))
+		var block []string
+		err := f.forwards(Section{start, end}, 1, func(l Line) bool {
+			if l.Text != "" {
+				block = append(block, l.Text)
+			}
+			return true
+		})
+		if _, long := errors.AsType[*LineError](err); long {
+			return tooLong(number)
+		} else if err != nil {
+			return err
+		}
+		for _, text := range slices.Backward(block) {
+			if !visit(Line{number, text}) {
+				return nil
+			}
+			number--
+		}
+		end = start
+	}
+	return nil
 }
 
 // blockStart returns the start of a line that lies about a block before end, or further back if the last line is longer.
@@ -176,24 +172,24 @@ func (f *File) blockStart(end int64) int64 {
 
 // splitLine ends a line at LF, CRLF or CR.
 func splitLine(data []byte, atEnd bool) (advance int, token []byte, err error) {
-	switch i := bytes.IndexAny(data, "\r\n"); {
-	case i < 0 && atEnd && len(data) > 0:
-		return len(data), data, nil
-	case i < 0, i == len(data)-1 && data[i] == '\r' && !atEnd:
-		return 0, nil, nil
-	case bytes.HasPrefix(data[i:], []byte("\r\n")):
-		return i + 2, data[:i], nil
-	default:
-		return i + 1, data[:i], nil
+	advance, token, err = bufio.ScanLines(data, atEnd)
+	if advance == 0 { // No LF has come yet. A last CR must wait, as one may follow it.
+		token = data[:max(0, len(data)-1)]
 	}
+	if i := bytes.IndexByte(token, '\r'); i >= 0 {
+		return i + 1, token[:i], nil
+	} else if advance == 0 {
+		return 0, nil, nil
+	}
+	return advance, token, err
 }
 
 func tooLong(number int) error {
 	return ErrorAt(number, "this line is over %d MiB; save the trace as text, with one reading on each line", MaxLine>>20)
 }
 
-// Collect returns the items of a stream up to its first error, and that error.
-func Collect[T any](stream iter.Seq2[T, error]) (items []T, err error) {
+// Collect appends the items of a stream up to its first error, and returns that error.
+func Collect[T any](items []T, stream iter.Seq2[T, error]) ([]T, error) {
 	for item, err := range stream {
 		if err != nil {
 			return items, err

@@ -1,11 +1,14 @@
 package input
 
 import (
+	"bufio"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 func TestFindSeparator(t *testing.T) {
@@ -43,9 +46,25 @@ func TestLongLinesBackwards(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		got, err := Collect(ReadLines(path, WholeFile, true))
+		got, err := Collect(nil, ReadLines(path, WholeFile, true))
 		if !slices.Equal(got, want) || (err != nil) != (len(text) > MaxLine) {
 			t.Errorf("%.20q gives %.20v, %v", text, got, err)
+		}
+	}
+}
+
+func TestEveryLineEndCountsOnce(t *testing.T) {
+	const text = "a\nb\r\nc\rd\r\r\ne\r\rf\n\rg\r"
+	want := []string{"a", "b", "c", "d", "", "e", "", "f", "", "g"}
+	for _, r := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
+		scanner := bufio.NewScanner(r)
+		scanner.Split(splitLine)
+		var got []string
+		for scanner.Scan() {
+			got = append(got, scanner.Text())
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

@@ -1,5 +1,5 @@
 // Package input reads the files that people write and save: it turns bytes into text, text into lines and cells, and
-// cells into numbers and times. It is not a library: only fogstorm/planner keeps its API between releases.
+// cells into numbers and times.
 package input
 
 import (
@@ -19,6 +19,7 @@ import (
 
 // NewReader returns the text of r as UTF-8, without a byte-order mark. It reads UTF-8, UTF-16 with a byte-order mark, and
 // Windows-1252, which covers Latin-1. It looks only one character ahead, so it suits a stream of any length.
+// The library cannot tell a literal U+FFFD from bytes that are not Unicode, so that character comes out as "ï¿½".
 func NewReader(r io.Reader) io.Reader { return transform.NewReader(r, newDecoder(new(bool))) }
 
 // newDecoder returns the one decoder of all files. It sets windows1252 when it meets a byte that is not Unicode.

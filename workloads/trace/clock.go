@@ -3,7 +3,6 @@ package trace
 import (
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"fogstorm/planner/model"
@@ -31,18 +30,19 @@ type clock struct {
 }
 
 func (c *clock) text(r record) string {
-	cells := make([]string, len(c.columns))
-	for i, column := range c.columns {
-		cells[i] = r.cell(column)
+	text := r.cell(c.columns[0])
+	for _, column := range c.columns[1:] {
+		text += " " + r.cell(column)
 	}
-	return strings.Join(cells, " ")
+	return text
 }
 
 // read returns a row's time in microseconds. Without a zone it is taken as UTC.
 func (c *clock) read(r record) (int64, error) {
 	text := c.text(r)
-	if x, ok := input.Decimal(text); ok && c.unit > 0 {
-		if micros := x * (float64(c.unit) / float64(time.Microsecond)); math.Abs(micros) < 1e18 { // More would overflow.
+	if c.unit > 0 {
+		x, ok := input.Decimal(text)
+		if micros := x * (float64(c.unit) / float64(time.Microsecond)); ok && math.Abs(micros) < 1e18 { // More would overflow.
 			return int64(math.Round(micros)), nil
 		}
 	}

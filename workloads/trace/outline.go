@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"fogstorm/workloads/input"
 )
@@ -63,7 +62,8 @@ type outliner struct {
 	text    *input.File
 	random  *rand.Rand
 	pace    pacer
-	faulted bool // a row cannot be replayed
+	faulted bool  // a row cannot be replayed
+	part    []Row // that was read last; every part uses its memory again
 
 	seen  int // rows so far
 	drawn []drawnRow
@@ -89,10 +89,10 @@ func (o *outliner) outline() *Outline {
 	size := o.text.Size
 	spacing := max(partBytes, size/maxParts)
 	for from, n := int64(0), int64(1); from < size; n++ {
-		rows, to, err := o.read(from)
+		to, err := o.read(from)
 		o.faulted = o.faulted || err != nil
-		if len(rows) > 0 && (err == nil || tallies == nil) {
-			tallies = append(tallies, o.add(out, rows, from, to))
+		if len(o.part) > 0 && (err == nil || tallies == nil) {
+			tallies = append(tallies, o.add(out, from, to))
 		}
 		from = to
 		if spacing > partBytes {
@@ -132,8 +132,8 @@ func (o *outliner) section(from, to int64) input.Section {
 	return input.Section{Start: from, End: to}
 }
 
-// read returns the rows in about partBytes from a position, as far as they can be replayed, and the position after them.
-func (o *outliner) read(from int64) (rows []Row, to int64, err error) {
+// read gathers the rows in about partBytes from a position, as far as they can be replayed, and returns the position after them.
+func (o *outliner) read(from int64) (to int64, err error) {
 	before := o.pace
 	for length, tries := int64(partBytes), 0; ; length += partBytes {
 		to = o.lineStart(from + length)
@@ -141,7 +141,7 @@ func (o *outliner) read(from int64) (rows []Row, to int64, err error) {
 			continue
 		}
 		o.pace = before
-		rows, err = input.Collect(o.rows(o.section(from, to), &o.pace))
+		o.part, err = input.Collect(o.part[:0], o.rows(o.section(from, to), &o.pace))
 		tries++
 		if err == nil || tries == maxStretches || to == o.text.Size {
 			break
@@ -150,16 +150,16 @@ func (o *outliner) read(from int64) (rows []Row, to int64, err error) {
 	if err != nil && from > 0 {
 		o.pace = before
 	}
-	return rows, to, err
+	return to, err
 }
 
 // add appends the part whose rows were read between two positions, and returns its tally.
-func (o *outliner) add(out *Outline, rows []Row, from, to int64) tally {
+func (o *outliner) add(out *Outline, from, to int64) tally {
 	part := Part{rest: o.section(from, o.text.Size)}
-	counted := tally{from: from, to: to, rows: float64(len(rows)), lead: rows[0].Gap}
-	for i, row := range rows {
+	counted := tally{from: from, to: to, rows: float64(len(o.part)), lead: o.part[0].Gap}
+	for i, row := range o.part {
 		if _, known := out.Keys[row.Key]; o.key != nil && (known || len(out.Keys) < countedKeys) {
-			out.Keys[strings.Clone(row.Key)]++ // Without the clone, a key would keep its whole line in memory.
+			out.Keys[row.Key]++
 		}
 		if row.Gap > 0 {
 			counted.steps++

@@ -37,6 +37,7 @@ type schema struct {
 	format   format
 	names    []string // of all the file's columns; empty where it gives none
 	key      *Column  // nil without one
+	times    []int    // the columns of the time
 	warnings []error
 }
 
@@ -46,14 +47,14 @@ func (s *schema) warn(line int, format string, args ...any) {
 
 // wanted returns every column that the spec mentions.
 func wanted(spec model.Trace) []string {
-	columns := slices.Concat(spec.Time, spec.Text)
+	columns := slices.Clone(spec.Time)
 	for _, c := range spec.Columns {
 		columns = append(columns, c.From)
 	}
 	if spec.Key != "" {
 		columns = append(columns, spec.Key)
 	}
-	return columns
+	return append(columns, spec.Text...)
 }
 
 // find returns the position of a column: by its name, by its name however it is typed, or by its number.
@@ -93,17 +94,6 @@ func (s *schema) find(column string) (int, error) {
 	return 0, fmt.Errorf("there is no column %s; give the name or number of one: %s", input.Quote(column), strings.Join(listed, ", "))
 }
 
-func (s *schema) findAll(columns []string) (positions []int, err error) {
-	for _, column := range columns {
-		i, err := s.find(column)
-		if err != nil {
-			return nil, err
-		}
-		positions = append(positions, i)
-	}
-	return positions, nil
-}
-
 // nameOf returns a column's name in the file, made unique, or else its number.
 func (s *schema) nameOf(i int) string {
 	if name := s.names[i]; name != "" && slices.Index(s.names, name) < i {
@@ -113,30 +103,33 @@ func (s *schema) nameOf(i int) string {
 }
 
 // chooseColumns sets the readings' fields, of which the key is always one.
-func (s *schema) chooseColumns(sample []record, times []int) error {
-	for _, c := range s.spec.Columns {
-		i, err := s.find(c.From)
+func (s *schema) chooseColumns(sample []record) (err error) {
+	position := map[string]int{}
+	for _, column := range wanted(s.spec) {
+		position[column], err = s.find(column)
 		if err != nil {
 			return err
 		}
+	}
+	for _, column := range s.spec.Time {
+		s.times = append(s.times, position[column])
+	}
+	for _, c := range s.spec.Columns {
 		name := c.From
 		if allDigits(name) {
-			name = s.nameOf(i)
+			name = s.nameOf(position[c.From])
 		}
-		s.Columns = append(s.Columns, &Column{Name: cmp.Or(c.As, name), index: i})
+		s.Columns = append(s.Columns, &Column{Name: cmp.Or(c.As, name), index: position[c.From]})
 	}
 	objects, _ := s.format.(*jsonLines)
 	for i, name := range s.names {
 		unused := name == "" && !slices.ContainsFunc(sample, func(r record) bool { return r.cell(i) != "" })
-		if s.spec.Columns == nil && !unused && !slices.Contains(times, i) && (objects == nil || !objects.describes(name)) {
+		if s.spec.Columns == nil && !unused && !slices.Contains(s.times, i) && (objects == nil || !objects.describes(name)) {
 			s.Columns = append(s.Columns, &Column{Name: s.nameOf(i), index: i})
 		}
 	}
 	if s.spec.Key != "" {
-		i, err := s.find(s.spec.Key)
-		if err != nil {
-			return err
-		}
+		i := position[s.spec.Key]
 		isKey := func(c *Column) bool { return c.index == i }
 		if !slices.ContainsFunc(s.Columns, isKey) {
 			s.Columns = append(s.Columns, &Column{Name: s.nameOf(i), index: i})
@@ -146,22 +139,13 @@ func (s *schema) chooseColumns(sample []record, times []int) error {
 	if s.Columns == nil {
 		return errors.New("the file has no column but its time; name it in columns, to send that")
 	}
-
-	texts, err := s.findAll(s.spec.Text)
-	if err != nil {
-		return err
-	}
 	for i, c := range s.Columns {
 		if slices.ContainsFunc(s.Columns[:i], func(other *Column) bool { return other.Name == c.Name }) {
 			return fmt.Errorf("a reading would have %s twice; list it once in columns", input.Quote(c.Name))
 		}
-		c.text = slices.Contains(texts, c.index)
+		c.text = slices.ContainsFunc(s.spec.Text, func(column string) bool { return position[column] == c.index })
 	}
-	err = s.findKinds(sample)
-	for _, c := range s.Columns {
-		c.Measured = !c.text && c != s.key && !slices.Contains(times, c.index)
-	}
-	return err
+	return s.findKinds(sample)
 }
 
 var (
@@ -175,16 +159,11 @@ var (
 // evidence is what a column's cells in the sample say about its kind.
 type evidence struct {
 	numbers, wholes, words int
-	point, comma           bool   // a number can be read only with that decimal mark
-	unclear                *place // a number such as 1,234, which can be read with either
-	id, word               *place // the first such as 46A, and the first that is neither that nor a number
-	code                   bool   // digits that are no quantity: leading zeros, or too many
+	point, comma           bool        // a number can be read only with that decimal mark
+	unclear                *input.Line // a number such as 1,234, which can be read with either
+	id, word               *input.Line // the first such as 46A, and the first that is neither that nor a number
+	code                   bool        // digits that are no quantity: leading zeros, or too many
 	distinct               map[string]bool
-}
-
-type place struct {
-	line int
-	cell string
 }
 
 func (s *schema) gather(sample []record, column int) evidence {
@@ -200,9 +179,9 @@ func (s *schema) gather(sample []record, column int) evidence {
 			e.words++
 			e.distinct[cell] = true
 			if input.HasDigit(cell) && idLike.MatchString(cell) {
-				e.id = cmp.Or(e.id, &place{r.line, cell})
+				e.id = cmp.Or(e.id, &input.Line{Number: r.line, Text: cell})
 			} else {
-				e.word = cmp.Or(e.word, &place{r.line, cell})
+				e.word = cmp.Or(e.word, &input.Line{Number: r.line, Text: cell})
 			}
 			continue
 		}
@@ -210,7 +189,7 @@ func (s *schema) gather(sample []record, column int) evidence {
 		e.point = e.point || !comma
 		e.comma = e.comma || !point
 		if point && comma && byPoint != byComma && e.unclear == nil {
-			e.unclear = &place{r.line, cell}
+			e.unclear = &input.Line{Number: r.line, Text: cell}
 		}
 		if !strings.ContainsAny(cell, ".,") {
 			e.wholes++
@@ -239,12 +218,12 @@ func (s *schema) findKinds(sample []record) error {
 		case c.text:
 		case e.words > 0 && e.numbers == 0, manyWords, ids:
 			c.text = true
-			if e.word != nil && withUnit.MatchString(e.word.cell) {
-				s.warn(e.word.line, "column %s is read as text, as cells such as %s have a unit; remove it to compute with them",
-					input.Quote(c.Name), input.Quote(e.word.cell))
+			if e.word != nil && withUnit.MatchString(e.word.Text) {
+				s.warn(e.word.Number, "column %s is read as text, as cells such as %s have a unit; remove it to compute with them",
+					input.Quote(c.Name), input.Quote(e.word.Text))
 			} else if ids && !e.code && e.numbers > e.words {
-				s.warn(e.id.line, "column %s is read as text, as %s is no number; if that is right, list the column under text",
-					input.Quote(c.Name), input.Quote(e.id.cell))
+				s.warn(e.id.Number, "column %s is read as text, as %s is no number; if that is right, list the column under text",
+					input.Quote(c.Name), input.Quote(e.id.Text))
 			}
 		default:
 			mark, err := s.decimalMark(e, whole)
@@ -253,6 +232,7 @@ func (s *schema) findKinds(sample []record) error {
 			}
 			c.mark = mark
 			c.sure = e.point || e.comma || s.spec.Decimal != ""
+			c.Measured = c != s.key && !slices.Contains(s.times, c.index)
 		}
 	}
 	return nil
@@ -271,14 +251,14 @@ func (s *schema) decimalMark(column, whole evidence) (byte, error) {
 	case column.unclear == nil:
 		return '.', nil
 	}
-	cell := column.unclear.cell
+	cell := column.unclear.Text
 	european := isTable && t.separator == input.Semicolon && column.wholes > 0 && !whole.point
 	if strings.Contains(cell, ",") && whole.comma && !whole.point {
 		return ',', nil
 	} else if strings.Contains(cell, ".") && (whole.point || !whole.comma) && !european {
 		return '.', nil
 	}
-	return 0, input.ErrorAt(column.unclear.line, "the mark in %s may be one of decimals or of thousands; "+
+	return 0, input.ErrorAt(column.unclear.Number, "the mark in %s may be one of decimals or of thousands; "+
 		"set decimal: point or decimal: comma", input.Quote(cell))
 }
 

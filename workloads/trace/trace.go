@@ -1,7 +1,6 @@
 // Package trace streams the rows of a recorded file of sensor readings. How the
 // file is laid out is learnt from a sample of its first rows, and every later
-// row is held to that. It is not a library: only fogstorm/planner keeps its API
-// between releases.
+// row is held to that.
 package trace
 
 import (
@@ -106,15 +105,11 @@ func (f *File) open() (err error) {
 	if err != nil {
 		return err
 	}
-	times, err := f.findAll(f.spec.Time)
-	if err != nil {
+	if err := f.chooseColumns(sample); err != nil {
 		return err
 	}
-	if err := f.chooseColumns(sample, times); err != nil {
-		return err
-	}
-	if times != nil {
-		f.clock, err = findClock(f.spec, sample, times)
+	if f.times != nil {
+		f.clock, err = findClock(f.spec, sample, f.times)
 		if err != nil {
 			return err
 		}
