@@ -107,10 +107,8 @@ func (c *composeReader) load(ctx context.Context, name string, m mapping) (types
 	if err != nil {
 		return types.ServiceConfig{}, err
 	}
-	for _, key := range serviceKeys {
-		if m.Has(key) {
-			c.warnUnset(m.Get(key), env)
-		}
+	for _, key := range slices.Sorted(maps.Keys(kept)) {
+		c.warnUnset(m.Get(key), env)
 	}
 	project, err := loader.LoadWithContext(ctx, types.ConfigDetails{
 		WorkingDir: c.Dir, Environment: env,
@@ -230,13 +228,13 @@ func (c *composeReader) noteRequests(s types.ServiceConfig, m mapping) {
 }
 
 // nameUnused warns of the services and the sections that a deployment does not use.
-func (c *composeReader) nameUnused(file mapping) {
+func (c *composeReader) nameUnused() {
 	for _, name := range c.services.others(slices.Collect(maps.Keys(c.read))...) {
 		c.warnEach(c.services.key(name), "up, like Fogify, does not start the service %.80q, which no entry of topology uses", name)
 	}
-	for _, key := range file.others("version", "services", "networks") {
+	for _, key := range c.file.others("version", "services", "networks") {
 		if !strings.HasPrefix(key, "x-") {
-			c.warnEach(file.key(key), "up, like Fogify, leaves out the section %s", describe(file.key(key)))
+			c.warnEach(c.file.key(key), "up, like Fogify, leaves out the section %s", describe(c.file.key(key)))
 		}
 	}
 }

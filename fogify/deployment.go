@@ -112,7 +112,7 @@ func ReadDeployment(ctx context.Context, root *yaml.Node, opts DeployOptions) (*
 		d.Blueprints = append(d.Blueprints, b)
 	}
 	d.Networks = dockerNetworks(r.walker, r.file, d.Blueprints)
-	services.nameUnused(r.file)
+	services.nameUnused()
 	if n := r.extras.key("traces"); n != nil {
 		r.warn(n, "up replays no trace, and holds each such link at its median, as Fogify does")
 	}
@@ -127,7 +127,6 @@ func ReadDeployment(ctx context.Context, root *yaml.Node, opts DeployOptions) (*
 	return d, nil
 }
 
-// rules returns a label's rules on a network.
 func (r *reader) rules(l *label, network string) Rules {
 	m := l.networks[network]
 	if !dockerName.MatchString(network) {

@@ -247,11 +247,3 @@ func dropsTCP(w *walker, filters []*filter, from string) (drops bool) {
 	}
 	return drops
 }
-
-// An endpoint is a label on one network.
-type endpoint struct {
-	*label
-	index   int        // among the labels
-	rules   []peerRule // for each label on the network
-	filters []*filter  // on what comes to it
-}

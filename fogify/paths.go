@@ -10,6 +10,24 @@ import (
 	"fogstorm/planner/model"
 )
 
+// An endpoint is a label on one network.
+type endpoint struct {
+	*label
+	definition
+	index   int       // among the labels
+	filters []*filter // on what comes to it
+}
+
+// ruleFor returns the endpoint's rule for a peer. A link replaces the network's rule, and any earlier link.
+func (e *endpoint) ruleFor(peer *endpoint) peerRule {
+	for _, link := range slices.Backward(e.links[e.name]) {
+		if strings.HasPrefix(peer.name, link.To) {
+			return link
+		}
+	}
+	return peerRule{Link: Link{Rule: e.general}}
+}
+
 // paths returns the way between each ordered pair of labels, and each label's
 // budgets. A label's path to itself is that between its replicas.
 func (r *reader) paths(labels []*label) (paths [][]Path, budgets [][]Budget) {
@@ -24,21 +42,20 @@ func (r *reader) paths(labels []*label) (paths [][]Path, budgets [][]Budget) {
 	for _, network := range slices.Sorted(maps.Keys(endpoints)) {
 		on := endpoints[network]
 		for _, e := range on {
-			d := r.definition(e.label, network)
-			e.rules = d.rulesOn(e.name, on)
+			e.definition = r.definition(e.label, network)
 			if !r.deploying { // A deployment filters packets itself.
-				e.filters = d.filtersOn(e.name)
+				e.filters = e.filtersOn(e.name)
 			}
-			if up, down := d.general.Up.Bandwidth, d.general.Down.Bandwidth; up > 0 || down > 0 {
+			if up, down := e.general.Up.Bandwidth, e.general.Down.Bandwidth; up > 0 || down > 0 {
 				budgets[e.index] = append(budgets[e.index], Budget{network, up, down})
 			}
 		}
 		for i, a := range on {
-			for j, b := range on[:i+1] {
+			for _, b := range on[:i+1] {
 				if a == b && a.replicas == 1 {
 					continue
 				}
-				out, back := r.pathsBetween(network, a, b, a.rules[j], b.rules[i])
+				out, back := r.pathsBetween(network, a, b)
 				if r.prefers(b.label, a.label, [2]Path{back, out}, [2]Path{paths[b.index][a.index], paths[a.index][b.index]}) {
 					paths[a.index][b.index] = out
 					paths[b.index][a.index] = back
@@ -49,8 +66,9 @@ func (r *reader) paths(labels []*label) (paths [][]Path, budgets [][]Budget) {
 	return paths, budgets
 }
 
-// pathsBetween returns the paths from a to b and back, given the rule that each has for the other.
-func (r *reader) pathsBetween(network string, a, b *endpoint, onA, onB peerRule) (out, back Path) {
+// pathsBetween returns the paths from a to b and back.
+func (r *reader) pathsBetween(network string, a, b *endpoint) (out, back Path) {
+	onA, onB := a.ruleFor(b), b.ruleFor(a)
 	r.warnOfLink(a.label, b.label, onA, onB)
 	r.warnOfLink(b.label, a.label, onB, onA)
 	out, back = r.path(network, onA, onB), r.path(network, onB, onA)
@@ -65,19 +83,6 @@ func (r *reader) pathsBetween(network string, a, b *endpoint, onA, onB peerRule)
 		return blocked, blocked
 	}
 	return out, back
-}
-
-// rulesOn returns a label's rule for each of its peers. A link replaces the network's rule, and any earlier link.
-func (d definition) rulesOn(label string, peers []*endpoint) []peerRule {
-	rules := slices.Repeat([]peerRule{{Link: Link{Rule: d.general}}}, len(peers))
-	for _, link := range d.links[label] {
-		for i, peer := range peers {
-			if strings.HasPrefix(peer.name, link.To) {
-				rules[i] = link
-			}
-		}
-	}
-	return rules
 }
 
 // path crosses the sender's uplink, and then the receiver's downlink.

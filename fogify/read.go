@@ -241,7 +241,6 @@ func (r *reader) withinLimits(labels []*label) bool {
 	return true
 }
 
-// replicate turns labels into containers.
 func (r *reader) replicate(t *Topology, labels []*label) {
 	paths, budgets := r.paths(labels)
 	taken := map[string]bool{}

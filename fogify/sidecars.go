@@ -51,7 +51,6 @@ func writeSidecar(w *bytes.Buffer, s model.Service, host string) {
 // portLabel holds the port on which a sidecar must answer before a trial starts.
 const portLabel = "fogstorm.port"
 
-// checkSidecars refuses sidecars that a file cannot hold.
 func checkSidecars(fleet model.Fleet) error {
 	taken := TakenNames(fleet)
 	for _, s := range fleet.Services {

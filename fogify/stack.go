@@ -1,6 +1,5 @@
 // Package fogify writes a fleet as a Fogify compose file, and reads any
-// such file with the meaning that Fogify's code gives it. It is not a library:
-// only fogstorm/planner keeps its API between releases.
+// such file with the meaning that Fogify's code gives it.
 package fogify
 
 import (

@@ -85,7 +85,6 @@ type stepReader struct {
 	labels map[string]*label
 }
 
-// scenario returns the steps of the scenario with that name.
 func (r stepReader) scenario(section mapping, name string) (steps []Step) {
 	const example = "{position: 0, time: 30, action: {type: noop}}"
 	scenarios := r.named(section.Get("scenarios"), "scenario", func(mapping) {})

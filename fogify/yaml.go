@@ -144,7 +144,6 @@ func amount(n *yaml.Node) (number float64, unit string, ok bool) {
 
 var placeholder = regexp.MustCompile(`^__\w+__|\$\{?\w`)
 
-// describe shows a value in a message.
 func describe(n *yaml.Node) string {
 	switch {
 	case n.Tag == "!!null":

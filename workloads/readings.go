@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/workloads/trace"
 )
 
 // A Reading is what a sensor sends once.
@@ -113,6 +114,48 @@ func (s Sensor) synthetic() iter.Seq2[sample, error] {
 				return
 			}
 		}
+	}
+}
+
+// replayed returns the sensor's rows from its offset on, starting again at the trace's end.
+func (s Sensor) replayed() iter.Seq2[sample, error] {
+	return func(yield func(sample, error) bool) {
+		r, err := s.replay.open()
+		if err != nil {
+			yield(sample{}, err)
+			return
+		}
+		rows := r.laps(s.offset.Seconds() * s.replay.rate / float64(r.outline.Rows))
+		if s.sampling {
+			rows = r.sampleLaps()
+		}
+		deviceOf, clock := r.dealer(), s.rowClock(r)
+		for row, err := range rows {
+			taken := sample{key: row.Key, due: clock(row)}
+			if err == nil && deviceOf(row) != s.position {
+				continue
+			}
+			if err == nil {
+				taken.fields, err = r.fields(row)
+			}
+			if !yield(taken, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// rowClock returns a function that says when each row is due, whichever device sends it.
+func (s Sensor) rowClock(r *recording) func(trace.Row) time.Duration {
+	if s.feed.Arrivals != model.RecordedArrivals {
+		next := Sensor{Rate: s.replay.rate, Batch: 1, feed: s.feed, phase: s.replay.phase, drift: s.drift}.schedule()
+		return func(trace.Row) time.Duration { return next() }
+	}
+	speedup := s.replay.rate * r.length / float64(r.outline.Rows)
+	elapsed := 0.0 // recorded seconds
+	return func(row trace.Row) time.Duration {
+		elapsed += row.Gap
+		return seconds(elapsed / speedup)
 	}
 }
 

@@ -3,9 +3,13 @@ package workloads
 import (
 	"cmp"
 	"fmt"
+	"hash/fnv"
+	"iter"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"sort"
 	"sync"
 
 	"fogstorm/planner/model"
@@ -23,6 +27,7 @@ const (
 type recording struct {
 	*trace.File
 	outline *trace.Outline
+	shares  []float64      // by device
 	devices map[string]int // of the outline's keys; nil without a key
 
 	// These are recorded seconds, and zero without a time.
@@ -39,7 +44,7 @@ func openRecording(spec model.Trace, shares []float64) (*recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &recording{File: file, outline: outline}
+	r := &recording{File: file, outline: outline, shares: shares}
 	if spec.Time != nil {
 		if outline.Seconds == 0 {
 			return nil, fmt.Errorf("%s: its rows all have one time, so there is no pace; remove time, and give a rate", spec.File)
@@ -148,6 +153,95 @@ func fitGaps(first []float64, count int, seconds float64) []float64 {
 	return gaps
 }
 
+// dealer returns a function that says, row by row, which device sends it.
+func (r *recording) dealer() func(trace.Row) int {
+	dealt, rows := make([]int, len(r.shares)), 0
+	return func(row trace.Row) int {
+		if r.devices == nil {
+			rows++
+			d := furthestBehind(r.shares, dealt, rows)
+			dealt[d]++
+			return d
+		}
+		if d, known := r.devices[row.Key]; known {
+			return d
+		}
+		// Remembering every other key would take memory without limit.
+		hash := fnv.New64a()
+		hash.Write([]byte(row.Key))
+		position := rand.New(rand.NewPCG(hash.Sum64(), 0)).Float64()
+		for d, share := range r.shares {
+			position -= share
+			if position < 0 {
+				return d
+			}
+		}
+		return len(r.shares) - 1
+	}
+}
+
+// laps returns the rows without end, after skipping that many laps, which need not be whole: of the
+// recorded time if there is one, or else of the rows. The first row's Gap counts from that point.
+func (r *recording) laps(skipped float64) iter.Seq2[trace.Row, error] {
+	return func(yield func(trace.Row, error) bool) {
+		_, share := math.Modf(skipped)
+		timed := r.length > 0
+		place := func(p trace.Part) float64 { return float64(p.Row) }
+		goal := math.Round(share * float64(r.outline.Rows))
+		if timed {
+			place = func(p trace.Part) float64 { return p.At }
+			goal = share * r.length
+		}
+		// Rows that share a time may lie in several parts, so this is the last part that starts before the goal.
+		parts := r.outline.Parts
+		part := parts[max(0, sort.Search(len(parts), func(i int) bool { return place(parts[i]) >= goal })-1)]
+		ahead := goal - place(part) // rows or seconds that are still to be skipped
+		started := false
+		for rows, lead := r.RowsFrom(part), 0.0; ; rows, lead = r.Rows(), r.wrapGap {
+			for row, err := range rows {
+				row.Gap += lead
+				lead = 0
+				switch {
+				case started || err != nil:
+				case timed:
+					ahead -= row.Gap
+					started = ahead <= 0
+					row.Gap = -ahead
+				default:
+					started = ahead <= 0
+					ahead--
+				}
+				if (started || err != nil) && (!yield(row, err) || err != nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// sampleLaps returns the outline's sample without end.
+func (r *recording) sampleLaps() iter.Seq2[trace.Row, error] {
+	return func(yield func(trace.Row, error) bool) {
+		rows := r.outline.Sample
+		for n := 0; yield(rows[n%len(rows)], nil); {
+			n++
+		}
+	}
+}
+
+func (r *recording) fields(row trace.Row) ([]field, error) {
+	values, err := r.Values(row)
+	fields := make([]field, len(values))
+	for i, value := range values {
+		c := r.Columns[i]
+		fields[i] = field{name: c.Name, json: value}
+		if c.Measured && value != trace.Null {
+			fields[i].spike = spike(c.Mean, c.Spread)
+		}
+	}
+	return fields, err
+}
+
 const (
 	sizedReadings = 100
 
@@ -203,7 +297,7 @@ func Survey(feed model.Feed, shares []float64) (Facts, error) {
 			"add a column of numbers", feed.Trace.File)
 	}
 	if r.devices != nil {
-		dealt, deviceOf := make([]float64, len(shares)), r.dealer(shares)
+		dealt, deviceOf := make([]float64, len(shares)), r.dealer()
 		for _, row := range r.outline.Sample {
 			dealt[deviceOf(row)] += 1 / float64(len(r.outline.Sample))
 		}

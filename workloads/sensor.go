@@ -1,9 +1,9 @@
-// Package workloads makes the readings that sensors feed to a job. It is not
-// a library: only fogstorm/planner keeps its API between releases.
+// Package workloads makes the readings that sensors feed to a job.
 package workloads
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -32,6 +32,13 @@ type Sensor struct {
 	offset   time.Duration // into the recording, at which the replay starts
 	position int           // among the source's devices
 	inStep   bool          // All the source's sensors share one clock, which keeps the rows in the file's order.
+}
+
+// A replay is a trace, as all of a source's sensors see it. Each reads the whole, and keeps its own rows.
+type replay struct {
+	rate  float64 // rows a second, over all devices
+	phase float64
+	open  func() (*recording, error) // once
 }
 
 // Each of these has its own stream of random numbers, so that a change to one leaves the others as they were.
@@ -67,7 +74,7 @@ func Sensors(fleet model.Fleet, job model.Job, seed uint64) []Sensor {
 		var shared *replay
 		if source.Feed.Trace != nil {
 			open := sync.OnceValues(func() (*recording, error) { return openRecording(*source.Feed.Trace, shares) })
-			shared = &replay{shares, source.Rate, random.Float64(), open}
+			shared = &replay{source.Rate, random.Float64(), open}
 		}
 		firstKey := 0
 		for d, keys := range dealKeys(source.Feed.Keys, shares) {
@@ -84,10 +91,7 @@ func Sensors(fleet model.Fleet, job model.Job, seed uint64) []Sensor {
 
 // dealKeys returns how many keys each device has: one, and the rest as near to the shares as they go.
 func dealKeys(keys int, shares []float64) []int {
-	counts := make([]int, len(shares))
-	for d := range counts {
-		counts[d] = 1
-	}
+	counts := slices.Repeat([]int{1}, len(shares))
 	for dealt := len(shares); dealt < keys && len(shares) > 0; dealt++ {
 		counts[furthestBehind(shares, counts, keys)]++
 	}

@@ -1,6 +1,5 @@
 // Package flux reads the graph of a Storm topology from a Flux file, by the rules
-// of Flux 2.8.3, and loads none of its classes. It is not a library: only
-// fogstorm/planner keeps its API between releases.
+// of Flux 2.8.3, and loads none of its classes.
 package flux
 
 import (

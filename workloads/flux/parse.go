@@ -22,12 +22,6 @@ type parser struct {
 	unfilled map[int]string // why a line of the file still has a ${...}
 }
 
-func newParser(file string) *parser {
-	p := &parser{unfilled: map[int]string{}}
-	p.Walker = yamlnode.Walker{File: file, Adjust: p.adjust, OnDuplicate: func(_, _ *yaml.Node) {}} // In Flux the later key counts.
-	return p
-}
-
 // adjust moves a mistake to its line in the file. If that line has an unfilled placeholder, it is the likelier cause.
 func (p *parser) adjust(m yamlnode.Mistake) yamlnode.Mistake {
 	if p.unfilled[p.at(m.Line+1).line] != "" && strings.Contains(m.Syntax, "expected ','") {
@@ -145,7 +139,8 @@ type include struct {
 
 // parse reads one file, without its includes.
 func parse(file File, o Options) (*Definition, error) {
-	p := newParser(file.Name)
+	p := &parser{unfilled: map[int]string{}}
+	p.Walker = yamlnode.Walker{File: file.Name, Adjust: p.adjust, OnDuplicate: func(_, _ *yaml.Node) {}} // In Flux the later key counts.
 	d := &Definition{start: place{file.Name, 1}, caps: map[string]int{}}
 	text, err := p.fill(file.Text, o)
 	if err != nil {
