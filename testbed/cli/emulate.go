@@ -1,65 +1,71 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"fogstorm/docker"
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/cluster"
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/placer"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
 
-// runFlags override a scenario's "run".
+// runFlags are those that emulate and validate share. The embedded Run overrides the scenario's.
 type runFlags struct {
 	scenario.Run
 	out    string
 	asJSON bool
-	site
+
+	// These say where trials run, if not in fogstorm's own containers on one host.
+	attach cluster.Address
+	swarm  bool
+	nodes  []string
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
-	cmd.Flags().Var((*placer.List)(&f.Placements), "placements", "placements to compare (default: the scenario's)")
-	cmd.Flags().IntVar(&f.Repeats, "repeats", 0, "trials of each placement (default: the scenario's)")
-	cmd.Flags().DurationVar(&f.Duration, "duration", 0, "how long each trial measures, such as 10s (default: the scenario's, or as long as whole cycles of its bursts, windows and traces take)")
-	cmd.Flags().Uint64Var(&f.Seed, "seed", 0, "seed of the readings, the draws and the planner (default: the scenario's)")
-	cmd.Flags().BoolVar(&f.Stock, "stock", false, "run Storm with its stock settings and fresh JVMs, and only what export writes; a trial then takes minutes")
-	cmd.Flags().StringVar(&f.out, "out", "", "the run's folder, new or empty (default: under runs/)")
-	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the summary as JSON")
-	f.site.register(cmd)
+	flags := cmd.Flags()
+	flags.Var((*placer.List)(&f.Placements), "placements", "placements to compare (default: the scenario's)")
+	flags.IntVar(&f.Repeats, "repeats", 0, "trials of each placement (default: the scenario's)")
+	flags.DurationVar(&f.Duration, "duration", 0, "how long each trial measures, such as 10s "+
+		"(default: the scenario's, or as long as whole cycles of its bursts, windows and traces take)")
+	flags.Uint64Var(&f.Seed, "seed", 0, "seed of the readings, the draws and the planner (default: the scenario's)")
+	flags.BoolVar(&f.Stock, "stock", false,
+		"run Storm with its stock settings and fresh JVMs, and only what export writes; a trial then takes minutes")
+	flags.StringVar(&f.out, "out", "", "the run's folder, new or empty (default: under runs/)")
+	flags.BoolVar(&f.asJSON, "json", false, "print the summary as JSON")
+	flags.StringVar((*string)(&f.attach), "attach", "",
+		"run on a stack that was started from the rendered file, whose control container is at this `host[:port]`")
+	flags.BoolVar(&f.swarm, "swarm", false,
+		"spread the devices over all ready nodes of the Docker Swarm that the engine manages, reaching their engines by SSH")
+	flags.StringSliceVar(&f.nodes, "nodes", nil,
+		"as --swarm, over the manager and the nodes whose engines have these `addresses` or Docker contexts")
 }
 
 // apply returns the scenario with the flags that were given, on top of the command's own overrides.
 // After an error it returns s itself, against which the other flags can still be checked.
 func (f *runFlags) apply(cmd *cobra.Command, s *scenario.Scenario, o scenario.Overrides) (*scenario.Scenario, error) {
-	changed, given := cmd.Flags().Changed, f.Overrides()
-	if changed("placements") {
-		o.Placements = given.Placements
+	if cmd.Flags().Changed("placements") {
+		o.Placements = f.Overrides().Placements
 	}
-	if changed("repeats") {
-		o.Repeats = given.Repeats
-	}
-	if changed("duration") {
-		o.Duration = given.Duration
-	}
-	if changed("seed") {
-		o.Seed = given.Seed
-	}
-	if changed("stock") && o.Stock == nil {
-		o.Stock = given.Stock
-	}
-	if f.out == "" {
-		f.out = filepath.Join("runs", record.FileName(s.Name)+time.Now().Format("-20060102-150405"))
-	}
+	o.Repeats = given(cmd, "repeats", f.Repeats)
+	o.Duration = given(cmd, "duration", f.Duration)
+	o.Seed = given(cmd, "seed", f.Seed)
+	o.Stock = cmp.Or(o.Stock, given(cmd, "stock", f.Stock))
+	f.out = cmp.Or(f.out, defaultFolder(record.FileName(s.Name)))
 	flagged, err := s.With(o)
 	if err != nil {
 		return s, err
@@ -67,85 +73,57 @@ func (f *runFlags) apply(cmd *cobra.Command, s *scenario.Scenario, o scenario.Ov
 	return flagged, nil
 }
 
-func emulateCommand() *cobra.Command {
-	var flags runFlags
-	var vary, resumed string
-	cmd := &cobra.Command{
-		Use:   "emulate SCENARIO",
-		Short: "Run placements on real Storm in an emulated fleet, and compare their latency",
-		Long: "Emulate starts the fleet as capped containers with delayed links, runs each placement on\n" +
-			"Apache Storm there, and prints what it measured. It needs Docker, a JDK and Maven, unless\n" +
-			"it attaches to a running stack.\n\n" + scenarioHelp(),
-		Example: "  fogstorm emulate diamond\n  fogstorm emulate plant.yaml --placements equality,on:cloud,my-plan.json --repeats 5\n" +
-			"  fogstorm emulate sequential --vary delay=0.5,1,2\n  fogstorm emulate --resume runs/plant",
-		Args: scenarioUnlessResuming,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return resume(cmd, resumed, flags)
-			}
-			s, err := readScenario(cmd, args[0])
-			if err != nil {
-				return err
-			}
-			s, err = flags.apply(cmd, s, scenario.Overrides{})
-			if err := errors.Join(err, flags.checkSite(cmd, s, vary)); err != nil {
-				return badInput{err}
-			}
-			experiments, err := prepare(cmd, s, vary, flags.out)
-			if cmd.Context().Err() != nil {
-				return run.ErrInterrupted
-			} else if err != nil {
-				return badInput{err}
-			}
-			if err := run.CheckDisk(flags.out, experiments...); err != nil {
-				return badInput{err}
-			}
-			announce(cmd, experiments...)
-			return start(cmd, experiments, flags)
-		},
+// checkBackend refuses flags that contradict each other, and what cannot be done on someone else's stack.
+func (f *runFlags) checkBackend(cmd *cobra.Command, s *scenario.Scenario, vary string) error {
+	changed := cmd.Flags().Changed
+	switch {
+	case changed("nodes") && (len(f.nodes) == 0 || slices.Contains(f.nodes, "")):
+		return errors.New("--nodes has an empty address; give each as DOCKER_HOST would, such as ssh://me@node-2, with commas between")
+	case changed("attach") && (f.swarm || changed("nodes")):
+		return errors.New("--attach uses a stack that is running, and --swarm and --nodes start one; keep one of them")
+	case changed("attach"):
+		return f.attach.Check(s, vary)
 	}
-	flags.register(cmd)
-	cmd.Flags().StringVar(&resumed, "resume", "", "in place of a scenario: run the trials that are missing from the run or sweep in this `DIR`")
-	cmd.Flags().StringVar(&vary, "vary", "", "sweep on one cluster: rate=40,80 (readings a second), delay=0.5,2 (times as long), cpu=0.5,1 (times the caps) or beta=0,1")
-	return cmd
+	return nil
 }
 
-// prepare returns one experiment or, for a sweep, one for each value, in folders of their own.
-func prepare(cmd *cobra.Command, s *scenario.Scenario, vary, out string) ([]*run.Experiment, error) {
-	if !cmd.Flags().Changed("vary") {
-		e, err := run.Prepare(cmd.Context(), s, run.Options{Dir: out, May: choice(cmd)})
-		return []*run.Experiment{e}, err
+// backend returns what runs the trials, and the flag that chooses it, as that would follow a command.
+func (f *runFlags) backend() (_ run.Emulation, flag string) {
+	switch {
+	case f.attach != "":
+		return f.attach.Emulate, " --attach " + shellescape.Quote(string(f.attach))
+	case f.nodes != nil:
+		return cluster.Swarm{Engines: f.nodes}.Emulate, " --nodes " + shellescape.Quote(strings.Join(f.nodes, ","))
+	case f.swarm:
+		return cluster.Swarm{}.Emulate, " --swarm"
 	}
-	steps, err := s.Sweep(vary)
-	if err := errors.Join(err, run.CheckFolder(out)); err != nil {
-		return nil, err
-	}
-	var experiments []*run.Experiment
-	for i, step := range steps {
-		dir := filepath.Join(out, fmt.Sprintf("%02d-%s", i+1, record.FileName(step.Setting)))
-		e, err := run.Prepare(cmd.Context(), step.Scenario, run.Options{Dir: dir, Setting: step.Setting, May: choice(cmd)})
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", step.Setting, err)
-		}
-		experiments = append(experiments, e)
-	}
-	return experiments, nil
+	return cluster.Emulate, ""
 }
 
-// choice lets a run's design change what no flag has fixed.
-func choice(cmd *cobra.Command) design.Choice {
+// show prints what was measured, and where it is kept.
+func (f *runFlags) show(cmd *cobra.Command, runs ...*analysis.Summary) error {
+	defer printFolder(cmd, "run", f.out, f.asJSON)
+	switch {
+	case f.asJSON:
+		return reports.Write(cmd.OutOrStdout(), "json", runs...)
+	case len(runs) > 1:
+		return reports.Write(cmd.OutOrStdout(), "text", runs...)
+	}
+	return reports.WriteText(cmd.OutOrStdout(), runs[0])
+}
+
+// designChoice lets a run's design change what no flag has fixed.
+func designChoice(cmd *cobra.Command) design.Choice {
 	return design.Choice{Repeats: !cmd.Flags().Changed("repeats"), Duration: !cmd.Flags().Changed("duration")}
 }
 
-// announce prints the scenario's warnings, and says how long the run measures and why.
+// announce prints each of the scenario's warnings once, and says how long the run measures and why.
 func announce(cmd *cobra.Command, experiments ...*run.Experiment) {
 	var said []string
 	for _, e := range experiments {
-		d, warnings := e.Design, e.Scenario.Warnings
-		if d.Shortfall != "" {
-			warnings = append(slices.Clip(warnings), d.Shortfall)
-		}
-		printWarnings(cmd, slices.DeleteFunc(slices.Clone(warnings), func(w string) bool { return slices.Contains(said, w) }))
+		d := e.Design
+		warnings := append(slices.Clip(e.Scenario.Warnings), d.Shortfall)
+		printWarnings(cmd, filter(warnings, func(w string) bool { return w != "" && !slices.Contains(said, w) })...)
 		said = append(said, warnings...)
 		trials := d.Repeats * len(e.Record.Placements)
 		text := fmt.Sprintf("Measuring for %v: %d × %v", time.Duration(trials)*d.Duration, trials, d.Duration)
@@ -155,51 +133,256 @@ func announce(cmd *cobra.Command, experiments ...*run.Experiment) {
 		if e.Record.Stock {
 			text += ". This is a stock run, so each trial first warms up fresh JVMs for up to three minutes"
 		}
-		fmt.Fprintln(cmd.ErrOrStderr(), strings.TrimSpace(e.Record.Setting+" "+text))
+		cmd.PrintErrln(strings.TrimSpace(e.Record.Setting + " " + text))
 	}
 }
 
-// showRuns prints what was measured, and returns an error if a placement failed or else if a finished run is not valid.
-func showRuns(cmd *cobra.Command, experiments []*run.Experiment, flags runFlags) error {
-	var runs []*analysis.Summary
-	var errs []error
-	for _, e := range experiments {
-		if e.Record.Started.IsZero() {
-			continue
-		}
-		runs = append(runs, analysis.Summarize(e.Record))
-		for _, p := range runs[len(runs)-1].Placements {
-			if p.Status == record.Failed {
-				if p.Log != "" {
-					p.Reason += "; its log ends:\n" + p.Log
-				}
-				errs = append(errs, fmt.Errorf("%s failed: %s", strings.TrimSpace(e.Record.Setting+" "+p.Name), p.Reason))
-			}
-		}
+// claim keeps other commands out of a new run's folder, until release.
+func claim(dir string) (release func(), err error) {
+	holdExit() // An interrupt must leave a folder that can be resumed.
+	release, err = run.Claim(dir)
+	return release, asBadInput(err)
+}
+
+type emulateFlags struct {
+	runFlags
+	vary, resumed string
+}
+
+func emulateCommand() *cobra.Command {
+	var f emulateFlags
+	cmd := &cobra.Command{
+		Use:   "emulate SCENARIO",
+		Short: "Run placements on real Storm in an emulated fleet, and compare their latency",
+		Long: "Emulate starts the fleet as capped containers with delayed links, runs each placement on\n" +
+			"Apache Storm there, and prints what it measured. It needs Docker, a JDK and Maven, unless\n" +
+			"it attaches to a running stack.\n\n" + scenarioHelp(),
+		Example: "  fogstorm emulate diamond\n  fogstorm emulate plant.yaml --placements equality,on:cloud,my-plan.json --repeats 5\n" +
+			"  fogstorm emulate sequential --vary delay=0.5,1,2\n  fogstorm emulate --resume runs/plant",
+		Args: scenarioUnlessResuming,
+		RunE: f.run,
 	}
-	if len(runs) == 0 {
-		return nil
+	f.register(cmd)
+	cmd.Flags().StringVar(&f.resumed, "resume", "",
+		"in place of a scenario: run the trials that are missing from the run or sweep in this `DIR`")
+	cmd.Flags().StringVar(&f.vary, "vary", "",
+		"sweep on one cluster: rate=40,80 (readings a second), delay=0.5,2 (times as long), cpu=0.5,1 (times the caps) or beta=0,1")
+	return withConsentFlag(cmd)
+}
+
+// scenarioUnlessResuming is emulate's rule for its arguments.
+func scenarioUnlessResuming(cmd *cobra.Command, args []string) error {
+	if !cmd.Flags().Changed("resume") {
+		return cobra.ExactArgs(1)(cmd, args)
 	}
-	out := cmd.OutOrStdout()
-	switch {
-	case flags.asJSON:
-		errs = append(errs, reports.Write(out, "json", runs...))
-		out = cmd.ErrOrStderr()
-	case len(runs) > 1:
-		errs = append(errs, reports.Write(out, "text", runs...))
-	default:
-		errs = append(errs, reports.WriteText(out, runs[0]))
-	}
-	if experiments[0].Record.Dir != flags.out {
-		errs = append(errs, reports.SavePage(record.Folder(flags.out), runs...))
-	}
-	fmt.Fprintf(out, "\nThe run is in %s; open report.html there.\n", flags.out)
-	if err := errors.Join(errs...); err != nil {
-		return err
-	}
-	finished := !slices.ContainsFunc(experiments, func(e *run.Experiment) bool { return !e.Record.Finished })
-	if finished && slices.ContainsFunc(runs, func(s *analysis.Summary) bool { return !s.Valid }) {
-		return errNotValid
+	if len(args) > 0 {
+		return fmt.Errorf("--resume takes the scenario from the run's folder; leave out %s", args[0])
 	}
 	return nil
+}
+
+func (f *emulateFlags) run(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return f.resume(cmd)
+	}
+	s, err := loadForRun(cmd, args[0])
+	if err != nil {
+		return err
+	}
+	s, err = f.apply(cmd, s, scenario.Overrides{})
+	if err := errors.Join(err, f.checkBackend(cmd, s, f.vary)); err != nil {
+		return badInput{err}
+	}
+	experiments, err := f.prepare(cmd, s)
+	if err == nil {
+		err = run.CheckDisk(f.out, experiments...)
+	}
+	if err := interruptedOrBadInput(cmd, err); err != nil {
+		return err
+	}
+	announce(cmd, experiments...)
+	return f.start(cmd, experiments)
+}
+
+// prepare returns one experiment or, for a sweep, one for each value, in folders of their own.
+func (f *emulateFlags) prepare(cmd *cobra.Command, s *scenario.Scenario) ([]*run.Experiment, error) {
+	if !cmd.Flags().Changed("vary") {
+		e, err := run.Prepare(cmd.Context(), s, run.Options{Dir: f.out, May: designChoice(cmd)})
+		return []*run.Experiment{e}, err
+	}
+	steps, err := s.Sweep(f.vary)
+	if err := errors.Join(err, run.CheckFolder(f.out)); err != nil {
+		return nil, err
+	}
+	var experiments []*run.Experiment
+	for i, step := range steps {
+		dir := filepath.Join(f.out, fmt.Sprintf("%02d-%s", i+1, record.FileName(step.Setting)))
+		e, err := run.Prepare(cmd.Context(), step.Scenario, run.Options{Dir: dir, Setting: step.Setting, May: designChoice(cmd)})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", step.Setting, err)
+		}
+		experiments = append(experiments, e)
+	}
+	return experiments, nil
+}
+
+// isSweep reports whether the experiments have folders of their own.
+func (f *emulateFlags) isSweep(experiments []*run.Experiment) bool {
+	return experiments[0].Record.Dir != f.out
+}
+
+// start runs new experiments. It saves their inputs first, so that from then on they can be resumed.
+func (f *emulateFlags) start(cmd *cobra.Command, experiments []*run.Experiment) error {
+	const unsaved = "%w\nThe run's inputs could not be saved, and nothing was measured; " +
+		"remove %s, and make room there or give --out another folder"
+	release, err := claim(f.out)
+	if err != nil {
+		return err
+	}
+	defer release()
+	for _, e := range experiments {
+		if f.isSweep(experiments) {
+			release, err := claim(e.Record.Dir)
+			if err != nil {
+				return err
+			}
+			defer release()
+		}
+		rememberGrants(e)
+		if err := run.SaveInputs(e, docker.Latest); err != nil {
+			return fmt.Errorf(unsaved, err, f.out)
+		}
+	}
+	if f.isSweep(experiments) {
+		if err := run.SaveSweep(f.out, experiments); err != nil {
+			return fmt.Errorf(unsaved, err, f.out)
+		}
+	}
+	return f.finish(cmd, experiments, experiments)
+}
+
+// resume runs the trials that the folder of a run or a sweep lacks.
+func (f *emulateFlags) resume(cmd *cobra.Command) error {
+	settled := []string{"placements", "repeats", "duration", "seed", "stock", "vary", "out"}
+	if err := refuseFlags(cmd, settled, "cannot go with --resume, which keeps to what the run's folder says"); err != nil {
+		return err
+	}
+	f.out = f.resumed
+	release, err := record.Folder(f.out).Lock()
+	if err != nil {
+		return badInputf("--resume: %w", err)
+	}
+	defer release()
+	folders, err := run.Folders(f.out)
+	if err != nil {
+		return badInput{err}
+	}
+	var all []*run.Experiment
+	for _, folder := range folders {
+		if folder != f.out {
+			release, err := record.Folder(folder).Lock()
+			if err != nil {
+				return badInputf("--resume: %w", err)
+			}
+			defer release()
+		}
+		e, err := f.reopen(cmd, folder)
+		if err != nil {
+			return badInput{err}
+		}
+		all = append(all, e)
+	}
+	page := filepath.Join(f.out, record.PageFile)
+	pending := filter(all, isUnfinished)
+	if len(pending) == 0 {
+		cmd.PrintErrf("%s is finished, so there is nothing to resume; 'fogstorm report %s' shows it.\n", f.out, shellescape.Quote(f.out))
+		if _, err := os.Stat(page); errors.Is(err, os.ErrNotExist) && f.isSweep(all) { // The sweep was killed while it cleaned up.
+			return reports.SavePage(record.Folder(f.out), convert(all, summarize)...)
+		}
+		return nil
+	}
+	if err := run.CheckDisk(f.out, pending...); err != nil {
+		return badInput{err}
+	}
+	if f.isSweep(all) { // Its page would be out of date if this command were killed too.
+		if err := os.RemoveAll(page); err != nil {
+			return err
+		}
+	}
+	return f.finish(cmd, all, pending)
+}
+
+func isUnfinished(e *run.Experiment) bool { return !e.Record.Finished }
+
+func summarize(e *run.Experiment) *analysis.Summary { return analysis.Summarize(e.Record) }
+
+// reopen returns a folder's experiment. That of a finished run has only its record.
+func (f *emulateFlags) reopen(cmd *cobra.Command, dir string) (*run.Experiment, error) {
+	r, err := record.Load(dir)
+	switch {
+	case err != nil:
+		return nil, err
+	case r.Gate != nil:
+		return nil, fmt.Errorf("%s is a validation, whose verdict must rest on one unbroken run; "+
+			"run 'fogstorm validate' again, in a new folder", dir)
+	case r.Finished && len(r.Missing) == 0:
+		r.Secrets = scenario.SecretsIn(filepath.Join(dir, record.ScenarioFile)) // A sweep's report must hide them.
+		return &run.Experiment{Record: r}, nil
+	case len(r.Trials) > 0 && r.Attached == nil && cmd.Flags().Changed("attach"):
+		return nil, fmt.Errorf("the trials in %s ran on fogstorm's own containers, and so must the rest; leave out --attach", dir)
+	case len(r.Trials) > 0 && r.Attached != nil && !cmd.Flags().Changed("attach"):
+		return nil, fmt.Errorf("the trials in %s ran on a stack that someone else started, and so must the rest; add --attach %s",
+			dir, r.Attached.Address)
+	}
+	e, err := run.Resume(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.checkBackend(cmd, e.Scenario, e.Record.Setting); err != nil {
+		return nil, err
+	}
+	return e, consentToResume(cmd, e)
+}
+
+// finish runs the pending experiments and shows all of them. If trials remain, its error ends with the command that runs those.
+func (f *emulateFlags) finish(cmd *cobra.Command, all, pending []*run.Experiment) error {
+	emulate, backendFlag := f.backend()
+	progress := newProgress(cmd.ErrOrStderr())
+	failure := emulate(cmd.Context(), progress, pending...)
+	progress.clear()
+
+	errs := []error{failure}
+	runs := convert(filter(all, func(e *run.Experiment) bool { return !e.Record.Started.IsZero() }), summarize)
+	for _, s := range runs {
+		errs = append(errs, failedPlacements(s))
+	}
+	if len(runs) > 0 {
+		if f.isSweep(all) {
+			errs = append(errs, reports.SavePage(record.Folder(f.out), runs...))
+		}
+		errs = append(errs, f.show(cmd, runs...))
+	}
+	if failure != nil && run.Unfinished(pending[len(pending)-1].Record.Dir) {
+		command := "fogstorm emulate --resume " + shellescape.Quote(f.out) + backendFlag
+		errs = append(errs, errors.New("To run the trials that are missing: "+command))
+	}
+	err := errors.Join(errs...)
+	invalid := slices.ContainsFunc(runs, func(s *analysis.Summary) bool { return !s.Valid })
+	if err == nil && invalid && !slices.ContainsFunc(all, isUnfinished) {
+		return errNotValid
+	}
+	return err
+}
+
+// failedPlacements returns an error for each of a run's placements that failed.
+func failedPlacements(s *analysis.Summary) (err error) {
+	for _, p := range s.Placements {
+		if p.Status == record.Failed {
+			if p.Log != "" {
+				p.Reason += "; its log ends:\n" + p.Log
+			}
+			err = errors.Join(err, fmt.Errorf("%s failed: %s", strings.TrimSpace(s.Run.Setting+" "+p.Name), p.Reason))
+		}
+	}
+	return err
 }

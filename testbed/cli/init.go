@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,12 @@ import (
 
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/scenario/draft"
+)
+
+// schemaComment makes an editor with the YAML language server use the schema beside a scenario.
+const (
+	schemaFile    = "fogstorm.schema.json"
+	schemaComment = "# yaml-language-server: $schema=./" + schemaFile
 )
 
 func initCommand() *cobra.Command {
@@ -36,16 +41,17 @@ func initCommand() *cobra.Command {
 			}
 			for _, setting := range settings {
 				key, value, _ := strings.Cut(setting, "=")
-				if opts.Keys[key] = value; key == "" || value == "" {
-					return badInput{fmt.Errorf("--set %q lacks a key or a value; write it like --set unit=ms", setting)}
+				if key == "" || value == "" {
+					return badInputf("--set %q lacks a key or a value; write it like --set unit=ms", setting)
 				}
+				opts.Keys[key] = value
 			}
 			drafted, err := draft.New(opts)
 			if err != nil {
 				return badInput{err}
 			}
 			for _, note := range drafted.Notes {
-				fmt.Fprintln(cmd.ErrOrStderr(), note)
+				cmd.PrintErrln(note)
 			}
 			if opts.To != "" {
 				return saveDraft(cmd, opts.To, drafted.Text)
@@ -63,34 +69,49 @@ func initCommand() *cobra.Command {
 // saveDraft writes a scenario and the schema beside it, and overwrites neither.
 func saveDraft(cmd *cobra.Command, path string, text []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return badInput{fmt.Errorf("%w; give --out a folder that can be written", err)}
+		return badInputf("%w; give --out a folder that can be written", err)
 	}
-	switch err := writeNew(path, append([]byte(schemaComment+"\n"), text...)); {
-	case errors.Is(err, fs.ErrExist):
-		return badInput{fmt.Errorf("%s exists, and init overwrites nothing; remove it, or give --out another name", path)}
-	case err != nil:
+	if err := writeNew(path, append([]byte(schemaComment+"\n"), text...)); errors.Is(err, fs.ErrExist) {
+		return badInputf("%s exists, and init overwrites nothing; remove it, or give --out another name", path)
+	} else if err != nil {
 		return err
 	}
-	beside, schema := filepath.Join(filepath.Dir(path), schemaFile), scenario.Schema()
-	if err := writeNew(beside, schema); err != nil && !errors.Is(err, fs.ErrExist) {
+	beside := filepath.Join(filepath.Dir(path), schemaFile)
+	if err := writeNew(beside, scenario.Schema()); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if found, _ := os.ReadFile(beside); !bytes.Equal(found, schema) {
-		printWarnings(cmd, []string{beside + " is not this version's schema, and was left as it is; 'fogstorm schema' prints the current one"})
+	if found, _ := os.ReadFile(beside); !bytes.Equal(found, scenario.Schema()) {
+		printWarnings(cmd, beside+" is not this version's schema, and was left as it is; 'fogstorm schema' prints the current one")
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s; edit it, and give it to check, plan or emulate\n", path)
+	cmd.PrintErrf("wrote %s; edit it, and give it to check, plan or emulate\n", path)
 	return nil
 }
 
-// writeNew writes a file that does not exist yet, whole or not at all.
+// writeNew writes a file that does not exist yet, whole or not at all. A rename would replace one that does.
 func writeNew(path string, data []byte) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err
 	}
 	_, err = f.Write(data)
-	if err = errors.Join(err, f.Close()); err != nil {
+	if err := errors.Join(err, f.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil
+}
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "schema",
+		Short: "Print the JSON Schema of scenario files, for editors",
+		Long: "Schema prints every key of a scenario with its meaning, so that an editor can complete and\n" +
+			"explain them. Save it beside the scenario, and start the scenario with this line:\n\n  " + schemaComment + "\n\n" +
+			"'fogstorm init --out' does both. The schema knows keys and units; 'fogstorm check' knows the rest.",
+		Example: "  fogstorm schema > " + schemaFile,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := cmd.OutOrStdout().Write(scenario.Schema())
+			return err
+		},
+	}
 }

@@ -1,11 +1,13 @@
 package cli
 
 import (
-	"encoding/json"
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,10 +15,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/planner"
+	"fogstorm/planner/model"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/placer"
 	"fogstorm/testbed/run"
+	"fogstorm/testbed/scenario"
+	"fogstorm/workloads/input"
 )
 
 type planFlags struct {
@@ -26,7 +31,7 @@ type planFlags struct {
 }
 
 func planCommand() *cobra.Command {
-	var flags planFlags
+	var f planFlags
 	cmd := &cobra.Command{
 		Use:   "plan SCENARIO | FILE.jsonl",
 		Short: "Plan placements and predict their latency, without running anything",
@@ -39,94 +44,25 @@ func planCommand() *cobra.Command {
 			"  fogstorm plan plant.yaml --placements 'search,mine=exec:python3 mine.py'",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if usable := flags.Effort > 0 && !math.IsInf(flags.Effort, 0); !usable || flags.TimeLimit <= 0 {
-				return badInput{errors.New("--effort and --time-limit must be above 0")}
+			switch {
+			case !isPositive(f.Effort) || f.TimeLimit <= 0:
+				return badInputf("--effort and --time-limit must be above 0")
+			case cmd.Flags().Changed("placements") && len(f.placements) == 0:
+				return badInputf("--placements is empty; name at least one")
+			case isProblemFile(args[0]):
+				return f.planProblems(cmd, args[0])
 			}
-			if cmd.Flags().Changed("placements") && len(flags.placements) == 0 {
-				return badInput{errors.New("--placements is empty; name at least one")}
-			}
-			if isProblemFile(args[0]) {
-				return planProblems(cmd, args[0], flags)
-			}
-			return planScenario(cmd, args[0], flags)
+			return f.planScenario(cmd, args[0])
 		},
 	}
-	cmd.Flags().Var(&flags.placements, "placements", "placements to plan (default: those of the scenario's run; for problems, "+strings.Join(problemPlacements, ",")+")")
-	cmd.Flags().Uint64Var(&flags.Seed, "seed", 1, "seed of the planner's random choices; a scenario's own is its default")
-	cmd.Flags().Float64Var(&flags.Effort, "effort", 1, "steps that search and tuned take, as a multiple of the usual number")
-	cmd.Flags().DurationVar(&flags.TimeLimit, "time-limit", 10*time.Second, "how long an exact placement may take for a problem")
-	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print a JSON object a line, one for each problem and placement")
-	cmd.Flags().BoolVar(&flags.problem, "problem", false, "print the scenario as a line of a problem file, and plan nothing")
-	return cmd
-}
-
-func planScenario(cmd *cobra.Command, arg string, flags planFlags) error {
-	s, err := loadScenario(cmd, arg)
-	if err != nil {
-		return err
-	}
-	if flags.problem {
-		return writeJSON(cmd.OutOrStdout(), s.Problem())
-	}
-	if !cmd.Flags().Changed("seed") {
-		flags.Seed = s.Run.Seed
-	}
-	if len(flags.placements) == 0 {
-		if flags.placements = s.Run.Placements; flags.asJSON {
-			flags.placements = plannedOnly(s.Run.Placements, cmd.ErrOrStderr())
-		}
-	}
-	if len(flags.placements) == 0 {
-		return badInput{fmt.Errorf("nothing to plan; give --placements some of %s", scenarioPlacements())}
-	}
-	placements, err := placement.ParseAll(s, flags.placements)
-	if err != nil {
-		return badInput{err}
-	}
-
-	var lines []planLine
-	var failures []error
-	for _, p := range placements {
-		line, err := planAndPredict(cmd.Context(), s, p, flags)
-		if cmd.Context().Err() != nil {
-			return run.ErrInterrupted
-		}
-		lines = append(lines, line)
-		if err != nil {
-			failures = append(failures, badInput{err})
-		}
-		if line.planFigures == nil {
-			continue
-		}
-		for _, broken := range line.violations {
-			fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s breaks a limit: %s\n", line.Placement, broken)
-		}
-		if line.TimedOut {
-			fmt.Fprintln(cmd.ErrOrStderr(), "note:", line.timeNote())
-		}
-	}
-	curve, err := tradeOff(cmd.Context(), s, lines, flags)
-	if cmd.Context().Err() != nil {
-		return run.ErrInterrupted
-	}
-	if failures = append(failures, err); flags.asJSON {
-		return errors.Join(append(failures, writeJSON(cmd.OutOrStdout(), lines...))...)
-	}
-	return errors.Join(append(failures, writePlanText(cmd.OutOrStdout(), s, lines, curve))...)
-}
-
-func scenarioPlacements() string {
-	return strings.Join(append(planner.Placements(), planner.Tuned), ", ")
-}
-
-// plannedOnly leaves out the placements that Storm decides, and says so.
-func plannedOnly(placements []string, notes io.Writer) []string {
-	return slices.DeleteFunc(slices.Clone(placements), func(name string) bool {
-		if placement.IsDrawn(name) {
-			fmt.Fprintf(notes, "note: %s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it\n", name)
-		}
-		return placement.IsDrawn(name)
-	})
+	cmd.Flags().Var(&f.placements, "placements",
+		"placements to plan (default: those of the scenario's run; for problems, "+strings.Join(problemPlacements, ",")+")")
+	cmd.Flags().Uint64Var(&f.Seed, "seed", 1, "seed of the planner's random choices; a scenario's own is its default")
+	cmd.Flags().Float64Var(&f.Effort, "effort", 1, "steps that search and tuned take, as a multiple of the usual number")
+	cmd.Flags().DurationVar(&f.TimeLimit, "time-limit", 10*time.Second, "how long an exact placement may take for a problem")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print a JSON object a line, one for each problem and placement")
+	cmd.Flags().BoolVar(&f.problem, "problem", false, "print the scenario as a line of a problem file, and plan nothing")
+	return withConsentFlag(cmd)
 }
 
 // A planLine is the outcome for one problem and placement: a plan, or else an error.
@@ -140,6 +76,8 @@ type planLine struct {
 	draws *record.Draws // for one of Storm's own schedulers, which has no plan
 }
 
+func (l planLine) hasPlan() bool { return l.planFigures != nil }
+
 type planFigures struct {
 	planner.Result
 	Seconds float64 `json:"seconds"` // spent planning
@@ -150,32 +88,259 @@ type planFigures struct {
 	cost       float64  // what tuned minimises: predicted ms / (1 + beta × share checked)
 }
 
-// planOne times the planning, and returns a line even if it fails.
+// predictedFigures is a prediction as plan shows it. The latencies of a plan that cannot keep up are null.
+type predictedFigures struct {
+	P50        record.Figure `json:"predicted_p50_ms"`
+	P99        record.Figure `json:"predicted_p99_ms"`
+	Mean       record.Figure `json:"predicted_mean_ms"`
+	Saturated  []string      `json:"saturated"` // empty if it keeps up
+	Doubts     []string      `json:"doubts,omitempty"`
+	Guesses    []string      `json:"guesses,omitempty"` // costs that nobody gave, which leave the figures null
+	Load       record.Figure `json:"load"`
+	Traffic    record.Figure `json:"traffic_bps"`
+	DeviceTime record.Figure `json:"device_time"`
+
+	Flows        []flowFigures `json:"flows,omitempty"`
+	MeetsRequire *bool         `json:"meets_require"` // null if nothing that can be predicted is required
+}
+
+func (f predictedFigures) breaksRequire() bool { return f.MeetsRequire != nil && !*f.MeetsRequire }
+
+// flowFigures are the latencies from one source to one sink.
+type flowFigures struct {
+	Source string        `json:"source"`
+	Sink   string        `json:"sink"`
+	P50    record.Figure `json:"predicted_p50_ms"`
+	P99    record.Figure `json:"predicted_p99_ms"`
+}
+
+// A tradeOffPoint is the prediction for the fastest plan found that checks one share of the readings.
+type tradeOffPoint struct {
+	Checked float64 `json:"checked"`
+	Fits    bool    `json:"fits"`
+	predictedFigures
+}
+
+// unpredicted stands where there is no prediction, as for a problem, whose costs are not milliseconds.
+var unpredicted = predictedFigures{
+	P50: record.Unknown, P99: record.Unknown, Mean: record.Unknown,
+	Load: record.Unknown, Traffic: record.Unknown, DeviceTime: record.Unknown,
+}
+
+func figuresOf(s *scenario.Scenario, plan model.Plan, p planner.Prediction) predictedFigures {
+	figures := predictedFigures{
+		P50: record.Figure(p.P50), P99: record.Figure(p.P99), Mean: record.Figure(p.Mean), Saturated: append([]string{}, p.Saturated...),
+		Doubts: p.Doubts, Load: record.Figure(p.Load), Traffic: record.Figure(p.Traffic), DeviceTime: record.Figure(p.DeviceTime),
+	}
+	for _, f := range p.Flows {
+		p50, p99 := record.Figure(f.Percentile(0.5)), record.Figure(f.Percentile(0.99))
+		figures.Flows = append(figures.Flows, flowFigures{f.Source, f.Sink, p50, p99})
+	}
+	if meets, known := planner.Meets(s.Job, s.Require, plan, p); known {
+		figures.MeetsRequire = &meets
+	}
+	return figures
+}
+
+// planOne times the planning, and returns a line even if that fails.
 func planOne(name, placement string, plan func() (planner.Result, error)) (planLine, error) {
-	line, start := planLine{Name: name, Placement: placement}, time.Now()
+	start := time.Now()
 	result, err := plan()
 	if err != nil {
-		line.Error = err.Error()
+		return planLine{Name: name, Placement: placement, Error: err.Error()}, err
+	}
+	figures := &planFigures{Result: result, Seconds: time.Since(start).Seconds(), predictedFigures: unpredicted}
+	return planLine{Format: record.Format, Name: name, Placement: placement, planFigures: figures}, nil
+}
+
+// printNotes says which limits the line's plan breaks, and whether an exact placement ran out of time.
+func (l planLine) printNotes(cmd *cobra.Command) {
+	if !l.hasPlan() {
+		return
+	}
+	for _, broken := range l.violations {
+		printWarnings(cmd, l.Placement+" breaks a limit: "+broken)
+	}
+	if l.TimedOut {
+		cmd.PrintErrf("note: %s ran out of time on %s: its best plan has F = %.4g, and none is below %.4g; "+
+			"raise --time-limit to narrow that\n", l.Placement, l.Name, l.F, *l.Bound)
+	}
+}
+
+func (f *planFlags) planScenario(cmd *cobra.Command, arg string) error {
+	s, err := loadScenario(cmd, arg)
+	if err != nil {
+		return err
+	}
+	if f.problem {
+		return writeJSON(cmd.OutOrStdout(), s.Problem())
+	}
+	if !cmd.Flags().Changed("seed") {
+		f.Seed = s.Run.Seed
+	}
+	if len(f.placements) == 0 {
+		for _, name := range s.Run.Placements {
+			if f.asJSON && placement.IsDrawn(name) {
+				cmd.PrintErrf("note: %s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it\n", name)
+			} else {
+				f.placements = append(f.placements, name)
+			}
+		}
+	}
+	if len(f.placements) == 0 {
+		return badInputf("nothing to plan; give --placements some of %s, %s", strings.Join(planner.Placements(), ", "), planner.Tuned)
+	}
+	placements, err := placement.ParseAll(s, f.placements)
+	if err != nil {
+		return badInput{err}
+	}
+
+	var lines []planLine
+	var failures error
+	for _, p := range placements {
+		line, err := f.planAndPredict(cmd.Context(), s, p)
+		if cmd.Context().Err() != nil {
+			return run.ErrInterrupted
+		}
+		line.printNotes(cmd)
+		lines = append(lines, line)
+		failures = errors.Join(failures, asBadInput(err))
+	}
+	curve, err := f.tradeOff(cmd.Context(), s, lines)
+	switch {
+	case cmd.Context().Err() != nil:
+		return run.ErrInterrupted
+	case f.asJSON:
+		return errors.Join(failures, err, writeJSON(cmd.OutOrStdout(), lines...))
+	}
+	return errors.Join(failures, err, writePlanText(cmd.OutOrStdout(), s, lines, curve))
+}
+
+// planAndPredict returns a line even if it fails. In text, Storm's own schedulers have one too.
+func (f *planFlags) planAndPredict(ctx context.Context, s *scenario.Scenario, p placement.Placement) (planLine, error) {
+	if p.Scheduler != nil && !f.asJSON {
+		draws, err := p.Scheduler.PredictDraws(s)
+		if err != nil {
+			return planLine{}, fmt.Errorf("predicting %s: %w", p.Name, err)
+		}
+		return planLine{Name: s.Name, Placement: p.Name, draws: &draws}, nil
+	}
+	line, err := planOne(s.Name, p.Name, func() (planner.Result, error) { return p.PlanOnly(ctx, s, f.Options) })
+	if err != nil {
 		return line, err
 	}
-	line.Format, line.planFigures = record.Format, &planFigures{Result: result, Seconds: time.Since(start).Seconds(), predictedFigures: unpredicted}
+	line.violations = placement.Violations(s, line.Plan)
+	prediction, err := planner.Predict(s.Fleet, s.Job, line.Plan, planner.PredictOptions{})
+	if err != nil {
+		return line, fmt.Errorf("predicting %s: %w", p.Name, err)
+	}
+	latency := prediction.Mean
+	if percentile := placement.TuneOptions(s, f.Options).Target(); percentile > 0 {
+		latency = prediction.Percentile(percentile)
+	}
+	line.cost = model.Objective(latency, s.Job.Quality.Beta, line.DQ)
+	line.Guesses = s.Guesses()
+	if len(line.Guesses) == 0 {
+		line.predictedFigures = figuresOf(s, line.Plan, prediction)
+	}
 	return line, nil
 }
 
-// timeNote is for a plan whose exact placement ran out of time.
-func (l planLine) timeNote() string {
-	return fmt.Sprintf("%s ran out of time on %s: its best plan has F = %.4g, and none is below %.4g; raise --time-limit to narrow that",
-		l.Placement, l.Name, l.F, *l.Bound)
+// tradeOff returns the curve of latency against the share checked, and puts it on tuned's line.
+// There is none for a job without checks, or in JSON without that line.
+func (f *planFlags) tradeOff(ctx context.Context, s *scenario.Scenario, lines []planLine) ([]tradeOffPoint, error) {
+	tuned := slices.IndexFunc(lines, func(l planLine) bool { return l.Placement == planner.Tuned && l.hasPlan() })
+	if len(s.Job.Quality.Checks) == 0 || len(s.Guesses()) > 0 || !slices.ContainsFunc(lines, planLine.hasPlan) || f.asJSON && tuned < 0 {
+		return nil, nil
+	}
+	opts := placement.TuneOptions(s, f.Options)
+	if tuned >= 0 {
+		opts.Tuned = &lines[tuned].Result
+	}
+	points, err := planner.TradeOff(ctx, s.Fleet, s.Job, []float64{0, 0.25, 0.5, 0.75, 1}, opts)
+	if err != nil {
+		return nil, fmt.Errorf("the trade-off against quality: %w", err)
+	}
+	curve := make([]tradeOffPoint, len(points))
+	for i, p := range points {
+		curve[i] = tradeOffPoint{p.Share, p.Unfit == nil, unpredicted}
+		if p.Unfit == nil {
+			curve[i].predictedFigures = figuresOf(s, p.Result.Plan, p.Prediction)
+		}
+	}
+	if tuned >= 0 {
+		lines[tuned].TradeOff = curve
+	}
+	return curve, nil
 }
 
-// writeJSON writes each value on a line.
-func writeJSON[T any](w io.Writer, values ...T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	for _, v := range values {
-		if err := encoder.Encode(v); err != nil {
-			return err
+var (
+	problemEndings    = []string{".jsonl", ".ndjson"}
+	problemPlacements = []string{"equal-split", "equality", "search"} // These are planned unless others are asked for.
+)
+
+// isProblemFile goes by the file's ending, or else by its first MiB, in which a scenario has no "cost".
+func isProblemFile(arg string) bool {
+	return arg == "-" || slices.Contains(problemEndings, strings.ToLower(filepath.Ext(arg))) || fileIs(arg, func(file io.Reader) bool {
+		start, _ := io.ReadAll(io.LimitReader(input.NewReader(file), int64(model.MiB))) // Reading it as a scenario reports the error.
+		return bytes.HasPrefix(bytes.TrimLeft(start, " \r\n"), []byte("{")) && bytes.Contains(start, []byte(`"cost"`))
+	})
+}
+
+// planProblems plans every line that it can, and prints as it goes.
+func (f *planFlags) planProblems(cmd *cobra.Command, path string) error {
+	if f.problem {
+		return badInputf("%s holds problems already; --problem is for a scenario", path)
+	}
+	if len(f.placements) == 0 {
+		f.placements = problemPlacements
+	}
+	placers, err := placer.ParseAll(f.placements)
+	if err != nil {
+		return badInput{err}
+	}
+	in := io.NopCloser(cmd.InOrStdin())
+	if path != "-" {
+		in, err = os.Open(path)
+		if err != nil {
+			return badInput{err}
 		}
+	}
+	defer in.Close()
+
+	var lines, failed int
+	for entry := range placer.ReadProblems(path, in) {
+		if entry.Err != nil {
+			cmd.PrintErrf("%s: %v\n", entry.Where, entry.Err)
+		}
+		for _, p := range placers {
+			line, err := planOne(entry.Name, p.Name, func() (planner.Result, error) {
+				if entry.Err != nil {
+					return planner.Result{}, fmt.Errorf("%s: %w", entry.Where, entry.Err)
+				}
+				return p.Place(cmd.Context(), entry.Problem, f.Options)
+			})
+			if cmd.Context().Err() != nil {
+				return run.ErrInterrupted
+			}
+			line.printNotes(cmd)
+			lines++
+			if err != nil {
+				failed++
+				if entry.Err == nil {
+					cmd.PrintErrf("%s: %s: %v\n", entry.Where, p.Name, err)
+				}
+			}
+			if err := writeProblemLine(cmd.OutOrStdout(), line, lines == 1, f.asJSON); err != nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case lines == 0:
+		return badInputf("%s holds no problem; 'fogstorm plan diamond --problem' shows what a line looks like", path)
+	case failed > 0:
+		return badInputf("%d of %d plans could not be made", failed, lines)
 	}
 	return nil
 }

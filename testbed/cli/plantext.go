@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
-	"text/tabwriter"
+	"unicode"
 
 	"fogstorm/planner"
 	"fogstorm/reports/record"
@@ -17,22 +19,177 @@ const cannotKeepUp = "cannot keep up"
 
 // writePlanText leads with the advice and the predictions. Each plan's shares and the paper's objective follow.
 func writePlanText(out io.Writer, s *scenario.Scenario, lines []planLine, curve []tradeOffPoint) error {
-	lines = slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil && l.draws == nil })
+	lines = filter(lines, func(l planLine) bool { return l.hasPlan() || l.draws != nil })
 	if len(lines) == 0 {
 		return nil
 	}
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	plans := slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil })
-	if len(plans) > 0 && len(s.Guesses()) == 0 {
-		writeAdvice(w, s, lines)
+	w := aligned(out)
+	plans := filter(lines, planLine.hasPlan)
+	if guesses := s.Guesses(); len(guesses) > 0 {
+		fmt.Fprintf(w, "No latency is predicted, and these plans rest on guesses:\n  %s\n", strings.Join(guesses, "\n  "))
+	} else {
+		if len(plans) > 0 {
+			writeAdvice(w, s, lines)
+		}
+		writePredictions(w, s, lines)
 	}
-	writePredictions(w, s, lines)
 	for _, line := range plans {
 		writeShares(w, s, line)
 	}
-	writeModelScores(w, plans)
+	if len(plans) > 0 {
+		writeModelScores(w, plans)
+	}
 	writeTradeOff(w, s, curve)
 	return w.Flush()
+}
+
+// writeAdvice says which plan to take, what it is predicted to measure, and whether that meets the requirements.
+// It takes the cheapest of the plans that keep up and break no device's limit, and prefers those that meet the requirements.
+func writeAdvice(w io.Writer, s *scenario.Scenario, lines []planLine) {
+	usable := filter(lines, func(l planLine) bool { return l.hasPlan() && l.P50.Finite() && len(l.Saturated)+len(l.violations) == 0 })
+	if len(usable) == 0 {
+		fmt.Fprint(w, "No plan is recommended: none of these is predicted to keep up within its devices' limits.\n\n")
+		return
+	}
+	if meeting := filter(usable, func(l planLine) bool { return !l.breaksRequire() }); len(meeting) > 0 {
+		usable = meeting
+	}
+	best := slices.MinFunc(usable, func(a, b planLine) int { return cmp.Compare(a.cost, b.cost) })
+	choice := fmt.Sprintf("%s, with a predicted median of %s and a p99 of %s", best.Placement, latencyText(best.P50), latencyText(best.P99))
+	switch {
+	case len(s.Limits()) == 0:
+		fmt.Fprintf(w, "Recommended: %s.\nThe scenario has no \"require\" to hold it to.\n", choice)
+	case best.MeetsRequire == nil:
+		fmt.Fprintf(w, "Recommended: %s.\nWhether it meets \"require\" cannot be predicted; 'fogstorm validate' measures that.\n", choice)
+	case *best.MeetsRequire:
+		fmt.Fprintf(w, "Recommended: %s.\nIt is predicted to meet \"require\"; 'fogstorm validate' measures that.\n", choice)
+	default:
+		fmt.Fprintf(w, "No plan is recommended: none of these is predicted to meet \"require\" within its devices' limits.\n"+
+			"The nearest is %s.\n", choice)
+	}
+	for _, l := range lines {
+		if l.draws != nil && l.draws.P50 < best.P50 && latencyText(l.draws.P50) != latencyText(best.P50) {
+			fmt.Fprintf(w, "Storm's own %s has a lower median, %s, but it keeps to no limit of the scenario.\n",
+				l.Placement, latencyText(l.draws.P50))
+		}
+	}
+	fmt.Fprintln(w)
+}
+
+func writePredictions(w io.Writer, s *scenario.Scenario, lines []planLine) {
+	var notes []string
+	commonDoubts := planner.ImportDoubts(s.Job)
+	fmt.Fprintln(w, "PREDICTED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")
+	for _, line := range lines {
+		if line.draws != nil {
+			fmt.Fprintf(w, "%s\t%s\t-\t-\t-\t-\n", line.Placement, drawsCells(*line.draws))
+			notes = append(notes, drawsNote(line.Placement, *line.draws))
+			continue
+		}
+		fmt.Fprintf(w, "%s\t%s\n", line.Placement, line.cells())
+		if len(line.Saturated) > 0 {
+			notes = append(notes, fmt.Sprintf("%s %s: %s.", line.Placement, cannotKeepUp, joinFirst(3, line.Saturated, "; ")))
+		} else if line.breaksRequire() {
+			notes = append(notes, line.Placement+" is predicted to break a limit of require.")
+		}
+		for _, doubt := range line.Doubts {
+			if !slices.Contains(commonDoubts, doubt) {
+				notes = append(notes, fmt.Sprintf("%s is less certain: %s.", line.Placement, doubt))
+			}
+		}
+	}
+	fmt.Fprintln(w)
+	writeFlows(w, lines)
+	for _, note := range notes {
+		fmt.Fprintln(w, note)
+	}
+	for _, doubt := range commonDoubts {
+		fmt.Fprintf(w, "Every row is less certain: %s.\n", doubt)
+	}
+	fmt.Fprintln(w, "Load is that of the busiest CPU, thread or link. Device time is seconds of CPU for each second of the job.")
+	fmt.Fprintln(w, "These are predictions; 'fogstorm emulate' measures what a reading takes.")
+}
+
+// joinFirst joins the first n items, and counts the rest.
+func joinFirst(n int, items []string, separator string) string {
+	if len(items) > n {
+		items = append(items[:n:n], fmt.Sprintf("and %d more", len(items)-n))
+	}
+	return strings.Join(items, separator)
+}
+
+// writeFlows shows each flow of the plans that keep up, unless the job has only one.
+func writeFlows(w io.Writer, lines []planLine) {
+	lines = filter(lines, func(l planLine) bool { return l.hasPlan() && len(l.Flows) > 1 && len(l.Saturated) == 0 })
+	if len(lines) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "FLOW\tPLACEMENT\tP50\tP99")
+	for k := range lines[0].Flows {
+		for _, line := range lines {
+			f := line.Flows[k]
+			fmt.Fprintf(w, "%s to %s\t%s\t%s\t%s\n", f.Source, f.Sink, line.Placement, latencyText(f.P50), latencyText(f.P99))
+		}
+	}
+	fmt.Fprintln(w)
+}
+
+// drawsCells returns the p50 and the p99 of a scheduler's median draw. If half of the draws fail, it gives the commoner cause.
+func drawsCells(d record.Draws) string {
+	switch {
+	case 2*d.Saturated < d.Of:
+		return latencyText(d.P50) + "\t" + latencyText(d.P99)
+	case 2*d.Blocked > d.Saturated:
+		return "needs a blocked link\t-"
+	}
+	return cannotKeepUp + "\t-"
+}
+
+func drawsNote(placement string, d record.Draws) string {
+	note := fmt.Sprintf("%s is decided by Storm at run time; its row is the median of %d draws.", placement, d.Of)
+	if d.High.Finite() && d.Low < d.High {
+		note += fmt.Sprintf(" Nine in ten have a p50 from %.1f to %.1f ms.", d.Low, d.High)
+	}
+	if d.Blocked > 0 {
+		note += fmt.Sprintf(" Of the %d, %s.", d.Of, d.Failures())
+	} else if d.Saturated > 0 {
+		note += fmt.Sprintf(" %d of them %s.", d.Saturated, cannotKeepUp)
+	}
+	return note
+}
+
+// cells returns the six columns of a prediction.
+func (f predictedFigures) cells() string {
+	latencies := latencyText(f.P50) + "\t" + latencyText(f.P99) + "\t" + latencyText(f.Mean)
+	if len(f.Saturated) > 0 {
+		latencies = cannotKeepUp + "\t-\t-"
+	}
+	if !f.Load.Finite() {
+		return latencies + "\t-\t-\t-"
+	}
+	load := fmt.Sprintf("%.0f%%", 100*f.Load)
+	if f.Load >= 9.995 { // A percentage in the thousands is hard to read.
+		load = fmt.Sprintf("%.0f times", f.Load)
+	}
+	return fmt.Sprintf("%s\t%s\t%.2f Mbit/s\t%.2f s/s", latencies, load, f.Traffic/1e6, f.DeviceTime)
+}
+
+func latencyText(ms record.Figure) string {
+	switch {
+	case !ms.Finite():
+		return "-"
+	case ms >= 100_000:
+		return fmt.Sprintf("%.0f s", ms/1000)
+	}
+	return fmt.Sprintf("%.1f ms", ms)
+}
+
+// shareText writes a share as a percentage without an exponent.
+func shareText(share float64) string {
+	if 0 < share && share < 1e-4 {
+		return "<0.01%"
+	}
+	return fmt.Sprintf("%.3g%%", 100*share)
 }
 
 func writeShares(w io.Writer, s *scenario.Scenario, line planLine) {
@@ -53,9 +210,6 @@ func writeShares(w io.Writer, s *scenario.Scenario, line planLine) {
 }
 
 func writeModelScores(w io.Writer, plans []planLine) {
-	if len(plans) == 0 {
-		return
-	}
 	fmt.Fprintln(w, "\nPLACEMENT\tMODEL LATENCY\tCHECKED\tF")
 	for _, line := range plans {
 		fmt.Fprintf(w, "%s\t%.2f\t%s\t%.2f\n", line.Placement, line.Latency, shareText(line.DQ), line.F)
@@ -70,144 +224,43 @@ func writeModelScores(w io.Writer, plans []planLine) {
 		"F is not milliseconds: it models the transfer of a batch.\n")
 }
 
-func writePredictions(w io.Writer, s *scenario.Scenario, lines []planLine) {
-	if guesses := s.Guesses(); len(guesses) > 0 {
-		fmt.Fprintf(w, "No latency is predicted, and these plans rest on guesses:\n  %s\n", strings.Join(guesses, "\n  "))
-		return
-	}
-	var notes []string
-	ofAll := planner.ImportDoubts(s.Job)
-	fmt.Fprintln(w, "PREDICTED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")
-	for _, line := range lines {
-		if d := line.draws; d != nil {
-			latencies := latencyCells(2*d.Saturated >= d.Of, d.P50, d.P99, record.Unknown)
-			if 2*d.Saturated >= d.Of && 2*d.Blocked > d.Saturated {
-				latencies = "needs a blocked link\t-\t-"
-			}
-			fmt.Fprintf(w, "%s\t%s\t-\t-\t-\n", line.Placement, latencies)
-			notes = append(notes, drawsNote(line.Placement, *d))
-			continue
-		}
-		fmt.Fprintf(w, "%s\t%s\n", line.Placement, line.cells())
-		if len(line.Saturated) > 0 {
-			notes = append(notes, fmt.Sprintf("%s %s: %s.", line.Placement, cannotKeepUp, worstOf(line.Saturated)))
-		}
-		if line.MeetsRequire != nil && !*line.MeetsRequire && len(line.Saturated) == 0 {
-			notes = append(notes, line.Placement+" is predicted to break a limit of require.")
-		}
-		for _, doubt := range line.Doubts {
-			if !slices.Contains(ofAll, doubt) {
-				notes = append(notes, fmt.Sprintf("%s is less certain: %s.", line.Placement, doubt))
-			}
-		}
-	}
-	for _, doubt := range ofAll {
-		notes = append(notes, fmt.Sprintf("Every row is less certain: %s.", doubt))
-	}
-	fmt.Fprintln(w)
-	writeFlows(w, lines)
-	for _, note := range notes {
-		fmt.Fprintln(w, note)
-	}
-	fmt.Fprintln(w, "Load is that of the busiest CPU, thread or link. Device time is seconds of CPU for each second of the job.")
-	fmt.Fprintln(w, "These are predictions; 'fogstorm emulate' measures what a reading takes.")
-}
-
-// writeFlows shows each flow of the plans that keep up, unless the job has only one.
-func writeFlows(w io.Writer, lines []planLine) {
-	lines = slices.DeleteFunc(slices.Clone(lines), func(l planLine) bool { return l.planFigures == nil || len(l.Flows) < 2 || len(l.Saturated) > 0 })
-	if len(lines) == 0 {
-		return
-	}
-	fmt.Fprintln(w, "FLOW\tPLACEMENT\tP50\tP99")
-	for k := range lines[0].Flows {
-		for _, line := range lines {
-			f := line.Flows[k]
-			fmt.Fprintf(w, "%s to %s\t%s\t%s\t%s\n", f.Source, f.Sink, line.Placement, latencyText(f.P50), latencyText(f.P99))
-		}
-	}
-	fmt.Fprintln(w)
-}
-
-func worstOf(saturated []string) string {
-	const shown = 3
-	if more := len(saturated) - shown; more > 0 {
-		return fmt.Sprintf("%s; and %d more", strings.Join(saturated[:shown], "; "), more)
-	}
-	return strings.Join(saturated, "; ")
-}
-
-func drawsNote(placement string, d record.Draws) string {
-	note := fmt.Sprintf("%s is decided by Storm at run time; its row is the median of %d draws.", placement, d.Of)
-	if d.High.Finite() && d.Low < d.High {
-		note += fmt.Sprintf(" Nine in ten have a p50 from %.1f to %.1f ms.", d.Low, d.High)
-	}
-	if d.Blocked > 0 {
-		note += fmt.Sprintf(" Of the %d, %s.", d.Of, d.Failures())
-	} else if d.Saturated > 0 {
-		note += fmt.Sprintf(" %d of them %s.", d.Saturated, cannotKeepUp)
-	}
-	return note
-}
-
-// cells returns the six columns of a prediction.
-func (f predictedFigures) cells() string {
-	latencies := latencyCells(len(f.Saturated) > 0, f.P50, f.P99, f.Mean)
-	if !f.Load.Finite() {
-		return latencies + "\t-\t-\t-"
-	}
-	return fmt.Sprintf("%s\t%s\t%.2f Mbit/s\t%.2f s/s", latencies, loadText(f.Load), f.Traffic/1e6, f.DeviceTime)
-}
-
-func latencyCells(saturated bool, p50, p99, mean record.Figure) string {
-	if saturated {
-		return cannotKeepUp + "\t-\t-"
-	}
-	return latencyText(p50) + "\t" + latencyText(p99) + "\t" + latencyText(mean)
-}
-
-// latencyText takes milliseconds.
-func latencyText(f record.Figure) string {
-	switch {
-	case !f.Finite():
-		return "-"
-	case f >= 100_000:
-		return fmt.Sprintf("%.0f s", f/1000)
-	}
-	return fmt.Sprintf("%.1f ms", f)
-}
-
-// loadText writes no percentage in the thousands.
-func loadText(load record.Figure) string {
-	if load >= 9.995 {
-		return fmt.Sprintf("%.0f times", load)
-	}
-	return fmt.Sprintf("%.0f%%", 100*load)
-}
-
-// shareText writes no exponent.
-func shareText(share float64) string {
-	if 0 < share && share < 1e-4 {
-		return "<0.01%"
-	}
-	return fmt.Sprintf("%.3g%%", 100*share)
-}
-
 func writeTradeOff(w io.Writer, s *scenario.Scenario, curve []tradeOffPoint) {
-	if len(curve) == 0 {
-		return
-	}
 	target := "mean"
 	if q := placement.TuneOptions(s, planner.Options{}).Target(); q > 0 {
 		target = fmt.Sprintf("p%.4g", 100*q)
 	}
-	fmt.Fprintf(w, "\nWhat checks cost: the plan with the lowest %s found for each quality.share\n", target)
-	fmt.Fprintln(w, "CHECKED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")
+	row := table(w, "What checks cost: the plan with the lowest "+target+" found for each quality.share\n"+
+		"CHECKED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")
 	for _, p := range curve {
+		cells := "does not fit\t-\t-\t-\t-\t-"
 		if p.Fits {
-			fmt.Fprintf(w, "%.0f%%\t%s\n", 100*p.Checked, p.cells())
-		} else {
-			fmt.Fprintf(w, "%.0f%%\tdoes not fit\t-\t-\t-\t-\t-\n", 100*p.Checked)
+			cells = p.cells()
 		}
+		row(fmt.Sprintf("%.0f%%", 100*p.Checked), cells)
 	}
+}
+
+// writeProblemLine has columns of fixed widths, since a row is shown before the next is known.
+func writeProblemLine(w io.Writer, l planLine, first, asJSON bool) error {
+	if asJSON {
+		return writeJSON(w, l)
+	}
+	const row = "%-24s %-15s %13s %8s %10s %10s %8s\n"
+	if first {
+		fmt.Fprintf(w, row, "PROBLEM", "PLACEMENT", "MODEL LATENCY", "CHECKED", "F", "BOUND", "SECONDS")
+	}
+	if strings.ContainsFunc(l.Name, unicode.IsControl) {
+		l.Name = strconv.Quote(l.Name)
+	}
+	if !l.hasPlan() {
+		_, err := fmt.Fprintf(w, row, l.Name, l.Placement, "no plan", "-", "-", "-", "-")
+		return err
+	}
+	bound := "-"
+	if l.Bound != nil {
+		bound = fmt.Sprintf("%.5g", *l.Bound)
+	}
+	_, err := fmt.Fprintf(w, row, l.Name, l.Placement, fmt.Sprintf("%.5g", l.Latency), fmt.Sprintf("%.0f%%", 100*l.DQ),
+		fmt.Sprintf("%.5g", l.F), bound, fmt.Sprintf("%.3f", l.Seconds))
+	return err
 }

@@ -4,26 +4,33 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"fogstorm/planner/model"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/cluster"
 	"fogstorm/testbed/profile"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/scenario/draft"
 )
 
+type profileFlags struct {
+	duration time.Duration
+	out      string
+	asJSON   bool
+}
+
 func profileCommand() *cobra.Command {
-	var (
-		duration time.Duration
-		out      string
-		asJSON   bool
-	)
+	var f profileFlags
 	cmd := &cobra.Command{
 		Use:   "profile SCENARIO",
 		Short: "Measure what a job's own spouts and bolts need, and write that into a scenario",
@@ -32,86 +39,78 @@ func profileCommand() *cobra.Command {
 			"writes a copy of the scenario that has them. It needs Docker, a JDK and Maven.",
 		Example: "  fogstorm profile plant.yaml\n  fogstorm profile plant.yaml --duration 1m --out plant.yaml",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			file := args[0]
-			if err := checkNotTaken(file, out); err != nil {
-				return badInput{err}
-			}
-			s, err := loadProfiled(cmd, file, duration)
-			if err != nil {
-				return err
-			}
-			if err := checkProfileOut(file, out); err != nil {
-				return badInput{err}
-			}
-			progress := newProgress(cmd.ErrOrStderr())
-			found, err := profile.Run(cmd.Context(), &cluster.Own{}, progress, s)
-			progress.clear()
-			if found == nil {
-				return err
-			}
-			saved, saveErr := saveProfile(cmd, file, out, found) // if it fails, the figures are still shown
-			if asJSON {
-				return errors.Join(err, saveErr, writeProfileJSON(cmd.OutOrStdout(), s.Name, saved, found))
-			}
-			return errors.Join(err, saveErr, writeProfileText(cmd.OutOrStdout(), s.Name, saved, found))
-		},
+		RunE:    f.run,
 	}
-	cmd.Flags().DurationVar(&duration, "duration", 0, "how long to measure, such as 30s (default: the scenario's)")
-	cmd.Flags().StringVar(&out, "out", "", "write the scenario to this `FILE`, which must be new or SCENARIO itself (default: a new NAME-profiled.yaml beside it)")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the figures as JSON")
-	return cmd
+	cmd.Flags().DurationVar(&f.duration, "duration", 0, "how long to measure, such as 30s (default: the scenario's)")
+	cmd.Flags().StringVar(&f.out, "out", "",
+		"write the scenario to this `FILE`, which must be new or SCENARIO itself (default: a new NAME-profiled.yaml beside it)")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the figures as JSON")
+	return withConsentFlag(cmd)
 }
 
-// loadProfiled prints no warnings, which mostly ask for this command. Those that remain come at the end.
-func loadProfiled(cmd *cobra.Command, file string, duration time.Duration) (*scenario.Scenario, error) {
-	s, err := readScenario(cmd, file)
+// run prints none of the scenario's warnings at first, as most of them ask for this command. Those that remain come at the end.
+func (f *profileFlags) run(cmd *cobra.Command, args []string) error {
+	file := args[0]
+	if wouldOverwrite(file, f.out) {
+		return badInputf("--out %s exists, and profile overwrites no file but its scenario; remove it, or give another name", f.out)
+	}
+	s, err := loadForRun(cmd, file)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := profile.Check(s); err != nil {
-		return nil, badInput{fmt.Errorf("%s: %w", file, err)}
+		return badInputf("%s: %w", file, err)
 	}
-	if !cmd.Flags().Changed("duration") {
-		return s, nil
+	if cmd.Flags().Changed("duration") {
+		s, err = s.With(scenario.Overrides{Duration: &f.duration, NoEvents: true}) // A profile plays no events.
+		if err != nil {
+			return badInput{err}
+		}
 	}
-	s, err = s.With(scenario.Overrides{Duration: &duration, NoEvents: true}) // a profile plays none
-	if err != nil {
-		return nil, badInput{err}
+	if err := checkProfileOut(file, f.out); err != nil {
+		return badInput{err}
 	}
-	return s, nil
+	progress := newProgress(cmd.ErrOrStderr())
+	found, err := profile.Run(cmd.Context(), &cluster.Own{}, progress, s)
+	progress.clear()
+	if found == nil {
+		return err
+	}
+	saved, saveErr := saveProfile(cmd, file, f.out, found) // If this fails, the figures are still shown.
+	if f.asJSON {
+		return errors.Join(err, saveErr, writeProfileJSON(cmd.OutOrStdout(), s.Name, saved, found))
+	}
+	return errors.Join(err, saveErr, writeProfileText(cmd.OutOrStdout(), s.Name, saved, found))
 }
 
-// checkNotTaken refuses an out that exists and is not the scenario. A link that leads nowhere exists too.
-func checkNotTaken(file, out string) error {
+// wouldOverwrite reports whether out is a file other than the scenario. A link that leads nowhere counts as one.
+func wouldOverwrite(file, out string) bool {
 	if info, err := os.Lstat(out); err != nil || info.IsDir() {
-		return nil //nolint:nilerr // checkProfileOut tells of what cannot be written
+		return false // checkProfileOut refuses what cannot be written.
 	}
-	given, errGiven := os.Stat(file)
-	found, errFound := os.Stat(out)
-	if errGiven != nil || errFound != nil || !os.SameFile(given, found) {
-		return fmt.Errorf("--out %s exists, and profile overwrites no file but its scenario; remove it, or give another name", out)
-	}
-	return nil
+	source, sourceErr := os.Stat(file)
+	target, targetErr := os.Stat(out)
+	return sourceErr != nil || targetErr != nil || !os.SameFile(source, target)
 }
 
 // checkProfileOut finds, before the job is run, what would keep the scenario from being saved.
 func checkProfileOut(file, out string) error {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+	const unwritable = "%w; give --out a file in a folder that can be written"
+	if !hasContent(file) {
 		return fmt.Errorf("%s cannot be read again to write the figures into it; save the scenario as a file", file)
 	}
 	if info, err := os.Stat(out); err == nil && !info.Mode().IsRegular() || strings.HasSuffix(out, "/") {
 		return fmt.Errorf("--out %s is not a file; name one, such as profiled.yaml", out)
 	}
 	dir := filepath.Dir(cmp.Or(out, file))
-	err := os.MkdirAll(dir, 0o755)
-	if err == nil {
-		var f *os.File
-		if f, err = os.CreateTemp(dir, ".fogstorm"); err == nil {
-			return errors.Join(f.Close(), os.Remove(f.Name()))
-		}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fmt.Errorf(unwritable, err)
 	}
-	return fmt.Errorf("%w; give --out a file in a folder that can be written", err)
+	probe, err := renameio.TempFile(dir, "fogstorm")
+	if err != nil {
+		return fmt.Errorf(unwritable, err)
+	}
+	return probe.Cleanup()
 }
 
 // saveProfile writes the amended scenario, and returns its path. It overwrites no file but the scenario.
@@ -120,23 +119,27 @@ func saveProfile(cmd *cobra.Command, file, out string, found *profile.Profile) (
 	if err != nil {
 		return "", err
 	}
-	if err := checkNotTaken(file, out); err != nil { // it appeared while the job ran
-		printWarnings(cmd, []string{out + " exists by now, so the scenario is written under another name"})
+	if wouldOverwrite(file, out) { // It appeared while the job ran.
+		printWarnings(cmd, out+" exists by now, so the scenario is written under another name")
 		out = unusedName(strings.TrimSuffix(out, filepath.Ext(out)))
 	} else if out == "" {
 		out = unusedName(strings.TrimSuffix(file, filepath.Ext(file)) + "-profiled")
 	}
 	text, err := draft.Amend(file, out, found.Figures())
-	if err == nil {
-		err = replaceFile(out, text, info.Mode().Perm()) // a scenario may hold passwords
+	if err != nil {
+		return "", err
 	}
+	// A link stays a link. The copy gets the scenario's permissions, as it may hold passwords.
+	linked, _ := filepath.EvalSymlinks(out) // It is empty if out is new.
+	target := cmp.Or(linked, out)
+	err = renameio.WriteFile(target, text, info.Mode(), renameio.IgnoreUmask(), renameio.WithTempDir(filepath.Dir(target)))
 	if err != nil {
 		return "", err
 	}
 	if s, err := scenario.Load(out); err != nil {
-		printWarnings(cmd, []string{"with these figures the scenario cannot run as it is:\n" + err.Error()})
+		printWarnings(cmd, "with these figures the scenario cannot run as it is:\n"+err.Error())
 	} else {
-		printWarnings(cmd, s.Warnings)
+		printWarnings(cmd, s.Warnings...)
 	}
 	return out, nil
 }
@@ -152,24 +155,110 @@ func unusedName(stem string) string {
 	}
 }
 
-// replaceFile writes a file whole or not at all. One that exists keeps its mode, and a link stays a link.
-func replaceFile(path string, data []byte, mode fs.FileMode) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+// writeProfileText shows a profile. saved is empty if no scenario was written.
+func writeProfileText(out io.Writer, name, saved string, p *profile.Profile) error {
+	w := aligned(out)
+	fmt.Fprintf(w, "%s, profiled for %v\n\nOPERATOR\tTUPLES\tRATE\tWORK\tWAIT\tSELECTIVITY\tSIZE\tMEMORY\n", name, p.Duration)
+	var shares []string
+	doubts := slices.Clone(p.Doubts)
+	for _, o := range p.Operators {
+		title := o.Name
+		if o.Replaced {
+			title += " (replaced)"
+		}
+		fmt.Fprintf(w, "%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\n", title, o.Tuples,
+			profileCell(o.Rate, "%g/s", 0), profileCell(inUnit(o.Work, time.Millisecond), "%gms", o.WorkMargin),
+			profileCell(inUnit(o.Wait, time.Millisecond), "%gms", 0), profileCell(o.Selectivity, "%g", o.SelectivityMargin),
+			profileCell(inUnit(o.Size, 1), "%.0fB", 0), profileCell(inUnit(o.Memory, model.MiB), "%.0fMiB", 0))
+		for _, input := range slices.Sorted(maps.Keys(o.Takes)) {
+			shares = append(shares, fmt.Sprintf("%s takes %g for each tuple that %s emits.", o.Name, o.Takes[input], input))
+		}
+		if o.Anchors != nil {
+			shares = append(shares, fmt.Sprintf("Ackers track what %s emits in %g tuple trees on average.", o.Name, *o.Anchors))
+		}
+		if o.KeyShares != nil {
+			shares = append(shares, fmt.Sprintf("The keys of %s: %s.", o.Name, commonestKeys(o.KeyShares)))
+		}
+		for _, doubt := range o.Doubts {
+			doubts = append(doubts, o.Name+": "+doubt)
+		}
 	}
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
+	fmt.Fprintln(w, "\n± is the error of sampling alone. Measuring may add up to 0.1ms to work.")
+	if shares != nil {
+		fmt.Fprintf(w, "\n%s\n", strings.Join(shares, "\n"))
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".fogstorm")
-	if err != nil {
-		return err
+	if doubts != nil {
+		fmt.Fprintf(w, "\nDoubts:\n- %s\n", strings.Join(doubts, "\n- "))
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Chmod(mode), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+	if saved != "" {
+		fmt.Fprintf(w, "\nThe figures are in %s; give that to plan, emulate or validate.\n", saved)
 	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
+	return w.Flush()
+}
+
+// profileCell writes a figure with its margin, unless that rounds to 0%.
+func profileCell(value *float64, format string, margin float64) string {
+	switch {
+	case value == nil:
+		return "-"
+	case margin < 0.005:
+		return fmt.Sprintf(format, *value)
 	}
-	return nil
+	return fmt.Sprintf(format+" ±%.0f%%", *value, 100*margin)
+}
+
+func inUnit[T time.Duration | model.Bytes](value *T, unit T) *float64 {
+	if value == nil {
+		return nil
+	}
+	return new(float64(*value) / float64(unit))
+}
+
+func commonestKeys(shares map[string]float64) string {
+	keys := slices.Sorted(maps.Keys(shares))
+	slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(shares[b], shares[a]) })
+	return joinFirst(5, convert(keys, func(key string) string { return fmt.Sprintf("%q %.3g%%", key, 100*shares[key]) }), ", ")
+}
+
+func writeProfileJSON(w io.Writer, name, saved string, p *profile.Profile) error {
+	type operator struct {
+		Name              string             `json:"name"`
+		Replaced          bool               `json:"replaced"`
+		Tuples            int                `json:"tuples"`
+		Rate              *float64           `json:"rate"`
+		Work              *float64           `json:"work_ms"`
+		WorkMargin        *float64           `json:"work_margin"`
+		Wait              *float64           `json:"wait_ms"`
+		Selectivity       *float64           `json:"selectivity"`
+		SelectivityMargin *float64           `json:"selectivity_margin"`
+		Size              *model.Bytes       `json:"size_bytes"`
+		Memory            *float64           `json:"memory_mib"`
+		Takes             map[string]float64 `json:"takes"`
+		KeyShares         map[string]float64 `json:"key_shares"`
+		Anchors           *float64           `json:"anchors,omitempty"`
+		Doubts            []string           `json:"doubts"`
+	}
+	all := struct {
+		Format    int        `json:"format"`
+		Scenario  string     `json:"scenario"`
+		Seconds   float64    `json:"seconds"`
+		Out       *string    `json:"out"`
+		Doubts    []string   `json:"doubts"`
+		Operators []operator `json:"operators"`
+	}{Format: record.Format, Scenario: name, Seconds: p.Duration.Seconds(), Out: unlessZero(saved), Doubts: append([]string{}, p.Doubts...)}
+	for _, o := range p.Operators {
+		line := operator{
+			Name: o.Name, Replaced: o.Replaced, Tuples: o.Tuples, Rate: o.Rate, Selectivity: o.Selectivity, Size: o.Size,
+			Work: inUnit(o.Work, time.Millisecond), Wait: inUnit(o.Wait, time.Millisecond), Memory: inUnit(o.Memory, model.MiB),
+			Takes: o.Takes, KeyShares: o.KeyShares, Anchors: o.Anchors, Doubts: append([]string{}, o.Doubts...),
+		}
+		if o.Work != nil {
+			line.WorkMargin = &o.WorkMargin
+		}
+		if o.Selectivity != nil {
+			line.SelectivityMargin = &o.SelectivityMargin
+		}
+		all.Operators = append(all.Operators, line)
+	}
+	return writeJSON(w, all)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
 )
 
@@ -29,20 +30,15 @@ func sensorsCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if count < 0 {
-				return badInput{errors.New("--count cannot be negative; give a number of readings, like 10")}
+				return badInputf("--count cannot be negative; give a number of readings, like 10")
 			}
 			s, err := loadScenario(cmd, args[0])
 			if err != nil {
 				return err
 			}
-			chosen, err := findSource(s.Job, source)
+			sensors, err := sensorsOf(s, source)
 			if err != nil {
 				return badInput{err}
-			}
-			sensors := workloads.Sensors(s.Fleet, s.Job, s.Run.SeedOf(1))
-			sensors = slices.DeleteFunc(sensors, func(s workloads.Sensor) bool { return s.Source != chosen })
-			if len(sensors) == 0 {
-				return badInput{fmt.Errorf("%s runs its own code, and has no sensors; add replace: true to give it some", s.Job.Operators[chosen].Name)}
 			}
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			return errors.Join(printReadings(cmd.Context(), out, sensors, count), out.Flush())
@@ -50,26 +46,26 @@ func sensorsCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&source, "source", "", "the source's `name` (default: the only one)")
 	cmd.Flags().IntVar(&count, "count", 10, "how many readings to print")
-	return cmd
+	return withConsentFlag(cmd)
 }
 
-// findSource returns a source's position among the job's operators.
-func findSource(job model.Job, name string) (int, error) {
-	var sources []string
-	for _, o := range job.Operators {
-		if o.IsSource() {
-			sources = append(sources, o.Name)
-		}
-	}
+// sensorsOf returns the sensors of the named source, or of the only one if the name is empty.
+func sensorsOf(s *scenario.Scenario, name string) ([]workloads.Sensor, error) {
+	sources := convert(filter(s.Job.Operators, model.Operator.IsSource), func(o model.Operator) string { return o.Name })
 	switch {
 	case name == "" && len(sources) == 1:
-		return job.Index(sources[0]), nil
+		name = sources[0]
 	case name == "":
-		return 0, fmt.Errorf("the job has several sources; give --source one of: %s", strings.Join(sources, ", "))
+		return nil, fmt.Errorf("the job has several sources; give --source one of: %s", strings.Join(sources, ", "))
 	case !slices.Contains(sources, name):
-		return 0, fmt.Errorf("the job has no source %q; give --source one of: %s", name, strings.Join(sources, ", "))
+		return nil, fmt.Errorf("the job has no source %q; give --source one of: %s", name, strings.Join(sources, ", "))
 	}
-	return job.Index(name), nil
+	all := workloads.Sensors(s.Fleet, s.Job, s.Run.SeedOf(1))
+	sensors := filter(all, func(sensor workloads.Sensor) bool { return sensor.Source == s.Job.Index(name) })
+	if len(sensors) == 0 {
+		return nil, fmt.Errorf("%s runs its own code, and has no sensors; add replace: true to give it some", name)
+	}
+	return sensors, nil
 }
 
 type printedReading struct {
@@ -94,7 +90,7 @@ func printReadings(ctx context.Context, w io.Writer, sensors []workloads.Sensor,
 		first := 0
 		for i, pull := range pulls {
 			if waiting[i] == nil {
-				r, err, _ := pull() // they end only after an error
+				r, err, _ := pull() // The readings end only after an error.
 				if err != nil {
 					return badInput{err}
 				}

@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
+	"slices"
 	"text/tabwriter"
 	"time"
 
@@ -20,10 +21,34 @@ import (
 	"fogstorm/testbed/study/stormstudy"
 )
 
+// These flags of study apply only to some of the studies.
+var (
+	simulationFlags = []string{"problems", "effort", "time-limit", "placements"}
+	stormFlags      = []string{"settings", "unit", "retry-void", "show"}
+	trialFlags      = []string{"repeats", "duration"}
+)
+
+// allSimulated is the name that stands for every study that needs no Docker.
+const allSimulated = "all"
+
+// studies returns all that the command can be given.
+func studies() []study.Study {
+	return append(study.All(),
+		study.Study{Name: allSimulated, Asks: "each of the above in turn"},
+		study.Study{Name: stormstudy.Name, Repeats: "Table 9, Figure 12",
+			Asks: "plans, baselines and predictions on real Storm; needs Docker"},
+		study.Study{Name: overhead.Name, Repeats: "Figure 1",
+			Asks: "what quality checks cost a reading, and what they catch; needs Docker"})
+}
+
+type studyFlags struct {
+	study.Options
+	storm  stormstudy.Options // The study quality-overhead also takes its repeats and duration, if they were given.
+	asJSON bool
+}
+
 func studyCommand() *cobra.Command {
-	var opts study.Options
-	storm := stormstudy.Options{Design: stormstudy.Paper()}
-	var asJSON bool
+	f := studyFlags{storm: stormstudy.Options{Design: stormstudy.Paper()}}
 	cmd := &cobra.Command{
 		Use:   "study [NAME]",
 		Short: "Repeat the paper's experiments on random problems, beside its published figures",
@@ -36,83 +61,115 @@ func studyCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return listStudies(cmd.OutOrStdout(), asJSON)
+				return f.list(cmd.OutOrStdout())
 			}
-			if opts.Dir == "" {
-				opts.Dir = filepath.Join("runs", "study-"+record.FileName(args[0])+time.Now().Format("-20060102-150405"))
-			}
-			storm.Seed, storm.Dir = opts.Seed, opts.Dir
+			f.Dir = cmp.Or(f.Dir, defaultFolder("study-"+record.FileName(args[0])))
 			switch args[0] {
 			case stormstudy.Name:
-				return studyStorm(cmd, storm, asJSON)
+				return f.runStorm(cmd)
 			case overhead.Name:
-				return studyOverhead(cmd, storm, asJSON)
+				return f.runOverhead(cmd)
 			}
-			prepared, err := study.Prepare(args[0], opts)
-			err = errors.Join(err, refuseFlags(cmd, stormFlags, "applies only to the study storm"),
-				refuseFlags(cmd, trialFlags, "applies only to the studies storm and "+overhead.Name))
-			if err := errors.Join(err, run.CheckFolder(opts.Dir)); err != nil {
-				return badInput{err}
-			}
-			progress := newProgress(cmd.ErrOrStderr())
-			found, err := prepared.Do(cmd.Context(), progress)
-			progress.clear()
-			return errors.Join(err, showFindings(cmd, found, opts.Dir, asJSON))
+			return f.simulate(cmd, args[0])
 		},
 	}
 	flags := cmd.Flags()
-	flags.Uint64Var(&opts.Seed, "seed", 1, "seed of the problems and the planner")
-	flags.IntVar(&opts.Problems, "problems", 50, "problems for each graph and setting")
-	flags.Float64Var(&opts.Effort, "effort", 0.1, "steps of search, as a multiple of those that plan takes by default")
-	flags.DurationVar(&opts.TimeLimit, "time-limit", 10*time.Second, "how long an exact placement may take for one problem")
-	flags.Var((*placer.List)(&opts.Placements), "placements", "more placements to score: the planner's, or NAME=exec:COMMAND")
-	flags.StringVar(&opts.Dir, "out", "", "the study's folder: new, empty, or one of storm to go on with (default: under runs/)")
-	registerStormFlags(cmd, &storm)
-	flags.BoolVar(&asJSON, "json", false, "print the findings as JSON")
+	flags.Uint64Var(&f.Seed, "seed", 1, "seed of the problems and the planner")
+	flags.IntVar(&f.Problems, "problems", 50, "problems for each graph and setting")
+	flags.Float64Var(&f.Effort, "effort", 0.1, "steps of search, as a multiple of those that plan takes by default")
+	flags.DurationVar(&f.TimeLimit, "time-limit", 10*time.Second, "how long an exact placement may take for one problem")
+	flags.Var((*placer.List)(&f.Placements), "placements", "more placements to score: the planner's, or NAME=exec:COMMAND")
+	flags.StringVar(&f.Dir, "out", "", "the study's folder: new, empty, or one of storm to go on with (default: under runs/)")
+	flags.IntVar(&f.storm.Settings, "settings", f.storm.Settings, "storm: random settings of each of the three jobs")
+	flags.DurationVar(&f.storm.Unit, "unit", f.storm.Unit, "storm: the one-way delay that a cost of 1 stands for")
+	flags.IntVar(&f.storm.Repeats, "repeats", f.storm.Repeats,
+		"storm: trials of each placement in each setting; quality-overhead: of each share, by default 3")
+	flags.DurationVar(&f.storm.Duration, "duration", f.storm.Duration,
+		"storm: how long each trial measures; quality-overhead: the same, by default 3s")
+	flags.BoolVar(&f.storm.RetryVoid, "retry-void", false, "storm: also run again the void repeats of finished settings")
+	flags.BoolVar(&f.storm.Show, "show", false, "storm: measure nothing, and show the findings of --out so far")
+	flags.BoolVar(&f.asJSON, "json", false, "print the findings as JSON")
 	return cmd
 }
 
-// refuseFlags returns an error for each of the flags that was given.
-func refuseFlags(cmd *cobra.Command, flags []string, why string) error {
-	var errs []error
-	for _, flag := range flags {
-		if cmd.Flags().Changed(flag) {
-			errs = append(errs, fmt.Errorf("--%s %s; leave it out", flag, why))
-		}
+func (f *studyFlags) list(out io.Writer) error {
+	if f.asJSON {
+		return json.NewEncoder(out).Encode(filter(studies(), func(s study.Study) bool { return s.Name != allSimulated }))
 	}
-	return errors.Join(errs...)
+	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	for _, s := range studies() {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", s.Name, s.Repeats, s.Asks)
+	}
+	return w.Flush()
 }
 
-func listStudies(out io.Writer, asJSON bool) error {
-	onStorm := []study.Study{
-		{Name: stormstudy.Name, Repeats: "Table 9, Figure 12", Asks: "plans, baselines and predictions on real Storm; needs Docker"},
-		{Name: overhead.Name, Repeats: "Figure 1", Asks: "what quality checks cost a reading, and what they catch; needs Docker"},
+func (f *studyFlags) simulate(cmd *cobra.Command, name string) error {
+	prepared, err := study.Prepare(name, f.Options)
+	err = errors.Join(err, refuseFlags(cmd, stormFlags, "applies only to the study storm"),
+		refuseFlags(cmd, trialFlags, "applies only to the studies storm and "+overhead.Name), run.CheckFolder(f.Dir))
+	if err != nil {
+		return badInput{err}
 	}
-	if asJSON {
-		return json.NewEncoder(out).Encode(append(study.All(), onStorm...))
-	}
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	for _, s := range study.All() {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", s.Name, s.Repeats, s.Asks)
-	}
-	fmt.Fprintln(table, "all\t\teach of the above in turn")
-	for _, s := range onStorm {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", s.Name, s.Repeats, s.Asks)
-	}
-	return table.Flush()
+	progress := newProgress(cmd.ErrOrStderr())
+	found, err := prepared.Do(cmd.Context(), progress)
+	progress.clear()
+	return errors.Join(err, f.show(cmd, found))
 }
 
-func showFindings(cmd *cobra.Command, found *reports.Findings, dir string, asJSON bool) error {
+func (f *studyFlags) runStorm(cmd *cobra.Command) error {
+	if err := refuseFlags(cmd, simulationFlags, "does not apply to the study storm"); err != nil {
+		return err
+	}
+	f.storm.Seed = f.Seed
+	f.storm.Dir = f.Dir
+	progress := newProgress(cmd.ErrOrStderr())
+	prepared, err := stormstudy.Prepare(cmd.Context(), f.storm, progress)
+	if err == nil {
+		err = prepared.Measure(cmd.Context(), progress)
+	}
+	progress.clear()
+	if prepared == nil {
+		return interruptedOrBadInput(cmd, err)
+	}
+	if err != nil {
+		err = fmt.Errorf("%w\nWhat was measured is kept. To go on, run the same command with --out %s", err, f.Dir)
+	}
+	found, unsaved := prepared.Findings()
+	if len(found.Studies) == 0 && err == nil && unsaved == nil {
+		return fmt.Errorf("%s has no trial yet; run the study without --show", f.Dir)
+	}
+	return errors.Join(unsaved, f.show(cmd, found), err)
+}
+
+func (f *studyFlags) runOverhead(cmd *cobra.Command) error {
+	opts := overhead.Defaults()
+	opts.Seed = f.Seed
+	opts.Dir = f.Dir
+	if cmd.Flags().Changed("repeats") {
+		opts.Repeats = f.storm.Repeats
+	}
+	if cmd.Flags().Changed("duration") {
+		opts.Duration = f.storm.Duration
+	}
+	prepared, err := overhead.Prepare(cmd.Context(), opts)
+	err = errors.Join(err, refuseFlags(cmd, slices.Concat(simulationFlags, stormFlags), "does not apply to the study "+overhead.Name))
+	if err != nil {
+		return badInput{err}
+	}
+	progress := newProgress(cmd.ErrOrStderr())
+	err = prepared.Measure(cmd.Context(), progress)
+	progress.clear()
+	found, unsaved := prepared.Findings()
+	return errors.Join(unsaved, f.show(cmd, found), err)
+}
+
+func (f *studyFlags) show(cmd *cobra.Command, found *reports.Findings) error {
 	if len(found.Studies) == 0 {
 		return nil
 	}
-	var err error
-	out := cmd.OutOrStdout()
-	if asJSON {
-		err, out = json.NewEncoder(out).Encode(found), cmd.ErrOrStderr()
-	} else {
-		err = found.WriteText(out)
+	defer printFolder(cmd, "study", f.Dir, f.asJSON)
+	if f.asJSON {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(found)
 	}
-	fmt.Fprintf(out, "\nThe study is in %s; open report.html there.\n", dir)
-	return err
+	return found.WriteText(cmd.OutOrStdout())
 }

@@ -21,7 +21,7 @@ import (
 type Finding struct {
 	OK     bool
 	Text   string
-	Remedy string // if it is not OK
+	Remedy string // It is shown only if the finding is not OK.
 }
 
 // probeJob is a job that goes over a link and back, and works for 1 ms between.
@@ -36,9 +36,10 @@ run: {placements: [equal-split], repeats: 1, duration: 4s}
 `
 
 const (
-	probeJobLeast = 41 // ms that the job must take
-	probeJobMost  = 46 // ms, with Storm's own time for two hops
-	idleBelow     = 0.25
+	probeJobLeast = 41   // The job must take this many milliseconds.
+	probeJobMost  = 46   // It may take this many, with Storm's own time for two hops.
+	idleBelow     = 0.25 // A host is idle if its cores are busy for less than this share of the time.
+	enoughDevices = 10   // The built-in scenarios have this many.
 )
 
 // Examine checks this host without a scenario. It returns an error if no run is possible at all.
@@ -77,32 +78,35 @@ func examineLoad(ctx context.Context) (Finding, error) {
 	}
 	after, err := agent.ReadHost()
 	busy, steal := after.Since(before)
-	return Finding{busy < idleBelow, fmt.Sprintf("at rest, this machine's cores are %.0f%% busy, and %.0f%% stolen", 100*busy, 100*steal),
-		"stop its other work before a run"}, err
+	text := fmt.Sprintf("at rest, this machine's cores are %.0f%% busy, and %.0f%% stolen", 100*busy, 100*steal)
+	return Finding{busy < idleBelow, text, "stop its other work before a run"}, err
 }
 
 func examineRun(s *analysis.Summary) []Finding {
-	machine, link := s.Run.Machine, s.Links[0]
+	machine := s.Run.Machine
+	link := s.Links[0]
 	trials := s.Placements[0].Trials
 	t := trials[len(trials)-1]
 	if t.Status == record.Failed {
 		return []Finding{{false, "a small job failed: " + t.Reason, strings.TrimSpace("see what it printed\n" + t.Log)}}
 	}
 	const quiet = "stop other work on the host, or use one with cores of its own"
-	// A third of the comfortable load each: the devices, the operators, and passing tuples on.
+	// The devices' workers, the operators and the passing of tuples each get a third of the comfortable load.
 	third := run.ComfortableLoad * float64(machine.Cores) / 3
 	devices := min(int(third/placement.WorkerLoad.Cores),
 		int((machine.MemoryMiB*run.UsableMemory-placement.ControlLoad.Memory.MiB())/placement.WorkerLoad.Memory.MiB()))
 	return []Finding{
 		{true, fmt.Sprintf("Docker %s on Linux %s runs Storm %s in capped containers", machine.Docker, machine.Kernel, machine.Storm), ""},
-		{devices >= 10, fmt.Sprintf("%d cores and %.1f GiB carry about %d busy devices and %.1f cores of operators' work",
+		{devices >= enoughDevices, fmt.Sprintf("%d cores and %.1f GiB carry about %d busy devices and %.1f cores of operators' work",
 			machine.Cores, machine.MemoryMiB/1024, devices, third), "the built-in scenarios have ten"},
-		{true, fmt.Sprintf("Storm's own steps cost %.2f times what plan assumes; a run's predictions allow for that", machine.Overhead), ""},
+		{true, fmt.Sprintf("Storm's own steps cost %.2f times what plan assumes; a run's predictions allow for that",
+			machine.Overhead), ""},
 		{analysis.LinkExact(link), fmt.Sprintf("a round trip of %.0f ms measures %.2f ms", link.Declared, link.Measured), quiet},
 		examinePriority(t.Harm),
-		{analysis.HostFault(t.Trial) == "", fmt.Sprintf("during a trial the host is %.0f%% busy, its stalls add %.1f ms to the p99, and 99%% of packets leave within %.2f ms of their time",
-			100*t.Host.Busy, t.Harm.P99.Rise(), t.Shaper.P99), quiet},
-		{t.P50 >= probeJobLeast && t.P50 <= probeJobMost, fmt.Sprintf("a job that needs %d ms measures %.1f ms", probeJobLeast, t.P50), quiet},
+		{analysis.HostFault(t.Trial) == "", fmt.Sprintf("during a trial the host is %.0f%% busy, its stalls add %.1f ms to the p99, "+
+			"and 99%% of packets leave within %.2f ms of their time", 100*t.Host.Busy, t.Harm.P99.Rise(), t.Shaper.P99), quiet},
+		{t.P50 >= probeJobLeast && t.P50 <= probeJobMost,
+			fmt.Sprintf("a job that needs %d ms measures %.1f ms", probeJobLeast, t.P50), quiet},
 	}
 }
 

@@ -1,5 +1,4 @@
 // Package stack starts any Fogify file, shapes its networks as Fogify would, and plays its scenarios.
-// It is not a library: only fogstorm/planner keeps its API between releases.
 package stack
 
 import (

@@ -21,13 +21,13 @@ import (
 func Build(t testing.TB, srcDir string, deps ...string) string {
 	t.Helper()
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%s %q", storm.Version, deps)
+	fmt.Fprintf(sum, "%s %q", storm.Default.Version, deps)
 	var java, resources []string
 	must(t, filepath.WalkDir(srcDir, func(file string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		name, _ := filepath.Rel(srcDir, file) // it lies under it
+		name, _ := filepath.Rel(srcDir, file) // The file lies under the folder.
 		if filepath.Ext(file) == ".java" {
 			java = append(java, file)
 		} else {
@@ -39,13 +39,14 @@ func Build(t testing.TB, srcDir string, deps ...string) string {
 	}))
 	name := filepath.Base(srcDir) + ".jar"
 	return filepath.Join(cached(t, fmt.Sprintf("%x", sum.Sum(nil)[:8]), func(dir string) {
-		client := WithDependencies(t, "storm-client", storm.Version)
+		client := WithDependencies(t, "storm-client", storm.Default.Version)
 		classes := t.TempDir()
 		must(t, storm.RunTool(t.Context(), "javac", append([]string{
 			"--release", "17", "-proc:none", "-encoding", "UTF-8", "-Xlint:all,-path", "-Werror",
 			"-cp", strings.Join(append(client, deps...), ":"), "-d", classes,
 		}, java...)...))
-		must(t, storm.RunTool(t.Context(), "jar", append([]string{"--create", "--file", filepath.Join(dir, name), "-C", classes, "."}, resources...)...))
+		create := []string{"--create", "--file", filepath.Join(dir, name), "-C", classes, "."}
+		must(t, storm.RunTool(t.Context(), "jar", append(create, resources...)...))
 	}), name)
 }
 
@@ -55,7 +56,7 @@ func Fetch(t testing.TB, coordinates string) string {
 	dir := cached(t, strings.ReplaceAll(coordinates, ":", "_"), func(dir string) {
 		maven(t, "copy", dir, "-Dartifact="+coordinates)
 	})
-	jars, _ := filepath.Glob(filepath.Join(dir, "*.jar")) // fails only on a bad pattern
+	jars, _ := filepath.Glob(filepath.Join(dir, "*.jar")) // This fails only on a bad pattern.
 	if len(jars) != 1 {
 		t.Fatalf("Maven gave %d jars for %s", len(jars), coordinates)
 	}
@@ -86,7 +87,7 @@ func WithDependencies(t testing.TB, artifact, version string) []string {
 		must(t, os.WriteFile(pom, fmt.Appendf(nil, stormPOM, artifact, version), 0o644))
 		maven(t, "copy-dependencies", dir, "--file", pom, "-DincludeScope=runtime")
 	})
-	jars, _ := filepath.Glob(filepath.Join(dir, "*.jar")) // fails only on a bad pattern
+	jars, _ := filepath.Glob(filepath.Join(dir, "*.jar")) // This fails only on a bad pattern.
 	return jars
 }
 
@@ -102,7 +103,7 @@ func cached(t testing.TB, name string, fill func(dir string)) string {
 	must(t, err)
 	defer os.RemoveAll(partial)
 	fill(partial)
-	if err := os.Rename(partial, dir); !os.IsExist(err) { // another package's tests may have been quicker
+	if err := os.Rename(partial, dir); !os.IsExist(err) { // Another package's tests may have been quicker.
 		must(t, err)
 	}
 	return dir

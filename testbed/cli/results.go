@@ -12,12 +12,51 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/planner"
+	"fogstorm/reports"
+	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/export"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 )
+
+func reportCommand() *cobra.Command {
+	var format string
+	formats := strings.Join(reports.Formats(), ", ")
+	cmd := &cobra.Command{
+		Use:   "report RUN...",
+		Short: "Show saved runs again, or put several side by side",
+		Long: "Report computes a run's results again from its folder, and writes them to standard output.\n" +
+			"It needs no Docker. RUN is a run's folder, its summary.json, or a sweep's folder.\n" +
+			"Of a damaged or half-written folder it shows what is there, and says what is missing.",
+		Example: "  fogstorm report runs/before --format md\n  fogstorm report runs/before runs/after --format html > both.html",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			var errs []error
+			if !slices.Contains(reports.Formats(), format) {
+				errs = append(errs, fmt.Errorf("--format %q is unknown; use one of %s", format, formats))
+			}
+			var summaries []*analysis.Summary
+			for _, path := range paths {
+				runs, err := run.Load(path)
+				errs = append(errs, err)
+				for _, r := range runs {
+					summaries = append(summaries, analysis.Summarize(r))
+					for _, missing := range r.Missing {
+						cmd.PrintErrf("warning: %s: %s\n", r.Dir, missing)
+					}
+				}
+			}
+			if err := errors.Join(errs...); err != nil {
+				return badInput{err}
+			}
+			return reports.Write(cmd.OutOrStdout(), format, summaries...)
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "text", "one of "+formats)
+	return cmd
+}
 
 type exportFlags struct {
 	placement, topology, out string
@@ -37,34 +76,36 @@ func exportCommand() *cobra.Command {
 		Example: "  fogstorm export runs/plant --placement tuned --out rollout --topology plant-prod\n" +
 			"  fogstorm export plant.yaml --placement tuned --out unmeasured --force",
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+		RunE: f.run,
 	}
 	cmd.Flags().StringVar(&f.placement, "placement", "", "the placement to export (default: the only one)")
 	cmd.Flags().StringVar(&f.out, "out", "", "a new or empty folder to write to")
-	cmd.Flags().StringVar(&f.topology, "topology", "", "the name that the job is submitted under (default: the imported topology's, or the scenario's)")
+	cmd.Flags().StringVar(&f.topology, "topology", "",
+		"the name that the job is submitted under (default: the imported topology's, or the scenario's)")
 	cmd.Flags().BoolVar(&f.force, "force", false, "export a plan that would be refused, with the reasons in its README.txt")
-	return cmd
+	return withConsentFlag(cmd)
 }
 
-func (f exportFlags) run(cmd *cobra.Command, path string) error {
+func (f *exportFlags) run(cmd *cobra.Command, args []string) error {
 	if f.out == "" {
-		return badInput{errors.New("give --out a new folder to write to")}
+		return badInputf("give --out a new folder to write to")
 	}
 	if err := run.CheckFolder(f.out); err != nil {
 		return badInput{err}
 	}
 	prepare := f.fromScenario
-	if isRun(path) {
+	if isRun(args[0]) {
 		prepare = f.fromRun
 	}
-	e, err := prepare(cmd, path)
+	e, err := prepare(cmd, args[0])
 	if err != nil {
 		return err
 	}
 	if len(e.Objections) > 0 && !f.force {
-		return fmt.Errorf("%w:\n  - %s\nTo export %s all the same, add --force", export.ErrRefused, strings.Join(e.Objections, "\n  - "), e.Placement)
+		return fmt.Errorf("%w:\n  - %s\nTo export %s all the same, add --force",
+			export.ErrRefused, strings.Join(e.Objections, "\n  - "), e.Placement)
 	}
-	printWarnings(cmd, e.Objections)
+	printWarnings(cmd, e.Objections...)
 	if e.Plugin == nil {
 		progress := newProgress(cmd.ErrOrStderr())
 		e.Plugin, err = docker.Plugin(cmd.Context(), progress.Step)
@@ -81,7 +122,7 @@ func (f exportFlags) run(cmd *cobra.Command, path string) error {
 	return err
 }
 
-// isRun reports whether a path is meant as a run: a folder, or a file by which report also takes one.
+// isRun reports whether a path is meant as a run: a folder, or one of the files that stand for their run's folder.
 func isRun(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -90,47 +131,41 @@ func isRun(path string) bool {
 	return info.IsDir() || record.NamesRun(path)
 }
 
-func (f exportFlags) fromRun(_ *cobra.Command, path string) (*export.Export, error) {
+func (f *exportFlags) fromRun(_ *cobra.Command, path string) (*export.Export, error) {
 	runs, err := run.Load(path)
 	if err != nil {
 		return nil, badInput{err}
 	}
 	if len(runs) > 1 {
-		return nil, badInput{fmt.Errorf("%s holds %d runs; give the folder of one, such as %s", path, len(runs), runs[0].Dir)}
+		return nil, badInputf("%s holds %d runs; give the folder of one, such as %s", path, len(runs), runs[0].Dir)
 	}
 	e, err := export.FromRun(runs[0], f.placement, f.topology)
-	if err != nil && !errors.Is(err, export.ErrRefused) {
-		return nil, badInput{err}
+	if errors.Is(err, export.ErrRefused) {
+		return nil, err
 	}
-	return e, err
+	return e, asBadInput(err)
 }
 
 // fromScenario plans the placement as a run of the scenario would.
-func (f exportFlags) fromScenario(cmd *cobra.Command, path string) (*export.Export, error) {
+func (f *exportFlags) fromScenario(cmd *cobra.Command, path string) (*export.Export, error) {
 	s, err := loadScenario(cmd, path)
 	if err != nil {
 		return nil, err
 	}
-	specs := s.Run.Placements
-	if f.placement != "" {
-		specs = []string{f.placement}
+	name := f.placement
+	if name == "" && len(s.Run.Placements) == 1 {
+		name = s.Run.Placements[0]
+	} else if name == "" {
+		return nil, badInputf("give --placement the placement to export, such as tuned")
 	}
-	if len(specs) != 1 {
-		return nil, badInput{errors.New("give --placement the placement to export, such as tuned")}
-	}
-	p, err := placement.Parse(s, specs[0])
+	p, err := placement.Parse(s, name)
 	if err != nil {
 		return nil, badInput{err}
 	}
 	planned, err := p.PlanOnly(cmd.Context(), s, planner.Options{Seed: s.Run.Seed})
-	if cmd.Context().Err() != nil {
-		return nil, run.ErrInterrupted
-	} else if err != nil {
-		return nil, badInput{err}
+	if err := interruptedOrBadInput(cmd, err); err != nil {
+		return nil, err
 	}
 	e, err := export.FromScenario(s, filepath.Base(p.Name), planned.Plan, placement.Violations(s, planned.Plan), f.topology)
-	if err != nil {
-		return nil, badInput{err}
-	}
-	return e, nil
+	return e, asBadInput(err)
 }
