@@ -47,7 +47,7 @@ type Controller struct {
 
 // NewController returns a controller for a job that starts with the plan, as from [Setting.WithStandby].
 func (s Setting) NewController(plan model.Plan) *Controller {
-	s = s.within(workers(plan))
+	s = s.within(plan.Workers())
 	c := &Controller{estimates: newEstimates(s), scope: s.scopeOf(plan, moveEffort), first: plan, plan: plan, heldUntil: math.MinInt64}
 	c.expected = s.declared().forecast(plan, c.scope.running)
 	return c

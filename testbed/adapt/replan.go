@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 
 	"fogstorm/planner"
@@ -47,7 +48,7 @@ type option struct {
 func (now situation) replan(ctx context.Context, from model.Plan, sc scope) option {
 	best := option{forecast: cannotRun}
 	offer := func(shares, checked model.Shares) {
-		if plan, fits := now.complete(from, shares, checked, sc); fits {
+		if plan, fits := now.complete(from, shares, checked, sc); fits && !reflect.DeepEqual(plan, best.Plan) { // A forecast is costly.
 			if f := now.forecast(plan, sc.running); f.beats(best.forecast) {
 				best = option{plan, f}
 			}

@@ -24,7 +24,7 @@ func (s Setting) WithFailover(ctx context.Context, plan model.Plan) (model.Plan,
 		return plan, nil, err
 	}
 	r := s.declared().rank(plan)
-	pool := workers(plan)
+	pool := plan.Workers()
 	losses := filter(busy(plan), func(d string) bool { return !s.after(model.Event{Stop: []string{d}}).ended() })
 	best := r.cover(plan, losses, pool)
 	if len(best.uncovered) > 0 {
@@ -32,7 +32,7 @@ func (s Setting) WithFailover(ctx context.Context, plan model.Plan) (model.Plan,
 			if ctx.Err() != nil {
 				return plan, nil, ctx.Err()
 			}
-			if len(best.uncovered) == 0 && len(pool)+len(extra) > len(workers(best.plan)) {
+			if len(best.uncovered) == 0 && len(pool)+len(extra) > len(best.plan.Workers()) {
 				break
 			}
 			if c := r.cover(plan, losses, union(pool, extra)); c.compare(best) < 0 {
@@ -47,14 +47,14 @@ func (s Setting) WithFailover(ctx context.Context, plan model.Plan) (model.Plan,
 
 // standbyWorkersLeft returns how many more workers without a share the plan may get.
 func standbyWorkersLeft(plan model.Plan) int {
-	return mostStandbyWorkers - len(without(workers(plan), busy(plan)))
+	return mostStandbyWorkers - len(without(plan.Workers(), busy(plan)))
 }
 
 // spares returns devices without a worker that are worth trying: in turn, each operator's nearest and those with most free cores.
 func (r ranking) spares(plan model.Plan) (found []string) {
 	var lists [][]string
 	for _, o := range r.Job.Operators {
-		nearest := filter(without(r.best[o.Name], workers(plan)), func(d string) bool { return r.free.fits(d, r.need(o.Name)) > 0 })
+		nearest := filter(without(r.best[o.Name], plan.Workers()), func(d string) bool { return r.free.fits(d, r.need(o.Name)) > 0 })
 		lists = append(lists, nearest, sortedBy(nearest, func(d string) float64 { return -r.free[d].Cores }))
 	}
 	for k := range r.Fleet.Devices {
@@ -87,7 +87,7 @@ type coverage struct {
 }
 
 func (c coverage) compare(o coverage) int {
-	return cmp.Or(len(c.uncovered)-len(o.uncovered), len(workers(c.plan))-len(workers(o.plan)), cmp.Compare(c.detour, o.detour))
+	return cmp.Or(len(c.uncovered)-len(o.uncovered), len(c.plan.Workers())-len(o.plan.Workers()), cmp.Compare(c.detour, o.detour))
 }
 
 func (r ranking) lose(plan model.Plan, device string) Handover {
@@ -191,15 +191,15 @@ func (s Setting) WithStandby(ctx context.Context, plan model.Plan) (model.Plan, 
 	}
 	r := s.declared().rank(plan)
 	spares := r.spares(plan)
-	chosen := s.within(union(workers(plan), spares)).helpful(ctx, plan, spares)
+	chosen := s.within(union(plan.Workers(), spares)).helpful(ctx, plan, spares)
 	if ctx.Err() != nil {
 		return plan, ctx.Err()
 	}
-	plan, _, err := s.WithFailover(ctx, r.fill(plan, union(workers(plan), chosen)))
+	plan, _, err := s.WithFailover(ctx, r.fill(plan, union(plan.Workers(), chosen)))
 	if err != nil {
 		return plan, err
 	}
-	plan = r.fill(plan, workers(plan)) // Failover may have added a worker.
+	plan = r.fill(plan, plan.Workers()) // Failover may have added a worker.
 	plan.Failover = r.failover(plan)
 	return plan, nil
 }
@@ -314,11 +314,11 @@ func (s Setting) remedies(ctx context.Context, plan model.Plan, spares []string,
 	}
 	r := s.declared().rank(plan)
 	with := func(extra []string) option {
-		filled := r.fill(plan, union(workers(plan), extra))
+		filled := r.fill(plan, union(plan.Workers(), extra))
 		return now.replan(ctx, filled, s.scopeOf(filled, whatIfEffort))
 	}
 	ideal := with(spares)
-	used := without(busy(ideal.Plan), workers(plan))
+	used := without(busy(ideal.Plan), plan.Workers())
 	if len(used) == 0 {
 		return nil
 	}

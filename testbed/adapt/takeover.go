@@ -132,7 +132,7 @@ func (now situation) candidates(plan model.Plan, o model.Operator, detours map[s
 // failover returns the table for the instances that the plan has. The operators with the least
 // choice go first, while there is capacity for them: those that cannot be split, and then by their candidates.
 func (r ranking) failover(plan model.Plan) *model.Failover {
-	f := r.table(workers(plan), r.free)
+	f := r.table(plan.Workers(), r.free)
 	byChoice := sortedBy(filter(r.Job.Operators, r.movable), func(o model.Operator) float64 { return float64(len(r.best[o.Name])) })
 	for _, whole := range []bool{true, false} {
 		for _, o := range filter(byChoice, func(o model.Operator) bool { return o.Single == whole }) {

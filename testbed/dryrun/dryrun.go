@@ -1,7 +1,6 @@
 // Package dryrun passes a sample of readings through a job's real operators,
 // without computing their results, to learn what the planners need: how many
-// tuples each emits, and which keys it gets. It is not a library: only
-// fogstorm/planner keeps its API between releases.
+// tuples each emits, and which keys it gets.
 package dryrun
 
 import (
@@ -16,18 +15,13 @@ import (
 	"strings"
 	"time"
 
+	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/workloads"
 )
 
-// listedKeys is the most keys that are listed. More are spread well enough by their hash.
-const listedKeys = 200
-
-// A Key is one value of an operator's key, and the share of its tuples that have it.
-type Key struct {
-	Text  string // as in [model.Plan.Keys]
-	Share float64
-}
+// ListedKeys is the most keys that are listed. More are spread well enough by their hash.
+const ListedKeys = 200
 
 // A Mistake is an operator that cannot work on what reaches it.
 type Mistake struct {
@@ -40,14 +34,14 @@ func (m *Mistake) Error() string { return fmt.Sprintf("operator %q: %s", m.Opera
 
 // Findings are what a dry run learns of each operator's keys.
 type Findings struct {
-	Few    map[string][]Key   // the keys of each operator that has few, in a fixed order
+	Few    planner.Keys       // the keys of each operator that has few, in a fixed order
 	Counts map[string]float64 // how many there are; 1 without a key, and perhaps an estimate
 }
 
 // Run sets the Selectivity of each real operator, unless it is a filter that has one, and
 // its Task.Fields if it has none. All of it holds for the whole feed, however long a trial is.
 func Run(fleet model.Fleet, job model.Job) (Findings, error) {
-	found := Findings{map[string][]Key{}, map[string]float64{}}
+	found := Findings{planner.Keys{}, map[string]float64{}}
 	if !job.Computes() && !slices.ContainsFunc(job.Operators, func(o model.Operator) bool { return o.Key != nil }) {
 		return found, nil
 	}
@@ -79,12 +73,12 @@ func Run(fleet model.Fleet, job model.Job) (Findings, error) {
 }
 
 // fewKeys returns the keys of a stream, or nil if the sample may have missed many.
-func fewKeys(in stream, fields []string) []Key {
+func fewKeys(in stream, fields []string) []planner.Key {
 	weights := map[string]float64{}
 	for _, t := range in.tuples {
 		key := t.key(fields)
 		weights[key] += t.weight
-		if strings.Contains(key, string(computed)) || len(weights) > listedKeys {
+		if strings.Contains(key, string(computed)) || len(weights) > ListedKeys {
 			return nil
 		}
 	}
@@ -96,11 +90,11 @@ func fewKeys(in stream, fields []string) []Key {
 	if fields == nil || total == 0 || len(in.tuples) < leastTuples*len(weights) || in.keyCount(fields) > mostMissed*float64(len(weights)) {
 		return nil
 	}
-	var keys []Key
+	var keys []planner.Key
 	inOrder := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) } // 9 before 10
 	for _, text := range slices.SortedFunc(maps.Keys(weights), inOrder) {
 		// Twelve decimals drop the error of summing.
-		keys = append(keys, Key{text, math.Round(weights[text]/total*1e12) / 1e12})
+		keys = append(keys, planner.Key{Text: text, Share: math.Round(weights[text]/total*1e12) / 1e12})
 	}
 	return keys
 }
@@ -178,8 +172,8 @@ func (f *feed) sample() (map[string]stream, error) {
 // of the feed. It reports false if they are too large for that. The operators before it have had their dry run.
 func (f *feed) countWindows(position int) (selectivity float64, fits bool) {
 	job := model.Job{Operators: slices.Clone(f.job.Operators[:position+1])} // A step writes to its operator.
-	streams, err := f.stretches(job)
-	if streams == nil || err != nil { // A row that cannot be read is reported when it is replayed.
+	streams := f.stretches(job)
+	if streams == nil {
 		return 0, false
 	}
 	for i := range job.Operators {
@@ -201,7 +195,7 @@ func (f *feed) countWindows(position int) (selectivity float64, fits bool) {
 
 // stretches returns all that the sources send in some whole windows of a job's last operator, or nil if that is too much.
 // The stretches lie all over any recording, and follow each other in the sample.
-func (f *feed) stretches(job model.Job) (map[string]stream, error) {
+func (f *feed) stretches(job model.Job) map[string]stream {
 	window := job.Operators[len(job.Operators)-1].Task.Window.Time
 	rate := 0.0
 	cycle := window // the longest window or period of bursts
@@ -214,7 +208,7 @@ func (f *feed) stretches(job model.Job) (map[string]stream, error) {
 	}
 	perCycle := rate * cycle.Seconds()
 	if perCycle > largestSample {
-		return nil, nil
+		return nil
 	}
 	cycles := min(max(fewestCycles, math.Ceil(usualSample/perCycle)), math.Floor(largestSample/perCycle)) // in each stretch
 	count := 1
@@ -231,8 +225,8 @@ func (f *feed) stretches(job model.Job) (map[string]stream, error) {
 		for n := 0; n < count && sensor.Source < len(job.Operators); n++ {
 			before := len(s.tuples)
 			within := func(r workloads.Reading) bool { return r.Due < span && r.N < countedSample }
-			if err := f.take(&s, sensor.From(offsetOf(source, n)), fmt.Sprint(i, "/", n), within); err != nil {
-				return nil, err
+			if f.take(&s, sensor.From(offsetOf(source, n)), fmt.Sprint(i, "/", n), within) != nil {
+				return nil // A row that cannot be read is reported when it is replayed.
 			}
 			for k := before; k < len(s.tuples); k++ {
 				s.tuples[k].due += time.Duration(n) * span
@@ -240,7 +234,7 @@ func (f *feed) stretches(job model.Job) (map[string]stream, error) {
 		}
 		streams[source.Name] = s
 	}
-	return streams, nil
+	return streams
 }
 
 // offsetOf returns where the n-th stretch of a recording starts. Multiples of the golden ratio spread any number of them evenly.
@@ -290,7 +284,7 @@ func (f *feed) take(s *stream, sensor workloads.Sensor, prefix string, wanted fu
 // spreadSensors returns a function that renumbers a reading's synthetic sensor. They take turns, so a sample
 // of many would see only the lowest numbers. A stride without a common divisor gives each a number of its own.
 func spreadSensors(feed model.Feed) func(tuple) {
-	if feed.Trace != nil || feed.Keys <= listedKeys {
+	if feed.Trace != nil || feed.Keys <= ListedKeys {
 		return func(tuple) {}
 	}
 	keys := int64(feed.Keys)

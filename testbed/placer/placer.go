@@ -1,6 +1,5 @@
 // Package placer runs the planner's placements and other people's programs through one
-// type, so that both are checked and scored alike. It is not a library: only
-// fogstorm/planner keeps its API between releases.
+// type, so that both are checked and scored alike.
 package placer
 
 import (

@@ -11,6 +11,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/dryrun"
 	"fogstorm/testbed/scenario/notation"
 	"fogstorm/workloads"
 )
@@ -22,7 +23,7 @@ const (
 )
 
 // MaxKeyShares is the most keys that key_shares may list.
-const MaxKeyShares = 200
+const MaxKeyShares = dryrun.ListedKeys
 
 var (
 	anchorCount = optional(number[float64](notation.Plain, "0", "1000000", "0"))
@@ -76,8 +77,8 @@ func readComponents(r *reader, t *Topology, at, n *yaml.Node) []*operatorEntry {
 // openAmendments returns the entries of operators, by name.
 func openAmendments(r *reader, t *Topology, n *yaml.Node) map[string]section {
 	var names []string
-	for i := 0; t != nil && i < len(t.Components); i++ {
-		names = append(names, t.Components[i].Name)
+	if t != nil {
+		names = transform(t.Components, func(c workloads.Component) string { return c.Name })
 	}
 	amendments := map[string]section{}
 	for _, entry := range r.List(n, "operators") {

@@ -53,9 +53,7 @@ func deviceKeys(d *deviceEntry) table {
 	}
 }
 
-func formatDevices(fleet model.Fleet) string {
-	return blockList(fleet.Devices, func(d model.Device) string { return deviceKeys(&deviceEntry{Device: d}).flow() })
-}
+func formatDevice(d model.Device) string { return deviceKeys(&deviceEntry{Device: d}).flow() }
 
 // readFleet reads the devices and their links, on top of the imported ones if there are any.
 func readFleet(top, imports section, isImported bool) model.Fleet {
@@ -216,18 +214,11 @@ func (r *roster) expand(key string, names ...*yaml.Node) (devices []string, know
 		known = known && members != nil
 	}
 	slices.Sort(positions)
-	for _, i := range slices.Compact(positions) {
-		devices = append(devices, r.devices[i])
-	}
-	return devices, known
+	return transform(slices.Compact(positions), func(i int) string { return r.devices[i] }), known
 }
 
 func (r *roster) positions(devices []string) []int {
-	positions := make([]int, len(devices))
-	for i, name := range devices {
-		positions[i] = r.members[name][0]
-	}
-	return positions
+	return transform(devices, func(name string) int { return r.members[name][0] })
 }
 
 var (

@@ -99,11 +99,9 @@ func readEvents(r *reader, n *yaml.Node, s *Scenario) []*yaml.Node {
 		actions[node] = readAction(r, node, checkSource)
 	}
 	slices.SortStableFunc(nodes, func(a, b *yaml.Node) int { return cmp.Compare(actions[a].after, actions[b].after) })
-	for _, node := range nodes {
-		s.actions = append(s.actions, actions[node])
-	}
+	s.actions = transform(nodes, func(node *yaml.Node) action { return actions[node] })
 	if r.jobIsKnown() { // one faulty event would put those after it in the wrong
-		s.Events, _ = playActions(s, func(i int, problem error) { r.accept(nodes[i], problem) })
+		s.Events, s.idleEvents = playActions(s, func(i int, problem error) { r.accept(nodes[i], problem) })
 	}
 	return nodes
 }
@@ -112,7 +110,7 @@ func readAction(r *reader, n *yaml.Node, checkSource func(string) error) (a acti
 	keys := eventKeys(&a, checkSource)
 	s, _ := openSection(r, n, "an event", keys)
 	kinds := keys[1:].names()
-	given := slices.DeleteFunc(slices.Clone(kinds), func(key string) bool { return !s.Has(key) })
+	given := where(kinds, s.Has)
 	if len(given) > 1 {
 		s.fail("", "this event has both %s and %s; give each an entry of its own, with the same after", given[0], given[1])
 	} else if len(given) == 0 && s.clean() {
@@ -162,12 +160,7 @@ func readSides(r *reader, n *yaml.Node, key string) (sides [][]string, _ bool) {
 }
 
 func checkRateCanChange(job model.Job, name string) error {
-	var sources []string
-	for _, o := range job.Operators {
-		if o.IsSource() {
-			sources = append(sources, o.Name)
-		}
-	}
+	sources := operatorsWhere(job, model.Operator.IsSource)
 	if !slices.Contains(sources, name) {
 		return fmt.Errorf("%s is no source of the job; %s", quote(name), didYouMean(name, sources, "name one of "+notation.List(sources)))
 	}

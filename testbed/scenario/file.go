@@ -22,7 +22,7 @@ func scenarioKeys(s *Scenario) table {
 		define("name", &s.Name, properName, "The name in reports; by default the file's."),
 		manual(privateKey, s.private.format(), privateKeys(new(private)).schema(), "Written by a run: where its private values are."),
 		manual("import", formatImport(s.Topology), importKeys().schema(), "Takes the fleet or the job from existing files."),
-		manual("devices", formatDevices(s.Fleet), deviceKeys(new(deviceEntry)).schema().listed(), "The fleet."),
+		manual("devices", blockList(s.Fleet.Devices, formatDevice), deviceKeys(new(deviceEntry)).schema().listed(), "The fleet."),
 		manual("network", formatNetwork(s.Fleet), networkKeys(new(linkChange), "").schema(), "The links between the devices."),
 		manual("services", blockList(s.Fleet.Services, service.write), service.schema.listed(),
 			"Brokers and databases, started afresh for each trial."),
@@ -80,7 +80,7 @@ func Read(name string, data []byte) (*File, error) {
 	for i, m := range f.r.Mistakes {
 		f.r.Mistakes[i].Text = f.declared.Secrets.Hide(m.Text)
 	}
-	return nil, errors.Join(f.r.Err(), f.r.private.check())
+	return nil, errors.Join(f.r.Err(), f.declared.CheckRunnable())
 }
 
 // readAnyway reads as much of a file as its mistakes allow.
@@ -97,9 +97,7 @@ func readAnyway(name string, data []byte) *File {
 	s.private = r.private
 	s.Files = r.files.copied
 	s.Secrets = secretsOf(f)
-	for _, warning := range r.warnings {
-		s.fileWarnings = append(s.fileWarnings, s.Secrets.Hide(warning))
-	}
+	s.fileWarnings = transform(r.warnings, s.Secrets.Hide)
 	return f
 }
 
@@ -170,11 +168,7 @@ var builtinFiles embed.FS
 // Builtins returns the names of the built-in scenarios, sorted.
 func Builtins() []string {
 	entries, _ := builtinFiles.ReadDir("builtin") // embedded, so it is there
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = strings.TrimSuffix(entry.Name(), ".yaml")
-	}
-	return names
+	return transform(entries, func(entry fs.DirEntry) string { return strings.TrimSuffix(entry.Name(), ".yaml") })
 }
 
 // Source returns the contents of a file, or else of the built-in scenario of that name.

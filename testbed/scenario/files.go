@@ -33,7 +33,7 @@ type HostFiles []HostFile
 
 // Outside returns those that need the user's consent.
 func (files HostFiles) Outside() HostFiles {
-	return slices.DeleteFunc(slices.Clone(files), func(f HostFile) bool { return !f.Outside })
+	return where(files, func(f HostFile) bool { return f.Outside })
 }
 
 // A RelativePath is a value that names a file from the scenario's folder. The value is Prefix + Path + Suffix.

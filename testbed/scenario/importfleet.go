@@ -2,9 +2,12 @@ package scenario
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +19,100 @@ import (
 	"fogstorm/testbed/scenario/notation"
 	"fogstorm/workloads/input/yamlnode"
 )
+
+// A FogifyFile is a Fogify file as it was understood.
+type FogifyFile struct {
+	*fogify.Topology
+	Warnings []string // each with its file and line
+}
+
+// LoadEither is Load for what may also be a Fogify file, and returns one of the
+// two. cpuFreq is Fogify's CPU_FREQ in MHz, or zero for the file's own or the default.
+func LoadEither(nameOrPath string, cpuFreq int) (*Scenario, *FogifyFile, error) {
+	data, err := Source(nameOrPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	if IsFogify(Document(data)) {
+		file, err := ParseFogify(nameOrPath, data, fogify.ReadOptions{CPUFreq: cpuFreq})
+		return nil, file, err
+	}
+	s, err := Parse(nameOrPath, data)
+	return s, nil, err
+}
+
+// ParseFogify reads the Fogify file in data, which came from the named file.
+func ParseFogify(name string, data []byte, opts fogify.ReadOptions) (*FogifyFile, error) {
+	r := newReader(name)
+	file := readFogify(r, data, opts)
+	return file, r.Err()
+}
+
+// readFogify returns nil after a mistake.
+func readFogify(r *reader, data []byte, opts fogify.ReadOptions) *FogifyFile {
+	root := r.document(data)
+	if root == nil {
+		return nil
+	}
+	opts.MaxDevices = maxDevices
+	topology, mistakes := fogify.Read(root, opts)
+	if !acceptFogify(r, mistakes) {
+		return nil
+	}
+	for _, c := range topology.Containers {
+		if err := checkName(c.Name); err != nil {
+			r.FailAt(c.Line, "the label %s %v", quote(c.Label), err)
+		}
+	}
+	if !r.clean() {
+		return nil
+	}
+	return &FogifyFile{topology, fogifyWarnings(r, topology.Warnings)}
+}
+
+// LoadDeployment reads a Fogify file in order to start it, with the scenario of that name if
+// there is one. cpuFreq is as for LoadEither. Each warning has its file and line.
+func LoadDeployment(ctx context.Context, path string, cpuFreq int, scenario string) (*fogify.Deployment, []string, error) {
+	data, err := ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, nil, err
+	}
+	r := newReader(path)
+	root := r.document(data)
+	if root == nil {
+		return nil, nil, r.Err()
+	}
+	if !IsFogify(root) {
+		return nil, nil, fmt.Errorf("%s: this is not a Fogify file, which has services and x-fogify; "+
+			"'fogstorm render' writes one from a scenario", path)
+	}
+	d, mistakes := fogify.ReadDeployment(ctx, root, fogify.DeployOptions{
+		ReadOptions: fogify.ReadOptions{CPUFreq: cpuFreq, MaxDevices: maxDevices + 1}, // a rendered file also has Nimbus
+		Dir:         dir, Env: os.Environ(), Scenario: scenario,
+	})
+	if !acceptFogify(r, mistakes) {
+		return nil, nil, r.Err()
+	}
+	return d, fogifyWarnings(r, d.Warnings), nil
+}
+
+// acceptFogify records the mistakes, and reports whether there were none.
+func acceptFogify(r *reader, mistakes []fogify.Note) bool {
+	for _, m := range mistakes {
+		r.FailAt(m.Line, "%s", m.Text)
+	}
+	return len(mistakes) == 0
+}
+
+// fogifyWarnings returns those about the file's encoding, and then the notes.
+func fogifyWarnings(r *reader, notes []fogify.Note) []string {
+	ofEncoding := transform(r.warnings, func(text string) string { return r.File + ": " + text })
+	return append(ofEncoding, transform(notes, func(n fogify.Note) string { return fmt.Sprintf("%s:%d: %s", r.File, n.Line, n.Text) })...)
+}
 
 // noPath is the delay of an imported pair that shares no network. It is blocked until a link gives it one.
 const noPath time.Duration = -1
@@ -64,7 +161,7 @@ func readImportedFleet(s section) *importedFleet {
 		return nil
 	}
 	inner := newReader(path)
-	file := readFogify(inner, inner.document(data), opts)
+	file := readFogify(inner, data, opts)
 	for _, m := range inner.Mistakes {
 		r.Fail(at, "%v", m)
 	}
@@ -95,23 +192,17 @@ type Misfit struct {
 // Misfits returns the values that keep an imported device from running Storm.
 func Misfits(d model.Device) (misfits []Misfit) {
 	check := func(key string, value float64, text string, q *notation.Quantity, example string) {
-		if value == 0 {
+		if value == 0 && (key == "cpu" || key == "memory") { // the others may be left out
 			misfits = append(misfits, Misfit{key, example, "no " + key + " limit", q})
-		} else if !q.Covers(value) {
+		} else if value != 0 && !q.Covers(value) {
 			misfits = append(misfits, Misfit{key, example, key + " " + text, q})
 		}
 	}
 	check("cpu", d.CPU, notation.Decimal(d.CPU), deviceCPU.Quantity, "0.5")
 	check("memory", float64(d.Memory), notation.Decimal(math.Floor(d.Memory.MiB()*10)/10)+"MiB", deviceMemory.Quantity, "512MiB")
-	if d.Uplink != 0 {
-		check("uplink", float64(d.Uplink), notation.Bandwidth(d.Uplink), bitRate.Quantity, bitRate.Example)
-	}
-	if d.Downlink != 0 {
-		check("downlink", float64(d.Downlink), notation.Bandwidth(d.Downlink), bitRate.Quantity, bitRate.Example)
-	}
-	if d.Speed != 0 {
-		check("speed", d.Speed, notation.Decimal(d.Speed), deviceSpeed.Quantity, "1")
-	}
+	check("uplink", float64(d.Uplink), notation.Bandwidth(d.Uplink), bitRate.Quantity, bitRate.Example)
+	check("downlink", float64(d.Downlink), notation.Bandwidth(d.Downlink), bitRate.Quantity, bitRate.Example)
+	check("speed", d.Speed, notation.Decimal(d.Speed), deviceSpeed.Quantity, "1")
 	return misfits
 }
 
@@ -219,7 +310,7 @@ func (f *importedFleet) setLinks(net network) {
 			}
 		}
 	}
-	given := slices.DeleteFunc(slices.Clone(linkKeyNames), func(key string) bool { return !net.Has(key) })
+	given := where(linkKeyNames, net.Has)
 	if len(given) > 0 && len(net.links) == len(f.Paths) {
 		f.r.warnAt(net.Node, "network.%s changes nothing, since it holds only for devices that are not imported; "+
 			"put it in an entry of network.links", strings.Join(given, ", network."))

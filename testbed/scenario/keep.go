@@ -56,15 +56,12 @@ func (s *Scenario) withPlaceholders(w *privateWriter) *Scenario {
 	if s.Topology != nil {
 		kept.Topology = w.topology(*s.Topology)
 	}
-	kept.Fleet.Services = slices.Clone(s.Fleet.Services)
-	for i, service := range kept.Fleet.Services {
-		kept.Fleet.Services[i] = w.service(service)
-	}
+	kept.Fleet.Services = transform(s.Fleet.Services, w.service)
 	kept.Job.Operators = slices.Clone(s.Job.Operators)
 	for i, o := range kept.Job.Operators {
 		if o.Feed.Trace != nil {
 			trace := *o.Feed.Trace
-			trace.File = w.path("", trace.File)
+			trace.File = w.holdText(trace.File)
 			kept.Job.Operators[i].Feed.Trace = &trace
 		}
 	}
@@ -87,6 +84,8 @@ func (w *privateWriter) hold(value string) string {
 	w.values[placeholder] = value
 	return placeholder
 }
+
+func (w *privateWriter) holdText(text string) string { return w.hold(strconv.Quote(text)) }
 
 // holdFile keeps a file under that name. It must still have the digest when it is saved.
 func (w *privateWriter) holdFile(name, path, digest string) {
@@ -151,10 +150,7 @@ func (w *privateWriter) topology(t Topology) *Topology {
 		names[path] = fmt.Sprintf("%s/%d/%s", inputsFolder, i+1, filepath.Base(path))
 		w.holdFile(names[path], path, t.origin.digests[i])
 	}
-	t.Job.Jars = slices.Clone(t.Job.Jars)
-	for i, path := range t.Job.Jars {
-		t.Job.Jars[i] = names[path]
-	}
+	t.Job.Jars = transform(t.Job.Jars, func(path string) string { return names[path] })
 	t.origin.includes = changeValues(t.origin.includes, func(_, path string) string { return names[path] })
 	t.origin.flux = names[t.origin.flux]
 	t.origin.properties = names[t.origin.properties]
@@ -163,10 +159,7 @@ func (w *privateWriter) topology(t Topology) *Topology {
 	}
 	t.Job.Env = changeValues(t.Job.Env, w.text)
 	t.Conf = changeValues(t.Conf, w.setting)
-	t.origin.digests = slices.Clone(t.origin.digests)
-	for i, digest := range t.origin.digests { // the digest of a short file would confirm a guessed password
-		t.origin.digests[i] = w.hold(strconv.Quote(digest))
-	}
+	t.origin.digests = transform(t.origin.digests, w.holdText) // the digest of a short file would confirm a guessed password
 	return &t
 }
 
@@ -177,7 +170,7 @@ func (w *privateWriter) service(s model.Service) model.Service {
 		s.Command = w.words(s.Command)
 	}
 	s.Env = changeValues(s.Env, w.text)
-	s.Files = changeValues(s.Files, w.path)
+	s.Files = changeValues(s.Files, func(_, path string) string { return w.holdText(path) })
 	return s
 }
 
@@ -185,7 +178,7 @@ func (w *privateWriter) text(name, value string) string {
 	if secret.Harmless(name, value) {
 		return value
 	}
-	return w.hold(strconv.Quote(value))
+	return w.holdText(value)
 }
 
 func (w *privateWriter) words(words []string) []string {
@@ -197,8 +190,6 @@ func (w *privateWriter) words(words []string) []string {
 	}
 	return shown
 }
-
-func (w *privateWriter) path(_, path string) string { return w.hold(strconv.Quote(path)) }
 
 func (w *privateWriter) setting(name string, value json.RawMessage) json.RawMessage {
 	if harmlessSetting(name, value) {

@@ -37,15 +37,9 @@ type linkTrace struct {
 	roundTrips bool // it was recorded so, and has been halved
 }
 
-// A traceCache holds the traces read so far, so that links that have one through an alias share it.
-type traceCache struct {
-	byNode  map[*yaml.Node]linkTrace
-	samples int
-}
-
 // readLinkTrace reads a file, or the samples themselves. After a mistake the trace is zero.
 func readLinkTrace(r *reader, n *yaml.Node, _ string) (linkTrace, bool) {
-	t, known := r.traces.byNode[n]
+	t, known := r.traces[n]
 	if known {
 		return t, true
 	}
@@ -56,13 +50,13 @@ func readLinkTrace(r *reader, n *yaml.Node, _ string) (linkTrace, bool) {
 	}
 	if t.DelayTrace != nil {
 		t.median = fogify.MedianDelay(t.DelayTrace)
-		r.traces.samples += len(t.Samples)
-		if r.traces.samples > maxTraceSamples {
+		r.samples += len(t.Samples)
+		if r.samples > maxTraceSamples {
 			r.Fail(n, "this brings the links' traces to %d samples, and the most is %d; keep a typical part, or fewer samples",
-				r.traces.samples, maxTraceSamples)
+				r.samples, maxTraceSamples)
 		}
 	}
-	r.traces.byNode[n] = t
+	r.traces[n] = t
 	return t, true
 }
 

@@ -218,7 +218,7 @@ func scaleCPU(s *Scenario, factor float64, devices []string) error {
 			continue
 		}
 		kept := slices.DeleteFunc(slices.Clone(a.limit.devices), isScaled)
-		scaled := slices.DeleteFunc(slices.Clone(a.limit.devices), func(name string) bool { return !isScaled(name) })
+		scaled := where(a.limit.devices, isScaled)
 		for _, part := range []cpuChange{{scaled, toThousandths(a.limit.cores * factor)}, {kept, a.limit.cores}} {
 			if len(part.devices) > 0 {
 				actions = append(actions, action{after: a.after, limit: &part})
@@ -230,11 +230,10 @@ func scaleCPU(s *Scenario, factor float64, devices []string) error {
 }
 
 func liftConstraints(s *Scenario, least model.Device) {
-	fleet := model.Fleet{Links: square[model.Link](len(s.Fleet.Devices)), Services: s.Fleet.Services}
-	for _, d := range s.Fleet.Devices {
-		fleet.Devices = append(fleet.Devices, model.Device{Name: d.Name, CPU: least.CPU, Memory: max(d.Memory, least.Memory)})
-	}
-	s.Fleet = fleet
+	s.Fleet.Links = square[model.Link](len(s.Fleet.Devices))
+	s.Fleet.Devices = transform(s.Fleet.Devices, func(d model.Device) model.Device {
+		return model.Device{Name: d.Name, CPU: least.CPU, Memory: max(d.Memory, least.Memory)}
+	})
 	for i := range s.Job.Operators {
 		s.Job.Operators[i].Allowed = nil
 		s.Job.Operators[i].Deliver = ""

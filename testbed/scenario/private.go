@@ -51,14 +51,12 @@ func (p private) format() string {
 }
 
 // CheckRunnable returns an error for a run's scenario that was read without its private file.
-func (s *Scenario) CheckRunnable() error { return s.private.check() }
-
-func (p private) check() error {
-	if !p.missing() {
+func (s *Scenario) CheckRunnable() error {
+	if !s.private.missing() {
 		return nil
 	}
 	return fmt.Errorf("%s is missing, which has the job's files and the values that the scenario marks as private; "+
-		"copy it from the folder in which the run was made, or start from the first scenario", p.file)
+		"copy it from the folder in which the run was made, or start from the first scenario", s.private.file)
 }
 
 // revealPrivate puts the values of the private file that n names in place of the document's placeholders.

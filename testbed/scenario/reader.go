@@ -31,7 +31,8 @@ type reader struct {
 	text     string // the file, decoded
 	warnings warnings
 	roster   roster
-	traces   traceCache
+	traces   map[*yaml.Node]linkTrace // read so far, so that links that have one through an alias share it
+	samples  int                      // in all of those traces
 	files    namedFiles
 	private  private     // zero unless the file names a private file that is missing
 	unseen   *jar.Unseen // set if the main of an imported jar has yet to be run
@@ -42,7 +43,7 @@ func newReader(file string) *reader {
 	return &reader{
 		Walker: w,
 		roster: roster{walker: w, members: map[string][]int{}},
-		traces: traceCache{byNode: map[*yaml.Node]linkTrace{}},
+		traces: map[*yaml.Node]linkTrace{},
 		files:  namedFiles{scenario: file},
 	}
 }
@@ -98,17 +99,14 @@ var properName = textCodec(readName)
 
 func readName(r *reader, n *yaml.Node, key string) (string, bool) {
 	name, ok := r.Scalar(n, key)
-	if !ok {
-		return "", false
-	}
-	if err := checkName(name); err != nil {
+	if err := checkName(name); ok && err != nil {
 		r.Fail(n, "%s %s %v", key, quote(name), err)
 		return "", false
 	}
-	if n.Tag == "!!null" {
+	if ok && n.Tag == "!!null" {
 		r.Fail(n, "%s is %s, which YAML reads as no value; write a name, or put this one in quotes", key, name)
 	}
-	return name, true
+	return name, ok
 }
 
 // checkName allows any printable text: a name is never code, wherever it goes.

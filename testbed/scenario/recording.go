@@ -102,10 +102,7 @@ func formatHeader(line int) string {
 func readColumns(r *reader, n *yaml.Node, key string) (all []model.Column, _ bool) {
 	if n.Kind != yaml.MappingNode {
 		names, _ := fieldNames.read(r, n, key)
-		for _, from := range names {
-			all = append(all, model.Column{From: from})
-		}
-		return all, true
+		return transform(names, func(from string) model.Column { return model.Column{From: from} }), true
 	}
 	for _, e := range r.Entries(n) {
 		if from, ok := r.Scalar(e.Value, "a column"); ok && (from == "" || e.Key.Value == "") {

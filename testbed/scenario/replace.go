@@ -44,11 +44,8 @@ func syntheticValues(e *operatorEntry) (values []model.Value) {
 
 // fieldsOfSource returns the fields of a source's first readings, and whether each ever holds a number.
 func fieldsOfSource(source model.Operator) (map[string]bool, error) {
-	var fleet model.Fleet
-	for _, name := range slices.Sorted(maps.Keys(source.At)) {
-		fleet.Devices = append(fleet.Devices, model.Device{Name: name})
-	}
-	return sentFields(fleet, model.Job{Operators: []model.Operator{source}})
+	devices := transform(slices.Sorted(maps.Keys(source.At)), func(name string) model.Device { return model.Device{Name: name} })
+	return sentFields(model.Fleet{Devices: devices}, model.Job{Operators: []model.Operator{source}})
 }
 
 // checkEmitted faults a field that a replaced spout must emit, and that its readings cannot fill.

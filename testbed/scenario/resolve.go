@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"fogstorm/planner"
 	"fogstorm/testbed/dryrun"
 	"fogstorm/workloads/input/yamlnode"
 )
@@ -23,7 +24,7 @@ func (u *UnseenJob) Unwrap() error { return u.error }
 // A noFit is the planner's error for a job that its fleet cannot hold. It has a line for each shortage.
 type noFit struct {
 	error
-	advice string
+	advice []string
 }
 
 // Resolve applies the overrides to a file, and derives the selectivities, the keys, the places of sources, the events
@@ -39,7 +40,7 @@ func Resolve(f *File, o Overrides) (*Scenario, error) {
 		entry := f.operators[m.Operator]
 		w.Fail(cmp.Or(entry.Get(m.Setting), entry.Node), "%s", m.Text)
 	} else if shortage, ok := errors.AsType[noFit](err); ok {
-		for line := range strings.SplitSeq(strings.TrimSpace(shortage.Error()+"\n"+shortage.advice), "\n") {
+		for _, line := range append(strings.Split(shortage.Error(), "\n"), shortage.advice...) {
 			w.FailAt(0, "%s", line)
 		}
 	}
@@ -57,7 +58,7 @@ func resolve(s Scenario, o Overrides, first bool) (*Scenario, error) {
 	if err := o.apply(&s); err != nil {
 		return nil, err
 	}
-	if first || o.changesLoad() {
+	if o.changesLoad() { // otherwise the events stand as they were read
 		if err := deriveEvents(&s); err != nil {
 			return nil, err
 		}
@@ -91,10 +92,10 @@ func deriveEvents(s *Scenario) (err error) {
 // deriveFlow finds the selectivities and keys that follow from the readings and their rates.
 func deriveFlow(s *Scenario) error {
 	if s.HasJar() { // only a run shows what a jar's operators emit
-		s.keys = map[string][]dryrun.Key{}
+		s.keys = planner.Keys{}
 		for name, e := range s.extras {
 			for _, text := range slices.Sorted(maps.Keys(e.keyShares)) {
-				s.keys[name] = append(s.keys[name], dryrun.Key{Text: text, Share: e.keyShares[text]})
+				s.keys[name] = append(s.keys[name], planner.Key{Text: text, Share: e.keyShares[text]})
 			}
 		}
 		return nil

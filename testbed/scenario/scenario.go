@@ -2,18 +2,16 @@
 //
 // [Read] checks a file against the tables of keys, and [Resolve] derives all that follows from it. The resulting
 // [Scenario] is never changed: [Scenario.With] resolves it again, with [Overrides], into a new one.
-//
-// It is not a library: only fogstorm/planner keeps its API between releases.
 package scenario
 
 import (
+	"math"
 	"slices"
 	"time"
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/reports/secret"
-	"fogstorm/testbed/dryrun"
 )
 
 // A Scenario is a checked scenario file, with its groups expanded and its defaults filled in.
@@ -39,9 +37,9 @@ type Scenario struct {
 	fileWarnings []string                  // those of Warnings that came from reading files
 
 	// Derived by resolve.
-	idleEvents []model.Event           // those that change nothing
-	keys       map[string][]dryrun.Key // of each operator that has few
-	keyCounts  map[string]float64      // by operator
+	idleEvents []model.Event      // those that change nothing
+	keys       planner.Keys       // of each operator that has few
+	keyCounts  map[string]float64 // by operator
 }
 
 // New returns a scenario for a job that comes from no file, such as one that warms up JVMs. Nothing is checked.
@@ -53,15 +51,7 @@ func (s *Scenario) Problem() *planner.Problem {
 }
 
 // Keys returns those of each operator that has so few that a plan deals them out by name.
-func (s *Scenario) Keys() planner.Keys {
-	keys := planner.Keys{}
-	for operator, all := range s.keys {
-		for _, key := range all {
-			keys[operator] = append(keys[operator], planner.Key{Text: key.Text, Share: key.Share})
-		}
-	}
-	return keys
-}
+func (s *Scenario) Keys() planner.Keys { return s.keys }
 
 // Limits returns the job's requirements, such as "p99: 150ms", and then its sinks', such as "p99: 20ms for stop".
 func (s *Scenario) Limits() []string {
@@ -74,12 +64,8 @@ func (s *Scenario) Limits() []string {
 	return limits
 }
 
-// HasOutage reports whether an event stops a device or cuts a link.
-func (s *Scenario) HasOutage() bool {
-	return slices.ContainsFunc(s.Events, func(e model.Event) bool {
-		return len(e.Stop) > 0 || slices.ContainsFunc(e.Links, func(c model.LinkChange) bool { return c.Link.Blocked })
-	})
-}
+// HasJar reports whether the job is a topology that a user's jar submitted.
+func (s *Scenario) HasJar() bool { return s.Topology != nil && s.Topology.Submission != nil }
 
 // operator returns the one of that name, which must be there.
 func (s *Scenario) operator(name string) model.Operator { return s.Job.Operators[s.Job.Index(name)] }
@@ -147,4 +133,107 @@ func (s *Scenario) recordingMatters(source model.Operator) bool {
 		reached[o.Name] = true
 	}
 	return false
+}
+
+// taskTimeout is how long a stock Nimbus goes without an executor's heartbeat before it moves the executor.
+const taskTimeout = 30 * time.Second
+
+// Conditions returns those at the start of a trial, followed by those after each event.
+func (s *Scenario) Conditions() []model.Conditions {
+	all := []model.Conditions{{Fleet: s.Fleet, Job: s.Job}}
+	for i, e := range s.Events {
+		all = append(all, all[i].After(e))
+	}
+	return all
+}
+
+// Outages returns when each device is off.
+func (s *Scenario) Outages() map[string][]model.Outage {
+	all := map[string][]model.Outage{}
+	for _, e := range s.Events {
+		for _, device := range e.Stop {
+			all[device] = append(all[device], model.Outage{From: e.After, Until: math.MaxInt64})
+		}
+		for _, device := range e.Start {
+			all[device][len(all[device])-1].Until = e.After
+		}
+	}
+	return all
+}
+
+// HasOutage reports whether an event stops a device or cuts a link.
+func (s *Scenario) HasOutage() bool {
+	return slices.ContainsFunc(s.Events, func(e model.Event) bool {
+		return len(e.Stop) > 0 || slices.ContainsFunc(e.Links, func(c model.LinkChange) bool { return c.Link.Blocked })
+	})
+}
+
+// Reassigns reports whether a device stays off for so long that Nimbus would move its work. Only a stock run shows that.
+func (s *Scenario) Reassigns() bool {
+	isLong := func(o model.Outage) bool { return min(o.Until, s.Run.Duration)-o.From > taskTimeout }
+	for _, outages := range s.Outages() {
+		if slices.ContainsFunc(outages, isLong) {
+			return true
+		}
+	}
+	return false
+}
+
+// Transit returns the delay of the job's longest path at the start of a trial, if every hop takes the slowest link.
+func (s *Scenario) Transit() time.Duration {
+	return transit(s.Fleet, s.Job, func(l model.Link) time.Duration { return l.Delay + l.Jitter })
+}
+
+// WorstTransit is Transit under the worst of the events, with every trace at its longest delay.
+func (s *Scenario) WorstTransit() (worst time.Duration) {
+	longest := func(l model.Link) time.Duration {
+		if l.Trace != nil {
+			_, l.Delay = l.Trace.Range()
+		}
+		return l.Delay + l.Jitter
+	}
+	for _, c := range s.Conditions() {
+		worst = max(worst, transit(c.Fleet, c.Job, longest))
+	}
+	return worst
+}
+
+func transit(fleet model.Fleet, job model.Job, delay func(model.Link) time.Duration) time.Duration {
+	var slowest time.Duration
+	for _, link := range slices.Concat(fleet.Links...) {
+		if !link.Blocked {
+			slowest = max(slowest, delay(link))
+		}
+	}
+	hops, most := map[string]int{}, 0
+	for _, o := range job.Operators {
+		before := 0
+		for _, input := range o.Inputs {
+			before = max(before, hops[input])
+		}
+		hops[o.Name] = before + 1
+		if o.Deliver != "" {
+			hops[o.Name]++
+		}
+		most = max(most, hops[o.Name])
+	}
+	return time.Duration(most) * slowest
+}
+
+// where returns the items that match, or nil if none does.
+func where[V any](items []V, match func(V) bool) (found []V) {
+	for _, item := range items {
+		if match(item) {
+			found = append(found, item)
+		}
+	}
+	return found
+}
+
+// transform returns what change makes of each item, or nil if there are none.
+func transform[V, W any](items []V, change func(V) W) (changed []W) {
+	for _, item := range items {
+		changed = append(changed, change(item))
+	}
+	return changed
 }

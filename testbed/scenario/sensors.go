@@ -243,9 +243,8 @@ func formatArrivals(feed model.Feed) string {
 		return string(feed.Arrivals)
 	case model.BurstArrivals:
 		return burst.write(feed.Burst)
-	default:
-		return ""
 	}
+	return ""
 }
 
 func faultKeys(f *model.Faults) table {

@@ -43,7 +43,7 @@ func (t *Topology) files() []string {
 	for _, name := range slices.Sorted(maps.Keys(t.origin.includes)) {
 		files = append(files, t.origin.includes[name])
 	}
-	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
+	return where(files, func(path string) bool { return path != "" })
 }
 
 // setting returns a Storm setting of a job with a jar, or nil.
@@ -109,6 +109,10 @@ var ownRouting = map[workloads.Grouping]string{
 	workloads.CustomGrouping: "chooses the instance by the job's own code",
 }
 
+func (s *Scenario) imported() []model.Operator {
+	return where(s.Job.Operators, func(o model.Operator) bool { return o.Imported })
+}
+
 // An Edge is a stream of an imported job, and what a plan does with it.
 type Edge struct {
 	workloads.Edge
@@ -119,10 +123,7 @@ type Edge struct {
 
 // Edges returns those of an imported job, in the order of the operators that read them.
 func (s *Scenario) Edges() (all []Edge) {
-	for _, o := range s.Job.Operators {
-		if !o.Imported {
-			continue
-		}
+	for _, o := range s.imported() {
 		for _, e := range edges(s.Topology.component(o.Name)) {
 			edge := Edge{Edge: e, To: o.Name}
 			switch does := ownRouting[e.Grouping]; {
@@ -190,13 +191,7 @@ func byFields(c workloads.Component) bool {
 // Splittable returns the spouts, and the bolts with one instance, of which the scenario says that more
 // instances are safe. The plug-in adds none to any other. The list is never nil.
 func (s *Scenario) Splittable() []string {
-	names := []string{}
-	for _, o := range s.Job.Operators {
-		if s.splittable(o) {
-			names = append(names, o.Name)
-		}
-	}
-	return names
+	return append([]string{}, operatorsWhere(s.Job, s.splittable)...)
 }
 
 func (s *Scenario) splittable(o model.Operator) bool {
@@ -229,10 +224,7 @@ var holdingClass = regexp.MustCompile(`(?:^|[.$])(?:\w*(?:Window|Tumbling|Slidin
 // Each is a phrase with its remedy after a semicolon.
 func (s *Scenario) HiddenWaits() (waits []string) {
 	const describe = "describe the job under operators, where an aggregate has its window"
-	for _, o := range s.Job.Operators {
-		if !o.Imported {
-			continue
-		}
+	for _, o := range s.imported() {
 		t := s.Topology
 		c := t.component(o.Name)
 		_, hasSince := t.Since[o.Name]

@@ -8,6 +8,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/testbed/scenario/notation"
+	"fogstorm/workloads"
 )
 
 const (
@@ -94,8 +95,10 @@ func jobWarnings(s *Scenario) (w warnings) {
 			}
 		}
 	}
-	for _, name := range operatorsWhere(s, func(o model.Operator) bool { return o.Task.Kind == model.Filter && o.Selectivity < leastPassed }) {
-		w.add("next to nothing passes the filter %s; check its where", quote(name))
+	for _, o := range s.Job.Operators {
+		if o.Task.Kind == model.Filter && o.Selectivity < leastPassed {
+			w.add("next to nothing passes the filter %s; check its where", quote(o.Name))
+		}
 	}
 	return w
 }
@@ -108,38 +111,30 @@ func splitWarnings(s *Scenario) (w warnings) {
 			continue
 		}
 		c := s.Topology.component(o.Name)
-		var inputs []string
-		for _, e := range edges(c) {
-			inputs = append(inputs, fmt.Sprintf("%s (%s)", quote(e.From), e.Grouping))
-		}
+		inputs := transform(edges(c), func(e workloads.Edge) string { return fmt.Sprintf("%s (%s)", quote(e.From), e.Grouping) })
 		if why == statefulSingle(c, o) {
 			why += "; if splitting it changes no result, give it single: false"
 		}
 		w.add("plans keep %s on one device, and leave its input from %s as it is, since %s",
 			quote(o.Name), strings.Join(slices.Compact(inputs), " and "), why)
 	}
-	if advice := keptWholeAdvice(s); advice != "" {
-		w = append(w, advice)
-	}
-	return w
+	return append(w, keptWholeAdvice(s)...)
 }
 
 // keptWholeAdvice names the bolts that are not split only because they have one instance, and says how to change that.
-// Without any, it returns "".
-func keptWholeAdvice(s *Scenario) string {
-	names := operatorsWhere(s, func(o model.Operator) bool { return s.Unsplit(o) == oneInstance })
-	if names == nil {
-		return ""
+func keptWholeAdvice(s *Scenario) (w warnings) {
+	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return s.Unsplit(o) == oneInstance }); names != nil {
+		w.add("plans do not split %s, as the job gives each one instance; "+
+			"where splitting changes no result, give the bolt single: false", quoteAll(names))
 	}
-	return fmt.Sprintf("plans do not split %s, as the job gives each one instance; "+
-		"where splitting changes no result, give the bolt single: false", quoteAll(names))
+	return w
 }
 
 // Guesses names the costs that nobody gave or measured, and that no code of the job's own
 // settles in an emulation. Each is a phrase with its remedy after a semicolon.
 func (s *Scenario) Guesses() []string {
 	var w warnings
-	if names := operatorsWhere(s, func(o model.Operator) bool { return !o.Own && s.extras[o.Name].guessedWork }); names != nil {
+	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return !o.Own && s.extras[o.Name].guessedWork }); names != nil {
 		w.add("no work is given for %s, and a stand-in without it costs nothing; "+
 			"give each its CPU time a tuple under operators, as in {name: %s, work: 0.5ms}", quoteAll(names), quote(names[0]))
 	}
@@ -150,10 +145,10 @@ func (s *Scenario) Guesses() []string {
 func guessWarnings(s *Scenario) warnings {
 	w := warnings(append(s.Guesses(), takesWarnings(s, true)...))
 	var assumed []string
-	if names := operatorsWhere(s, func(o model.Operator) bool { return s.extras[o.Name].guessedRate }); names != nil {
+	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return s.extras[o.Name].guessedRate }); names != nil {
 		assumed = append(assumed, fmt.Sprintf("a rate of %d/s for %s", assumedRate, quoteAll(names)))
 	}
-	if names := operatorsWhere(s, func(o model.Operator) bool { return o.Own && s.extras[o.Name].guessedWork }); names != nil {
+	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return o.Own && s.extras[o.Name].guessedWork }); names != nil {
 		assumed = append(assumed, fmt.Sprintf("work of %s for %s", notation.Time(assumedWork), quoteAll(names)))
 	}
 	if assumed != nil {
@@ -190,19 +185,7 @@ func eventWarnings(s *Scenario) (w warnings) {
 	return w
 }
 
-func operatorsWhere(s *Scenario, match func(model.Operator) bool) (names []string) {
-	for _, o := range where(s.Job.Operators, match) {
-		names = append(names, o.Name)
-	}
-	return names
-}
-
-// where returns the items that match, or nil if none does.
-func where[V any](items []V, match func(V) bool) (found []V) {
-	for _, item := range items {
-		if match(item) {
-			found = append(found, item)
-		}
-	}
-	return found
+// operatorsWhere returns the names of those that match.
+func operatorsWhere(job model.Job, match func(model.Operator) bool) []string {
+	return transform(where(job.Operators, match), func(o model.Operator) string { return o.Name })
 }

@@ -1,6 +1,4 @@
-// Package speed scores one core of this machine, so that a device's can be set
-// against the host's. It is not a library: only fogstorm/planner keeps its API
-// between releases.
+// Package speed scores one core of this machine, so that a device's can be set against the host's.
 package speed
 
 import (

@@ -1,6 +1,5 @@
 // Package stock says, without a cluster, where the schedulers of Storm 2.8.3 put
 // a topology, on idle supervisors with one slot each.
-// It is not a library: only fogstorm/planner keeps its API between releases.
 package stock
 
 import (

@@ -130,6 +130,13 @@ func (d *drafter) guess(key, value, why string) {
 	d.guesses[key] = why
 }
 
+// hint writes a key as a comment, unless it is set.
+func (d *drafter) hint(indent, key, example, meaning string) {
+	if d.keys[key] == "" {
+		d.remark(indent+"# "+key+": "+example, meaning)
+	}
+}
+
 // fileKeys writes the file's path under a key, and the keys beside it.
 func (d *drafter) fileKeys(indent, key string) {
 	d.line("%s%s: %s", indent, key, notation.Text(pathFrom(filepath.Dir(d.to), d.from)))

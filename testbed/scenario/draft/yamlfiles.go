@@ -66,12 +66,8 @@ func (d *drafter) fromFogify() error {
 	d.line("")
 	d.remark("import:", "the devices and links, as Fogify would deploy them")
 	d.fileKeys("  ", "fogify")
-	if d.keys["skip"] == "" {
-		d.remark("  # skip: [LABEL]", "what runs no Storm, such as a database")
-	}
-	if d.keys["cpu_freq"] == "" {
-		d.remark("  # cpu_freq: 2400", "your Fogify's CPU_FREQ in MHz, which scales every cap")
-	}
+	d.hint("  ", "skip", "[LABEL]", "what runs no Storm, such as a database")
+	d.hint("  ", "cpu_freq", "2400", "your Fogify's CPU_FREQ in MHz, which scales every cap")
 	d.amendments(file.Containers)
 	d.exampleJob(file.Containers[bestConnected(file.Paths)].Name)
 	return nil
@@ -137,15 +133,9 @@ func (d *drafter) fromFlux() error {
 	d.line("")
 	d.remark("import:", "the job's graph, groupings and parallelism")
 	d.fileKeys("  ", "flux")
-	for _, hint := range [][3]string{
-		{"jar", "job.jar", "runs the job's own code; without it, stand-ins do"},
-		{"properties", "dev.properties", "for ${NAME} in the Flux file"},
-		{"env", "{NAME: VALUE}", "for ${ENV-NAME}"},
-	} {
-		if d.keys[hint[0]] == "" {
-			d.remark("  # "+hint[0]+": "+hint[1], hint[2])
-		}
-	}
+	d.hint("  ", "jar", "job.jar", "runs the job's own code; without it, stand-ins do")
+	d.hint("  ", "properties", "dev.properties", "for ${NAME} in the Flux file")
+	d.hint("  ", "env", "{NAME: VALUE}", "for ${ENV-NAME}")
 	d.exampleFleet()
 	d.line("    - {between: [gw, fog], delay: 5ms}\n")
 	if components == nil {

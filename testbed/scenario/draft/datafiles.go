@@ -3,11 +3,15 @@ package draft
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"fogstorm/fogify/latency"
+	"fogstorm/planner/model"
 	"fogstorm/testbed/scenario/notation"
+	"fogstorm/workloads/trace"
 )
 
 // draftedSites is about as many devices as one host can emulate.
@@ -187,4 +191,65 @@ func (d *drafter) fromDelays() error {
 	d.fileKeys("        ", "file")
 	d.exampleJob("gw")
 	return nil
+}
+
+func (d *drafter) fromReadings() error {
+	file := d.openTrace()
+	d.exampleFleet()
+	d.line("    - {between: [gw, fog], delay: 5ms}")
+	d.line("\noperators:")
+	d.line("  - name: sensors")
+	d.line("    at: gw")
+	if d.keys["time"] == "" {
+		d.remark("    rate: 20/s", "an example; each reading is a row of the file")
+	}
+	d.line("    trace:")
+	const indent = "      "
+	d.fileKeys(indent, "file")
+	d.hint(indent, "columns", firstColumns(file), "by name or number; default: all")
+	d.hint(indent, "missing", "[-9999]", "further markers for no value")
+	d.hint(indent, "key", "COLUMN", "the one that tells sensors apart")
+	d.hint(indent, "time", "COLUMN", "in place of rate: replay at the recorded pace")
+	d.hint(indent, "speedup", "60", "with time: a minute each second")
+	d.exampleOperators()
+	return nil
+}
+
+// likelyMarker matches a short word that may stand for a missing value among numbers.
+var likelyMarker = regexp.MustCompile(`^[^"\\\d\pC]{1,8}$`)
+
+// openTrace opens the trace with no key but missing, which it guesses. It returns nil if the trace needs more.
+func (d *drafter) openTrace() *trace.File {
+	const mostMarkers = 3
+	spec := model.Trace{File: d.from}
+	for {
+		file, err := trace.Open(spec)
+		if err == nil {
+			if spec.Missing != nil && d.keys["missing"] == "" {
+				d.guess("missing", notation.List(spec.Missing), "it stands among numbers, and seems to mean no value")
+			}
+			return file
+		}
+		word, ok := errors.AsType[*trace.NotNumberError](err)
+		if !ok || !likelyMarker.MatchString(word.Cell) || len(spec.Missing) == mostMarkers {
+			return nil
+		}
+		spec.Missing = append(spec.Missing, word.Cell)
+	}
+}
+
+// firstColumns lists as many of a trace's columns as suit a line.
+func firstColumns(file *trace.File) string {
+	if file == nil {
+		return "[1, 2]"
+	}
+	const width = 40 // characters
+	var names []string
+	for _, c := range file.Columns {
+		if names != nil && len(strings.Join(names, ", ")+c.Name) > width {
+			break
+		}
+		names = append(names, notation.Text(c.Name))
+	}
+	return "[" + strings.Join(names, ", ") + "]"
 }
