@@ -15,18 +15,22 @@ import (
 	"fogstorm/testbed/adapt"
 )
 
+// slowLinkTrial starts a trial of the built-in scenario, which amend may change first.
 func slowLinkTrial(t *testing.T, amend func(*adapt.Setting)) *trial {
 	t.Helper()
 	s, _ := slowLink(t)
-	if amend != nil {
-		amend(&s)
+	if amend == nil {
+		_, withStandby := slowLinkPlans(t)
+		return trialFrom(t, s, withStandby)
 	}
+	amend(&s)
 	return newTrial(t, s, tuned(t, s))
 }
 
 func TestSlowLink(t *testing.T) {
-	s, events := slowLink(t)
-	tr := newTrial(t, s, tuned(t, s))
+	t.Parallel()
+	_, events := slowLink(t)
+	tr := slowLinkTrial(t, nil)
 	if moves := tr.run(time.Hour); len(moves) > 0 {
 		t.Fatalf("moved at %v with no event", moves)
 	}
@@ -37,10 +41,11 @@ func TestSlowLink(t *testing.T) {
 	if moves := tr.run(time.Minute); len(moves) != 1 || moves[0] > 3*time.Second {
 		t.Errorf("moved after %v; want once, within 3s", moves)
 	}
-	if ratio := tr.againstFresh(); ratio > 1.2 {
+	ratio := tr.againstFresh()
+	if ratio > 1.2 {
 		t.Errorf("the new plan has %.2f times a fresh plan's median", ratio)
 	}
-	t.Logf("%.2f of a fresh plan's median; the slowest observation took %v", tr.againstFresh(), tr.slowest)
+	t.Logf("%.2f of a fresh plan's median; the slowest observation took %v", ratio, tr.slowest)
 	tr.link("gw", "fog-1", asDeclared)
 	if moves := tr.run(time.Minute); len(moves) != 1 || !reflect.DeepEqual(tr.plan.Shares, tr.first.Shares) {
 		t.Errorf("moved after %v to %v; want once, back to the first plan", moves, tr.plan.Shares)
@@ -66,8 +71,10 @@ func busiestLink(job model.Job, plan model.Plan) (busiest [2]string) {
 var fleets = flag.Uint64("fleets", 4, "how many random fleets to try")
 
 func TestRandomFleets(t *testing.T) {
+	t.Parallel()
 	for seed := range *fleets {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
 			s := randomSetting(seed, 12)
 			tr := newTrial(t, s, tuned(t, s))
 			if moves := tr.run(10 * time.Minute); len(moves) > 0 {
@@ -100,6 +107,7 @@ func TestRandomFleets(t *testing.T) {
 }
 
 func TestAFlappingLinkIsLeftAlone(t *testing.T) {
+	t.Parallel()
 	for _, phase := range []time.Duration{time.Second, 3 * time.Second, 5 * time.Second, 20 * time.Second} {
 		tr, moves := slowLinkTrial(t, nil), 0
 		for tr.now < 10*time.Minute {
@@ -120,6 +128,7 @@ func TestAFlappingLinkIsLeftAlone(t *testing.T) {
 }
 
 func TestATraceIsNoEvent(t *testing.T) {
+	t.Parallel()
 	tr := slowLinkTrial(t, func(s *adapt.Setting) {
 		s.Fleet.Links[0][1].Trace = &model.DelayTrace{
 			Period: 100 * time.Second, Samples: []model.DelaySample{{Delay: 10 * ms}, {At: 95 * time.Second, Delay: 70 * ms}},
@@ -132,6 +141,7 @@ func TestATraceIsNoEvent(t *testing.T) {
 }
 
 func TestTroubleAndItsEnd(t *testing.T) {
+	t.Parallel()
 	event := func(e model.Event) func(*trial) { return func(tr *trial) { tr.happen(e) } }
 	for name, trouble := range map[string]func(*trial){
 		"a dead device": event(model.Event{Stop: []string{"fog-1"}}),
@@ -140,6 +150,7 @@ func TestTroubleAndItsEnd(t *testing.T) {
 		"a cut link":    func(tr *trial) { tr.link("gw", "fog-1", func(l *model.Link) { l.Blocked = true }) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			tr := slowLinkTrial(t, nil)
 			trouble(tr)
 			if moves := tr.run(30 * time.Second); len(moves) != 1 || moves[0] > 5*time.Second {
@@ -154,6 +165,7 @@ func TestTroubleAndItsEnd(t *testing.T) {
 }
 
 func TestAHigherRateSpreadsTheWork(t *testing.T) {
+	t.Parallel()
 	tr := slowLinkTrial(t, func(s *adapt.Setting) { s.Job.Operators[1].Work = 4 * ms })
 	tr.happen(model.Event{Rates: map[string]float64{"sensors": 150}})
 	if tr.run(10 * time.Second); len(tr.plan.Shares["clean"]) < 2 {
@@ -162,6 +174,7 @@ func TestAHigherRateSpreadsTheWork(t *testing.T) {
 }
 
 func TestChecksGiveWayAndReturn(t *testing.T) {
+	t.Parallel()
 	tr := slowLinkTrial(t, func(s *adapt.Setting) {
 		s.Job.Quality = model.Quality{Checks: []string{"range"}, Work: 2 * ms, Beta: 2}
 	})
@@ -190,6 +203,7 @@ func BenchmarkObserveWithoutAChange(b *testing.B) {
 }
 
 func TestASmallGainIsNoReason(t *testing.T) {
+	t.Parallel()
 	tr := slowLinkTrial(t, nil)
 	tr.link("gw", "fog-1", func(l *model.Link) { l.Delay = 22 * ms }) // 31 ms through fog-1, and 28 through fog-2
 	if moves := tr.run(time.Minute); len(moves) > 0 {
@@ -198,9 +212,10 @@ func TestASmallGainIsNoReason(t *testing.T) {
 }
 
 func TestStateMovesOnlyWhenItMust(t *testing.T) {
+	t.Parallel()
 	s, _ := slowLink(t)
 	s.Stateful = map[string]bool{"alert": true}
-	plan := tuned(t, s)
+	plan, _ := slowLinkPlans(t)
 	plan.Shares["alert"] = map[string]float64{"fog-1": 0.5, "fog-2": 0.5}
 	plan.Keys = map[string]map[string]string{"alert": {"a": "fog-1", "b": "fog-2", "c": "fog-1", "d": "fog-2"}}
 	tr := newTrial(t, s, plan)
@@ -219,9 +234,10 @@ func TestStateMovesOnlyWhenItMust(t *testing.T) {
 }
 
 func TestAFixedOperatorKeepsItsShares(t *testing.T) {
+	t.Parallel()
 	s, _ := slowLink(t)
 	s.Fixed = map[string]bool{"alert": true}
-	plan := tuned(t, s)
+	plan, _ := slowLinkPlans(t)
 	plan.Shares["alert"] = map[string]float64{"fog-1": 0.3, "fog-2": 0.7}
 	tr := newTrial(t, s, plan)
 	tr.link("gw", "fog-1", tenfold)
@@ -230,6 +246,7 @@ func TestAFixedOperatorKeepsItsShares(t *testing.T) {
 }
 
 func TestFresh(t *testing.T) {
+	t.Parallel()
 	s, _ := slowLink(t)
 	for _, c := range []struct {
 		event model.Event
@@ -252,11 +269,13 @@ func TestFresh(t *testing.T) {
 
 // Every built-in job, with its checks, windows and joins, loses two of its workers in turn.
 func TestBuiltins(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("plans every built-in scenario many times")
 	}
 	for name, s := range builtins(t) {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			began := time.Now()
 			tr := newTrial(t, s, tuned(t, s))
 			took := time.Since(began)

@@ -14,6 +14,7 @@ import (
 )
 
 func TestWithFailover(t *testing.T) {
+	t.Parallel()
 	both := func(device string) map[string][]string {
 		return map[string][]string{"clean": {device}, "alert": {device}}
 	}
@@ -78,6 +79,7 @@ func afterLoss(plan model.Plan, lost string) (model.Shares, bool) {
 }
 
 func TestEveryLossIsSurvivedOrWarnedOf(t *testing.T) {
+	t.Parallel()
 	var survived, warned int
 	for seed := range uint64(60) {
 		s := randomSetting(seed, 6+int(seed%8))
@@ -119,12 +121,13 @@ func TestEveryLossIsSurvivedOrWarnedOf(t *testing.T) {
 }
 
 func TestWithStandbyTakesOnlyWorkersThatHelp(t *testing.T) {
-	s, _ := slowLink(t)
-	if got := newTrial(t, s, tuned(t, s)).controller.Devices(); !slices.Equal(got, []string{"gw", "fog-1", "fog-2", "control"}) {
+	t.Parallel()
+	if got := slowLinkTrial(t, nil).controller.Devices(); !slices.Equal(got, []string{"gw", "fog-1", "fog-2", "control"}) {
 		t.Errorf("it watches %v", got)
 	}
 }
 
+// It is timed, and so runs alone.
 func TestWithStandbyOnAHundredDevices(t *testing.T) {
 	s := randomSetting(1, 100)
 	plan, began := tuned(t, s), time.Now()

@@ -1,11 +1,13 @@
 package adapt_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,6 +29,32 @@ func slowLink(t *testing.T) (adapt.Setting, []model.Event) {
 		t.Fatal(err)
 	}
 	return adapt.Setting{Fleet: s.Fleet, Job: s.Job}, s.Events
+}
+
+var planSlowLink = sync.OnceValues(func() (plans [2]model.Plan, err error) {
+	s, err := scenario.Load("slow-link")
+	if err != nil {
+		return plans, err
+	}
+	best, err := planner.Tune(context.Background(), s.Fleet, s.Job, planner.TuneOptions{})
+	if err != nil {
+		return plans, err
+	}
+	withStandby, err := adapt.Setting{Fleet: s.Fleet, Job: s.Job}.WithStandby(context.Background(), best.Plan)
+	return [2]model.Plan{best.Plan, withStandby}, err
+})
+
+// slowLinkPlans returns the tuned plan of slowLink, without standby instances and with them. Planning takes most of
+// a test's time, so it is done once. A test may replace an operator's shares in the first, and nothing else.
+func slowLinkPlans(t *testing.T) (plain, withStandby model.Plan) {
+	t.Helper()
+	plans, err := planSlowLink()
+	if err != nil {
+		t.Fatal(err)
+	}
+	plain = plans[0]
+	plain.Shares = maps.Clone(plain.Shares)
+	return plain, plans[1]
 }
 
 // randomSetting scatters devices over a plane, with a chain from sensors on the first two to a receiver on the third.
@@ -85,6 +113,12 @@ func newTrial(t *testing.T, s adapt.Setting, plan model.Plan) *trial {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return trialFrom(t, s, plan)
+}
+
+// trialFrom takes a plan that has its standby instances.
+func trialFrom(t *testing.T, s adapt.Setting, plan model.Plan) *trial {
+	t.Helper()
 	tr := &trial{
 		T: t, Setting: s, controller: s.NewController(plan), first: plan, plan: plan,
 		truth: model.Conditions{Fleet: s.Fleet, Job: s.Job}, rng: rand.New(rand.NewPCG(s.Tune.Seed, 2)),

@@ -10,6 +10,7 @@ import (
 )
 
 func TestReassignment(t *testing.T) {
+	t.Parallel()
 	s, _ := slowLink(t) // gw, fog-1, fog-2, control and cloud
 	s.Job.Operators[1].Allowed, s.Job.Operators[1].Deliver = []string{"fog-1", "fog-2", "cloud"}, ""
 	s.Job.Operators[2].Allowed, s.Job.Operators[2].Deliver = nil, "gw"

@@ -6,6 +6,7 @@ import (
 )
 
 func TestADescribedJobAcksOnlyIfAsked(t *testing.T) {
+	t.Parallel()
 	const job = jobFleet + "operators: [{name: in, at: gw, rate: 5/s}, {name: out, inputs: [in]}]\n"
 	same(t, "acking by default", resolvedAlike(t, parse(t, job)).Job.Acking, false)
 	same(t, "acking", resolvedAlike(t, parse(t, job+"acking: true\n")).Job.Acking, true)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestBuiltinsAreThePapersJobs(t *testing.T) {
+	t.Parallel()
 	// For each operator in order, the positions of its inputs.
 	for name, want := range map[string][][]int{
 		"sequential":  {nil, {0}, {1}, {2}, {3}},
@@ -20,7 +21,12 @@ func TestBuiltinsAreThePapersJobs(t *testing.T) {
 		"stats":       {nil, {0}, {1}, {1}, {3}, {1}, {2, 4, 5}, {6}, {7}},
 		"pred":        {nil, nil, {0}, {1}, {2, 3}, {2, 3}, {2}, {5, 6}, {4, 7}, {8}},
 	} {
-		job := builtin(t, name).Job
+		text, _ := Source(name)
+		f, err := Read(name, text) // the graph needs no dry run
+		if err != nil {
+			t.Fatal(err)
+		}
+		job := f.declared.Job
 		got := make([][]int, len(job.Operators))
 		for i, o := range job.Operators {
 			for _, input := range o.Inputs {
@@ -32,8 +38,10 @@ func TestBuiltinsAreThePapersJobs(t *testing.T) {
 }
 
 func TestBuiltinsPoseAPlacementProblem(t *testing.T) {
+	t.Parallel()
 	for _, name := range Builtins() {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			s := builtin(t, name)
 			same(t, "name", s.Name, name)
 			if len(s.Events) > 0 { // these show a change, on a fleet that is kept simple
@@ -85,6 +93,7 @@ func TestBuiltinsPoseAPlacementProblem(t *testing.T) {
 }
 
 func TestTheManualsExampleParses(t *testing.T) {
+	t.Parallel()
 	manual, err := ReadFile("../../docs/scenario.md")
 	if err != nil {
 		t.Fatal(err)

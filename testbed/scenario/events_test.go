@@ -20,6 +20,7 @@ events:
 `
 
 func TestEventsBuildOnEachOther(t *testing.T) {
+	t.Parallel()
 	s := parse(t, eventful+`
 - {after: 9s, heal: true}
 - {after: 3s, link: {from: gw, to: fog-1, loss: 1%}}
@@ -46,6 +47,7 @@ require: {recovery: 5s}`)
 }
 
 func TestAnEventsDelayReplacesATrace(t *testing.T) {
+	t.Parallel()
 	s := parse(t, strings.Replace(eventful, "delay: 10ms, jitter: 1ms", "trace: {delays: [5ms, 9ms], every: 1s}", 1)+
 		"- {after: 3s, link: {from: gw, to: fog-1, loss: 1%}}\n- {after: 4s, link: {from: gw, to: fog-1, delay: 7ms}}")
 	same(t, "after the loss", s.Events[0].Links[0].Link.Trace, s.Fleet.Links[0][1].Trace)
@@ -54,6 +56,7 @@ func TestAnEventsDelayReplacesATrace(t *testing.T) {
 }
 
 func TestEventMistakes(t *testing.T) {
+	t.Parallel()
 	for events, want := range map[string]string{
 		"- {after: 10s, stop: gw}\nrun: {duration: 10s}":                        "9: a trial ends after 10s",
 		"- {after: 3s, start: gw}":                                              "9: is running",
@@ -76,6 +79,7 @@ func TestEventMistakes(t *testing.T) {
 }
 
 func TestEventWarnings(t *testing.T) {
+	t.Parallel()
 	for events, want := range map[string]string{
 		"- {after: 1s, stop: gw}":                                "within 2s of the start",
 		"- {after: 9s, stop: gw}\nrun: {duration: 10s}":          "within 2s of the end",
@@ -90,6 +94,7 @@ func TestEventWarnings(t *testing.T) {
 }
 
 func TestSweepsScaleEvents(t *testing.T) {
+	t.Parallel()
 	text := eventful + `
 - {after: 3s, link: {from: gw, to: fog-1, delay: 100ms}}
 - {after: 4s, cap: {device: fog, cpu: 0.4}}

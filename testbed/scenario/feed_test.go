@@ -22,6 +22,7 @@ func withSource(t *testing.T, keys string) (*Scenario, error) {
 }
 
 func TestFeedsResolve(t *testing.T) {
+	t.Parallel()
 	for _, keys := range []string{
 		"rate: 5/s, keys: 9, arrivals: poisson, values: {speed: {mean: -4e9, spread: 1e-7}, segment: {labels: 12}}",
 		"rate: 5/s, arrivals: {burst: 200ms, every: 2s}, faults: {missing: 0.1%, stuck: 1%, spiking: 2%, late: 3%}",
@@ -42,6 +43,7 @@ func TestFeedsResolve(t *testing.T) {
 }
 
 func TestTheRateFollowsFromARecordedPace(t *testing.T) {
+	t.Parallel()
 	s, err := withSource(t, "trace: {file: f.csv, columns: site, key: bus, time: t, speedup: 60}")
 	if err != nil {
 		t.Fatal(err)
@@ -59,6 +61,7 @@ func TestTheRateFollowsFromARecordedPace(t *testing.T) {
 }
 
 func TestAResolvedScenarioNoticesAnotherTrace(t *testing.T) {
+	t.Parallel()
 	s, err := withSource(t, "rate: 5/s, trace: {file: f.csv, missing: MM}")
 	if err != nil {
 		t.Fatal(err)
@@ -76,6 +79,7 @@ func TestAResolvedScenarioNoticesAnotherTrace(t *testing.T) {
 }
 
 func TestTheSizeCoversTheReadings(t *testing.T) {
+	t.Parallel()
 	wide := "rate: 5/s, values: {" + strings.Repeat("n", 200) + ": {labels: 5}}"
 	s, err := withSource(t, wide)
 	if err != nil {
@@ -88,6 +92,7 @@ func TestTheSizeCoversTheReadings(t *testing.T) {
 }
 
 func TestFeedsThatCannotWorkAreRefused(t *testing.T) {
+	t.Parallel()
 	for keys, want := range map[string]string{
 		"rate: 5/s, keys: 1":                                                    "each needs a sensor of its own",
 		"rate: 5/s, values: [a]":                                                "values must describe",

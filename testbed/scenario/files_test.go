@@ -10,6 +10,7 @@ import (
 )
 
 func TestOnlyFilesThatWereUnpackedGoUnasked(t *testing.T) {
+	t.Parallel()
 	unpacked := filepath.Join(t.TempDir(), "unpacked")
 	inside, beside := unpacked+"/job.jar", unpacked+"/../other.jar"
 	if err := errors.Join(os.Mkdir(unpacked, 0o700), os.WriteFile(inside, nil, 0o600), os.WriteFile(beside, nil, 0o600)); err != nil {

@@ -45,6 +45,7 @@ func importing(t *testing.T, fleet, text string) (*Scenario, error) {
 }
 
 func TestImportAmendsAddsAndOverrides(t *testing.T) {
+	t.Parallel()
 	s, err := importing(t, fogifyFleet, `import: {fogify: fleet.yaml, skip: [db], cpu_freq: 1200}
 devices:
   - {name: cloud, cpu: 2, memory: 2GiB}
@@ -71,6 +72,7 @@ network:
 }
 
 func TestImportSharesRatesAndBlocksPairsApart(t *testing.T) {
+	t.Parallel()
 	const text = "import: {fogify: fleet.yaml}\ndevices: [{name: db, cpu: 1, memory: 1GiB}, {name: hub, uplink: unlimited}]\n" + importJob
 	for _, c := range []struct {
 		links, network, warning string
@@ -102,6 +104,7 @@ func TestImportSharesRatesAndBlocksPairsApart(t *testing.T) {
 }
 
 func TestMistakesInAnImport(t *testing.T) {
+	t.Parallel()
 	const (
 		skipping = "import: {fogify: fleet.yaml, skip: db}\n"
 		amending = "import: {fogify: fleet.yaml}\ndevices: [{name: db, cpu: 1, memory: 1GiB}]\n"
@@ -136,6 +139,7 @@ func TestMistakesInAnImport(t *testing.T) {
 }
 
 func TestARenderedFleetIsImportedAsItself(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "compose.yaml")
 	rapid.Check(t, func(t *rapid.T) {
 		s, err := Parse("any.yaml", []byte(rapid.OneOf(anyScenario, anyNetwork).Draw(t, "scenario")))
@@ -158,6 +162,7 @@ func TestARenderedFleetIsImportedAsItself(t *testing.T) {
 
 // The files have the shapes of those that people have published, with the verdict of Fogify's own code on each.
 func TestFogifyFilesAsPeopleWriteThem(t *testing.T) {
+	t.Parallel()
 	changed := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(fogifyFleet) }
 	for name, c := range map[string]struct{ text, cause string }{
 		"links of its own":      {text: fogifyFleet},

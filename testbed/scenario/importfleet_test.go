@@ -20,6 +20,7 @@ x-fogify:
 `
 
 func TestAFirewallBlocksWhatItDrops(t *testing.T) {
+	t.Parallel()
 	for rules, want := range map[string]string{
 		"{from: gate, to: hub, type: DROP}":                           "gate-hub hub-gate",
 		"{from: db, to: gate, protocol: TCP, type: reject}":           "gate-db db-gate",
@@ -50,6 +51,7 @@ func TestAFirewallBlocksWhatItDrops(t *testing.T) {
 }
 
 func TestASlowClockStretchesWorkAndKeepsTheCap(t *testing.T) {
+	t.Parallel()
 	for amendment, want := range map[string][]float64{"": {0.5, 4}, "cpu: 0.1": {0.1, 4}, "speed: 1": {0.5, 1}} {
 		s, err := importing(t, fmt.Sprintf(walledFleet, ""), "import: {fogify: fleet.yaml}\ndevices: [{name: gate, "+amendment+"}]\n"+importJob)
 		if err != nil {

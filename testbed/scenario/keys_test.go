@@ -102,6 +102,7 @@ func (p *keysPage) add(path string, keys table) {
 }
 
 func TestKeysPageIsCurrent(t *testing.T) {
+	t.Parallel()
 	const file = "../../docs/keys.md"
 	page := keysPage{described: map[[2]string]string{}}
 	page.WriteString(keysPageHead)

@@ -8,6 +8,7 @@ import (
 )
 
 func TestLimitsOnDevicesAndOperators(t *testing.T) {
+	t.Parallel()
 	sized := func(devices, operators int) string {
 		var text strings.Builder
 		fmt.Fprintf(&text, "devices: [{name: d, count: %d, cpu: 1, memory: 1GiB}]\noperators:\n- {name: o1, at: d-1, rate: 1/s}\n", devices)
@@ -24,6 +25,7 @@ func TestLimitsOnDevicesAndOperators(t *testing.T) {
 }
 
 func TestOnlyTheFirstMistakesAreTold(t *testing.T) {
+	t.Parallel()
 	p := newReader("f")
 	for line := range 250 {
 		p.FailAt(250-line, "wrong")
@@ -35,6 +37,7 @@ func TestOnlyTheFirstMistakesAreTold(t *testing.T) {
 }
 
 func TestLinesOfLinksAreBounded(t *testing.T) {
+	t.Parallel()
 	repeated := func(lines int) string {
 		return "devices: [{name: d, count: 1000, cpu: 1, memory: 1GiB}]\noperators: [{name: in, at: d-1, rate: 1/s}, {name: out, inputs: in}]\n" +
 			"network:\n  links:\n" + strings.Repeat("  - {between: [d, d], delay: 1ms}\n", lines) + "  - {between: [d-1, d], delay: 7ms}\n"

@@ -11,6 +11,7 @@ import (
 )
 
 func TestMatrixGivesDelays(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "m.csv")
 	if err := os.WriteFile(file, []byte("\ufeffRTT (ms),oslo,cloud\r\noslo,2,40\r\ncloud,0,\r\n"), 0o600); err != nil {
 		t.Fatal(err)
@@ -42,6 +43,7 @@ operators: [{name: s, at: gw, rate: 5/s}, {name: o, inputs: [s]}]`, file)
 }
 
 func TestMatrixOptionsOnAnImportedFleet(t *testing.T) {
+	t.Parallel()
 	const ping = "PING hub (10.0.0.2) 56(84) bytes of data.\n--- hub ping statistics ---\n" +
 		"2 packets transmitted, 2 received, 0% packet loss, time 1001ms\nrtt min/avg/max/mdev = 10.0/12.0/14.0/2.0 ms\n"
 	for name, c := range map[string]struct {

@@ -26,6 +26,7 @@ func wantMistakes(t *testing.T, text string, want ...string) {
 }
 
 func TestOneSlipIsOneMistake(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ old, new, want string }{
 		// Keys and shape.
 		{"devices:", "devcies:", `2: did you mean "devices"?`},
@@ -141,11 +142,13 @@ func TestOneSlipIsOneMistake(t *testing.T) {
 }
 
 func TestAllMistakesComeAtOnceInLineOrder(t *testing.T) {
+	t.Parallel()
 	text := "planner: {alpha: 1}\n" + edit(t, "512MiB", "512", "jitter", "jiter", "gw-2: 0.2", "gw-2: 0.3", "[sensors]", "[alert]", "deliver: cloud", "deliver: clod")
 	wantMistakes(t, text, "1: no unit", "4: no unit", "10: unknown key", "14: sum to 1.1", "16: unknown device", "16: loop")
 }
 
 func TestFilesThatAreNoScenario(t *testing.T) {
+	t.Parallel()
 	bomb := "a0: &a0 [x, x]\n"
 	for i := range 99 {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
@@ -161,6 +164,7 @@ func TestFilesThatAreNoScenario(t *testing.T) {
 }
 
 func TestAJobThatCannotFitIsAnError(t *testing.T) {
+	t.Parallel()
 	_, err := Parse("f.yaml", []byte(edit(t, "64MiB", "64GiB")))
 	if err == nil || !strings.HasPrefix(err.Error(), "f.yaml: the job cannot fit") || !strings.Contains(err.Error(), "memory") {
 		t.Errorf("error = %v, want one that names the file and the memory", err)

@@ -59,6 +59,7 @@ func traceOf(every time.Duration, millis ...float64) *model.DelayTrace {
 }
 
 func TestSharedRatesBlockedPairsAndTraces(t *testing.T) {
+	t.Parallel()
 	s := parse(t, sharing)
 	a, b := s.Fleet.Devices[0], s.Fleet.Devices[1]
 	same(t, "rates", []model.BitRate{a.Uplink, a.Downlink, b.Uplink, b.Downlink}, []model.BitRate{2e6, 0, 0, 5e6})
@@ -76,6 +77,7 @@ func TestSharedRatesBlockedPairsAndTraces(t *testing.T) {
 }
 
 func TestAnyNetworkResolves(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		text := anyNetwork.Draw(t, "scenario")
 		s, err := Parse("any.yaml", []byte(text))
@@ -91,6 +93,7 @@ func TestAnyNetworkResolves(t *testing.T) {
 }
 
 func TestALinksTrace(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"bare.txt": "10\n30\n",
@@ -142,6 +145,7 @@ func TestALinksTrace(t *testing.T) {
 }
 
 func TestATracesMedianWeighsSamplesByTheirTime(t *testing.T) {
+	t.Parallel()
 	for trace, want := range map[string]time.Duration{
 		"{delays: [5ms, 5ms, 5ms, 90ms], at: [0s, 1s, 2s, 3s], period: 1min}": 90 * ms,
 		"{delays: [7ms, 80ms, 90ms], at: [0s, 8s, 9s], period: 10s}":          7 * ms,

@@ -17,6 +17,7 @@ operators:
 quality: `
 
 func TestChecksTakeTheirLimits(t *testing.T) {
+	t.Parallel()
 	s := parse(t, twoKinds+"{checks: [range, timeliness, imputation], ranges: {speed: [0, null], humidity: [0, 100]}, max_age: 1.5s, sensor: car}")
 	same(t, "quality", s.Job.Quality, model.Quality{
 		Checks: []string{"range", "timeliness", "imputation"}, Beta: 1, MaxAge: 1500 * time.Millisecond, Sensor: "car",
@@ -26,6 +27,7 @@ func TestChecksTakeTheirLimits(t *testing.T) {
 }
 
 func TestChecksThatWouldFindNothingAreRefused(t *testing.T) {
+	t.Parallel()
 	for quality, want := range map[string]string{
 		"checks: range":                               "the range check has no ranges",
 		"checks: timeliness":                          "the timeliness check has no max_age",

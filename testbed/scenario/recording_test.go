@@ -35,33 +35,38 @@ func within(t *testing.T, what string, got, want, share float64) {
 }
 
 func TestPlansGoByTheWholeRecording(t *testing.T) {
+	t.Parallel()
 	// The largest file is too large to be read through.
 	for rows, padding := range map[int]int{1000: 1, 50_000: 1, 200_000: 150} {
-		// The first half comes at 50 a second, from site 0. The second comes at 10 a second, from the sites 1 to 4.
-		file := saveRows(t, "t,n,site,note", rows, func(n int) string {
-			seconds, site := float64(min(n, rows/2))/50+float64(max(0, n-rows/2))/10, 0
-			if n >= rows/2 {
-				site = 1 + n%4
-			}
-			return fmt.Sprintf("%.2f,%d,%d,%s", 1.7e9+seconds, n, site, strings.Repeat("x", padding))
-		})
-		s := parse(t, soleDevice+fmt.Sprintf(`- {name: in, at: d, trace: {file: %s, time: t, key: site}}
+		t.Run(fmt.Sprint(rows), func(t *testing.T) {
+			t.Parallel()
+			// The first half comes at 50 a second, from site 0. The second comes at 10 a second, from the sites 1 to 4.
+			file := saveRows(t, "t,n,site,note", rows, func(n int) string {
+				seconds, site := float64(min(n, rows/2))/50+float64(max(0, n-rows/2))/10, 0
+				if n >= rows/2 {
+					site = 1 + n%4
+				}
+				return fmt.Sprintf("%.2f,%d,%d,%s", 1.7e9+seconds, n, site, strings.Repeat("x", padding))
+			})
+			s := parse(t, soleDevice+fmt.Sprintf(`- {name: in, at: d, trace: {file: %s, time: t, key: site}}
 - {name: late, inputs: in, kind: filter, where: {n: [%d, null]}}
 - {name: means, inputs: in, kind: aggregate, key: site, window: 2s}`, file, rows/10))
-		in, lap := s.Job.Operators[0], float64(rows)*(0.01+0.05)
-		within(t, "rate", in.Rate, float64(rows)/lap, 0.005)
-		within(t, "lap", s.Cycles()[0].Length.Seconds(), lap, 0.005)
-		within(t, "filter", s.Job.Operators[1].Selectivity, 0.9, 0.01)
-		within(t, "means", s.Job.Operators[2].Selectivity, (1.0/100+4.0/20)/2, 0.1)
-		within(t, "the share of site 0", s.keys["means"][0].Share, 0.5, 0.03)
-		same(t, "keys", []int{in.Feed.Keys, len(s.keys["means"])}, []int{5, 5})
-		gaps := in.Feed.Trace.Gaps
-		within(t, "an early gap", gaps[1].Seconds(), 0.02, 0.01)
-		within(t, "a late gap", gaps[len(gaps)*3/4+1].Seconds(), 0.1, 0.1)
+			in, lap := s.Job.Operators[0], float64(rows)*(0.01+0.05)
+			within(t, "rate", in.Rate, float64(rows)/lap, 0.005)
+			within(t, "lap", s.Cycles()[0].Length.Seconds(), lap, 0.005)
+			within(t, "filter", s.Job.Operators[1].Selectivity, 0.9, 0.01)
+			within(t, "means", s.Job.Operators[2].Selectivity, (1.0/100+4.0/20)/2, 0.1)
+			within(t, "the share of site 0", s.keys["means"][0].Share, 0.5, 0.03)
+			same(t, "keys", []int{in.Feed.Keys, len(s.keys["means"])}, []int{5, 5})
+			gaps := in.Feed.Trace.Gaps
+			within(t, "an early gap", gaps[1].Seconds(), 0.02, 0.01)
+			within(t, "a late gap", gaps[len(gaps)*3/4+1].Seconds(), 0.1, 0.1)
+		})
 	}
 }
 
 func TestWindowsAndKeysBeyondTheSample(t *testing.T) {
+	t.Parallel()
 	meters := saveRows(t, "meter,x", 150_000, func(n int) string { return fmt.Sprint(n%30_000, ",1.5") })
 	const labelled = "values: {x: {mean: 0, spread: 1}, zone: {labels: 50000}}"
 	for _, c := range []struct {
@@ -95,6 +100,7 @@ func TestWindowsAndKeysBeyondTheSample(t *testing.T) {
 }
 
 func TestAFilterSeesEverySensorAndEverySource(t *testing.T) {
+	t.Parallel()
 	s := parse(t, soleDevice+`- {name: many, at: d, rate: 100/s, keys: 50000}
 - {name: few, at: d, rate: 300/s, keys: 10}
 - {name: low, inputs: many, kind: filter, where: {sensor: [0, 4999]}}
@@ -104,6 +110,7 @@ func TestAFilterSeesEverySensorAndEverySource(t *testing.T) {
 }
 
 func TestCycles(t *testing.T) {
+	t.Parallel()
 	file := saveRows(t, "x", 600, func(n int) string { return fmt.Sprint(n) })
 	s := parse(t, soleDevice+`- {name: upload, at: d, rate: 200/s, keys: 20000, arrivals: {burst: 1s, every: 1min}}
 - {name: idle, at: d, rate: 10/s, trace: `+file+`}
@@ -120,6 +127,7 @@ func TestCycles(t *testing.T) {
 }
 
 func TestAnotherDurationGivesTheWarningsOfSuchAFile(t *testing.T) {
+	t.Parallel()
 	lasting := func(d time.Duration) *Scenario {
 		return parse(t, soleDevice+fmt.Sprintf(`- {name: in, at: d, rate: 5/s, size: 64B, values: {%s: {mean: 0, spread: 1}}}
 - {name: means, inputs: in, kind: aggregate, window: 5s}

@@ -18,6 +18,7 @@ func with(t *testing.T, s *Scenario, o Overrides) *Scenario {
 }
 
 func TestOverridesMeanWhatTheFileWouldSay(t *testing.T) {
+	t.Parallel()
 	f, err := Read("plant.yaml", []byte(plant))
 	if err != nil {
 		t.Fatal(err)
@@ -36,6 +37,7 @@ func TestOverridesMeanWhatTheFileWouldSay(t *testing.T) {
 }
 
 func TestAFixedShareOfChecksChangesWhatAFilterPasses(t *testing.T) {
+	t.Parallel()
 	s := parse(t, `devices: [{name: d, cpu: 1, memory: 1GiB}]
 operators:
 - {name: in, at: d, rate: 50/s, values: {x: {mean: 0, spread: 1}}, faults: {missing: 40%}}
@@ -47,6 +49,7 @@ quality: {checks: imputation}`)
 }
 
 func TestAnUnconstrainedScenarioHoldsNothingBack(t *testing.T) {
+	t.Parallel()
 	s := parse(t, plant+"events: [{after: 5s, stop: fog-1}]")
 	free := with(t, s, Overrides{NoEvents: true, Duration: new(3 * time.Second), Unconstrained: &model.Device{CPU: 4, Memory: model.GiB}})
 	same(t, "devices", free.Fleet.Devices[4:], []model.Device{{Name: "fog-3", CPU: 4, Memory: model.GiB}, {Name: "cloud", CPU: 4, Memory: 2 * model.GiB}})
@@ -55,6 +58,7 @@ func TestAnUnconstrainedScenarioHoldsNothingBack(t *testing.T) {
 }
 
 func TestOverridesOfTheRunKeepToItsLimits(t *testing.T) {
+	t.Parallel()
 	_, err := parse(t, plant).With(Run{Duration: 25 * time.Hour}.Overrides())
 	for _, want := range []string{"--placements is empty", "--repeats is 0; give 1 to 1000", "--duration is 25h0m0s; give 2s to 24h"} {
 		if err == nil || !strings.Contains(err.Error(), want) {

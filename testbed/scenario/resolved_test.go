@@ -73,6 +73,7 @@ func checkResolved(t rapid.TB, s *Scenario) {
 }
 
 func TestResolvedReadsBackTheSame(t *testing.T) {
+	t.Parallel()
 	checkResolved(t, parse(t, plant))
 	rapid.Check(t, func(t *rapid.T) {
 		text := anyScenario.Draw(t, "scenario")
@@ -90,6 +91,7 @@ network: {delay: 30ms, links: [{between: [near, far], delay: 9ms}, {between: [ne
 operators: [{name: in, at: near-1, rate: 1/s}, {name: out, inputs: in}]`
 
 func TestTheLargestFleetReadsBack(t *testing.T) {
+	t.Parallel()
 	s := parse(t, thousandDevices)
 	if err := s.CheckResolvedSize(); err != nil {
 		t.Fatal(err)
@@ -100,10 +102,14 @@ func TestTheLargestFleetReadsBack(t *testing.T) {
 }
 
 func TestAFleetThatCannotBeReadBackIsRefused(t *testing.T) {
+	t.Parallel()
 	s := parse(t, thousandDevices)
-	for _, row := range s.Fleet.Links[:400] {
+	for i, d := range s.Fleet.Devices {
+		s.Fleet.Devices[i].Name = fmt.Sprintf("%*s", maxNameLength, d.Name)
+	}
+	for _, row := range s.Fleet.Links[:350] { // each of these senders' lines names all devices
 		for b := range row {
-			row[b].Delay += time.Duration(b) * time.Microsecond
+			row[b].Delay = time.Millisecond
 		}
 	}
 	if err := s.CheckResolvedSize(); err == nil || !strings.Contains(err.Error(), "a run can keep 32 MiB") {

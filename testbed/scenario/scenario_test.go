@@ -69,6 +69,7 @@ func same[T any](t *testing.T, what string, got, want T) {
 }
 
 func TestParse(t *testing.T) {
+	t.Parallel()
 	s := parse(t, plant)
 	same(t, "devices", s.Fleet.Names(), []string{"gw-1", "gw-2", "fog-1", "fog-2", "fog-3", "cloud"})
 	same(t, "fog-3", s.Fleet.Devices[4], model.Device{Name: "fog-3", CPU: 0.4, Memory: 768 * model.MiB})
@@ -93,6 +94,7 @@ func TestParse(t *testing.T) {
 }
 
 func TestFurtherKeys(t *testing.T) {
+	t.Parallel()
 	s := parse(t, edit(t, "rate: 50/s", "rate: 50/s, batch: 5, size: 2KiB, parallelism: 2", "beta: 1", "beta: 2, share: 50%",
 		"repeats: 3, duration: 10s, seed: 1}", "repeats: 5, duration: 2min, seed: 18446744073709551615}\nplanner: {alpha: 0.5ms, threshold: 80%}",
 		"equal-split, default,", "on:cloud,"))
@@ -104,11 +106,13 @@ func TestFurtherKeys(t *testing.T) {
 }
 
 func TestLaterLinksOverrideFieldByField(t *testing.T) {
+	t.Parallel()
 	s := parse(t, edit(t, "{from: cloud, to: fog-1, delay: 35ms}", "{from: gw, to: [fog-1], delay: 35ms, bandwidth: unlimited}"))
 	same(t, "link", s.Fleet.Links[1][2], model.Link{Delay: 35 * ms, Jitter: ms, Loss: 0.001})
 }
 
 func TestAtSharesEvenly(t *testing.T) {
+	t.Parallel()
 	for at, want := range map[string]map[string]float64{
 		"gw":                             {"gw-1": 0.5, "gw-2": 0.5},
 		"[fog, cloud, fog-1]":            {"fog-1": 0.25, "fog-2": 0.25, "fog-3": 0.25, "cloud": 0.25},
@@ -119,6 +123,7 @@ func TestAtSharesEvenly(t *testing.T) {
 }
 
 func TestOtherSpellingsMeanTheSame(t *testing.T) {
+	t.Parallel()
 	lines := strings.SplitAfter(plant, "\n")
 	encode := func(e encoding.Encoding) string {
 		text, _ := e.NewEncoder().String(plant)
@@ -143,6 +148,7 @@ func TestOtherSpellingsMeanTheSame(t *testing.T) {
 }
 
 func TestNamesStayText(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"no", "007", "1e3", "2024-01-02", "<b>", "=1+1", "a|b", "Küche 1", "$HOME"} {
 		s := parse(t, strings.NewReplacer("plant", name, "cloud", name, "clean", name).Replace(plant))
 		same(t, "names", []string{s.Name, s.Fleet.Devices[5].Name, s.Job.Operators[1].Name}, []string{name, name, name})
@@ -154,6 +160,7 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ old, new, want string }{
 		{"jitter: 1ms", "jitter: 11ms", `jitter is above the delay from "gw-1" to "fog-1" (and 11 more links)`},
 		{"  delay: 60ms\n", "", `no delay from "gw-1" to "gw-2" (and 10 more links)`},

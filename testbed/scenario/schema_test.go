@@ -49,6 +49,7 @@ func (s schema) with(key string, value any) map[string]any {
 
 // The parser lists its keys when it meets a strange one, so this puts one at every spot that the schema has.
 func TestTheSchemaHasTheParsersKeys(t *testing.T) {
+	t.Parallel()
 	var walk func(path string, s schema, at spot)
 	walk = func(path string, s schema, at spot) {
 		inSchema, inParser := map[string]bool{}, map[string]bool{}
@@ -105,6 +106,7 @@ func validator(t *testing.T) func(text []byte) error {
 }
 
 func TestScenariosFitTheSchema(t *testing.T) {
+	t.Parallel()
 	validate := validator(t)
 	for _, name := range Builtins() {
 		text, _ := Source(name)
@@ -132,6 +134,7 @@ func TestScenariosFitTheSchema(t *testing.T) {
 }
 
 func TestResolvedScenariosFitTheSchema(t *testing.T) {
+	t.Parallel()
 	validate := validator(t)
 	rapid.Check(t, func(t *rapid.T) {
 		s, err := Parse("any.yaml", []byte(rapid.OneOf(anyScenario, anyNetwork).Draw(t, "scenario")))
@@ -145,6 +148,7 @@ func TestResolvedScenariosFitTheSchema(t *testing.T) {
 }
 
 func TestTheSchemaCatchesSlips(t *testing.T) {
+	t.Parallel()
 	validate := validator(t)
 	for _, slip := range []string{"{name: o, effort: 1ms}", "{name: o, work: 1}", "{name: o, work: 1MiB}", "{name: o, kind: sort}", "{work: 1ms}"} {
 		if validate([]byte("operators: ["+slip+"]")) == nil {

@@ -15,6 +15,7 @@ services:
 `
 
 func TestServicesAreReadAndResolved(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	conf := filepath.Join(dir, "my broker.conf")
 	if err := os.WriteFile(conf, nil, 0o600); err != nil {
@@ -44,6 +45,7 @@ func TestServicesAreReadAndResolved(t *testing.T) {
 }
 
 func TestMistakesInServices(t *testing.T) {
+	t.Parallel()
 	const ok = "name: db, image: db, at: gw-1"
 	for service, want := range map[string]string{
 		"name: db, at: gw-1":                   "has no image",

@@ -18,6 +18,7 @@ operators:
 `
 
 func TestMovingSource(t *testing.T) {
+	t.Parallel()
 	wantAt := func(s *Scenario, first float64) {
 		t.Helper()
 		got, want := s.Job.Operators[0].At, map[string]float64{"gw-1": first, "gw-2": 1 - first}
@@ -42,6 +43,7 @@ func TestMovingSource(t *testing.T) {
 }
 
 func TestMistakesInSources(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ old, new, want string }{
 		{"inverse-cost", "nearest", `:5: unknown place "nearest"`},
 		{"at: gw", "at: {gw: 1}", ":5: place chooses the shares"},

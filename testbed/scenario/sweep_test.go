@@ -8,6 +8,7 @@ import (
 )
 
 func TestSweep(t *testing.T) {
+	t.Parallel()
 	const file = `
 devices: [{name: a, cpu: 1, memory: 1GiB}, {name: b, cpu: 1, memory: 1GiB}]
 network: {delay: 10ms, jitter: 1ms}

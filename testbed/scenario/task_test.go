@@ -17,6 +17,7 @@ operators:
 `
 
 func TestSelectivityFollowsFromTheKind(t *testing.T) {
+	t.Parallel()
 	for operator, want := range map[string]float64{
 		"inputs: parts, kind: join":                                      1.0 / 3,
 		"inputs: in, kind: aggregate, window: 8, key: sensor":            1.0 / 8,
@@ -38,6 +39,7 @@ func TestSelectivityFollowsFromTheKind(t *testing.T) {
 }
 
 func TestSelectivityFollowsWhatEarlierStepsDid(t *testing.T) {
+	t.Parallel()
 	const fleet = "devices: [{name: d, cpu: 1, memory: 1GiB}]\noperators:\n"
 	const filter = "\n- {name: it, inputs: before, kind: filter, where: {x: [null, null]}}"
 	for job, want := range map[string]float64{
@@ -58,6 +60,7 @@ func TestSelectivityFollowsWhatEarlierStepsDid(t *testing.T) {
 }
 
 func TestATimedWindowsSelectivityFollowsASweptRate(t *testing.T) {
+	t.Parallel()
 	s := parse(t, tenSensors+"- {name: it, inputs: in, kind: aggregate, window: 1s, key: sensor}")
 	steps, err := s.Sweep("rate=200")
 	if err != nil {
@@ -73,6 +76,7 @@ func TestATimedWindowsSelectivityFollowsASweptRate(t *testing.T) {
 }
 
 func TestOperatorsThatCannotWorkAreRefused(t *testing.T) {
+	t.Parallel()
 	for operator, want := range map[string]string{
 		"inputs: [in, parts], kind: join, key: reading":          "parts emits several for one reading",
 		"inputs: parts, kind: parse, split: true":                `writes a field "type", and already gets one`,
@@ -99,6 +103,7 @@ func TestOperatorsThatCannotWorkAreRefused(t *testing.T) {
 }
 
 func TestKeysAreListed(t *testing.T) {
+	t.Parallel()
 	s := parse(t, tenSensors+"- {name: it, inputs: parts, key: [sensor, type]}")
 	keys := s.Keys()["it"]
 	if len(keys) != 30 || !slices.ContainsFunc(keys, func(key planner.Key) bool { return key.Text == "9|humidity" }) {
