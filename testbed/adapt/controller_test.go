@@ -35,13 +35,14 @@ func TestSlowLink(t *testing.T) {
 		t.Fatalf("moved at %v with no event", moves)
 	}
 	tr.happen(events[0])
-	if ratio := tr.againstFresh(); ratio < 2 {
+	fresh := tr.fresh()
+	if ratio := tr.median() / fresh; ratio < 2 {
 		t.Errorf("the fixed plan has %.2f times a fresh plan's median; the event should hurt", ratio)
 	}
 	if moves := tr.run(time.Minute); len(moves) != 1 || moves[0] > 3*time.Second {
 		t.Errorf("moved after %v; want once, within 3s", moves)
 	}
-	ratio := tr.againstFresh()
+	ratio := tr.median() / fresh
 	if ratio > 1.2 {
 		t.Errorf("the new plan has %.2f times a fresh plan's median", ratio)
 	}
@@ -82,8 +83,9 @@ func TestRandomFleets(t *testing.T) {
 			}
 			pair := busiestLink(s.Job, tr.plan)
 			tr.link(pair[0], pair[1], tenfold)
-			fixed, moves := tr.againstFresh(), tr.run(time.Minute)
-			ratio := tr.againstFresh()
+			fresh := tr.fresh()
+			fixed, moves := tr.median()/fresh, tr.run(time.Minute)
+			ratio := tr.median() / fresh
 			if ratio > 1.2 || len(moves) > 1 || len(moves) == 1 && moves[0] > 4*time.Second {
 				t.Errorf("moved after %v to %.2f times a fresh plan's median", moves, ratio)
 			}

@@ -248,15 +248,24 @@ func checkIdle(t *testing.T, s adapt.Setting, plan model.Plan) {
 	}
 }
 
-// againstFresh returns the median that the plan in force has under the true conditions, over that of a fresh plan.
-func (t *trial) againstFresh() float64 {
+// fresh returns the median, in ms, of a plan that is made for the true conditions.
+func (t *trial) fresh() float64 {
+	t.Helper()
+	median, ok := t.Fresh(t.Context(), t.truth)
+	if !ok {
+		t.Fatal("there is no fresh plan")
+	}
+	return model.Millis(median)
+}
+
+// median returns that of the plan in force under the true conditions, in ms.
+func (t *trial) median() float64 {
 	t.Helper()
 	p, err := planner.Predict(t.truth.Fleet, t.truth.Job, t.plan, planner.PredictOptions{})
-	fresh, ok := t.Fresh(t.Context(), t.truth)
-	if err != nil || !ok {
-		t.Fatalf("no prediction: %v, and a fresh plan: %v", err, ok)
+	if err != nil {
+		t.Fatalf("no prediction: %v", err)
 	}
-	return p.P50 / model.Millis(fresh)
+	return p.P50
 }
 
 func (t *trial) wantOn(device string, operators ...string) {
