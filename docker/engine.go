@@ -1,5 +1,5 @@
 // Package docker finds or starts a Docker engine, assembles fogstorm's image, and runs containers that it can
-// always find again to remove. It is not a library: only fogstorm/planner keeps its API between releases.
+// always find again to remove.
 package docker
 
 import (

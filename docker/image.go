@@ -57,7 +57,7 @@ type Image struct {
 // Image returns the image, assembling it from this machine's files if the engine lacks it. No registry is involved.
 func (e *Engine) Image(ctx context.Context) (Image, error) {
 	build, errBuild := Build()
-	home, err := storm.Install(ctx, e.cache, e.say)
+	home, err := storm.Default.Install(ctx, e.cache, e.say)
 	if err := cmp.Or(err, errBuild); err != nil {
 		return Image{}, err
 	}
@@ -166,7 +166,7 @@ func Plugin(ctx context.Context, say func(string)) ([]byte, error) {
 		return nil, err
 	}
 	defer held.Close()
-	home, err := storm.Install(ctx, cache, say)
+	home, err := storm.Default.Install(ctx, cache, say)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,5 @@
 // Package cgroup works on a host's cgroups, of version 1 or 2. It changes only
 // a run's shield: the parent cgroup of the run's containers, and of no others.
-// It is not a library: only fogstorm/planner keeps its API between releases.
 package cgroup
 
 import (

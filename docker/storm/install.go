@@ -1,6 +1,5 @@
 // Package storm holds the Java that runs inside Storm, installs it beside
 // Storm's jars and a Java runtime, and starts Storm's daemons in a container.
-// It is not a library: only fogstorm/planner keeps its API between releases.
 //
 // The Java makes two jars. The one from plugin/ enforces a plan on any Storm
 // cluster, and knows nothing of the one from testbed/.

@@ -1,5 +1,5 @@
 // Package shaper delays, drops and paces the packets between network namespaces, for each ordered pair, in user
-// space and without netem. It is not a library: only fogstorm/planner keeps its API between releases.
+// space and without netem.
 package shaper
 
 import (

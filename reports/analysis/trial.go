@@ -51,7 +51,7 @@ func trialResult(run *record.Run, t record.Trial) TrialResult {
 }
 
 // Quantile returns the quantile q of a flow's latencies in the trial, or of all of them if the run has no such flow.
-func (t TrialResult) Quantile(_ *record.Run, flow record.Flow, q float64) record.Figure {
+func (t TrialResult) Quantile(flow record.Flow, q float64) record.Figure {
 	return cmp.Or(t.tally.flows[flow], &t.tally.all).latencies.Quantile(q)
 }
 

@@ -1,6 +1,5 @@
 // Package agent is what fogstorm runs inside its containers: a device's sensors and probes, the link shaper, the sentinel
 // that watches a host's cores, and the gateway through which the driver calls them all. The driver's side is in client.go.
-// It is not a library: only fogstorm/planner keeps its API between releases.
 package agent
 
 import (

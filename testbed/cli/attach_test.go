@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"fogstorm/docker"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/stack"
@@ -24,7 +26,7 @@ devices: [{name: gw, cpu: 0.85, memory: 512MiB}, {name: fog, cpu: 1, memory: 512
 network: {delay: 20ms}
 operators: [{name: in, at: gw, rate: 50/s}, {name: mid, inputs: [in], only: fog}, {name: out, inputs: [mid], only: gw}]
 run: {placements: [equal-split], repeats: 1, duration: 2s}
-require: {p50: 100ms}
+require: {p50: 100ms, lost: 0%}
 `
 
 // A desk is a folder with that scenario, in which a test runs commands.
@@ -128,7 +130,7 @@ func TestAttachRefusesWhatCannotBeDoneFromOutside(t *testing.T) {
 	}
 }
 
-func TestAttachGivesTheKnownAnswerOnAStackFromUp(t *testing.T) {
+func TestValidationGivesTheKnownAnswerOnAStackFromUp(t *testing.T) {
 	d := newDesk(t)
 	d.write("fleet.yaml", d.run("fogstorm", "render", "chain.yaml"))
 	text := d.run("fogstorm", "up", "fleet.yaml", "--json")
@@ -142,8 +144,9 @@ func TestAttachGivesTheKnownAnswerOnAStackFromUp(t *testing.T) {
 		t.Errorf("the control container publishes %v", control.Ports)
 	}
 
-	out, _ := d.expect(exitDone, d.attach(control.Addresses["fogstorm"].String(), "emulate", "chain.yaml", "--out", "run"))
+	out, _ := d.expect(exitDone, d.attach(control.Addresses["fogstorm"].String(), "validate", "chain.yaml", "--placement", "equal-split", "--out", "run"))
 	t.Log(out)
+	d.checkValidation()
 	s := d.summary("run")
 	trials := s.Placements[0].Trials
 	if !s.Valid || len(trials) == 0 || !strings.Contains(out, "the caps are the stack's own") {
@@ -201,4 +204,35 @@ func (d *desk) tagsIn(archive string) []string {
 		d.Fatalf("%s has the manifest %v (%v); want one image", archive, manifest, err)
 	}
 	return manifest[0].RepoTags
+}
+
+// checkValidation looks at a run of that scenario that has passed, and then holds the same trials to a median of 10 ms.
+func (d *desk) checkValidation() {
+	t := d.T
+	var s struct {
+		Verdict string
+		Margins []record.Margin
+	}
+	text, _ := os.ReadFile(filepath.Join(d.dir, "run", "summary.json"))
+	if err := json.Unmarshal(text, &s); err != nil || s.Verdict != "pass" {
+		t.Fatalf("summary.json = %s (%v), want a pass", text, err)
+	}
+	if len(s.Margins) != 3 || !(s.Margins[1].Factor > 2 && s.Margins[1].Factor < 5) {
+		t.Errorf("margins = %+v, want the delay's between 2 and 5", s.Margins)
+	}
+	if junit, err := os.ReadFile(filepath.Join(d.dir, "run", "junit.xml")); err != nil || strings.Contains(string(junit), "<failure") {
+		t.Errorf("junit.xml = %s (%v)", junit, err)
+	}
+
+	stored, err := record.Load(filepath.Join(d.dir, "run"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored.Gate = &record.Gate{Requirements: []record.Requirement{{Name: record.RequireP50, Limit: 10}}}
+	var progress bytes.Buffer
+	judge := &cobra.Command{}
+	judge.SetOut(&progress)
+	if status := exitStatus(new(validateFlags).conclude(judge, stored, nil)); status != exitNotMet {
+		t.Errorf("held to 10 ms, the exit status is %d:\n%s", status, &progress)
+	}
 }

@@ -97,39 +97,3 @@ func TestValidateFixesItsDesign(t *testing.T) {
 		}
 	}
 }
-
-// TestValidateOnStorm holds a job that crosses a link of 20 ms to a median of 100 ms, and then the same trials to one of 10.
-func TestValidateOnStorm(t *testing.T) {
-	cmd := emulate(t, "--placement", "equal-split", "--out", "run", "--json")
-	cmd.Args[1] = "validate"
-	if err := os.WriteFile(filepath.Join(cmd.Dir, "pair.yaml"), []byte(pair+"require: {lost: 0%, p50: 100ms}"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	var progress bytes.Buffer
-	cmd.Stderr = &progress
-	out, _ := cmd.Output() // the exit status is looked at below
-	var s struct {
-		Verdict string
-		Margins []record.Margin
-	}
-	if err := json.Unmarshal(out, &s); err != nil || s.Verdict != "pass" || cmd.ProcessState.ExitCode() != exitDone {
-		t.Fatalf("%v, want a pass:\n%s\n%s", cmd.ProcessState, out, &progress)
-	}
-	if len(s.Margins) != 3 || !(s.Margins[1].Factor > 2 && s.Margins[1].Factor < 5) {
-		t.Errorf("margins = %+v, want the delay's between 2 and 5", s.Margins)
-	}
-	if junit, err := os.ReadFile(filepath.Join(cmd.Dir, "run", "junit.xml")); err != nil || strings.Contains(string(junit), "<failure") {
-		t.Errorf("junit.xml = %s (%v)", junit, err)
-	}
-
-	run, err := record.Load(filepath.Join(cmd.Dir, "run"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	run.Gate = &record.Gate{Requirements: []record.Requirement{{Name: record.RequireP50, Limit: 10}}}
-	judge := &cobra.Command{}
-	judge.SetOut(&progress)
-	if status := exitStatus(new(validateFlags).conclude(judge, run, nil)); status != exitNotMet {
-		t.Errorf("held to 10 ms, the exit status is %d:\n%s", status, &progress)
-	}
-}

@@ -72,7 +72,7 @@ func (a *attached) attach(ctx context.Context, s *scenario.Scenario, stack fogif
 	cores, err := checkDistance(ctx, f, s)
 	return record.Machine{
 		Host: string(a.address), Cores: cores, MemoryMiB: identities[0].HostMemory.MiB(), Kernel: identities[0].Kernel,
-		Docker: "unknown", Storm: storm.Version, Image: "unknown",
+		Docker: "unknown", Storm: storm.Default.Version, Image: "unknown",
 	}, err
 }
 

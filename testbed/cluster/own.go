@@ -60,7 +60,7 @@ func (o *Own) Open(ctx context.Context, progress run.Progress, _ *scenario.Scena
 	}
 	site.Image = o.image.Tag
 	site.Machine = record.Machine{
-		Host: first.machine.Name, Kernel: first.machine.Kernel, Docker: first.machine.Docker, Storm: storm.Version, Image: o.image.Tag,
+		Host: first.machine.Name, Kernel: first.machine.Kernel, Docker: first.machine.Docker, Storm: storm.Default.Version, Image: o.image.Tag,
 	}
 	for _, h := range o.engines.hosts() {
 		site.Machine.Cores += h.Cores

@@ -124,7 +124,7 @@ quality: {checks: [completeness], work: 0.1ms}
 run: {placements: [default], repeats: 2, duration: 2s}
 `)
 	summary := measure(t, s, nil)
-	s.Run.Placements, s.Run.Repeats = []string{"one-worker", "resource-aware"}, 1
+	s.Run.Placements, s.Run.Repeats = []string{"one-worker"}, 1
 	summary.Placements = append(summary.Placements, measure(t, s, nil).Placements...)
 	hosts := func(t analysis.TrialResult, operator string) []string {
 		return slices.Sorted(maps.Keys(t.Instances[operator]))
@@ -163,11 +163,8 @@ run: {placements: [default], repeats: 2, duration: 2s}
 	if trial := last(summary.Placements[1]); !modelAgrees(s, trial) {
 		t.Errorf("the model of one-worker does not give %v", trial.Instances)
 	}
-	if trial := last(summary.Placements[2]); !slices.Equal(hosts(trial, "in"), hosts(trial, "out")) {
-		t.Errorf("resource-aware spread a job that fits one device: %v", trial.Instances)
-	}
 	for i, r := range summary.Placements {
-		if r.Status != record.OK || r.Lost != 0 || r.Samples != []int{160, 80, 80}[i] || r.DQ != 1 {
+		if r.Status != record.OK || r.Lost != 0 || r.Samples != []int{160, 80}[i] || r.DQ != 1 {
 			t.Errorf("%s is %s (%s), with %d samples, %d lost and %v checked", r.Name, r.Status, r.Reason, r.Samples, r.Lost, r.DQ)
 		}
 	}

@@ -125,7 +125,7 @@ func TestCompatStandsAside(t *testing.T) {
 
 func TestCompatLeavesTheResourceAwareSchedulerAsItWas(t *testing.T) {
 	const stock = "org.apache.storm.scheduler.resource.ResourceAwareScheduler"
-	r := compatRelease(t, storm.Version, "25")
+	r := compatRelease(t, storm.Default.Version, "25")
 	job, exported := chainJob(t, r), chainExport(t, model.Plan{Shares: chainShares})
 	var want map[int]nimbus.Task
 	for _, scheduler := range []string{stock, "fogstorm.plan.PlanScheduler", "fogstorm.plan.ResourceAwarePlanScheduler"} {
@@ -150,7 +150,7 @@ func TestCompatLeavesTheResourceAwareSchedulerAsItWas(t *testing.T) {
 }
 
 func TestCompatKeepsACountersTotal(t *testing.T) {
-	r, notes := compatRelease(t, storm.Version, "25"), t.TempDir()
+	r, notes := compatRelease(t, storm.Default.Version, "25"), t.TempDir()
 	job, exported := chainJob(t, r), chainExport(t, model.Plan{Shares: chainShares})
 	split := model.Plan{Shares: maps.Clone(chainShares)}
 	split.Shares["count"] = map[string]float64{"gw": 0.5, "fog": 0.5}
@@ -168,7 +168,7 @@ func TestCompatKeepsACountersTotal(t *testing.T) {
 
 // One cluster, with Storm's own timeouts, runs the job twice: with a plan and without.
 func TestCompatRecoversAsSoonAsStockStorm(t *testing.T) {
-	r, notes := compatRelease(t, storm.Version, "25"), t.TempDir()
+	r, notes := compatRelease(t, storm.Default.Version, "25"), t.TempDir()
 	job, exported := chainJob(t, r), chainExport(t, model.Plan{Shares: chainShares})
 	c := newCluster(t, r, "")
 	c.install(exported, "gw", "fog", "spare")

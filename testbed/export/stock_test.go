@@ -109,13 +109,13 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 		_, status, _ := c.nimbus.Assignment(t.Context(), "counts")
 		return strings.HasPrefix(status, "Until fog is back: ") && strings.HasSuffix(status, "total on spare")
 	})
-	c.restart("fog") // its start and its probation outlast the next batch
 	loggedOnce("fog is back")
 	if !maps.Equal(owners, checkShares(t, plan, tasks, batch())) {
 		t.Error("the keys did not all return")
 	}
 	loggedOnce("is silent")
 
+	c.restart("fog")
 	c.await("the return to fog", func() bool {
 		now, status, _ := c.nimbus.Assignment(t.Context(), "counts")
 		return maps.Equal(now, tasks) && status == "Placed as planned"

@@ -94,7 +94,7 @@ func (v *Validation) baseline(summary *analysis.Summary, progress run.Progress) 
 			}
 			r := reference{f, predictedFigure(f, p), float64(f.Measured), float64(f.Interval[1])}
 			if b.drawn {
-				r.measured = float64(t.Quantile(summary.Run, f.Flow, f.Share()))
+				r.measured = float64(t.Quantile(f.Flow, f.Share()))
 			}
 			if !(r.predicted > 0 && r.measured > 0) {
 				return nil, errors.New("too few readings give a result to predict their latency")

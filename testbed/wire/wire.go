@@ -1,5 +1,4 @@
 // Package wire holds the plain data that passes between the driver, the agents in the containers, and the JVMs.
-// It is not a library: only fogstorm/planner keeps its API between releases.
 package wire
 
 import (

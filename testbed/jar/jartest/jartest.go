@@ -66,7 +66,7 @@ func Fetch(t testing.TB, coordinates string) string {
 // Install returns the folder with Storm's jars, ours and a Java runtime.
 func Install(t testing.TB) string {
 	t.Helper()
-	home, err := storm.Install(t.Context(), cacheDir(t), func(step string) { t.Log(step) })
+	home, err := storm.Default.Install(t.Context(), cacheDir(t), func(step string) { t.Log(step) })
 	must(t, err)
 	return home
 }
