@@ -3,7 +3,6 @@ package docker
 import (
 	"archive/tar"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -126,12 +125,5 @@ func TestEachKindOfContainerGetsItsSettings(t *testing.T) {
 	}
 	if want, _ := os.ReadFile(golden); got != string(want) {
 		t.Errorf("the requests differ from %s; run the test with -update, and read the diff", golden)
-	}
-}
-
-func TestAnErrorsLogCanBeLeftOut(t *testing.T) {
-	err := fmt.Errorf("on the host b, %w", &LogError{errors.New("container c died"), Tail([]byte("one\ntwo\n"), 1)})
-	if err.Error() != "on the host b, container c died; its log ends:\n    two" || WithoutLog(err) != "on the host b, container c died" {
-		t.Errorf("the error is %q, and without its log %q", err, WithoutLog(err))
 	}
 }

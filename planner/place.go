@@ -88,10 +88,10 @@ func betterOf(first, second algorithm) algorithm {
 		switch {
 		case errA != nil:
 			return b, errB
-		case errB != nil:
-			return a, nil
+		case errB == nil:
+			a = better(a, b)
 		}
-		return better(a, b), nil
+		return a, nil
 	}
 }
 

@@ -27,14 +27,8 @@ type Release struct {
 	oldestJava int
 }
 
-// Version is that of the release that emulations run.
-const Version = "2.8.3"
-
-// Default is that release.
-var Default = Release{Version: Version, oldestJava: 17}
-
-// Install installs the [Default] release.
-var Install = Default.Install
+// Default is the release that emulations run.
+var Default = Release{Version: "2.8.3", oldestJava: 17}
 
 // PluginJar is the name of the jar that enforces plans.
 const PluginJar = "fogstorm-plugin.jar"

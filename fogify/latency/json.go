@@ -58,8 +58,8 @@ func readJSON(p *pairs) {
 	path := paths[0]
 	table := path[len(path)-1]
 	for i, wrapper := range path[:len(path)-1] {
-		p.claims.title(path[i+1].Line, path[i+1].Key)
-		p.claims.remarks(wrapper, path[i+1])
+		p.title(path[i+1].Line, path[i+1].Key)
+		p.remarks(wrapper, path[i+1])
 	}
 	switch {
 	case table.Kind == '{':
@@ -138,7 +138,7 @@ func readNested(p *pairs, table *input.Node) {
 	for _, from := range table.Children {
 		namesUnit := slices.ContainsFunc(from.Children, func(c *input.Node) bool { return isUnitCell(c.Text) })
 		if from.Kind != '{' || namesUnit && !isSource(from) {
-			p.claims.remarks(&input.Node{Kind: '{', Children: []*input.Node{from}}, nil)
+			p.remarks(&input.Node{Kind: '{', Children: []*input.Node{from}}, nil)
 			continue
 		}
 		for _, to := range from.Children {

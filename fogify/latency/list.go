@@ -41,7 +41,7 @@ func readList(p *pairs, header row, body []row) {
 	p.Column = ""
 	l.checkOneMeasure(from, to)
 	if value < len(units.cells) {
-		p.claims.column(units.line, units.cells[value])
+		p.column(units.line, units.cells[value])
 	}
 	for i := 0; i < len(body) && p.err == nil; i++ {
 		p.addPair(body[i].line, Pair{body[i].cells[from], body[i].cells[to]}, l.withUnit(body[i], value))
@@ -111,7 +111,7 @@ func (l list) checkOneMeasure(from, to int) {
 			}
 		}
 		if len(judged) == 1 && first.cells != nil && extreme.orBetter(first.cells[i]) {
-			l.claims.column(first.line, first.cells[i])
+			l.column(first.line, first.cells[i])
 		}
 	}
 }
@@ -312,7 +312,7 @@ func (l list) valueColumn(choice string, from, to int) int {
 		if choice == "" && (len(numeric) > 1 || least == extreme || least == unknown && !isFigure(name) && unitIn(name) == 0) {
 			l.note(l.line, "the delays are those of the column %s; set column to choose another", input.Quote(name))
 		}
-		l.claims.column(l.line, name)
+		l.column(l.line, name)
 		return best[0]
 	}
 	return 0

@@ -15,12 +15,12 @@ func readMatrix(p *pairs, header row, body []row, spaced bool) {
 	var corner string
 	if !lacksCorner(header, body, spaced) {
 		corner, labels = labels[0], labels[1:]
-		p.claims.title(header.line, corner)
+		p.title(header.line, corner)
 	}
-	transposed := p.claims.transposed(header.line, corner)
+	transposed := p.transposed(header.line, corner)
 	columns := make([]string, len(labels))
 	for i, label := range labels {
-		columns[i] = p.claims.site(header.line, label)
+		columns[i] = p.site(header.line, label)
 		if label != "" && slices.Contains(columns[:i], columns[i]) {
 			p.fail(header.line, "%s names two columns; keep one, or put quotes around names with spaces", input.Quote(columns[i]))
 		}
@@ -29,14 +29,14 @@ func readMatrix(p *pairs, header row, body []row, spaced bool) {
 	for _, w := range squared(body, columns, spaced) {
 		if w.cells[0] == "" && isUnitCell(w.cells[w.extent()-1]) && !w.hasFigure() {
 			for _, cell := range w.cells {
-				p.claims.column(w.line, cell)
+				p.column(w.line, cell)
 			}
 			continue
 		}
 		if !w.checkWidth(p.file, 1+len(columns)) {
 			return
 		}
-		from := p.claims.site(w.line, w.cells[0])
+		from := p.site(w.line, w.cells[0])
 		if first, repeated := lines[from]; repeated {
 			p.fail(w.line, "%s already has a row on line %d; keep one", input.Quote(from), first)
 		}
@@ -111,7 +111,7 @@ func readUnnamedMatrix(p *pairs, rows []row, trimmed bool) {
 			p.note(rows[0].line, "this row and the first column were read as delays; if they are names, write site in the first cell")
 		}
 	}
-	transposed := p.claims.transposed(rows[0].line, "")
+	transposed := p.transposed(rows[0].line, "")
 	slower := 0
 	for i, w := range rows {
 		if !input.Fits(w.cells, n) {

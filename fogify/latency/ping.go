@@ -163,7 +163,7 @@ func (p *pingReader) end(average string) {
 	case average == "":
 		p.note(run.line, "%s did not answer %s, so this ping gives no delay", input.Quote(run.To), input.Quote(run.From))
 	}
-	p.claims.all = append(p.claims.all, claim{time.Millisecond, RoundTrip, run.line})
+	p.all = append(p.all, claim{time.Millisecond, RoundTrip, run.line})
 	p.addPair(run.line, run.Pair, strings.Replace(average, ",", ".", 1))
 }
 
@@ -204,7 +204,7 @@ func readReplies(s *series) {
 			if stamp := replyStamp.FindStringSubmatch(line); stamp != nil {
 				stamps = append(stamps, scaled(stamp[1], time.Second))
 			}
-			s.claims.all = []claim{{time.Millisecond, RoundTrip, number}}
+			s.all = []claim{{time.Millisecond, RoundTrip, number}}
 			s.figures = append(s.figures, figure{at: time.Duration(request), digits: replyTime(m), line: number})
 		} else if m == nil && foreignReply.MatchString(line) {
 			s.fail(number, notEnglish)

@@ -85,7 +85,7 @@ type Column struct {
 func (o *Operator) SetRate(rate float64) {
 	if o.Feed.Arrivals == RecordedArrivals && o.Feed.Trace != nil {
 		t, faster := *o.Feed.Trace, rate/o.Rate
-		t.Speedup = t.Speedup * faster
+		t.Speedup *= faster
 		t.Gaps = slices.Clone(t.Gaps)
 		for i, gap := range t.Gaps {
 			t.Gaps[i] = time.Duration(float64(gap) / faster)

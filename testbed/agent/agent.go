@@ -107,7 +107,7 @@ func startServer(ctx context.Context, role string, fail context.CancelCauseFunc)
 		if err := errors.Join(d.listen(), serveCalls(d)); err != nil || os.Getenv("FOGSTORM_IDLE") != "" {
 			return err
 		}
-		return d.supervisor.start(ctx, host, control, fail)
+		return d.start(ctx, host, control, fail)
 	case ShaperRole:
 		return errors.Join(serveEcho(), serveCalls(&shaperServer{fail: fail}))
 	case SentinelRole:

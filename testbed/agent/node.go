@@ -121,13 +121,13 @@ type deviceServer struct {
 
 func newDeviceServer() *deviceServer {
 	d := &deviceServer{}
-	d.sensors = sensors{lanes: lanes{}, deviceOff: &d.supervisor.off}
+	d.sensors = sensors{lanes: lanes{}, deviceOff: &d.off}
 	return d
 }
 
 // listen opens the ports for the device's worker and for other devices.
 func (d *deviceServer) listen() error {
-	return errors.Join(serve(wire.SensorsPort, d.sensors.subscribe), serve(wire.SpansPort, d.spans.receiveSpans),
+	return errors.Join(serve(wire.SensorsPort, d.subscribe), serve(wire.SpansPort, d.spans.receiveSpans),
 		serve(wire.ResultsPort, d.spans.receiveResults), serveEcho())
 }
 
@@ -137,8 +137,8 @@ func (d *deviceServer) Report(topology string, r *encodedReport) error {
 	if err := errors.Join(errUsage, errWorkers); err != nil {
 		return err
 	}
-	usage.Other = time.Duration(d.load.used.Load())
-	r.Report = wire.Report{Trips: d.prober.take(), Off: d.supervisor.off.Load(), Usage: usage, Workers: wire.Workers(workers)}
+	usage.Other = time.Duration(d.used.Load())
+	r.Report = wire.Report{Trips: d.take(), Off: d.off.Load(), Usage: usage, Workers: wire.Workers(workers)}
 	r.Log = d.spans.take()
 	return nil
 }

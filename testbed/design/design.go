@@ -140,7 +140,7 @@ func needsOf(run *record.Run, repeats int) (needs []need, err error) {
 			continue
 		}
 		n := readingsFor(run, c, repeats)
-		if c.Flow.All() && n.seconds(repeats) > analysis.LongestTrial.Seconds() {
+		if c.All() && n.seconds(repeats) > analysis.LongestTrial.Seconds() {
 			err = fmt.Errorf("%s needs %d readings, and at this rate trials of %gh would give too few; "+
 				"raise the rate or --repeats, or change the requirement", c.Name, c.Needs(), analysis.LongestTrial.Hours())
 		}

@@ -178,7 +178,7 @@ func (a action) String() string {
 	switch {
 	case a.link != nil:
 		return a.link.describe()
-	case a.partition != nil && len(a.partition) > mostNamed:
+	case len(a.partition) > mostNamed:
 		named := notation.Join(a.partition[:mostNamed-1], "; ", inWords)
 		return fmt.Sprintf("a partition cuts off %s; %d more sides", named, len(a.partition)-mostNamed+1)
 	case a.partition != nil:

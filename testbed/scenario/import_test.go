@@ -171,7 +171,7 @@ func TestFogifyFilesAsPeopleWriteThem(t *testing.T) {
 		"up and down":           {text: changed(ownRates, ", uplink: {drop: 0.1%}", "bidirectional: &q", "downlink:")},
 		"compose keys":          {text: "version: '3.7'\n" + changed("image: alpine", "image: alpine, ports: ['80:80'], environment: [A=1]")},
 		"placeholders":          {changed("10ms", "__DELAY__"), "unfilled placeholder"},
-		"no topology":           {fogifyFleet[:strings.Index(fogifyFleet, "  topology:")], "no topology"},
+		"no topology":           {strings.Split(fogifyFleet, "  topology:")[0], "no topology"},
 		"5G-Slicer":             {changed("node: tiny", "node: tiny, location: {lat: 35, lon: 33}"), `"location" in topology`},
 		"pre-release":           {changed("  topology:", "  deployments:"), "pre-release"},
 	} {

@@ -89,7 +89,7 @@ func (v *Validation) baseline(summary *analysis.Summary, progress run.Progress) 
 		l := layout{trial: t.Trial}
 		for _, f := range summary.Findings() {
 			// If the gate lists sinks, their flows stand for all readings together.
-			if !f.OnLatency() || f.Interval == nil || f.Flow.All() && len(summary.Run.Gate.Sinks) > 0 {
+			if !f.OnLatency() || f.Interval == nil || f.All() && len(summary.Run.Gate.Sinks) > 0 {
 				continue
 			}
 			r := reference{f, predictedFigure(f, p), float64(f.Measured), float64(f.Interval[1])}

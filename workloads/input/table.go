@@ -117,9 +117,12 @@ func JoinQuoted(all Lines, mostLines int) Lines {
 			joined.WriteString(l.Text + " ")
 			if first == 0 {
 				first = l.Number
-			} else if first < 0 || joined.Len() > MaxLine || l.Number-first >= mostLines {
+				continue
+			}
+			if first < 0 || joined.Len() > MaxLine || l.Number-first >= mostLines {
 				break
-			} else if odd {
+			}
+			if odd {
 				if !yield(Line{first, joined.String()}, nil) {
 					return
 				}

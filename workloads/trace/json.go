@@ -151,7 +151,8 @@ func flatten(n *input.Node, prefix string) (members []member) {
 		}
 		if len(members) > maxColumns {
 			break
-		} else if child.Kind == 0 {
+		}
+		if child.Kind == 0 {
 			members = append(members, member{name, cellOf(child.Value)})
 		} else {
 			members = append(members, flatten(child, name+".")...)

@@ -217,8 +217,8 @@ func (g *graph) connectInputs(op *operator) {
 		}
 	}
 	if total > 0 {
-		op.size = op.size / total
-		op.burst = op.burst / total
+		op.size /= total
+		op.burst /= total
 	}
 	if op.Size > 0 {
 		op.size = float64(op.Size)

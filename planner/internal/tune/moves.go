@@ -195,7 +195,8 @@ func (m *mover) exchange(u, v int) bool {
 
 // around returns operator i with a few operators that are connected to it, or with all that follow it.
 func (m *mover) around(i int) []int {
-	group := append(m.group[:0], i)
+	group := m.group[:0]
+	group = append(group, i)
 	join := func(j int) {
 		if m.Operators[j].Fixed == nil && !slices.Contains(group, j) {
 			group = append(group, j)

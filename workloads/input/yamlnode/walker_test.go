@@ -10,14 +10,14 @@ import (
 
 func TestAllMistakesComeAtOnceInLineOrder(t *testing.T) {
 	w := &Walker{File: "f.yaml", Synonyms: map[string]string{"cores": "cpu"}}
-	m, _ := w.Fields(w.Document("cores: 2\nnmae: [a]\nlit: maybe\nlit: no\n", ""), "a device", "name", "cpu", "lit", "memory")
+	m, _ := w.Fields(w.Document("cores: 2\nnamez: [a]\nlit: maybe\nlit: no\n", ""), "a device", "name", "cpu", "lit", "memory")
 	w.Flag(m.Get("lit"), "lit")
 	w.Scalar(m.Get("name"), "name")
 	m.Need("memory", "1GiB")
 	want := []string{
 		`f.yaml:1: unknown key "cores" in a device; did you mean "cpu"?`,
 		`f.yaml:1: a device has no memory`,
-		`f.yaml:2: unknown key "nmae" in a device; did you mean "name"?`,
+		`f.yaml:2: unknown key "namez" in a device; did you mean "name"?`,
 		`f.yaml:2: name must be a single value, not a list`,
 		`f.yaml:3: lit "maybe" is neither true nor false`,
 		`f.yaml:4: "lit" is given twice (first on line 3)`,
