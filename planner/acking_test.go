@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 func TestAckersAreDealtAsThePluginDealsThem(t *testing.T) {
@@ -130,6 +131,7 @@ func nearAndFar() (model.Fleet, model.Job) {
 }
 
 func TestTunedKeepsAcksOffLinksThatCannotCarryThem(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for name, link := range map[string]model.Link{"blocked": {Blocked: true}, "narrow": {Delay: time.Millisecond, Bandwidth: 2e3}} {
 		fleet, job := nearAndFar()
 		fleet.Links[1][2], fleet.Links[2][1] = link, link

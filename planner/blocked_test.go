@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 func block(fleet model.Fleet, pairs ...[2]int) {
@@ -107,6 +108,7 @@ func lowestOnAGrid(t *testing.T, fleet model.Fleet, job model.Job, steps int) fl
 }
 
 func TestEveryPlacementKeepsRestrictions(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	planned := 0
 	for seed := range uint64(24) {
@@ -144,6 +146,7 @@ func TestEveryPlacementKeepsRestrictions(t *testing.T) {
 }
 
 func TestRestrictedProofsAgainstBruteForce(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for seed := range uint64(60) {
 		fleet, job := restrictedSetting(seed, 3+int(seed%2), 2+int(seed%3/2))
@@ -292,6 +295,7 @@ func plantedProblem(seed uint64, devices, movable int) *Problem {
 }
 
 func TestAPlanIsFoundWhereFewExist(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for seed := range uint64(30) {
 		p := plantedProblem(seed, 3+int(seed%4), 3+int(seed%5))
 		for _, placement := range []string{"equal-split", "lp", "spring", "search"} {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"fogstorm/testbed/slowtest"
 )
 
 // tinyProblem draws a problem with every feature of the model. It may not fit.
@@ -90,6 +92,7 @@ func mustCompile(t *testing.T, p *Problem) *instance {
 }
 
 func TestNoParallelismAgainstBruteForce(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	solved, refuted := 0, 0
 	for seed := range uint64(1500) {
 		p := tinyProblem(seed, 4, 5)
@@ -114,6 +117,7 @@ func TestNoParallelismAgainstBruteForce(t *testing.T) {
 
 // The search starts from the equal split, since a good first plan would hide a bound that is too high.
 func TestOptimalAgainstBruteForce(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	tried, proven := 0, 0
 	for seed := range uint64(300) {

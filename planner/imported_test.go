@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 type counts = map[string]map[string]int
@@ -197,6 +198,7 @@ func TestWhatAnImportedJobMayNotDo(t *testing.T) {
 }
 
 func TestTuneKnowsAnImportedJob(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	fleet := fleetOnALine(0, 20, 21, 22, 23)
 	job := chainFromD0(model.Operator{Name: "store", Wait: millis(100), Imported: true, Own: true, Parallelism: 8})
 	job.Operators[0].Rate, job.Operators[1].Selectivity = 30, 0
@@ -285,6 +287,7 @@ func TestImportedJobsHaveFiguresUnderEveryPlacement(t *testing.T) {
 }
 
 func TestTakingOneChangesNothing(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	fleet, job := tightSetting(1, 4, 3)
 	plain, predicted := mustTune(t, fleet, job, TuneOptions{Effort: 0.2})
 	for i, o := range job.Operators {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 func keysOfOut(shares ...float64) Keys {
@@ -59,6 +60,7 @@ func TestTuneChoosesWithWholeKeys(t *testing.T) {
 
 // Every deal of four keys to three devices is tried, beside an operator that can be split and takes the rest of the room.
 func TestKeysFitWheneverSomeDealDoes(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	rng, fitted, refused := rand.New(rand.NewPCG(1, 1)), 0, 0
 	for range 30 {
@@ -118,6 +120,7 @@ func TestDealKeysStaysOnThePlansDevices(t *testing.T) {
 
 // Each device has room for 66.8 of the 200 keys, and every order of them fails alike.
 func TestManyKeysThatJustDoNotFitAreRefused(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	fleet := withRooms(fleetOnALine(0, 5, 10, 20), 334, 334, 334)
 	job := chainFromD0(model.Operator{Name: "out", Memory: 1000 * model.MiB, Allowed: []string{"d1", "d2", "d3"}})

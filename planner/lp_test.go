@@ -9,6 +9,7 @@ import (
 
 	"fogstorm/planner/internal/simplex"
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 // randomJoin returns two sources, with no needs, that feed one operator. As both
@@ -37,6 +38,7 @@ func randomJoin(rng *rand.Rand, devices int) *Problem {
 }
 
 func TestLPBeatsEverySplitOnAGrid(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	const steps = 20
 	for seed := range uint64(40) {
 		p := randomJoin(rand.New(rand.NewPCG(seed, 0)), 3)

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"fogstorm/testbed/slowtest"
 )
 
 // crampedChain returns a chain whose capacities are the use of a random plan,
@@ -42,6 +44,7 @@ func crampedChain(operators, devices int, factor float64) *Problem {
 }
 
 func TestALargeFleetWithNothingToSpare(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	p := crampedChain(15, 400, 1)
 	in, err := p.compile()

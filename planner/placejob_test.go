@@ -6,9 +6,11 @@ import (
 	"testing"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 func TestATieInFGoesToTheQuickerPlan(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	away := []string{"d1", "d2", "d3", "d4"}
 	slow := fleetOnALine(0, -10, 10, 50, 50)
@@ -45,6 +47,7 @@ func TestEqualSplitPutsASingleOperatorWhereItIsQuicker(t *testing.T) {
 }
 
 func TestTheOrderOfDevicesDecidesNothing(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for seed := range uint64(4) {
 		fleet, job := tightSetting(seed, 6, 3)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 func flowOf(t *testing.T, p Prediction, source, sink string) FlowPrediction {
@@ -21,6 +22,7 @@ func flowOf(t *testing.T, p Prediction, source, sink string) FlowPrediction {
 }
 
 func TestRareFlowsHaveTheirOwnLatency(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	fleet, job, plan := threeStops()
 	job.Operators[0].Rate = 0.5
 	job.Operators = append(job.Operators,
@@ -104,6 +106,7 @@ func TestRelaxation(t *testing.T) {
 
 // Near full load the wait of an M/D/1 queue is exponential, with a mean of ρ/(2(1-ρ)) service times.
 func TestQueuesNearFullLoadAreFollowedUntilSteady(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for _, load := range []float64{0.95, 0.97, 0.98} {
 		fleet, job, plan := threeStops()
@@ -116,6 +119,7 @@ func TestQueuesNearFullLoadAreFollowedUntilSteady(t *testing.T) {
 }
 
 func TestPredictionsAreBounded(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for name, c := range map[string]struct {
 		change  func(in, mid, out *model.Operator)
 		refused bool

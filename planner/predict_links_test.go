@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 func predictionWith(t *testing.T, fleet model.Fleet, job model.Job, plan model.Plan, opts PredictOptions) Prediction {
@@ -117,6 +118,7 @@ func TestPredictReplaysWhatATrialSeesOfATrace(t *testing.T) {
 
 // A link is slow for 30% of the time. Bursts meet that as often, even if their period is the trace's.
 func TestBurstsMeetEveryPartOfATrace(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for _, every := range []time.Duration{5 * time.Second, 20 * time.Second, 40 * time.Second} {
 		fleet, job, plan := threeStops()
 		fleet.Links[0][1].Trace = &model.DelayTrace{Period: 20 * time.Second, Samples: []model.DelaySample{
@@ -131,6 +133,7 @@ func TestBurstsMeetEveryPartOfATrace(t *testing.T) {
 
 // The mean wait of an M/D/1 queue is ρ/(2(1-ρ)) service times, and a batch is one customer.
 func TestPoissonArrivalsQueueAsMD1(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for batch, want := range map[int]float64{1: 30*0.75 + 30, 4: 120*0.75 + 75} {
 		fleet, job, plan := threeStops()
 		job.Operators[0].Feed.Arrivals, job.Operators[0].Batch = model.PoissonArrivals, batch

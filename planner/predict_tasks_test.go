@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 var (
@@ -88,6 +89,7 @@ func TestCountWindowsEmitInTurn(t *testing.T) {
 }
 
 func TestTimedWindowsCountFromTheirEnd(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	const ms = time.Millisecond
 	for name, c := range map[string]struct {
 		change func(*model.Fleet, *model.Job, *model.Plan)

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 // A hop between workers adds at most this to its link's delay, in ms, on a device with CPU to spare.
@@ -240,6 +241,7 @@ func TestPredictRefuses(t *testing.T) {
 
 // Whatever the rates and sizes, a prediction ends, repeats itself, and is no faster than the links and the work.
 func TestPredictIsBoundedBelow(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		power := func(what string, low, high float64) float64 {

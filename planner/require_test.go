@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 // rareAndCommon has two flows, whose sinks do not both fit the sensors' device.
@@ -20,6 +21,7 @@ func rareAndCommon() (model.Fleet, model.Job) {
 }
 
 func TestTuneDoesNotSacrificeARareFlow(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	fleet, job := rareAndCommon()
 	require := model.Requirements{P50: new(30 * time.Millisecond)}
@@ -35,6 +37,7 @@ func TestTuneDoesNotSacrificeARareFlow(t *testing.T) {
 }
 
 func TestMeets(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	fleet, job := rareAndCommon()
 	plan := model.Plan{Shares: model.Shares{"in": {"d0": 1}, "sum": {"d0": 1}, "door": {"d0": 1}, "alarm": {"d2": 1}}}
 	p, short, long := predictionOfPlan(t, fleet, job, plan, 0), new(30*time.Millisecond), new(time.Second)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"fogstorm/testbed/slowtest"
 )
 
 func mustSearch(t *testing.T, p *Problem, opts Options) Result {
@@ -45,6 +47,7 @@ func twoSources(seed uint64) *Problem {
 }
 
 func TestSearchReachesTheOptimumOfEachVariant(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for name, vary := range map[string]func(p *Problem){
 		"plain":       func(*Problem) {},
 		"no checks":   func(p *Problem) { p.Quality = nil },
@@ -100,6 +103,7 @@ func TestSearchOpensNoIdleLinksOffTheSlowestPath(t *testing.T) {
 }
 
 func TestSeedAndEffortSteerSearch(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	p := paperChain(rand.New(rand.NewPCG(1, 0)), 15, 75)
 	brief := mustSearch(t, p, Options{Seed: 1, Effort: 0.002})
 	if reflect.DeepEqual(brief, mustSearch(t, p, Options{Seed: 2, Effort: 0.002})) {

@@ -7,6 +7,7 @@ import (
 
 	"fogstorm/planner/internal/tune"
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 // taskJobs returns jobs whose results do not follow from selectivities. In each, "heavy" fits no single device.
@@ -38,6 +39,7 @@ func taskJobs() map[string]model.Job {
 }
 
 func TestTheEstimateFollowsWindowsAndJoins(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	fleet := fleetOnALine(0, 10, 100)
 	for name, job := range taskJobs() {
 		tuner, err := newTuner(fleet, job, TuneOptions{})
@@ -59,6 +61,7 @@ func TestTheEstimateFollowsWindowsAndJoins(t *testing.T) {
 }
 
 func TestTuneAgainstBruteForceWithWindowsAndJoins(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for name, job := range taskJobs() {
 		fleet, _ := tightSetting(3, 3, 0)
@@ -75,6 +78,7 @@ func TestTuneAgainstBruteForceWithWindowsAndJoins(t *testing.T) {
 }
 
 func TestTuneSparesASharedLink(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	// Each of two copies of the readings takes 70% of the link, so they must part beyond it.
 	for _, side := range []string{"uplink", "downlink"} {
 		fleet := fleetOnALine(0, 1, 2, 30)

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 func millis(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
@@ -121,6 +122,7 @@ func bestOnAGrid(t reporter, fleet model.Fleet, job model.Job, steps int) float6
 }
 
 func TestTuneAgainstBruteForce(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for seed := range uint64(2) {
 		fleet, job := tightSetting(seed, 3, 2)
@@ -206,6 +208,7 @@ func TestTuneReturnsTheLeastOverloadedPlan(t *testing.T) {
 }
 
 func TestTuneMinimisesThePercentileThatIsRequired(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	// Most of "out" fits at the sensors and the rest goes far, or all of it goes half as far and more.
 	fleet := fleetOnALine(0, 100, -60)
 	fleet.Devices[0].Memory, fleet.Devices[2].Memory = 456*model.MiB, 2*model.GiB
@@ -271,6 +274,7 @@ func TestALowerMeanDoesNotExcuseAHigherMedian(t *testing.T) {
 }
 
 func TestTuneIsTheSameForASeed(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	fleet, job := tightSetting(1, 10, 4)
 	first, _ := mustTune(t, fleet, job, TuneOptions{Seed: 7, Effort: 0.05})
@@ -327,6 +331,7 @@ func TestTradeOffRisesUntilChecksDoNotFit(t *testing.T) {
 
 // The operators do no work, so only Storm's own steps can overload a device. The rate is the highest that equal-split keeps up with.
 func TestTuneKeepsUpWhereEqualSplitDoes(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	fleet, job := fleetOnALine(0, 1, 2, 3, 4, 5), chainFromD0()
 	for i := range 12 {
@@ -345,6 +350,7 @@ func TestTuneKeepsUpWhereEqualSplitDoes(t *testing.T) {
 }
 
 func TestTuneJudgesATraceByTheFigureThatItMinimises(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	// The way to d1 takes 4 ms, but 300 ms for a fifth of the time. The way to d2 takes a steady 25 ms.
 	fleet := fleetOnALine(0, -4, 25)
 	fleet.Links[0][1].Trace = &model.DelayTrace{Period: 5 * time.Second,

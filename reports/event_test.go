@@ -12,6 +12,7 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 )
 
 // A course gives the latency of the nth reading, which is due so many seconds into a trial.
@@ -136,6 +137,7 @@ func TestLossesAreChargedToTheEventThatCausedThem(t *testing.T) {
 }
 
 func TestRecoveryIsFoundInNoise(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	random := rand.New(rand.NewPCG(9, 2))
 	for range 100 {
 		rate, length, loss := 20+random.IntN(80), float64(random.IntN(2))*(2+8*random.Float64()), float64(random.IntN(2))/2

@@ -18,6 +18,7 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 )
 
 // seeded makes a property test try the same cases each time, unless -rapid.seed is given.
@@ -49,6 +50,7 @@ func copyOf(t *testing.T, dir string) string {
 }
 
 func TestAFolderGivesBackWhatWasSaved(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	seeded(t)
 	names := rapid.OneOf(rapid.SampledFrom(hostileNames), rapid.StringMatching(`[ '",=/.\pL]{1,8}`))
 	samples := rapid.Custom(func(t *rapid.T) record.Sample {
@@ -104,6 +106,7 @@ func replace(pattern, with string) edit {
 func halve(s string) string { return s[:len(s)/2] }
 
 func TestDamagedFolders(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	whole := save(t, ordinary.run(), t.TempDir())
 	const second = "trials/002-default"
 	for _, c := range []struct {
@@ -150,6 +153,7 @@ func TestDamagedFolders(t *testing.T) {
 }
 
 func TestDamagedValuesNeverPanic(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	seeded(t)
 	r := troubled()
 	r.Trials = r.Trials[:5]

@@ -14,6 +14,7 @@ import (
 
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 )
 
 func TestJSONKeepsItsContract(t *testing.T) {
@@ -49,6 +50,7 @@ func TestJSONKeepsItsContract(t *testing.T) {
 }
 
 func TestAwkwardRunsComeOutInEveryFormat(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	garbage := regexp.MustCompile(`NaN|\bInf\b|%!|ZgotmplZ|<nil>`)
 	for name, runs := range awkward() {
 		for _, format := range Formats() {
@@ -64,6 +66,7 @@ func TestAwkwardRunsComeOutInEveryFormat(t *testing.T) {
 }
 
 func TestTroubleIsNeverAConfidentNumber(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	s := analysis.Summarize(troubled())
 	wantAll(t, written(t, "md", s), "gives no answer", "never answered", "| swamped | overloaded | - | - |", "| broken | failed | - | - |",
 		"| disturbed | void | - | - |", "| ∞ |", "batch ms", "Limits broken: clean is forbidden on cloud.", "OutOfMemoryError")
@@ -112,6 +115,7 @@ func TestTheCommandToRepeatIsQuoted(t *testing.T) {
 }
 
 func TestNamesStayText(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for _, name := range hostileNames {
 		s := analysis.Summarize(hostile(name).run())
 		wantAll(t, written(t, "text", s), name+": ")

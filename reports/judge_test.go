@@ -8,9 +8,11 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 )
 
 func TestWhatKeepsAQuickRunFromPassing(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	creeping := func(r *record.Run) {
 		for _, trial := range r.Trials {
 			for n := range trial.Samples.List {

@@ -9,6 +9,7 @@ import (
 
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 )
 
 // evenly predicts latencies that are spread evenly between two bounds.
@@ -35,6 +36,7 @@ func predicted() *record.Run {
 }
 
 func TestPredictionsStandBesideMeasurements(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	r := predicted()
 	r.Dir = t.TempDir()
 	trials := r.Trials

@@ -14,6 +14,7 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 )
 
 // steady returns a trial whose n latencies are spread evenly over the millisecond below top.
@@ -68,6 +69,7 @@ func checking(r *record.Run, planned float64, n int) *record.Run {
 }
 
 func TestRulings(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	good := func() *record.Run { return steadyRun(700, 50, 50.5, 51) }
 	ended := func(status record.Status, reason string, trials int) *record.Run {
 		return changed(good(), func(r *record.Run) {

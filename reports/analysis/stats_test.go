@@ -9,9 +9,11 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 )
 
 func TestADistributionIsExactAndThenBounded(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	for n, allowed := range map[int]float64{1: 0, 1000: 0, exactUpTo: 0, 5 * exactUpTo: 1.001 * binWidth} {
 		var halves [2]Distribution

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 )
 
 func TestCoverage(t *testing.T) {
@@ -32,6 +33,7 @@ func TestCoverage(t *testing.T) {
 }
 
 func TestFitSeesEveryCycleEvenly(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	seeded(t)
 	rapid.Check(t, func(t *rapid.T) {
 		var cycles record.Cycles

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 )
 
 // A stalledJob is one thread that serves a steady source behind a link, on a core that stalls.
@@ -36,6 +37,7 @@ func waitsEvery(period, length, until time.Duration) (stalls []record.Stall) {
 }
 
 func TestHarmVoidsATrialOnlyIfItMovedAPercentile(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	const us, ms, s = time.Microsecond, time.Millisecond, time.Second
 	quick := stalledJob{every: 2 * ms, work: 200 * us, length: 10 * s}
 	for name, c := range map[string]struct {

@@ -13,6 +13,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/adapt"
+	"fogstorm/testbed/slowtest"
 )
 
 // slowLinkTrial starts a trial of the built-in scenario, which amend may change first.
@@ -28,6 +29,7 @@ func slowLinkTrial(t *testing.T, amend func(*adapt.Setting)) *trial {
 }
 
 func TestSlowLink(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	_, events := slowLink(t)
 	tr := slowLinkTrial(t, nil)
@@ -72,6 +74,7 @@ func busiestLink(job model.Job, plan model.Plan) (busiest [2]string) {
 var fleets = flag.Uint64("fleets", 4, "how many random fleets to try")
 
 func TestRandomFleets(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for seed := range *fleets {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -109,6 +112,7 @@ func TestRandomFleets(t *testing.T) {
 }
 
 func TestAFlappingLinkIsLeftAlone(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for _, phase := range []time.Duration{time.Second, 3 * time.Second, 5 * time.Second, 20 * time.Second} {
 		tr, moves := slowLinkTrial(t, nil), 0
@@ -130,6 +134,7 @@ func TestAFlappingLinkIsLeftAlone(t *testing.T) {
 }
 
 func TestATraceIsNoEvent(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	tr := slowLinkTrial(t, func(s *adapt.Setting) {
 		s.Fleet.Links[0][1].Trace = &model.DelayTrace{
@@ -167,6 +172,7 @@ func TestTroubleAndItsEnd(t *testing.T) {
 }
 
 func TestAHigherRateSpreadsTheWork(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	tr := slowLinkTrial(t, func(s *adapt.Setting) { s.Job.Operators[1].Work = 4 * ms })
 	tr.happen(model.Event{Rates: map[string]float64{"sensors": 150}})
@@ -176,6 +182,7 @@ func TestAHigherRateSpreadsTheWork(t *testing.T) {
 }
 
 func TestChecksGiveWayAndReturn(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	tr := slowLinkTrial(t, func(s *adapt.Setting) {
 		s.Job.Quality = model.Quality{Checks: []string{"range"}, Work: 2 * ms, Beta: 2}
@@ -214,6 +221,7 @@ func TestASmallGainIsNoReason(t *testing.T) {
 }
 
 func TestStateMovesOnlyWhenItMust(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	s, _ := slowLink(t)
 	s.Stateful = map[string]bool{"alert": true}
@@ -236,6 +244,7 @@ func TestStateMovesOnlyWhenItMust(t *testing.T) {
 }
 
 func TestAFixedOperatorKeepsItsShares(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	s, _ := slowLink(t)
 	s.Fixed = map[string]bool{"alert": true}
@@ -248,6 +257,7 @@ func TestAFixedOperatorKeepsItsShares(t *testing.T) {
 }
 
 func TestFresh(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	s, _ := slowLink(t)
 	for _, c := range []struct {

@@ -11,6 +11,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/adapt"
+	"fogstorm/testbed/slowtest"
 )
 
 func TestWithFailover(t *testing.T) {
@@ -79,6 +80,7 @@ func afterLoss(plan model.Plan, lost string) (model.Shares, bool) {
 }
 
 func TestEveryLossIsSurvivedOrWarnedOf(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	var survived, warned int
 	for seed := range uint64(60) {
@@ -129,6 +131,7 @@ func TestWithStandbyTakesOnlyWorkersThatHelp(t *testing.T) {
 
 // It is timed, and so runs alone.
 func TestWithStandbyOnAHundredDevices(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	s := randomSetting(1, 100)
 	plan, began := tuned(t, s), time.Now()
 	tr := newTrial(t, s, plan)

@@ -17,6 +17,7 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 	"fogstorm/testbed/stack"
 )
 
@@ -104,6 +105,7 @@ func (d *desk) summary(folder string) (s attachedSummary) {
 }
 
 func TestAttachRefusesWhatCannotBeDoneFromOutside(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"fogstorm/testbed/slowtest"
 )
 
 // inProject makes the working directory a folder with a file of each kind that a run copies, and an empty
@@ -55,6 +57,7 @@ func wantOutcome(t *testing.T, command string, status int, want string) {
 }
 
 func TestARunAsksForEachFileOutsideTheScenariosFolder(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	root := inProject(t)
 	service := func(file string) string {
 		return "services: [{name: db, image: db, at: gw, files: {/db.conf: " + file + "}}]"

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"fogstorm/testbed/slowtest"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -18,6 +20,7 @@ var planningTime = regexp.MustCompile(`"seconds":[0-9.e-]+`)
 // TestGoldenOutputs holds commands to the files in testdata/golden. The release 38c769c wrote all that is in
 // testdata/format1, which every later one must open whole. Only its pages and charts, which nothing reads, are left out.
 func TestGoldenOutputs(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	commands := map[string]string{
 		"diamond.compose.yaml": "render diamond",
 		"diamond.plans.jsonl":  "plan diamond --json --placements equal-split,equality,tuned,on:cloud",

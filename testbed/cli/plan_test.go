@@ -8,6 +8,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 type latencies struct {
@@ -17,6 +18,7 @@ type latencies struct {
 }
 
 func TestTradeOffRisesAndGoesThroughTuned(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	names := scenario.Builtins()
 	if testing.Short() {
 		names = []string{"traffic"} // which has few keys, and many plans that are nearly as good

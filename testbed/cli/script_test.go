@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"testing"
 
+	"fogstorm/testbed/slowtest"
+
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
@@ -20,6 +22,7 @@ func TestMain(m *testing.M) {
 // testscript's own commands, "exits N fogstorm ARGS..." demands that exit status.
 // UPDATE_SCRIPTS=1 rewrites the files that a failing cmp expected.
 func TestScripts(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata/script",
 		UpdateScripts: os.Getenv("UPDATE_SCRIPTS") == "1",

@@ -21,6 +21,7 @@ import (
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 	"fogstorm/workloads"
 )
 
@@ -158,6 +159,7 @@ func showsNoMarker(t *testing.T, dir string) {
 }
 
 func TestNoSecretIsShared(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for imports, said := range markedJobs {
 		file := markedProject(t, imports)
 		project := filepath.Dir(file)

@@ -18,6 +18,7 @@ operators:
   - {name: meters, at: a, anchors: 0}
   - {name: sift, anchors: 0}
   - {name: count, only: [%q]}
+run: {duration: 8s}
 `, jartest.Build(t, "testdata/profiled"), tiny))
 	openShared(t)
 	p, err := profile.Run(t.Context(), shared, watcher{}, s)

@@ -169,7 +169,7 @@ func (l *lasting) Prepare(ctx context.Context, e *run.Experiment) error {
 		everywhere := placement.Placement{Scheduler: &placement.Scheduler{}}
 		spec := run.TrialSpec{Scenario: e.Scenario, Seconds: &record.Seconds{}, Step: func(string) {}}
 		if !l.warm {
-			l.warm = true
+			l.warm, runner.Calibrated = true, time.Time{}
 			if err := runner.Preheat(ctx, spec, true, everywhere); err != nil {
 				return err
 			}
@@ -178,7 +178,7 @@ func (l *lasting) Prepare(ctx context.Context, e *run.Experiment) error {
 		l.warm = false
 	}
 	if l == shared {
-		runner.MaxPreheat, runner.Calibrated = 3*time.Second, time.Now()
+		runner.MaxPreheat, runner.Calibrated = time.Second, time.Now()
 	}
 	return l.Own.Prepare(ctx, e)
 }

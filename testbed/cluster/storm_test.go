@@ -46,7 +46,7 @@ func chainOnOneHost(t *testing.T) *analysis.Summary {
 func TestChainHasItsKnownLatency(t *testing.T) {
 	summary := chainOnOneHost(t)
 	r := summary.Placements[0]
-	between(t, "the host's overhead, as gauged", summary.Run.Machine.Overhead, 0.11, 3.9)
+	between(t, "the host's overhead, as calibrated", summary.Run.Machine.Overhead, 0.11, 3.9)
 	between(t, "predicted median", r.PredictedP50, 101, 112)
 	between(t, "samples", r.Samples, 250, 250)
 	between(t, "lost", r.Lost, 0, 0)

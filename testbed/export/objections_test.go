@@ -14,9 +14,11 @@ import (
 	"fogstorm/reports/record"
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 func TestObjectionsToARun(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	validated := func(p50 float64) func(*record.Run) {
 		return func(r *record.Run) {
 			r.Gate = &record.Gate{Requirements: []record.Requirement{{Name: record.RequireP50, Limit: p50}}}

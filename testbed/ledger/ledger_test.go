@@ -12,6 +12,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/slowtest"
 	"fogstorm/testbed/wire"
 	"fogstorm/workloads"
 )
@@ -241,6 +242,7 @@ func TestEachSinkHasItsOwnEnd(t *testing.T) {
 }
 
 func TestALedgerHoldsABoundedNumberOfReadings(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	const readings = 2 * mostPending
 	r, outcomes := round(readings/1000, 1000*time.Second), map[record.Outcome]int{}
 	r.Keep = func(s record.Sample) { outcomes[s.Outcome]++ }

@@ -11,6 +11,7 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 // farSensor has a sensor 100 ms from every other device, and an operator that is too much for the tiny one.
@@ -96,6 +97,7 @@ func TestATopologysOwnSpoutStaysInEveryDraw(t *testing.T) {
 }
 
 func TestPredictionsCoverTheWholeOfATrace(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	s := parse(t, farSensor)
 	s.Fleet.Links[s.Fleet.Index("a")][s.Fleet.Index("b")].Trace = &model.DelayTrace{
 		Period: time.Hour, Samples: []model.DelaySample{{Delay: 30 * time.Millisecond}, {At: s.Run.Duration, Delay: 100 * time.Millisecond}},

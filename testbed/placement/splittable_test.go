@@ -10,6 +10,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 // countingJob loads a Flux job whose spout and bolts each have one instance, with these entries under operators.
@@ -30,6 +31,7 @@ operators: [%s]
 }
 
 func TestNoPlacementAddsAnInstanceUnlessTheScenarioAllowsIt(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	const operators = "{name: in, at: gw-1, rate: 100/s}, {name: clean, work: 1ms, single: false}, {name: count, work: 2ms%s}"
 	s, err := countingJob(t, fmt.Sprintf(operators, ""))
 	if err != nil {
@@ -71,6 +73,7 @@ func TestNoPlacementAddsAnInstanceUnlessTheScenarioAllowsIt(t *testing.T) {
 }
 
 func TestWhatAScenarioSaysMayBeSplit(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	check := func(s *scenario.Scenario, err error, want string) {
 		t.Helper()
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"fogstorm/planner"
+	"fogstorm/testbed/slowtest"
 )
 
 // line is a problem whose sink fits whole only on d1, which costs 3 to reach.
@@ -57,6 +58,7 @@ func TestProgramsKeepBlockedLinksAndSingleOperators(t *testing.T) {
 }
 
 func TestProgramsAreCheckedAndScored(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	problem := read(line)[0].Problem
 	place := func(ctx context.Context, command string) (planner.Result, error) {
 		p, err := Parse("mine=exec:" + command)

@@ -7,9 +7,11 @@ import (
 
 	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 func TestBuiltinsFitTwoCores(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for _, name := range scenario.Builtins() {
 		s, err := scenario.Load(name)
 		if err != nil {

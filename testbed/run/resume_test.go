@@ -15,6 +15,7 @@ import (
 	"fogstorm/reports/record"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 var resumed = record.Warning{Kind: record.Resumed, Text: resumedWarning}
@@ -75,6 +76,7 @@ func TestResumeMeasuresTheStoredPlans(t *testing.T) {
 }
 
 func TestResumeRefusesWhatWouldMislead(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	remove := func(name string) func(*Experiment) error {
 		return func(e *Experiment) error { return os.Remove(filepath.Join(e.Record.Dir, name)) }
 	}
@@ -154,6 +156,7 @@ func obstruct(t *testing.T, r *record.Run, file string) (restore func()) {
 }
 
 func TestFullDiskAtAnyFileLeavesARunToResume(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	const samples = "samples.part"
 	for file, trials := range map[string]int{
 		"run.json": 1, samples: 1, "trials/002-one-worker.json": 1, "summary.json": 2, "report.html": 2,
@@ -197,6 +200,7 @@ func TestRunIsNotFinishedBeforeItsReportIs(t *testing.T) {
 }
 
 func TestRunFolderRepeatsTheRunWithoutItsInputs(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	s := parse(t, smallJob+"run: {placements: [plan1.json, default, equality], seed: 7}",
 		`{"shares": {"busy": {"c": 0.3, "d": 0.7}, "large": {"c": 1}, "told": {"a": 1}}, "checked": {"in": {"a": 0.5}}}`)
 	first, err := Prepare(t.Context(), s, Options{Dir: t.TempDir()})

@@ -7,6 +7,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 func TestBuiltinsAreThePapersJobs(t *testing.T) {
@@ -38,6 +39,7 @@ func TestBuiltinsAreThePapersJobs(t *testing.T) {
 }
 
 func TestBuiltinsPoseAPlacementProblem(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for _, name := range Builtins() {
 		t.Run(name, func(t *testing.T) {

@@ -5,9 +5,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"fogstorm/testbed/slowtest"
 )
 
 func TestLimitsOnDevicesAndOperators(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	sized := func(devices, operators int) string {
 		var text strings.Builder
@@ -37,6 +40,7 @@ func TestOnlyTheFirstMistakesAreTold(t *testing.T) {
 }
 
 func TestLinesOfLinksAreBounded(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	repeated := func(lines int) string {
 		return "devices: [{name: d, count: 1000, cpu: 1, memory: 1GiB}]\noperators: [{name: in, at: d-1, rate: 1/s}, {name: out, inputs: in}]\n" +

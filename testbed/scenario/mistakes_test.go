@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"fogstorm/testbed/slowtest"
 )
 
 // wantMistakes demands exactly one line of error for each of want: "LINE: a part of its text".
@@ -26,6 +28,7 @@ func wantMistakes(t *testing.T, text string, want ...string) {
 }
 
 func TestOneSlipIsOneMistake(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for _, c := range []struct{ old, new, want string }{
 		// Keys and shape.

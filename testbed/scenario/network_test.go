@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 const threeDevices = `operators: [{name: s, at: a, rate: 5/s}, {name: k, inputs: s}]
@@ -77,6 +78,7 @@ func TestSharedRatesBlockedPairsAndTraces(t *testing.T) {
 }
 
 func TestAnyNetworkResolves(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		text := anyNetwork.Draw(t, "scenario")

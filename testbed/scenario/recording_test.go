@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"fogstorm/testbed/slowtest"
 )
 
 const soleDevice = "devices: [{name: d, cpu: 1, memory: 1GiB}]\noperators:\n"
@@ -35,6 +37,7 @@ func within(t *testing.T, what string, got, want, share float64) {
 }
 
 func TestPlansGoByTheWholeRecording(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	// The largest file is too large to be read through.
 	for rows, padding := range map[int]int{1000: 1, 50_000: 1, 200_000: 150} {
@@ -66,6 +69,7 @@ func TestPlansGoByTheWholeRecording(t *testing.T) {
 }
 
 func TestWindowsAndKeysBeyondTheSample(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	meters := saveRows(t, "meter,x", 150_000, func(n int) string { return fmt.Sprint(n%30_000, ",1.5") })
 	const labelled = "values: {x: {mean: 0, spread: 1}, zone: {labels: 50000}}"
@@ -110,6 +114,7 @@ func TestAFilterSeesEverySensorAndEverySource(t *testing.T) {
 }
 
 func TestCycles(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	file := saveRows(t, "x", 600, func(n int) string { return fmt.Sprint(n) })
 	s := parse(t, soleDevice+`- {name: upload, at: d, rate: 200/s, keys: 20000, arrivals: {burst: 1s, every: 1min}}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"fogstorm/testbed/slowtest"
+
 	"pgregory.net/rapid"
 )
 
@@ -91,6 +93,7 @@ network: {delay: 30ms, links: [{between: [near, far], delay: 9ms}, {between: [ne
 operators: [{name: in, at: near-1, rate: 1/s}, {name: out, inputs: in}]`
 
 func TestTheLargestFleetReadsBack(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	s := parse(t, thousandDevices)
 	if err := s.CheckResolvedSize(); err != nil {
@@ -102,6 +105,7 @@ func TestTheLargestFleetReadsBack(t *testing.T) {
 }
 
 func TestAFleetThatCannotBeReadBackIsRefused(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	s := parse(t, thousandDevices)
 	for i, d := range s.Fleet.Devices {

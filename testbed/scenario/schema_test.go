@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"fogstorm/testbed/slowtest"
+
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
 	"pgregory.net/rapid"
@@ -49,6 +51,7 @@ func (s schema) with(key string, value any) map[string]any {
 
 // The parser lists its keys when it meets a strange one, so this puts one at every spot that the schema has.
 func TestTheSchemaHasTheParsersKeys(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	var walk func(path string, s schema, at spot)
 	walk = func(path string, s schema, at spot) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"fogstorm/planner"
+	"fogstorm/testbed/slowtest"
 )
 
 const tenSensors = `devices: [{name: d, count: 4, cpu: 1, memory: 1GiB}]
@@ -17,6 +18,7 @@ operators:
 `
 
 func TestSelectivityFollowsFromTheKind(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for operator, want := range map[string]float64{
 		"inputs: parts, kind: join":                                      1.0 / 3,
@@ -60,6 +62,7 @@ func TestSelectivityFollowsWhatEarlierStepsDid(t *testing.T) {
 }
 
 func TestATimedWindowsSelectivityFollowsASweptRate(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	s := parse(t, tenSensors+"- {name: it, inputs: in, kind: aggregate, window: 1s, key: sensor}")
 	steps, err := s.Sweep("rate=200")
@@ -76,6 +79,7 @@ func TestATimedWindowsSelectivityFollowsASweptRate(t *testing.T) {
 }
 
 func TestOperatorsThatCannotWorkAreRefused(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	t.Parallel()
 	for operator, want := range map[string]string{
 		"inputs: [in, parts], kind: join, key: reading":          "parts emits several for one reading",

@@ -17,6 +17,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/reports"
+	"fogstorm/testbed/slowtest"
 )
 
 // listener is a Progress that passes on the steps.
@@ -65,6 +66,7 @@ func savedProblems(dir string) map[string]*planner.Problem {
 }
 
 func TestEveryStudyFillsItsTablesAndCharts(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	opts := quick(t, 2)
 	found := do("all", opts)
 	if len(found.Studies) != len(All()) {
@@ -86,6 +88,7 @@ func TestEveryStudyFillsItsTablesAndCharts(t *testing.T) {
 }
 
 func TestOnlyTheSeedDecides(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	run := func(cores int, seed uint64) ([][]string, string) {
 		runtime.GOMAXPROCS(cores)
@@ -106,6 +109,7 @@ func TestOnlyTheSeedDecides(t *testing.T) {
 // The folder must be enough to check the study: each row of results.csv follows
 // from the saved problems, and the tables follow from the rows.
 func TestTheFolderBearsOutTheTables(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	opts := quick(t, 2)
 	found := do("wrong-costs", opts)
 	problems, f := savedProblems(opts.Dir), map[string]float64{}
@@ -132,6 +136,7 @@ func TestTheFolderBearsOutTheTables(t *testing.T) {
 }
 
 func TestAFailingProgramIsCountedAndItsWordsStayText(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	// The program answers with saved plans, of which there are only the first problems'.
 	first := quick(t, 1)
 	do("threshold", first)

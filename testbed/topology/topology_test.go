@@ -17,6 +17,7 @@ import (
 	"fogstorm/testbed/nimbus"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -67,6 +68,7 @@ func textOf(topology Topology) string {
 }
 
 func TestGoldenTopologies(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for file, j := range map[string]Job{
 		"tuned":          jobOf(t, "stats", "tuned", unchanged),
 		"on-cloud":       jobOf(t, "traffic", "on:cloud", unchanged),

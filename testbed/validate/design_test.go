@@ -8,6 +8,7 @@ import (
 
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 var mayAll = design.Choice{Repeats: true, Duration: true}
@@ -38,6 +39,7 @@ operators:
 }
 
 func TestDesign(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	const out = "{name: out, inputs: [in]}"
 	const filter = "{name: out, inputs: [in], selectivity: 0.1}"
 	const means = "{name: means, inputs: [in], kind: aggregate, key: sensor, window: %s}"

@@ -21,6 +21,7 @@ import (
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 // The job takes 20 ms of the link, and a tenth of a core of fog's 0.5.
@@ -268,6 +269,7 @@ func TestTrialsKeepStormsInstancesAndChecks(t *testing.T) {
 // TestMarginsByThePredictor asserts only what any calibration must give: the
 // link alone takes 60 ms at three times its delay, and the work alone fills fog at five times the rate.
 func TestMarginsByThePredictor(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	s := (&world{latency: always(25)}).validate(t, pair+"require: {p99: 60ms}", predictTrial, false)
 	if len(s.Margins) != 3 {
 		t.Fatalf("no margins: %q", s.MarginNotes)

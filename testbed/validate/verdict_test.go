@@ -17,6 +17,7 @@ import (
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 const twoDevices = "devices: [{name: a, cpu: 1, memory: 1GiB}, {name: b, cpu: 1, memory: 1GiB}]\n"
@@ -49,6 +50,7 @@ func shown(t testing.TB, s *analysis.Summary) string {
 
 // TestNoPassForAJobThatBreaksItsLimit has a job of each kind that a few short trials would pass, and its healthy twin.
 func TestNoPassForAJobThatBreaksItsLimit(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for name, c := range map[string]struct {
 		job       string // with ? for what differs
 		ill, well string
@@ -159,6 +161,7 @@ run: {placements: [equal-split]}`)
 
 // TestTheRemedySettlesTheVerdict gives each job trials that are too short, and then those that its verdict asks for.
 func TestTheRemedySettlesTheVerdict(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for cause, c := range map[string]struct {
 		job  string
 		want record.Ruling
@@ -258,6 +261,7 @@ func (j randomJob) verdicts(t testing.TB) (broken, half record.Ruling) {
 }
 
 func TestRandomJobsThatBreakTheirLimitDoNotPass(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for seed := uint64(2); seed < 5; seed++ {
 		if broken, _ := newRandomJob(seed).verdicts(t); broken == record.Pass {
 			t.Errorf("job %d passed:\n%s", seed, newRandomJob(seed).text)

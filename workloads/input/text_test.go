@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"fogstorm/testbed/slowtest"
+
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
@@ -21,6 +23,7 @@ var encodings = map[string]encoding.Encoding{
 }
 
 func TestEveryEncodingGivesTheSameText(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	texts := []string{"é", "name: Küche\n", "rtt (µs);heat (°C);price (€)\n", strings.Repeat("São Paulo – Malmö\n", 2000)}
 	for length := 4090; length < 4100; length++ { // The first accent comes late, and near the end of a buffer.
 		texts = append(texts, strings.Repeat("x", length)+"éü€ Zürich")

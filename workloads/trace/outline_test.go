@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 // timedRows returns a file with a row every 2 s.
@@ -38,6 +39,7 @@ func outlined(t *testing.T, text string) (*File, *Outline) {
 }
 
 func TestEveryPartOfAnOutlineStartsWhereItSays(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	const rows = 8000
 	wide := func(order unicode.Endianness, text string) string {
 		text, _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
@@ -67,6 +69,7 @@ func TestEveryPartOfAnOutlineStartsWhereItSays(t *testing.T) {
 }
 
 func TestALargeFileIsOutlinedFromStretches(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	const rows = 150_000
 	for _, newestFirst := range []bool{false, true} {
 		_, o := outlined(t, timedRows(rows, newestFirst, strings.Repeat("x", 250), "\n"))

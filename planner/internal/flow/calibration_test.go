@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/slowtest"
 )
 
 // A calibration is what one simple job measured on real Storm. The testbed's BenchmarkCalibration writes them.
@@ -84,6 +85,7 @@ func (c calibration) predict(results int) (latencies, cores []float64) {
 }
 
 func TestModelFitsItsCalibration(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	for _, c := range calibrations(t, "calibration.jsonl") {
 		latencies, cores := c.predict(1000)
 		t.Logf("%-16s measured %6.1f %.3f\n%-16s modelled %6.1f %.3f", c.Name, c.Latencies, c.Cores[:2], "", latencies, cores[:2])

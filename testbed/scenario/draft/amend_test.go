@@ -18,6 +18,7 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 	"fogstorm/workloads"
 )
 
@@ -119,6 +120,7 @@ func overwrite[T any](into, value *T) {
 }
 
 func TestAnAmendedFileHasTheFiguresAndAllElseAsItWas(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	dir := amendFolder(t)
 	for _, layout := range amendLayouts {
 		rapid.Check(t, func(t *rapid.T) {

@@ -16,6 +16,7 @@ import (
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 	"fogstorm/testbed/study/internal/figure"
 )
 
@@ -60,6 +61,7 @@ func (c *fakeCluster) emulate(ctx context.Context, _ run.Progress, experiments .
 }
 
 func TestAStoppedStudyGoesOnWhereItWas(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	opts := Options{Design: Design{Seed: 1, Settings: 1, Unit: 10 * time.Millisecond, Repeats: 1, Duration: 2 * time.Second}, Dir: t.TempDir()}
 	cluster := &fakeCluster{scenarios: map[string]*scenario.Scenario{}, budget: 12, void: "sequential-1 tuned"}
 	for _, s := range draw(t, opts.Design) {

@@ -10,6 +10,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/slowtest"
 )
 
 func draw(t *testing.T, d Design) (settings []*scenario.Scenario) {
@@ -70,6 +71,7 @@ func TestSettingsKeepToTheSetUp(t *testing.T) {
 }
 
 func TestMoreSettingsExtendTheSeries(t *testing.T) {
+	slowtest.SkipUnderRace(t)
 	few, other := Paper(), Paper()
 	few.Settings, other.Seed = 2, 2
 	all, others := draw(t, Paper()), draw(t, other)
