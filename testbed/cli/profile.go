@@ -173,7 +173,9 @@ func writeProfileText(out io.Writer, name, saved string, p *profile.Profile) err
 		for _, input := range slices.Sorted(maps.Keys(o.Takes)) {
 			shares = append(shares, fmt.Sprintf("%s takes %g for each tuple that %s emits.", o.Name, o.Takes[input], input))
 		}
-		if o.Anchors != nil {
+		if o.Anchors != nil && *o.Anchors == 0 {
+			shares = append(shares, fmt.Sprintf("What %s emits is not acked.", o.Name))
+		} else if o.Anchors != nil {
 			shares = append(shares, fmt.Sprintf("Ackers track what %s emits in %g tuple trees on average.", o.Name, *o.Anchors))
 		}
 		if o.KeyShares != nil {
@@ -183,7 +185,7 @@ func writeProfileText(out io.Writer, name, saved string, p *profile.Profile) err
 			doubts = append(doubts, o.Name+": "+doubt)
 		}
 	}
-	fmt.Fprintln(w, "\n± is the error of sampling alone. Measuring may add up to 0.1ms to work.")
+	fmt.Fprintln(w, "\n± is the error of sampling alone.")
 	if shares != nil {
 		fmt.Fprintf(w, "\n%s\n", strings.Join(shares, "\n"))
 	}

@@ -30,7 +30,7 @@ To enforce it on a cluster of Storm 2.4 to 2.8, with Java 11 to 25:
    status as "Placed as planned". If it runs already, kill it first.
 
 The plan file also has the job's executors sleep until a tuple arrives, and sizes each worker's heap to its device.
-The supervisors' lines make them smaller, and have them look for changed blobs every ten minutes in place of every 30 s.
+The lines for the supervisors make each Supervisor use less memory, and look for changed blobs every ten minutes, not every 30 s.
 
 To go back, remove %s from Nimbus and submit the job again.
 `

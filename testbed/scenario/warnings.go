@@ -124,8 +124,8 @@ func splitWarnings(s *Scenario) (w warnings) {
 // keptWholeAdvice names the bolts that are not split only because they have one instance, and says how to change that.
 func keptWholeAdvice(s *Scenario) (w warnings) {
 	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return s.Unsplit(o) == oneInstance }); names != nil {
-		w.add("plans do not split %s, as the job gives each one instance; "+
-			"where splitting changes no result, give the bolt single: false", quoteAll(names))
+		w.add("plans do not split a bolt to which the job gives one instance, such as %s; "+
+			"if splitting it changes no result, add single: false to its entry under operators", quoteAll(names))
 	}
 	return w
 }
