@@ -5,7 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"fogstorm/planner"
+	"fogstorm/planner/model"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/slowtest"
 )
@@ -85,4 +88,34 @@ func TestPrepareKeepsPredictionsAndWarnsOfOverloads(t *testing.T) {
 	warnings := e.overloads()
 	between(t, "warnings", len(warnings), 2, 2)
 	mentions(t, "the warnings", strings.Join(warnings, "\n"), "one-worker is predicted not to keep up in", "on:"+tiny+" is predicted not to keep up: ")
+}
+
+// Storm's scheduler knows nothing of memory. If it overfilled a device, the first run of a built-in would end in a failure.
+func TestNoDrawOfABuiltinRunsOutOfMemory(t *testing.T) {
+	for _, name := range scenario.Builtins() {
+		s, err := scenario.Load(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		schedule, short := new(placement.Scheduler).Model(s), 0
+		for draw := 1; draw <= 100; draw++ {
+			assignment, err := schedule(placement.DrawOrder(s, draw))
+			if err != nil {
+				t.Fatal(err)
+			}
+			shares := record.SharesOf(assignment.Instances)
+			for _, d := range s.Fleet.Devices {
+				need := planner.StormMemory
+				for _, o := range s.Job.Operators {
+					need += model.Bytes(shares[o.Name][d.Name] * float64(o.Memory))
+				}
+				if need > d.Memory {
+					short = max(short, int((need - d.Memory).MiB()))
+				}
+			}
+		}
+		if short > 16 { // The reserve for Storm has that much to spare.
+			t.Errorf("in some draw of %s, a device lacks %d MiB", name, short)
+		}
+	}
 }

@@ -10,7 +10,7 @@
 name: pred
 
 devices:                                                 # cpu is in cores
-  - {name: gw, count: 3, cpu: 0.2, memory: 384MiB}       # gateways that the sensors report to
+  - {name: gw, count: 3, cpu: 0.2, memory: 512MiB}       # gateways that the sensors report to
   - {name: district, count: 2, cpu: 0.3, memory: 512MiB} # fog nodes in the city
   - {name: cloud, cpu: 1, memory: 2GiB}                  # could run the whole job, but is far away
 
