@@ -53,7 +53,7 @@ func Violations(s *scenario.Scenario, plan model.Plan) []string {
 
 // tooSmallForStorm names the devices on which the plan runs a worker, though their memory does not even hold Storm.
 func tooSmallForStorm(fleet model.Fleet, plan model.Plan) (broken []string) {
-	workers := workersOf(plan)
+	workers := plan.Workers()
 	for _, d := range fleet.Devices {
 		if d.Memory < planner.StormMemory && slices.Contains(workers, d.Name) {
 			broken = append(broken, fmt.Sprintf("%s has %.0f MiB of memory, and Storm's Supervisor and worker need %.0f",

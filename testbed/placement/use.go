@@ -30,7 +30,7 @@ func (p Placement) workers(s *scenario.Scenario) (devices []string) {
 	case s.Reassigns(), p.Scheduler != nil && (p.Scheduler.model == nil || s.HasJar()):
 		return s.Fleet.Names()
 	case p.Scheduler == nil:
-		return workersOf(p.Plan.Plan)
+		return p.Plan.Workers()
 	}
 	schedule := p.Scheduler.Model(s)
 	for repeat := 1; repeat <= s.Run.Repeats; repeat++ {
@@ -42,14 +42,6 @@ func (p Placement) workers(s *scenario.Scenario) (devices []string) {
 		for _, counts := range assignment.Instances {
 			devices = slices.AppendSeq(devices, maps.Keys(counts))
 		}
-	}
-	return devices
-}
-
-// workersOf returns the devices on which a plan has an instance, some of them more than once.
-func workersOf(plan model.Plan) (devices []string) {
-	for operator, shares := range plan.Shares {
-		devices = append(slices.AppendSeq(devices, maps.Keys(shares)), plan.Standby[operator]...)
 	}
 	return devices
 }
