@@ -37,9 +37,17 @@ type Prediction struct {
 	Cores      map[string]float64 // of the host that each device uses, with Storm's own use
 	Traffic    model.BitRate      // over all links, with Storm's and TCP's framing
 	Writes     float64            // to all links, in a second; tuples that leave together share one
+	WAN        model.BitRate      // the part of Traffic that goes between sites
+	Sites      []SiteTraffic      // that part for each site that has any, in the order of the fleet
 	DeviceTime float64            // seconds of the devices' own cores, for each second of the job
 
 	latencies []float64 // ascending
+}
+
+// SiteTraffic is what a site sends to all other sites, and gets from them.
+type SiteTraffic struct {
+	Site     string
+	Up, Down model.BitRate
 }
 
 // Percentile returns the latency that a share q of the readings, from 0 to 1, do not exceed.

@@ -22,6 +22,20 @@ type Device struct {
 
 	// All of its links to other devices share Uplink, and all from them Downlink. Zero is unlimited.
 	Uplink, Downlink BitRate
+
+	Site string // one of the fleet's Sites; a device without one is a site of its own
+}
+
+// SiteName returns the name of the device's site, which is its own name if it has no Site.
+func (d Device) SiteName() string { return cmp.Or(d.Site, d.Name) }
+
+// A Site is a set of devices with a LAN between them and one way out. The LAN's delay is in the fleet's Links.
+// No site has the name of a device outside it.
+type Site struct {
+	Name string
+
+	// All traffic from its devices to other sites shares Uplink, and all from other sites shares Downlink. Zero is unlimited.
+	Uplink, Downlink BitRate
 }
 
 // Cap returns the device's CPU in cores of the host, to a thousandth.
@@ -117,8 +131,21 @@ type Fleet struct {
 	Devices []Device
 	Links   [][]Link // Links[from][to], in the order of Devices; the diagonal is zero
 
+	Sites    []Site
 	Services []Service
 }
+
+// SiteOf returns the site of the device at a position. A device without one has a site of its own name, without limits.
+func (f Fleet) SiteOf(u int) Site {
+	name := f.Devices[u].Site
+	if i := slices.IndexFunc(f.Sites, func(s Site) bool { return s.Name == name }); i >= 0 {
+		return f.Sites[i]
+	}
+	return Site{Name: f.Devices[u].SiteName()}
+}
+
+// SameSite reports whether traffic between the devices at two positions stays within a site.
+func (f Fleet) SameSite(u, v int) bool { return f.Devices[u].SiteName() == f.Devices[v].SiteName() }
 
 // Index returns the position of the named device in Devices, or -1.
 func (f Fleet) Index(name string) int {
@@ -134,13 +161,17 @@ func (f Fleet) Talks(u, v int) bool {
 }
 
 // Narrowest returns the least bandwidth on the way between two devices: of the link,
-// the sender's uplink and the receiver's downlink. Zero is unlimited.
+// the sender's uplink, the receiver's downlink and, between two sites, theirs. Zero is unlimited.
 func (f Fleet) Narrowest(from, to int) BitRate {
 	least := f.Links[from][to].Bandwidth
 	if from == to || max(from, to) >= len(f.Devices) {
 		return least
 	}
-	for _, shared := range [...]BitRate{f.Devices[from].Uplink, f.Devices[to].Downlink} {
+	limits := [4]BitRate{f.Devices[from].Uplink, f.Devices[to].Downlink}
+	if !f.SameSite(from, to) {
+		limits[2], limits[3] = f.SiteOf(from).Uplink, f.SiteOf(to).Downlink
+	}
+	for _, shared := range limits {
 		if shared > 0 && (least == 0 || shared < least) {
 			least = shared
 		}
@@ -161,7 +192,7 @@ func (f Fleet) Names() []string {
 func (f Fleet) Without(devices map[string]bool) Fleet {
 	kept := slicex.Where(f.Devices, func(d Device) bool { return !devices[d.Name] })
 	links := slicex.Map(kept, func(u int) []Link { return slicex.Pick(f.Links[u], kept) })
-	return Fleet{Devices: slicex.Pick(f.Devices, kept), Links: links, Services: f.Services}
+	return Fleet{Devices: slicex.Pick(f.Devices, kept), Links: links, Sites: f.Sites, Services: f.Services}
 }
 
 // A Service is a broker or a database that a job needs. It is reached by its name, over its device's links.

@@ -31,6 +31,11 @@ type Operator struct {
 	Key    []string // fields whose values decide the instance that a tuple goes to; shares are then shares of keys
 	Single bool     // it cannot be split: it has one instance or, if it is Imported, one device under a plan
 
+	// KeyScope says where one key can arise; see [Operator.Scope].
+	KeyScope KeyScope
+	// Uses gives, for a service, the round trips to it for each input tuple. The instance is blocked for them, beside its Wait.
+	Uses map[string]float64
+
 	// Takes gives, for an input, the tuples that the operator gets for each that the input
 	// emits, as when that has several streams. An input that is left out has 1.
 	Takes map[string]float64
@@ -141,6 +146,12 @@ func (j Job) Emits(o Operator) float64 {
 
 // Stays reports whether the operator is a source that no placement may move from the devices in its At.
 func (o Operator) Stays() bool { return o.Own && o.IsSource() }
+
+// MayLeave reports whether the operator is a source whose spouts a planner may run away from its sensors, on a device that it
+// Allows. Nothing is known of what an imported topology's spout reads in the field, so the user must say where that may run.
+func (o Operator) MayLeave() bool {
+	return o.IsSource() && !o.Own && (!o.Imported || o.Allowed != nil)
+}
 
 // RunsOwnCode reports whether any operator runs an imported topology's own code.
 func (j Job) RunsOwnCode() bool {

@@ -14,6 +14,15 @@ type Shares map[string]map[string]float64
 type Plan struct {
 	// Shares splits each operator's tuples over devices; each operator's sum to 1.
 	Shares Shares `json:"shares"`
+	// Routes says, for an operator, where each sender's tuples go. Its Shares are then the totals that result.
+	// Every sender of an operator without a route follows its Shares.
+	Routes map[string]Route `json:"routes,omitempty"`
+	// Instances counts an operator's instances on each device. They take equal parts of the device's share.
+	// An operator that is left out has those of [Operator.Instances].
+	Instances map[string]map[string]int `json:"instances,omitempty"`
+	// Ackers gives the device of each acker, if the job acks. A spout whose own device has some has its tuple trees tracked
+	// by those, and any other spout by all. If it is empty, [DealAckers] places them, and each tracks trees of every spout.
+	Ackers []string `json:"ackers,omitempty"`
 	// Checked is, for each source and each device that runs it, the fraction
 	// of the readings there that is quality-checked.
 	Checked Shares `json:"checked"`
@@ -26,6 +35,26 @@ type Plan struct {
 	Failover *Failover `json:"failover,omitempty"`
 	// Reassign says where Nimbus may restart the instances of a device that stays dead. If it is nil, they may go to any supervisor.
 	Reassign *Reassignment `json:"reassign,omitempty"`
+}
+
+// Format returns the oldest format of files that can hold the plan.
+func (p Plan) Format() int {
+	if len(p.Routes)+len(p.Instances)+len(p.Ackers) > 0 {
+		return 2
+	}
+	return 1
+}
+
+// InstancesOf returns the number of an operator's instances on each device that has a share of it. Standbys do not count.
+func (p Plan) InstancesOf(o Operator) map[string]int {
+	if p.Instances[o.Name] == nil {
+		return o.Instances(p.Shares[o.Name])
+	}
+	counts := map[string]int{}
+	for _, device := range holders(p.Shares[o.Name]) {
+		counts[device] = max(1, p.Instances[o.Name][device])
+	}
+	return counts
 }
 
 // A Failover says where the shares of a silent device go. Each operator in turn gives them to those of its Takers that
@@ -82,6 +111,7 @@ func DealAckers[Device any](job Job, workers, spouts []Device, failover bool) []
 // Workers returns the devices on which the plan runs a worker, in order of name.
 func (p Plan) Workers() []string {
 	devices := slices.Concat(slices.Collect(maps.Values(p.Standby))...)
+	devices = append(devices, p.Ackers...)
 	for _, shares := range p.Shares {
 		devices = append(devices, holders(shares)...)
 	}
@@ -100,8 +130,11 @@ func (j Job) AckersUnder(p Plan) map[string]int {
 			spouts.Shares[o.Name] = p.Shares[o.Name]
 		}
 	}
-	counts := map[string]int{}
-	for _, device := range DealAckers(j, p.Workers(), spouts.Workers(), p.Failover != nil) {
+	counts, ackers := map[string]int{}, p.Ackers
+	if len(ackers) == 0 {
+		ackers = DealAckers(j, p.Workers(), spouts.Workers(), p.Failover != nil)
+	}
+	for _, device := range ackers {
 		counts[device]++
 	}
 	return counts
