@@ -45,6 +45,10 @@ type Trial struct {
 	Violations []string                  `json:"violations,omitempty"` // of capacity, only and forbid
 	Tuples     map[string]map[string]int `json:"tuples"`               // handled, by operator and device
 
+	// Routes counts the same tuples by operator, sender's device and device. A source's senders are its sensors.
+	// Folders of earlier releases have none.
+	Routes map[string]map[string]map[string]int `json:"routes,omitempty"`
+
 	Prediction *Prediction `json:"prediction,omitempty"` // for a draw, it is made from Instances and Tuples
 	Output     *Output     `json:"output,omitempty"`     // nil unless the job has real operators
 
@@ -68,7 +72,7 @@ type Trial struct {
 }
 
 // SharesOf turns counts, by operator and device, into each operator's shares.
-// An operator that handled nothing has none.
+// An operator that handled nothing has none. Given one operator's Routes, it returns the shares of each sender.
 func SharesOf(tuples map[string]map[string]int) model.Shares {
 	shares := model.Shares{}
 	for operator, devices := range tuples {

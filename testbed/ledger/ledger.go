@@ -17,6 +17,7 @@ type Ledger struct {
 	pending *pending
 	sinks   map[string][]int // that each operator reaches, by position; nil if no sample needs its sinks listed
 	tuples  map[string]map[string]int
+	routes  map[string]map[string]map[string]int // as in [record.Trial]
 	paths   paths
 	loads   loads
 	backlog backlog
@@ -32,6 +33,7 @@ type Ledger struct {
 func New(r Round) *Ledger {
 	l := &Ledger{
 		round: r, sinks: sinksOf(r.Job), tuples: map[string]map[string]int{}, loads: newLoads(r),
+		routes:  map[string]map[string]map[string]int{},
 		paths:   paths{round: r, sums: map[[2]string]*record.Hop{}, worst: map[record.Flow]record.SlowPath{}},
 		backlog: backlog{round: r, least: map[queue]*[2]quarters{}},
 	}
@@ -130,10 +132,7 @@ func (l *Ledger) Profile() []wire.Note { return l.profile }
 
 func (l *Ledger) enter(e *entry, device string, span wire.Span, busy time.Duration) {
 	if operator := l.round.operator(span.ID); operator != "" && span.Flags&wire.Tick == 0 {
-		if l.tuples[operator] == nil {
-			l.tuples[operator] = map[string]int{}
-		}
-		l.tuples[operator][device]++
+		l.count(operator, l.round.sender(device, span), device)
 	}
 	if span.Parent == 0 {
 		e.Checked = span.Flags&wire.Checked != 0
@@ -157,6 +156,19 @@ func (l *Ledger) enter(e *entry, device string, span wire.Span, busy time.Durati
 		l.paths.add(e.Sample, e.tree)
 	}
 	l.pending.end(e)
+}
+
+// count enters a tuple that an operator has handled on a device.
+func (l *Ledger) count(operator, sender, device string) {
+	if l.tuples[operator] == nil {
+		l.tuples[operator] = map[string]int{}
+		l.routes[operator] = map[string]map[string]int{}
+	}
+	if l.routes[operator][sender] == nil {
+		l.routes[operator][sender] = map[string]int{}
+	}
+	l.tuples[operator][device]++
+	l.routes[operator][sender][device]++
 }
 
 // conclude gives a sample what its tree holds. The operators that are listed sent tuples that were never handled.
@@ -228,6 +240,7 @@ func (l *Ledger) Open() int {
 func (l *Ledger) Close(t *record.Trial) error {
 	err := l.pending.close()
 	t.Tuples = l.tuples
+	t.Routes = l.routes
 	t.Output = l.output
 	t.Acked = l.acked
 	t.Threads = l.loads.threads()

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -74,6 +75,20 @@ var oneReading = []report{
 	{"a", wire.Span{ID: id(near, 0), Parent: id(spout, 0), Sent: 6 * ms, Arrived: 6 * ms, Started: 7 * ms, Ended: 90 * ms}}, // drops it
 	{"b", wire.Span{ID: id(far, 0), Parent: id(spout, 0), Sent: 6 * ms, Arrived: 26 * ms, Started: 30 * ms, Ended: 36 * ms, Children: 1}},
 	{"a", wire.Span{Parent: id(far, 0), Sent: 35 * ms, Arrived: 50 * ms, Started: 50 * ms, Ended: 50 * ms, Flags: wire.Result}},
+}
+
+func TestTuplesAreCountedByTheDeviceOfTheirSender(t *testing.T) {
+	r := round(1, time.Second)
+	r.Sensors[0].Device = "gateway"
+	l := open(r)
+	for _, r := range oneReading {
+		l.Add(r.device, []wire.Span{r.span})
+	}
+	l.closed()
+	want := map[string]map[string]map[string]int{"in": {"gateway": {"a": 1}}, "near": {"a": {"a": 1}}, "far": {"a": {"b": 1}}}
+	if !reflect.DeepEqual(l.trial.Routes, want) {
+		t.Errorf("routes = %v, want %v", l.trial.Routes, want)
+	}
 }
 
 func TestAReadingWhoseTupleABoltFailsIsLostAndNotAwaited(t *testing.T) {
