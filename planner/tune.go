@@ -35,6 +35,9 @@ type TuneOptions struct {
 
 	// Starts are plans to search from, beside its own. Those that are not feasible are passed over.
 	Starts []model.Shares
+	// Running, unless nil, is the plan in force. The result keeps its counts of instances, its ackers and its spouts,
+	// as those cannot change while the job runs. The search also starts from its routes.
+	Running *model.Plan
 
 	// TimeLimit is for [PlaceJob], as in [Options].
 	TimeLimit time.Duration

@@ -81,8 +81,20 @@ type Movable struct {
 	Takers []string  `json:"takers"`          // allowed devices, the best first; in a Failover, only those with an instance
 	Whole  bool      `json:"whole,omitempty"` // it cannot be split, so one taker gets it all or nothing
 
+	// TakersOf gives, for a device, those of the Takers that suit its own share, the best first. In a Failover no other
+	// gets that share, so an empty list leaves it where it is. In a Reassignment the other Takers come after them.
+	TakersOf map[string][]string `json:"takers_of,omitempty"`
+
 	// Anywhere is for a Reassignment: the operator may also go to a supervisor that is none of the fleet's devices.
 	Anywhere bool `json:"anywhere,omitempty"`
+}
+
+// TakersFor returns the devices that may take over a device's share under a [Failover], the best first.
+func (m Movable) TakersFor(device string) []string {
+	if takers, listed := m.TakersOf[device]; listed {
+		return takers
+	}
+	return m.Takers
 }
 
 // Resources are CPU and memory.

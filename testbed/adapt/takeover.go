@@ -68,7 +68,7 @@ func HandOver(shares model.Shares, f *model.Failover, down map[string]bool) Hand
 	for _, o := range f.Operators {
 		split := h.Shares[o.Name]
 		for _, lost := range filter(holders(split), func(d string) bool { return down[d] }) {
-			for _, target := range o.Takers {
+			for _, target := range o.TakersFor(lost) {
 				share := min(split[lost], free.fits(target, o.Need))
 				if split[lost]-share < leastShare {
 					share = split[lost]

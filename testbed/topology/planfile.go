@@ -37,6 +37,7 @@ func renamed(plan model.Plan, name func(device string) string) model.Plan {
 		}
 		for _, o := range f.Operators {
 			o.Takers = list(o.Takers)
+			o.TakersOf = withKeys(withValues(o.TakersOf, list), name)
 			out.Operators = append(out.Operators, o)
 		}
 		return out

@@ -25,6 +25,8 @@ final class Failover {
         final Resources need;
         /** The devices that may take it over, the best first. */
         final List<String> targets;
+        /** For a device, those of the targets that suit its own share, the best first. */
+        private final Map<String, List<String>> targetsOf = new HashMap<>();
         /** It cannot be split, so one target gets all of a share or none of it. */
         final boolean whole;
         /** It may also go to a supervisor that the plan does not know. */
@@ -34,8 +36,22 @@ final class Failover {
             name = String.valueOf(fields.get("name"));
             need = Resources.parse(fields.get("need"), "the need of " + name);
             targets = Json.names(fields.get("takers"), "\"takers\" of " + name);
+            String listed = "\"takers_of\" of " + name;
+            Json.object(fields.get("takers_of"), listed)
+                .forEach((device, own) -> targetsOf.put(device.toString(), Json.names(own, listed)));
             whole = Boolean.TRUE.equals(fields.get("whole"));
             anywhere = Boolean.TRUE.equals(fields.get("anywhere"));
+        }
+
+        /** Returns the devices that may take over a device's share, the best first. */
+        List<String> targets(String device) {
+            return targetsOf.getOrDefault(device, targets);
+        }
+
+        /** Returns a target's place in the order for a device's executors. Those that are not listed for the device come last. */
+        int rank(String device, String target) {
+            List<String> own = targetsOf.getOrDefault(device, List.of());
+            return own.contains(target) ? own.indexOf(target) - own.size() - 1 : targets.indexOf(target);
         }
     }
 
@@ -84,10 +100,10 @@ final class Failover {
         Map<String, Resources> left = new HashMap<>(free);
         for (Movable operator : operators) {
             List<String> running = layout.devices().getOrDefault(operator.name, List.of());
-            List<String> targets = operator.targets.stream()
-                .filter(target -> running.contains(target) && !silent.contains(target)).collect(Collectors.toList());
             plan.shares(operator.name).forEach((device, share) -> {
                 if (share > 0 && silent.contains(device)) {
+                    List<String> targets = operator.targets(device).stream()
+                        .filter(target -> running.contains(target) && !silent.contains(target)).collect(Collectors.toList());
                     moves.computeIfAbsent(operator.name, name -> new TreeMap<>()).put(device, give(operator, share, targets, left));
                 }
             });

@@ -107,7 +107,7 @@ final class Reassigner {
         offer.onProbation = health.isOnProbation(supervisor) || !offer.home && draft.cluster.isBlackListed(supervisor.getId());
         offer.mayLackPlugin = !Supervisors.isNamed(supervisor) && !draft.homes().contains(device) && workersNeedPlugin();
         offer.restarts = draft.isRunning(slot);
-        offer.rank = operator == null ? 0 : operator.targets.indexOf(device);
+        offer.rank = operator == null ? 0 : operator.rank(draft.home(executor), device);
         offer.addsWorker = !draft.slots().containsValue(slot);
         offer.freeSlots = draft.freeSlots(supervisor).size();
         offer.fit = Fit.UNKNOWN;
