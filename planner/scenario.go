@@ -70,7 +70,7 @@ func NewProblem(name string, fleet model.Fleet, job model.Job, params Params) *P
 		if p.Blocked != nil {
 			op.Deliver = o.Deliver
 		}
-		op.Forbid = slicex.Filter(names, func(device string) bool { return !o.Allows(device) })
+		op.Forbid = slicex.Filter(names, func(device string) bool { return !o.Allows(device) && o.At[device] == 0 })
 		if o.IsSource() {
 			op.Shares = maps.Clone(o.At)
 			if o.Trust != nil {
@@ -107,11 +107,12 @@ func largestBatch(job model.Job) model.Bytes {
 
 func linkCosts(fleet model.Fleet, batch model.Bytes) [][]float64 {
 	cost, highest := make([][]float64, len(fleet.Links)), 0.0
+	narrowest := fleet.Bottlenecks()
 	for u, links := range fleet.Links {
 		cost[u] = make([]float64, len(links))
 		for v, link := range links {
 			if fleet.Talks(u, v) {
-				link.Bandwidth = fleet.Narrowest(u, v)
+				link.Bandwidth = narrowest(u, v)
 				cost[u][v] = model.Millis(link.Delay + link.Transfer(batch))
 				highest = max(highest, cost[u][v])
 			}

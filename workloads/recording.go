@@ -253,6 +253,8 @@ const (
 type Facts struct {
 	Size model.Bytes // of a reading without padding, on average
 
+	KeyField string // that tells its sensors apart, each of which is on one device; empty for a trace without a key
+
 	// Of a trace only.
 	Fingerprint string
 	Rows        int
@@ -272,14 +274,14 @@ func Survey(feed model.Feed, shares []float64) (Facts, error) {
 				break
 			}
 		}
-		return Facts{Size: model.Bytes(size / n)}, nil
+		return Facts{Size: model.Bytes(size / n), KeyField: model.SensorField}, nil
 	}
 
 	r, err := openRecording(*feed.Trace, shares)
 	if err != nil {
 		return Facts{}, err
 	}
-	facts := Facts{Fingerprint: r.Fingerprint, Rows: r.outline.Rows, Keys: len(r.devices), Gaps: r.gaps()}
+	facts := Facts{KeyField: r.KeyField(), Fingerprint: r.Fingerprint, Rows: r.outline.Rows, Keys: len(r.devices), Gaps: r.gaps()}
 	facts.Warnings = slices.Concat(r.Notes, r.outline.Notes)
 	size := 0
 	for _, row := range r.outline.Sample {

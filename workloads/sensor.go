@@ -89,6 +89,9 @@ func Sensors(fleet model.Fleet, job model.Job, seed uint64) []Sensor {
 	return sensors
 }
 
+// Keys returns the ids of the synthetic sensors that it stands for: count whole numbers from first on.
+func (s Sensor) Keys() (first, count int) { return s.firstKey, s.keys }
+
 // dealKeys returns how many keys each device has: one, and the rest as near to the shares as they go.
 func dealKeys(keys int, shares []float64) []int {
 	counts := slices.Repeat([]int{1}, len(shares))

@@ -144,6 +144,15 @@ func (f Fleet) SiteOf(u int) Site {
 	return Site{Name: f.Devices[u].SiteName()}
 }
 
+// Members returns the positions of the devices of each site, by [Device.SiteName].
+func (f Fleet) Members() map[string][]int {
+	members := map[string][]int{}
+	for u, d := range f.Devices {
+		members[d.SiteName()] = append(members[d.SiteName()], u)
+	}
+	return members
+}
+
 // SameSite reports whether traffic between the devices at two positions stays within a site.
 func (f Fleet) SameSite(u, v int) bool { return f.Devices[u].SiteName() == f.Devices[v].SiteName() }
 
@@ -162,14 +171,25 @@ func (f Fleet) Talks(u, v int) bool {
 
 // Narrowest returns the least bandwidth on the way between two devices: of the link,
 // the sender's uplink, the receiver's downlink and, between two sites, theirs. Zero is unlimited.
-func (f Fleet) Narrowest(from, to int) BitRate {
+func (f Fleet) Narrowest(from, to int) BitRate { return f.narrowest(from, to, f.SiteOf) }
+
+// Bottlenecks returns [Fleet.Narrowest] for a caller that asks about many pairs. It looks each device's site up once.
+func (f Fleet) Bottlenecks() func(from, to int) BitRate {
+	sites := make([]Site, len(f.Devices))
+	for u := range sites {
+		sites[u] = f.SiteOf(u)
+	}
+	return func(from, to int) BitRate { return f.narrowest(from, to, func(u int) Site { return sites[u] }) }
+}
+
+func (f Fleet) narrowest(from, to int, siteOf func(u int) Site) BitRate {
 	least := f.Links[from][to].Bandwidth
 	if from == to || max(from, to) >= len(f.Devices) {
 		return least
 	}
 	limits := [4]BitRate{f.Devices[from].Uplink, f.Devices[to].Downlink}
 	if !f.SameSite(from, to) {
-		limits[2], limits[3] = f.SiteOf(from).Uplink, f.SiteOf(to).Downlink
+		limits[2], limits[3] = siteOf(from).Uplink, siteOf(to).Downlink
 	}
 	for _, shared := range limits {
 		if shared > 0 && (least == 0 || shared < least) {

@@ -111,7 +111,7 @@ const (
 func (o Operator) Scope() KeyScope {
 	switch {
 	case slices.Contains(o.Key, ReadingField) || len(o.Key) == 0 && o.Joins() == Gather:
-		return DeviceScope
+		return cmp.Or(o.KeyScope, DeviceScope)
 	case len(o.Key) == 0 && !o.Timed():
 		return ""
 	}

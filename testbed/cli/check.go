@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -60,6 +59,7 @@ func checkCommand() *cobra.Command {
 type (
 	checkJSON struct {
 		Devices   []deviceJSON      `json:"devices"`
+		Sites     []siteJSON        `json:"sites,omitempty"`
 		Links     []linkJSON        `json:"links"`
 		Operators []operatorJSON    `json:"operators"`
 		Edges     []edgeJSON        `json:"edges,omitempty"` // of an imported job
@@ -74,6 +74,12 @@ type (
 		Speed     float64        `json:"speed"`
 		Uplink    *model.BitRate `json:"uplink_bps"`
 		Downlink  *model.BitRate `json:"downlink_bps"`
+		Site      string         `json:"site,omitempty"`
+	}
+	siteJSON struct {
+		Name     string         `json:"name"`
+		Uplink   *model.BitRate `json:"uplink_bps"`
+		Downlink *model.BitRate `json:"downlink_bps"`
 	}
 	linkJSON struct {
 		From      string         `json:"from"`
@@ -96,6 +102,9 @@ type (
 		Inputs  []string `json:"inputs"`
 		Runs    string   `json:"runs,omitempty"`    // what does an imported operator's work
 		Unsplit string   `json:"unsplit,omitempty"` // why an imported operator stays on one device
+
+		KeyScope model.KeyScope     `json:"key_scope,omitempty"`
+		Uses     map[string]float64 `json:"uses,omitempty"`
 	}
 	edgeJSON struct {
 		From      string             `json:"from"`
@@ -127,10 +136,11 @@ func writeCheckJSON(w io.Writer, s *scenario.Scenario) error {
 	out := checkJSON{Links: fleetLinksJSON(s.Fleet), Warnings: append([]string{}, s.Warnings...)}
 	out.Devices = convert(s.Fleet.Devices, func(d model.Device) deviceJSON {
 		return deviceJSON{d.Name, unlessZero(d.CPU), unlessZero(d.Memory.MiB()), cmp.Or(d.Speed, 1),
-			unlessZero(d.Uplink), unlessZero(d.Downlink)}
+			unlessZero(d.Uplink), unlessZero(d.Downlink), d.Site}
 	})
+	out.Sites = convert(s.Fleet.Sites, func(s model.Site) siteJSON { return siteJSON{s.Name, unlessZero(s.Uplink), unlessZero(s.Downlink)} })
 	out.Operators = convert(s.Job.Operators, func(o model.Operator) operatorJSON {
-		return operatorJSON{o.Name, append([]string{}, o.Inputs...), whatRuns(o), s.Unsplit(o)}
+		return operatorJSON{o.Name, append([]string{}, o.Inputs...), whatRuns(o), s.Unsplit(o), o.KeyScope, o.Uses}
 	})
 	for _, e := range s.Edges() {
 		kind, _ := treatment(e)
@@ -167,25 +177,13 @@ func fleetLinksJSON(fleet model.Fleet) []linkJSON {
 		traces[use.Trace] = &traceJSON{len(use.Trace.Samples), model.Millis(use.Trace.Period), model.Millis(least), model.Millis(most)}
 	}
 	links := []linkJSON{}
-	for a, row := range idleLinks(fleet) {
-		for b, l := range row {
-			if a != b && !l.Blocked {
+	idle := idleLinks(fleet)
+	for a, row := range fleet.Links {
+		for b := range row {
+			if l := idle(a, b); a != b && !l.Blocked {
 				link := newLinkJSON(fleet.Devices[a].Name, fleet.Devices[b].Name, l)
 				link.Trace = traces[l.Trace]
 				links = append(links, link)
-			}
-		}
-	}
-	return links
-}
-
-// idleLinks returns the links with the bandwidth that each has when nothing else is sent.
-func idleLinks(fleet model.Fleet) [][]model.Link {
-	links := convert(fleet.Links, slices.Clone)
-	for a, row := range links {
-		for b := range row {
-			if !row[b].Blocked {
-				row[b].Bandwidth = fleet.Narrowest(a, b)
 			}
 		}
 	}

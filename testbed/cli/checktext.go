@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -30,11 +31,13 @@ func writeCheckText(out io.Writer, s *scenario.Scenario, file *scenario.FogifyFi
 	if file != nil {
 		fmt.Fprintf(w, "Fogify file %s\n", s.Name)
 		t.containers(file.Containers)
+		t.sites()
 		t.links()
 		return w.Flush()
 	}
 	fmt.Fprintf(w, "Scenario %s\n", s.Name)
 	t.devices()
+	t.sites()
 	t.links()
 	t.services()
 	t.operators()
@@ -75,6 +78,9 @@ func (t checkText) devices() {
 	if sharing {
 		heading += "\tUPLINK\tDOWNLINK"
 	}
+	if t.Fleet.Sites != nil {
+		heading += "\tSITE"
+	}
 	row := table(t.w, heading)
 	for _, d := range t.Fleet.Devices {
 		cores, memory := planner.Capacity(d)
@@ -86,68 +92,11 @@ func (t checkText) devices() {
 		if sharing {
 			cells = append(cells, bandwidth(d.Uplink), bandwidth(d.Downlink))
 		}
+		if t.Fleet.Sites != nil {
+			cells = append(cells, cmp.Or(d.Site, "-"))
+		}
 		row(cells...)
 	}
-}
-
-// links prints one row for devices that no link tells apart, and one for both directions where they agree.
-func (t checkText) links() {
-	row := table(t.w, "LINK\tONE WAY\tJITTER\tLOSS\tBANDWIDTH")
-	links := idleLinks(t.Fleet)
-	groups := interchangeable(links)
-	for i, g := range groups {
-		if len(g) > 1 {
-			row("among "+t.groupName(g), linkCells(links[g[0]][g[1]]))
-		}
-		for _, h := range groups[i+1:] {
-			if out, back := links[g[0]][h[0]], links[h[0]][g[0]]; out == back {
-				row(t.groupName(g)+" <-> "+t.groupName(h), linkCells(out))
-			} else {
-				row(t.groupName(g)+" -> "+t.groupName(h), linkCells(out))
-				row(t.groupName(h)+" -> "+t.groupName(g), linkCells(back))
-			}
-		}
-	}
-}
-
-func linkCells(l model.Link) string {
-	if l.Blocked {
-		return "-\t-\t-\tnone: they cannot talk"
-	}
-	delay := millis(l.Delay)
-	if l.Trace != nil {
-		least, most := l.Trace.Range()
-		delay += fmt.Sprintf(" (median of %d samples in %v: %s to %s)",
-			len(l.Trace.Samples), l.Trace.Period.Round(time.Millisecond), millis(least), millis(most))
-	}
-	return fmt.Sprintf("%s\t%s\t%s%%\t%s", delay, millis(l.Jitter), number(l.Loss*100), bandwidth(l.Bandwidth))
-}
-
-// interchangeable splits the fleet into groups of consecutive devices that could swap places without changing any link.
-func interchangeable(links [][]model.Link) (groups [][]int) {
-	swappable := func(a, b int) bool {
-		for c := range links {
-			if c != a && c != b && (links[a][c] != links[b][c] || links[c][a] != links[c][b]) {
-				return false
-			}
-		}
-		return links[a][b] == links[b][a]
-	}
-	for i := range links {
-		if i == 0 || !swappable(i-1, i) {
-			groups = append(groups, nil)
-		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], i)
-	}
-	return groups
-}
-
-func (t checkText) groupName(group []int) string {
-	names := convert(group, func(i int) string { return t.Fleet.Devices[i].Name })
-	if len(names) <= 2 {
-		return strings.Join(names, ", ")
-	}
-	return names[0] + " .. " + names[len(names)-1]
 }
 
 // services leaves out each one's env, which may hold passwords.
@@ -189,7 +138,15 @@ func (t checkText) where(o model.Operator) string {
 			shares = append(shares, fmt.Sprintf("%s %.4g%%", device, share*100))
 		}
 	}
-	where := cmp.Or(strings.Join(slices.Concat(shares, o.Allowed), ", "), "anywhere")
+	where := cmp.Or(strings.Join(o.Allowed, ", "), "anywhere")
+	if o.IsSource() && o.Allowed != nil {
+		where = strings.Join(shares, ", ") + "; its spout may run on " + where
+	} else if o.IsSource() {
+		where = strings.Join(shares, ", ")
+	}
+	for _, service := range slices.Sorted(maps.Keys(o.Uses)) {
+		where += fmt.Sprintf("; %s x %s a tuple", number(o.Uses[service]), service)
+	}
 	if o.Deliver != "" {
 		where += "; delivers to " + o.Deliver
 	}
@@ -203,6 +160,9 @@ func (t checkText) where(o model.Operator) string {
 		where += "; not split"
 	} else if o.Key != nil {
 		where += "; split by " + strings.Join(o.Key, " and ")
+		if o.Scope() != model.FleetScope {
+			where += ", each key from one " + string(o.Scope())
+		}
 	}
 	if o.Parallelism > 0 {
 		where += fmt.Sprintf("; parallelism %d", o.Parallelism)

@@ -182,6 +182,8 @@ func refuseMisplacedKeys(e *operatorEntry) {
 	e.refuse("%s is for bolts, and this is a spout; remove it (at places a spout)",
 		append([]string{"holds", "key_shares"}, boltKeyNames...)...)
 	if e.Own {
+		e.refuse("%s is for sensors, and a spout that runs its own code stays where its at says; add replace: true, or remove it",
+			"only", "forbid")
 		ofSensors := slices.DeleteFunc(slices.Clone(sourceKeyNames), func(key string) bool { return key == "at" || key == "rate" })
 		e.refuse("%s is for sensors, and this spout runs its own code; add replace: true, or remove it", ofSensors...)
 	} else {

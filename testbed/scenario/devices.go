@@ -13,7 +13,8 @@ import (
 	"fogstorm/workloads/input/yamlnode"
 )
 
-const maxDevices = 1000
+// maxDevices has room for a thousand gateways and their servers.
+const maxDevices = 1024
 
 var (
 	// The least CPU and memory are what Storm itself needs on a device.
@@ -36,8 +37,8 @@ func checkThousandths(cores float64) error {
 // A deviceEntry is one entry of devices.
 type deviceEntry struct {
 	model.Device
-	count int // zero unless it is a group
-	site  string
+	count int    // zero unless it is a group
+	site  string // as it is written; Device.Site is set only if sites has it
 }
 
 func deviceKeys(d *deviceEntry) table {
@@ -47,18 +48,20 @@ func deviceKeys(d *deviceEntry) table {
 		define("cpu", &d.CPU, deviceCPU, "Its cores; required unless imported."),
 		define("memory", &d.Memory, deviceMemory, "Its memory; required unless imported."),
 		define("speed", &d.Speed, deviceSpeed, "One of its cores against one of this host's."),
-		define("site", &d.site, properName, "Its name or row in network.matrix; by default its own or its group's."),
+		define("site", &d.site, properName, "One of sites, or its name or row in network.matrix."),
 		define("uplink", &d.Uplink, bandwidth, "The bandwidth shared by all it sends."),
 		define("downlink", &d.Downlink, bandwidth, "The bandwidth shared by all it receives."),
 	}
 }
 
-func formatDevice(d model.Device) string { return deviceKeys(&deviceEntry{Device: d}).flow() }
+func formatDevice(d model.Device) string {
+	return deviceKeys(&deviceEntry{Device: d, site: d.Site}).flow()
+}
 
-// readFleet reads the devices and their links, on top of the imported ones if there are any.
+// readFleet reads the sites, the devices and their links, on top of the imported ones if there are any.
 func readFleet(top, imports section, isImported bool) model.Fleet {
 	r := top.r
-	devices := &deviceList{r: r, lines: map[string]int{}}
+	devices := &deviceList{r: r, sites: readSites(r, top.Get("sites")), lines: map[string]int{}}
 	var imported *importedFleet
 	if isImported {
 		imported = readImportedFleet(imports)
@@ -71,7 +74,8 @@ func readFleet(top, imports section, isImported bool) model.Fleet {
 	default:
 		r.roster.excuse("") // any name may have been in the file
 	}
-	fleet := model.Fleet{Devices: devices.all, Links: readNetwork(r, top.Get("network"), devices.locations, imported)}
+	fleet := model.Fleet{Devices: devices.all, Sites: devices.sites.declare(devices)}
+	fleet.Links = readNetwork(r, top.Get("network"), devices, imported)
 	if imported != nil && r.clean() {
 		imported.checkLinks(fleet)
 	}
@@ -81,6 +85,7 @@ func readFleet(top, imports section, isImported bool) model.Fleet {
 // A deviceList collects the fleet's devices, and fills the roster.
 type deviceList struct {
 	r         *reader
+	sites     *siteList
 	all       []model.Device
 	locations []location     // in the order of all
 	lines     map[string]int // where each name was declared
@@ -108,7 +113,28 @@ func (l *deviceList) readEntry(s section) {
 		l.r.roster.excuse(e.Name)
 		return
 	}
-	l.add(e, s.Get("name"), location{entry: s.Node, siteNode: s.Get("site")})
+	where := location{group: e.Name, entry: s.Node, siteNode: s.Get("site")}
+	if site := l.sites.byName[e.site]; site != nil && site.count > 0 && site.Name == e.site {
+		l.addToEach(site.copies(), e, s.Get("name"), where)
+		return
+	}
+	l.add(e, s.Get("name"), where)
+}
+
+// addToEach declares a device or a group at each of some sites, as SITE-NAME. Its own name stands for all of them.
+func (l *deviceList) addToEach(sites []string, e deviceEntry, at *yaml.Node, where location) {
+	name, first := e.Name, len(l.all)
+	added := l.claim(at, name, nil)
+	for i := 0; i < len(sites) && added; i++ {
+		e.Name, e.site = sites[i]+"-"+name, sites[i]
+		added = l.add(e, at, where)
+	}
+	if !added {
+		l.r.roster.excuse("")
+	}
+	for position := first; position < len(l.all); position++ {
+		l.r.roster.add(name, position)
+	}
 }
 
 // checkSpeed faults a speed that leaves Storm too little CPU. It stores a speed of 1 as none, so that equal devices compare equal.
@@ -122,21 +148,15 @@ func checkSpeed(r *reader, at *yaml.Node, d *model.Device) {
 	}
 }
 
-// add declares a device or a group, whose name stands at that node.
-func (l *deviceList) add(e deviceEntry, at *yaml.Node, where location) {
+// add declares a device or a group, whose name stands at that node, and reports whether it could.
+func (l *deviceList) add(e deviceEntry, at *yaml.Node, where location) bool {
 	roster := &l.r.roster
-	var members []string
-	for i := range e.count {
-		members = append(members, fmt.Sprintf("%s-%d", e.Name, i+1))
-	}
-	if e.count == 0 {
-		members = []string{e.Name}
-	}
+	members := numbered(e.Name, e.count)
 	if !l.claim(at, e.Name, members) {
 		roster.excuse(e.Name)
-		return
+		return false
 	}
-	where.group, where.site = e.Name, e.site
+	where.site, where.declared = e.site, l.sites.byName[e.site] != nil
 	for _, member := range members {
 		if e.count > 0 {
 			roster.add(e.Name, len(l.all))
@@ -145,9 +165,14 @@ func (l *deviceList) add(e deviceEntry, at *yaml.Node, where location) {
 		roster.devices = append(roster.devices, member)
 		device := e.Device
 		device.Name = member
+		if where.declared {
+			device.Site = e.site
+			l.sites.members[e.site] = append(l.sites.members[e.site], len(l.all))
+		}
 		l.all = append(l.all, device)
 		l.locations = append(l.locations, where)
 	}
+	return true
 }
 
 // claim reserves the names of an entry and of its members, and reports whether they can join the fleet.
@@ -180,7 +205,7 @@ func (l *deviceList) claim(at *yaml.Node, name string, members []string) bool {
 type roster struct {
 	walker  *yamlnode.Walker
 	devices []string         // in the fleet's order
-	names   []string         // of groups and devices, as declared
+	names   []string         // of groups, devices and sites, as declared
 	members map[string][]int // positions in devices, for each of names
 	excused []string         // prefixes of the names that a mistake kept from being declared
 }

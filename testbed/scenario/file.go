@@ -22,6 +22,7 @@ func scenarioKeys(s *Scenario) table {
 		define("name", &s.Name, properName, "The name in reports; by default the file's."),
 		manual(privateKey, s.private.format(), privateKeys(new(private)).schema(), "Written by a run: where its private values are."),
 		manual("import", formatImport(s.Topology), importKeys().schema(), "Takes the fleet or the job from existing files."),
+		manual("sites", formatSites(s.Fleet), siteKeys(new(siteEntry)).schema().listed(), "Places whose devices share a LAN and one way out."),
 		manual("devices", blockList(s.Fleet.Devices, formatDevice), deviceKeys(new(deviceEntry)).schema().listed(), "The fleet."),
 		manual("network", formatNetwork(s.Fleet), networkKeys(new(linkChange), "").schema(), "The links between the devices."),
 		manual("services", blockList(s.Fleet.Services, service.write), service.schema.listed(),
@@ -120,6 +121,7 @@ func (f *File) read() {
 	imports, importsFleet, importsJob := openImport(top)
 	s.Fleet = readFleet(top, imports, importsFleet)
 	s.Fleet.Services = readServices(r, top.Get("services"), s.Fleet)
+	r.services = transform(s.Fleet.Services, func(one model.Service) string { return one.Name })
 
 	var entries []*operatorEntry
 	if importsJob {
@@ -132,6 +134,7 @@ func (f *File) read() {
 	f.operators = map[string]section{}
 	s.extras = map[string]operatorExtras{}
 	for _, e := range entries {
+		checkKeyScope(e)
 		s.Job.Operators = append(s.Job.Operators, e.Operator)
 		s.extras[e.Name] = e.operatorExtras
 		f.operators[e.Name] = e.section

@@ -128,7 +128,7 @@ func TestMistakesInAnImport(t *testing.T) {
 		{"20Mbit", "20MB/s", skipping, "imported bandwidth"},
 		{"10ms", "100s", skipping, "imported delay"},
 		{"10ms", "10us", skipping, "fleet.yaml:7: delay"},
-		{"replicas: 2", "replicas: 1001", skipping, "at most 1000"},
+		{"replicas: 2", "replicas: 1025", skipping, "at most 1024"},
 		{"node: tiny", "node: tiny, replicas: 5000", skipping, ""},
 	} {
 		_, err := importing(t, strings.Replace(fogifyFleet, c.old, c.new, 1), c.text+importJob)

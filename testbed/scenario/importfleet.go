@@ -231,7 +231,13 @@ func (f *importedFleet) addDevices(list *deviceList, n *yaml.Node) {
 		if !amended("speed") && c.Speed == 0 {
 			e.Device = withClock(e.Device, c.Clock)
 		}
-		list.add(e, f.at, location{entry: f.at, siteNode: cmp.Or(own.Get("site"), ofLabel.Get("site"))})
+		where := location{group: e.Name, entry: f.at, siteNode: cmp.Or(own.Get("site"), ofLabel.Get("site"))}
+		if site := list.sites.byName[e.site]; site != nil && site.count > 0 && site.Name == e.site {
+			f.r.Fail(where.siteNode, "an imported device is at one site, and %s stands for %d; name one, such as %s",
+				quote(e.site), site.count, quote(site.copies()[0]))
+			e.site = site.copies()[0]
+		}
+		list.add(e, f.at, where)
 	}
 	for _, key := range slices.Sorted(maps.Keys(problems)) {
 		if others := slices.Compact(labels[key])[1:]; len(others) > 0 {

@@ -52,6 +52,7 @@ func matrixKeys(f *delayFile) table {
 // A location is what a device's entry says of where it is.
 type location struct {
 	group, site     string // the entry's name, and its site or ""
+	declared        bool   // the site is one of sites
 	entry, siteNode *yaml.Node
 }
 
@@ -68,12 +69,6 @@ type matrix struct {
 // applyMatrix reads network.matrix, and gives the pairs that no link decides their measured delays.
 func applyMatrix(net network, locations []location) {
 	r := net.r
-	if !net.Has("matrix") {
-		if i := slices.IndexFunc(locations, func(l location) bool { return l.site != "" }); i >= 0 {
-			r.warnings.add("the site of %s changes nothing; add network.matrix, or remove it", quote(r.roster.devices[i]))
-		}
-		return
-	}
 	var f delayFile
 	s, ok := readSection(r, net.Get("matrix"), "the matrix", matrixKeys(&f))
 	if !ok || !s.clean() {
@@ -91,11 +86,12 @@ func applyMatrix(net network, locations []location) {
 }
 
 // findSites gives each device the site that its entry names, or else that of its own name or of its group's.
+// The file need not have a site that the scenario declares.
 func (m *matrix) findSites() {
 	m.sites = make([]string, len(m.locations))
 	for i, at := range m.locations {
 		switch device := m.r.roster.devices[i]; {
-		case at.site != "":
+		case at.site != "" && (!at.declared || slices.Contains(m.Sites, norm.NFC.String(at.site))):
 			site := norm.NFC.String(at.site)
 			m.sites[i] = site
 			if !slices.Contains(m.Sites, site) {
@@ -178,6 +174,9 @@ func (m *matrix) reportUnknownDevices(stranded map[int]bool) {
 		reported[at.group] = true
 		device := m.r.roster.devices[i]
 		problem := fmt.Sprintf("the device %s has no site, and its name is not in %s", quote(device), m.file)
+		if at.declared {
+			problem = fmt.Sprintf("neither the device %s nor its site %s is in %s", quote(device), quote(at.site), m.file)
+		}
 		differsInCase := slices.ContainsFunc(unused, func(site string) bool { return strings.EqualFold(site, device) })
 		if stranded[i] || len(unused) == len(m.Sites) || differsInCase {
 			m.r.Fail(at.entry, "%s; %s", problem, m.remedy(device, unused))

@@ -68,7 +68,7 @@ func TestOneSlipIsOneMistake(t *testing.T) {
 		{"512MiB", "256MB", "3: write 256MiB to"},
 		{"count: 2", "count: 99999999999999999999", "3: out of range"},
 		{"count: 2", "count: 2.5", "3: not a whole number"},
-		{"count: 3", "count: 1000", "4: at most 1000"},
+		{"count: 3", "count: 1024", "4: at most 1024"},
 		{"60ms", "60", "7: no unit"},
 		{"60ms", "-1ms", "7: out of range"},
 		{"60ms", "1m", "7: unknown unit"},

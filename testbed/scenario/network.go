@@ -111,8 +111,9 @@ type network struct {
 }
 
 // readNetwork returns the link for every ordered pair of the roster's devices. imported may be nil.
-func readNetwork(r *reader, n *yaml.Node, locations []location, imported *importedFleet) [][]model.Link {
+func readNetwork(r *reader, n *yaml.Node, devices *deviceList, imported *importedFleet) [][]model.Link {
 	var usual linkChange
+	locations := devices.locations
 	net := network{links: square[model.Link](len(locations)), decided: square[bool](len(locations))}
 	net.section, _ = readSection(r, n, "network", networkKeys(&usual, ""))
 	checkLinkChange(net.section, &usual)
@@ -120,6 +121,7 @@ func readNetwork(r *reader, n *yaml.Node, locations []location, imported *import
 	if imported != nil {
 		imported.setLinks(net)
 	}
+	devices.sites.setLANs(net)
 	for _, entry := range r.List(net.Get("links"), "links") {
 		if !net.readLine(entry) {
 			break
@@ -133,7 +135,11 @@ func readNetwork(r *reader, n *yaml.Node, locations []location, imported *import
 			net.decided[a][b] = net.decided[a][b] || l.Blocked || l.Trace != nil
 		}
 	}
-	applyMatrix(net, locations)
+	if net.Has("matrix") {
+		applyMatrix(net, locations)
+	} else {
+		devices.sites.checkNamed(locations)
+	}
 	return net.links
 }
 
@@ -267,21 +273,25 @@ func namesGroup(s section) bool {
 	return slices.ContainsFunc(ends, func(n *yaml.Node) bool { return !slices.Contains(s.r.roster.devices, n.Value) })
 }
 
-// formatNetwork gives the commonest link once, and then a line for each sender and each other link that it has.
+// formatNetwork gives the commonest link once, and then a line for each sender and each link that neither that nor its site gives.
 // A line for every ordered pair would come to 100 MB at 1,000 devices.
 func formatNetwork(fleet model.Fleet) string {
 	names := fleet.Names()
 	if len(names) < 2 {
 		return ""
 	}
-	usual := commonestLink(fleet)
+	usual, lans := commonestLink(fleet), LANDelays(fleet)
 	var lines []string
 	for a, row := range fleet.Links {
 		var others []model.Link
 		receivers := map[model.Link][]string{}
 		for b, l := range row {
 			l.Trace = nil
-			if a == b || l == usual {
+			implied := usual
+			if fleet.SameSite(a, b) {
+				implied = model.Link{Delay: lans[fleet.Devices[a].Site]}
+			}
+			if a == b || l == implied {
 				continue
 			}
 			if receivers[l] == nil {
@@ -302,12 +312,12 @@ func formatLinkLine(from string, to []string, values string) string {
 	return fmt.Sprintf("{from: %q, to: %s, %s}", from, notation.List(to), values)
 }
 
-// commonestLink returns the link that most pairs have, without its trace. It is never a blocked one.
+// commonestLink returns the link that most pairs of different sites have, without its trace. It is never a blocked one.
 func commonestLink(fleet model.Fleet) (commonest model.Link) {
 	pairs := map[model.Link]int{}
 	for a, row := range fleet.Links {
 		for b, l := range row {
-			if a == b || l.Blocked {
+			if l.Blocked || fleet.SameSite(a, b) {
 				continue
 			}
 			l.Trace = nil

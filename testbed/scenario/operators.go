@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,7 @@ var (
 	tupleSize      = number[model.Bytes](notation.Sizes, "1B", "1MiB", "100B")
 	selectivity    = number[float64](notation.Fractions, "0.000001", "1000", "0.8")
 	takenShare     = number[float64](notation.Fractions, "0.000001", "1", "0.25")
+	roundTrips     = number[float64](notation.Fractions, "0.000001", "1000", "1")
 	sinkLimits     = nested("a sink's require", flowLimitKeys, nil)
 
 	// A jar's own code may emit nothing, and an imported stream may send a tuple to each instance.
@@ -39,6 +41,9 @@ type operatorExtras struct {
 	candidates []string // the devices over which it may be spread
 	copyable   bool     // it is a spout with "single: false", or a single bolt with "standby: true"
 	sampled    bool     // it is a filter whose selectivity the dry run finds
+
+	sensorField string         // that tells a source's sensors apart, if any does
+	givenScope  model.KeyScope // empty if it is to be derived
 
 	// Of imported operators only.
 	holds     *bool
@@ -72,7 +77,7 @@ type operatorEntry struct {
 // operatorKeys returns all that any operator may have.
 func operatorKeys() table {
 	e := new(operatorEntry)
-	return slices.Concat(commonKeys(e), sourceKeys(e), boltKeys(e), taskKeys(e), importedKeys(e))
+	return slices.Concat(commonKeys(e), sourceKeys(e), allowedKeys(e), boltKeys(e), taskKeys(e), importedKeys(e))
 }
 
 func commonKeys(e *operatorEntry) table {
@@ -92,6 +97,14 @@ func commonKeys(e *operatorEntry) table {
 	}
 }
 
+// allowedKeys are those of any operator that a planner may move.
+func allowedKeys(e *operatorEntry) table {
+	return table{
+		define("only", &e.only, someDevices, "The devices or groups that may run it; a source's spout may also run beside its sensors."),
+		define("forbid", &e.forbid, anyDevices, "The devices or groups that may not run it."),
+	}
+}
+
 // boltKeys are those of any operator with inputs.
 func boltKeys(e *operatorEntry) table {
 	emitted, taken := selectivity, takenShare
@@ -108,13 +121,19 @@ func boltKeys(e *operatorEntry) table {
 		return fmt.Errorf("takes names %s, which is no input of this operator; %s",
 			quote(name), didYouMean(name, e.Inputs, "its inputs are "+quoteAll(e.Inputs)))
 	}
+	checkService := func(name string) error {
+		if slices.Contains(e.r.services, name) {
+			return nil
+		}
+		return fmt.Errorf("uses names the unknown service %s; %s", quote(name), didYouMean(name, e.r.services, "declare it under services"))
+	}
 	return table{
 		manual("inputs", notation.List(e.Inputs), textSchema.several(), "The operators whose tuples it gets.").writtenIf(!e.Imported),
 		define("selectivity", &e.Selectivity, emitted, "Tuples out for each tuple in.").
 			withDefault("1").writtenIf(e.Imported || takesSelectivity(e.Task) && !e.sampled),
 		define("takes", &e.Takes, mapOf(taken, "takes", "{INPUT: 0.25}", checkInput), "For each input, the share of its tuples that it gets."),
-		define("only", &e.only, someDevices, "The devices or groups that may run it."),
-		define("forbid", &e.forbid, anyDevices, "The devices or groups that may not run it."),
+		define("uses", &e.Uses, mapOf(roundTrips, "uses", "{SERVICE: 1}", checkService), "For each service, its round trips to it a tuple."),
+		define("key_scope", &e.givenScope, keyScope, "Where one key can arise; by default fleet, unless the key names a source's sensors."),
 		define("deliver", &e.Deliver, oneDevice("a sink delivers to one device"), "The device to which a sink sends its results."),
 		define("standby", &e.standby, optional(onOff), "A single operator may have an idle second instance."),
 	}
@@ -131,9 +150,9 @@ var (
 func formatOperators(s *Scenario) string {
 	return blockList(s.Job.Operators, func(o model.Operator) string {
 		e := entryOf(s, o)
-		own := sourceKeys(e)
+		own := append(sourceKeys(e), allowedKeys(e)...)
 		if !e.source {
-			own = append(boltKeys(e), taskKeys(e)...)
+			own = slices.Concat(slices.Insert(boltKeys(e), 3, allowedKeys(e)...), taskKeys(e))
 		}
 		return slices.Concat(slices.Insert(commonKeys(e), 1, own...), importedKeys(e)).flow() // its own keys follow its name
 	})
@@ -142,6 +161,7 @@ func formatOperators(s *Scenario) string {
 // entryOf returns an entry that reads back as the operator.
 func entryOf(s *Scenario, o model.Operator) *operatorEntry {
 	e := &operatorEntry{Operator: o, operatorExtras: s.extras[o.Name], source: o.IsSource(), only: o.Allowed}
+	e.forbid = where(slices.Sorted(maps.Keys(o.At)), func(device string) bool { return !o.Allows(device) })
 	if e.source && e.copyable || !e.source && (o.Imported || o.Single || o.Parallelism == 1) {
 		e.single = &o.Single
 	}
@@ -237,21 +257,24 @@ func readInputs(e *operatorEntry) {
 
 // readBolt reads the boltKeys of an entry whose Inputs are set.
 func readBolt(e *operatorEntry) {
-	e.decode(boltKeys(e))
-	if e.Has("only") && e.only == nil { // it has been faulted
-		return
-	}
-	all := e.r.roster.devices
-	allowed := slices.DeleteFunc(slices.Clone(all), func(device string) bool {
-		return e.only != nil && !slices.Contains(e.only, device) || slices.Contains(e.forbid, device)
-	})
-	switch {
-	case len(allowed) == len(all):
-	case len(allowed) > 0:
+	e.decode(append(boltKeys(e), allowedKeys(e)...))
+	if allowed := allowedDevices(e); len(allowed) < len(e.r.roster.devices) {
 		e.Allowed = allowed
-	case len(e.r.roster.excused) == 0:
+	}
+}
+
+// allowedDevices returns those that an entry's only and forbid leave, or nil after a mistake.
+func allowedDevices(e *operatorEntry) []string {
+	if e.Has("only") && e.only == nil { // it has been faulted
+		return nil
+	}
+	allowed := where(e.r.roster.devices, func(device string) bool {
+		return (e.only == nil || slices.Contains(e.only, device)) && !slices.Contains(e.forbid, device)
+	})
+	if allowed == nil && len(e.r.roster.excused) == 0 {
 		e.fail("forbid", "forbid leaves no device for this operator; allow at least one")
 	}
+	return allowed
 }
 
 // applyStandby decides whether a bolt that is not split may have idle instances.

@@ -31,6 +31,7 @@ type reader struct {
 	text     string // the file, decoded
 	warnings warnings
 	roster   roster
+	services []string                 // their names
 	traces   map[*yaml.Node]linkTrace // read so far, so that links that have one through an alias share it
 	samples  int                      // in all of those traces
 	files    namedFiles

@@ -27,8 +27,9 @@ type noFit struct {
 	advice []string
 }
 
-// Resolve applies the overrides to a file, and derives the selectivities, the keys, the places of sources, the events
-// and the warnings. An operator that cannot work on what reaches it is a mistake, and so is a job that cannot fit its fleet.
+// Resolve applies the overrides to a file, and derives the selectivities, the keys, the places of sources, the scopes of keys,
+// the events and the warnings.
+// An operator that cannot work on what reaches it is a mistake, and so is a job that cannot fit its fleet.
 func Resolve(f *File, o Overrides) (*Scenario, error) {
 	if unseen := f.r.unseen; unseen != nil {
 		unseen.Secrets = f.declared.Secrets
@@ -78,6 +79,7 @@ func resolve(s Scenario, o Overrides, first bool) (*Scenario, error) {
 			return nil, noFit{err, keptWholeAdvice(&s)}
 		}
 	}
+	deriveScopes(&s)
 	s.Warnings = slices.Concat(s.fileWarnings, findWarnings(&s))
 	return &s, nil
 }
@@ -121,6 +123,9 @@ func placeSources(s *Scenario) error {
 			o.Place = e.place
 			o.Forbid = slices.DeleteFunc(s.Fleet.Names(), func(name string) bool { return slices.Contains(e.candidates, name) })
 		}
+	}
+	if !slices.ContainsFunc(problem.Operators, func(o planner.Operator) bool { return o.Place != "" }) {
+		return problem.Fit()
 	}
 	shares, err := problem.SourceShares()
 	if err != nil {

@@ -91,8 +91,20 @@ func readSensors(e *operatorEntry) {
 	} else if e.place != "" {
 		e.candidates = slices.Sorted(maps.Keys(e.At))
 	}
+	readSpoutDevices(e)
 	if e.clean() && len(e.At) > 0 {
 		survey(e)
+	}
+}
+
+// readSpoutDevices reads where a planner may run the spout of a source's sensors. Only forbid can keep it from their own devices.
+func readSpoutDevices(e *operatorEntry) {
+	e.decode(allowedKeys(e))
+	if e.only != nil {
+		e.only = slices.AppendSeq(e.only, maps.Keys(e.At))
+	}
+	if e.hasAny("only", "forbid") {
+		e.Allowed = allowedDevices(e)
 	}
 }
 
@@ -110,6 +122,7 @@ func survey(e *operatorEntry) {
 		return
 	}
 	e.r.warnings = append(e.r.warnings, facts.Warnings...)
+	e.sensorField = facts.KeyField
 	const sizeTolerance = 1.25
 	if !e.Has("size") {
 		e.Size = min(max(e.Size, facts.Size), model.Bytes(readingSize.Most))

@@ -45,6 +45,9 @@ func (s *schema) warn(line int, format string, args ...any) {
 	s.warnings = append(s.warnings, input.ErrorAt(line, format, args...))
 }
 
+// KeyField returns the name that the key has in a reading, or "" without a key.
+func (s *schema) KeyField() string { return cmp.Or(s.key, &Column{}).Name }
+
 // wanted returns every column that the spec mentions.
 func wanted(spec model.Trace) []string {
 	columns := slices.Clone(spec.Time)

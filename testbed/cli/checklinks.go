@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario"
+)
+
+func (t checkText) sites() {
+	row := table(t.w, "SITE\tDEVICES\tONE WAY WITHIN\tUPLINK\tDOWNLINK")
+	delays, members := scenario.LANDelays(t.Fleet), t.Fleet.Members()
+	for _, s := range t.Fleet.Sites {
+		delay := "-"
+		if len(members[s.Name]) > 1 {
+			delay = millis(delays[s.Name])
+		}
+		row(s.Name, strconv.Itoa(len(members[s.Name])), delay, bandwidth(s.Uplink), bandwidth(s.Downlink))
+	}
+}
+
+// idleLinks returns a function that gives a link with the bandwidth that it has when nothing else is sent.
+func idleLinks(fleet model.Fleet) func(a, b int) model.Link {
+	narrowest := fleet.Bottlenecks()
+	return func(a, b int) model.Link {
+		l := fleet.Links[a][b]
+		if !l.Blocked {
+			l.Bandwidth = narrowest(a, b)
+		}
+		return l
+	}
+}
+
+// A linkEnd is a device, or a site for whose devices one of them can stand.
+type linkEnd struct {
+	name   string
+	device int
+}
+
+// linkEnds returns each site whose devices have its LAN between them and the same links to all others, and the remaining devices.
+func linkEnds(fleet model.Fleet, link func(a, b int) model.Link) (ends []linkEnd) {
+	delays, members := scenario.LANDelays(fleet), fleet.Members()
+	alike := map[string]bool{}
+	for _, s := range fleet.Sites {
+		first := members[s.Name][0]
+		alike[s.Name] = !slices.ContainsFunc(members[s.Name], func(a int) bool {
+			for b := range fleet.Devices {
+				within := fleet.SameSite(a, b)
+				if within && a != b && fleet.Links[a][b] != (model.Link{Delay: delays[s.Name]}) ||
+					!within && a != first && (link(a, b) != link(first, b) || link(b, a) != link(b, first)) {
+					return true
+				}
+			}
+			return false
+		})
+	}
+	for u, d := range fleet.Devices {
+		if !alike[d.Site] {
+			ends = append(ends, linkEnd{d.Name, u})
+		} else if members[d.Site][0] == u {
+			ends = append(ends, linkEnd{d.Site, u})
+		}
+	}
+	return ends
+}
+
+// links prints one row for ends that no link tells apart, and one for both directions where they agree.
+func (t checkText) links() {
+	row := table(t.w, "LINK\tONE WAY\tJITTER\tLOSS\tBANDWIDTH")
+	link := idleLinks(t.Fleet)
+	groups := interchangeable(linkEnds(t.Fleet, link), link)
+	for i, g := range groups {
+		if len(g) > 1 {
+			row("among "+groupName(g), linkCells(link(g[0].device, g[1].device)))
+		}
+		for _, h := range groups[i+1:] {
+			if out, back := link(g[0].device, h[0].device), link(h[0].device, g[0].device); out == back {
+				row(groupName(g)+" <-> "+groupName(h), linkCells(out))
+			} else {
+				row(groupName(g)+" -> "+groupName(h), linkCells(out))
+				row(groupName(h)+" -> "+groupName(g), linkCells(back))
+			}
+		}
+	}
+}
+
+func linkCells(l model.Link) string {
+	if l.Blocked {
+		return "-\t-\t-\tnone: they cannot talk"
+	}
+	delay := millis(l.Delay)
+	if l.Trace != nil {
+		least, most := l.Trace.Range()
+		delay += fmt.Sprintf(" (median of %d samples in %v: %s to %s)",
+			len(l.Trace.Samples), l.Trace.Period.Round(time.Millisecond), millis(least), millis(most))
+	}
+	return fmt.Sprintf("%s\t%s\t%s%%\t%s", delay, millis(l.Jitter), number(l.Loss*100), bandwidth(l.Bandwidth))
+}
+
+// interchangeable splits the ends into groups of consecutive ones that could swap places without changing any link.
+func interchangeable(ends []linkEnd, link func(a, b int) model.Link) (groups [][]linkEnd) {
+	swappable := func(a, b int) bool {
+		for _, end := range ends {
+			if c := end.device; c != a && c != b && (link(a, c) != link(b, c) || link(c, a) != link(c, b)) {
+				return false
+			}
+		}
+		return link(a, b) == link(b, a)
+	}
+	for i, end := range ends {
+		if i == 0 || !swappable(ends[i-1].device, end.device) {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], end)
+	}
+	return groups
+}
+
+func groupName(group []linkEnd) string {
+	names := convert(group, func(end linkEnd) string { return end.name })
+	if len(names) <= 2 {
+		return strings.Join(names, ", ")
+	}
+	return names[0] + " .. " + names[len(names)-1]
+}
