@@ -17,7 +17,6 @@ import (
 	"fogstorm/docker/storm"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
-	"fogstorm/reports/record"
 	"fogstorm/testbed/adapt"
 	"fogstorm/testbed/scenario"
 )
@@ -108,7 +107,7 @@ func supervisorFile(device string) string { return "supervisors/" + url.PathEsca
 // Write writes the export's files under dir, and fails if one of them is there.
 func (e *Export) Write(dir string) error {
 	plan, err := json.MarshalIndent(planFile{
-		Format: record.Format, Name: e.kept.Scenario, Placement: e.Placement, Plan: e.plan, Extras: e.kept.Extras,
+		Format: e.plan.Format(), Name: e.kept.Scenario, Placement: e.Placement, Plan: e.plan, Extras: e.kept.Extras,
 	}, "", "  ")
 	if err != nil {
 		return err

@@ -29,6 +29,11 @@ func renamed(plan model.Plan, name func(device string) string) model.Plan {
 	out := model.Plan{
 		Shares: withValues(plan.Shares, row), Checked: withValues(plan.Checked, row), Standby: withValues(plan.Standby, list),
 		Keys: withValues(plan.Keys, func(keys map[string]string) map[string]string { return withValues(keys, name) }),
+		Routes: withValues(plan.Routes, func(r model.Route) model.Route {
+			return model.Route{Local: r.Local, From: withKeys(withValues(r.From, row), name)}
+		}),
+		Instances: withValues(plan.Instances, func(counts map[string]int) map[string]int { return withKeys(counts, name) }),
+		Ackers:    list(plan.Ackers),
 	}
 	table := func(f model.Failover) *model.Failover {
 		out := &model.Failover{Operators: []model.Movable{}, Room: withKeys(f.Room, name)}
@@ -51,7 +56,7 @@ func renamed(plan model.Plan, name func(device string) string) model.Plan {
 	return out
 }
 
-// withSensorsTied returns a plan in which no spout leaves the emulated sensors of its device. Elsewhere it would read another's.
+// withSensorsTied returns a plan in which no spout leaves the emulated sensors that feed its device. Elsewhere it would read another's.
 func withSensorsTied(plan model.Plan, job model.Job) model.Plan {
 	if plan.Reassign == nil {
 		return plan
@@ -60,7 +65,8 @@ func withSensorsTied(plan model.Plan, job model.Job) model.Plan {
 	tied.Operators = slices.Clone(tied.Operators)
 	for i, movable := range tied.Operators {
 		o := job.Operators[job.Index(movable.Name)]
-		if o.IsSource() && !o.Own && o.PinnedBy(plan.Shares[o.Name]) {
+		_, routed := plan.Routes[o.Name]
+		if o.IsSource() && !o.Own && (routed || o.PinnedBy(plan.Shares[o.Name])) {
 			tied.Operators[i].Takers, tied.Operators[i].Anywhere = nil, false
 		}
 	}

@@ -16,9 +16,9 @@ import org.apache.storm.task.WorkerTopologyContext;
  * Sends all tuples of a key to one instance, and each instance its planned share of the keys.
  *
  * <p>A key goes by weighted rendezvous hashing: it draws an exponential time for each instance, at a
- * rate of its share, and the shortest wins. When shares change, that moves few keys. A key that the
- * plan lists draws only among the instances on its device. Nothing but the key's values counts, so
- * all senders and all of a join's inputs agree.
+ * rate of its share in the sender's route, and the shortest wins. When shares change, that moves few keys. Nothing else but
+ * the key's values counts, so all senders with the same route agree, also among a join's inputs. The keys that the plan
+ * lists go to their device from every sender, and are dealt round its instances in order. In the first format they draw among those.
  *
  * <p>Only a key whose instance is silent goes on to a target. It has a rank from 0 to 1, and the targets'
  * parts lie end to end on that range. Without fields, all tuples have one key, as under a global grouping.
@@ -28,11 +28,11 @@ public final class KeyedGrouping implements CustomStreamGrouping {
 
     /** Listed keys are few, so their ranks are spaced evenly, and not drawn. */
     private static final class Listed {
-        final String device;
+        final int instance;
         final double rank;
 
-        Listed(String device, double rank) {
-            this.device = device;
+        Listed(int instance, double rank) {
+            this.instance = instance;
             this.rank = rank;
         }
     }
@@ -48,19 +48,22 @@ public final class KeyedGrouping implements CustomStreamGrouping {
 
     @Override
     public void prepare(WorkerTopologyContext context, GlobalStreamId stream, List<Integer> targets) {
-        instances = new Instances(context, targets);
+        instances = new Instances(context, targets, fields.length > 0);
         positions = Arrays.stream(fields).mapToInt(context.getComponentOutputFields(stream)::fieldIndex).toArray();
     }
 
     @Override
     public synchronized List<Integer> chooseTasks(int sender, List<Object> values) {
-        if (instances.follow()) {
+        if (instances.follow(sender)) {
             listed = listed();
         }
         Object[] key = new Object[positions.length];
         Arrays.setAll(key, i -> values.get(positions[i]));
         Listed place = listed.isEmpty() ? null : listed.get(text(key));
-        int chosen = hashed(key, place == null ? null : place.device);
+        int chosen = place == null ? hashed(key, null) : place.instance;
+        if (place != null && instances.state.plan.isFirstFormat()) {
+            chosen = hashed(key, instances.devices.get(chosen));
+        }
         Map<String, Double> targets = instances.state.targets(instances.operator, instances.devices.get(chosen));
         if (!targets.isEmpty()) {
             double rank = place == null ? draws(key).split().nextDouble() : place.rank;
@@ -78,17 +81,19 @@ public final class KeyedGrouping implements CustomStreamGrouping {
     /** Returns the keys that the plan lists on a device that has an instance and a share. */
     private Map<String, Listed> listed() {
         Map<String, List<String>> byDevice = new HashMap<>();
+        Map<String, Double> shares = instances.state.plan.shares(instances.operator);
         instances.state.plan.keys(instances.operator).forEach((key, device) -> {
-            int instance = instances.devices.indexOf(String.valueOf(device));
-            if (instance >= 0 && instances.planned[instance] > 0) {
+            if (instances.devices.contains(String.valueOf(device)) && shares.getOrDefault(String.valueOf(device), 0.0) > 0) {
                 byDevice.computeIfAbsent(device.toString(), d -> new ArrayList<>()).add(key.toString());
             }
         });
         Map<String, Listed> places = new HashMap<>();
         byDevice.forEach((device, keys) -> {
             Collections.sort(keys);
+            int first = instances.devices.indexOf(device); // A layout has a device's instances side by side.
+            int count = Collections.frequency(instances.devices, device);
             for (int i = 0; i < keys.size(); i++) {
-                places.put(keys.get(i), new Listed(device, (i + 0.5) / keys.size()));
+                places.put(keys.get(i), new Listed(first + i % count, (i + 0.5) / keys.size()));
             }
         });
         return places;
@@ -113,10 +118,11 @@ public final class KeyedGrouping implements CustomStreamGrouping {
         double shortest = Double.POSITIVE_INFINITY;
         for (int i = 0; i < instances.planned.length; i++) {
             double rate = device == null ? instances.planned[i] : device.equals(instances.devices.get(i)) ? 1 : 0;
-            double time = -Math.log(1 - draws.nextDouble());
-            if (rate > 0 && time / rate < shortest) {
+            double draw = draws.nextDouble(); // Each instance draws, so that a key's times do not depend on the shares.
+            double time = rate > 0 ? -Math.log(1 - draw) / rate : Double.POSITIVE_INFINITY;
+            if (time < shortest) {
                 chosen = i;
-                shortest = time / rate;
+                shortest = time;
             }
         }
         // Storm's global grouping takes the first task.

@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import org.apache.storm.task.GeneralTopologyContext;
 
 /**
  * Gives the device of each of a topology's tasks. The validator records it in the topology's
@@ -45,11 +46,20 @@ final class Layout {
             }
             counts.merge(busiest, 1, Integer::sum);
         }
+        return counted(planned, standby, counts);
+    }
+
+    /** Lists as many instances as the counts say, and at least one, on each device with a share. After those come the idle ones. */
+    static List<String> counted(SortedMap<String, Double> planned, List<String> standby, Map<String, Integer> counts) {
         List<String> devices = new ArrayList<>();
-        counts.forEach((device, count) -> devices.addAll(Collections.nCopies(count, device)));
+        planned.forEach((device, share) -> {
+            if (share > 0) {
+                devices.addAll(Collections.nCopies(Math.max(1, counts.getOrDefault(device, 1)), device));
+            }
+        });
         TreeSet<String> idle = new TreeSet<>(standby);
         idle.addAll(planned.keySet());
-        idle.removeAll(shares.keySet());
+        devices.forEach(idle::remove);
         devices.addAll(idle);
         return devices;
     }
@@ -68,6 +78,12 @@ final class Layout {
     String device(String operator, int task) {
         List<String> ofTasks = devices.get(operator);
         return ofTasks.get(ofTasks.size() == 1 ? 0 : task);
+    }
+
+    /** Returns the device of the task with that id, wherever it runs now. It is null for one of Storm's own that the layout leaves out. */
+    String device(GeneralTopologyContext context, int task) {
+        String operator = context.getComponentId(task);
+        return devices.containsKey(operator) ? device(operator, task - Collections.min(context.getComponentTasks(operator))) : null;
     }
 
     /** Returns the devices that run a worker, by name. */

@@ -1,27 +1,35 @@
 package fogstorm.plan;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
  * Says where a topology runs, in the format of a plan file:
  * <code>{"shares": {operator: {device: share}}, "checked": {source: {device: share}},
+ * "routes": {operator: route}, "instances": {operator: {device: count}}, "ackers": [device],
  * "keys": {operator: {key: device}}, "standby": {operator: [device]}, "splittable": [operator], "failover": {...},
  * "reassign": {...}}</code>.
  */
 public final class Plan {
     static final Plan EMPTY = new Plan(Map.of());
 
-    /** By how much shares that were written with few digits may miss a sum of 1. */
-    private static final double ROUNDING = 0.015;
+    /** The newest format that this plug-in can follow. */
+    private static final int FORMAT = 2;
+    /** The most instances of an operator on one device. A larger count is a slip, and its threads would end the worker. */
+    private static final int MAX_INSTANCES = 10_000;
 
     private final Map<String, SortedMap<String, Double>> shares;
     private final Map<String, SortedMap<String, Double>> checked;
+    private final Map<String, Route> routes = new TreeMap<>();
+    private final Map<String, Map<String, Integer>> instances = new TreeMap<>();
+    private final List<String> ackers = new ArrayList<>();
     private final Map<?, ?> keys;
     private final Map<String, List<String>> standby = new TreeMap<>();
     private final List<String> splittable;
@@ -31,7 +39,20 @@ public final class Plan {
     private final Map<?, ?> heaps;
 
     private Plan(Map<?, ?> root) {
+        if (Json.number(root.get("format"), "\"format\"") > FORMAT) {
+            throw new IllegalArgumentException("its format is newer than " + FORMAT + "; install the plug-in that was exported with it");
+        }
         shares = table(root.get("shares"));
+        Json.object(root.get("routes"), "\"routes\"")
+            .forEach((operator, route) -> routes.put(operator.toString(), new Route(operator.toString(), route)));
+        Json.object(root.get("instances"), "\"instances\"")
+            .forEach((operator, counts) -> instances.put(operator.toString(), counts(operator, counts)));
+        for (Object device : Json.list(root.get("ackers"), "\"ackers\"")) {
+            if (!(device instanceof String)) {
+                throw new IllegalArgumentException("\"ackers\" is not a list of devices' names");
+            }
+            ackers.add((String) device);
+        }
         checked = table(root.get("checked"));
         settings = Json.object(root.get("settings"), "\"settings\"");
         heaps = Json.object(root.get("heap_mib"), "\"heap_mib\"");
@@ -68,7 +89,7 @@ public final class Plan {
         }
         Stream<String> movable = Stream.concat(Stream.ofNullable(failover), Stream.of(reassign))
             .flatMap(table -> table.operators.stream()).map(operator -> operator.name);
-        List<String> unknown = Stream.concat(Stream.concat(operators().stream(), standby.keySet().stream()), movable)
+        List<String> unknown = Stream.concat(Stream.of(shares, routes, instances, standby).flatMap(part -> part.keySet().stream()), movable)
             .distinct().filter(operator -> !components.contains(operator)).collect(Collectors.toList());
         List<String> unplaced = components.stream().filter(id -> !shares.containsKey(id) && !Routing.isSystem(id))
             .collect(Collectors.toList());
@@ -77,14 +98,55 @@ public final class Plan {
                 + (unplaced.isEmpty() ? "" : "; it has no place for " + unplaced));
         }
         shares.forEach((operator, devices) -> {
-            double sum = devices.values().stream().mapToDouble(Double::doubleValue).sum();
-            if (Math.abs(sum - 1) > ROUNDING) {
-                throw new IllegalArgumentException("the shares of " + operator + " sum to " + (float) sum + ", not to 1");
-            }
+            Shares.requireWhole(devices, operator);
             if (!keys(operator).values().stream().allMatch(device -> devices.containsKey(String.valueOf(device)))) {
                 throw new IllegalArgumentException("it lists a key of " + operator + " on a device that has no share of it");
             }
         });
+        instances.forEach((operator, counts) -> counts.forEach((device, count) -> {
+            if (count > 0 && !devices(operator).contains(device)) {
+                throw new IllegalArgumentException("it counts instances of " + operator + " on " + device + ", which has no share of it");
+            }
+        }));
+    }
+
+    /** Throws unless each route joins devices of the plan. A spout's senders are its sensors, whose devices need run nothing. */
+    void requireRoutes(Set<String> spouts) {
+        Set<String> known = new TreeSet<>(ackers);
+        operators().forEach(operator -> known.addAll(devices(operator)));
+        heaps.keySet().forEach(device -> known.add(device.toString()));
+        routes.forEach((operator, route) -> route.requireWithin(spouts.contains(operator) ? route.senders() : known, devices(operator)));
+    }
+
+    /** Returns the devices that have an instance of an operator, idle or not. */
+    private Set<String> devices(String operator) {
+        Set<String> devices = new TreeSet<>(shares(operator).keySet());
+        devices.addAll(standby(operator));
+        return devices;
+    }
+
+    /** Reports whether the plan has none of what the second format added. */
+    boolean isFirstFormat() {
+        return routes.isEmpty() && instances.isEmpty() && ackers.isEmpty();
+    }
+
+    boolean hasRoute(String operator) {
+        return routes.containsKey(operator);
+    }
+
+    /** Returns the share of a sender's tuples that each of a bolt's devices gets. A null sender follows the shares. */
+    Map<String, Double> route(String operator, String sender) {
+        return sender != null && hasRoute(operator) ? routes.get(operator).from(sender, shares(operator)) : shares(operator);
+    }
+
+    /** Returns the number of an operator's instances on each device, or null if the plan leaves that to the job. */
+    Map<String, Integer> instances(String operator) {
+        return instances.get(operator);
+    }
+
+    /** Returns the device of each acker. It is empty if the plan leaves them to {@link Homes}. */
+    List<String> ackers() {
+        return ackers;
     }
 
     /** Returns the devices' shares of an operator's tuples. One that is left out has none. */
@@ -128,18 +190,21 @@ public final class Plan {
         if (json == null) {
             return table;
         }
-        object(json).forEach((operator, devices) -> {
-            SortedMap<String, Double> row = new TreeMap<>();
-            object(devices).forEach((device, share) -> {
-                double number = share instanceof Number ? ((Number) share).doubleValue() : Double.NaN;
-                if (!(number >= 0 && number <= 1 + ROUNDING)) {
-                    throw new IllegalArgumentException("the share of " + operator + " on " + device + " is not a number from 0 to 1");
-                }
-                row.put(device.toString(), number);
-            });
-            table.put(operator.toString(), row);
-        });
+        object(json).forEach((operator, devices) -> table.put(operator.toString(), Shares.parse(object(devices), operator.toString())));
         return table;
+    }
+
+    private static Map<String, Integer> counts(Object operator, Object json) {
+        Map<String, Integer> counts = new TreeMap<>();
+        Json.object(json, "\"instances\" of " + operator).forEach((device, count) -> {
+            String what = "the count of instances of " + operator + " on " + device;
+            double number = Json.number(count, what);
+            if (number < 0 || number > MAX_INSTANCES || number != Math.rint(number)) {
+                throw new IllegalArgumentException(what + " is not a whole number from 0 to " + MAX_INSTANCES);
+            }
+            counts.put(device.toString(), (int) number);
+        });
+        return counts;
     }
 
     private static Map<?, ?> object(Object json) {

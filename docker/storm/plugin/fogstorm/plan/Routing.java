@@ -2,6 +2,7 @@ package fogstorm.plan;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.storm.generated.ComponentCommon;
 import org.apache.storm.generated.GlobalStreamId;
 import org.apache.storm.generated.Grouping;
@@ -9,7 +10,7 @@ import org.apache.storm.generated.StreamInfo;
 import org.apache.storm.grouping.CustomStreamGrouping;
 import org.apache.storm.utils.Utils;
 
-/** Decides how tuples reach an operator that has instances on several devices. */
+/** Decides how tuples reach an operator whose instances the plan lays out. */
 final class Routing {
     /** The topology setting that lists streams whose groupings are fit for any number of instances. */
     private static final String BROADCAST = "fogstorm.plan.broadcast";
@@ -44,7 +45,7 @@ final class Routing {
      * @param whole whether one device has all of the operator's share, and the others only stand by
      */
     Grouping following(String operator, boolean whole, GlobalStreamId input, Grouping grouping) {
-        if (grouping.is_set_shuffle() || grouping.is_set_none() || grouping.is_set_local_or_shuffle()) {
+        if (isShuffle(grouping)) {
             return custom(new WeightedGrouping());
         }
         if (grouping.is_set_fields() && !grouping.get_fields().isEmpty()) {
@@ -60,12 +61,27 @@ final class Routing {
         if (grouping.is_set_fields() && whole) {
             return custom(new KeyedGrouping(List.of()));
         }
-        if (isSystem(input.get_streamId()) || broadcast.contains(input.get_streamId())) {
+        if (suitsAny(input)) {
             return grouping;
         }
         throw new IllegalArgumentException((whole ? "it keeps a standby of " : "it splits ") + operator
             + ", which would change the meaning of "
             + describe(operator, input, grouping) + "; put " + operator + " on one device");
+    }
+
+    /** Names an input of an operator whose meaning rests on the number of its tasks, if it has one. */
+    Optional<String> needsItsTasks(String operator) {
+        return components.get(operator).get_inputs().entrySet().stream()
+            .filter(input -> !isShuffle(input.getValue()) && !input.getValue().is_set_fields() && !suitsAny(input.getKey()))
+            .map(input -> describe(operator, input.getKey(), input.getValue())).sorted().findFirst();
+    }
+
+    private static boolean isShuffle(Grouping grouping) {
+        return grouping.is_set_shuffle() || grouping.is_set_none() || grouping.is_set_local_or_shuffle();
+    }
+
+    private boolean suitsAny(GlobalStreamId input) {
+        return isSystem(input.get_streamId()) || broadcast.contains(input.get_streamId());
     }
 
     private static Grouping custom(CustomStreamGrouping grouping) {

@@ -5,15 +5,18 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.apache.storm.Config;
+import org.apache.storm.daemon.Acker;
 import org.apache.storm.daemon.StormCommon;
 import org.apache.storm.generated.ComponentCommon;
 import org.apache.storm.generated.Grouping;
 import org.apache.storm.generated.InvalidTopologyException;
 import org.apache.storm.generated.StormTopology;
 import org.apache.storm.messaging.netty.Context;
+import org.apache.storm.utils.ObjectReader;
 import org.apache.storm.utils.ServerUtils;
 import org.apache.storm.utils.Utils;
 import org.apache.storm.utils.WrappedInvalidTopologyException;
@@ -22,7 +25,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Fits a topology to its plan as it is submitted: the instances of the operators that the plan
- * splits or keeps standbys of, the groupings that lead to them, the number of workers, and the bolt
+ * splits, counts or keeps standbys of, the groupings that lead to them, the ackers, the number of workers, and the bolt
  * with which those watch each other. Nimbus stores what a validator leaves,
  * so the job's own code needs no change.
  */
@@ -109,16 +112,17 @@ final class TopologyRewriter {
         topology.get_spouts().forEach((id, spout) -> components.put(id, spout.get_common()));
         topology.get_bolts().forEach((id, bolt) -> components.put(id, bolt.get_common()));
         plan.requireFor(components.keySet());
+        plan.requireRoutes(topology.get_spouts().keySet());
 
         Routing routing = new Routing(components, conf);
         Map<String, List<String>> devices = new TreeMap<>();
         for (String operator : plan.operators()) {
             ComponentCommon component = components.get(operator);
             SortedMap<String, Double> shares = plan.shares(operator);
-            devices.put(operator, deal(operator, plan, Utils.merge(nimbusConf, conf), topology));
+            devices.put(operator, deal(operator, plan, Utils.merge(nimbusConf, conf), topology, routing));
             boolean split = devices.get(operator).size() > 1;
             boolean whole = shares.values().stream().filter(share -> share > 0).count() == 1;
-            if (split) {
+            if (split || plan.instances(operator) != null && routing.needsItsTasks(operator).isEmpty()) {
                 setInstances(component, devices.get(operator).size());
             }
             component.get_inputs().replaceAll((input, grouping) -> {
@@ -130,6 +134,10 @@ final class TopologyRewriter {
                 return following;
             });
         }
+        if (!plan.ackers().isEmpty() && acks(conf)) {
+            conf.put(Config.TOPOLOGY_ACKER_EXECUTORS, plan.ackers().size());
+            devices.put(Acker.ACKER_COMPONENT_ID, plan.ackers());
+        }
         List<String> workers = new Layout(devices).workers();
         if (plan.failover() != null && workers.size() > 1) {
             Watch.add(topology, conf, plan.failover(), workers).forEach((bolt, ofBolt) -> {
@@ -140,27 +148,46 @@ final class TopologyRewriter {
         return new Layout(devices);
     }
 
+    /** A plan does not turn acking on, as a job that runs without it may never ack a tuple. */
+    private boolean acks(Map<String, Object> conf) {
+        return ObjectReader.getInt(Utils.merge(nimbusConf, conf).get(Config.TOPOLOGY_ACKER_EXECUTORS), 1) > 0;
+    }
+
     /** Returns the devices of an operator's tasks, as in a {@link Layout}. It throws if more of them might change what the job computes. */
-    private static List<String> deal(String operator, Plan plan, Map<String, Object> conf, StormTopology topology)
+    private static List<String> deal(String operator, Plan plan, Map<String, Object> conf, StormTopology topology, Routing routing)
         throws InvalidTopologyException {
         boolean spout = topology.get_spouts().containsKey(operator);
         if (spout && !plan.standby(operator).isEmpty()) {
             throw new IllegalArgumentException("it gives the spout " + operator + " a standby, but only a bolt can be kept idle");
         }
         List<String> fewest = Layout.deal(plan.shares(operator), plan.standby(operator), 1);
-        if (fewest.size() == 1) {
+        Map<String, Integer> counts = plan.instances(operator);
+        if (fewest.size() == 1 && counts == null) {
             return fewest;
         }
         Object component = spout ? topology.get_spouts().get(operator) : topology.get_bolts().get(operator);
         int tasks = ServerUtils.getComponentParallelism(conf, component);
         // A spout keeps all of its tasks, as each may have data of its own.
         int instances = spout ? tasks : Math.min(tasks, StormCommon.numStartExecutors(component));
-        List<String> devices = Layout.deal(plan.shares(operator), plan.standby(operator), instances);
+        List<String> devices = counts == null ? Layout.deal(plan.shares(operator), plan.standby(operator), instances)
+            : Layout.counted(plan.shares(operator), plan.standby(operator), counts);
+        String change = "it needs " + devices.size() + " instances of the " + (spout ? "spout " : "bolt ") + operator
+            + ", which the job gives ";
+        Optional<String> bound = routing.needsItsTasks(operator);
+        if (fewest.size() == 1 && bound.isPresent()) {
+            if (devices.size() != instances) {
+                throw new IllegalArgumentException(change + instances + ", and that would change the meaning of " + bound.get()
+                    + "; leave it out of \"instances\"");
+            }
+            return fewest;
+        }
+        if (spout && devices.size() < tasks) {
+            throw new IllegalArgumentException(change + tasks + ", and each of those may have data of its own; count at least as many");
+        }
         if (devices.size() > tasks && (spout || tasks == 1) && !plan.isSplittable(operator)) {
-            throw new IllegalArgumentException("it needs " + devices.size() + " instances of the " + (spout ? "spout " : "bolt ") + operator
-                + ", which the job gives " + tasks + ", and "
+            throw new IllegalArgumentException(change + tasks + ", and "
                 + (spout ? "each might emit all of the data" : "each would see only a part of the tuples")
-                + "; put it on fewer devices, or if more instances are safe, list it under \"splittable\" in the plan");
+                + "; give it fewer, or if more instances are safe, list it under \"splittable\" in the plan");
         }
         return devices;
     }

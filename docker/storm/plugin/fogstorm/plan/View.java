@@ -1,6 +1,8 @@
 package fogstorm.plan;
 
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -34,10 +36,10 @@ public final class View {
             return moves.getOrDefault(operator, Map.of()).getOrDefault(device, Map.of());
         }
 
-        /** Returns a device's share of an operator after the moves. */
-        double share(String operator, String device) {
+        /** Returns a device's share of a sender's tuples for an operator after the moves; of all its tuples if the sender is null. */
+        double share(String operator, String sender, String device) {
             double share = 0;
-            for (Map.Entry<String, Double> planned : plan.shares(operator).entrySet()) {
+            for (Map.Entry<String, Double> planned : plan.route(operator, sender).entrySet()) {
                 Map<String, Double> targets = targets(operator, planned.getKey());
                 double part = planned.getKey().equals(device)
                     ? 1 - targets.values().stream().mapToDouble(Double::doubleValue).sum() : targets.getOrDefault(device, 0.0);
@@ -73,17 +75,56 @@ public final class View {
     /** Reports whether a task runs on a device that does not answer. */
     public boolean isSilent(GeneralTopologyContext context, int task) {
         Set<String> silent = state.silent;
-        if (silent.isEmpty()) {
-            return false;
+        String device = silent.isEmpty() ? null : layout.device(context, task);
+        return device != null && silent.contains(device);
+    }
+
+    /**
+     * Returns the tasks of a bolt that a task of one of its inputs can send to, in order. Those are all of them, unless the bolt
+     * has a route. The answer changes with the plan in force, but not when a device falls silent.
+     */
+    public List<Integer> receivers(GeneralTopologyContext context, int sender, String bolt) {
+        Set<String> reached = reached(file.plan(), bolt, layout.device(context, sender));
+        return context.getComponentTasks(bolt).stream().filter(task -> reached == null || reached.contains(layout.device(context, task)))
+            .sorted().collect(Collectors.toList());
+    }
+
+    /** Returns the tasks of an input that have the given task among their {@link #receivers}, in order. There may be none. */
+    public List<Integer> senders(GeneralTopologyContext context, int receiver, String input) {
+        Plan plan = file.plan();
+        String device = layout.device(context, receiver);
+        return context.getComponentTasks(input).stream().filter(task -> {
+            Set<String> reached = reached(plan, context.getComponentId(receiver), layout.device(context, task));
+            return reached == null || reached.contains(device);
+        }).sorted().collect(Collectors.toList());
+    }
+
+    /**
+     * Returns the devices of a bolt that a sender's tuples can reach, or null for all. Beside those of its row, they are the devices of
+     * listed keys, the standbys, and those that may take over from another device than the sender's own.
+     */
+    private Set<String> reached(Plan plan, String bolt, String sender) {
+        if (sender == null || !plan.hasRoute(bolt)) {
+            return null;
         }
-        String operator = context.getComponentId(task);
-        int first = context.getComponentTasks(operator).stream().min(Integer::compare).orElseThrow();
-        return layout.devices().containsKey(operator) && silent.contains(layout.device(operator, task - first));
+        Set<String> devices = new HashSet<>();
+        plan.route(bolt, sender).forEach((device, share) -> {
+            if (share > 0) {
+                devices.add(device);
+            }
+        });
+        plan.keys(bolt).values().forEach(device -> devices.add(String.valueOf(device)));
+        Failover.Movable movable = plan.failover() == null ? null : plan.failover().operator(bolt);
+        if (movable != null && !devices.equals(Set.of(sender))) {
+            devices.addAll(movable.targets);
+        }
+        devices.addAll(plan.standby(bolt));
+        return devices;
     }
 
     /** Returns the share of an operator that this worker would now send to a device. */
     public double share(String operator, String device) {
-        return state().share(operator, device);
+        return state().share(operator, null, device);
     }
 
     /** Returns the same object until something changes. */
@@ -122,7 +163,7 @@ public final class View {
         now.moves.forEach((operator, devices) -> devices.forEach((device, targets) -> {
             if (!targets.equals(before.moves.getOrDefault(operator, Map.of()).get(device))) {
                 LOG.warn("The share of {} on {} goes in these parts to {}; {} of the operator's tuples find no room",
-                    operator, device, targets, String.format(Locale.ROOT, "%.1f%%", 100 * now.share(operator, device)));
+                    operator, device, targets, String.format(Locale.ROOT, "%.1f%%", 100 * now.share(operator, null, device)));
             }
         }));
     }

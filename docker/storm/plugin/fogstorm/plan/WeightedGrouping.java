@@ -22,7 +22,7 @@ public final class WeightedGrouping implements CustomStreamGrouping {
 
     @Override
     public void prepare(WorkerTopologyContext context, GlobalStreamId stream, List<Integer> targets) {
-        instances = new Instances(context, targets);
+        instances = new Instances(context, targets, true);
     }
 
     @Override
@@ -30,7 +30,7 @@ public final class WeightedGrouping implements CustomStreamGrouping {
         if (random == null) {
             random = new Random(0x9E3779B97F4A7C15L * (31L * sender + instances.operator.hashCode()));
         }
-        if (instances.follow()) {
+        if (instances.follow(sender)) {
             credit = new double[instances.tasks.size()];
         }
         double owed = 0;

@@ -37,6 +37,7 @@ public final class Rules {
         apart();
         Moves.check();
         Submissions.check();
+        Routes.check();
     }
 
     private static void apart() {
@@ -80,7 +81,7 @@ public final class Rules {
         Files.writeString(file, plan.formatted("a", false));
         List<String> devices = List.of("a", "b", "c");
         Map<String, Object> conf = Map.of("storm.id", "id", PlanFile.SETTING, file.toString(), Layout.SETTING, Map.of("op", devices, Watch.NAME, devices));
-        WorkerTopologyContext context = new WorkerTopologyContext(null, conf, Map.of(0, "op"), Map.of(),
+        WorkerTopologyContext context = new WorkerTopologyContext(null, conf, Map.of(0, "op", 9, "in"), Map.of(),
             Map.of("in", Map.of("default", new Fields("key"))), "id", null, null, 0, List.of(), Map.of(), Map.of());
         List<CustomStreamGrouping> groupings = List.of(new WeightedGrouping(), new KeyedGrouping(List.of("key")));
         groupings.forEach(grouping -> grouping.prepare(context, new GlobalStreamId("in", "default"), List.of(0, 1, 2)));

@@ -19,7 +19,7 @@ public final class PlanCases {
         plan.failover().operators.forEach(o -> devices.put(o.name, Layout.deal(plan.shares(o.name), o.targets, 1)));
         View.State state = new View.State(plan, silent, plan.failover().moves(plan, new Layout(devices), silent));
         Map<String, Double> shares = new TreeMap<>();
-        devices.get(operator).forEach(device -> shares.put(device, state.share(operator, device)));
+        devices.get(operator).forEach(device -> shares.put(device, state.share(operator, null, device)));
         shares.values().removeIf(share -> share == 0);
         return shares;
     }
