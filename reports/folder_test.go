@@ -198,9 +198,9 @@ func TestLoadAll(t *testing.T) {
 	if runs, err = record.LoadAll(filepath.Join(sweep, "01-rate-50", record.SummaryFile)); err != nil || len(runs[0].Trials) != 1 {
 		t.Errorf("a summary's path gave %v, %v", runs, err)
 	}
-	replace(`"format": 1`, `"format": 2`).apply(t, filepath.Join(sweep, "01-rate-50", record.RunFile))
+	replace(`"format": 1`, `"format": 3`).apply(t, filepath.Join(sweep, "01-rate-50", record.RunFile))
 	for path, want := range map[string]string{
-		"notes": "is not a run's folder", "absent": "no such file", "02-rate-100/compose.yaml": "is not a run's folder", "01-rate-50": "has format 2",
+		"notes": "is not a run's folder", "absent": "no such file", "02-rate-100/compose.yaml": "is not a run's folder", "01-rate-50": "has format 3",
 	} {
 		if _, err := record.LoadAll(filepath.Join(sweep, path)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: error %v, want %q", path, err, want)

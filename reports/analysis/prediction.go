@@ -40,6 +40,9 @@ func DrawsOf(predictions []record.Prediction) record.Draws {
 		Saturated: len(lists.Where(predictions, saturates)), Of: len(predictions),
 		Blocked: len(lists.Where(predictions, func(p record.Prediction) bool { return p.Blocked })),
 	}
+	if running := slices.DeleteFunc(slices.Clone(predictions), func(p record.Prediction) bool { return p.WAN == nil }); len(running) > 0 {
+		d.WAN = new(Median(figures(running, func(p record.Prediction) record.Figure { return *p.WAN })))
+	}
 	for i, p := range predictions {
 		d.Ranked = append(d.Ranked, record.Pick{Draw: i + 1, P50: p.P50})
 	}

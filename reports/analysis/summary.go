@@ -39,7 +39,7 @@ type Summary struct {
 func Summarize(r *record.Run) *Summary {
 	r = r.Shareable()
 	s := &Summary{
-		Format: record.Format, Scenario: r.Scenario, Setting: r.Setting, Stock: r.Stock, Seconds: r.Seconds,
+		Format: max(record.Format, r.Format), Scenario: r.Scenario, Setting: r.Setting, Stock: r.Stock, Seconds: r.Seconds,
 		Import: r.Import, Swarm: r.Swarm, Run: r, Links: append([]record.Link{}, r.Links...),
 		Placements: lists.Map(r.Placements, func(p record.Placement) Result { return ResultOf(r, p) }),
 	}

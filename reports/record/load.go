@@ -82,10 +82,10 @@ func Load(dir string) (*Run, error) {
 	f := Folder(dir)
 	r, damage := f.ReadRun()
 	switch {
-	case r.Format > Format:
-		return nil, fmt.Errorf("%s has format %d, and this fogstorm reads format %d; use the release that wrote it, or a later one",
-			f.path(RunFile), r.Format, Format)
-	case damage == nil && r.Format != Format:
+	case r.Format > NewestFormat:
+		return nil, fmt.Errorf("%s has format %d, and this fogstorm reads up to format %d; use the release that wrote it, or a later one",
+			f.path(RunFile), r.Format, NewestFormat)
+	case damage == nil && r.Format < Format:
 		damage = fmt.Errorf("%s is damaged: it names no format", RunFile)
 	}
 	if damage != nil {
@@ -136,8 +136,8 @@ func (f Folder) salvage(damage error) *Run {
 		Missing:  []string{fmt.Sprintf("%v, so the devices' caps, the job and whether the run finished are not known", damage)},
 	}
 	var summary Run // the two files share the names of these fields
-	if f.readJSON(SummaryFile, &summary) == nil && summary.Format == Format {
-		r.Scenario, r.Setting = summary.Scenario, summary.Setting
+	if f.readJSON(SummaryFile, &summary) == nil && summary.Format >= Format && summary.Format <= NewestFormat {
+		r.Format, r.Scenario, r.Setting = summary.Format, summary.Scenario, summary.Setting
 		r.Placements = summary.Placements
 		r.Links = summary.Links
 		r.Seconds = summary.Seconds

@@ -24,6 +24,16 @@ type Prediction struct {
 	Flows      []FlowPrediction `json:"flows,omitempty"`
 	Relaxation float64          `json:"relaxation_s,omitempty"` // in which the slowest queue forgets how it started
 	Slowest    float64          `json:"slowest_ms,omitempty"`   // of all readings that were followed
+
+	WAN   *Figure       `json:"wan_bps,omitempty"` // traffic between sites; nil if it was not predicted
+	Sites []SiteTraffic `json:"sites,omitempty"`   // for each site that has any, in the order of the fleet
+}
+
+// SiteTraffic is what a site sends to all other sites and gets from them, in bits a second with all framing.
+type SiteTraffic struct {
+	Site string `json:"site"`
+	Up   Figure `json:"up_bps"`
+	Down Figure `json:"down_bps"`
 }
 
 // UnmarshalJSON restores the infinite figures, which JSON holds as null.
@@ -100,6 +110,7 @@ type Draws struct {
 	Blocked   int    `json:"blocked,omitempty"` // those of Saturated that never run, as they need a blocked link
 	Of        int    `json:"of"`
 
+	WAN      *Figure     `json:"wan_bps,omitempty"`         // the median of the draws that can run; nil if none can
 	Breaking int         `json:"breaking,omitempty"`        // draws that break only, forbid or a capacity
 	Typical  *Interval   `json:"p50_interval_ms,omitempty"` // of P50, since the predicted draws are themselves a sample
 	Unlucky  *Prediction `json:"unlucky,omitempty"`         // each latency's 95th percentile over the draws that keep up

@@ -9,8 +9,12 @@ import (
 	"fogstorm/reports/secret"
 )
 
-// Format is the version of the files in a run's folder, and of the JSON output.
-const Format = 1
+const (
+	// Format is the version of the files in a run's folder, and of the JSON output, unless a plan in them needs a later one.
+	Format = 1
+	// NewestFormat is the latest version that can be read. It is that of a plan with routes, instances or ackers; see [model.Plan.Format].
+	NewestFormat = 2
+)
 
 // A Run is everything that was set up and measured in one emulation. Its JSON is run.json.
 type Run struct {

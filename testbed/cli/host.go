@@ -191,7 +191,7 @@ func versionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "version",
 		Short: "Print the versions of fogstorm, of its Storm, and of the files that it writes",
-		Long: "Version says which build this is, and which Storm it runs. The format is that of the run folders\n" +
+		Long: "Version says which build this is, and which Storm it runs. The format is the newest of the run folders\n" +
 			"and plans that it writes; it reads none of a later format.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -212,7 +212,7 @@ var stampedVersion, stampedCommit string
 
 // A release says which fogstorm this is.
 type release struct {
-	Format   int    `json:"format"` // of run folders, plans and all JSON that is printed
+	Format   int    `json:"format"` // the newest of run folders, plans and the JSON that is printed
 	Version  string `json:"version"`
 	Commit   string `json:"commit"`
 	Go       string `json:"go"`
@@ -238,7 +238,7 @@ func releaseOf(version, commit string, info *debug.BuildInfo) release {
 		}
 	}
 	return release{
-		Format: record.Format, Version: cmp.Or(version, "unknown"), Commit: cmp.Or(commit, "unknown"),
+		Format: record.NewestFormat, Version: cmp.Or(version, "unknown"), Commit: cmp.Or(commit, "unknown"),
 		Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, Storm: storm.Default.Version,
 	}
 }

@@ -150,7 +150,7 @@ func planOne(name, placement string, plan func() (planner.Result, error)) (planL
 		return planLine{Name: name, Placement: placement, Error: err.Error()}, err
 	}
 	figures := &planFigures{Result: result, Seconds: time.Since(start).Seconds(), predictedFigures: unpredicted}
-	return planLine{Format: record.Format, Name: name, Placement: placement, planFigures: figures}, nil
+	return planLine{Format: result.Format(), Name: name, Placement: placement, planFigures: figures}, nil
 }
 
 // printNotes says which limits the line's plan breaks, and whether an exact placement ran out of time.

@@ -154,7 +154,7 @@ func ReadFile(path string) (File, error) {
 		return file, fmt.Errorf("the file is empty or cut short; %s", remedy)
 	case decoder.More():
 		return file, fmt.Errorf("line %d: more follows the first plan; keep one, as 'fogstorm plan --placements NAME --json' writes", line(decoder.InputOffset()))
-	case file.Format > record.Format:
+	case file.Format > record.NewestFormat:
 		return file, fmt.Errorf("the plan has format %d; use the fogstorm that wrote it", file.Format)
 	case len(file.Shares) == 0:
 		return file, fmt.Errorf(`there are no "shares"; %s`, remedy)

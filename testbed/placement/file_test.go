@@ -37,7 +37,7 @@ func TestPlanFiles(t *testing.T) {
 		"{\"shares\":\n\n{\"busy\": \"c\"}}": "line 3: a string",
 		`{"name": "x"}`:                      `no "shares"`,
 		good + "\n" + good:                   "line 3: more follows",
-		`{"format": 2, "shares": {}}`:        "format 2",
+		`{"format": 3, "shares": {}}`:        "format 3",
 		`{"shares": {"busy": {"c": 1}}}`:     "large",
 		`{"shares": {"in": {"c": 0.5, "d": 0.5}, ` + rest + `}}`:         "not those of its sensors",
 		`{"shares": {` + rest + `}, "checked": {"in": {"c": 1}}}`:        "runs no such source",

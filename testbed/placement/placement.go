@@ -28,6 +28,14 @@ type Placement struct {
 	planner planFunc
 }
 
+// Format returns the oldest format of a run's folder that can hold the resolved placement.
+func (p Placement) Format() int {
+	if p.Plan == nil {
+		return record.Format
+	}
+	return p.Plan.Format()
+}
+
 // A planFunc makes a placement's shares.
 type planFunc func(context.Context, *scenario.Scenario, planner.Options) (planner.Result, error)
 

@@ -158,6 +158,9 @@ func recorded(p planner.Prediction) *record.Prediction {
 		Mean: record.Figure(p.Mean), P50: record.Figure(p.P50), P95: all.P95, P99: record.Figure(p.P99), P999: all.P999,
 		OwnCores: record.Figure(p.P50), Saturated: p.Saturated, Doubts: p.Doubts, Relaxation: p.Relaxation.Seconds(),
 	}
+	if p.Cores != nil { // A draw that needs a blocked link never runs.
+		kept.WAN, kept.Sites = new(record.Figure(p.WAN)), SiteTraffic(p)
+	}
 	for _, f := range p.Flows {
 		flow := record.Flow{Source: f.Source, Sink: f.Sink}
 		kept.Flows = append(kept.Flows, record.FlowPrediction{Flow: flow, Percentiles: record.PercentilesOf(f.Percentile)})
@@ -166,4 +169,12 @@ func recorded(p planner.Prediction) *record.Prediction {
 		}
 	}
 	return kept
+}
+
+// SiteTraffic returns a prediction's traffic for each site, as runs and plans store it.
+func SiteTraffic(p planner.Prediction) (sites []record.SiteTraffic) {
+	for _, site := range p.Sites {
+		sites = append(sites, record.SiteTraffic{Site: site.Site, Up: record.Figure(site.Up), Down: record.Figure(site.Down)})
+	}
+	return sites
 }

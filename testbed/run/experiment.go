@@ -59,6 +59,7 @@ func Prepare(ctx context.Context, s *scenario.Scenario, opts Options) (*Experime
 		warnings = append(warnings, p.Warnings...)
 		e.Placements = append(e.Placements, p)
 		e.Record.Placements = append(e.Record.Placements, p.Placement)
+		e.Record.Format = max(e.Record.Format, p.Format())
 	}
 	describe(ctx, e.Record, s)
 	if err := errors.Join(append(errs, CheckFolder(opts.Dir))...); err != nil {

@@ -108,7 +108,7 @@ func saveScenario(e *Experiment) error {
 			if p.Given {
 				texts[i] = file
 			}
-			stored := placement.File{Format: record.Format, Name: e.Scenario.Name, Placement: p.Name, Result: *p.Plan}
+			stored := placement.File{Format: p.Plan.Format(), Name: e.Scenario.Name, Placement: p.Name, Result: *p.Plan}
 			if err := folder.WriteJSON(file, stored); err != nil {
 				return err
 			}
