@@ -18,15 +18,25 @@ import (
 type Deployment struct {
 	Blueprints []Blueprint
 	Networks   []Network // those in use, by name
+	Sites      []Site    // of a rendered file
 	Scenario   []Step    // of the scenario that was asked for, in order
 	Warnings   []Note
 	Requests   []Note // for access to the host, which need the user's consent
+}
+
+// SiteOf returns the site of a label, or the zero Site.
+func (d *Deployment) SiteOf(label string) model.Site {
+	if i := slices.IndexFunc(d.Sites, func(s Site) bool { return slices.Contains(s.Labels, label) }); i >= 0 {
+		return d.Sites[i].Site
+	}
+	return model.Site{}
 }
 
 // A Blueprint is an entry of topology.
 type Blueprint struct {
 	Label    string
 	Replicas int
+	Control  bool        // It is Nimbus's, in a rendered file.
 	CPU      float64     // cap, in cores of the host; zero is none
 	Memory   model.Bytes // cap; zero is none
 	Service  types.ServiceConfig
@@ -94,14 +104,14 @@ func ReadDeployment(ctx context.Context, root *yaml.Node, opts DeployOptions) (*
 		return nil, folded(r.Mistakes)
 	}
 
-	d := &Deployment{}
+	d := &Deployment{Sites: r.readSites()}
 	services := composeReader{reader: r, DeployOptions: opts, read: map[string]types.ServiceConfig{}}
 	for _, l := range r.topology {
 		if !dockerName.MatchString(l.name) {
 			r.Fail(l.entry.Node, "the label %.80q cannot name a container; use letters, digits and _ . -", l.name)
 		}
 		b := Blueprint{
-			Label: l.name, Replicas: l.replicas, CPU: l.device.Cap(), Memory: l.device.Memory,
+			Label: l.name, Replicas: l.replicas, Control: l.device.Name == "", CPU: l.device.Cap(), Memory: l.device.Memory,
 			Service: services.of(ctx, l), Rules: map[string]Rules{},
 		}
 		for _, name := range slices.Sorted(maps.Keys(l.networks)) {

@@ -11,7 +11,7 @@ import (
 // extras are what x-fogstorm says of the links, which x-fogify cannot express. They only refine x-fogify, and are
 // ignored where it has been edited.
 type extras struct {
-	// Bandwidths are those of the pairs whose rate in x-fogify is a device's, being lower.
+	// Bandwidths are those of the pairs whose rate in x-fogify is a device's or a site's, being lower.
 	Bandwidths []struct {
 		Link [2]string
 		BPS  model.BitRate // zero is unlimited
@@ -25,8 +25,10 @@ type extras struct {
 
 func writeExtras(w *bytes.Buffer, labels []string, fleet model.Fleet) {
 	ends := func(pair [2]int) string { return fmt.Sprintf("[%q, %q]", labels[pair[0]], labels[pair[1]]) }
+	narrowest, siteRate := fleet.Bottlenecks(), siteRates(fleet)
 	masked := func(a, b int) bool {
-		return outsideBudgets(fleet, a, b) && fleet.Narrowest(a, b) != fleet.Links[a][b].Bandwidth
+		own := fleet.Links[a][b].Bandwidth
+		return outsideBudgets(fleet, a, b) && narrowest(a, b) != own || !fleet.Links[a][b].Blocked && slowest(own, siteRate(a, b)) != own
 	}
 	var bandwidths, traces []string
 	for _, pair := range pairsWhere(fleet, masked) {
@@ -39,6 +41,7 @@ func writeExtras(w *bytes.Buffer, labels []string, fleet model.Fleet) {
 			flowList(use.Trace.Samples, func(s model.DelaySample) string { return millis(s.At) }),
 			flowList(use.Trace.Samples, func(s model.DelaySample) string { return millis(s.Delay) })))
 	}
+	writeSites(w, labels, fleet)
 	writeList(w, "  bandwidths: # of these pairs themselves, apart from their devices' rates; 0 is unlimited\n", "    - %s\n", bandwidths)
 	writeList(w, "  traces: # one-way delays that fogstorm replays; x-fogify has their medians\n", "    - %s\n", traces)
 }
@@ -62,9 +65,11 @@ func (t *Topology) restoreExtras(w *walker, section mapping) {
 			visit(t.Containers[a], t.Containers[b], &t.Paths[a][b])
 		}
 	}
+	siteRate := siteRates(t.Fleet())
 	for _, own := range x.Bandwidths {
 		each(own.Link, func(from, to Container, path *Path) {
-			if own.BPS >= 0 && slowest(from.Uplink, own.BPS, to.Downlink) == path.Bandwidth {
+			held := slowest(own.BPS, siteRate(index[own.Link[0]], index[own.Link[1]]))
+			if own.BPS >= 0 && (held == path.Bandwidth || slowest(from.Uplink, held, to.Downlink) == path.Bandwidth) {
 				path.Bandwidth = own.BPS
 			}
 		})

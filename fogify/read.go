@@ -15,8 +15,9 @@ import (
 type Topology struct {
 	Labels     []string // all of the file's, even those without a container here
 	Containers []Container
-	Paths      [][]Path // Paths[from][to], in the order of Containers; the diagonal is zero
-	Warnings   []Note   // where Fogify does what the file's author may not expect
+	Paths      [][]Path     // Paths[from][to], in the order of Containers; the diagonal is zero
+	Sites      []model.Site // of a rendered file
+	Warnings   []Note       // where Fogify does what the file's author may not expect
 }
 
 // A Container is one replica of a label. A CPU or Memory of zero is no limit.
@@ -48,8 +49,9 @@ type Path struct {
 	up, down model.BitRate // of the sender's and the receiver's queue
 }
 
-// Fleet returns the devices and their links.
+// Fleet returns the devices, their links and their sites.
 func (t *Topology) Fleet() (fleet model.Fleet) {
+	fleet.Sites = t.Sites
 	for a, c := range t.Containers {
 		links := make([]model.Link, len(t.Containers))
 		for b, path := range t.Paths[a] {
@@ -148,6 +150,7 @@ func (r *reader) deployed() (*Topology, []Note) {
 	if r.withinLimits(running) {
 		r.replicate(t, running)
 		t.shareBudgets(r.rendered)
+		t.restoreSites(r.readSites())
 		t.restoreExtras(r.walker, r.extras)
 	}
 	if len(r.Mistakes) > 0 {

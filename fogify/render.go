@@ -80,8 +80,9 @@ func Render(name string, fleet model.Fleet, opts Options) (file []byte, warnings
 	}
 	fmt.Fprintf(&w, "\nx-fogify:\n")
 	writeNodes(&w, members, opts.CPUFreq)
-	writeNetwork(&w, labels, fleet)
-	writeTopology(&w, control, labels, fleet)
+	held := heldToSites(fleet)
+	writeNetwork(&w, labels, held)
+	writeTopology(&w, control, labels, held)
 	return w.Bytes(), differences(fleet), nil
 }
 
@@ -251,7 +252,8 @@ func differences(fleet model.Fleet) (warnings []string) {
 		warn("Fogify will round the CPU cap of %s from %v to %v; fogstorm and Compose keep it exact",
 			strings.Join(names[cpu], ", "), cpu, nearestCap(cpu))
 	}
-	if pairsWhere(fleet, func(a, b int) bool { return a != b && fleet.Narrowest(a, b) > maxBandwidth }) != nil {
+	narrowest, siteRate := fleet.Bottlenecks(), siteRates(fleet)
+	if pairsWhere(fleet, func(a, b int) bool { return a != b && narrowest(a, b) > maxBandwidth }) != nil {
 		warn("Fogify will hold the links that are faster than 10Gbit to 10Gbit")
 	}
 	unshared := pairsWhere(fleet, func(a, b int) bool {
@@ -260,6 +262,10 @@ func differences(fleet model.Fleet) (warnings []string) {
 	if unshared != nil && len(fleet.Devices) > 2 {
 		warn("Fogify will give the link %s the whole of its devices' uplink and downlink, as both have one; "+
 			"fogstorm shares them among all links", describePairs(fleet, unshared))
+	}
+	if held := pairsWhere(fleet, func(a, b int) bool { return siteRate(a, b) > 0 }); held != nil && len(fleet.Devices) > 2 {
+		warn("Fogify has no sites, and will give the link %s the whole of its sites' uplink and downlink; "+
+			"fogstorm shares them among all links between sites", describePairs(fleet, held))
 	}
 	if traced := pairsWhere(fleet, func(a, b int) bool { return fleet.Links[a][b].Trace != nil }); traced != nil {
 		warn("Fogify replays no trace, and will hold the link %s at the median delay; fogstorm replays it", describePairs(fleet, traced))

@@ -59,6 +59,12 @@ var anyFleet = rapid.Custom(func(t *rapid.T) (fleet model.Fleet) {
 			Memory: model.Bytes(rapid.IntRange(256, 1<<20).Draw(t, "memory")) * rapid.SampledFrom([]model.Bytes{model.MiB, 1e6, 1_048_577}).Draw(t, "unit"),
 			Uplink: anyRate.Draw(t, "uplink"), Downlink: anyRate.Draw(t, "downlink"),
 		})
+		if join := rapid.IntRange(-2, len(fleet.Sites)).Draw(t, "site"); join >= 0 {
+			if join == len(fleet.Sites) {
+				fleet.Sites = append(fleet.Sites, model.Site{Name: name, Uplink: anyRate.Draw(t, "way out"), Downlink: anyRate.Draw(t, "way in")})
+			}
+			fleet.Devices[i].Site = fleet.Sites[join].Name
+		}
 		links := rapid.SliceOfN(anyLink, len(names), len(names)).Draw(t, "links")
 		links[i] = model.Link{}
 		fleet.Links = append(fleet.Links, links)

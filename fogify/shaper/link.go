@@ -39,7 +39,7 @@ func (q *queue) send(now time.Duration, size int) (time.Duration, bool) {
 // A link decides the fate of the packets of one ordered pair.
 type link struct {
 	model.Link
-	shared    *queue // A packet first crosses this queue, which the endpoint's other links use too.
+	shared    *queue // A packet first crosses this queue, which other links of its endpoint or its site use too.
 	own       queue
 	replaying bool          // Until it is set, a link with a trace keeps its Delay.
 	origin    time.Duration // of the trace

@@ -52,8 +52,11 @@ type packet struct {
 	crossed bool   // It has crossed its receiver's link too, and is due to be written.
 }
 
-// A receiver is the second half of a packet's way.
+// A receiver is the second half of a packet's way or, with a relay, a stop before that.
 type receiver struct {
+	// relay takes a packet that is due, and returns when it is due at the next receiver. That is nil if it goes no further here.
+	relay func(*packet) (time.Duration, *receiver)
+
 	end      *endpoint // nil once the way has been removed
 	down     *link     // nil if the receiver delays nothing
 	firewall Firewall
@@ -208,6 +211,11 @@ func (l *loop) release() {
 		}
 		p := heap.Pop(&l.flying).(*packet)
 		switch to := p.to; {
+		case to.relay != nil:
+			if p.due, p.to = to.relay(p); p.to != nil {
+				heap.Push(&l.flying, p)
+				continue
+			}
 		case to.end == nil:
 		case to.down != nil && !p.crossed:
 			// Only now is its place in the receiver's queue known: packets from nearer senders may have come first.

@@ -86,7 +86,7 @@ func TestAMeshFollowsItsWiring(t *testing.T) {
 	both := []Endpoint{{Port: a.Port, Uplink: 8e5}, {Port: b.Port}}
 	set := func(endpoints []Endpoint, ways ...Way) {
 		t.Helper()
-		if err := m.Set(Wiring{endpoints, ways}); err != nil {
+		if err := m.Set(Wiring{Endpoints: endpoints, Ways: ways}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"sync"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -23,12 +24,14 @@ type Mesh struct {
 	namespaces map[string]*namespace // by path
 	endpoints  map[netip.Addr]*endpoint
 	ways       map[[2]*endpoint]*way
+	sites      map[string]*site // by name
 }
 
 // A Wiring is all that a Mesh is to do. The packets of a pair without a Way are left to the kernel.
 type Wiring struct {
 	Endpoints []Endpoint
 	Ways      []Way
+	Sites     []model.Site
 }
 
 // An Endpoint is a namespace's place on one network.
@@ -42,6 +45,9 @@ type Way struct {
 	From, To netip.Addr
 	Up, Down Queue    // the sender's, and then the receiver's
 	Firewall Firewall // the receiver's
+
+	// Leaves and Enters name the Sites whose uplink and downlink it crosses, if any. The one comes before Up, and the other before Down.
+	Leaves, Enters string
 }
 
 // A Queue is one end of a Way.
@@ -85,6 +91,9 @@ type way struct {
 	source   netip.Addr
 	up, down link
 	to       receiver
+	exit     *queue    // the uplink of the sender's site, or nil
+	left     receiver  // takes a packet that has crossed exit
+	entry    *receiver // takes a packet that has crossed up
 }
 
 // StartMesh starts a mesh with no endpoints.
@@ -131,10 +140,7 @@ func (m *Mesh) join(path string) error {
 	m.namespaces[path] = n
 	route := func(p *packet, to netip.Addr) {
 		if w := n.ways[to]; w != nil {
-			if due, arrives := w.up.admit(Now(), len(p.data), m.random); arrives {
-				w.from.carried.Sent += model.Bytes(len(p.data))
-				m.launch(p, &w.to, due)
-			}
+			m.send(w, p)
 		}
 	}
 	return m.watch(t.fd, func() error {
@@ -143,6 +149,27 @@ func (m *Mesh) join(path string) error {
 		}
 		return nil
 	})
+}
+
+// send launches a packet over a way.
+func (m *Mesh) send(w *way, p *packet) {
+	if w.exit == nil {
+		if due, next := m.cross(w, p, Now()); next != nil {
+			m.launch(p, next, due)
+		}
+	} else if sent, queued := w.exit.send(Now(), len(p.data)); queued {
+		m.launch(p, &w.left, sent)
+	}
+}
+
+// cross offers a packet to a way's first queue, and returns when it is due at which receiver. That is nil if it is lost.
+func (m *Mesh) cross(w *way, p *packet, now time.Duration) (time.Duration, *receiver) {
+	due, arrives := w.up.admit(now, len(p.data), m.random)
+	if !arrives {
+		return 0, nil
+	}
+	w.from.carried.Sent += model.Bytes(len(p.data))
+	return due, w.entry
 }
 
 // rewire is the part of Set that packets wait for. What stays keeps its backlog. A way that lacks an end is left out.
@@ -168,6 +195,12 @@ func (m *Mesh) rewire(w Wiring) {
 	for _, old := range m.ways {
 		old.to = receiver{} // This drops its packets, unless it is given a receiver again below.
 	}
+	sites := map[string]*site{}
+	for _, asked := range w.Sites {
+		s := cmp.Or(m.sites[asked.Name], &site{})
+		s.uplink.rate, s.downlink.rate = asked.Uplink, asked.Downlink
+		sites[asked.Name] = s
+	}
 	ways := map[[2]*endpoint]*way{}
 	for _, asked := range w.Ways {
 		from, to := endpoints[asked.From], endpoints[asked.To]
@@ -177,11 +210,16 @@ func (m *Mesh) rewire(w Wiring) {
 		state := cmp.Or(m.ways[[2]*endpoint{from, to}], &way{from: from, source: asked.From})
 		state.up.follow(asked.Up, &from.uplink)
 		state.down.follow(asked.Down, &to.downlink)
-		state.to = receiver{to, &state.down, asked.Firewall}
+		state.to = receiver{end: to, down: &state.down, firewall: asked.Firewall}
+		state.left.relay = func(p *packet) (time.Duration, *receiver) { return m.cross(state, p, p.due) }
+		state.exit, state.entry = nil, cmp.Or(sites[asked.Enters], &site{}).enter(&state.to)
+		if s := sites[asked.Leaves]; s != nil {
+			state.exit = &s.uplink
+		}
 		ways[[2]*endpoint{from, to}] = state
 		homes[from].ways[asked.To] = state
 	}
-	m.endpoints, m.ways = endpoints, ways
+	m.endpoints, m.ways, m.sites = endpoints, ways, sites
 	for _, n := range m.namespaces {
 		if n.ways == nil {
 			delete(m.inputs, n.fd)

@@ -23,19 +23,29 @@ type Port struct {
 // sender's decides a packet's fate, and the receiver's releases it.
 //
 //	sender ─► its TUN device ─► its uplink ─► bandwidth ─► loss ─► delay ─► receiver's downlink ─► its TUN device
+//
+// Between two sites, the sender's site's uplink follows its own, and the receiver's site's downlink comes before its own.
+// The devices of a site that has either must be on one host.
 type Shaper struct {
 	loop
 	devices []device           // by port
 	byAddr  map[netip.Addr]int // the ports
 	tunnel  tunnel             // unused on a single host
+
+	tallied   time.Duration // when the last Tally was taken
+	probePort uint16        // whose datagrams no Tally counts
 }
 
 // A device is what a Shaper knows of one port.
 type device struct {
 	endpoint
-	inbound receiver
-	links   []link      // by the receiver's port
-	remote  *remoteHost // nil if it is on this host
+	site     *site
+	inbound  receiver    // takes packets from its own site
+	entering *receiver   // takes those from other sites
+	leaving  receiver    // takes its own packets for other sites, once they have crossed its uplink
+	wan      Traffic     // since the last Tally
+	links    []link      // by the receiver's port
+	remote   *remoteHost // nil if it is on this host
 }
 
 // Start routes the traffic between the ports through perfect links, until SetFleet gives others.
@@ -82,12 +92,40 @@ func (s *Shaper) route(from int, p *packet, addr netip.Addr) {
 	if !known {
 		return
 	}
-	due, arrives := s.devices[from].links[to].admit(Now(), len(p.data), s.random)
-	if d := &s.devices[to]; arrives && d.remote != nil {
-		s.tunnel.send(d.remote, from, p.data, due)
-	} else if arrives {
-		s.launch(p, &d.inbound, due)
+	if d := &s.devices[from]; d.links[to].shared == &d.uplink { // Otherwise the link begins at the uplink of the site.
+		if due, next := s.cross(from, to, p, Now()); next != nil {
+			s.launch(p, next, due)
+		}
+	} else if !d.links[to].Blocked {
+		if sent, queued := d.uplink.send(Now(), len(p.data)); queued {
+			s.launch(p, &d.leaving, sent)
+		}
 	}
+}
+
+// cross offers a packet to a link, and returns when it is due at which receiver. That is nil if it is lost, or goes to another host.
+func (s *Shaper) cross(from, to int, p *packet, now time.Duration) (time.Duration, *receiver) {
+	sender, d := &s.devices[from], &s.devices[to]
+	due, arrives := sender.links[to].admit(now, len(p.data), s.random)
+	if !arrives {
+		return 0, nil
+	}
+	if sender.site != d.site && !usesUDPPort(p.data, s.probePort) {
+		sender.wan.Sent += model.Bytes(len(p.data))
+		d.wan.Received += model.Bytes(len(p.data))
+	}
+	if d.remote != nil {
+		s.tunnel.send(d.remote, from, p.data, due)
+		return 0, nil
+	}
+	return due, d.receiverFor(sender)
+}
+
+func (d *device) receiverFor(sender *device) *receiver {
+	if sender.site == d.site {
+		return &d.inbound
+	}
+	return d.entering
 }
 
 // SetFleet applies the links of a fleet, whose devices are in the order of the ports, to the packets sent from now on. It
@@ -96,6 +134,7 @@ func (s *Shaper) SetFleet(fleet model.Fleet) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.flying = nil
+	sites := sitesOf(fleet)
 	for i, declared := range fleet.Devices {
 		d := &s.devices[i]
 		d.endpoint = endpoint{tun: d.tun, uplink: queue{rate: declared.Uplink}, downlink: queue{rate: declared.Downlink}}
@@ -103,9 +142,14 @@ func (s *Shaper) SetFleet(fleet model.Fleet) {
 		if declared.Downlink > 0 {
 			d.inbound.down = &link{shared: &d.downlink}
 		}
+		d.site, d.entering = sites[i], sites[i].enter(&d.inbound)
+		d.leaving.relay = func(p *packet) (time.Duration, *receiver) { return s.cross(i, s.byAddr[addressee(p.data)], p, p.due) }
 		d.links = make([]link, len(fleet.Links[i]))
 		for to, quality := range fleet.Links[i] {
 			d.links[to] = newLink(quality, &d.uplink)
+			if d.site != sites[to] && d.site.uplink.rate > 0 {
+				d.links[to].shared = &d.site.uplink
+			}
 		}
 	}
 }

@@ -112,5 +112,5 @@ func (s *Shaper) unpack(frame []byte, sender netip.Addr) {
 	l.lastDue = max(l.lastDue, time.Duration(due)) // A new reading of the clocks must not let one packet overtake another.
 	p := s.nextSpare()
 	p.data = append(p.data[:0], data...)
-	s.launch(p, &s.devices[to].inbound, l.lastDue)
+	s.launch(p, s.devices[to].receiverFor(&s.devices[from]), l.lastDue)
 }

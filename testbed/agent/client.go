@@ -211,6 +211,11 @@ func (s Shaper) Lateness(ctx context.Context) (shaper.Lateness, error) {
 	return call[shaper.Lateness](ctx, s.c, "Lateness", noArgs)
 }
 
+// Tally returns the traffic between sites that has set out from the shaper's host since the last call, apart from probes.
+func (s Shaper) Tally(ctx context.Context) (shaper.Tally, error) {
+	return call[shaper.Tally](ctx, s.c, "Tally", noArgs)
+}
+
 // Clocks returns the clocks of the other hosts, in the order of Network.Peers.
 func (s Shaper) Clocks(ctx context.Context) ([]wire.Clock, error) {
 	return call[[]wire.Clock](ctx, s.c, "Clocks", noArgs)

@@ -26,7 +26,7 @@ type Network struct {
 
 // NewNetwork returns a fleet's links and traces.
 func NewNetwork(fleet model.Fleet) Network {
-	n := Network{Fleet: model.Fleet{Devices: fleet.Devices}, Traces: fogify.Traces(fleet)}
+	n := Network{Fleet: model.Fleet{Devices: fleet.Devices, Sites: fleet.Sites}, Traces: fogify.Traces(fleet)}
 	for _, row := range fleet.Links {
 		row = slices.Clone(row)
 		for i := range row {
@@ -98,6 +98,10 @@ func (s *shaperServer) Change(c []shaper.Change, _ *none) error {
 
 func (s *shaperServer) Lateness(_ none, late *shaper.Lateness) error {
 	return s.ifRunning(func() { *late = s.running.TakeLateness() })
+}
+
+func (s *shaperServer) Tally(_ none, tally *shaper.Tally) error {
+	return s.ifRunning(func() { *tally = s.running.TakeTally(wire.EchoPort) })
 }
 
 func (s *shaperServer) Clocks(_ none, clocks *[]wire.Clock) error {

@@ -62,7 +62,7 @@ func (d *deployment) start(ctx context.Context, stack fogify.Stack, roles run.Ro
 	for _, h := range d.hosts {
 		machines = append(machines, h.Host)
 	}
-	for i, home := range spread(stack.Fleet.Devices, roles, machines) {
+	for i, home := range spread(stack.Fleet, roles, machines) {
 		d.hosts[home].devices = append(d.hosts[home].devices, d.devices[i])
 	}
 	if err := each(d.hosts, func(h *host) error { return d.startOn(ctx, h, stack, network) }); err != nil {

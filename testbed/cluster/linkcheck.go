@@ -47,17 +47,14 @@ func newPairCheck(fleet model.Fleet, u, v int) pairCheck {
 	if there.Blocked {
 		return pairCheck{u: u, v: v, gap: 10 * time.Millisecond, probes: 3, blocked: true}
 	}
-	var shared time.Duration // a round trip's time in queues that other pairs use too
-	for _, rate := range []model.BitRate{fleet.Devices[u].Uplink, fleet.Devices[u].Downlink, fleet.Devices[v].Uplink, fleet.Devices[v].Downlink} {
-		shared += model.Link{Bandwidth: rate}.Transfer(wire.ProbeSize)
-	}
+	shared, busy := sharedQueues(fleet, u, v)
 	transfer := there.Transfer(wire.ProbeSize) + back.Transfer(wire.ProbeSize) + shared
 	c := pairCheck{u: u, v: v, declared: there.Delay + back.Delay + transfer, jitter: there.Jitter + back.Jitter}
 	c.gap = max(10*time.Millisecond, 2*c.jitter+transfer)
 	// Those queues stay idle enough that most probes meet no other. No two pairs
 	// have the same gap, or their probes might meet every time.
 	_, phase := math.Modf(float64(u*len(fleet.Devices)+v) * math.Phi)
-	c.gap = max(c.gap, time.Duration((4+2*phase)*float64(len(fleet.Devices)-1)*float64(shared)))
+	c.gap = max(c.gap, time.Duration((4+2*phase)*float64(busy)))
 	allowed := max(500*time.Microsecond, c.declared/50)
 	wanted := math.Pow(4*float64(c.jitter)/float64(allowed), 2)
 	c.probes = max(minProbes, int(min(wanted, float64(probeTime/c.gap))))
@@ -73,6 +70,24 @@ func newPairCheck(fleet model.Fleet, u, v int) pairCheck {
 		}
 	}
 	return c
+}
+
+// sharedQueues returns a round trip's time in the queues that other pairs use too, and the time that one of each such pair takes there.
+func sharedQueues(fleet model.Fleet, u, v int) (own, all time.Duration) {
+	add := func(members int, rates ...model.BitRate) {
+		for _, rate := range rates {
+			took := model.Link{Bandwidth: rate}.Transfer(wire.ProbeSize)
+			own += took
+			all += took * time.Duration(members*(len(fleet.Devices)-members))
+		}
+	}
+	for _, end := range []int{u, v} {
+		add(1, fleet.Devices[end].Uplink, fleet.Devices[end].Downlink)
+		if site := fleet.SiteOf(end); !fleet.SameSite(u, v) && site.Uplink+site.Downlink > 0 {
+			add(len(fleet.Members()[site.Name]), site.Uplink, site.Downlink)
+		}
+	}
+	return own, all
 }
 
 // pairsToCheck returns the pairs that can talk, which have a device that is not passive.

@@ -28,8 +28,25 @@ func TestSpreadFollowsLoadAndSize(t *testing.T) {
 		{"too little memory for the heavy one", docker.Host{Cores: 32, Memory: 2 << 30}, nil, []int{1, 0, 1, 1, 1}},
 		{"two that share a wall clock", docker.Host{Cores: 32, Memory: 64 << 30}, map[string]bool{"light-1": true, "light-4": true}, []int{0, 1, 1, 1, 0}},
 	} {
-		if got := spread(devices, run.Roles{Loads: loads, SameHost: c.near}, []docker.Host{{Cores: 2, Memory: 16 << 30}, c.second}); !slices.Equal(got, c.want) {
+		if got := spread(model.Fleet{Devices: devices}, run.Roles{Loads: loads, SameHost: c.near}, []docker.Host{{Cores: 2, Memory: 16 << 30}, c.second}); !slices.Equal(got, c.want) {
 			t.Errorf("%s: hosts = %v, want %v", c.name, got, c.want)
 		}
+	}
+}
+
+func TestASiteWithASharedRateStaysOnOneHost(t *testing.T) {
+	fleet := model.Fleet{Sites: []model.Site{{Name: "mill", Downlink: 1e6}, {Name: "centre"}}}
+	roles := run.Roles{Loads: map[string]placement.Load{}}
+	for _, name := range []string{"mill-1", "mill-2", "centre-1", "centre-2", "centre-3", "centre-4"} {
+		fleet.Devices = append(fleet.Devices, model.Device{Name: name, Site: name[:len(name)-2], CPU: 1, Memory: model.GiB})
+		roles.Loads[name] = placement.Load{Cores: 0.5}
+	}
+	hosts := slices.Repeat([]docker.Host{{Cores: 2, Memory: 16 << 30}}, 3)
+	if got := spread(fleet, roles, hosts); got[0] != 1 || got[1] != 1 || slices.Min(got[2:]) == slices.Max(got[2:]) {
+		t.Errorf("hosts = %v, want the mill on the second, and the centre on several", got)
+	}
+	roles.SameHost = map[string]bool{"mill-2": true}
+	if got := spread(fleet, roles, hosts); got[0] != 0 || got[1] != 0 {
+		t.Errorf("hosts = %v, want the mill on the first", got)
 	}
 }

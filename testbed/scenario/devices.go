@@ -61,11 +61,11 @@ func formatDevice(d model.Device) string {
 // readFleet reads the sites, the devices and their links, on top of the imported ones if there are any.
 func readFleet(top, imports section, isImported bool) model.Fleet {
 	r := top.r
-	devices := &deviceList{r: r, sites: readSites(r, top.Get("sites")), lines: map[string]int{}}
 	var imported *importedFleet
 	if isImported {
 		imported = readImportedFleet(imports)
 	}
+	devices := &deviceList{r: r, sites: readSites(r, top.Get("sites"), imported), lines: map[string]int{}}
 	switch {
 	case !isImported:
 		devices.read(top.Need("devices", "[{name: gw, cpu: 0.5, memory: 512MiB}]"))
@@ -164,7 +164,7 @@ func (l *deviceList) add(e deviceEntry, at *yaml.Node, where location) bool {
 		roster.add(member, len(l.all))
 		roster.devices = append(roster.devices, member)
 		device := e.Device
-		device.Name = member
+		device.Name, device.Site = member, ""
 		if where.declared {
 			device.Site = e.site
 			l.sites.members[e.site] = append(l.sites.members[e.site], len(l.all))

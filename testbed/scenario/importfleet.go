@@ -182,6 +182,23 @@ func readImportedFleet(s section) *importedFleet {
 	return &importedFleet{file.Topology, r, at}
 }
 
+// addSites declares the sites of a rendered file.
+func (f *importedFleet) addSites(list *siteList) {
+	delays := LANDelays(f.Fleet())
+	for _, site := range f.Sites {
+		outside := func(rate model.BitRate) bool { return rate != 0 && !bitRate.Covers(float64(rate)) }
+		if checkName(site.Name) != nil || outside(site.Uplink) || outside(site.Downlink) {
+			f.r.Fail(f.at, "the site %s is not as fogstorm wrote it; render %s again", quote(site.Name), quote(f.at.Value))
+		}
+		list.add(&siteEntry{Site: site, delay: delays[site.Name], at: f.at})
+	}
+}
+
+// joins reports whether the file has two devices, by their positions, at one site.
+func (f *importedFleet) joins(a, b int) bool {
+	return f != nil && max(a, b) < len(f.Containers) && f.Containers[a].Site != "" && f.Containers[a].Site == f.Containers[b].Site
+}
+
 // A Misfit is a value of an imported device that is outside the range of its key.
 type Misfit struct {
 	Key, Example string
@@ -212,7 +229,7 @@ func (f *importedFleet) addDevices(list *deviceList, n *yaml.Node) {
 	problems := map[string]string{} // by key, about the first label with such a misfit
 	labels := map[string][]string{} // by key, all labels with such a misfit
 	for _, c := range f.Containers {
-		e := deviceEntry{Device: c.Device}
+		e := deviceEntry{Device: c.Device, site: c.Site}
 		ofLabel, own := amendments[c.Label], amendments[c.Name]
 		ofLabel.decode(deviceKeys(&e))
 		own.decode(deviceKeys(&e))

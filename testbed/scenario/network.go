@@ -121,7 +121,7 @@ func readNetwork(r *reader, n *yaml.Node, devices *deviceList, imported *importe
 	if imported != nil {
 		imported.setLinks(net)
 	}
-	devices.sites.setLANs(net)
+	devices.sites.setLANs(net, imported)
 	for _, entry := range r.List(net.Get("links"), "links") {
 		if !net.readLine(entry) {
 			break

@@ -27,9 +27,17 @@ var anyScenario = rapid.Custom(func(t *rapid.T) string {
 
 	devices, operators := names(1), names(2)
 	var b strings.Builder
-	fmt.Fprintf(&b, "name: %s\ndevices:\n", pick(devices...))
-	for _, name := range devices {
-		fmt.Fprintf(&b, "- {name: %s, cpu: %se-3, memory: %s%s%s}\n", name, pick("1000", "1250", "7001"), number(1, 9, "GB", "GiB"),
+	fmt.Fprintf(&b, "name: %s\n", pick(devices...))
+	site := pick("", ", site: the site")
+	if site != "" {
+		fmt.Fprintf(&b, "sites: [{name: the site%s%s%s}]\n", maybe("count", "2"), maybe("uplink", "5Mbit"), maybe("delay", number(0, 2, "ms")))
+	}
+	b.WriteString("devices:\n")
+	for i, name := range devices {
+		if i > 0 {
+			site = pick("", site)
+		}
+		fmt.Fprintf(&b, "- {name: %s%s, cpu: %se-3, memory: %s%s%s}\n", name, site, pick("1000", "1250", "7001"), number(1, 9, "GB", "GiB"),
 			maybe("count", pick("1", "3")), maybe("speed", pick("0.9", "1", "150%")))
 	}
 	fmt.Fprintf(&b, "network: {links: [")
@@ -42,8 +50,8 @@ var anyScenario = rapid.Custom(func(t *rapid.T) string {
 		fmt.Fprintf(&b, "- {name: %s, inputs: %s%s%s%s%s%s%s}\n", operators[i], pick(operators[:i]...), maybe("work", number(0, 1, "ms")), maybe("wait", number(0, 1, "ms")),
 			maybe("selectivity", number(0.1, 2, "", "%")), maybe("memory", number(0, 99, "MB")), maybe("only", pick(devices...)), maybe("parallelism", "2"))
 	}
-	fmt.Fprintf(&b, "- {name: %s, at: [%s, %s], rate: %s%s%s}\n", operators[0], pick(devices...), pick(devices...),
-		number(1, 50, "/s", "/min", "/h"), maybe("batch", "7"), maybe("size", number(1, 9, "kB")))
+	fmt.Fprintf(&b, "- {name: %s, at: [%s, %s], rate: %s%s%s%s}\n", operators[0], pick(devices...), pick(devices...),
+		number(1, 50, "/s", "/min", "/h"), maybe("batch", "7"), maybe("size", number(1, 9, "kB")), maybe("only", pick(devices...)))
 	b.WriteString(pick("", "quality: {checks: completeness"+maybe("share", number(0, 1, "", "%"))+maybe("beta", number(0, 9, ""))+"}\n"))
 	if rapid.Bool().Draw(t, "events") {
 		after := func() string { return "- {after: " + number(0, 1999, "ms") }

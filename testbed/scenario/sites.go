@@ -51,9 +51,13 @@ type siteList struct {
 	faulty  bool                  // a mistake hides a site
 }
 
-func readSites(r *reader, n *yaml.Node) *siteList {
+// readSites reads those of the scenario, after those of its import. imported may be nil.
+func readSites(r *reader, n *yaml.Node, imported *importedFleet) *siteList {
 	l := &siteList{r: r, byName: map[string]*siteEntry{}, members: map[string][]int{}}
 	before, total := len(r.Mistakes), 0
+	if imported != nil {
+		imported.addSites(l)
+	}
 	for _, node := range r.List(n, "sites") {
 		e := new(siteEntry)
 		s, _ := readSection(r, node, "a site", siteKeys(e))
@@ -120,13 +124,13 @@ func (l *siteList) name(e *siteEntry, name string, members []int, devices *devic
 	}
 }
 
-// setLANs gives each pair of devices within a site its delay, and nothing else.
-func (l *siteList) setLANs(net network) {
+// setLANs gives each pair of devices within a site its delay, and nothing else, unless it was imported as such a pair.
+func (l *siteList) setLANs(net network, imported *importedFleet) {
 	for _, e := range l.entries {
 		for _, site := range e.copies() {
 			for _, a := range l.members[site] {
 				for _, b := range l.members[site] {
-					if a != b {
+					if a != b && !imported.joins(a, b) {
 						net.links[a][b] = model.Link{Delay: e.delay}
 						net.decided[a][b] = true
 					}

@@ -39,9 +39,10 @@ type Link struct {
 // A path is the way from one instance to another on one network.
 type path struct {
 	shaper.Way
-	network  string
-	from, to *instance
-	probes   []time.Duration // what those took that have arrived
+	network     string
+	from, to    *instance
+	exit, entry model.BitRate   // of the sites that it leaves and enters
+	probes      []time.Duration // what those took that have arrived
 }
 
 func (p *path) String() string {
@@ -56,6 +57,8 @@ func paths(d *fogify.Deployment, instances []*instance) (all []*path) {
 			for _, b := range members[i+1:] {
 				out, ruled := between(a, b, n.Name)
 				if back, ruledBack := between(b, a, n.Name); ruled || ruledBack {
+					out.crossSites(d)
+					back.crossSites(d)
 					all = append(all, out, back)
 				}
 			}
@@ -80,6 +83,36 @@ func between(from, to *instance, network string) (p *path, ruled bool) {
 	return &path{Way: way, network: network, from: from, to: to}, senderLinked || sender != fogify.Rule{} || way.Firewall != nil
 }
 
+// crossSites leads a path between two sites over their uplink and downlink. A rendered file gives Fogify the lower
+// of these as a rate of the pair's own link, which is dropped so that no packet pays twice. Nimbus is never shaped.
+func (p *path) crossSites(d *fogify.Deployment) {
+	from, to := d.SiteOf(p.from.blueprint.Label), d.SiteOf(p.to.blueprint.Label)
+	if from.Name == to.Name || p.from.blueprint.Control || p.to.blueprint.Control {
+		return
+	}
+	p.Leaves, p.Enters = from.Name, to.Name
+	p.exit, p.entry = from.Uplink, to.Downlink
+	for _, q := range []*shaper.Queue{&p.Up, &p.Down} {
+		if !q.Shared && (q.Bandwidth == p.exit || q.Bandwidth == p.entry) {
+			q.Bandwidth = 0
+		}
+	}
+}
+
+// rates returns those of the path's queues.
+func (p *path) rates() [4]model.BitRate {
+	return [4]model.BitRate{p.exit, p.Up.Bandwidth, p.entry, p.Down.Bandwidth}
+}
+
+// transfer returns how long so many bytes take in the slowest of the path's queues, and in all of them.
+func (p *path) transfer(size model.Bytes) (slowest, all time.Duration) {
+	for _, rate := range p.rates() {
+		took := model.Link{Bandwidth: rate}.Transfer(size)
+		slowest, all = max(slowest, took), all+took
+	}
+	return slowest, all
+}
+
 // cut reports whether no probe can get through.
 func (p *path) cut() bool { return p.loss() == 1 || p.Firewall.Drops(unix.IPPROTO_UDP) }
 
@@ -87,12 +120,14 @@ func (p *path) loss() float64 { return 1 - (1-p.Up.Loss)*(1-p.Down.Loss) }
 
 // earliest returns how soon the last of so many bytes can come.
 func (p *path) earliest(size model.Bytes) time.Duration {
-	return max(0, p.Up.Delay-p.Up.Jitter) + max(0, p.Down.Delay-p.Down.Jitter) + max(p.Up.Transfer(size), p.Down.Transfer(size))
+	slowest, _ := p.transfer(size)
+	return max(0, p.Up.Delay-p.Up.Jitter) + max(0, p.Down.Delay-p.Down.Jitter) + slowest
 }
 
 // latest returns how late the last of so many bytes can come over an idle path.
 func (p *path) latest(size model.Bytes) time.Duration {
-	return p.Up.Delay + p.Up.Jitter + p.Down.Delay + p.Down.Jitter + p.Up.Transfer(size) + p.Down.Transfer(size)
+	_, all := p.transfer(size)
+	return p.Up.Delay + p.Up.Jitter + p.Down.Delay + p.Down.Jitter + all
 }
 
 // onTime reports whether a probe has come as soon as it should.
@@ -144,20 +179,20 @@ func checkLinks(ctx context.Context, mesh agent.Mesh, all []*path, warn func(str
 	return links, checkRates(ctx, mesh, all)
 }
 
-// checkRates sends a train of 2 to 64 full packets over one path with each pair of rates.
+// checkRates sends a train of 2 to 64 full packets over one path with each set of rates.
 func checkRates(ctx context.Context, mesh agent.Mesh, all []*path) error {
 	var chosen []*path
-	taken := map[[2]model.BitRate]bool{}
+	taken := map[[4]model.BitRate]bool{}
 	for _, p := range all {
-		rates := [2]model.BitRate{p.Up.Bandwidth, p.Down.Bandwidth}
-		if rates[0]+rates[1] > 0 && !taken[rates] && !p.cut() && p.latest(2*fullPacket) < horizon {
+		rates := p.rates()
+		if slices.Max(rates[:]) > 0 && !taken[rates] && !p.cut() && p.latest(2*fullPacket) < horizon {
 			taken[rates] = true
 			chosen = append(chosen, p)
 		}
 	}
 	_, err := sendTrains(ctx, mesh, chosen, fullPacket, func(p *path) int {
-		each := max(p.Up.Transfer(fullPacket), p.Down.Transfer(fullPacket), 1)
-		return int(min(max(trainTime/each, 2), 64))
+		each, _ := p.transfer(fullPacket)
+		return int(min(max(trainTime/max(each, 1), 2), 64))
 	})
 	return err
 }

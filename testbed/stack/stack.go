@@ -224,6 +224,9 @@ func (s *Stack) shape(ctx context.Context) error {
 			w.Endpoints = append(w.Endpoints, shaper.Endpoint{Port: in.port(network), Uplink: up.Bandwidth, Downlink: down.Bandwidth})
 		}
 	}
+	for _, site := range s.deployment.Sites {
+		w.Sites = append(w.Sites, site.Site)
+	}
 	for _, p := range paths(s.deployment, s.instances) {
 		w.Ways = append(w.Ways, p.Way)
 	}

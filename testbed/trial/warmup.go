@@ -150,6 +150,9 @@ func warmUpSpeed(s *scenario.Scenario) float64 {
 	for _, d := range fleet.Devices {
 		links = append(links, model.Link{Bandwidth: d.Uplink}, model.Link{Bandwidth: d.Downlink})
 	}
+	for _, site := range fleet.Sites {
+		links = append(links, model.Link{Bandwidth: site.Uplink}, model.Link{Bandwidth: site.Downlink})
+	}
 	for _, link := range links {
 		speed = min(speed, 1/(tuples*link.Transfer(size+model.MaxTupleOverhead).Seconds()))
 	}
