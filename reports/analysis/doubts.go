@@ -113,7 +113,7 @@ func attachedDoubts(run *record.Run) []string {
 
 func placementDoubts(s *Summary) (found []string) {
 	for _, p := range s.Placements {
-		remarks := lists.If(keptUp(p), resultDoubts(p)...)
+		remarks := lists.If(keptUp(p), resultDoubts(s.Run, p)...)
 		if counted := p.Counted(); !p.Drawn && len(counted) > 0 {
 			remarks = append(remarks, words.Optional("the plan breaks limits: %s", strings.Join(counted[0].Violations, "; ")))
 		}
@@ -125,7 +125,7 @@ func placementDoubts(s *Summary) (found []string) {
 }
 
 // resultDoubts are about the figures of a placement that kept up.
-func resultDoubts(r Result) []string {
+func resultDoubts(run *record.Run, r Result) []string {
 	return []string{
 		words.If(r.Samples == 0, "no reading gave a result; raise the duration, the rate or a selectivity"),
 		words.Optional("its latency may not be that of the long run, as %s", r.Unsettled),
@@ -133,6 +133,7 @@ func resultDoubts(r Result) []string {
 		words.When(r.LostWindows > 0, "the results of %s were lost, and count as infinitely late",
 			words.Count(r.LostWindows, "timed window")),
 		words.If(r.PlannedShares != nil && !r.Shifts(), widestShareGap(r)),
+		words.If(!r.Shifts(), widestRouteGap(run.Operators, r)),
 	}
 }
 

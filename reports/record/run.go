@@ -290,6 +290,7 @@ type Operator struct {
 	At      map[string]float64 `json:"at,omitempty"` // where a source's sensors are
 	Rate    float64            `json:"rate,omitempty"`
 	Batch   int                `json:"batch,omitempty"`
+	Keyed   bool               `json:"keyed,omitempty"` // a key decides which instance gets a tuple
 
 	Kind      model.Kind `json:"kind,omitempty"`
 	Window    float64    `json:"window_s,omitempty"`   // if it closes windows by time
@@ -307,6 +308,7 @@ func (r *Run) SetJob(job model.Job) {
 	rates := job.InputRates()
 	for _, o := range job.Operators {
 		kept := Operator{Name: o.Name, Inputs: o.Inputs, Deliver: o.Deliver, At: o.At, Rate: o.Rate, Batch: o.Batch, Kind: o.Task.Kind}
+		kept.Keyed = o.Scope() != ""
 		if job.Computes() && !o.IsSource() {
 			kept.InputRate = rates[o.Name]
 		}

@@ -51,6 +51,11 @@ func Harmless(name, value string) bool {
 	return flag.MatchString(value) || javaClass.MatchString(value)
 }
 
+// IsSecretField reports whether the name of a tuple's field suggests that its values are secrets. There, "key" is an everyday name.
+func IsSecretField(name string) bool {
+	return !strings.EqualFold(name, "key") && secretName.MatchString(name)
+}
+
 // A Set holds the texts that must not be shown. A nil Set still hides the passwords in URLs.
 type Set map[string]bool
 

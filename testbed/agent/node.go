@@ -128,7 +128,7 @@ func newDeviceServer() *deviceServer {
 // listen opens the ports for the device's worker and for other devices.
 func (d *deviceServer) listen() error {
 	return errors.Join(serve(wire.SensorsPort, d.subscribe), serve(wire.SpansPort, d.spans.receiveSpans),
-		serve(wire.ResultsPort, d.spans.receiveResults), serveEcho())
+		serve(wire.ResultsPort, d.spans.receiveResults), serve(wire.EchoPort, echoRequests), serveEcho())
 }
 
 func (d *deviceServer) Report(topology string, r *encodedReport) error {

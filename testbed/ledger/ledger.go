@@ -48,6 +48,9 @@ func (l *Ledger) Add(device string, spans []wire.Span) {
 		if span.Flags&(wire.Ready|wire.Compiling) != 0 || !l.concerns(span.Reading) || l.round.endedWhileOff(device, span) {
 			continue
 		}
+		if span.Parent != 0 && span.Flags&wire.Tick != 0 && span.Reading.IsTick() {
+			l.round.TickHops[[2]int{span.Parent.Task(), span.ID.Task()}] = true
+		}
 		if span.Parent != 0 || span.Flags&wire.Tick == 0 { // A tick waits for nothing on its way to a spout.
 			l.backlog.wait(queue{device: device, from: l.round.sender(device, span)}, span.Sent, span.Arrived)
 		}
@@ -272,9 +275,8 @@ func (l *Ledger) closedDespiteOutage(t *tree, due time.Duration) bool {
 			owed -= l.cutOffSensors(ticked, due-r.from())
 		} else if span := t.spans[id]; span.Flags&wire.Tick != 0 {
 			from := r.Instances[id.Task()]
-			for _, to := range r.Instances {
-				reads := slices.Contains(r.Job.Operators[r.Job.Index(to.Operator)].Inputs, from.Operator)
-				if reads && len(ticked[to.Operator]) > 0 && r.Unreachable(from.Device, to.Device, span.Ended-r.from()) {
+			for task, to := range r.Instances {
+				if r.TickHops[[2]int{id.Task(), task}] && r.Unreachable(from.Device, to.Device, span.Ended-r.from()) {
 					owed--
 				}
 			}
@@ -291,21 +293,14 @@ func (l *Ledger) closedDespiteOutage(t *tree, due time.Duration) bool {
 	return t.last.Flags&wire.Result != 0
 }
 
-// cutOffSensors counts the sensors whose tick reaches no spout.
+// cutOffSensors counts the copies of a tick that cannot get from a sensor to a spout.
 func (l *Ledger) cutOffSensors(ticked map[string][]time.Duration, at time.Duration) (cutOff int) {
 	for _, sensor := range l.round.Sensors {
-		var spouts []string
-		for _, in := range l.round.Instances {
-			if in.Operator == sensor.Source {
-				spouts = append(spouts, in.Device)
+		for _, spout := range l.round.Instances {
+			reads := spout.Operator == sensor.Source && slices.Contains(sensor.Readers, spout.Device)
+			if reads && len(ticked[sensor.Source]) > 0 && l.round.Unreachable(sensor.Device, spout.Device, at) {
+				cutOff++
 			}
-		}
-		if slices.Contains(spouts, sensor.Device) {
-			spouts = []string{sensor.Device}
-		}
-		reached := func(spout string) bool { return !l.round.Unreachable(sensor.Device, spout, at) }
-		if len(ticked[sensor.Source]) > 0 && !slices.ContainsFunc(spouts, reached) {
-			cutOff++
 		}
 	}
 	return cutOff

@@ -38,6 +38,7 @@ func round(rate float64, duration time.Duration) Round {
 		Sensors:   []Sensor{sensor},
 		Instances: map[int]Instance{spout: {"in", "a"}, near: {"near", "a"}, far: {"far", "b"}},
 		Duration:  duration,
+		TickHops:  map[[2]int]bool{},
 	}
 }
 

@@ -52,11 +52,15 @@ type Round struct {
 
 	Ticks      []time.Duration // the ends of timed windows, from Start
 	TickCopies int             // that the sensors send of each, one to every spout that reads them
+	// TickHops holds the pairs of a sending and a receiving task that ticks have gone between, in the warm-up too.
+	// The ledger adds to it. It may be nil if the job has no timed window.
+	TickHops map[[2]int]bool
 }
 
 // A Sensor is what one source sends from one device.
 type Sensor struct {
 	Source, Device string
+	Readers        []string                            // the devices whose spouts read it
 	Readings       iter.Seq2[workloads.Reading, error] // from number 0; it may go on beyond the round
 }
 

@@ -17,6 +17,8 @@ func TestWindowsCloseWithoutAStoppedDevice(t *testing.T) {
 		r.Job.Operators = []model.Operator{{Name: "in"}, {Name: "sum", Inputs: []string{"in"}, Task: model.Task{Kind: model.Aggregate, Window: model.Window{Time: time.Second}}}}
 		r.Instances = map[int]Instance{spout: {"in", "a"}, near: {"sum", "a"}, far: {"sum", "b"}}
 		r.Ticks, r.TickCopies, r.Outages = []time.Duration{2 * time.Second, 3 * time.Second}, 1, map[string][]model.Outage{"b": {{From: stop, Until: time.Hour}}}
+		r.Instances[far+1] = Instance{"sum", "b"} // No route leads from the spout to this one.
+		r.TickHops = map[[2]int]bool{{spout, far}: true}
 		if failover {
 			r.Unreachable = func(from, to string, at time.Duration) bool { return at >= stop && (from == "b" || to == "b") }
 		}

@@ -16,6 +16,7 @@ const (
 	inputComponent, inputStream                              = 1, 2       // GlobalStreamId
 	streamFields, streamDirect                               = 1, 2       // StreamInfo
 	groupingFields, groupingShuffle, groupingAll             = 1, 2, 3    // Grouping
+	groupingCustom                                           = 6          // Grouping
 	objectJava                                               = 3          // ComponentObject
 	javaClass, javaArgs                                      = 1, 2       // JavaObject
 	argString, argBinary                                     = 3, 5       // JavaObjectArg
@@ -34,7 +35,11 @@ func Wrap(class string, inner Object, arg string) Object {
 }
 
 func construct(class string, args ...value) Object {
-	return Object(record(fields{objectJava: record(fields{javaClass: text(class), javaArgs: list(thrift.STRUCT, args...)})}))
+	return Object(record(fields{objectJava: javaObject(class, args...)}))
+}
+
+func javaObject(class string, args ...value) value {
+	return record(fields{javaClass: text(class), javaArgs: list(thrift.STRUCT, args...)})
 }
 
 // A Topology is a job as Nimbus takes it.
@@ -78,6 +83,11 @@ func Shuffle() Grouping { return Grouping(record(fields{groupingShuffle: record(
 
 // All gives every instance every tuple.
 func All() Grouping { return Grouping(record(fields{groupingAll: record(nil)})) }
+
+// Custom is a grouping in Java, which a worker makes with a public constructor that takes nothing.
+func Custom(class string) Grouping {
+	return Grouping(record(fields{groupingCustom: javaObject(class)}))
+}
 
 // Fields keeps the tuples of a key together.
 func Fields(names ...string) Grouping { return Grouping(record(fields{groupingFields: texts(names)})) }

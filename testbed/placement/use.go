@@ -136,8 +136,3 @@ func (p Placement) Loads(s *scenario.Scenario) map[string]Load {
 	}
 	return loads
 }
-
-// ReadsRemotely reports whether a source's spouts may run away from its sensors, and so read them over a link.
-func (p Placement) ReadsRemotely(source model.Operator) bool {
-	return p.Scheduler != nil || !source.PinnedBy(p.Plan.Shares[source.Name])
-}

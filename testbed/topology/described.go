@@ -25,7 +25,7 @@ func (described) resize(int) settings { return settings{} }
 
 func (d described) component(o model.Operator) nimbus.Component {
 	job := d.Scenario.Job
-	c := nimbus.Component{Name: o.Name, Spout: o.IsSource(), Inputs: inputs(job, o)}
+	c := nimbus.Component{Name: o.Name, Spout: o.IsSource(), Inputs: d.inputs(o)}
 	outlets, fields := outletsOf(job, o), []string{"fate", "reading", "time", "parts", "body"}
 	for _, next := range job.Operators {
 		if !slices.Contains(next.Inputs, o.Name) {
@@ -77,15 +77,18 @@ func keyField(o model.Operator) string {
 }
 
 // inputs returns the streams that an operator reads. Under a plan, the plug-in reweights their groupings.
-func inputs(job model.Job, o model.Operator) (inputs []nimbus.Input) {
-	grouping := nimbus.Shuffle()
+func (d described) inputs(o model.Operator) (inputs []nimbus.Input) {
+	grouping, ticks := nimbus.Shuffle(), nimbus.All()
+	if _, routed := d.plan().Routes[o.Name]; routed {
+		ticks = nimbus.Custom("fogstorm.operator.TickGrouping")
+	}
 	if len(o.Key) > 0 {
 		grouping = nimbus.Fields(keyField(o))
 	}
 	for _, input := range o.Inputs {
 		inputs = append(inputs, nimbus.Input{Component: input, Stream: streamOf(input, o), Grouping: grouping})
-		if len(job.Ticks()[o.Name]) > 0 {
-			inputs = append(inputs, nimbus.Input{Component: input, Stream: tickStream, Grouping: nimbus.All()})
+		if len(d.Scenario.Job.Ticks()[o.Name]) > 0 {
+			inputs = append(inputs, nimbus.Input{Component: input, Stream: tickStream, Grouping: ticks})
 		}
 	}
 	return inputs

@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"fogstorm/planner/model"
@@ -15,14 +16,15 @@ const tickStream = "fogstorm-ticks"
 
 // operatorSettings are what the Java classes SensorSpout, Substitute, Operator and its tasks are told.
 type operatorSettings struct {
-	Work   time.Duration `json:"work_ns"`
-	Wait   time.Duration `json:"wait_ns"`
-	Memory model.Bytes   `json:"memory"`
+	Work   time.Duration      `json:"work_ns"`
+	Wait   time.Duration      `json:"wait_ns"`
+	Memory model.Bytes        `json:"memory"`
+	Uses   map[string]float64 `json:"uses,omitempty"` // round trips for each tuple, by the host of the service
 
-	Source      int           `json:"source,omitempty"`       // position among the job's operators
-	SensorHosts []string      `json:"sensor_hosts,omitempty"` // none if each spout reads the sensor beside it
-	Checks      string        `json:"checks,omitempty"`
-	CheckWork   time.Duration `json:"check_ns,omitempty"`
+	Source    int                 `json:"source,omitempty"`  // position among the job's operators
+	Sensors   map[string][]string `json:"sensors,omitempty"` // for each sensor's host, as [Job.Readers] gives them
+	Checks    string              `json:"checks,omitempty"`
+	CheckWork time.Duration       `json:"check_ns,omitempty"`
 
 	Outlets []outlet          `json:"outlets,omitempty"`
 	Size    model.Bytes       `json:"size,omitempty"`
@@ -68,6 +70,7 @@ type measureSettings struct {
 	Deliver string `json:"deliver,omitempty"`
 	Foreign bool   `json:"foreign,omitempty"`
 	Since   string `json:"since,omitempty"`
+	Keys    bool   `json:"keys,omitempty"` // the keys that reach a bolt are noted
 }
 
 type rangeSetting struct {
@@ -80,17 +83,44 @@ type rangeSetting struct {
 func (j Job) spout(source model.Operator, settings operatorSettings) nimbus.Object {
 	job := j.Scenario.Job
 	settings.Work, settings.Wait, settings.Memory = source.Work, source.Wait, source.Memory
+	settings.Uses = j.uses(source)
 	settings.Anchors = anchors(job, source)
 	settings.Source = job.Index(source.Name)
 	settings.Checks, settings.CheckWork = CheckSettings(job.Quality), job.Quality.Work
-	if j.Placement.ReadsRemotely(source) {
-		for _, sensor := range workloads.Sensors(j.Scenario.Fleet, job, j.Seed) {
-			if sensor.Source == settings.Source {
-				settings.SensorHosts = append(settings.SensorHosts, j.Hostnames[sensor.Device])
+	settings.Sensors = map[string][]string{}
+	for _, sensor := range workloads.Sensors(j.Scenario.Fleet, job, j.Seed) {
+		if sensor.Source == settings.Source {
+			hosts := []string{}
+			for _, device := range j.Readers(source, sensor.Device) {
+				hosts = append(hosts, j.Hostnames[device])
 			}
+			settings.Sensors[j.Hostnames[sensor.Device]] = hosts
 		}
 	}
 	return nimbus.New("fogstorm.operator.SensorSpout", jsonText(settings))
+}
+
+// Readers returns the devices whose spouts read a source's sensors on one device, in equal parts.
+// It returns none under a scheduler, as all of the source's spouts then do, wherever they run.
+func (j Job) Readers(source model.Operator, sensors string) (devices []string) {
+	for device, share := range j.plan().RouteFrom(source, sensors) {
+		if share > 0 {
+			devices = append(devices, device)
+		}
+	}
+	slices.Sort(devices)
+	return devices
+}
+
+// uses returns an operator's round trips for each tuple, by the host of the service.
+func (j Job) uses(o model.Operator) map[string]float64 {
+	trips := map[string]float64{}
+	for _, service := range j.Scenario.Fleet.Services {
+		if n := o.Uses[service.Name]; n > 0 {
+			trips[j.Hostnames[service.At]] += n
+		}
+	}
+	return trips
 }
 
 // boltSettings returns those that say what a bolt does. Each operator has a seed of its own.
@@ -100,7 +130,7 @@ func (j Job) boltSettings(o model.Operator) operatorSettings {
 		Work: o.Work, Wait: o.Wait, Memory: o.Memory, Size: o.Size, Kind: task.Kind, Inputs: o.Inputs, Selectivity: o.Selectivity,
 		Seed: rand.New(rand.NewPCG(j.Seed, uint64(j.Scenario.Job.Index(o.Name)))).Int64(),
 		Key:  o.Key, KeyField: keyField(o), Fields: task.Fields, WindowTuples: task.Window.Count, WindowTime: task.Window.Time,
-		Split: task.Split, Blank: task.Blank, Enrich: o.Joins() == model.Enrich, Anchors: anchors(j.Scenario.Job, o),
+		Split: task.Split, Blank: task.Blank, Enrich: o.Joins() == model.Enrich, Anchors: anchors(j.Scenario.Job, o), Uses: j.uses(o),
 	}
 	for _, r := range task.Where {
 		settings.Where = append(settings.Where, rangeSetting(r))
@@ -112,6 +142,8 @@ func (j Job) boltSettings(o model.Operator) operatorSettings {
 func (j Job) measuredBolt(o model.Operator, bolt nimbus.Object) nimbus.Object {
 	foreign := j.Scenario.HasJar()
 	m := measureSettings{Sink: j.Scenario.Job.IsSink(o.Name), Keep: foreign || j.Scenario.Job.Computes(), Foreign: foreign}
+	// A plan of the first format cannot split a key, as all senders follow its shares. Our own key "reading" arises on one device.
+	m.Keys = j.plan().Format() > 1 && len(o.Key) > 0 && (foreign || !slices.Contains(o.Key, model.ReadingField))
 	if o.Deliver != "" {
 		m.Deliver = j.Hostnames[o.Deliver]
 	}

@@ -6,6 +6,7 @@ import (
 
 	"fogstorm/docker/storm"
 	"fogstorm/planner"
+	"fogstorm/planner/model"
 	"fogstorm/testbed/nimbus"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
@@ -22,6 +23,14 @@ type Job struct {
 	Hostnames map[string]string // by which Storm knows each device, started or not
 	JVM       JVM
 	Profile   bool // tasks note what they use
+}
+
+// plan returns the plan with which the job starts. It is empty under a scheduler.
+func (j Job) plan() model.Plan {
+	if j.Placement.Scheduler != nil {
+		return model.Plan{}
+	}
+	return j.Placement.Plan.Plan
 }
 
 // A Topology is a job that is ready to be submitted.

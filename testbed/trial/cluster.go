@@ -60,7 +60,7 @@ type Feed struct {
 	Device  string
 	Source  int         // position among the job's operators
 	Size    model.Bytes // that shorter readings are padded to
-	Readers []string    // the other devices whose spouts may read it
+	Readers []string    // the devices whose spouts read it
 }
 
 // Devices are the containers that stand for the fleet.

@@ -55,6 +55,7 @@ func feed(ctx context.Context, j *job, r round) (time.Time, error) {
 	expected.Job, expected.Instances = job, j.result.Tasks
 	expected.Settle, expected.Duration = r.settle, r.duration
 	expected.Transit, expected.Ticks = j.Scenario.WorstTransit(), r.ticks(job)
+	expected.TickHops = j.tickHops
 
 	var feeds []Feed
 	for i, sensor := range r.sensors {
@@ -62,11 +63,13 @@ func feed(ctx context.Context, j *job, r round) (time.Time, error) {
 		if err := spool(ctx, j.Sensors, r, expected, i); err != nil {
 			return time.Time{}, err
 		}
-		expected.Sensors = append(expected.Sensors, ledger.Sensor{Source: source.Name, Device: sensor.Device, Readings: sensor.Readings()})
-		feeds = append(feeds, Feed{Device: sensor.Device, Source: sensor.Source, Size: sensor.Size})
-		if j.Placement.ReadsRemotely(source) {
-			feeds[i].Readers = slices.Collect(maps.Keys(j.result.Instances[source.Name]))
+		readers := j.topology.Readers(source, sensor.Device)
+		if readers == nil {
+			readers = slices.Collect(maps.Keys(j.result.Instances[source.Name]))
 		}
+		expected.Sensors = append(expected.Sensors,
+			ledger.Sensor{Source: source.Name, Device: sensor.Device, Readers: readers, Readings: sensor.Readings()})
+		feeds = append(feeds, Feed{Device: sensor.Device, Source: sensor.Source, Size: sensor.Size, Readers: readers})
 	}
 
 	start, err := j.Sensors.Feed(ctx, feedLead, feeds)

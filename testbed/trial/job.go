@@ -30,7 +30,10 @@ type job struct {
 	ready     map[int]bool             // tasks
 	compiling map[string]time.Duration // the time spent compiling, by device
 	ledger    *ledger.Ledger           // of the round being fed
-	reported  time.Time                // by when the round's readings that arose in tasks are all known
+	planned   map[int]ledger.Instance  // the tasks where they were first assigned
+	keys      *keyCheck
+	tickHops  map[[2]int]bool // as in [ledger.Round]
+	reported  time.Time       // by when the round's readings that arose in tasks are all known
 }
 
 func newJob(c Cluster, spec run.TrialSpec, name string, jvm topology.JVM, rounds *int) *job {
@@ -42,7 +45,7 @@ func newJob(c Cluster, spec run.TrialSpec, name string, jvm topology.JVM, rounds
 			Name: name, Scenario: s, Placement: p, Seed: seed, Hostnames: c.Devices.Hostnames(), JVM: jvm, Profile: spec.Profile,
 		},
 		result: Result{Trial: record.Trial{Placement: p.Name, Repeat: spec.Repeat}},
-		ready:  map[int]bool{}, compiling: map[string]time.Duration{},
+		ready:  map[int]bool{}, compiling: map[string]time.Duration{}, tickHops: map[[2]int]bool{},
 	}
 	if p.Scheduler != nil {
 		j.topology.Draw = placement.DrawOrder(s, p.DrawOf(spec.Repeat))
@@ -94,6 +97,9 @@ func (j *job) enter(d DeviceReport) {
 			j.compiling[d.Name] += span.Ended - span.Started
 		}
 	}
+	if j.keys != nil {
+		j.keys.enter(d)
+	}
 	if j.ledger != nil {
 		j.ledger.SetClocks(j.last.Ahead)
 		j.ledger.Add(d.Name, d.Spans)
@@ -112,6 +118,15 @@ func (j *job) drain(ctx context.Context, limit time.Duration) error {
 		return nil
 	}
 	return err
+}
+
+// checkingKeys runs a phase, and then fails if a key has reached two instances in it.
+func (j *job) checkingKeys(phase func() error) error {
+	j.keys = newKeyCheck(j)
+	if err := phase(); err != nil {
+		return err
+	}
+	return j.keys.verdict()
 }
 
 func (j *job) dropLedger() {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"fogstorm/planner"
+	"fogstorm/planner/model"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/placement"
@@ -54,7 +55,7 @@ func start(ctx context.Context, j *job) (err error) {
 			return err
 		}
 	}
-	if err := checkAssignment(j.result.Trial); err != nil {
+	if err := checkAssignment(j.Scenario.Job, j.result.Trial); err != nil {
 		return err
 	}
 	j.result.Violations = placement.Violations(j.Scenario, j.result.Plan)
@@ -78,6 +79,7 @@ func recordAssignment(j *job, tasks map[int]ledger.Instance) {
 		}
 		r.Instances[task.Operator][task.Device]++
 	}
+	j.planned = maps.Clone(r.Tasks)
 }
 
 // adoptDraw makes a plan of what a scheduler did, so that the spouts know which share of the readings to check.
@@ -93,14 +95,22 @@ func adoptDraw(ctx context.Context, j *job) (err error) {
 	return j.setPlan(ctx, r.Plan)
 }
 
-// checkAssignment fails unless every operator runs on just the devices that the plan names.
-func checkAssignment(t record.Trial) error {
+// checkAssignment fails unless every operator runs on just the devices that the plan names, with the instances and ackers that it counts.
+func checkAssignment(job model.Job, t record.Trial) error {
 	for operator, shares := range t.Plan.Shares {
 		planned := slices.AppendSeq(slices.Clone(t.Plan.Standby[operator]), maps.Keys(shares))
 		slices.Sort(planned)
 		if got := slices.Sorted(maps.Keys(t.Instances[operator])); !slices.Equal(planned, got) {
 			return &Failure{Reason: fmt.Sprintf("Nimbus put %s on %v, which is not the plan", operator, got)}
 		}
+		for device, want := range t.Plan.Instances[operator] {
+			if got := t.Instances[operator][device]; shares[device] > 0 && got < want {
+				return &Failure{Reason: fmt.Sprintf("Nimbus put %d of the instances of %s on %s, where the plan has %d", got, operator, device, want)}
+			}
+		}
+	}
+	if want := job.AckersUnder(t.Plan); len(t.Plan.Ackers) > 0 && !maps.Equal(t.Ackers, want) {
+		return &Failure{Reason: fmt.Sprintf("Nimbus put the ackers on %v, where the plan has %v", t.Ackers, want)}
 	}
 	return nil
 }

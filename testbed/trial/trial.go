@@ -66,10 +66,12 @@ func (r *Runner) run(ctx context.Context, spec run.TrialSpec, goal warmUpGoal, u
 	err := run.Timed(&spec.Seconds.Starting, func() error { return start(ctx, j) })
 	if err == nil {
 		spec.Step("warming up")
-		err = run.Timed(&spec.Seconds.Warming, func() error { return warmUp(ctx, j, goal) })
+		err = run.Timed(&spec.Seconds.Warming, func() error {
+			return j.checkingKeys(func() error { return warmUp(ctx, j, goal) })
+		})
 	}
 	if err == nil {
-		err = use(ctx, j)
+		err = j.checkingKeys(func() error { return use(ctx, j) })
 	}
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		j.result.Status, j.result.OwnFault = record.Failed, failure.OwnFault

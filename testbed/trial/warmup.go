@@ -118,6 +118,20 @@ func (g warmUpGoal) reached(job model.Job, calls map[ledger.Instance]int, passed
 	return passed >= g.least
 }
 
+// longestUse returns how long an operator's round trips for a tuple take on the device that is furthest from its services.
+func longestUse(fleet model.Fleet, o model.Operator) (total time.Duration) {
+	for _, service := range fleet.Services {
+		at, longest := fleet.Index(service.At), time.Duration(0)
+		for device, links := range fleet.Links {
+			if fleet.Talks(device, at) {
+				longest = max(longest, links[at].Delay+fleet.Links[at][device].Delay)
+			}
+		}
+		total += time.Duration(o.Uses[service.Name] * float64(longest))
+	}
+	return total
+}
+
 // warmUpSpeed returns how many times its rate the job is warmed up at: enough
 // for the JVMs, but within one core of work, one thread an operator, burstBytes
 // and the slowest link's bandwidth.
@@ -138,7 +152,7 @@ func warmUpSpeed(s *scenario.Scenario) float64 {
 		size = max(size, o.Size)
 		work := needs[o.Name].Cores + o.Rate*job.Quality.Work.Seconds()
 		cores += work
-		thread = max(thread, work*stretch+rates[o.Name]*o.Wait.Seconds())
+		thread = max(thread, work*stretch+rates[o.Name]*(o.Wait+longestUse(fleet, o)).Seconds())
 	}
 	rate := float64(burstRate)
 	if s.Run.Stock {

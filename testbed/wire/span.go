@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"strconv"
+	"strings"
 	"time"
 
 	"fogstorm/planner/model"
@@ -28,6 +30,23 @@ type Note struct {
 	Body    []byte
 }
 
+// A KeySeen is a key that has reached a task.
+type KeySeen struct {
+	Hash   uint64 // of its values and their types
+	Sender int    // the task that sent it
+	Text   string // as a plan names it; "" if that is very long
+}
+
+// Key returns what a note of the kind Key says. Its body has the three fields in order, with a space after each of the numbers.
+func (n Note) Key() (key KeySeen) {
+	hash, rest, _ := strings.Cut(string(n.Body), " ")
+	sender, text, _ := strings.Cut(rest, " ")
+	key.Hash, _ = strconv.ParseUint(hash, 16, 64) // The Java class KeyLog writes nothing but numbers there.
+	key.Sender, _ = strconv.Atoi(sender)
+	key.Text = text
+	return key
+}
+
 // Where the parts of flags and ids start, in bits from the lowest. The Java classes Meter and SpanLog use the same layout.
 const (
 	findingsShift, originShift = 8, 17  // in Flags
@@ -53,6 +72,8 @@ const (
 
 	// Acked is a Note without a body: the tree of a sensor spout's tuple is complete. No bit was left for it.
 	Acked = Output | Profile
+	// Key is a Note of a key that has reached the task; see [Note.Key].
+	Key = Output | Fault
 
 	Failed Flags = 1 << 16 // The bolt failed the tuple.
 )

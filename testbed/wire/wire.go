@@ -8,13 +8,13 @@ import (
 	"fogstorm/planner/model"
 )
 
-// The TCP and UDP ports on a run's own network. The Java enum Agent repeats those for sensors, spans and results.
+// The TCP and UDP ports on a run's own network. The Java enum Agent repeats those for sensors, spans, results and echoes.
 const (
 	CallPort    = 7000 // Every agent takes the driver's calls here.
 	SensorsPort = 7001 // A spout subscribes to a sensor here.
 	SpansPort   = 7002 // A worker writes its spans here.
 	ResultsPort = 7003 // A sink delivers its results here.
-	EchoPort    = 7004 // Probes are echoed here, over UDP.
+	EchoPort    = 7004 // Probes are echoed here over UDP, and requests to a service over TCP.
 	GatewayPort = 7005 // A driver that did not start the stack attaches here.
 	KeyPort     = 7007 // The control container hands out the gateway's public key here.
 
@@ -24,7 +24,7 @@ const (
 
 // PortTaken reports whether the agent or Storm listens at a TCP port on each device.
 func PortTaken(port uint16) bool {
-	return port >= CallPort && port <= ResultsPort || port == supervisorPort || port == workerPort
+	return port >= CallPort && port <= EchoPort || port == supervisorPort || port == workerPort
 }
 
 // PlanFile is where Nimbus and the workers find the plan in force.

@@ -9,8 +9,10 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.StringJoiner;
 import org.apache.storm.generated.GlobalStreamId;
+import org.apache.storm.generated.Grouping;
 import org.apache.storm.grouping.CustomStreamGrouping;
 import org.apache.storm.task.WorkerTopologyContext;
+import org.apache.storm.utils.Utils;
 
 /**
  * Sends all tuples of a key to one instance, and each instance its planned share of the keys.
@@ -44,6 +46,15 @@ public final class KeyedGrouping implements CustomStreamGrouping {
 
     KeyedGrouping(List<String> fields) {
         this.fields = fields.toArray(String[]::new);
+    }
+
+    /** Returns the fields of a grouping's key, whether or not this class has taken its place. There are none if it has no key. */
+    public static List<String> fieldsOf(Grouping grouping) {
+        if (grouping.is_set_fields()) {
+            return grouping.get_fields();
+        }
+        Object custom = grouping.is_set_custom_serialized() ? Utils.javaDeserialize(grouping.get_custom_serialized(), Object.class) : null;
+        return custom instanceof KeyedGrouping ? List.of(((KeyedGrouping) custom).fields) : List.of();
     }
 
     @Override

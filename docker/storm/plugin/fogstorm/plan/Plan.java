@@ -130,6 +130,10 @@ public final class Plan {
         return routes.isEmpty() && instances.isEmpty() && ackers.isEmpty();
     }
 
+    boolean hasRoutes() {
+        return !routes.isEmpty();
+    }
+
     boolean hasRoute(String operator) {
         return routes.containsKey(operator);
     }

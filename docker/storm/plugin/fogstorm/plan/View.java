@@ -72,6 +72,11 @@ public final class View {
         return layout.isWatched();
     }
 
+    /** Returns the device on which the plan laid out a task, or null if it left that to Storm. */
+    public String device(GeneralTopologyContext context, int task) {
+        return layout.device(context, task);
+    }
+
     /** Reports whether a task runs on a device that does not answer. */
     public boolean isSilent(GeneralTopologyContext context, int task) {
         Set<String> silent = state.silent;
@@ -100,8 +105,25 @@ public final class View {
     }
 
     /**
+     * Reports whether a task's tuples now go to a task of a successor. Under routes, an idle task sends none, and a standby or a taker
+     * gets none until a share has moved to it. Without routes, every task counts as sending to every other.
+     */
+    public boolean sendsNow(GeneralTopologyContext context, int sender, int receiver) {
+        State now = state();
+        String from = layout.device(context, sender);
+        if (from == null || !now.plan.hasRoutes()) {
+            return true;
+        }
+        String bolt = context.getComponentId(receiver);
+        String to = layout.device(context, receiver);
+        boolean listed = now.plan.keys(bolt).values().stream().map(String::valueOf).distinct()
+            .anyMatch(device -> device.equals(to) || now.targets(bolt, device).containsKey(to));
+        return now.share(context.getComponentId(sender), null, from) > 0 && (listed || now.share(bolt, from, to) > 0);
+    }
+
+    /**
      * Returns the devices of a bolt that a sender's tuples can reach, or null for all. Beside those of its row, they are the devices of
-     * listed keys, the standbys, and those that may take over from another device than the sender's own.
+     * listed keys, the standbys, and those that may take over from another device than the sender's own, unless they are apart from it.
      */
     private Set<String> reached(Plan plan, String bolt, String sender) {
         if (sender == null || !plan.hasRoute(bolt)) {
@@ -119,7 +141,7 @@ public final class View {
             devices.addAll(movable.targets);
         }
         devices.addAll(plan.standby(bolt));
-        return devices;
+        return plan.failover() == null ? devices : Set.copyOf(plan.failover().reach(sender, List.copyOf(devices)));
     }
 
     /** Returns the share of an operator that this worker would now send to a device. */

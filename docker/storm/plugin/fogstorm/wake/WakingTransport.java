@@ -1,24 +1,35 @@
 package fogstorm.wake;
 
+import fogstorm.plan.Links;
 import java.lang.reflect.Field;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.apache.storm.daemon.worker.WorkerState;
+import org.apache.storm.messaging.ConnectionWithStatus;
 import org.apache.storm.messaging.IConnection;
 import org.apache.storm.messaging.IConnectionCallback;
 import org.apache.storm.messaging.netty.Context;
+import org.apache.storm.task.WorkerTopologyContext;
 import org.apache.storm.utils.JCQueue;
 import org.slf4j.LoggerFactory;
 
 /**
- * Storm's Netty transport, unchanged. A worker binds it after making its receive queues and before using them,
- * which is the one moment at which a plug-in can start to watch those.
+ * Storm's Netty transport. A worker binds it after making its receive queues and before using them, which is the one moment
+ * at which a plug-in can start to watch those. Under a plan with routes or ackers, it connects only to the workers that it needs.
  */
 public class WakingTransport extends Context {
     /** The watched queues, by the end of the name of their executor's thread, such as "-executor[3, 3]". */
     private static volatile Map<String, Arrivals> watched = Map.of();
+
+    /** Null if this Storm's worker cannot be found, which leaves the transport as it is in stock. */
+    private WorkerState worker;
+    /** The hosts and ports of the workers that this one must be connected to before it starts. */
+    private Set<String> needed;
 
     /** Returns null if the thread's queue is not watched. */
     static Arrivals arrivalsOf(Thread executor) {
@@ -30,7 +41,8 @@ public class WakingTransport extends Context {
     public IConnection bind(String topologyId, int port, IConnectionCallback receiver, Supplier<Object> greeting) {
         Map<String, Arrivals> all = new HashMap<>();
         try {
-            for (Map.Entry<List<Long>, JCQueue> executor : workerOf(greeting).getExecutorReceiveQueueMap().entrySet()) {
+            worker = workerOf(greeting);
+            for (Map.Entry<List<Long>, JCQueue> executor : worker.getExecutorReceiveQueueMap().entrySet()) {
                 all.put("-executor" + executor.getKey(), Arrivals.at(executor.getValue()));
             }
         } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
@@ -38,6 +50,28 @@ public class WakingTransport extends Context {
         }
         watched = all;
         return super.bind(topologyId, port, receiver, greeting);
+    }
+
+    @Override
+    public IConnection connect(String topologyId, String host, int port, AtomicBoolean[] backPressure) {
+        if (worker == null || !Links.areSparse(worker.getTopologyConf())) {
+            return super.connect(topologyId, host, port, backPressure);
+        }
+        return new LazyConnection(port, () -> needed().contains(host + ":" + port),
+            () -> (ConnectionWithStatus) super.connect(topologyId, host, port, backPressure));
+    }
+
+    /** A worker knows where the tasks run only after it has asked for its connections, and so this is worked out later. */
+    private synchronized Set<String> needed() {
+        if (needed == null) {
+            WorkerTopologyContext context = worker.getWorkerTopologyContext();
+            Set<Integer> tasks = Links.neededBy(context);
+            Map<String, String> hosts = context.getNodeToHost().get();
+            needed = context.getTaskToNodePort().get().entrySet().stream().filter(task -> tasks.contains(task.getKey()))
+                .map(Map.Entry::getValue).map(slot -> hosts.get(slot.get_node()) + ":" + slot.get_port_iterator().next())
+                .collect(Collectors.toSet());
+        }
+        return needed;
     }
 
     /** The greeting is a lambda that holds the worker which made it. */

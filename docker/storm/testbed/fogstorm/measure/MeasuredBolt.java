@@ -24,6 +24,8 @@ public final class MeasuredBolt implements IBolt {
     private transient Probe probe;
     /** Null unless the bolt is a sink. */
     private transient Results results;
+    /** Null unless the plan could split a key of the bolt. */
+    private transient KeyLog keys;
     private int task;
 
     /**
@@ -45,6 +47,7 @@ public final class MeasuredBolt implements IBolt {
             probe = new Probe(conf, context, bolt);
             meter = new Meter(task, new Pace(conf), probe);
             results = settings.flag("sink") ? new Results(settings, context, meter) : null;
+            keys = settings.flag("keys") ? new KeyLog(conf, context) : null;
             bolt.prepare(conf, context, new Collector(storm));
         } catch (RuntimeException | Error e) {
             Wrapped.report(task, e);
@@ -76,6 +79,9 @@ public final class MeasuredBolt implements IBolt {
             results.handled(tuple);
         }
         meter.end();
+        if (keys != null) {
+            keys.add(tuple);
+        }
     }
 
     @Override

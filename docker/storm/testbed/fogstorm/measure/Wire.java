@@ -22,6 +22,7 @@ public final class Wire {
     public static final int FAULT = 64;
     public static final int PROFILE = 128;
     public static final int ACKED = OUTPUT | PROFILE;
+    public static final int KEY = OUTPUT | FAULT;
 
     public static final int SPAN_BYTES = 64;
 
@@ -61,6 +62,10 @@ public final class Wire {
     /** Returns a reading's id without its round, which is the same under every placement. */
     public static long keyOf(long reading) {
         return reading & (1L << NUMBER_BITS + SENSOR_BITS) - 1;
+    }
+
+    public static long roundOf(long reading) {
+        return reading >> NUMBER_BITS + SENSOR_BITS;
     }
 
     public static long sensorOf(long reading) {

@@ -4,7 +4,6 @@ import fogstorm.daemon.DrawScheduler;
 import fogstorm.plan.View;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
-import java.util.List;
 import java.util.Map;
 import org.apache.storm.task.TopologyContext;
 
@@ -24,11 +23,16 @@ final class Load {
     }
 
     /**
-     * Returns how much of a cost a tuple with that time pays. The warm-up pays a twentieth, so that many more tuples can run
+     * Returns the share of its costs that a tuple with that time pays. The warm-up pays a twentieth, so that many more tuples can run
      * Storm's code.
      */
+    static double paid(long time) {
+        return time < 0 ? 1.0 / 20 : 1;
+    }
+
+    /** Returns how much of a cost a tuple with that time pays. */
     static long cost(long nanos, long time) {
-        return time < 0 ? nanos / 20 : nanos;
+        return (long) (nanos * paid(time));
     }
 
     /** Computes until cpuTime reaches the goal. Time spent throttled or preempted does not count. */
@@ -40,11 +44,6 @@ final class Load {
         }
     }
 
-    /** Returns the operator's tasks in this worker. */
-    static List<Integer> tasksHere(TopologyContext context) {
-        return context.getComponentTasks(context.getThisComponentId()).stream().filter(context.getThisWorkerTasks()::contains).toList();
-    }
-
     /** Holds this instance's share of an operator's memory, as that share changes, until the result is closed. */
     static Memory allocate(long operatorBytes, Map<String, Object> conf, TopologyContext context) {
         String operator = context.getThisComponentId();
@@ -53,7 +52,7 @@ final class Load {
             return new Memory(operatorBytes, () -> 1.0 / instances);
         }
         View view = View.of(conf);
-        int here = tasksHere(context).size();
+        long here = context.getComponentTasks(operator).stream().filter(context.getThisWorkerTasks()::contains).count();
         return new Memory(operatorBytes, () -> view.share(operator, HOST) / here);
     }
 }

@@ -27,6 +27,7 @@ public final class Operator implements IBolt {
     private final boolean anchors;
     private transient OutputCollector collector;
     private transient Memory memory;
+    private transient RoundTrips trips;
     private transient List<Outlet> outlets;
     private transient Ticks ticks;
     private transient Task task;
@@ -46,6 +47,7 @@ public final class Operator implements IBolt {
     @Override
     public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector collector) {
         this.collector = collector;
+        trips = new RoundTrips(settings, context.getThisTaskId());
         memory = Load.allocate(settings.whole("memory"), conf, context);
         outlets = Outlet.all(settings, context);
         ticks = Ticks.ofBolt(conf, context);
@@ -61,6 +63,7 @@ public final class Operator implements IBolt {
         long began = Load.cpuTime();
         Item item = Outlet.read(tuple);
         Pace.block(Load.cost(waitNanos, item.time));
+        trips.make(item.time);
         long goal = began + Load.cost(workNanos, item.time);
         if (item.time < 0 && !warming) {
             collector.ack(tuple); // a straggler of the warm-up
@@ -111,6 +114,7 @@ public final class Operator implements IBolt {
     public void cleanup() {
         if (memory != null) {
             memory.close();
+            trips.close();
         }
     }
 }

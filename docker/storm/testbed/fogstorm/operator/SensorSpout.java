@@ -7,6 +7,7 @@ import fogstorm.measure.Probe;
 import fogstorm.measure.Trace;
 import fogstorm.measure.Wire;
 import fogstorm.plan.PlanFile;
+import fogstorm.plan.View;
 import fogstorm.quality.Checks;
 import fogstorm.task.Item;
 import fogstorm.task.Settings;
@@ -34,8 +35,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Reads a source's sensors, checks the planned share of their readings, and emits them.
- * Where the instances are pinned to the sensors, those on a device read the one there. Elsewhere
- * each reads its part of every sensor, over the link to it.
+ * Each device's sensors are read in equal parts by the instances that the driver names, over the link if those run elsewhere.
  */
 public final class SensorSpout implements ISpout {
     private static final long serialVersionUID = 1;
@@ -58,6 +58,7 @@ public final class SensorSpout implements ISpout {
     private final transient BlockingQueue<Message> queue = new LinkedBlockingQueue<>(QUEUE_LENGTH);
     private final transient List<Thread> readers = new ArrayList<>();
     private transient Memory memory;
+    private transient RoundTrips trips;
     private transient String name;
     private transient PlanFile planFile;
     private transient SpoutOutputCollector collector;
@@ -88,18 +89,20 @@ public final class SensorSpout implements ISpout {
         this.collector = collector;
         name = context.getThisComponentId();
         planFile = PlanFile.of(conf);
+        trips = new RoundTrips(settings, context.getThisTaskId());
         memory = Load.allocate(settings.whole("memory"), conf, context);
         outlets = Outlet.all(settings, context);
         tracked = settings.flag("anchors") ? context.getThisTargets().keySet() : Set.of();
         int task = context.getThisTaskId();
-        List<String> hosts = settings.texts("sensor_hosts");
+        View view = View.of(conf);
         try {
-            if (hosts.isEmpty()) {
-                List<Integer> here = Load.tasksHere(context);
-                subscribe(Load.HOST, here.indexOf(task), here.size());
-            }
-            for (String host : hosts) {
-                subscribe(host, context.getThisTaskIndex(), context.getComponentTasks(name).size());
+            for (Map.Entry<?, ?> sensor : settings.map("sensors").entrySet()) {
+                List<?> hosts = (List<?>) sensor.getValue(); // With none, all instances read it.
+                List<Integer> lanes = context.getComponentTasks(name).stream()
+                    .filter(other -> hosts.isEmpty() || hosts.contains(view.device(context, other))).sorted().toList();
+                if (lanes.contains(task)) {
+                    subscribe((String) sensor.getKey(), lanes.indexOf(task), lanes.size());
+                }
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -196,6 +199,7 @@ public final class SensorSpout implements ISpout {
         }
         Pace.block(Load.cost(waitNanos, reading.time()));
         long goal = Load.cpuTime() + Load.cost(workNanos, reading.time());
+        trips.make(reading.time());
         byte[] body = reading.body();
         checksOwed += planFile.plan().checked(name, Load.HOST);
         if (checksOwed >= checkAt) {
@@ -223,6 +227,7 @@ public final class SensorSpout implements ISpout {
     public void close() {
         if (memory != null) {
             memory.close();
+            trips.close();
         }
         readers.forEach(Thread::interrupt);
     }

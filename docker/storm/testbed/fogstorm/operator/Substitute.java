@@ -19,6 +19,7 @@ public final class Substitute implements IBolt {
     private final transient Settings settings;
     private transient OutputCollector collector;
     private transient Memory memory;
+    private transient RoundTrips trips;
     private transient List<Outlet> outlets;
     private transient Types types;
     private transient SplittableRandom fate;
@@ -31,6 +32,7 @@ public final class Substitute implements IBolt {
     @Override
     public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector collector) {
         this.collector = collector;
+        trips = new RoundTrips(settings, context.getThisTaskId());
         memory = Load.allocate(settings.whole("memory"), conf, context);
         outlets = Outlet.all(settings, context);
         types = new Types(settings);
@@ -50,7 +52,9 @@ public final class Substitute implements IBolt {
 
     private void handle(Tuple tuple) {
         Pace.block(settings.whole("wait_ns"));
-        Load.workUntil(Load.cpuTime() + settings.whole("work_ns"));
+        long goal = Load.cpuTime() + settings.whole("work_ns");
+        trips.make(0); // In a user's topology, the warm-up pays in full.
+        Load.workUntil(goal);
         for (long left = (long) (settings.number("selectivity", 0) + fate.nextDouble()); left > 0; left--) {
             long emitted = fate.nextLong();
             for (Outlet outlet : outlets) {
@@ -70,6 +74,7 @@ public final class Substitute implements IBolt {
     public void cleanup() {
         if (memory != null) {
             memory.close();
+            trips.close();
         }
     }
 }
