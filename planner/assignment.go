@@ -25,19 +25,20 @@ type Assignment struct {
 // assignmentOf returns the instances and ackers that a plan gives the job.
 func assignmentOf(job model.Job, plan model.Plan) Assignment {
 	counts := map[string]map[string]int{}
-	for operator, shares := range plan.Shares {
-		var o model.Operator // layOut refuses one that is unknown
+	for operator := range plan.Shares {
+		o := model.Operator{Name: operator} // layOut refuses one that is unknown
 		if i := job.Index(operator); i >= 0 {
 			o = job.Operators[i]
 		}
-		counts[operator] = o.Instances(shares)
+		counts[operator] = plan.InstancesOf(o)
 	}
 	return Assignment{Instances: counts, Checked: plan.Checked, Observed: plan.Shares, Ackers: job.AckersUnder(plan)}
 }
 
 // layOut checks the assignment against the layout's fleet and job, and gives the layout its instances.
 func (a Assignment) layOut(l *flow.Layout) error {
-	if err := predictable(l.Fleet, l.Job); err != nil {
+	devices := positionsOf(l.Fleet)
+	if err := predictable(l.Fleet, devices, l.Job); err != nil {
 		return err
 	}
 	var f faults
@@ -46,7 +47,7 @@ func (a Assignment) layOut(l *flow.Layout) error {
 	}
 	for _, o := range l.Job.Operators {
 		f.subject = "the placement of " + aboutOperator(o.Name)
-		instances := a.instances(l.Fleet, o.Name, &f)
+		instances := a.instances(devices, o.Name, &f)
 		if f.err != nil {
 			return f.err
 		}
@@ -67,8 +68,8 @@ func (a Assignment) layOut(l *flow.Layout) error {
 	f.subject = ""
 	ackers := a.ackers(l.Job)
 	for _, device := range slices.Sorted(maps.Keys(ackers)) {
-		u := l.Fleet.Index(device)
-		f.require(u >= 0, "the placement has a worker on unknown device %q", device)
+		u, known := devices[device]
+		f.require(known, "the placement has a worker on unknown device %q", device)
 		l.Ackers = append(l.Ackers, slices.Repeat([]int{u}, max(0, ackers[device]))...)
 	}
 	f.require(len(l.Ackers) > 0, "the job acks, and the placement has no acker")
@@ -76,13 +77,13 @@ func (a Assignment) layOut(l *flow.Layout) error {
 }
 
 // instances returns an operator's instances, in the order of the fleet.
-func (a Assignment) instances(fleet model.Fleet, operator string, f *faults) (instances []flow.Instance) {
+func (a Assignment) instances(devices positions, operator string, f *faults) (instances []flow.Instance) {
 	counts, sum := a.Instances[operator], 0.0
 	for _, device := range slices.Sorted(maps.Keys(counts)) {
-		u := fleet.Index(device)
+		u, known := devices[device]
 		share := a.Observed[operator][device]
 		checked := a.Checked[operator][device]
-		f.require(u >= 0, "unknown device %q", device)
+		f.require(known, "unknown device %q", device)
 		f.require(share >= 0 && checked >= 0 && checked <= 1+tolerance, "its shares on %s must be from 0 to 1", device)
 		for range counts[device] {
 			instances = append(instances, flow.Instance{Device: u, Share: share / float64(counts[device]), Checked: checked})
@@ -118,7 +119,7 @@ func (a Assignment) isAt(source model.Operator) bool {
 }
 
 // predictable refuses a fleet or a job that is malformed.
-func predictable(fleet model.Fleet, job model.Job) error {
+func predictable(fleet model.Fleet, devices positions, job model.Job) error {
 	if err := checkLinks(fleet); err != nil {
 		return err
 	}
@@ -135,7 +136,8 @@ func predictable(fleet model.Fleet, job model.Job) error {
 	f.require(len(job.Operators) > 0, "the job has no operators")
 	f.require(job.Ackers >= 0, "the job has %d ackers; give it 1 or more, or 0 for one a worker", job.Ackers)
 	for i := range job.Operators {
-		f.checkOperator(fleet, job, i)
+		f.checkOperator(devices, job, i)
+		f.checkUses(fleet, devices, job.Operators[i])
 	}
 	return f.err
 }
@@ -149,9 +151,9 @@ func checkLinks(fleet model.Fleet) error {
 }
 
 // checkOperator checks the job's i-th operator.
-func (f *faults) checkOperator(fleet model.Fleet, job model.Job, i int) {
+func (f *faults) checkOperator(devices positions, job model.Job, i int) {
 	o := job.Operators[i]
-	unknown := func(device string) bool { return fleet.Index(device) < 0 }
+	unknown := devices.lacks
 	notBefore := func(input string) bool { return job.Index(input) < 0 || job.Index(input) >= i }
 	allowed := func(figure float64) bool { return figure > 0 || figure == 0 && o.Own } // a topology's own code may emit nothing
 	f.subject = aboutOperator(o.Name)
@@ -174,11 +176,24 @@ func (f *faults) checkOperator(fleet model.Fleet, job model.Job, i int) {
 	}
 }
 
-// Runnable returns why a plan cannot run at all, or nil: it splits a single
-// operator, moves a source that stays, or needs a blocked link ([ErrBlocked], with the pair of
-// devices). The ways from sensors to spouts, from sinks to their receivers and from every worker to every acker count too.
+// checkUses checks an operator's round trips to services.
+func (f *faults) checkUses(fleet model.Fleet, devices positions, o model.Operator) {
+	for _, name := range slices.Sorted(maps.Keys(o.Uses)) {
+		placed := slices.ContainsFunc(fleet.Services, func(s model.Service) bool { return s.Name == name && !devices.lacks(s.At) })
+		f.require(placed, "operator %q uses %q, which is no service on a device of the fleet", o.Name, name)
+		f.require(isAmount(o.Uses[name]), "operator %q needs 0 or more round trips to %q", o.Name, name)
+	}
+}
+
+// Runnable returns why a plan cannot run at all, or nil: its routes, instances or ackers are malformed, it splits a key
+// ([model.ErrSplitKey]) or a single operator, it moves a source that stays, or it needs a blocked link ([ErrBlocked], with the pair
+// of devices). The ways from sensors to spouts, from sinks to their receivers, to services and to ackers count too.
 func Runnable(fleet model.Fleet, job model.Job, plan model.Plan) error {
-	return runnable(flow.Layout{Fleet: fleet, Job: job}, assignmentOf(job, plan))
+	l, err := layoutOf(fleet, job, plan)
+	if err != nil {
+		return err
+	}
+	return runnable(l, assignmentOf(job, plan))
 }
 
 // RunnableAssignment is [Runnable] for a placement that Storm made, given its instances by operator and device.
@@ -194,7 +209,10 @@ func (a Assignment) Runnable(fleet model.Fleet, job model.Job) error {
 
 func runnable(l flow.Layout, a Assignment) error {
 	bound := slices.ContainsFunc(l.Job.Operators, func(o model.Operator) bool { return o.Single || o.Stays() })
-	if !bound && blockedPairs(l.Fleet) == nil {
+	blocks := func(links []model.Link) bool {
+		return slices.ContainsFunc(links, func(l model.Link) bool { return l.Blocked })
+	}
+	if !bound && !slices.ContainsFunc(l.Fleet.Links, blocks) {
 		return nil
 	}
 	if err := a.layOut(&l); err != nil {

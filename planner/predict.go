@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"fogstorm/planner/internal/flow"
+	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/internal/tune"
 	"fogstorm/planner/model"
 )
@@ -115,11 +116,11 @@ const (
 // feasible or not. The same arguments give the same prediction. A plan that
 // needs a blocked link gets [ErrBlocked], with the pair of devices.
 func Predict(fleet model.Fleet, job model.Job, plan model.Plan, opts PredictOptions) (Prediction, error) {
-	dealt := map[string]int{}
-	for operator, keys := range plan.Keys {
-		dealt[operator] = len(keys)
+	l, err := layoutOf(fleet, job, plan)
+	if err != nil {
+		return Prediction{}, err
 	}
-	return predict(flow.Layout{Fleet: fleet, Job: job, Dealt: dealt}, assignmentOf(job, plan), opts)
+	return predict(l, assignmentOf(job, plan), opts)
 }
 
 // PredictAssignment is [Predict] for a placement that Storm made.
@@ -147,7 +148,8 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 	}
 	p := Prediction{
 		Saturated: out.Saturated, Doubts: append(ImportDoubts(l.Job), out.Doubts...), Load: out.Highest,
-		Traffic: out.Traffic, Writes: 1000 * out.Writes, Cores: map[string]float64{}, latencies: out.Latencies,
+		Traffic: out.Traffic.All, WAN: out.Traffic.WAN, Writes: 1000 * out.Traffic.Writes, Cores: map[string]float64{}, latencies: out.Latencies,
+		Sites:      slicex.Map(out.Traffic.Sites, func(site flow.SiteTraffic) SiteTraffic { return SiteTraffic(site) }),
 		Relaxation: time.Duration(min(out.Relaxation, longestRelaxation) * float64(time.Millisecond)),
 	}
 	for _, f := range out.Flows {

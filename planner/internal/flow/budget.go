@@ -1,12 +1,9 @@
 package flow
 
 import (
-	"cmp"
-	"maps"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
+	"sort"
 
 	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
@@ -18,21 +15,56 @@ type pair struct{ from, to int }
 // A budget adds up, in the long run, the work of each device and link. Rates are in a millisecond.
 type budget struct {
 	*graph
-	work      []float64 // cores for tuples, on each device
-	timers    []float64 // cores for a worker's timers while the device is not paused
-	hasWorker []bool    // the device runs a worker
-	transfers []bool    // and that connects to another
-	acks      float64   // that reach all ackers together
-	messages  map[pair]float64
-	bytes     map[pair]float64
-	variance  map[pair]float64 // of the bytes
+	work               []float64 // cores for tuples, on each device
+	timers             []float64 // cores for a worker's timers while the device is not paused
+	hasWorker          []bool    // the device runs a worker
+	transfers          []bool    // and that connects to another
+	sending, receiving []float64 // the shares of their time that each device's transfer thread and receiver are busy
+	acks               []float64 // that reach the ackers on each device
+	lanes              [][]lane  // by sender, in the order of the receivers
+}
+
+// A lane is what one device sends to another.
+type lane struct {
+	pair
+	messages float64 // that TCP acknowledges
+	bytes    float64 // in those
+	variance float64 // of the bytes
+	trips    float64 // the requests to services and their answers, each of which is a packet that acknowledges the one before
+}
+
+// lane returns the lane of a pair, which it adds if need be. The pointer is good until the next call.
+func (b *budget) lane(p pair) *lane {
+	lanes := &b.lanes[p.from]
+	n, found := b.findLane(p)
+	if !found {
+		*lanes = slices.Insert(*lanes, n, lane{pair: p})
+	}
+	return &(*lanes)[n]
+}
+
+func (b *budget) findLane(p pair) (position int, found bool) {
+	lanes := b.lanes[p.from]
+	n := sort.Search(len(lanes), func(n int) bool { return lanes[n].to >= p.to })
+	return n, n < len(lanes) && lanes[n].to == p.to
+}
+
+// used yields the lanes, by sender and then by receiver.
+func (b *budget) used(yield func(*lane) bool) {
+	for _, lanes := range b.lanes {
+		for n := range lanes {
+			if !yield(&lanes[n]) {
+				return
+			}
+		}
+	}
 }
 
 func newBudget(g *graph) *budget {
 	n := len(g.Fleet.Devices)
 	b := &budget{
 		graph: g, work: make([]float64, n), timers: make([]float64, n), hasWorker: make([]bool, n), transfers: make([]bool, n),
-		messages: map[pair]float64{}, bytes: map[pair]float64{}, variance: map[pair]float64{},
+		sending: make([]float64, n), receiving: make([]float64, n), acks: make([]float64, n), lanes: make([][]lane, n),
 	}
 	for _, s := range g.sensors {
 		op := g.operators[s.source]
@@ -40,27 +72,14 @@ func newBudget(g *graph) *budget {
 			continue
 		}
 		for _, k := range s.spouts {
-			b.transfer(pair{s.device, g.Instances[s.source][k].Device}, s.rate/float64(len(s.spouts)), op, sensorWriter)
+			b.transfer(pair{s.device, g.Instances[s.source][k].Device}, s.rate/float64(len(s.spouts)), op, sensorWriter, 1)
 		}
 	}
 	for op, in := range g.instances {
 		b.hasWorker[in.Device] = true
 		b.work[in.Device] += in.rate * g.cpuTime(op, in.Instance)
-		out := in.rate * op.Selectivity
-		if op.deliver >= 0 {
-			b.transfer(pair{in.Device, op.deliver}, out, op, deliverer)
-		}
-		for n, c := range op.children {
-			for j, to := range g.Instances[c] {
-				if to.Device == in.Device {
-					continue
-				}
-				b.transfers[in.Device] = true
-				if rate := out * op.takes[n]; rate > 0 {
-					b.transfer(pair{in.Device, to.Device}, rate*g.passed(op, in.index, g.operators[c], j), op, transfer)
-				}
-			}
-		}
+		b.bookOutput(op, in)
+		b.bookCalls(op, in)
 	}
 	b.bookTicks()
 	if g.Job.Acking {
@@ -75,6 +94,31 @@ func newBudget(g *graph) *budget {
 		}
 	}
 	return b
+}
+
+// bookOutput books what an instance emits.
+func (b *budget) bookOutput(op *operator, in placed) {
+	out := in.rate * op.Selectivity
+	if op.deliver >= 0 {
+		b.transfer(pair{in.Device, op.deliver}, out, op, deliverer, 1)
+	}
+	for i, child := range slicex.Pick(b.operators, op.children) {
+		f := child.route(in.Device)
+		for n, k := range f.to {
+			to := b.Instances[child.index][k].Device
+			if to == in.Device {
+				continue
+			}
+			b.transfers[in.Device] = true
+			parallel := 1
+			if b.Counted {
+				parallel = len(op.on[in.Device]) * len(child.on[to])
+			}
+			if rate := out * op.takes[i]; rate > 0 {
+				b.transfer(pair{in.Device, to}, rate*op.passed(in.index, child, f, n), op, transfer, parallel)
+			}
+		}
+	}
 }
 
 // workOf returns the CPU time of an operator's own code for a tuple.
@@ -92,49 +136,58 @@ func (g *graph) cpuTime(op *operator, in Instance) float64 {
 	if op.Wait > 0 {
 		time += g.waking(executing, op.sleep())
 	}
+	for _, c := range op.calls {
+		time += c.trips * g.callWork(g.tripTime(pair{in.Device, c.device}))
+	}
 	return time
 }
 
 // transfer books the tuples that an operator sends, or a source reads, through a thread with that role.
 // Waking threads is left out, because a device that is short of CPU finds them awake. A sensor that sends
 // over a link and the receiver of delivered results run outside the caps, and cost their devices nothing.
-func (b *budget) transfer(p pair, rate float64, op *operator, by *role) {
+// The writes to the link are shared by that many parallel pairs of instances.
+func (b *budget) transfer(p pair, rate float64, op *operator, by *role, parallel int) {
+	work := rate * (by.cost.tuple + op.size*byteTime) * b.warmOverhead()
 	if by != sensorWriter || p.from == p.to {
-		b.work[p.from] += rate * (by.cost.tuple + op.size*byteTime) * b.warmOverhead()
+		b.work[p.from] += work
 	}
-	if by != deliverer && p.from != p.to {
-		b.work[p.to] += rate * (receiving.tuple + op.size*byteTime) * b.warmOverhead()
+	if p.from == p.to || rate == 0 {
+		return
 	}
-	if p.from != p.to && rate > 0 {
-		bytes := op.size + by.framing
-		if by == transfer {
-			bytes += op.tracking.Anchors * AnchorBytes
-		}
-		b.messages[p] += min(rate/max(op.burst, op.held), by.mostWrites)
-		b.bytes[p] += rate * bytes
-		b.variance[p] += op.out.variance(rate) * bytes * bytes
+	if by != deliverer {
+		b.receive(p.to, rate*(receiving.tuple+op.size*byteTime)*b.warmOverhead())
 	}
+	bytes := op.size + by.framing
+	if by == transfer {
+		b.sending[p.from] += work
+		bytes += op.tracking.Anchors * AnchorBytes
+	}
+	l := b.lane(p)
+	l.messages += min(rate/max(op.burst, op.held), by.mostWrites/float64(parallel))
+	l.bytes += rate * bytes
+	l.variance += op.out.variance(rate) * bytes * bytes
 }
 
-// bookAcks adds what acks cost. A tree's id is random, and so every acker gets an equal part of them.
+// receive books work for a device's receiver.
+func (b *budget) receive(u int, work float64) {
+	b.work[u] += work
+	b.receiving[u] += work
+}
+
+// bookAcks adds what acks cost.
 func (b *budget) bookAcks() {
-	ackers := make([]float64, len(b.Fleet.Devices)) // the share of them on each device
 	for _, u := range b.Ackers {
-		ackers[u] += 1 / float64(len(b.Ackers))
 		b.hasWorker[u] = true
 	}
 	for op, in := range b.instances {
-		rate := in.rate * op.tracking.Acks
-		b.acks += rate
-		for u, share := range ackers {
-			if share == 0 {
-				continue
-			}
-			b.work[u] += rate * share * acking.tuple * b.warmOverhead()
-			b.bookAck(pair{in.Device, u}, rate*share, boltAckBytes)
+		for _, part := range op.trackers[in.Device] {
+			u, rate := part.Device, in.rate*op.tracking.Acks*part.Share
+			b.acks[u] += rate
+			b.work[u] += rate * acking.tuple * b.warmOverhead()
+			b.bookAck(pair{in.Device, u}, rate, boltAckBytes)
 			if op.IsSource() {
-				b.work[u] += rate * share * ackSending * b.warmOverhead()
-				b.bookAck(pair{u, in.Device}, rate*share, treeAckBytes)
+				b.work[u] += rate * ackSending * b.warmOverhead()
+				b.bookAck(pair{u, in.Device}, rate, treeAckBytes)
 			}
 		}
 	}
@@ -149,11 +202,14 @@ func (b *budget) bookAck(p pair, rate, bytes float64) {
 	if rate == 0 {
 		return
 	}
-	b.work[p.from] += rate * (sending.tuple + ackCoding) * b.warmOverhead()
-	b.work[p.to] += rate * (receiving.tuple + ackCoding) * b.warmOverhead()
-	b.messages[p] += min(rate, max(0, transfer.mostWrites-b.messages[p]))
-	b.bytes[p] += rate * bytes
-	b.variance[p] += rate * bytes * bytes
+	work := rate * (sending.tuple + ackCoding) * b.warmOverhead()
+	b.work[p.from] += work
+	b.sending[p.from] += work
+	b.receive(p.to, rate*(receiving.tuple+ackCoding)*b.warmOverhead())
+	l := b.lane(p)
+	l.messages += min(rate, max(0, transfer.mostWrites-l.messages))
+	l.bytes += rate * bytes
+	l.variance += rate * bytes * bytes
 }
 
 func (b *budget) bookTicks() {
@@ -164,9 +220,9 @@ func (b *budget) bookTicks() {
 			p := pair{from, b.Instances[operator][instance].Device}
 			b.work[p.to] += rate * executing.tuple * b.warmOverhead()
 			if fromSensor {
-				b.transfer(p, rate, empty, sensorWriter)
+				b.transfer(p, rate, empty, sensorWriter, 1)
 			} else if p.from != p.to {
-				b.transfer(p, rate, empty, transfer)
+				b.transfer(p, rate, empty, transfer, 1)
 			}
 		})
 	}
@@ -194,94 +250,4 @@ func (g *graph) memory() []float64 {
 		held[in.Device] += in.Share * op.Memory.MiB()
 	}
 	return held
-}
-
-// pairs returns the links in use, by sender and then by receiver.
-func (b *budget) pairs() []pair {
-	return slices.SortedFunc(maps.Keys(b.bytes), func(p, q pair) int { return cmp.Or(p.from-q.from, p.to-q.to) })
-}
-
-// A noise describes how a sum strays from its mean by chance. It holds a standard deviation over one millisecond for each
-// operator whose random draws are a cause. Deviations from one cause add up in full, and those from separate causes
-// add up by their squares. Bursts and windows are cycles, and do not count as noise.
-type noise []float64
-
-// variance returns what the sum's variance gains in a millisecond.
-func (n noise) variance() float64 {
-	return slicex.Sum(n, func(deviation float64) float64 { return deviation * deviation })
-}
-
-// A stream is all the tuples into an operator, or out of it.
-type stream struct {
-	rate  float64
-	noise noise
-	// dealt is how many tuples go the same way by one draw, or zero if they take their ways in turn.
-	dealt float64
-}
-
-// scatter returns the variance that dealing adds to a part of the stream with that rate.
-func (s stream) scatter(rate float64) float64 { return s.dealt * rate * max(0, 1-rate/s.rate) }
-
-// variance returns the variance of the number of tuples in a part of the stream with that rate.
-func (s stream) variance(rate float64) float64 {
-	if s.rate == 0 {
-		return 0
-	}
-	share := rate / s.rate
-	return share*share*s.noise.variance() + s.scatter(rate)
-}
-
-// connectNoise works out the operator's streams from those of its parents, which are among the operators before it.
-func (o *operator) connectNoise(before []*operator, causes int) {
-	o.in = stream{noise: make(noise, causes), rate: slicex.Sum(o.rates, func(rate float64) float64 { return rate })}
-	o.out = stream{noise: make(noise, causes)}
-	var own float64 // the variance of the operator's own draws
-	for port, j := range o.parents {
-		parent, takes := before[j], o.Taken(o.Inputs[port])
-		floats.AddScaled(o.in.noise, takes, parent.out.noise)
-		own += parent.out.rate * rounding(takes)
-		if o.routes != nil || o.keying.intervals != nil {
-			o.in.dealt = 1
-			parent.out.dealt = max(1, parent.out.dealt)
-		}
-	}
-	if o.IsSource() && o.Feed.Arrivals == model.PoissonArrivals { // each sensor draws for itself
-		own = o.in.rate * o.burst
-		o.in.dealt, o.out.dealt = o.burst, o.burst
-	}
-	o.in.noise[o.index] = math.Sqrt(own)
-	o.out.rate = o.in.rate * o.Selectivity
-	if o.Timed() {
-		return
-	}
-	floats.AddScaled(o.out.noise, o.Selectivity, o.in.noise)
-	if o.Task.Kind != model.Aggregate && o.Task.Kind != model.Join {
-		o.out.noise[o.index] = math.Hypot(o.out.noise[o.index], math.Sqrt(o.in.rate*rounding(o.Selectivity)))
-	}
-}
-
-// rounding returns the variance of a mean number of tuples that is rounded up or down at random.
-func rounding(mean float64) float64 {
-	_, rest := math.Modf(mean)
-	return rest * (1 - rest)
-}
-
-// workVariances returns, for each device, the variance that its operators' CPU time gains in a millisecond.
-func (g *graph) workVariances() []float64 {
-	variances, noises := make([]float64, len(g.Fleet.Devices)), make([]noise, len(g.Fleet.Devices))
-	for op, in := range g.instances {
-		if in.rate == 0 {
-			continue
-		}
-		if noises[in.Device] == nil {
-			noises[in.Device] = make(noise, len(g.operators))
-		}
-		work := g.cpuTime(op, in.Instance)
-		floats.AddScaled(noises[in.Device], work*in.rate/op.in.rate, op.in.noise)
-		variances[in.Device] += work * work * op.in.scatter(in.rate)
-	}
-	for u, n := range noises {
-		variances[u] += n.variance()
-	}
-	return variances
 }

@@ -121,7 +121,7 @@ func addedByAcks(pair []calibration) (measured, modelled []float64, traffic mode
 		measured = append(measured, pair[1].Cores[u]-pair[0].Cores[u])
 		modelled = append(modelled, out[1].Cores[u]-out[0].Cores[u])
 	}
-	return measured, modelled, out[1].Traffic
+	return measured, modelled, out[1].Traffic.All
 }
 
 func TestModelFitsWhatAcksWereMeasuredToAdd(t *testing.T) {

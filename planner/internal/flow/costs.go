@@ -97,6 +97,10 @@ const (
 	treeAckBytes = 25  // likewise, from an acker to a spout
 	heldBytes    = 500 // of heap for a tuple beside its body, going by the sizes of Storm's objects
 
+	tripBytes = RoundTripBytes + model.PacketFraming // of each, as a packet
+
+	// RoundTripBytes is the size of a request to a service, and again of its answer, without their packets' framing.
+	RoundTripBytes = 100
 	// AnchorBytes is what a tuple carries for each tree that it is in.
 	AnchorBytes = 16
 	// LeastTimeout is how long TCP waits, beyond a round trip, before it sends again unprompted.

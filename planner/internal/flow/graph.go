@@ -4,8 +4,6 @@ package flow
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -24,10 +22,16 @@ type Instance struct {
 type Layout struct {
 	Fleet     model.Fleet
 	Job       model.Job
-	Instances [][]Instance // for each operator
-	Ackers    []int        // the device of each, if the job acks
+	Instances [][]Instance // for each operator, in the order of the fleet
+	Ackers    []int        // the device of each, in any order, if the job acks
+	// Routes gives, for an operator by its name, the row of each sender's device. A sender without one follows the shares.
+	Routes map[string]map[int]Row
+	// OwnAckers says that a spout whose device has ackers has its trees tracked by those. Any other's go to all.
+	OwnAckers bool
+	// Counted says that the plan gives the numbers of instances.
+	Counted bool
 	// Shuffled says that tuples stay on their device where they can, as under
-	// Storm's load-aware shuffle. Otherwise every sender follows the shares.
+	// Storm's load-aware shuffle. Otherwise they follow the routes and the shares.
 	Shuffled bool
 	// HostCores is how many cores the devices share. Zero gives each its own.
 	HostCores int
@@ -48,6 +52,10 @@ type graph struct {
 	sensors   []sensor
 	windows   []window // the shortest first
 	resized   bool     // some operator gives tuples a size of its own
+
+	sites  []model.Site  // in the order of the fleet, with one for each device that is in none
+	siteOf []int         // by device
+	ackers map[int][]int // those on each device
 }
 
 type operator struct {
@@ -55,34 +63,34 @@ type operator struct {
 	index    int
 	children []int
 	parents  []int
-	ports    []int16   // its place among the inputs of each child
-	takes    []float64 // the tuples that each child gets for one that it emits
-	uneven   bool      // some of those are not 1
-	resized  bool      // it, or a bolt before it, gives tuples a size of its own
-	deliver  int       // a device, or -1
-	size     float64   // mean bytes of a tuple
-	burst    float64   // tuples that reach it together
-	rates    []float64 // into each instance
-	// For a sender on each device, the share of its tuples that each instance
-	// gets; nil if every sender uses shares.
-	routes map[int][]float64
-	shares []float64
+	ports    []int16       // its place among the inputs of each child
+	takes    []float64     // the tuples that each child gets for one that it emits
+	uneven   bool          // some of those are not 1
+	resized  bool          // it, or a bolt before it, gives tuples a size of its own
+	deliver  int           // a device, or -1
+	size     float64       // mean bytes of a tuple
+	burst    float64       // tuples that reach it together
+	rates    []float64     // into each instance
+	shares   []float64     // of each instance
+	on       map[int][]int // the instances on each device
+
+	senders  []int        // the devices of its inputs' instances, ascending
+	all      *fan         // follows the shares
+	fans     map[int]*fan // of the devices whose senders do not
+	routed   bool         // a plan gives those
+	shuffled bool         // Storm's shuffle gives those
+
+	calls []call
 
 	in, out stream
 
 	tracking model.Tracking
-	oneTree  bool // each tuple that it emits is in the tree of its reading, and in no other
+	oneTree  bool        // each tuple that it emits is in the tree of its reading, and in no other
+	trackers map[int]Row // for each of its devices, the ackers that get its acks; see [graph.connectTrackers]
 
 	keying   keying
 	splitter int     // the operator whose parts of readings it gets, or -1
 	held     float64 // mean keys in a timed window
-}
-
-func (o *operator) route(from int) []float64 {
-	if o.routes != nil {
-		return o.routes[from]
-	}
-	return o.shares
 }
 
 // sleep returns how long a thread sleeps for each tuple.
@@ -113,13 +121,16 @@ type sensor struct {
 
 func newGraph(l Layout) *graph {
 	l.Overhead = cmp.Or(l.Overhead, 1)
-	g := &graph{Layout: l}
+	g := &graph{Layout: l, ackers: byDevice(l.Ackers)}
+	g.connectSites()
 	for i, o := range l.Job.Operators {
 		o.Selectivity = l.Job.Emits(o)
 		op := &operator{
 			Operator: o, index: i, splitter: -1, deliver: l.Fleet.Index(o.Deliver), rates: make([]float64, len(l.Instances[i])),
 			shares: slicex.Map(l.Instances[i], func(in Instance) float64 { return in.Share }),
 		}
+		op.on = byDevice(slicex.Map(l.Instances[i], func(in Instance) int { return in.Device }))
+		op.calls = g.calls(o)
 		g.operators = append(g.operators, op)
 		if o.IsSource() {
 			g.connectSensors(op)
@@ -131,6 +142,15 @@ func newGraph(l Layout) *graph {
 	g.connectWindows()
 	g.connectAcks()
 	return g
+}
+
+// byDevice returns the positions at which each device is in a list.
+func byDevice(devices []int) map[int][]int {
+	positions := map[int][]int{}
+	for k, u := range devices {
+		positions[u] = append(positions[u], k)
+	}
+	return positions
 }
 
 // A placed is an instance with its position among those of its operator, and the rate of the tuples into it.
@@ -151,8 +171,8 @@ func (g *graph) instances(yield func(*operator, placed) bool) {
 	}
 }
 
-// connectSensors connects each sensor to the spouts on its own device if the spouts
-// are pinned to the sensors, and otherwise to all spouts.
+// connectSensors connects each sensor to the spouts that its route leads to. Without a route, those are
+// the spouts on its own device if the spouts are pinned to the sensors, and otherwise all spouts.
 func (g *graph) connectSensors(op *operator) {
 	instances := g.Instances[op.index]
 	op.Selectivity = 1
@@ -162,7 +182,8 @@ func (g *graph) connectSensors(op *operator) {
 	for _, in := range instances {
 		shares[g.Fleet.Devices[in.Device].Name] += in.Share
 	}
-	pinned := op.Own || !g.Shuffled && op.PinnedBy(shares)
+	g.connectRoutes(op)
+	pinned := op.Own || !g.Shuffled && !op.routed && op.PinnedBy(shares)
 	if op.Feed.Arrivals == model.RecordedArrivals {
 		op.Rate = 1000 * float64(len(op.Feed.Trace.Gaps)) / cycle(op.Feed)
 	}
@@ -172,7 +193,10 @@ func (g *graph) connectSensors(op *operator) {
 		rows = interval{rows.to, rows.to + share}
 		s := sensor{source: op.index, device: u, rate: share * op.Rate / 1000, rows: rows}
 		s.keys = max(1, int(share*float64(op.Feed.Keys)+0.5))
-		s.spouts = slicex.Where(instances, func(in Instance) bool { return !pinned || in.Device == u })
+		s.spouts = op.route(u).to
+		if pinned {
+			s.spouts = op.on[u]
+		}
 		if s.rate > 0 && op.Own {
 			g.connectSpouts(s)
 		} else if s.rate > 0 && len(s.spouts) > 0 {
@@ -210,12 +234,15 @@ func (g *graph) connectInputs(op *operator) {
 		op.resized = op.resized || parent.resized
 		for k, in := range g.Instances[j] {
 			rate := parent.rates[k] * parent.Selectivity * takes
+			op.senders = append(op.senders, in.Device)
 			sent[in.Device] += rate
 			total += rate
 			op.size += rate * parent.size
 			op.burst += rate * max(1, parent.burst*parent.Selectivity*takes, parent.held*takes)
 		}
 	}
+	slices.Sort(op.senders)
+	op.senders = slices.Compact(op.senders)
 	if total > 0 {
 		op.size /= total
 		op.burst /= total
@@ -231,57 +258,38 @@ func (g *graph) connectInputs(op *operator) {
 		op.splitter = g.Job.Splitter(op.Name)
 	}
 	g.connectKeys(op)
-	switch {
-	case !g.Shuffled || op.keying.intervals != nil:
-	case op.Imported && op.Single: // its grouping is no shuffle, and takes no notice of where a tuple is
+	if g.Shuffled && op.Imported && op.Single { // its grouping is no shuffle, and takes no notice of where a tuple is
 		op.evenUnlessKnown()
-	default:
-		op.routes = shuffle(g.Instances[op.index], sent, total)
+	}
+	g.connectRoutes(op)
+	if g.Shuffled && !op.keying.keyed && !(op.Imported && op.Single) {
+		op.fans, op.shuffled = shuffle(g.Instances[op.index], op.all.to, sent, total), true
 	}
 	for u, rate := range sent {
-		if rate > 0 {
-			for k, share := range op.route(u) {
-				op.rates[k] += rate * share
+		if f := op.route(u); rate > 0 {
+			for n, k := range f.to {
+				op.rates[k] += rate * f.shares[n]
 			}
 		}
 	}
 }
 
-// Blocked returns [ErrBlocked] with the first pair of devices that must talk and cannot, or nil.
-func Blocked(l Layout) error { return newGraph(l).blocked() }
-
-// ErrBlocked says that a layout needs two devices to talk that cannot.
-var ErrBlocked = errors.New("the placement needs a blocked link")
-
-// blocked is Blocked for a graph. A worker connects to every instance of a successor
-// and to every acker, whether or not it sends there.
-func (g *graph) blocked() (err error) {
-	why := ""
-	need := func(from, to int, sender, receiver string) {
-		if d := g.Fleet.Devices; err == nil && !g.Fleet.Talks(from, to) {
-			err = fmt.Errorf("%w: %s on %s cannot reach %s on %s%s", ErrBlocked, sender, d[from].Name, receiver, d[to].Name, why)
-		}
+// connectSites numbers the sites.
+func (g *graph) connectSites() {
+	limits, numbers := map[string]model.Site{}, map[string]int{}
+	for _, site := range g.Fleet.Sites {
+		limits[site.Name] = site
 	}
-	for _, s := range g.sensors {
-		for _, k := range s.spouts {
-			need(s.device, g.Instances[s.source][k].Device, "the sensor", g.operators[s.source].Name)
+	for _, d := range g.Fleet.Devices {
+		site := limits[d.Site]
+		site.Name = d.SiteName()
+		if _, seen := numbers[site.Name]; !seen {
+			numbers[site.Name] = len(g.sites)
+			g.sites = append(g.sites, site)
 		}
+		g.siteOf = append(g.siteOf, numbers[site.Name])
 	}
-	for op, in := range g.instances {
-		for _, child := range op.children {
-			for _, to := range g.Instances[child] {
-				need(in.Device, to.Device, op.Name, g.operators[child].Name)
-			}
-		}
-		if op.deliver >= 0 {
-			need(in.Device, op.deliver, op.Name, "the receiver of its results")
-		}
-	}
-	why = ", and in a job that acks every worker needs every acker"
-	for op, in := range g.instances {
-		for _, u := range g.Ackers {
-			need(in.Device, u, op.Name, "the acker")
-		}
-	}
-	return err
 }
+
+// crosses reports whether a link leads from one site to another.
+func (g *graph) crosses(p pair) bool { return g.siteOf[p.from] != g.siteOf[p.to] }

@@ -13,8 +13,7 @@ import (
 // Load is what a layout uses in the long run.
 type Load struct {
 	Cores     []float64 // of the host, on each device
-	Traffic   model.BitRate
-	Writes    float64  // to links, in a millisecond
+	Traffic   Traffic
 	Highest   float64  // use, 1 being all, of any device's CPU, instance's thread or link's bandwidth
 	Saturated []string // the worst first
 	// Relaxation is the longest time, in ms, that a queue which keeps up takes to forget how it began.
@@ -31,25 +30,20 @@ type demand struct {
 	text string
 }
 
-// An access is what a link, or a device's uplink or downlink, carries.
-type access struct {
-	data, acks model.BitRate
-	variance   float64 // of the data's bytes
-}
-
-func (a *access) add(b access) {
-	*a = access{a.data + b.data, a.acks + b.acks, a.variance + b.variance}
-}
-
 // load compares the budget with what each device, thread and link offers.
 func (b *budget) load() Load {
 	l := Load{Cores: slices.Clone(b.work)}
 	b.loadDevices(&l)
 	b.loadThreads(&l)
 	b.loadLinks(&l)
-	slices.SortStableFunc(l.overloads, func(a, b demand) int { return cmp.Compare(b.use, a.use) })
-	l.Saturated = slicex.Map(l.overloads, func(d demand) string { return d.text })
+	l.listOverloads()
 	return l
+}
+
+// listOverloads fills Saturated. The instances of an operator on one device are named once.
+func (l *Load) listOverloads() {
+	slices.SortStableFunc(l.overloads, func(a, b demand) int { return cmp.Compare(b.use, a.use) })
+	l.Saturated = slices.Compact(slicex.Map(l.overloads, func(d demand) string { return d.text }))
 }
 
 // note records the use of a resource. It asks for the name of the user only if the use is worth a message.
@@ -107,41 +101,28 @@ func (b *budget) loadDevices(l *Load) {
 
 func (b *budget) loadThreads(l *Load) {
 	for op, in := range b.instances {
-		d := &b.Fleet.Devices[in.Device]
-		each := b.cpuTime(op, in.Instance)*d.Stretch() + op.sleep()
-		l.noteQueue(in.rate*each, op.in.variance(in.rate), 1/each)
-		l.note(in.rate*each, func() string { return op.Name + " on " + d.Name }, "its one thread")
+		b.noteThread(l, op, in, b.callTime(op, in.Device))
 	}
-	for _, d := range slicex.Pick(b.Fleet.Devices, slices.Compact(slices.Clone(b.Ackers))) {
-		busy := b.acks / float64(len(b.Ackers)) * acking.tuple * b.warmOverhead() * d.Stretch()
-		l.note(busy, func() string { return "an acker on " + d.Name }, "its one thread")
+	for u, d := range b.Fleet.Devices {
+		if ackers := len(b.ackers[u]); ackers > 0 {
+			busy := b.acks[u] / float64(ackers) * acking.tuple * b.warmOverhead() * d.Stretch()
+			l.note(busy, func() string { return "an acker on " + d.Name }, "its one thread")
+		}
+		if b.sending[u] >= 1 {
+			l.note(b.sending[u], func() string { return "sending tuples from " + d.Name }, "Storm's one thread for that")
+		}
+		if b.receiving[u] >= 1 {
+			l.note(b.receiving[u], func() string { return "receiving tuples on " + d.Name }, "Storm's one thread for that")
+		}
 	}
 }
 
-func (b *budget) loadLinks(l *Load) {
-	up, down := make([]access, len(b.work)), make([]access, len(b.work))
-	for _, p := range b.pairs() {
-		if b.bytes[p] == 0 {
-			continue
-		}
-		name := func() string { return b.linkName(p) }
-		packets := b.messages[p] * math.Ceil(b.bytes[p]/b.messages[p]/segment) // if the link keeps up with ease
-		l.Writes += b.messages[p]
-		l.Traffic += bits(b.bytes[p] + packets*model.PacketFraming*(1+acksPerPacket))
-		// A link that is full sends full packets.
-		forth := access{data: bits(b.bytes[p] * (1 + float64(model.PacketFraming)/segment)), variance: b.variance[p]}
-		back := access{acks: bits(packets * model.PacketFraming * acksPerPacket)}
-		up[p.from].add(forth)
-		down[p.to].add(forth)
-		up[p.to].add(back)
-		down[p.from].add(back)
-		l.noteBandwidth(forth, b.Fleet.Links[p.from][p.to].Bandwidth, name)
-		l.note(float64(forth.data/lossyLimit(b.Fleet, p)), name, "what TCP can carry at its loss")
-	}
-	for u, d := range b.Fleet.Devices {
-		l.noteBandwidth(up[u], d.Uplink, func() string { return "the uplink of " + d.Name })
-		l.noteBandwidth(down[u], d.Downlink, func() string { return "the downlink of " + d.Name })
-	}
+// noteThread records the use of an instance's thread, given the time that the round trips of a tuple take.
+func (b *budget) noteThread(l *Load, op *operator, in placed, calls float64) {
+	d := &b.Fleet.Devices[in.Device]
+	each := b.cpuTime(op, in.Instance)*d.Stretch() + op.sleep() + calls
+	l.noteQueue(in.rate*each, op.in.variance(in.rate), 1/each)
+	l.note(in.rate*each, func() string { return op.Name + " on " + d.Name }, "its one thread")
 }
 
 // nearlyFull is the highest load that is reported for a device that keeps up.
@@ -211,19 +192,21 @@ func (b *budget) doubts(l Load) (doubts doubtList) {
 		}
 		doubts.add("%s may be %.0f%% full with TCP's acknowledgements, which are %s", l.acked.text, 100*l.acked.use, how)
 	}
-	pairs := b.pairs()
-	first := func(problem string, has func(pair) bool) {
-		if i := slices.IndexFunc(pairs, has); i >= 0 {
-			doubts = append(doubts, b.linkName(pairs[i])+" "+problem)
+	first := func(problem string, has func(*lane) bool) {
+		for lane := range b.used {
+			if has(lane) {
+				doubts = append(doubts, b.linkName(lane.pair)+" "+problem)
+				return
+			}
 		}
 	}
-	first("loses packets or their acknowledgements, and what TCP then does is modelled only roughly", func(p pair) bool {
+	first("loses packets or their acknowledgements, and what TCP then does is modelled only roughly", func(p *lane) bool {
 		return b.Fleet.Links[p.from][p.to].Loss >= tailLoss || b.Fleet.Links[p.to][p.from].Loss >= ackLoss
 	})
-	first("carries large bursts between pauses, and TCP's slow start, which is not modelled, may add round trips", func(p pair) bool {
-		return b.bytes[p]/b.messages[p] > firstWindow && 1/b.messages[p] > LeastTimeout
+	first("carries large bursts between pauses, and TCP's slow start, which is not modelled, may add round trips", func(p *lane) bool {
+		return p.bytes/p.messages > firstWindow && 1/p.messages > LeastTimeout
 	})
-	jumps := func(p pair) bool {
+	jumps := func(p *lane) bool {
 		return largestRise(b.Fleet.Links[p.from][p.to].Trace)+largestRise(b.Fleet.Links[p.to][p.from].Trace) > LeastTimeout
 	}
 	first("has a delay that jumps, and TCP's timeout, which is not modelled, may then double the slowest readings' latency", jumps)
@@ -246,8 +229,15 @@ func largestRise(trace *model.DelayTrace) (ms float64) {
 // taskDoubts says where real operators may behave differently from the simulated ones.
 func (s *simulation) taskDoubts() (doubts doubtList) {
 	for _, op := range s.operators {
-		if op.keying.guessed && len(op.shares) > 1 && s.keys(op) < fewKeys {
-			doubts.add("%s has only about %.0f keys, so its instances' loads may be far from their shares", op.Name, s.keys(op))
+		if !op.keying.guessed {
+			continue
+		}
+		if keys := s.fewestKeys(op); keys < fewKeys {
+			where := ""
+			if keys < s.keys(op)-0.5 {
+				where = " in one place"
+			}
+			doubts.add("%s has only about %.0f keys%s, so its instances' loads may be far from their shares", op.Name, keys, where)
 			break
 		}
 	}

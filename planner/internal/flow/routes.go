@@ -13,17 +13,141 @@ type interval struct{ from, to float64 }
 
 func (s interval) holds(position float64) bool { return s.from <= position && position < s.to }
 
-// A keying says which instance of an operator gets each key.
-type keying struct {
-	intervals []interval // of each instance; nil if the operator has no keys
-	order     int        // operators that share it give a key the same position
-	byPart    bool       // the parts of a reading have keys of their own
-	dealt     int        // keys that the plan deals out by name
-	guessed   bool       // keys are hashed, so the instances' real shares may differ from the planned ones
+// A Row divides something among devices, in the order of the fleet.
+type Row []Part
+
+// A Part is one device's share of a Row.
+type Part struct {
+	Device int
+	Share  float64
 }
 
-// connectKeys gives each instance its interval of key positions. Storm's fields grouping takes a hash
-// modulo the instances, so under it the devices of a key at two operators are unrelated.
+// find returns the position of a device in the row.
+func (r Row) find(device int) (position int, found bool) {
+	return slices.BinarySearchFunc(r, device, func(p Part, device int) int { return p.Device - device })
+}
+
+// A fan is the instances of an operator that one device can send to.
+type fan struct {
+	to     []int      // among the operator's instances
+	shares []float64  // of the sender's tuples, for each of them
+	keys   []interval // the shares laid end to end, in which a key has a position
+	row    Row        // by which the keys are dealt to the devices
+}
+
+func newFan(to []int, shares []float64) *fan {
+	f := &fan{to: to, shares: shares, keys: make([]interval, len(to))}
+	var s interval
+	for n, share := range shares {
+		s = interval{s.to, s.to + share}
+		f.keys[n] = s
+	}
+	return f
+}
+
+// route returns the fan of the senders on a device.
+func (o *operator) route(from int) *fan {
+	if f := o.fans[from]; f != nil {
+		return f
+	}
+	return o.all
+}
+
+// connectRoutes gives an operator its fans. Senders that have one and the same device in their rows share a fan.
+func (g *graph) connectRoutes(op *operator) {
+	op.all = newFan(slicex.Times(len(op.shares), func(k int) int { return k }), op.shares)
+	for k, in := range g.Instances[op.index] {
+		if on := op.on[in.Device]; on[0] == k {
+			op.all.row = append(op.all.row, Part{in.Device, op.shares[k] * float64(len(on))})
+		}
+	}
+	rows := g.Routes[op.Name]
+	op.fans, op.routed = make(map[int]*fan, len(rows)), rows != nil
+	single := map[int]*fan{}
+	for sender, row := range rows {
+		if len(row) > 1 {
+			op.fans[sender] = op.fanOf(row)
+			continue
+		}
+		if single[row[0].Device] == nil {
+			single[row[0].Device] = op.fanOf(Row{{row[0].Device, 1}})
+		}
+		op.fans[sender] = single[row[0].Device]
+	}
+	if op.routed {
+		g.keepKeys(op)
+	}
+}
+
+// fanOf returns the fan of a row. The instances on a device take equal parts of its share.
+func (o *operator) fanOf(row Row) *fan {
+	var to []int
+	var shares []float64
+	for _, part := range row {
+		for _, k := range o.on[part.Device] {
+			to = append(to, k)
+			shares = append(shares, part.Share/float64(len(o.on[part.Device])))
+		}
+	}
+	f := newFan(to, shares)
+	f.row = row
+	return f
+}
+
+// keepKeys finds the devices whose tuples have already been dealt to them, by the same key and the same row that they send by.
+// Equal rows agree on every key's device, so those tuples stay. Their fans keep the other instances, which still get ticks.
+func (g *graph) keepKeys(op *operator) {
+	if len(op.Key) == 0 {
+		return
+	}
+	for u := range op.on {
+		row := op.route(u).row
+		if len(row) == 1 || !g.dealtBy(op, u, op.Key, row) {
+			continue
+		}
+		kept := slicex.Map(row, func(part Part) Part { return Part{Device: part.Device} })
+		if n, found := row.find(u); found {
+			kept[n].Share = 1
+			op.fans[u] = op.fanOf(kept)
+			op.fans[u].row = row
+		}
+	}
+}
+
+// dealtBy reports whether all that a device sends to an operator came to that device by one key and one row.
+func (g *graph) dealtBy(op *operator, u int, key []string, row Row) bool {
+	near := func(a, b Part) bool { return a.Device == b.Device && math.Abs(a.Share-b.Share) < 1e-6 }
+	for _, parent := range slicex.Pick(g.operators, op.parents) {
+		if parent.on[u] == nil {
+			continue
+		}
+		if parent.IsSource() {
+			return false
+		}
+		for _, sender := range parent.senders {
+			f := parent.route(sender)
+			if _, leads := f.row.find(u); !leads || slices.Equal(parent.Key, key) && slices.EqualFunc(f.row, row, near) {
+				continue
+			}
+			if sender != u || len(f.row) > 1 || !g.dealtBy(parent, u, key, row) { // A local route keeps what was dealt before it.
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// A keying says which instance of an operator gets each key.
+type keying struct {
+	keyed   bool
+	order   int  // operators that share it give a key the same position
+	byPart  bool // the parts of a reading have keys of their own
+	dealt   int  // keys that the plan deals out by name
+	guessed bool // keys are hashed, so the instances' real shares may differ from the planned ones
+}
+
+// connectKeys says how an operator's keys get their positions. Storm's fields grouping takes a hash modulo the instances,
+// so under it the devices of a key at two operators are unrelated. For operators with routes, see [graph.keepKeys].
 func (g *graph) connectKeys(op *operator) {
 	if op.Joins() == model.Gather && len(op.Key) == 0 {
 		op.Key = []string{model.ReadingField}
@@ -32,35 +156,41 @@ func (g *graph) connectKeys(op *operator) {
 		return
 	}
 	unknown := op.evenUnlessKnown()
-	k := keying{order: op.index, byPart: slices.Contains(op.Key, model.TypeField), dealt: g.Dealt[op.Name], guessed: unknown}
+	k := keying{keyed: true, order: op.index, byPart: slices.Contains(op.Key, model.TypeField), dealt: g.Dealt[op.Name], guessed: unknown}
 	k.byPart = k.byPart || op.Imported && op.Task.Kind == model.StandIn
 	if !g.Shuffled {
-		k.guessed = k.dealt == 0 || g.doubled(op) // a plan names a key's device, and not its instance there
+		k.guessed = k.dealt == 0 || len(op.on) < len(op.shares) // a plan names a key's device, and not its instance there
 		k.order = slices.IndexFunc(g.operators, func(o *operator) bool {
-			return o.index == op.index || o.keying.intervals != nil && slices.Equal(o.Key, op.Key)
+			return o.index == op.index || o.keying.keyed && slices.Equal(o.Key, op.Key) && !o.routed && g.Routes[op.Name] == nil
 		})
-	}
-	var s interval
-	for _, share := range op.shares {
-		s = interval{s.to, s.to + share}
-		k.intervals = append(k.intervals, s)
 	}
 	op.keying = k
 }
 
-// doubled reports whether an operator has several instances on one device. They come in the order of the fleet.
-func (g *graph) doubled(op *operator) bool {
-	devices := slicex.Map(g.Instances[op.index], func(in Instance) int { return in.Device })
-	return len(slices.Compact(devices)) < len(op.shares)
+// passed returns the share of what an instance emits that the n-th instance in a child's fan gets.
+func (o *operator) passed(from int, child *operator, f *fan, n int) float64 {
+	if !o.keying.keyed || !child.keying.keyed || o.keying.order != child.keying.order {
+		return f.shares[n]
+	}
+	a, b := o.all.keys[from], f.keys[n]
+	return max(0, min(a.to, b.to)-max(a.from, b.from)) / (a.to - a.from)
 }
 
-// passed returns the share of what an instance emits that an instance of a child gets.
-func (g *graph) passed(op *operator, from int, child *operator, to int) float64 {
-	if op.keying.intervals == nil || child.keying.intervals == nil || op.keying.order != child.keying.order {
-		return child.route(g.Instances[op.index][from].Device)[to]
+// fewestKeys returns the least number of an operator's keys that are divided among several instances, or infinity.
+func (g *graph) fewestKeys(op *operator) float64 {
+	if !op.routed && len(op.shares) > 1 {
+		return g.keys(op)
 	}
-	a, b := op.keying.intervals[from], child.keying.intervals[to]
-	return max(0, min(a.to, b.to)-max(a.from, b.from)) / (a.to - a.from)
+	least := math.Inf(1)
+	for _, sender := range op.senders {
+		if f := op.route(sender); len(f.to) > 1 {
+			least = min(least, slicex.Sum(f.to, func(k int) float64 { return op.shares[k] }))
+		}
+	}
+	if math.IsInf(least, 1) {
+		return least
+	}
+	return least * g.keys(op)
 }
 
 // keys returns how many keys an operator has, or infinity if that is many or not known.
@@ -102,7 +232,7 @@ func uniform(reading int32, part uint16, salt int) float64 {
 // that each device sends. A sender keeps its tuples in its own worker if that
 // has an instance, and else spreads them evenly. Where the instances' shares
 // are known, as many tuples stay as those shares allow.
-func shuffle(instances []Instance, sent []float64, total float64) map[int][]float64 {
+func shuffle(instances []Instance, all []int, sent []float64, total float64) map[int]*fan {
 	count, wanted, known := make([]float64, len(sent)), make([]float64, len(sent)), false
 	for _, in := range instances {
 		count[in.Device]++
@@ -120,7 +250,7 @@ func shuffle(instances []Instance, sent []float64, total float64) map[int][]floa
 		}
 		allLack += lacks[k]
 	}
-	routes := map[int][]float64{}
+	routes := map[int]*fan{}
 	for u, rate := range sent {
 		if rate == 0 {
 			continue
@@ -134,7 +264,7 @@ func shuffle(instances []Instance, sent []float64, total float64) map[int][]floa
 				route[k] += stays / count[u]
 			}
 		}
-		routes[u] = route
+		routes[u] = &fan{to: all, shares: route}
 	}
 	return routes
 }

@@ -29,11 +29,14 @@ type simulation struct {
 	firstAcker int32  // thread
 	trees      []tree // by reading, if the job acks
 	links      []*link
+	linkAt     map[int32]*link // by sender × devices + receiver
+	siteQueues []site
+	withinSite queue // stands for a site's queues on a link that passes neither
 	readings   []reading
 	results    [][]result // by sink, in the order of time
 
-	stepsLeft                      int
-	bytesSent, packetsSent, writes float64 // over all links
+	stepsLeft int
+	sent      []tally // by site, if the job acks
 
 	span      span
 	schedules []schedule       // by sensor
@@ -75,8 +78,12 @@ func Follow(l Layout, results int) (Outcome, error) {
 	}
 	length := s.span.length
 	if l.Job.Acking { // acks often share a packet with each other or with a tuple, and only following them shows how often
-		out.Traffic = bits((s.bytesSent + s.packetsSent*model.PacketFraming*acksPerPacket) / length)
-		out.Writes = s.writes / length
+		out.Traffic = s.traffic(s.sent, length)
+	}
+	s.noteCalls(&out.Load)
+	out.listOverloads()
+	if len(out.Saturated) > 0 {
+		return out, nil
 	}
 	for u, d := range s.devices { // now with the waking of threads
 		out.Cores[u] += max(0, d.used/length-b.work[u]) + d.timers - b.timers[u]
@@ -120,11 +127,16 @@ func (s *simulation) backlogGrew(length float64) bool {
 func newSimulation(b *budget, use []float64) *simulation {
 	n := len(b.Fleet.Devices)
 	s := &simulation{
-		budget: b, devices: make([]device, n), links: make([]*link, n*n), results: make([][]result, len(b.operators)),
+		budget: b, devices: make([]device, n), linkAt: map[int32]*link{}, results: make([][]result, len(b.operators)),
 		schedules: make([]schedule, len(b.sensors)), states: make([]state, len(b.operators)), ticks: map[[2]int32]int{},
 		random: rand.New(rand.NewPCG(1, 1)), dataRandom: rand.New(rand.NewPCG(1, 2)), jvmRandom: rand.New(rand.NewPCG(1, 3)),
 		first: make([]int, len(b.operators)), costs: logNormal(spread), handovers: logNormal(handoverSpread),
 	}
+	s.sent = make([]tally, len(b.sites))
+	s.siteQueues = slicex.Map(b.sites, func(m model.Site) site {
+		return site{queue{byteTime: ByteTime(m.Uplink)}, queue{byteTime: ByteTime(m.Downlink)}}
+	})
+	s.threads = make([]thread, 0, 4*n+len(b.Ackers)+slicex.Sum(b.operators, func(op *operator) int { return len(op.shares) }))
 	add := func(t thread) int32 {
 		t.index = int32(len(s.threads))
 		s.threads = append(s.threads, t)
@@ -152,6 +164,7 @@ func newSimulation(b *budget, use []float64) *simulation {
 	}
 	for op, in := range b.instances {
 		t := thread{role: executor, device: &s.devices[in.Device], operator: op, checked: in.Checked, checksOwed: 0.5}
+		t.fans = slicex.Map(op.children, func(child int) *fan { return b.operators[child].route(in.Device) })
 		t.credit = make([][]float64, len(op.children))
 		s.first[op.index] = int(add(t)) - in.index
 	}
@@ -184,64 +197,14 @@ func (s *simulation) run() {
 			if d := &s.devices[e.who]; e.serial == d.serial {
 				s.progress(d)
 			}
-		case landing:
-			s.land(s.links[e.who])
+		case leaving, entering, landing:
+			s.reach(s.links[e.who], e.kind)
+		case called:
+			s.called(e.tuple)
 		case windowEnd:
 			s.endWindows()
 		}
 	}
-}
-
-// An event is a step of the simulation that is due at a time.
-type event struct {
-	at     float64
-	kind   eventKind
-	serial int32 // of a progress event; it is out of date if the device's serial has changed since
-	who    int32 // the index of a device, link, thread or sensor, depending on the kind
-	tuple  tuple
-}
-
-type eventKind uint8
-
-const (
-	due       eventKind = iota // a sensor's next batch
-	arrival                    // a tuple reaches a thread
-	delivery                   // a result reaches the device that gets it
-	awake                      // a thread's sleep ends
-	progress                   // a device finishes some work, uses up its quota or gets more
-	landing                    // a link's next message reaches a device's downlink
-	windowEnd                  // timed windows end
-)
-
-// An eventQueue is a binary heap of events, the next one first. It is the inner
-// loop of every prediction, and container/heap would allocate for each event.
-type eventQueue []event
-
-func (a *eventQueue) add(e event) {
-	*a = append(*a, e)
-	h, i := *a, len(*a)-1
-	for ; i > 0 && h[(i-1)/2].at > e.at; i = (i - 1) / 2 {
-		h[i] = h[(i-1)/2]
-	}
-	h[i] = e
-}
-
-func (a *eventQueue) next() event {
-	h := *a
-	first, last := h[0], h[len(h)-1]
-	*a = h[:len(h)-1]
-	i, n := 0, len(h)-1
-	for child := 1; child < n; i, child = child, 2*child+1 {
-		if child+1 < n && h[child+1].at < h[child].at {
-			child++
-		}
-		if h[child].at >= last.at {
-			break
-		}
-		h[i] = h[child]
-	}
-	h[i] = last
-	return first
 }
 
 // A Flow is a source and a sink that it reaches, with the latencies that were followed between them.

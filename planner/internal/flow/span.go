@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
@@ -144,7 +146,7 @@ func whole(time, period, most float64) float64 {
 
 // traced returns the time that is replayed of the traces of the links in use, or zero if none has a trace.
 func (b *budget) traced() (longest float64) {
-	for p := range b.bytes {
+	for p := range b.used {
 		if trace := b.Fleet.Links[p.from][p.to].Trace; trace != nil {
 			longest = max(longest, model.Millis(cmp.Or(b.Duration, trace.Period)))
 		}
@@ -200,9 +202,9 @@ func (b *budget) simulate(expected Outcome, results int) (*simulation, error) {
 // tuples returns the rate of all tuples that the job handles. A quota period in which
 // a device computes takes time to simulate too, and counts as half a tuple.
 func (b *budget) tuples() (rate float64) {
-	rate = b.acks
+	rate = floats.Sum(b.acks)
 	for _, op := range b.operators {
-		rate += op.in.rate
+		rate += op.in.rate * (1 + op.trips())
 		if len(op.children) == 0 {
 			rate += op.out.rate
 		}
@@ -221,7 +223,7 @@ func (g *graph) checkBatches() error {
 	// What one tuple into each operator leads to, with itself.
 	tuples, work := make([]float64, len(g.operators)), make([]float64, len(g.operators))
 	for i, op := range slices.Backward(g.operators) {
-		tuples[i], work[i] = 1+op.tracking.Acks, op.Work.Hours()
+		tuples[i], work[i] = 1+op.tracking.Acks+op.trips(), op.Work.Hours()
 		if len(op.children) == 0 {
 			tuples[i] += op.Selectivity
 		}
@@ -259,6 +261,7 @@ type schedule struct {
 	drift model.Drift
 	clock float64 // when the next batch is due, before it drifts or a burst packs it
 	fed   int     // readings
+	turn  int     // of its first reading among its spouts
 	row   int     // of a recording, over all devices
 }
 
@@ -280,6 +283,9 @@ func (s *simulation) startSensors() {
 	for i, sensor := range s.sensors {
 		source, sch := s.operators[sensor.source], &s.schedules[i]
 		sch.sensor, sch.op = sensor, source
+		if s.Counted { // Sensors that share spouts are not all at the same one.
+			sch.turn = i
+		}
 		first := i == 0 || s.sensors[i-1].source != sensor.source
 		if first || !source.Feed.InStep() {
 			place = float64(i) / float64(len(s.sensors))
@@ -311,7 +317,7 @@ func (s *simulation) feed(i int) {
 		return
 	}
 	for range sch.op.Batch {
-		spout := int32(s.first[sch.source] + sch.spouts[sch.fed%len(sch.spouts)])
+		spout := int32(s.first[sch.source] + sch.spouts[(sch.turn+sch.fed)%len(sch.spouts)])
 		s.readings = append(s.readings, reading{due: s.now, size: sch.op.size, sensor: int32(i), key: int32(sch.fed % sch.keys)})
 		sch.fed++
 		first := s.devices[sch.device].sensing

@@ -160,9 +160,9 @@ func (g *graph) eachTick(w window, visit func(fromDevice int, fromSensor bool, o
 	for i, instances := range w.awaited {
 		for k := range instances {
 			for _, child := range g.operators[i].children {
-				for j := range w.awaited[child] {
-					if instances[k] > 0 {
-						visit(g.Instances[i][k].Device, false, child, j)
+				if from := g.Instances[i][k].Device; instances[k] > 0 && w.awaited[child] != nil {
+					for _, j := range g.operators[child].route(from).to {
+						visit(from, false, child, j)
 					}
 				}
 			}
@@ -213,123 +213,32 @@ func (s *simulation) tick(t *thread, end int32) {
 	}
 	delete(s.ticks, seen)
 	if op.Timed() && op.Task.Window.Time == w.length {
-		for key, keys := 0, op.copies(end, op.held); key < keys && s.spend(1); key++ {
-			if s.holder(&op.keying, tuple{reading: end, part: uint16(key)}) == instance {
-				s.emit(t, end, uint16(key))
-			}
-		}
+		s.emitWindow(t, instance, end)
 		s.release(t, len(t.held)) // its acks wait in the thread's queue, and so the tick goes first
 	}
 	for _, child := range op.children {
-		for k := range w.awaited[child] {
+		if w.awaited[child] == nil {
+			continue
+		}
+		for _, k := range s.operators[child].route(int(t.device.index)).to {
 			s.pass(t, tuple{reading: end, to: int32(s.first[child] + k), port: tick})
 		}
 	}
 }
 
-// The ports of the tuples that go to and from ackers.
-const (
-	// ack begins a reading's tree, or says that a tuple of it has been handled.
-	ack = tick - 1 - iota
-	// looseAck is an ack that is not traced to its tree, such as one for a window's result. It only takes CPU time and bandwidth.
-	looseAck
-	// treeAck tells a spout that a reading's tree is complete.
-	treeAck
-)
-
-func (tu tuple) isAck() bool { return tu.port < tick }
-
-// A tree is what an acker knows of a reading.
-type tree struct {
-	spout   int32 // its thread
-	pending int32 // acks that are still to come
-}
-
-// AckWork returns the least CPU time, in ms, that acking adds to an operator's own thread for a tuple in.
-func AckWork(o model.Operator, t model.Tracking) float64 {
-	if o.IsSource() {
-		return t.Acks * (ackSending + acking.tuple)
-	}
-	return t.Acks * ackSending
-}
-
-// connectAcks gives each operator its part in the trees.
-func (g *graph) connectAcks() {
-	for i, t := range g.Job.Tracking() {
-		op := g.operators[i]
-		op.tracking = t
-		op.oneTree = t.Anchors > 0 && op.Task.Kind != model.Aggregate && (op.Anchors == nil || *op.Anchors == 1) &&
-			!slices.ContainsFunc(op.parents, func(j int) bool { return !g.operators[j].oneTree })
-	}
-}
-
-// ackTuple has an executor send the acks for a tuple that it has handled. An aggregate holds its tuples until their window is out.
-func (s *simulation) ackTuple(t *thread, tu tuple) {
-	switch op := t.operator; {
-	case op.tracking.Acks == 0:
-	case op.Task.Kind == model.Aggregate:
-		t.held = append(t.held, tu)
-	default:
-		s.sendAcks(t, tu)
-	}
-}
-
-// release acks that many of the oldest tuples that a thread holds.
-func (s *simulation) release(t *thread, tuples int) {
-	tuples = min(tuples, len(t.held))
-	for _, tu := range t.held[:tuples] {
-		s.sendAcks(t, tu)
-	}
-	t.held = t.held[tuples:]
-}
-
-// sendAcks puts a tuple's acks in the thread's own queue, as it takes the thread some work to send them.
-func (s *simulation) sendAcks(t *thread, tu tuple) {
-	from := s.sender(tu)
-	if from == nil {
-		from = t.operator
-	}
-	if from.oneTree {
-		s.queueAck(t, tuple{reading: tu.reading, port: ack}, uniform(tu.reading, 0, len(s.operators)))
+// emitWindow emits a result for each of a window's keys that an instance has. Under routes, it has just its share of them.
+func (s *simulation) emitWindow(t *thread, instance int, end int32) {
+	op := t.operator
+	if op.routed {
+		own := op.all.keys[instance]
+		for key, last := op.copies(end, own.from*op.held), op.copies(end, own.to*op.held); key < last && s.spend(1); key++ {
+			s.emit(t, end, uint16(key))
+		}
 		return
 	}
-	for left := int(from.tracking.Anchors + s.random.Float64()); left > 0 && s.stepsLeft >= 0; left-- {
-		s.queueAck(t, tuple{reading: tu.reading, port: looseAck}, s.random.Float64())
-	}
-}
-
-// queueAck queues an ack for its tree's acker. The place, from 0 to below 1, picks that acker among all.
-func (s *simulation) queueAck(t *thread, tu tuple, place float64) {
-	s.spend(tupleSteps)
-	tu.to = s.firstAcker + int32(place*float64(len(s.Ackers)))
-	s.push(t, tu)
-}
-
-// ackCost returns what an ack costs the thread that makes it, carries it or gets it.
-func (t *thread) ackCost(tu tuple) cost {
-	switch {
-	case tu.to == t.index:
-		return acking
-	case t.role == executor && t.operator.IsSource(): // it will also be told of the tree's end
-		return cost{tuple: ackSending + acking.tuple}
-	case t.role == executor || t.role == acker:
-		return cost{tuple: ackSending}
-	}
-	carrying := *t.role.cost
-	carrying.tuple += ackCoding
-	return carrying
-}
-
-// finishAck passes on an ack that an executor has made, or counts one that has reached its acker.
-func (s *simulation) finishAck(t *thread, tu tuple) {
-	switch {
-	case tu.to != t.index:
-		s.pass(t, tu)
-	case tu.port == ack:
-		tree := &s.trees[tu.reading]
-		tree.pending--
-		if tree.pending == 0 {
-			s.push(t, tuple{reading: tu.reading, to: tree.spout, port: treeAck})
+	for key, keys := 0, op.copies(end, op.held); key < keys && s.spend(1); key++ {
+		if s.holder(&op.keying, op.all, tuple{reading: end, part: uint16(key)}) == instance {
+			s.emit(t, end, uint16(key))
 		}
 	}
 }

@@ -2,7 +2,7 @@ package flow
 
 import (
 	"math"
-	"slices"
+	"sort"
 
 	"fogstorm/planner/model"
 )
@@ -12,7 +12,7 @@ type tuple struct {
 	reading int32
 	to      int32  // a thread or, if negative, ^to is the device that gets the result
 	part    uint16 // of a split reading, or the key of a window's result
-	port    int16  // which of the operator's inputs it comes from, or tick, or a kind of ack; of a result, the sink
+	port    int16  // which of the operator's inputs it comes from, or tick, or a kind of ack or call; of a result, the sink
 }
 
 // tick marks a tuple that only says that a window has ended.
@@ -35,8 +35,10 @@ type thread struct {
 	operator   *operator
 	checked    float64
 	checksOwed float64
-	credit     [][]float64 // for each child, what each of its instances is owed
+	fans       []*fan      // for each child
+	credit     [][]float64 // for each child, what each instance in its fan is owed
 	held       []tuple     // in an aggregate's windows, and not yet acked
+	calling    calling
 }
 
 func (s *simulation) push(t *thread, tu tuple) {
@@ -82,7 +84,16 @@ func (s *simulation) begin(t *thread, woken bool) {
 		}
 		t.work += work
 		t.until = s.now + sleep + (work+own.tuple)*t.device.slowdown
+		if len(t.operator.calls) > 0 {
+			s.startCalls(t, sleep)
+			return
+		}
 	}
+	s.computeAfter(t, sleep)
+}
+
+// computeAfter starts a thread's work after a sleep, which may be zero.
+func (s *simulation) computeAfter(t *thread, sleep float64) {
 	t.asleep = sleep > 0
 	if t.asleep {
 		s.events.add(event{at: s.now + sleep, kind: awake, who: t.index})
@@ -208,8 +219,11 @@ func (s *simulation) send(t *thread, tu tuple) {
 // handOver schedules the handover of a message that has wholly arrived at a device.
 func (s *simulation) handOver(d *device, m message, at float64) {
 	kind := arrival
-	if m.tuple.to < 0 {
+	switch {
+	case m.tuple.to < 0:
 		kind = delivery
+	case m.tuple.isCall():
+		kind = called
 	}
 	s.events.add(event{at: at + m.handover, kind: kind, who: d.receiving, tuple: m.tuple})
 }
@@ -235,8 +249,8 @@ func (s *simulation) emit(t *thread, reading int32, part uint16) {
 		}
 		for range copies {
 			tu := tuple{reading: reading, to: int32(s.first[child]), part: part, port: op.ports[i]}
-			if k := &s.operators[child].keying; k.intervals != nil {
-				tu.to += int32(s.holder(k, tu))
+			if k := &s.operators[child].keying; k.keyed {
+				tu.to += int32(s.holder(k, t.fans[i], tu))
 			} else {
 				tu.to += int32(s.choose(t, i))
 			}
@@ -265,16 +279,16 @@ func (s *simulation) pass(from *thread, tu tuple) {
 // choose returns the instance of a child that gets the next tuple. Storm's shuffle draws each one
 // afresh. Our grouping draws among the instances that are behind their shares.
 func (s *simulation) choose(t *thread, child int) int {
-	op := s.operators[t.operator.children[child]]
-	shares := op.route(int(t.device.index))
-	if len(shares) <= 1 {
-		return 0
+	op, f := s.operators[t.operator.children[child]], t.fans[child]
+	shares := f.shares
+	if len(shares) == 1 {
+		return f.to[0]
 	}
 	if t.credit[child] == nil {
 		t.credit[child] = make([]float64, len(shares))
 	}
 	credit, owed := t.credit[child], 0.0
-	if op.routes != nil {
+	if op.shuffled {
 		clear(credit)
 	}
 	for k, share := range shares {
@@ -289,11 +303,11 @@ func (s *simulation) choose(t *thread, child int) int {
 		}
 	}
 	credit[chosen]--
-	return chosen
+	return f.to[chosen]
 }
 
-// holder returns the instance that owns a tuple's key.
-func (s *simulation) holder(k *keying, tu tuple) int {
+// holder returns the instance in a fan that owns a tuple's key.
+func (s *simulation) holder(k *keying, f *fan, tu tuple) int {
 	position := uniform(tu.reading, 0, k.order)
 	ofWindow := s.readings[tu.reading].sensor == noSensor
 	if ofWindow && k.dealt > 0 { // evenly spaced, so that each instance has just its share of them
@@ -301,6 +315,6 @@ func (s *simulation) holder(k *keying, tu tuple) int {
 	} else if ofWindow || k.byPart {
 		position = uniform(tu.reading, tu.part, k.order)
 	}
-	position *= k.intervals[len(k.intervals)-1].to
-	return slices.IndexFunc(k.intervals, func(s interval) bool { return s.holds(position) })
+	position *= f.keys[len(f.keys)-1].to
+	return f.to[sort.Search(len(f.keys)-1, func(n int) bool { return position < f.keys[n].to })]
 }

@@ -1,0 +1,50 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Blocked returns [ErrBlocked] with the first pair of devices that must talk and cannot, or nil.
+func Blocked(l Layout) error { return newGraph(l).blocked() }
+
+// ErrBlocked says that a layout needs two devices to talk that cannot.
+var ErrBlocked = errors.New("the placement needs a blocked link")
+
+// blocked is Blocked for a graph. A worker connects to every instance that its route has, however few tuples it sends there.
+func (g *graph) blocked() (err error) {
+	why := ""
+	need := func(from, to int, sender, receiver string) {
+		if d := g.Fleet.Devices; err == nil && !g.Fleet.Talks(from, to) {
+			err = fmt.Errorf("%w: %s on %s cannot reach %s on %s%s", ErrBlocked, sender, d[from].Name, receiver, d[to].Name, why)
+		}
+	}
+	for _, s := range g.sensors {
+		for _, k := range s.spouts {
+			need(s.device, g.Instances[s.source][k].Device, "the sensor", g.operators[s.source].Name)
+		}
+	}
+	for op, in := range g.instances {
+		for _, child := range op.children {
+			for _, k := range g.operators[child].route(in.Device).to {
+				need(in.Device, g.Instances[child][k].Device, op.Name, g.operators[child].Name)
+			}
+		}
+		if op.deliver >= 0 {
+			need(in.Device, op.deliver, op.Name, "the receiver of its results")
+		}
+		for _, c := range op.calls {
+			need(in.Device, c.device, op.Name, c.service)
+		}
+	}
+	why = ", and in a job that acks every worker needs every acker"
+	if g.OwnAckers {
+		why = ", which tracks some of its tuples"
+	}
+	for op, in := range g.instances {
+		for _, to := range op.trackers[in.Device] {
+			need(in.Device, to.Device, op.Name, "the acker")
+		}
+	}
+	return err
+}

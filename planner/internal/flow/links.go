@@ -1,0 +1,220 @@
+package flow
+
+import (
+	"math"
+	"time"
+
+	"fogstorm/planner/model"
+)
+
+// A queue sends packets one after another, at a bandwidth.
+type queue struct {
+	byteTime float64 // zero if the bandwidth is unlimited
+	free     float64 // when the last message will have left
+}
+
+// ByteTime returns the milliseconds that a byte takes at a bandwidth, or 0 if that is unlimited.
+func ByteTime(bandwidth model.BitRate) float64 {
+	if bandwidth <= 0 {
+		return 0
+	}
+	return 8000 / float64(bandwidth)
+}
+
+// A message is a tuple between two devices.
+type message struct {
+	tuple       tuple
+	handover    float64 // at the receiver
+	bytes       float64 // with all framing
+	packets     float64
+	first, last float64 // when its first and its last packet have come this far
+}
+
+// pass takes a message through the queue. Its first packet does not wait for its last.
+func (q *queue) pass(m *message) {
+	start, packet := max(m.first, q.free), min(m.bytes, segment+model.PacketFraming)*q.byteTime
+	q.free = max(start+m.bytes*q.byteTime, m.last+packet)
+	m.first, m.last = start+packet, q.free
+}
+
+// A site has the queues that its devices share on the way to other sites and from them.
+type site struct{ uplink, downlink queue }
+
+// A link carries what one device sends to another, in order.
+type link struct {
+	queue
+	pair
+	index               int32
+	sender, receiver    *device
+	out, in             *queue // the sites' uplink and downlink; within a site they are unlimited
+	delay, jitter, loss float64
+	trace               *model.DelayTrace
+	roundTrip           float64
+	gap                 float64 // the mean time between messages
+
+	lastSent    float64 // when the last message was offered
+	lastArrival float64
+	// The messages that are on their way to a limited queue which other links share. That takes
+	// them in the order of their coming, which is not that of their sending.
+	leaving, entering, landing []message
+}
+
+func (s *simulation) link(p pair) *link {
+	key := int32(p.from*len(s.devices) + p.to)
+	if l := s.linkAt[key]; l != nil {
+		return l
+	}
+	m := s.Fleet.Links[p.from][p.to]
+	l := &link{
+		queue: queue{byteTime: ByteTime(m.Bandwidth)}, pair: p, index: int32(len(s.links)),
+		sender: &s.devices[p.from], receiver: &s.devices[p.to], out: &s.withinSite, in: &s.withinSite,
+		delay: model.Millis(m.Delay), jitter: model.Millis(m.Jitter), loss: m.Loss, trace: m.Trace,
+		roundTrip: roundTrip(s.Fleet, p), gap: math.Inf(1), lastSent: math.Inf(-1),
+	}
+	if n, found := s.findLane(p); found {
+		l.gap = 1 / s.lanes[p.from][n].messages
+	}
+	if s.crosses(p) {
+		l.out, l.in = &s.siteQueues[s.siteOf[p.from]].uplink, &s.siteQueues[s.siteOf[p.to]].downlink
+	}
+	s.links = append(s.links, l)
+	s.linkAt[key] = l
+	return l
+}
+
+// spacing returns the least time between two full packets that leave by the link.
+func (l *link) spacing() float64 {
+	return segment * max(l.byteTime, l.sender.uplink.byteTime, l.out.byteTime)
+}
+
+// backedUp reports whether the link's last message still waits in some queue, behind more than a few packets.
+func (l *link) backedUp(now float64) bool {
+	full := func(down *queue) bool { return now < down.free-l.delay-2*segment*down.byteTime }
+	waiting := len(l.leaving) > 0 && now < max(l.leaving[len(l.leaving)-1].last, l.out.free)-2*l.spacing()
+	return waiting || now < l.free-2*l.spacing() || full(l.in) || full(&l.receiver.downlink)
+}
+
+// carry takes a message through the uplinks of the sender and of its site, the link's
+// bandwidth, its loss and delay, and the downlinks of the receiver's site and of the receiver.
+func (s *simulation) carry(l *link, m message, bytes float64) {
+	m.packets = math.Ceil(bytes / segment)
+	writes, acks := 1.0, 0.0
+	if !m.tuple.isCall() { // A call has a connection of its own, on which each packet acknowledges the one before.
+		if s.now < l.lastSent+sending.wake {
+			writes = 0
+		}
+		if writes == 0 || l.backedUp(s.now) {
+			m.packets = bytes / segment // it shares a packet with the message before it
+		}
+		l.lastSent = s.now
+		acks = m.packets * acksPerPacket * model.PacketFraming
+	}
+	m.bytes = bytes + m.packets*model.PacketFraming
+	m.first, m.last = s.now, s.now
+	if s.Job.Acking {
+		s.count(s.sent, l.pair, m.bytes, acks, writes)
+		s.answer(l, acks)
+	}
+	up := &l.sender.uplink
+	if up.byteTime > 0 {
+		up.pass(&m)
+	}
+	if up.byteTime > 0 && l.out.byteTime > 0 {
+		l.leaving = append(l.leaving, m)
+		s.events.add(event{at: m.last, kind: leaving, who: l.index})
+	} else {
+		s.leave(l, m)
+	}
+}
+
+// leave takes a message through the site's uplink and over the link.
+func (s *simulation) leave(l *link, m message) {
+	if l.out.byteTime > 0 {
+		l.out.pass(&m)
+	}
+	l.pass(&m)
+	arrival := l.free + l.delay
+	if l.trace != nil {
+		at := s.span.inTrace(l.free, s.readings[m.tuple.reading].due)
+		arrival = l.free + model.Millis(l.trace.Delay(time.Duration(at*float64(time.Millisecond))))
+	}
+	if l.jitter > 0 {
+		// The greatest of n uniform draws is one draw to the power 1/n. Only
+		// packets that leave within the jitter of the last can be the latest.
+		draw := s.random.Float64()
+		if n := min(m.packets, 1+l.jitter/l.spacing()); n != 1 {
+			draw = math.Pow(draw, 1/n)
+		}
+		arrival = max(l.free, arrival+(2*draw-1)*l.jitter)
+	}
+	switch {
+	case l.loss == 0 || s.random.Float64() <= math.Pow(1-l.loss, m.packets):
+	case m.tuple.isCall(): // No later message shows the gap, and none waits for it.
+		m.handover += s.recovery(l, math.Inf(1))
+	default:
+		arrival += s.recovery(l, l.gap)
+	}
+	l.lastArrival = max(l.lastArrival, arrival)
+	m.first = m.first + l.lastArrival - m.last
+	m.last = l.lastArrival
+	if l.in.byteTime > 0 {
+		l.entering = append(l.entering, m)
+		s.events.add(event{at: m.last, kind: entering, who: l.index})
+	} else {
+		s.approach(l, m)
+	}
+}
+
+// approach takes a message that is in the receiver's site to the receiver's downlink, or past it if that is unlimited.
+func (s *simulation) approach(l *link, m message) {
+	if l.receiver.downlink.byteTime > 0 {
+		l.landing = append(l.landing, m)
+		s.events.add(event{at: m.last, kind: landing, who: l.index})
+	} else {
+		s.handOver(l.receiver, m, m.last)
+	}
+}
+
+// reach takes a link's next message through the shared queue that it has reached.
+func (s *simulation) reach(l *link, kind eventKind) {
+	next := func(waiting *[]message) message {
+		m := (*waiting)[0]
+		*waiting = (*waiting)[1:]
+		return m
+	}
+	switch kind {
+	case leaving:
+		s.leave(l, next(&l.leaving))
+	case entering:
+		m := next(&l.entering)
+		l.in.pass(&m)
+		s.approach(l, m)
+	default:
+		m := next(&l.landing)
+		l.receiver.downlink.pass(&m)
+		s.handOver(l.receiver, m, m.last)
+	}
+}
+
+// answer charges the queues of the way back with the bytes of TCP's acknowledgements, without waiting for those
+// to arrive. That matters in a job that acks, where many small packets go each way.
+func (s *simulation) answer(l *link, bytes float64) {
+	back := s.link(pair{l.to, l.from})
+	for _, q := range [...]*queue{&l.receiver.uplink, back.out, &back.queue, back.in, &l.sender.downlink} {
+		if q.byteTime > 0 {
+			q.free = max(q.free, s.now) + bytes*q.byteTime
+		}
+	}
+}
+
+// recovery returns how much later a lost packet arrives. TCP sends it again a
+// round trip and a quarter after the next message, which follows after a gap, or else when
+// its timer runs out. The timer doubles each time that the packet is lost again.
+func (s *simulation) recovery(l *link, gap float64) (late float64) {
+	for timeout := l.roundTrip + LeastTimeout; ; timeout *= 2 {
+		late += min(gap+1.25*l.roundTrip, timeout)
+		if s.random.Float64() >= l.loss {
+			return late
+		}
+	}
+}
