@@ -82,8 +82,8 @@ func TestCompatPlacesAJob(t *testing.T) {
 	for _, on := range [][2]string{{"2.4.0", "11"}, {"2.6.4", "11"}, {"2.8.3", "25"}} {
 		t.Run(on[0]+"_java"+on[1], func(t *testing.T) {
 			r, notes := compatRelease(t, on[0], on[1]), t.TempDir()
-			// The workers of this plan need our grouping and our watch.
-			plan := model.Plan{Shares: maps.Clone(chainShares), Failover: &model.Failover{}}
+			// The workers of this plan need our grouping, our watch and our choice of ackers.
+			plan := model.Plan{Shares: maps.Clone(chainShares), Failover: &model.Failover{}, Ackers: []string{"gw", "fog"}}
 			plan.Shares["pass"] = map[string]float64{"gw": 0.5, "fog": 0.5}
 			job, exported := chainJob(t, r), chainExport(t, plan)
 			c := newCluster(t, r, quickRounds+anyJava)
@@ -101,8 +101,8 @@ func TestCompatPlacesAJob(t *testing.T) {
 			for _, device := range []string{"gw", "fog"} {
 				log := read(t, c.homes[device], "log")
 				wantAll(t, log, "transport plugin:fogstorm.wake.WakingTransport")
-				if strings.Contains(log, "WARN fogstorm.wake") {
-					t.Errorf("executors on %s are not woken:\n%s", device, log)
+				if strings.Contains(log, "WARN fogstorm.wake") || strings.Contains(log, "WARN fogstorm.plan.LocallyAckedSpout") {
+					t.Errorf("executors on %s are not woken, or use all ackers:\n%s", device, log)
 				}
 			}
 		})

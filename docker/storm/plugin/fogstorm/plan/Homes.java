@@ -16,7 +16,7 @@ final class Homes {
     }
 
     /**
-     * Returns each executor's device, by component and task. Those that Storm added, such as ackers, go round the workers.
+     * Returns each executor's device, by component and task. Those that it leaves out, such as ackers, go round the workers.
      * Under failover they keep to the spouts' workers: a silent acker would fail tuples that never went near it.
      */
     static Map<ExecutorDetails, String> of(TopologyDetails topology) {

@@ -143,6 +143,18 @@ public final class Plan {
         return sender != null && hasRoute(operator) ? routes.get(operator).from(sender, shares(operator)) : shares(operator);
     }
 
+    /** Returns the devices of a bolt that get tuples from a sender while all answer: those of its row, and those of listed keys. */
+    Set<String> receivers(String bolt, String sender) {
+        Set<String> devices = new TreeSet<>();
+        route(bolt, sender).forEach((device, share) -> {
+            if (share > 0) {
+                devices.add(device);
+            }
+        });
+        keys(bolt).values().forEach(device -> devices.add(String.valueOf(device)));
+        return devices;
+    }
+
     /** Returns the number of an operator's instances on each device, or null if the plan leaves that to the job. */
     Map<String, Integer> instances(String operator) {
         return instances.get(operator);

@@ -5,12 +5,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.apache.storm.generated.Bolt;
+import org.apache.storm.daemon.Acker;
 import org.apache.storm.scheduler.ExecutorDetails;
 import org.apache.storm.scheduler.SupervisorDetails;
 import org.apache.storm.scheduler.TopologyDetails;
 import org.apache.storm.scheduler.WorkerSlot;
-import org.apache.storm.utils.Utils;
 
 /**
  * Finds a slot for each executor that has none. Only two things rule a supervisor out: the plan does not allow the operator there,
@@ -27,6 +26,7 @@ final class Reassigner {
         static final Comparator<Offer> BEST_FIRST = Comparator.<Offer, Boolean>comparing(offer -> offer.mayLackPlugin && !offer.home)
             .thenComparing(offer -> offer.onProbation)
             .thenComparing(offer -> !offer.home)
+            .thenComparing(offer -> !offer.joinsItsSpout)
             .thenComparing(offer -> offer.fit)
             .thenComparingDouble(offer -> offer.excess)
             .thenComparing(offer -> offer.restarts)
@@ -38,6 +38,7 @@ final class Reassigner {
         /** The supervisor has failed of late. */
         boolean onProbation;
         boolean home;
+        boolean joinsItsSpout;
         boolean mayLackPlugin;
         Fit fit;
         /** The part of the executor's need that does not fit on the device. */
@@ -54,6 +55,7 @@ final class Reassigner {
     private final TopologyDetails topology;
     private final Draft draft;
     private final Health health;
+    private final Talk talk;
 
     Reassigner(Plan plan, TopologyDetails topology, Draft draft, Health health) {
         this.plan = plan;
@@ -61,6 +63,7 @@ final class Reassigner {
         this.draft = draft;
         this.health = health;
         table = plan.reassign();
+        talk = new Talk(plan, topology, draft::home);
     }
 
     /** Places the operators in the plan's order, and after them Storm's own executors, which then need no workers of their own. */
@@ -85,7 +88,7 @@ final class Reassigner {
         List<ExecutorDetails> blocked = draft.slots().keySet().stream()
             .filter(other -> table.areApart(device, draft.device(other)) && !executors.contains(other)).collect(Collectors.toList());
         return executors.stream().noneMatch(executor -> blocked.stream().anyMatch(other ->
-            talk(component(executor), component(other)) && !(draft.isHome(other) && device.equals(draft.home(executor)))));
+            talk.between(executor, other) && !(draft.isHome(other) && device.equals(draft.home(executor)))));
     }
 
     private boolean mayRun(SupervisorDetails supervisor, ExecutorDetails executor) {
@@ -106,6 +109,7 @@ final class Reassigner {
         offer.home = draft.supervisors.is(supervisor, draft.home(executor));
         offer.onProbation = health.isOnProbation(supervisor) || !offer.home && draft.cluster.isBlackListed(supervisor.getId());
         offer.mayLackPlugin = !Supervisors.isNamed(supervisor) && !draft.homes().contains(device) && workersNeedPlugin();
+        offer.joinsItsSpout = joinsItsSpout(executor, slot);
         offer.restarts = draft.isRunning(slot);
         offer.rank = operator == null ? 0 : operator.rank(draft.home(executor), device);
         offer.addsWorker = !draft.slots().containsValue(slot);
@@ -149,14 +153,11 @@ final class Reassigner {
         return table.operator(component).need.times(plan.shares(component).getOrDefault(home, 0.0) / instances);
     }
 
-    /** Reports whether a stream joins two components. Those that Storm adds, such as ackers, talk with all. */
-    private boolean talk(String a, String b) {
-        return Utils.isSystemId(a) || Utils.isSystemId(b) || reads(a, b) || reads(b, a);
-    }
-
-    private boolean reads(String reader, String sender) {
-        Bolt bolt = topology.getTopology().get_bolts().get(reader);
-        return bolt != null && bolt.get_common().get_inputs().keySet().stream().anyMatch(input -> input.get_componentId().equals(sender));
+    /** Reports whether an executor is an acker that the plan has beside a spout, and such a spout is now in that slot. */
+    private boolean joinsItsSpout(ExecutorDetails executor, WorkerSlot slot) {
+        return component(executor).equals(Acker.ACKER_COMPONENT_ID) && !plan.ackers().isEmpty()
+            && draft.plannedOn(draft.home(executor)).stream().anyMatch(other ->
+                topology.getTopology().get_spouts().containsKey(component(other)) && slot.equals(draft.slots().get(other)));
     }
 
     /** Reports whether the topology has our groupings or our watch, or a setting that names a class of ours. */

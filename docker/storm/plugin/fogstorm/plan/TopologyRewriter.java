@@ -3,9 +3,11 @@ package fogstorm.plan;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.apache.storm.Config;
@@ -135,8 +137,7 @@ final class TopologyRewriter {
             });
         }
         if (!plan.ackers().isEmpty() && acks(conf)) {
-            conf.put(Config.TOPOLOGY_ACKER_EXECUTORS, plan.ackers().size());
-            devices.put(Acker.ACKER_COMPONENT_ID, plan.ackers());
+            addAckers(plan.ackers(), conf, topology, devices);
         }
         List<String> workers = new Layout(devices).workers();
         if (plan.failover() != null && workers.size() > 1) {
@@ -146,6 +147,18 @@ final class TopologyRewriter {
             });
         }
         return new Layout(devices);
+    }
+
+    /** Lays out the ackers. Unless all are on one device, each spout that has some beside it gets to use only those. */
+    private static void addAckers(List<String> ackers, Map<String, Object> conf, StormTopology topology,
+                                  Map<String, List<String>> devices) {
+        conf.put(Config.TOPOLOGY_ACKER_EXECUTORS, ackers.size());
+        devices.put(Acker.ACKER_COMPONENT_ID, ackers);
+        topology.get_spouts().forEach((id, spout) -> {
+            if (Set.copyOf(ackers).size() > 1 && !Collections.disjoint(ackers, devices.getOrDefault(id, List.of()))) {
+                LocallyAckedSpout.wrap(spout);
+            }
+        });
     }
 
     /** A plan does not turn acking on, as a job that runs without it may never ack a tuple. */

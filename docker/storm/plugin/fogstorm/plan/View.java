@@ -129,16 +129,11 @@ public final class View {
         if (sender == null || !plan.hasRoute(bolt)) {
             return null;
         }
-        Set<String> devices = new HashSet<>();
-        plan.route(bolt, sender).forEach((device, share) -> {
-            if (share > 0) {
-                devices.add(device);
-            }
-        });
-        plan.keys(bolt).values().forEach(device -> devices.add(String.valueOf(device)));
+        Set<String> planned = plan.receivers(bolt, sender);
+        Set<String> devices = new HashSet<>(planned);
         Failover.Movable movable = plan.failover() == null ? null : plan.failover().operator(bolt);
-        if (movable != null && !devices.equals(Set.of(sender))) {
-            devices.addAll(movable.targets);
+        if (movable != null) {
+            planned.stream().filter(device -> !device.equals(sender)).forEach(device -> devices.addAll(movable.targets(device)));
         }
         devices.addAll(plan.standby(bolt));
         return plan.failover() == null ? devices : Set.copyOf(plan.failover().reach(sender, List.copyOf(devices)));

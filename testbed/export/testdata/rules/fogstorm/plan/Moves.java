@@ -21,6 +21,7 @@ final class Moves {
             slots();
             returns();
             restarts();
+            routes();
         }
     }
 
@@ -74,6 +75,35 @@ final class Moves {
         want("blocked from one bolt's input", nimbus.workers(), "{far:1=[work], gw:1=[in], near:1=[out]}");
     }
 
+    /** Two gateways, a and b, keep their own tuples and ackers. b can reach neither a nor its spares, a1 and a2. */
+    private static void routes() throws Exception {
+        String plan = """
+            {'shares': {'in': {'a': 0.5, 'b': 0.5}, 'work': {'a': 0.5, 'b': 0.5}, 'out': {'cloud': 1}}, 'splittable': ['in', 'work'],
+             'routes': {'work': 'local'}, 'instances': {'work': {'a': 2, 'b': 1}}, 'ackers': ['a', 'b'],
+             'settings': {'storm.messaging.transport': 'fogstorm.wake.WakingTransport'},
+             'reassign': {'operators': [{'name': 'in', 'takers': ['a2', 'cloud']},
+                                        {'name': 'work', 'need': {'cores': 1}, 'takers': ['a1', 'a2', 'cloud']}],
+              'room': {'a1': {'cores': 0.25}, 'a2': {'cores': 0.25}, 'cloud': {'cores': 9}},
+              'apart': [['a', 'b'], ['a1', 'b'], ['a2', 'b']]}}""";
+        Map<String, Integer> fleet = Map.of("a", 2, "a1", 2, "a2", 2, "b", 2, "cloud", 2);
+        Simulation nimbus = new Simulation(fleet);
+        nimbus.submit(Simulation.chain(), Map.of(), plan);
+        want("counts and ackers", nimbus.devices("work") + nimbus.devices("__acker"), "[a, a, b][a, b]");
+        nimbus.kill("a");
+        nimbus.round();
+        want("each instance takes its part of the room", nimbus.devices("work"), "[a1, a2, b]");
+        want("an acker goes with its spout", nimbus.devices("in") + nimbus.devices("__acker"), "[a2, b][a2, b]");
+        nimbus.supervisors.put("a", 2);
+        nimbus.secondsToChange();
+        want("and all return", nimbus.devices("work") + nimbus.devices("__acker") + nimbus.status, "[a, a, b][a, b]Placed as planned");
+
+        nimbus = new Simulation(fleet);
+        nimbus.submit(Simulation.chain(), Map.of(Config.STORM_MESSAGING_TRANSPORT, "another.Transport"), plan);
+        nimbus.kill("a");
+        nimbus.round();
+        want("another transport connects to all instances", nimbus.devices("work"), "[cloud, cloud, b]");
+    }
+
     private static void slots() throws Exception {
         String bare = "{" + SHARES + "}";
         after("any supervisor", Map.of("gw", 1, "fog", 1, "Other", 1), bare, "{Other:1=[out, work], gw:1=[in]}", "fog");
@@ -91,6 +121,7 @@ final class Moves {
         after("a stranger, for one without", strangers, plan(2, 2, "").replace("'need'", "'anywhere': true, 'need'"), "{Other:1=[out, work], gw:1=[in]}", "fog");
         nimbus = new Simulation(strangers);
         nimbus.submit(Simulation.chain(), Map.of(), "{" + SHARES + ", 'failover': {}}");
+        want("under failover, ackers keep to the spouts", nimbus.devices("__acker"), "[gw, gw]");
         nimbus.kill("fog");
         nimbus.round();
         want("a stranger that may lack the plug-in", nimbus.workers(), "{gw:1=[in, out, work]}");

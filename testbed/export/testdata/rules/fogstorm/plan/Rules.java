@@ -38,6 +38,7 @@ public final class Rules {
         Moves.check();
         Submissions.check();
         Routes.check();
+        Acks.check();
     }
 
     private static void apart() {

@@ -3,6 +3,7 @@ package fogstorm.plan;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -154,6 +155,12 @@ final class Simulation {
             components.removeIf(Routing::isSystem);
         });
         return workers.toString();
+    }
+
+    /** Returns the device of each of a component's executors, by task. */
+    String devices(String component) {
+        return topology.getComponentToExecutors().get(component).stream().sorted(Comparator.comparingInt(ExecutorDetails::getStartTask))
+            .map(executor -> slots.get(executor).getNodeId()).toList().toString();
     }
 
     int instances(String component) {
