@@ -73,7 +73,7 @@ func FromScenario(s *scenario.Scenario, placement string, plan model.Plan, viola
 
 // complete adds what is the same for a run and a scenario.
 func (e *Export) complete(topology string) error {
-	e.Objections = append(e.Objections, e.kept.Overrides.objections(e.plan)...)
+	e.Objections = append(e.Objections, e.kept.objections(e.plan)...)
 	e.Topology = cmp.Or(topology, e.kept.Topology)
 	if e.Topology == "" || strings.ContainsAny(e.Topology, `/.:\`) || strings.ContainsFunc(e.Topology, unicode.IsControl) {
 		return fmt.Errorf(`%q cannot be a topology's name, which has no / . : or \; `+

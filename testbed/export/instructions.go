@@ -12,8 +12,6 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
 	"fogstorm/reports/secret"
-	"fogstorm/testbed/scenario"
-	"fogstorm/workloads"
 )
 
 const steps = `
@@ -48,6 +46,8 @@ func (e *Export) instructions() []byte {
 	}
 	fmt.Fprintf(&w, steps, storm.PluginJar, digest(e.Plugin), plansDir, strings.Join(files, "\n"), e.Topology, e.planFile())
 	writeList(&w, "The plan", e.shares())
+	writeList(&w, "Routes", e.routes())
+	writeList(&w, "Make sure of these, as the routes rest on them", e.premises())
 	writeList(&w, "Failover", e.failover())
 	follow, left := e.routing()
 	writeList(&w, "Edges that follow the plan's shares", follow)
@@ -64,56 +64,6 @@ func writeList(w io.Writer, heading string, items []string) {
 	if len(items) > 0 {
 		fmt.Fprintf(w, "\n%s:\n  - %s\n", heading, strings.Join(items, "\n  - "))
 	}
-}
-
-func (e *Export) shares() (lines []string) {
-	for _, operator := range slices.Sorted(maps.Keys(e.plan.Shares)) {
-		var parts []string
-		for _, device := range slices.Sorted(maps.Keys(e.plan.Shares[operator])) {
-			parts = append(parts, fmt.Sprintf("%.3g%% on %s", 100*e.plan.Shares[operator][device], device))
-		}
-		for _, device := range e.plan.Standby[operator] {
-			parts = append(parts, "an idle standby on "+device)
-		}
-		lines = append(lines, operator+": "+strings.Join(parts, ", "))
-	}
-	if e.Placement == scenario.Adaptive {
-		lines = append(lines, "This is only the first plan of adaptive. The plug-in does not plan anew, "+
-			"so the figures below may rest on moves that the cluster will not make.")
-	}
-	return lines
-}
-
-// routing sorts the edges as the Java class Routing does.
-func (e *Export) routing() (follow, left []string) {
-	for _, edge := range e.kept.Edges {
-		kind := string(edge.Grouping)
-		if edge.Stream != "" && edge.Stream != "default" {
-			kind += ", stream " + edge.Stream
-		}
-		name := fmt.Sprintf("%s to %s (%s)", edge.From, edge.To, kind)
-		standby := len(e.plan.Standby[edge.To]) > 0
-		switch {
-		case edge.Grouping == workloads.GlobalGrouping && standby:
-			follow = append(follow, name+": all tuples go to one instance")
-		case edge.Left != "":
-			left = append(left, name+": "+edge.Left)
-		case len(e.plan.Shares[edge.To]) < 2 && !standby:
-			left = append(left, fmt.Sprintf("%s: %s is on one device", name, edge.To))
-		case edge.Grouping == workloads.FieldsGrouping:
-			follow = append(follow, fmt.Sprintf("%s: each value of %s stays with one instance", name, strings.Join(edge.Fields, ", ")))
-		default:
-			follow = append(follow, name)
-		}
-	}
-	return follow, left
-}
-
-// multiplied returns the splittable operators that the plan puts on several devices.
-func (e *Export) multiplied() []string {
-	return slices.DeleteFunc(slices.Clone(e.kept.Splittable), func(operator string) bool {
-		return len(e.plan.Shares[operator])+len(e.plan.Standby[operator]) < 2
-	})
 }
 
 func (m measurement) figures() []string {
@@ -163,6 +113,9 @@ func (e *Export) differences() (lines []string) {
 			". Set them for the supervisors, or in topology.environment.")
 	}
 	switch acking := e.kept.Acking; {
+	case len(e.plan.Ackers) > 0:
+		lines = append(lines, "The figures are for a job that acks. The plug-in sets topology.acker.executors to the plan's number, "+
+			"unless the job or the cluster has it at 0.")
 	case acking == nil:
 	case *acking:
 		lines = append(lines, "The figures are for a job that acks, with one acker a worker. "+
@@ -182,9 +135,6 @@ func (e *Export) differences() (lines []string) {
 	}
 	return lines
 }
-
-// takersShown is how many of the devices that may take over an operator the instructions name. The plan's file has all.
-const takersShown = 8
 
 // failover says what happens when a device dies.
 func (e *Export) failover() []string {
@@ -208,7 +158,10 @@ func (e *Export) failover() []string {
 	}
 	lines = append(lines, "Before that, workers ping each other. After 2 s without an answer "+
 		"(the topology setting fogstorm.failover.timeout.secs), a device's shares go to the instances below that answer, "+
-		"as far as they have room. Storm's ackers run on the devices of the spouts.")
+		"as far as they have room.")
+	if len(e.plan.Ackers) == 0 {
+		lines[len(lines)-1] += " Storm's ackers run on the devices of the spouts."
+	}
 	return append(lines, takers(e.plan.Failover.Operators, "may go to")...)
 }
 
@@ -217,12 +170,12 @@ func takers(operators []model.Movable, verb string) (lines []string) {
 		if len(o.Takers) == 0 {
 			continue
 		}
-		line := fmt.Sprintf("%s %s: %s", o.Name, verb, strings.Join(o.Takers[:min(len(o.Takers), takersShown)], ", "))
-		if len(o.Takers) > takersShown {
-			line += fmt.Sprintf(" and %d more", len(o.Takers)-takersShown)
-		}
+		line := fmt.Sprintf("%s %s: %s", o.Name, verb, some(o.Takers))
 		if o.Anywhere {
 			line += ", or a supervisor outside the scenario"
+		}
+		if len(o.TakersOf) > 0 {
+			line += `; "takers_of" in the plan's file says which of those serve each device`
 		}
 		lines = append(lines, line)
 	}

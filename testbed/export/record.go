@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
@@ -49,6 +48,9 @@ type keptJob struct {
 	Require   *record.Gate `json:"require,omitempty"`
 	Overrides overrides    `json:"overrides,omitzero"`
 
+	Staying []string                  `json:"staying,omitempty"` // spouts that are not known to work away from their sensors
+	Scopes  map[string]model.KeyScope `json:"scopes,omitempty"`  // of the operators whose keys each arise on one device or site
+
 	Extras
 	Supervisor storm.Settings `json:"supervisor"` // for each device's storm.yaml
 }
@@ -73,9 +75,16 @@ func recordOf(s *scenario.Scenario) keptJob {
 	} else {
 		kept.Acking = new(s.Job.Acking)
 	}
+	kept.Scopes = map[string]model.KeyScope{}
 	for _, o := range s.Job.Operators {
 		if o.IsSource() {
 			kept.Spouts = append(kept.Spouts, o.Name)
+		}
+		if o.IsSource() && !o.MayLeave() {
+			kept.Staying = append(kept.Staying, o.Name)
+		}
+		if o.KeyScope == model.DeviceScope || o.KeyScope == model.SiteScope {
+			kept.Scopes[o.Name] = o.KeyScope
 		}
 		if !o.Own {
 			kept.StandIns = append(kept.StandIns, o.Name)
@@ -203,22 +212,4 @@ func isTuning(name string, value json.RawMessage) bool {
 		return number >= 1
 	}
 	return slices.Contains(tuning, name) && (err == nil || slices.Contains([]string{"true", "false", "null"}, string(value)))
-}
-
-// objections tells of the overrides that a cluster with this plan would not have.
-func (o overrides) objections(plan model.Plan) (objections []string) {
-	if len(o.Left) > 0 {
-		objections = append(objections, "import.conf sets "+strings.Join(o.Left, ", ")+
-			", which an export cannot carry; have the job set that itself")
-	}
-	for _, operator := range slices.Sorted(maps.Keys(o.Parallelism)) {
-		// An operator has its parallelism, or an instance on each device with a share if that is more.
-		devices := len(plan.Shares[operator])
-		planned, shipped := max(devices, o.Parallelism[operator].Scenario), max(devices, o.Parallelism[operator].Job)
-		if planned != shipped {
-			objections = append(objections, fmt.Sprintf("%s has a parallelism of %d in the scenario, but a cluster would run it with %d; "+
-				"set that in the job itself", operator, planned, shipped))
-		}
-	}
-	return objections
 }

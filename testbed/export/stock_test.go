@@ -28,9 +28,18 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 	plugin, err := storm.Plugin(jartest.Install(t))
 	must(t, err)
 	job, notes := jartest.Build(t, "testdata/job"), t.TempDir()
+	joined := map[string]float64{"gw": 0.7, "fog": 0.3}
 	plan := model.Plan{
-		Shares: model.Shares{"keys": {"gw": 1}, "spread": {"gw": 0.2, "fog": 0.8}, "join": {"gw": 0.7, "fog": 0.3}, "total": {"fog": 1}},
-		Keys:   map[string]map[string]string{"join": {"key-1": "fog", "key-2": "fog", "key-3": "fog", "key-4": "fog", "key-5": "gw"}},
+		Shares: model.Shares{
+			"keys": {"gw": 1}, "spread": {"gw": 0.2, "fog": 0.8}, "routed": {"gw": 0.8, "spare": 0.2}, "join": joined, "total": {"fog": 1},
+		},
+		Routes: map[string]model.Route{
+			"routed": {From: model.Shares{"gw": {"spare": 1}, "fog": {"gw": 1}, "spare": {"spare": 1}}},
+			"join":   {From: model.Shares{"gw": joined, "fog": joined, "spare": joined}},
+		},
+		Instances: map[string]map[string]int{"routed": {"gw": 3, "spare": 1}, "join": {"gw": 2, "fog": 1}},
+		Ackers:    []string{"gw", "fog", "gw"}, // While fog is dead, all tuples are acked only if the spout keeps to its own.
+		Keys:      map[string]map[string]string{"join": {"key-1": "fog", "key-2": "fog", "key-3": "fog", "key-4": "gw", "key-5": "gw"}},
 
 		Standby: map[string][]string{"spread": {"spare"}, "join": {"spare"}, "total": {"spare"}},
 		Failover: &model.Failover{
@@ -47,8 +56,10 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 		plan.Reassign.Operators = append(plan.Reassign.Operators, model.Movable{Name: bolt, Takers: []string{"spare"}})
 	}
 	withoutFog := model.Plan{ // spread uses up the room on gw
-		Shares: model.Shares{"spread": {"gw": 0.5, "spare": 0.5}, "join": {"gw": 0.7, "spare": 0.3}, "total": {"spare": 1}},
-		Keys:   map[string]map[string]string{"join": {"key-1": "spare", "key-5": "gw"}},
+		Shares: model.Shares{
+			"spread": {"gw": 0.5, "spare": 0.5}, "routed": {"spare": 1}, "join": {"gw": 0.7, "spare": 0.3}, "total": {"spare": 1},
+		},
+		Keys: map[string]map[string]string{"join": {"key-1": "spare", "key-5": "gw"}},
 	}
 	exported := exportOf(t, measured(t, plan, plugin), "counts")
 	c := newCluster(t, ourRelease(t), quickRounds+"nimbus.task.timeout.secs: 6\nnimbus.task.launch.secs: 18\nstorm.zookeeper.session.timeout: 8000\n")
@@ -59,8 +70,8 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 	must(t, create(astray, []byte(strings.ReplaceAll(read(t, exported, plansDir, "counts.json"), `"gw"`, `"moon"`))))
 	wantAll(t, c.submit(job, "Counts", notes, "waiting=fogstorm.plan="+astray, "other"), "waiting is submitted", "other is submitted")
 	tasks, status := c.scheduled("other")
-	if got := instances(tasks); len(got["spread"]) != 1 || len(tasks) != 7 || status != "" {
-		t.Errorf("a topology without a plan has %v and the status %q; want its own 6 tasks and an acker in one worker", got, status)
+	if got := instances(tasks); len(got["spread"]) != 1 || len(tasks) != 9 || status != "" {
+		t.Errorf("a topology without a plan has %v and the status %q; want its own 8 tasks and an acker in one worker", got, status)
 	}
 	if tasks, status = c.scheduled("waiting"); len(tasks) > 0 {
 		t.Errorf("a plan with a missing supervisor has the tasks %v", tasks)
@@ -71,14 +82,17 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 	wantAll(t, c.submit(job, "Counts", notes, "astray", "counts"), "astray is invalid", "there is no supervisor for moon", "counts is submitted")
 	tasks, status = c.scheduled("counts")
 	want := map[string]map[string]int{
-		"keys": {"gw": 1}, "spread": {"gw": 1, "fog": 1, "spare": 1}, "join": {"gw": 1, "fog": 1, "spare": 1}, "total": {"fog": 2, "spare": 1},
-		"__acker": {"gw": 3}, "$fogstorm-watch": {"gw": 1, "fog": 1, "spare": 1},
+		"keys": {"gw": 1}, "spread": {"gw": 1, "fog": 1, "spare": 1}, "join": {"gw": 2, "fog": 1, "spare": 1}, "total": {"fog": 2, "spare": 1},
+		"routed": {"gw": 3, "spare": 1}, "__acker": {"gw": 2, "fog": 1}, "$fogstorm-watch": {"gw": 1, "fog": 1, "spare": 1},
 	}
 	if got := instances(tasks); !reflect.DeepEqual(got, want) || status != "Placed as planned" {
 		t.Fatalf("instances %v, status %q; want %v", got, status, want)
 	}
 	batch := c.batches(filepath.Join(notes, "counts"), tasks)
 	owners := checkShares(t, plan, tasks, batch())
+	if owners["key-4"] == owners["key-5"] {
+		t.Error("the listed keys of gw were not dealt round its instances")
+	}
 	wantAll(t, read(t, c.homes[control], "log"), "waiting: Refused: there is no supervisor for moon")
 	must(t, c.nimbus.Kill(t.Context(), "other")) // not sooner: a supervisor ends if a job is killed while it fetches that
 
@@ -107,7 +121,7 @@ func TestAStockClusterEnforcesAnExport(t *testing.T) {
 	// Nimbus gives the dead worker up. Its tasks restart elsewhere, and have their shares and keys again.
 	c.await("the move to spare", func() bool {
 		_, status, _ := c.nimbus.Assignment(t.Context(), "counts")
-		return strings.HasPrefix(status, "Until fog is back: ") && strings.HasSuffix(status, "total on spare")
+		return strings.HasPrefix(status, "Until fog is back: ") && strings.Contains(status, "total on spare")
 	})
 	loggedOnce("fog is back")
 	if !maps.Equal(owners, checkShares(t, plan, tasks, batch())) {
@@ -162,6 +176,7 @@ func (c *cluster) batches(dir string, tasks map[int]nimbus.Task) func() map[int]
 func checkShares(t *testing.T, plan model.Plan, tasks map[int]nimbus.Task, notes map[int][]string) map[string]int {
 	counts, owners := instances(tasks), map[string]int{}
 	var totals []int
+	keyCounts, onFog, routedToGW := map[string]int{}, []string{}, []string{}
 	for _, id := range slices.Sorted(maps.Keys(tasks)) {
 		operator, device, got := tasks[id].Component, devices[tasks[id].Host], float64(len(notes[id]))
 		share := plan.Shares[operator][device] / float64(counts[operator][device])
@@ -172,9 +187,14 @@ func checkShares(t *testing.T, plan model.Plan, tasks map[int]nimbus.Task, notes
 			}
 		}
 		switch operator {
-		case "spread":
+		case "spread", "routed":
 			if math.Abs(got-share*jobTuples) > 3 {
-				t.Errorf("spread on %s got %v tuples, want %v", device, got, share*jobTuples)
+				t.Errorf("%s on %s got %v tuples, want %v", operator, device, got, share*jobTuples)
+			}
+			if device == "fog" {
+				onFog = append(onFog, notes[id]...)
+			} else if device == "gw" && operator == "routed" {
+				routedToGW = append(routedToGW, notes[id]...)
 			}
 		case "join": // 0.045 is three standard deviations of the share of a thousand keys
 			if got /= 2 * jobTuples; math.Abs(got-share) > 0.045 {
@@ -185,6 +205,7 @@ func checkShares(t *testing.T, plan model.Plan, tasks map[int]nimbus.Task, notes
 					t.Fatalf("%s went to the tasks %d and %d", key, owner, id)
 				}
 				owners[key] = id
+				keyCounts[key]++
 			}
 		case "total":
 			if got > 0 {
@@ -194,6 +215,15 @@ func checkShares(t *testing.T, plan model.Plan, tasks map[int]nimbus.Task, notes
 	}
 	if len(owners) != jobKeys || !slices.Equal(totals, []int{2 * jobTuples}) {
 		t.Errorf("join got %d keys, and the tasks behind the global grouping got %v tuples", len(owners), totals)
+	}
+	// As on one device, each key is counted twice from the spout, and twice from spread.
+	if counts := slices.Compact(slices.Collect(maps.Values(keyCounts))); !slices.Equal(counts, []int{4}) {
+		t.Errorf("the keys were counted %v times, want 4", counts)
+	}
+	slices.Sort(onFog)
+	slices.Sort(routedToGW)
+	if !slices.Equal(routedToGW, onFog) {
+		t.Errorf("routed on gw got %d tuples, which are not the %d that spread on fog sent", len(routedToGW), len(onFog))
 	}
 	for key, want := range plan.Keys["join"] {
 		if got := devices[tasks[owners[key]].Host]; got != want {

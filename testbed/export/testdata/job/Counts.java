@@ -38,6 +38,7 @@ public final class Counts {
             builder.setSpout("keys", new Keys());
             builder.setBolt("spread", new Note(), 3).localOrShuffleGrouping("keys");
             builder.setBolt("join", new Note()).fieldsGrouping("keys", new Fields("key")).fieldsGrouping("spread", new Fields("key"));
+            builder.setBolt("routed", new Note(), 2).shuffleGrouping("spread");
             builder.setBolt("total", new Note(), 2).globalGrouping("join");
             try {
                 StormSubmitter.submitTopology(words[0], conf, builder.createTopology());
