@@ -211,6 +211,8 @@ func awkward() map[string][]*analysis.Summary {
 		"empty":        one(&record.Run{}),
 		"one-device":   one(cast{"solo", []string{"pi"}, []string{"sensors"}, []string{"on:pi"}}.run()),
 		"100-devices":  one(cast{"city", numbered("camera", 100), numbered("stage", 9), numbered("plan", 8)}.run()),
+		"2-sites":      one(mills(2)),
+		"30-sites":     one(mills(30)),
 		"long-names":   one(cast{long, numbered(long, 3), numbered(long, 4), numbered(long, 3)}.run()),
 		"sweep":        sweepOf("rate=50", "rate=100", "rate=200"),
 		"side-by-side": {analysis.Summarize(ordinary.run()), analysis.Summarize(troubled())},

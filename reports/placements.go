@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"fogstorm/planner/model"
@@ -14,19 +15,6 @@ import (
 	"fogstorm/reports/internal/lists"
 	"fogstorm/reports/internal/words"
 	"fogstorm/reports/record"
-)
-
-// These marks follow a device's name.
-const (
-	sensorMark   = "▲"
-	deliveryMark = "■"
-)
-
-// A drawing has a row for every device of a fleet of up to wholeFleet. Of a larger fleet
-// it has only the devices in use, and all but the busiest mostRows of those share one row.
-const (
-	wholeFleet = 12
-	mostRows   = 15
 )
 
 // placementBlocks shows where each placement put the job, and where its tuples went.
@@ -50,7 +38,8 @@ func placementBlocks(s *analysis.Summary) (blocks []document.Block) {
 	return introduced(document.Block{
 		PageOnly: true,
 		Text: "Rows are devices and columns are operators. A box gives the share of the operator's tuples that the device handled " +
-			"and, in brackets, the planned share. Lines follow the job's streams. " +
+			"and, in brackets, the planned share; ×2 means two instances. Lines show where each device sent its tuples, " +
+			"and a dashed one is between two devices that share a row. " +
 			sensorMark + "\u00a0has sensors; " + deliveryMark + "\u00a0receives results.",
 		Note: words.Optional("Streams: %s.", strings.Join(streams, "; ")),
 	}, blocks)
@@ -73,28 +62,34 @@ func placementHeading(p analysis.Result) document.Block {
 }
 
 func planBlocks(r *record.Run, p analysis.Result, style chart.Style) []document.Block {
-	l := layout{run: r, planned: p.PlannedShares, observed: p.ObservedShares, showsPlan: true}
-	if l.planned == nil {
-		l.planned = p.Trials[0].Plan.Shares
+	shown := p.Trials[0]
+	for _, t := range p.Counted() {
+		if t.Plan.Shares != nil {
+			shown = t
+		}
 	}
+	l := layoutOf(r, shown)
+	l.observed, l.routes, l.showsPlan = p.ObservedShares, p.Routes(), true
 	if len(l.operators()) == 0 {
 		return nil
 	}
-	return []document.Block{
-		{Chart: l.drawing("", style)}, {Table: l.table(), TextOnly: true}, {Note: brokenLimits(p.Trials[0])},
-	}
+	return slices.Concat(
+		[]document.Block{{Chart: l.drawing("", style)}, {Table: l.table(), Note: l.ackerSentence(), TextOnly: true}},
+		unlessEmpty(l.routeBlock(), document.Block{Table: l.reachTable()}),
+		[]document.Block{{Note: brokenLimits(p.Trials[0])}},
+	)
 }
 
 func drawBlocks(r *record.Run, p analysis.Result, style chart.Style) []document.Block {
 	drawn, listed := document.Block{}, document.Block{TextOnly: true}
 	for _, t := range p.Counted() {
-		l := layout{run: r, planned: t.Plan.Shares, observed: t.ObservedShares}
+		l := layoutOf(r, t)
 		if len(l.operators()) == 0 {
 			continue
 		}
 		title := fmt.Sprintf("Draw %d: %s", t.Repeat, trialMedian(t))
 		drawn.Panels = append(drawn.Panels, document.Panel{Chart: l.drawing(title, style), Caption: brokenLimits(t)})
-		listed.Items = append(listed.Items, strings.TrimSpace(title+"; "+l.sentence()+". "+brokenLimits(t)))
+		listed.Items = append(listed.Items, strings.Join(lists.NonEmpty(title+"; "+l.sentence()+".", l.ackerSentence(), brokenLimits(t)), " "))
 	}
 	return []document.Block{drawn, listed}
 }
@@ -105,135 +100,131 @@ func brokenLimits(t analysis.TrialResult) string {
 
 // A layout is the job on the fleet.
 type layout struct {
-	run               *record.Run
-	planned, observed model.Shares
-	showsPlan         bool // Storm's own schedulers plan no shares, only instances
+	run       *record.Run
+	plan      model.Plan
+	showsPlan bool // Storm's own schedulers plan no shares, only instances
+
+	// These are as in a [record.Trial].
+	observed  model.Shares
+	routes    map[string]map[string]map[string]int
+	instances map[string]map[string]int
+	ackers    map[string]int
+
+	position map[string]int // of each device in the fleet
+}
+
+func layoutOf(r *record.Run, t analysis.TrialResult) layout {
+	l := layout{run: r, plan: t.Plan, observed: t.ObservedShares, routes: t.Routes, instances: t.Instances, ackers: t.Ackers}
+	l.position = map[string]int{}
+	for i, d := range r.Devices {
+		l.position[d.Name] = i
+	}
+	return l
+}
+
+// sites returns the site of each device that has one.
+func (l layout) sites() map[string]string {
+	sites := map[string]string{}
+	for _, d := range l.run.Devices {
+		sites[d.Name] = d.Site
+	}
+	return sites
 }
 
 // operators returns those that have a device, in the job's order as far as the record has it.
 func (l layout) operators() []record.Operator {
 	all := slices.Clone(l.run.Operators)
-	for _, name := range keysOfBoth(l.planned, l.observed) {
+	for _, name := range keysOfBoth(l.plan.Shares, l.observed) {
 		if !slices.ContainsFunc(all, func(o record.Operator) bool { return o.Name == name }) {
 			all = append(all, record.Operator{Name: name})
 		}
 	}
-	return slices.DeleteFunc(all, func(o record.Operator) bool { return len(l.planned[o.Name])+len(l.observed[o.Name]) == 0 })
+	return slices.DeleteFunc(all, func(o record.Operator) bool { return len(l.plan.Shares[o.Name])+len(l.observed[o.Name]) == 0 })
 }
 
 func (l layout) devicesOf(operator string) []string {
-	return l.inFleetOrder(keysOfBoth(l.planned[operator], l.observed[operator]))
+	return l.inFleetOrder(keysOfBoth(l.plan.Shares[operator], l.observed[operator]))
 }
 
 // inFleetOrder sorts the names in place, and returns them.
 func (l layout) inFleetOrder(devices []string) []string {
-	position := map[string]int{}
-	for i, d := range l.run.Devices {
-		position[d.Name] = i
-	}
-	slices.SortStableFunc(devices, func(a, b string) int { return cmp.Compare(position[a], position[b]) })
+	slices.SortStableFunc(devices, func(a, b string) int { return cmp.Compare(l.position[a], l.position[b]) })
 	return devices
 }
 
-// observedShare is unknown for an operator that handled no tuple.
-func (l layout) observedShare(operator, device string) record.Figure {
-	if len(l.observed[operator]) == 0 {
+// shareIn returns a device's share, which is unknown if no device has one.
+func shareIn(shares map[string]float64, device string) record.Figure {
+	if len(shares) == 0 {
 		return record.Unknown
 	}
-	return record.Figure(l.observed[operator][device])
+	return record.Figure(shares[device])
 }
 
-// table gives only one row to an operator that is spread evenly over the whole fleet.
+// handled returns an operator's observed shares or, if it handled no tuple, its planned ones.
+func (l layout) handled(operator string) map[string]float64 {
+	if len(l.observed[operator]) == 0 {
+		return l.plan.Shares[operator]
+	}
+	return l.observed[operator]
+}
+
+// table has a column of instances if any device has several of one operator.
 func (l layout) table() *document.Table {
-	table := document.NewTable(2, "operator", "device", "planned", "observed")
+	counted := slices.ContainsFunc(l.operators(), func(o record.Operator) bool {
+		return slices.ContainsFunc(l.devicesOf(o.Name), func(d string) bool { return l.instances[o.Name][d] > 1 })
+	})
+	table := document.NewTable(2, lists.NonEmpty("operator", "device", "planned", "observed", words.If(counted, "instances"))...)
 	for _, o := range l.operators() {
-		rows := lists.Map(l.devicesOf(o.Name), func(d string) []document.Cell {
-			return document.Cells(o.Name, d, record.Figure(l.planned[o.Name][d]).Percent(), l.observedShare(o.Name, d).Percent())
-		})
-		differs := func(row []document.Cell) bool { return !slices.Equal(row[2:], rows[0][2:]) }
-		if n := len(rows); n > 2 && n == len(l.run.Devices) && !slices.ContainsFunc(rows, differs) {
-			rows = rows[:1]
-			rows[0][1].Text = fmt.Sprintf("each of the %d", n)
+		for _, row := range l.rowsOf(o.Name) {
+			table.Add(row[:len(table.Heading)]...)
 		}
-		table.Rows = append(table.Rows, rows...)
 	}
 	return table
+}
+
+// rowsOf gives only one row to devices that are alike, if they are the whole fleet or the operator has many.
+func (l layout) rowsOf(operator string) (rows [][]string) {
+	figures := func(d string) [3]string {
+		planned, observed := record.Figure(l.plan.Shares[operator][d]), shareIn(l.observed[operator], d)
+		return [3]string{planned.Percent(), observed.Percent(), strconv.Itoa(l.instances[operator][d])}
+	}
+	devices := l.devicesOf(operator)
+	groups := lists.Group(devices, figures)
+	whole := len(groups) == 1 && len(devices) > 2 && len(devices) == len(l.run.Devices)
+	if !whole && len(devices) <= wholeFleet {
+		groups = slices.Collect(slices.Chunk(devices, 1))
+	}
+	for _, alike := range groups {
+		name, f := words.If(len(alike) > 1, "each of ")+someOf(alike), figures(alike[0])
+		if whole {
+			name = fmt.Sprintf("each of the %d", len(alike))
+		}
+		rows = append(rows, []string{operator, name, f[0], f[1], f[2]})
+	}
+	return rows
 }
 
 func (l layout) sentence() string {
 	return strings.Join(lists.Map(l.operators(), func(o record.Operator) string {
 		devices := l.devicesOf(o.Name)
-		if len(devices) > 1 {
-			devices = lists.Map(devices, func(d string) string { return fmt.Sprintf("%s (%s)", d, l.observedShare(o.Name, d).Percent()) })
-		}
-		return o.Name + " on " + words.List(devices)
+		return o.Name + " on " + words.List(lists.Map(devices, func(d string) string {
+			instances := l.instances[o.Name][d]
+			share := words.When(len(devices) > 1, " (%s)", shareIn(l.observed[o.Name], d).Percent())
+			return d + words.When(instances > 1, " ×%d", instances) + share
+		}))
 	}), ", ")
 }
 
-func (l layout) drawing(title string, style chart.Style) chart.Flow {
-	labels, rowOf := l.rows()
-	f := chart.Flow{Title: title, Style: style, Rows: labels}
-	nodes := map[string][]chart.Node{}
-	for column, o := range l.operators() {
-		for _, devices := range lists.Group(l.devicesOf(o.Name), func(d string) int { return rowOf[d] }) {
-			nodes[o.Name] = append(nodes[o.Name], l.node(o.Name, devices, chart.Cell{Row: rowOf[devices[0]], Column: column}))
+// ackerSentence says where the ackers ran, or is "".
+func (l layout) ackerSentence() string {
+	groups := lists.Group(l.inFleetOrder(slices.Sorted(maps.Keys(l.ackers))), func(d string) int { return l.ackers[d] })
+	return words.Optional("Ackers: %s.", strings.Join(lists.Map(groups, func(devices []string) string {
+		named := words.List(devices)
+		if len(devices) > wholeFleet {
+			named = someOf(devices)
 		}
-		f.Columns = append(f.Columns, o.Name)
-		f.Nodes = append(f.Nodes, nodes[o.Name]...)
-		for _, from := range lists.FlatMap(o.Inputs, func(name string) []chart.Node { return nodes[name] }) {
-			for _, to := range nodes[o.Name] {
-				f.Edges = append(f.Edges, chart.Edge{From: from.Cell, To: to.Cell, Weight: from.Weight * to.Weight})
-			}
-		}
-	}
-	return f
-}
-
-// node shows an operator's share on the devices of one row.
-func (l layout) node(operator string, devices []string, at chart.Cell) chart.Node {
-	planned := lists.Sum(devices, func(d string) record.Figure { return record.Figure(l.planned[operator][d]) })
-	observed := lists.Sum(devices, func(d string) record.Figure { return l.observedShare(operator, d) })
-	n := chart.Node{Cell: at, Text: observed.Percent(), Note: words.If(l.showsPlan, "("+planned.Percent()+")"), Weight: float64(observed)}
-	if !observed.Finite() {
-		n.Weight = float64(planned)
-	}
-	return n
-}
-
-// rows returns the labels of the drawing's rows, and each device's row.
-func (l layout) rows() (labels []string, rowOf map[string]int) {
-	load := map[string]float64{} // for each device that is shown, the sum of its shares
-	for _, d := range l.run.Devices {
-		if len(l.run.Devices) <= wholeFleet || l.marks(d.Name) != "" {
-			load[d.Name] = 0
-		}
-	}
-	for _, o := range l.operators() {
-		for _, d := range l.devicesOf(o.Name) {
-			load[d] += l.planned[o.Name][d] + l.observed[o.Name][d]
-		}
-	}
-	devices := l.inFleetOrder(slices.Sorted(maps.Keys(load)))
-	own := len(devices) // how many of the devices have a row of their own
-	if own > mostRows+1 {
-		own = mostRows
-		slices.SortStableFunc(devices, func(a, b string) int { return cmp.Compare(load[b], load[a]) })
-	}
-	labels = lists.Map(l.inFleetOrder(devices[:own]), func(d string) string { return d + l.marks(d) })
-	if own < len(devices) {
-		labels = append(labels, fmt.Sprintf("%d others", len(devices)-own))
-	}
-	rowOf = map[string]int{}
-	for i, d := range devices {
-		rowOf[d] = min(i, own)
-	}
-	return labels, rowOf
-}
-
-func (l layout) marks(device string) string {
-	senses := slices.ContainsFunc(l.run.Operators, func(o record.Operator) bool { return o.At[device] > 0 })
-	receives := slices.ContainsFunc(l.run.Operators, func(o record.Operator) bool { return o.Deliver == device })
-	return words.If(senses, " "+sensorMark) + words.If(receives, " "+deliveryMark)
+		return fmt.Sprintf("%d on %s%s", l.ackers[devices[0]], words.If(len(devices) > 1, "each of "), named)
+	}), "; "))
 }
 
 func keysOfBoth[V any](a, b map[string]V) []string {

@@ -43,6 +43,8 @@ var sections = []section{
 	{title: "Quality", in: inText | inPage, blocks: qualityBlocks},
 	{title: "Quality", in: inBrief | inSideBySide, blocks: notableQualityBlocks},
 	{title: "Placements", in: inText | inPage, blocks: placementBlocks},
+	{title: "Traffic between sites", in: inText | inPage, blocks: trafficBlocks},
+	{title: "Traffic between sites", in: inBrief | inSideBySide, blocks: briefTrafficBlocks},
 	{title: "The job's edges", in: inText | inPage, blocks: edgeBlocks},
 	{title: "Where the time goes", in: inText | inPage, blocks: hopBlocks},
 	{title: "Device load", in: inPage, blocks: loadBlocks},

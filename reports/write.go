@@ -136,6 +136,7 @@ type csvField struct{ column, text string }
 func writeCSV(w io.Writer, runs []*analysis.Summary) error {
 	placements := lists.FlatMap(runs, func(s *analysis.Summary) []analysis.Result { return s.Placements })
 	adapts := slices.ContainsFunc(placements, func(p analysis.Result) bool { return p.Standby != nil || p.Moves() > 0 })
+	tallied := slices.ContainsFunc(placements, func(p analysis.Result) bool { return p.WAN.Finite() })
 	events := lists.Max(runs, func(s *analysis.Summary) int { return len(s.Run.JoinedEvents()) })
 	paced, over, dirs := slices.ContainsFunc(runs, hasOwnSpouts), baselines(runs), folders(runs)
 
@@ -156,6 +157,7 @@ func writeCSV(w io.Writer, runs []*analysis.Summary) error {
 				g := gainOver(p, name)
 				row = append(row, csvField{"gain_over_" + name, number(g.Gain)}, csvField{"verdict_over_" + name, string(g.Verdict)})
 			}
+			row = append(row, lists.If(tallied, csvField{"wan_bps", number(p.WAN)}, csvField{"predicted_wan_bps", number(p.PredictedWAN)})...)
 			rows = append(rows, append(row, csvField{"caveats", record.EscapeCell(strings.Join(s.Caveats, ". "))}))
 		}
 	}

@@ -57,6 +57,8 @@ type Result struct {
 	P50Error           record.Figure `json:"p50_error"`           // predicted / measured - 1; with events, as measured before the first
 	P99Error           record.Figure `json:"p99_error"`
 
+	Traffic
+
 	Events  []EventResult `json:"events,omitempty"` // whatever the status, unless it failed or has no trial that counts
 	Standby *Standby      `json:"standby,omitempty"`
 
@@ -87,6 +89,7 @@ func ResultOf(run *record.Run, p record.Placement) Result {
 	r.Quality = qualityOf(run, r)
 	r.Events = eventResults(r)
 	r.Standby = standbyOf(r)
+	r.Traffic = trafficOf(run, r)
 	if r.Status == record.OK {
 		r.addLatencies(run, &all.latencies)
 		r.addHops()
@@ -125,6 +128,33 @@ func (r Result) Overloads() int { return len(r.With(record.Overloaded)) }
 // OverloadText says in how many trials the placement could not keep up, without its subject. It is "" if it kept up in all.
 func (r Result) OverloadText() string {
 	return words.When(r.Overloads() > 0, "could not keep up in %d of %d trials", r.Overloads(), len(r.Counted()))
+}
+
+// Routes returns the sum of the counted trials' routes.
+func (r Result) Routes() map[string]map[string]map[string]int {
+	routes := map[string]map[string]map[string]int{}
+	for _, t := range r.Counted() {
+		for operator, senders := range t.Routes {
+			routes[operator] = addCounts(routes[operator], senders)
+		}
+	}
+	return routes
+}
+
+// addCounts adds to a table of counts, which may be nil, and returns it.
+func addCounts(sum, more map[string]map[string]int) map[string]map[string]int {
+	if sum == nil {
+		sum = map[string]map[string]int{}
+	}
+	for row, counts := range more {
+		if sum[row] == nil {
+			sum[row] = map[string]int{}
+		}
+		for column, n := range counts {
+			sum[row][column] += n
+		}
+	}
+	return sum
 }
 
 // Moves returns how often the placement changed its plan in the counted trials.
@@ -173,20 +203,13 @@ func (r Result) decisive() record.Trial {
 }
 
 func (r *Result) addShares(run *record.Run) {
-	tuples := map[string]map[string]int{}
+	var tuples map[string]map[string]int
 	var readings, checked, planned float64
 	for _, t := range r.Counted() {
 		if !r.Drawn && t.Plan.Shares != nil {
 			r.PlannedShares = t.Plan.Shares
 		}
-		for operator, devices := range t.Tuples {
-			if tuples[operator] == nil {
-				tuples[operator] = map[string]int{}
-			}
-			for device, n := range devices {
-				tuples[operator][device] += n
-			}
-		}
+		tuples = addCounts(tuples, t.Tuples)
 		readings += float64(t.tally.all.readings)
 		planned += float64(t.tally.all.readings) * plannedDQ(run.Operators, t.Plan)
 		checked += float64(checkedReadings(t))

@@ -72,7 +72,7 @@ func TestEveryChartIsWellFormedWhateverItIsGiven(t *testing.T) {
 	for _, chart := range []Chart{
 		Plot{}, Bars{}, Flow{}, plot,
 		Bars{Title: name, Parts: []string{name}, Bars: []Bar{{Label: name, Note: name, Values: odd, Marks: odd}}},
-		Flow{Rows: []string{name}, Columns: []string{name}, Nodes: []Node{{Text: name, Note: name, Weight: math.NaN()}}, Edges: []Edge{{Weight: -1}}},
+		Flow{Rows: []Row{{name, name}}, Columns: []string{name}, Nodes: []Node{{Text: name, Note: name, Weight: math.NaN()}}, Edges: []Edge{{Weight: -1}}},
 	} {
 		svg := chart.SVG(320)
 		if err := xml.Unmarshal([]byte(svg), new(struct{})); err != nil || strings.Contains(svg, "<a ") || strings.Contains(svg, "NaN") || strings.Contains(svg, "Inf") {

@@ -10,12 +10,15 @@ import (
 // fit the width continue in another band below, without the edges between bands.
 type Flow struct {
 	Title   string
-	Rows    []string
+	Rows    []Row
 	Columns []string
 	Nodes   []Node
 	Edges   []Edge
 	Style   Style
 }
+
+// A Row is a line of the grid. Neighbours of one Group are shaded together, under its name.
+type Row struct{ Name, Group string }
 
 // A Cell is a place on the grid, counted from 0.
 type Cell struct{ Row, Column int }
@@ -31,10 +34,12 @@ type Node struct {
 type Edge struct {
 	From, To Cell
 	Weight   float64 // from 0 to 1: how thick it is
+	Dashed   bool    // It runs a little below any plain edge between the same cells.
 }
 
-// Widths of a column, in pixels.
+// Widths in pixels. They all grow with the longest text of a node.
 const (
+	narrowestBox       = 40
 	narrowestColumn    = 48
 	narrowestUnstacked = 120 // in which a node's note fits beside its text
 )
@@ -45,43 +50,61 @@ type band struct {
 	left, top           float64
 	column, row         float64 // their width and height
 	boxWidth, boxHeight float64
-	stacked             bool // a node's note is under its text, and not beside it
+	rowTops             []float64 // from top
+	stacked             bool      // a node's note is under its text, and not beside it
 }
 
 func (b band) holds(c Cell) bool { return c.Column >= b.first && c.Column < b.end }
 
 func (b band) centre(c Cell) (x, y float64) {
-	return b.left + (float64(c.Column-b.first)+0.5)*b.column, b.top + (float64(c.Row)+0.5)*b.row
+	return b.left + (float64(c.Column-b.first)+0.5)*b.column, b.top + b.rowTops[c.Row] + b.row/2
 }
 
 // SVG draws the graph.
 func (f Flow) SVG(width int) string {
 	c := newCanvas(width)
 	c.row(f.Title, bold)
-	b := band{boxWidth: 40, boxHeight: 18}
-	for _, name := range f.Rows {
-		b.left = max(b.left, min(margin+textWidth(name)+8, 0.3*c.width))
+	extra := 0.0
+	for _, n := range f.Nodes {
+		extra = max(extra, min(textWidth(n.Text)+4-narrowestBox, narrowestBox))
+	}
+	b := band{boxWidth: narrowestBox + extra, boxHeight: 18}
+	for _, row := range f.Rows {
+		b.left = max(b.left, min(margin+textWidth(row.Name)+8, 0.3*c.width))
 	}
 	room := c.width - margin - b.left
-	perBand := max(min(len(f.Columns), int(room/narrowestColumn)), 1)
+	perBand := max(min(len(f.Columns), int(room/(narrowestColumn+extra))), 1)
 	b.column = room / float64(perBand)
 	if slices.ContainsFunc(f.Nodes, func(n Node) bool { return n.Note != "" }) {
-		b.stacked = b.column < narrowestUnstacked
+		b.stacked = b.column < narrowestUnstacked+extra
 		if b.stacked {
-			b.boxWidth, b.boxHeight = min(48, b.column-3), 30
+			b.boxWidth, b.boxHeight = min(48+extra, b.column-3), 30
 		} else {
-			b.boxWidth = 92
+			b.boxWidth = 92 + extra
 		}
 	}
 	b.row = b.boxHeight + 9
+	height := 0.0
+	for i, row := range f.Rows {
+		if row.Group != "" && f.startsGroup(i) {
+			height += lineHeight
+		}
+		b.rowTops = append(b.rowTops, height)
+		height += b.row
+	}
 	for b.first = 0; b.first < len(f.Columns); b.first += perBand {
 		b.end = min(b.first+perBand, len(f.Columns))
 		c.columnNames(f.Columns[b.first:b.end], b)
 		b.top = c.y
 		c.band(f, b)
-		c.y += float64(len(f.Rows))*b.row + 6
+		c.y += height + 6
 	}
 	return c.finish(f.Title)
+}
+
+// startsGroup reports whether a row is the first of its group. One without a group is a group of its own.
+func (f Flow) startsGroup(row int) bool {
+	return row == 0 || f.Rows[row].Group == "" || f.Rows[row].Group != f.Rows[row-1].Group
 }
 
 // columnNames staggers the names over two lines if that gives them room that they need.
@@ -99,12 +122,23 @@ func (c *canvas) columnNames(names []string, b band) {
 }
 
 func (c *canvas) band(f Flow, b band) {
-	for i, name := range f.Rows {
+	shaded := false
+	for i, row := range f.Rows {
 		_, y := b.centre(Cell{Row: i})
-		if i%2 == 0 {
-			c.add(`<rect y="%.1f" width="%.0f" height="%.1f" fill="#f4f6f8"/>`, y-b.row/2, c.width, b.row)
+		heading := 0.0 // its height
+		if f.startsGroup(i) {
+			shaded = !shaded
+			if row.Group != "" {
+				heading = lineHeight
+			}
 		}
-		c.text(margin, y, b.left-margin-7, name, "")
+		if shaded {
+			c.add(`<rect y="%.1f" width="%.0f" height="%.1f" fill="#f4f6f8"/>`, y-b.row/2-heading, c.width, b.row+heading)
+		}
+		if heading > 0 {
+			c.text(margin, y-b.row/2-heading/2+2, b.left-margin, row.Group, bold)
+		}
+		c.text(margin, y, b.left-margin-7, row.Name, "")
 	}
 	for _, e := range f.Edges {
 		if b.holds(e.From) && b.holds(e.To) {
@@ -123,6 +157,10 @@ func (c *canvas) edge(e Edge, b band) {
 	x1, y1 := b.centre(e.From)
 	x2, y2 := b.centre(e.To)
 	x1, x2 = x1+b.boxWidth/2, x2-b.boxWidth/2
+	dashes := ""
+	if e.Dashed {
+		y1, y2, dashes = y1+5, y2+5, ` stroke-dasharray="4 3"`
+	}
 	gap, weight := b.column-b.boxWidth, fraction(e.Weight)
 	path := fmt.Sprintf("M%.0f %.0f", x1, y1)
 	if e.To.Column-e.From.Column < 2 {
@@ -134,8 +172,8 @@ func (c *canvas) edge(e Edge, b band) {
 		}
 		path += bend(gap, lane-y1) + fmt.Sprintf("H%.0f", x2-gap) + bend(gap, y2-lane)
 	}
-	c.add(`<path d="%s" fill="none" stroke="%s" stroke-width="%.1f" stroke-opacity="%.2f"/>`,
-		path, muted, 0.6+1.6*weight, 0.15+0.7*math.Sqrt(weight))
+	c.add(`<path d="%s" fill="none" stroke="%s" stroke-width="%.1f" stroke-opacity="%.2f"%s/>`,
+		path, muted, 0.6+1.6*weight, 0.15+0.7*math.Sqrt(weight), dashes)
 }
 
 // bend returns a curve that starts and ends level.

@@ -2,6 +2,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -32,6 +33,7 @@ type Run struct {
 	ScenarioDigest string `json:"scenario_sha256,omitempty"` // of the folder's scenario.yaml
 
 	Devices    []Device    `json:"devices"`
+	Sites      []Site      `json:"sites,omitempty"`
 	Operators  []Operator  `json:"operators"` // each after its inputs
 	Flows      []JobFlow   `json:"flows,omitempty"`
 	Import     *Import     `json:"import,omitempty"` // nil unless the job is imported
@@ -199,6 +201,17 @@ type Device struct {
 	Speed     float64 `json:"speed,omitempty"` // one of its cores against one of the host's; zero means 1
 	MemoryMiB float64 `json:"memory_mib"`
 	Unused    bool    `json:"unused,omitempty"` // no placement touches it, so it was not started
+	Site      string  `json:"site,omitempty"`
+}
+
+// SiteName returns the name of the device's site, which is its own name if it has none.
+func (d Device) SiteName() string { return cmp.Or(d.Site, d.Name) }
+
+// A Site is a set of devices with one way out. Its rates are in bits a second, and zero is unlimited.
+type Site struct {
+	Name     string  `json:"name"`
+	Uplink   float64 `json:"uplink_bps,omitempty"`
+	Downlink float64 `json:"downlink_bps,omitempty"`
 }
 
 // A FoundCap is what a device read in its own cgroups. Zero is no limit.

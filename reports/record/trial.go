@@ -49,6 +49,10 @@ type Trial struct {
 	// Folders of earlier releases have none.
 	Routes map[string]map[string]map[string]int `json:"routes,omitempty"`
 
+	// WAN is the job's traffic between sites, in bits a second with all framing. It is nil if it could not be seen, as under --attach.
+	WAN   *Figure       `json:"wan_bps,omitempty"`
+	Sites []SiteTraffic `json:"sites,omitempty"` // for each site that has any, in the order of the fleet
+
 	Prediction *Prediction `json:"prediction,omitempty"` // for a draw, it is made from Instances and Tuples
 	Output     *Output     `json:"output,omitempty"`     // nil unless the job has real operators
 

@@ -246,4 +246,6 @@ func (controlHost) Lateness(context.Context) ([]record.Lateness, error) {
 	return make([]record.Lateness, 1), nil
 }
 
+func (controlHost) Traffic(context.Context) ([]trial.Traffic, error) { return nil, nil }
+
 func (controlHost) Stalls(context.Context) (*trial.Stalls, error) { return nil, nil }

@@ -48,6 +48,24 @@ func (hosts ownHosts) Lateness(ctx context.Context) (all []record.Lateness, _ er
 	return all, nil
 }
 
+// Traffic sums the shapers' tallies, each of which has the packets that set out from its host.
+func (hosts ownHosts) Traffic(ctx context.Context) (all []trial.Traffic, _ error) {
+	for _, h := range hosts {
+		tally, err := h.shaper.client.Shaper().Tally(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if all == nil {
+			all = make([]trial.Traffic, len(tally.Ports))
+		}
+		for i, port := range tally.Ports {
+			all[i].Up += model.BitRate(8 * float64(port.Sent) / tally.Time.Seconds())
+			all[i].Down += model.BitRate(8 * float64(port.Received) / tally.Time.Seconds())
+		}
+	}
+	return all, nil
+}
+
 func (hosts ownHosts) Stalls(ctx context.Context) (*trial.Stalls, error) {
 	var stalls trial.Stalls
 	for _, h := range hosts {

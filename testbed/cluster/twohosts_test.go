@@ -18,7 +18,7 @@ import (
 // were that not taken off, it would be 9% slower.
 func TestChainAcrossTwoHosts(t *testing.T) {
 	const apart = 3 * time.Millisecond
-	alone := chainOnOneHost(t).Placements[0].P50
+	alone := chainOnOneHost(t).Placements[0]
 	if err := closeShared(); err != nil {
 		t.Fatal(err)
 	}
@@ -27,13 +27,14 @@ func TestChainAcrossTwoHosts(t *testing.T) {
 
 	check := func(t *testing.T, summary *analysis.Summary, ahead float64) {
 		r, on := summary.Placements[0], summary.Swarm.Hosts
-		t.Logf("median %.1f ms, and %.1f on one host; seconds: %.1f", r.P50, alone, summary.Seconds)
-		between(t, "median", r.P50, 0.95*alone, 1.05*alone)
+		t.Logf("median %.1f ms, and %.1f on one host; seconds: %.1f", r.P50, alone.P50, summary.Seconds)
+		between(t, "median", r.P50, 0.95*alone.P50, 1.05*alone.P50)
 		between(t, "lost", r.Lost, 0, 0)
 		between(t, "fastest reading", fastest(last(r)), 100*time.Millisecond, 110*time.Millisecond)
 		for i, delay := range []float64{0, 20, 30, 50} {
 			between(t, "link time into "+r.Hops[i].To, r.Hops[i].Link, delay, delay+8)
 		}
+		between(t, "traffic between sites", r.WAN, 0.75*alone.WAN, 1.25*alone.WAN)
 		if !slices.Equal(on[0].Devices, []string{"b", "d"}) {
 			t.Errorf("the hosts have %v and %v, want every hop to cross", on[0].Devices, on[1].Devices)
 		}

@@ -18,7 +18,10 @@ import (
 // describe enters in a record what its reports need to know of the scenario.
 func describe(ctx context.Context, r *record.Run, s *scenario.Scenario) {
 	for _, d := range s.Fleet.Devices {
-		r.Devices = append(r.Devices, record.Device{Name: d.Name, CPU: d.Cap(), Speed: d.Speed, MemoryMiB: d.Memory.MiB()})
+		r.Devices = append(r.Devices, record.Device{Name: d.Name, CPU: d.Cap(), Speed: d.Speed, MemoryMiB: d.Memory.MiB(), Site: d.Site})
+	}
+	for _, site := range s.Fleet.Sites {
+		r.Sites = append(r.Sites, record.Site{Name: site.Name, Uplink: float64(site.Uplink), Downlink: float64(site.Downlink)})
 	}
 	r.SetJob(s.Job)
 	r.Events = eventsOf(ctx, s)

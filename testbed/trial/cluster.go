@@ -119,9 +119,14 @@ type Hosts interface {
 	Read(ctx context.Context) ([]Host, error)
 	// Lateness returns how late each host's shaper has been since the last call.
 	Lateness(ctx context.Context) ([]record.Lateness, error)
+	// Traffic returns each device's traffic with other sites since the last call, in the order of the fleet. It is nil if that cannot be seen.
+	Traffic(ctx context.Context) ([]Traffic, error)
 	// Stalls returns when the hosts kept the devices waiting since Cap. It is nil if that cannot be seen.
 	Stalls(ctx context.Context) (*Stalls, error)
 }
+
+// Traffic is what the job sent from a device to other sites, and to it from them.
+type Traffic struct{ Up, Down model.BitRate }
 
 // A Host is the state of one machine.
 type Host struct {

@@ -253,4 +253,8 @@ func (f *fake) Lateness(context.Context) ([]record.Lateness, error) {
 	return []record.Lateness{{Packets: 1000, P50: f.late, P99: f.late, Max: f.late}}, f.fail["Lateness"]
 }
 
+func (f *fake) Traffic(context.Context) ([]Traffic, error) {
+	return make([]Traffic, len(f.Fleet().Devices)), f.fail["Traffic"]
+}
+
 func (f *fake) Stalls(context.Context) (*Stalls, error) { return &Stalls{}, f.fail["Stalls"] }

@@ -31,6 +31,9 @@ func watch(ctx context.Context, j *job, end time.Time, observe func(before, afte
 	if _, err := j.Hosts.Lateness(ctx); err != nil { // This forgets what came before.
 		return err
 	}
+	if _, err := j.Hosts.Traffic(ctx); err != nil { // So does this.
+		return err
+	}
 	hosts, err := j.Hosts.Read(ctx)
 	if err != nil {
 		return err
@@ -74,7 +77,7 @@ func watch(ctx context.Context, j *job, end time.Time, observe func(before, afte
 		records = append(records, load.record(lateness[i], coresUsed(first, j.last)))
 	}
 	j.result.SetHosts(records)
-	return nil
+	return recordTraffic(ctx, j)
 }
 
 // coresUsed returns each device's mean use between two snapshots.
