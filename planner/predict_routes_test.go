@@ -92,7 +92,7 @@ var withinSites = map[string]on{
 
 func wantAbout[N ~float64](t *testing.T, what string, got N, want, share float64) {
 	t.Helper()
-	if !(math.Abs(float64(got)-want) <= share*want) {
+	if !(math.Abs(float64(got)-want) <= share*want) || math.IsInf(want, 0) {
 		t.Errorf("%s = %.6g, want %.6g within %.0f%%", what, got, want, 100*share)
 	}
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // Blocked returns [ErrBlocked] with the first pair of devices that must talk and cannot, or nil.
-func Blocked(l Layout) error { return newGraph(l).blocked() }
+func Blocked(l Layout) error { return newGraph(l, nil).blocked() }
 
 // ErrBlocked says that a layout needs two devices to talk that cannot.
 var ErrBlocked = errors.New("the placement needs a blocked link")

@@ -2,8 +2,6 @@ package flow
 
 import (
 	"math"
-	"slices"
-	"sort"
 
 	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
@@ -22,42 +20,9 @@ type budget struct {
 	sending, receiving []float64 // the shares of their time that each device's transfer thread and receiver are busy
 	acks               []float64 // that reach the ackers on each device
 	lanes              [][]lane  // by sender, in the order of the receivers
-}
 
-// A lane is what one device sends to another.
-type lane struct {
-	pair
-	messages float64 // that TCP acknowledges
-	bytes    float64 // in those
-	variance float64 // of the bytes
-	trips    float64 // the requests to services and their answers, each of which is a packet that acknowledges the one before
-}
-
-// lane returns the lane of a pair, which it adds if need be. The pointer is good until the next call.
-func (b *budget) lane(p pair) *lane {
-	lanes := &b.lanes[p.from]
-	n, found := b.findLane(p)
-	if !found {
-		*lanes = slices.Insert(*lanes, n, lane{pair: p})
-	}
-	return &(*lanes)[n]
-}
-
-func (b *budget) findLane(p pair) (position int, found bool) {
-	lanes := b.lanes[p.from]
-	n := sort.Search(len(lanes), func(n int) bool { return lanes[n].to >= p.to })
-	return n, n < len(lanes) && lanes[n].to == p.to
-}
-
-// used yields the lanes, by sender and then by receiver.
-func (b *budget) used(yield func(*lane) bool) {
-	for _, lanes := range b.lanes {
-		for n := range lanes {
-			if !yield(&lanes[n]) {
-				return
-			}
-		}
-	}
+	deviceLinks, siteLinks accesses
+	tallies                []tally // by site
 }
 
 func newBudget(g *graph) *budget {
@@ -85,6 +50,7 @@ func newBudget(g *graph) *budget {
 	if g.Job.Acking {
 		b.bookAcks()
 	}
+	b.bookLinks()
 	for u := range n {
 		if b.hasWorker[u] {
 			b.timers[u] = workerCores * g.Overhead

@@ -112,6 +112,7 @@ func (s *simulation) nextTrip(t *thread) {
 
 func (s *simulation) sendCall(from, to *device, tu tuple) {
 	m := message{tuple: tu, handover: socketHandover * s.Overhead * s.handovers.draw(s.random)}
+	m.handover *= s.threads[tu.to].device.dilation
 	if from == to {
 		s.handOver(to, m, s.now)
 	} else {
@@ -129,18 +130,19 @@ func (s *simulation) called(tu tuple) {
 		return
 	}
 	took := s.now - c.since
-	c.blocked += took
 	t.until += took
+	took /= t.device.dilation
+	c.blocked += took
 	t.work += s.callWork(took) * s.costs.draw(s.random) * t.device.costFactor
 	s.nextTrip(t)
 }
 
 // noteCalls notes the use of each thread that makes round trips, with the time that they took. Queues and jitter make them longer.
 func (s *simulation) noteCalls(l *Load) {
-	for op, in := range s.instances {
+	for op, in := range s.whole.instances {
 		if c := s.threads[s.first[op.index]+in.index].calling; c.tuples > 0 {
 			planned := s.callTime(op, in.Device)
-			s.noteThread(l, op, in, max(planned, c.blocked/c.tuples-3*planned/math.Sqrt(c.tuples))) // Allow for chance.
+			s.whole.noteThread(l, op, in, max(planned, c.blocked/c.tuples-3*planned/math.Sqrt(c.tuples))) // Allow for chance.
 		}
 	}
 }

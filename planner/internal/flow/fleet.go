@@ -3,6 +3,7 @@ package flow
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"fogstorm/planner/model"
 )
@@ -18,14 +19,15 @@ type device struct {
 	costFactor float64 // on Storm's own costs, 1 unless the device shares the host's cores
 	timers     float64 // cores used in the background, unless paused
 	slowdown   float64 // see [model.Device.Stretch]
+	dilation   float64 // how many times slower than the simulation's its clock runs; see [sample]
 
-	at        float64 // the time up to which the fields below are valid
+	at        float64 // the time on its clock up to which the fields below are valid
 	left      float64 // of the quota
 	periodEnd float64
 	nextChore float64
 	nextBeat  float64
-	beating   float64 // CPU time that heartbeats still need
-	running   []*thread
+	beating   float64   // CPU time that heartbeats still need
+	running   []*thread // the one with the least work left is last
 	serial    int32
 	used      float64 // CPU time for tuples
 	spared    float64 // CPU time that timers did not use, because of pauses
@@ -50,7 +52,8 @@ func (d *device) busy() float64 { return d.speed * min(d.cores, float64(len(d.ru
 
 // advance brings the device up to the present. No thread finishes on the way, because that would have been an event.
 func (s *simulation) advance(d *device) {
-	if idle := math.Floor((s.now - d.periodEnd) / d.period); len(d.running) == 0 && idle > idlePeriods {
+	now := s.now / d.dilation
+	if idle := math.Floor((now - d.periodEnd) / d.period); len(d.running) == 0 && idle > idlePeriods {
 		d.periodEnd += (idle - idlePeriods) * d.period
 		d.at, d.left = d.periodEnd, 0
 		if d.nextChore < d.at {
@@ -62,7 +65,7 @@ func (s *simulation) advance(d *device) {
 		}
 	}
 	for s.spend(len(d.running) / tupleSteps) {
-		until := min(s.now, d.periodEnd)
+		until := min(now, d.periodEnd)
 		d.spared += d.timers * (until - d.at - d.run(until-d.at))
 		d.at = until
 		if until < d.periodEnd {
@@ -105,8 +108,9 @@ func (d *device) run(time float64) float64 {
 	}
 	time = min(time, d.left/(busy+d.timers))
 	d.left -= time * (busy + d.timers)
+	done := time * d.pace()
 	for _, t := range d.running {
-		t.work -= time * d.pace()
+		t.work -= done
 	}
 	return time
 }
@@ -117,39 +121,51 @@ func (s *simulation) replan(d *device) {
 	if len(d.running) == 0 {
 		return
 	}
-	least := math.Inf(1)
-	for _, t := range d.running {
-		least = min(least, t.work)
-	}
+	least := d.running[len(d.running)-1].work
 	at := d.periodEnd
 	if time := max(0, least) / d.pace(); least <= tiny || time*(d.busy()+d.timers) <= d.left {
-		at = min(at, s.now+time)
+		at = min(at, s.now/d.dilation+time)
 	}
-	s.events.add(event{at: at, kind: progress, who: d.index, serial: d.serial})
+	s.events.add(event{at: d.simulated(at), kind: progress, who: d.index, serial: d.serial})
+}
+
+// simulated returns the simulation's time at which the device's clock has reached a time, whatever the rounding.
+func (d *device) simulated(at float64) float64 {
+	time := at * d.dilation
+	if time/d.dilation < at {
+		return math.Nextafter(time, math.Inf(1))
+	}
+	return time
 }
 
 // compute starts a thread's work.
 func (s *simulation) compute(t *thread) {
 	d := t.device
 	s.advance(d)
-	d.running = append(d.running, t)
+	t.started = d.serial
+	d.running = slices.Insert(d.running, sort.Search(len(d.running), func(i int) bool { return d.running[i].work <= t.work }), t)
 	d.used += t.work
 	s.replan(d)
 }
 
-// progress finishes a thread whose work is done, if there is one.
+// progress finishes the first thread to have started among those whose work is done, if there is one.
 func (s *simulation) progress(d *device) {
 	s.advance(d)
-	for i, t := range d.running {
-		// Late in a long run, the clock is too coarse for a smaller step.
-		if t.work <= tiny+s.now*1e-14 {
-			d.running = slices.Delete(d.running, i, i+1)
-			s.replan(d)
-			s.computed(t)
-			return
+	first := -1
+	// Late in a long run, the clock is too coarse for a smaller step.
+	for i := len(d.running) - 1; i >= 0 && d.running[i].work <= tiny+s.now*1e-14; i-- {
+		if first < 0 || d.running[i].started < d.running[first].started {
+			first = i
 		}
 	}
+	if first < 0 {
+		s.replan(d)
+		return
+	}
+	t := d.running[first]
+	d.running = slices.Delete(d.running, first, first+1)
 	s.replan(d)
+	s.computed(t)
 }
 
 // neighbours returns, for each device, the share of its host cores' time that other devices use.

@@ -119,7 +119,8 @@ type sensor struct {
 	rows           interval // of a recording, which it replays
 }
 
-func newGraph(l Layout) *graph {
+// newGraph leaves out the sensors on the devices that are silent, which may be nil.
+func newGraph(l Layout, silent []bool) *graph {
 	l.Overhead = cmp.Or(l.Overhead, 1)
 	g := &graph{Layout: l, ackers: byDevice(l.Ackers)}
 	g.connectSites()
@@ -133,7 +134,7 @@ func newGraph(l Layout) *graph {
 		op.calls = g.calls(o)
 		g.operators = append(g.operators, op)
 		if o.IsSource() {
-			g.connectSensors(op)
+			g.connectSensors(op, silent)
 		} else {
 			g.connectInputs(op)
 		}
@@ -173,7 +174,7 @@ func (g *graph) instances(yield func(*operator, placed) bool) {
 
 // connectSensors connects each sensor to the spouts that its route leads to. Without a route, those are
 // the spouts on its own device if the spouts are pinned to the sensors, and otherwise all spouts.
-func (g *graph) connectSensors(op *operator) {
+func (g *graph) connectSensors(op *operator, silent []bool) {
 	instances := g.Instances[op.index]
 	op.Selectivity = 1
 	op.Batch = max(1, op.Batch)
@@ -191,6 +192,9 @@ func (g *graph) connectSensors(op *operator) {
 	for u, d := range g.Fleet.Devices {
 		share := op.At[d.Name]
 		rows = interval{rows.to, rows.to + share}
+		if silent != nil && silent[u] {
+			continue
+		}
 		s := sensor{source: op.index, device: u, rate: share * op.Rate / 1000, rows: rows}
 		s.keys = max(1, int(share*float64(op.Feed.Keys)+0.5))
 		s.spouts = op.route(u).to

@@ -13,6 +13,10 @@ type queue struct {
 	free     float64 // when the last message will have left
 }
 
+func newQueue(bandwidth model.BitRate, dilation float64) queue {
+	return queue{byteTime: ByteTime(bandwidth) * dilation}
+}
+
 // ByteTime returns the milliseconds that a byte takes at a bandwidth, or 0 if that is unlimited.
 func ByteTime(bandwidth model.BitRate) float64 {
 	if bandwidth <= 0 {
@@ -46,7 +50,8 @@ type link struct {
 	pair
 	index               int32
 	sender, receiver    *device
-	out, in             *queue // the sites' uplink and downlink; within a site they are unlimited
+	out, in             *queue  // the sites' uplink and downlink; within a site they are unlimited
+	dilation            float64 // of its clock, to which its times are stretched; see [sample]
 	delay, jitter, loss float64
 	trace               *model.DelayTrace
 	roundTrip           float64
@@ -64,15 +69,12 @@ func (s *simulation) link(p pair) *link {
 	if l := s.linkAt[key]; l != nil {
 		return l
 	}
-	m := s.Fleet.Links[p.from][p.to]
+	m, dilation := s.Fleet.Links[p.from][p.to], s.linkDilation(p)
 	l := &link{
-		queue: queue{byteTime: ByteTime(m.Bandwidth)}, pair: p, index: int32(len(s.links)),
+		queue: newQueue(m.Bandwidth, dilation), pair: p, index: int32(len(s.links)), dilation: dilation,
 		sender: &s.devices[p.from], receiver: &s.devices[p.to], out: &s.withinSite, in: &s.withinSite,
-		delay: model.Millis(m.Delay), jitter: model.Millis(m.Jitter), loss: m.Loss, trace: m.Trace,
-		roundTrip: roundTrip(s.Fleet, p), gap: math.Inf(1), lastSent: math.Inf(-1),
-	}
-	if n, found := s.findLane(p); found {
-		l.gap = 1 / s.lanes[p.from][n].messages
+		delay: model.Millis(m.Delay) * dilation, jitter: model.Millis(m.Jitter) * dilation, loss: m.Loss, trace: m.Trace,
+		roundTrip: roundTrip(s.Fleet, p) * dilation, gap: dilation / s.whole.laneOf(p).messages, lastSent: math.Inf(-1),
 	}
 	if s.crosses(p) {
 		l.out, l.in = &s.siteQueues[s.siteOf[p.from]].uplink, &s.siteQueues[s.siteOf[p.to]].downlink
@@ -100,7 +102,7 @@ func (s *simulation) carry(l *link, m message, bytes float64) {
 	m.packets = math.Ceil(bytes / segment)
 	writes, acks := 1.0, 0.0
 	if !m.tuple.isCall() { // A call has a connection of its own, on which each packet acknowledges the one before.
-		if s.now < l.lastSent+sending.wake {
+		if s.now < l.lastSent+sending.wake*l.dilation {
 			writes = 0
 		}
 		if writes == 0 || l.backedUp(s.now) {
@@ -132,11 +134,12 @@ func (s *simulation) leave(l *link, m message) {
 	if l.out.byteTime > 0 {
 		l.out.pass(&m)
 	}
+	s.retime(&m.tuple, m.last, l.sender.dilation, l.dilation)
 	l.pass(&m)
 	arrival := l.free + l.delay
 	if l.trace != nil {
 		at := s.span.inTrace(l.free, s.readings[m.tuple.reading].due)
-		arrival = l.free + model.Millis(l.trace.Delay(time.Duration(at*float64(time.Millisecond))))
+		arrival = l.free + model.Millis(l.trace.Delay(time.Duration(at*float64(time.Millisecond))))*l.dilation
 	}
 	if l.jitter > 0 {
 		// The greatest of n uniform draws is one draw to the power 1/n. Only
@@ -157,6 +160,7 @@ func (s *simulation) leave(l *link, m message) {
 	l.lastArrival = max(l.lastArrival, arrival)
 	m.first = m.first + l.lastArrival - m.last
 	m.last = l.lastArrival
+	s.retime(&m.tuple, m.last, l.dilation, l.receiver.dilation)
 	if l.in.byteTime > 0 {
 		l.entering = append(l.entering, m)
 		s.events.add(event{at: m.last, kind: entering, who: l.index})
@@ -211,7 +215,7 @@ func (s *simulation) answer(l *link, bytes float64) {
 // round trip and a quarter after the next message, which follows after a gap, or else when
 // its timer runs out. The timer doubles each time that the packet is lost again.
 func (s *simulation) recovery(l *link, gap float64) (late float64) {
-	for timeout := l.roundTrip + LeastTimeout; ; timeout *= 2 {
+	for timeout := l.roundTrip + LeastTimeout*l.dilation; ; timeout *= 2 {
 		late += min(gap+1.25*l.roundTrip, timeout)
 		if s.random.Float64() >= l.loss {
 			return late

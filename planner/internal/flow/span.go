@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -22,6 +21,10 @@ const (
 	// A queue is followed for this many of its relaxation times, for each reading asked for.
 	// The standard error of its mean over n of them is about 1/√n.
 	relaxations = 0.05
+	// A sample has many queues alike, so each is only followed until this many relaxation times have passed before readings count.
+	sampledRelaxations = 2
+	// sampledShare is the part of the readings asked for that it follows. They come from many sites, and so say more than those of one.
+	sampledShare = 0.5
 	// Windows give few samples for their tuples. They are followed for
 	// windowTuples times the readings asked for, or until there are enoughWindows.
 	windowTuples, enoughWindows = 15, 30
@@ -42,6 +45,7 @@ type span struct {
 	length  float64
 	settled float64 // from when readings count
 	cycle   float64 // the longest time after which a source's pace repeats
+	evening float64 // the time that the queues take to even out
 	// Links replay the time traced of their traces, once in each lap from settled on.
 	traced, lap float64
 	windowScale float64 // factor on the times at which windows end
@@ -80,25 +84,46 @@ func (g *graph) longestWindow() float64 {
 
 // wantedTime returns the time that gives that many results, enough of each flow and
 // enough batches and bursts of each sensor, and in which the queues even out.
-func (b *budget) wantedTime(results float64, p pace, expected Outcome) float64 {
-	wanted := results / min(p.resultRate, 1)
+func (b *sample) wantedTime(results float64, p pace, expected Outcome) float64 {
+	sampled := b.budget != b.whole
+	if sampled {
+		results *= sampledShare
+	}
+	rate := b.whole.pace().resultRate / b.heaviest("")
+	wanted := results / min(rate, 1)
 	if longest := b.longestWindow(); longest > 0 {
-		wanted = results / min(p.resultRate+b.Job.WindowRate()/1000, 1)
+		wanted = results / min(rate+b.Job.WindowRate()/1000, 1)
 		wanted = max(2*longest, min(wanted, max(enoughWindows*longest, windowTuples*results/b.tuples())))
 	}
 	for _, f := range expected.Flows {
 		if f.Readings > 0 {
-			wanted = max(wanted, flowShare*results*1000/f.Readings)
+			wanted = max(wanted, flowShare*results*1000/f.Readings*b.heaviest(f.Source))
 		}
 	}
-	return max(wanted, p.batches*p.longestGap, p.bursts, relaxations*results*expected.Relaxation)
+	evened := relaxations * results * expected.Relaxation
+	if sampled {
+		evened = sampledRelaxations * b.evening(expected) / settling
+	}
+	return max(wanted, p.batches*p.longestGap, p.bursts, evened)
+}
+
+// evening returns the longest relaxation time, on the simulation's clock. A device that is nearly full needs some quota periods at least.
+func (b *sample) evening(expected Outcome) (time float64) {
+	for u, d := range b.Fleet.Devices {
+		own := expected.relaxations[b.siteOf[u]]
+		if expected.Cores[u] > crowded*d.Cap() {
+			own = max(own, 2*model.Millis(model.CapPeriod(u)))
+		}
+		time = max(time, own*b.dilationOf(u))
+	}
+	return time
 }
 
 // newSpan rounds the wanted time to whole cycles of the links' traces and of the sources' paces, and
 // adds time to settle. The time in which readings count is no longer than most.
-func (b *budget) newSpan(results int, expected Outcome, most float64) span {
+func (b *sample) newSpan(results int, expected Outcome, most float64) span {
 	p := b.pace()
-	sp := span{traced: b.traced(), cycle: p.cycle, windowScale: 1}
+	sp := span{traced: b.traced(), cycle: p.cycle, evening: b.evening(expected), windowScale: 1}
 	beat := cmp.Or(p.bursts/enoughBursts, b.longestWindow()) // the longest period of bursts, or else of windows
 	counted := min(b.wantedTime(float64(results), p, expected), most)
 	if sp.traced > 0 {
@@ -181,7 +206,7 @@ var ErrTooLarge = errors.New("the job is too large to predict")
 
 // simulate follows the job for a span that gives that many results, as far as the effort allows. If the steps run out,
 // as with hundreds of threads at once on a device, it tries again with half of the time that it reached.
-func (b *budget) simulate(expected Outcome, results int) (*simulation, error) {
+func (b *sample) simulate(expected Outcome, results int) (*simulation, error) {
 	if err := b.checkBatches(); err != nil {
 		return nil, err
 	}
@@ -248,121 +273,4 @@ func (g *graph) checkBatches() error {
 func (s *simulation) spend(steps int) bool {
 	s.stepsLeft -= steps
 	return s.stepsLeft >= 0
-}
-
-// slowing is the largest share by which a sensor's clock is slowed, so that one simulation sees the phases of many trials.
-const slowing = 0.004
-
-// A schedule is a sensor and its position in its feed.
-type schedule struct {
-	sensor
-	op    *operator // its source
-	gap   float64   // the mean time between its batches, or between the rows of a recording
-	drift model.Drift
-	clock float64 // when the next batch is due, before it drifts or a burst packs it
-	fed   int     // readings
-	turn  int     // of its first reading among its spouts
-	row   int     // of a recording, over all devices
-}
-
-// cycle returns the time after which a feed's pace repeats, or zero if the pace has no cycle.
-func cycle(f model.Feed) float64 {
-	switch f.Arrivals {
-	case model.BurstArrivals:
-		return model.Millis(f.Burst.Every)
-	case model.RecordedArrivals:
-		return model.Millis(slicex.Sum(f.Trace.Gaps, func(gap time.Duration) time.Duration { return gap }))
-	}
-	return 0
-}
-
-// startSensors schedules each sensor's first batch.
-func (s *simulation) startSensors() {
-	drifts := s.Job.Drifts(s.Fleet)
-	var place float64 // of its clock among all, from 0 to below 1
-	for i, sensor := range s.sensors {
-		source, sch := s.operators[sensor.source], &s.schedules[i]
-		sch.sensor, sch.op = sensor, source
-		if s.Counted { // Sensors that share spouts are not all at the same one.
-			sch.turn = i
-		}
-		first := i == 0 || s.sensors[i-1].source != sensor.source
-		if first || !source.Feed.InStep() {
-			place = float64(i) / float64(len(s.sensors))
-		}
-		sch.drift = drifts[source.Name][s.Fleet.Devices[sensor.device].Name]
-		sch.gap = float64(source.Batch) / sensor.rate
-		if source.Feed.InStep() {
-			sch.gap = 1000 / source.Rate
-		}
-		if source.Feed.Arrivals != model.PoissonArrivals {
-			sch.gap *= 1 + slowing*math.Sqrt(place) // the root keeps any three clocks out of step
-		}
-		switch {
-		case source.Feed.InStep():
-			sch.replay(s.span.length)
-		case first: // every source is seen, however seldom it sends
-			sch.clock = min(sch.gap, s.span.length) * s.dataRandom.Float64()
-		default:
-			sch.clock = sch.gap * s.dataRandom.Float64()
-		}
-		s.awaitBatch(i)
-	}
-}
-
-// feed sends a sensor's batch, and schedules the next.
-func (s *simulation) feed(i int) {
-	sch := &s.schedules[i]
-	if !s.spend(sch.op.Batch * tupleSteps) {
-		return
-	}
-	for range sch.op.Batch {
-		spout := int32(s.first[sch.source] + sch.spouts[(sch.turn+sch.fed)%len(sch.spouts)])
-		s.readings = append(s.readings, reading{due: s.now, size: sch.op.size, sensor: int32(i), key: int32(sch.fed % sch.keys)})
-		sch.fed++
-		first := s.devices[sch.device].sensing
-		if sch.op.Own {
-			first = spout
-		}
-		s.push(&s.threads[first], tuple{reading: int32(len(s.readings) - 1), to: spout})
-	}
-	switch {
-	case sch.op.Feed.Arrivals == model.PoissonArrivals:
-		sch.clock += sch.gap * s.dataRandom.ExpFloat64()
-	case sch.op.Feed.InStep():
-		sch.replay(s.span.length)
-	default:
-		sch.clock += sch.gap
-	}
-	s.awaitBatch(i)
-}
-
-func (s *simulation) awaitBatch(i int) {
-	sch, feed := &s.schedules[i], &s.schedules[i].op.Feed
-	if sch.clock >= s.span.length {
-		return
-	}
-	at := sch.clock + sch.gap*sch.drift.At(sch.clock/sch.gap)
-	if feed.Arrivals == model.BurstArrivals {
-		every := model.Millis(feed.Burst.Every)
-		start := every * math.Floor(at/every)
-		at = max(s.now, start+(at-start)*model.Millis(feed.Burst.Lasts)/every)
-	}
-	s.events.add(event{at: at, kind: due, who: int32(i)})
-}
-
-// replay moves a sensor on to the last row of its next batch. Multiples of the
-// golden ratio deal the rows evenly, whatever the shares.
-func (sch *schedule) replay(end float64) {
-	gaps := sch.op.Feed.Trace.Gaps
-	for rows := 0; rows < sch.op.Batch && sch.clock < end; sch.row++ {
-		if sch.op.Feed.Arrivals == model.RecordedArrivals {
-			sch.clock += model.Millis(gaps[sch.row%len(gaps)])
-		} else {
-			sch.clock += sch.gap
-		}
-		if turns := float64(sch.row) * math.Phi; sch.rows.holds(turns - math.Floor(turns)) {
-			rows++
-		}
-	}
 }

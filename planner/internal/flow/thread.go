@@ -1,9 +1,6 @@
 package flow
 
 import (
-	"math"
-	"sort"
-
 	"fogstorm/planner/model"
 )
 
@@ -13,6 +10,8 @@ type tuple struct {
 	to      int32  // a thread or, if negative, ^to is the device that gets the result
 	part    uint16 // of a split reading, or the key of a window's result
 	port    int16  // which of the operator's inputs it comes from, or tick, or a kind of ack or call; of a result, the sink
+	// The time since its reading was due is ahead, plus that time on the clock of the place where it is. See [sample].
+	ahead float32
 }
 
 // tick marks a tuple that only says that a window has ended.
@@ -20,16 +19,17 @@ const tick = -1
 
 // A thread handles one tuple at a time, in order.
 type thread struct {
-	index  int32
-	role   *role
-	device *device
-	queue  []tuple
-	head   int     // of the queue; that tuple is being handled
-	work   float64 // CPU time still to be spent on it
-	asleep bool    // it sleeps before the work, and not after it
-	until  float64 // the soonest that it may be finished
-	idle   float64 // since when its queue has been empty
-	slow   float64 // factor on the handover of what it has sent since it was woken
+	index   int32
+	role    *role
+	device  *device
+	queue   []tuple
+	head    int     // of the queue; that tuple is being handled
+	work    float64 // CPU time still to be spent on it
+	started int32   // its device's serial when that work began
+	asleep  bool    // it sleeps before the work, and not after it
+	until   float64 // the soonest that it may be finished
+	idle    float64 // since when its queue has been empty
+	slow    float64 // factor on the handover of what it has sent since it was woken
 
 	// Executors only.
 	operator   *operator
@@ -62,7 +62,7 @@ func (s *simulation) begin(t *thread, woken bool) {
 	t.work = own.tuple * s.warmOverhead()
 	t.until = 0
 	if woken {
-		t.work += s.waking(own, s.now-t.idle)
+		t.work += s.waking(own, (s.now-t.idle)/t.device.dilation)
 		t.slow = s.handovers.draw(s.random)
 	}
 	if t.role == executor && sleep > 0 {
@@ -83,7 +83,7 @@ func (s *simulation) begin(t *thread, woken bool) {
 			work += model.Millis(s.Job.Quality.Work)
 		}
 		t.work += work
-		t.until = s.now + sleep + (work+own.tuple)*t.device.slowdown
+		t.until = s.now + sleep*t.device.dilation + (work+own.tuple)*t.device.slowdown*t.device.dilation
 		if len(t.operator.calls) > 0 {
 			s.startCalls(t, sleep)
 			return
@@ -96,7 +96,7 @@ func (s *simulation) begin(t *thread, woken bool) {
 func (s *simulation) computeAfter(t *thread, sleep float64) {
 	t.asleep = sleep > 0
 	if t.asleep {
-		s.events.add(event{at: s.now + sleep, kind: awake, who: t.index})
+		s.events.add(event{at: s.now + sleep*t.device.dilation, kind: awake, who: t.index})
 	} else {
 		s.compute(t)
 	}
@@ -205,7 +205,7 @@ func (s *simulation) send(t *thread, tu tuple) {
 	if tu.to >= 0 {
 		to = s.threads[tu.to].device.index
 	}
-	m := message{tuple: tu, handover: *t.role.handover * s.Overhead * t.slow / s.devices[to].speed}
+	m := message{tuple: tu, handover: *t.role.handover * s.Overhead * t.slow / s.devices[to].speed * s.devices[to].dilation}
 	switch {
 	case to != from.index:
 		s.carry(s.link(pair{int(from.index), int(to)}), m, s.framed(t, tu))
@@ -226,95 +226,4 @@ func (s *simulation) handOver(d *device, m message, at float64) {
 		kind = called
 	}
 	s.events.add(event{at: at + m.handover, kind: kind, who: d.receiving, tuple: m.tuple})
-}
-
-// emit sends a tuple to each of an operator's children, or out of the job.
-func (s *simulation) emit(t *thread, reading int32, part uint16) {
-	op := t.operator
-	var draw, before float64
-	if op.uneven {
-		draw = s.dataRandom.Float64()
-	}
-	for i, child := range op.children {
-		copies := 1
-		if op.uneven {
-			copies = model.Copies(op.takes[i], before, draw)
-			before += op.takes[i]
-		}
-		if !s.spend(copies * tupleSteps) {
-			return
-		}
-		if op.oneTree {
-			s.trees[reading].pending += int32(copies)
-		}
-		for range copies {
-			tu := tuple{reading: reading, to: int32(s.first[child]), part: part, port: op.ports[i]}
-			if k := &s.operators[child].keying; k.keyed {
-				tu.to += int32(s.holder(k, t.fans[i], tu))
-			} else {
-				tu.to += int32(s.choose(t, i))
-			}
-			s.pass(t, tu)
-		}
-	}
-	if len(op.children) == 0 && !s.spend(tupleSteps) {
-		return
-	}
-	if op.deliver >= 0 {
-		s.push(&s.threads[t.device.delivering], tuple{reading: reading, to: ^int32(op.deliver), port: int16(op.index)})
-	} else if len(op.children) == 0 {
-		s.conclude(reading, op.index)
-	}
-}
-
-// pass gives a tuple to its instance, or to the transfer thread if that is in another worker.
-func (s *simulation) pass(from *thread, tu tuple) {
-	to := &s.threads[tu.to]
-	if to.device != from.device {
-		to = &s.threads[from.device.transferring]
-	}
-	s.push(to, tu)
-}
-
-// choose returns the instance of a child that gets the next tuple. Storm's shuffle draws each one
-// afresh. Our grouping draws among the instances that are behind their shares.
-func (s *simulation) choose(t *thread, child int) int {
-	op, f := s.operators[t.operator.children[child]], t.fans[child]
-	shares := f.shares
-	if len(shares) == 1 {
-		return f.to[0]
-	}
-	if t.credit[child] == nil {
-		t.credit[child] = make([]float64, len(shares))
-	}
-	credit, owed := t.credit[child], 0.0
-	if op.shuffled {
-		clear(credit)
-	}
-	for k, share := range shares {
-		credit[k] += share
-		owed += max(0, credit[k])
-	}
-	chosen := 0
-	for k, draw := 0, s.random.Float64()*owed; k < len(credit) && draw >= 0; k++ {
-		if credit[k] > 0 {
-			chosen = k
-			draw -= credit[k]
-		}
-	}
-	credit[chosen]--
-	return f.to[chosen]
-}
-
-// holder returns the instance in a fan that owns a tuple's key.
-func (s *simulation) holder(k *keying, f *fan, tu tuple) int {
-	position := uniform(tu.reading, 0, k.order)
-	ofWindow := s.readings[tu.reading].sensor == noSensor
-	if ofWindow && k.dealt > 0 { // evenly spaced, so that each instance has just its share of them
-		_, position = math.Modf(position + float64(tu.part)/float64(k.dealt))
-	} else if ofWindow || k.byPart {
-		position = uniform(tu.reading, tu.part, k.order)
-	}
-	position *= f.keys[len(f.keys)-1].to
-	return f.to[sort.Search(len(f.keys)-1, func(n int) bool { return position < f.keys[n].to })]
 }

@@ -2,6 +2,8 @@ package flow
 
 import (
 	"math"
+	"slices"
+	"sort"
 
 	"fogstorm/planner/model"
 )
@@ -18,6 +20,49 @@ type Traffic struct {
 type SiteTraffic struct {
 	Site     string
 	Up, Down model.BitRate
+}
+
+// A lane is what one device sends to another.
+type lane struct {
+	pair
+	messages float64 // that TCP acknowledges
+	bytes    float64 // in those
+	variance float64 // of the bytes
+	trips    float64 // the requests to services and their answers, each of which is a packet that acknowledges the one before
+}
+
+// lane returns the lane of a pair, which it adds if need be. The pointer is good until the next call.
+func (b *budget) lane(p pair) *lane {
+	n, found := b.findLane(p)
+	if !found {
+		b.lanes[p.from] = slices.Insert(b.lanes[p.from], n, lane{pair: p})
+	}
+	return &b.lanes[p.from][n]
+}
+
+// laneOf returns what goes between a pair, which may be nothing.
+func (b *budget) laneOf(p pair) lane {
+	if n, found := b.findLane(p); found {
+		return b.lanes[p.from][n]
+	}
+	return lane{pair: p}
+}
+
+func (b *budget) findLane(p pair) (position int, found bool) {
+	lanes := b.lanes[p.from]
+	n := sort.Search(len(lanes), func(n int) bool { return lanes[n].to >= p.to })
+	return n, n < len(lanes) && lanes[n].to == p.to
+}
+
+// used yields the lanes, by sender and then by receiver.
+func (b *budget) used(yield func(*lane) bool) {
+	for _, lanes := range b.lanes {
+		for n := range lanes {
+			if !yield(&lanes[n]) {
+				return
+			}
+		}
+	}
 }
 
 // A tally counts the traffic of a site's devices.
@@ -75,34 +120,44 @@ func (a accesses) add(from, to int, forth access, acks model.BitRate) {
 	a.down[from].acks += acks
 }
 
-func (b *budget) loadLinks(l *Load) {
-	devices, sites, tallies := newAccesses(len(b.work)), newAccesses(len(b.sites)), make([]tally, len(b.sites))
-	for lane := range b.used {
-		p, packets := lane.pair, 0.0
-		if lane.messages > 0 {
-			packets = lane.messages * math.Ceil(lane.bytes/lane.messages/segment) // if the link keeps up with ease
-		}
+// streamed returns the rate of a lane's messages on a link that is full, and so sends full packets.
+func (l *lane) streamed() model.BitRate {
+	return bits(l.bytes * (1 + float64(model.PacketFraming)/segment))
+}
+
+func (l *lane) access() access {
+	return access{data: l.streamed() + bits(l.trips*tripBytes), variance: l.variance}
+}
+
+// bookLinks adds up the lanes that share a link of a device or of a site.
+func (b *budget) bookLinks() {
+	b.deviceLinks, b.siteLinks, b.tallies = newAccesses(len(b.work)), newAccesses(len(b.sites)), make([]tally, len(b.sites))
+	for l := range b.used {
+		packets := l.messages * math.Ceil(ratio(l.bytes, l.messages)/segment) // if the link keeps up with ease
 		acks := packets * model.PacketFraming * acksPerPacket
-		b.count(tallies, p, lane.bytes+packets*model.PacketFraming+lane.trips*tripBytes, acks, lane.messages+lane.trips)
-		streamed := bits(lane.bytes * (1 + float64(model.PacketFraming)/segment)) // A link that is full sends full packets.
-		forth := access{data: streamed + bits(lane.trips*tripBytes), variance: lane.variance}
-		devices.add(p.from, p.to, forth, bits(acks))
-		if b.crosses(p) {
-			sites.add(b.siteOf[p.from], b.siteOf[p.to], forth, bits(acks))
-		}
-		name := func() string { return b.linkName(p) }
-		l.noteBandwidth(forth, b.Fleet.Links[p.from][p.to].Bandwidth, name)
-		if streamed > 0 {
-			l.note(float64(streamed/lossyLimit(b.Fleet, p)), name, "what TCP can carry at its loss")
+		b.count(b.tallies, l.pair, l.bytes+packets*model.PacketFraming+l.trips*tripBytes, acks, l.messages+l.trips)
+		b.deviceLinks.add(l.from, l.to, l.access(), bits(acks))
+		if b.crosses(l.pair) {
+			b.siteLinks.add(b.siteOf[l.from], b.siteOf[l.to], l.access(), bits(acks))
 		}
 	}
-	l.Traffic = b.traffic(tallies, 1)
+}
+
+func (b *budget) loadLinks(l *Load) {
+	for lane := range b.used {
+		p := lane.pair
+		name := func() string { return b.linkName(p) }
+		l.noteBandwidth(b.siteOf[p.from], lane.access(), b.Fleet.Links[p.from][p.to].Bandwidth, name)
+		if lane.bytes > 0 {
+			l.note(float64(lane.streamed()/lossyLimit(b.Fleet, p)), name, "what TCP can carry at its loss")
+		}
+	}
 	for u, d := range b.Fleet.Devices {
-		l.noteBandwidth(devices.up[u], d.Uplink, func() string { return "the uplink of " + d.Name })
-		l.noteBandwidth(devices.down[u], d.Downlink, func() string { return "the downlink of " + d.Name })
+		l.noteBandwidth(b.siteOf[u], b.deviceLinks.up[u], d.Uplink, func() string { return "the uplink of " + d.Name })
+		l.noteBandwidth(b.siteOf[u], b.deviceLinks.down[u], d.Downlink, func() string { return "the downlink of " + d.Name })
 	}
 	for i, site := range b.sites {
-		l.noteBandwidth(sites.up[i], site.Uplink, func() string { return "the uplink of site " + site.Name })
-		l.noteBandwidth(sites.down[i], site.Downlink, func() string { return "the downlink of site " + site.Name })
+		l.noteBandwidth(i, b.siteLinks.up[i], site.Uplink, func() string { return "the uplink of site " + site.Name })
+		l.noteBandwidth(i, b.siteLinks.down[i], site.Downlink, func() string { return "the downlink of site " + site.Name })
 	}
 }
