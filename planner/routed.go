@@ -93,7 +93,7 @@ func (c *planChecker) checkInstances(o model.Operator) {
 		switch n := counts[device]; {
 		case c.devices.lacks(device):
 			c.require(false, "unknown device %q", device)
-		case c.plan.Shares[o.Name][device] == 0:
+		case c.plan.Shares[o.Name][device] == 0 && !slices.Contains(c.plan.Standby[o.Name], device):
 			c.require(n == 0, "it has %d on %s, which has no share of it", n, device)
 		case n < 1 || n > mostInstances:
 			c.require(false, "it has %d on %s, where it needs from 1 to %d", n, device, mostInstances)
@@ -116,7 +116,13 @@ func (c *planChecker) rows(o model.Operator) map[int]flow.Row {
 	}
 	for _, sender := range slices.Sorted(maps.Keys(route.From)) {
 		c.require(!c.devices.lacks(sender), "unknown device %q", sender)
-		rows[c.devices[sender]] = c.row(sender, route.From[sender], shares)
+		var standby []string // Only an idle sender may lead to one, as it would otherwise have a share.
+		if !o.IsSource() && !slices.ContainsFunc(o.Inputs, func(input string) bool { return c.plan.Shares[input][sender] > 0 }) {
+			standby = c.plan.Standby[o.Name]
+		}
+		if row := c.row(sender, route.From[sender], shares, standby); standby == nil {
+			rows[c.devices[sender]] = row
+		}
 	}
 	for _, sensors := range slices.Sorted(maps.Keys(o.At)) {
 		u := c.devices[sensors]
@@ -131,8 +137,8 @@ func (c *planChecker) rows(o model.Operator) map[int]flow.Row {
 	return rows
 }
 
-// row checks where a sender's tuples go, given the operator's shares.
-func (c *planChecker) row(sender string, parts, shares map[string]float64) (row flow.Row) {
+// row checks where a sender's tuples go, given the operator's shares and the standbys that it may send to.
+func (c *planChecker) row(sender string, parts, shares map[string]float64, standby []string) (row flow.Row) {
 	sum := 0.0
 	for _, device := range slices.Sorted(maps.Keys(parts)) {
 		switch share := parts[device]; {
@@ -140,7 +146,7 @@ func (c *planChecker) row(sender string, parts, shares map[string]float64) (row 
 			c.require(false, "unknown device %q", device)
 		case !isAmount(share):
 			c.require(false, "%s sends %v to %s; that must be from 0 to 1", sender, share, device)
-		case share > 0 && shares[device] == 0:
+		case share > 0 && shares[device] == 0 && !slices.Contains(standby, device):
 			c.require(false, "%s sends to %s, which has no share of it", sender, device)
 		case share > 0:
 			row = append(row, flow.Part{Device: c.devices[device], Share: share})

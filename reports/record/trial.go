@@ -110,6 +110,8 @@ type Move struct {
 	Shares model.Shares `json:"shares"`
 	From   Figure       `json:"predicted_from_ms"` // the median that it expected by staying; unknown if that cannot keep up
 	To     Figure       `json:"predicted_to_ms"`
+
+	Routes map[string]model.Route `json:"routes,omitempty"` // that give the shares
 }
 
 // A Hop is one step of the path by which a reading's last result came. Its

@@ -87,10 +87,9 @@ func (c *Controller) Observe(ctx context.Context, o Observation) (*Move, error) 
 	if !worthIt {
 		return nil, nil
 	}
-	move := &Move{Plan: c.withIdleInstances(now, next.Plan), Reason: reason, From: c.current.median, To: next.median}
+	move := &Move{Plan: now.rank(next.Plan).withTable(next.Plan), Reason: reason, From: c.current.median, To: next.median}
 	if !c.current.runs() && c.plan.Failover != nil { // The workers have already failed over by themselves.
-		handed := c.plan
-		handed.Shares = HandOver(c.plan.Shares, c.plan.Failover, now.down).Shares
+		handed := now.applied(HandOver(c.plan.Shares, c.plan.Failover, now.down), c.plan)
 		move.From = now.forecast(handed, c.scope.running).median
 	}
 	if c.hold == 0 || o.At > c.heldUntil+longestHold {
@@ -129,22 +128,15 @@ func (c *Controller) choose(ctx context.Context, now situation, asDeclared bool)
 func (c *Controller) hasLeftFirst(chosen func(operator string) bool) bool {
 	return slices.ContainsFunc(c.Job.Operators, func(o model.Operator) bool {
 		same := sameSplit(c.plan.Shares[o.Name], c.first.Shares[o.Name]) && maps.Equal(c.plan.Keys[o.Name], c.first.Keys[o.Name])
+		for _, sender := range senders(c.first, o) {
+			same = same && sameSplit(c.plan.RouteFrom(o, sender), c.first.RouteFrom(o, sender))
+		}
 		return chosen(o.Name) && !same
 	})
 }
 
 func sameSplit(a, b map[string]float64) bool {
 	return maps.EqualFunc(a, b, func(x, y float64) bool { return math.Abs(x-y) < epsilon })
-}
-
-// withIdleInstances makes the instances that a plan leaves idle its Standby, and gives it a Failover.
-func (c *Controller) withIdleInstances(now situation, plan model.Plan) model.Plan {
-	plan.Standby = nil
-	for _, o := range c.Job.Operators {
-		plan = withIdle(plan, o.Name, without(c.scope.hosts[o.Name], holders(plan.Shares[o.Name])))
-	}
-	plan.Failover = now.rank(plan).failover(plan)
-	return plan
 }
 
 func (c *Controller) reason() string {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sync"
 	"testing"
@@ -204,7 +205,9 @@ func (t *trial) checkPlan() {
 		job = t.truth.After(model.Event{Rates: map[string]float64{job.Operators[0].Name: 0.9 * rate}}).Job
 	}
 	if len(t.truth.Down) == 0 {
-		if broken := planner.NewProblem("", t.truth.Fleet, job, planner.Params{}).Violations(t.plan.Shares); len(broken) > 0 {
+		problem := planner.NewProblem("", t.truth.Fleet, job, planner.Params{})
+		problem.Blocked = nil // The paper's model has no routes. checkIdle checks the links.
+		if broken := problem.Violations(t.plan.Shares); len(broken) > 0 {
 			t.Errorf("the plan %v breaks limits: %v", t.plan.Shares, broken)
 		}
 	}
@@ -215,6 +218,9 @@ func (t *trial) checkPlan() {
 		if (o.IsSource() || t.Fixed[o.Name]) && !maps.Equal(t.plan.Shares[o.Name], t.first.Shares[o.Name]) {
 			t.Errorf("%s moved to %v", o.Name, t.plan.Shares[o.Name])
 		}
+	}
+	if !reflect.DeepEqual(t.plan.Instances, t.first.Instances) || !slices.Equal(t.plan.Ackers, t.first.Ackers) {
+		t.Errorf("the instances are %v and the ackers %v; %v and %v run", t.plan.Instances, t.plan.Ackers, t.first.Instances, t.first.Ackers)
 	}
 	checkIdle(t.T, t.Setting, t.plan)
 }
@@ -227,9 +233,10 @@ func checkIdle(t *testing.T, s adapt.Setting, plan model.Plan) {
 			if !o.Allows(device) {
 				t.Errorf("%s has an instance on %s, where it is not allowed", o.Name, device)
 			}
+			_, routed := plan.Routes[o.Name]
 			for _, input := range o.Inputs {
 				for _, sender := range hosts(plan, input) {
-					if !s.Fleet.Talks(s.Fleet.Index(sender), s.Fleet.Index(device)) {
+					if (!routed || plan.RouteFrom(o, sender)[device] > 0) && !s.Fleet.Talks(s.Fleet.Index(sender), s.Fleet.Index(device)) {
 						t.Errorf("%s on %s is blocked from %s on %s", o.Name, device, input, sender)
 					}
 				}
@@ -237,6 +244,22 @@ func checkIdle(t *testing.T, s adapt.Setting, plan model.Plan) {
 		}
 		if (o.IsSource() || s.Fixed[o.Name]) && len(plan.Standby[o.Name]) > 0 {
 			t.Errorf("%s must stay, and has standby instances", o.Name)
+		}
+	}
+	if err := s.Job.CheckKeys(s.Fleet, plan); err != nil {
+		t.Error(err)
+	}
+	totals := s.Job.Totals(plan)
+	for _, o := range s.Job.Operators {
+		if !maps.EqualFunc(totals[o.Name], plan.Shares[o.Name], func(a, b float64) bool { return math.Abs(a-b) < 1e-6 }) {
+			t.Errorf("the routes give %s the shares %v, and the plan says %v", o.Name, totals[o.Name], plan.Shares[o.Name])
+		}
+		for sender, row := range plan.Routes[o.Name].From {
+			for device := range row {
+				if !slices.Contains(hosts(plan, o.Name), device) {
+					t.Errorf("the route of %s leads from %s to %s, which has no instance", o.Name, sender, device)
+				}
+			}
 		}
 	}
 	for _, o := range plan.Failover.Operators {

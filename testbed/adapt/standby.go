@@ -16,33 +16,67 @@ const (
 	mostSpares         = 10 // devices that are tried as standby workers
 )
 
-// WithFailover returns the plan with a Failover, and with as few more idle instances as let it
-// survive the loss of any one device. It keeps those that the plan has, and adds no standby worker
-// beyond the second. Each warning names a device whose loss it cannot make good.
+// WithFailover returns the plan with a Failover, and with as few more idle instances as let it survive the loss of any one device,
+// within that device's site if there is room. It keeps those that the plan has, and adds no standby worker beyond the second.
+// Each warning names a device whose loss it cannot make good, or a route that it had to drop.
 func (s Setting) WithFailover(ctx context.Context, plan model.Plan) (model.Plan, []string, error) {
 	if err := s.check(plan); err != nil {
 		return plan, nil, err
 	}
-	r := s.declared().rank(plan)
-	pool := plan.Workers()
-	losses := filter(busy(plan), func(d string) bool { return !s.after(model.Event{Stop: []string{d}}).ended() })
-	best := r.cover(plan, losses, pool)
-	if len(best.uncovered) > 0 {
-		for _, extra := range subsets(r.spares(plan), standbyWorkersLeft(plan)) {
-			if ctx.Err() != nil {
-				return plan, nil, ctx.Err()
-			}
-			if len(best.uncovered) == 0 && len(pool)+len(extra) > len(best.plan.Workers()) {
-				break
-			}
-			if c := r.cover(plan, losses, union(pool, extra)); c.compare(best) < 0 {
-				best = c
-			}
+	plan, warnings, err := s.withWholeKeys(plan, takersIn, func(plan model.Plan) (model.Plan, error) {
+		r := s.declared().rank(plan)
+		plan, err := r.withStandbys(ctx, plan)
+		return r.withTable(r.withCounts(plan)), err
+	})
+	if err != nil {
+		return plan, nil, err
+	}
+	return plan, append(warnings, s.declared().warnings(plan)...), nil
+}
+
+// takersIn returns the devices to which a plan's Failover may move any of an operator.
+func takersIn(plan model.Plan, o model.Operator) []string {
+	if i := slices.IndexFunc(plan.Failover.Operators, func(m model.Movable) bool { return m.Name == o.Name }); i >= 0 {
+		return plan.Failover.Operators[i].Takers
+	}
+	return nil
+}
+
+// A loss is that of one device, which is to be made good.
+type loss struct {
+	device string
+	atSite bool // by the devices of its own site alone
+}
+
+// losses returns those that the job can outlive. The ones at a site come first, as any taker serves the others.
+func (r ranking) losses(plan model.Plan) []loss {
+	var atSite, anywhere []loss
+	for _, device := range busy(plan) {
+		if r.after(model.Event{Stop: []string{device}}).ended() {
+			continue
+		}
+		anywhere = append(anywhere, loss{device: device})
+		if r.perDevice && r.Fleet.Devices[r.index[device]].Site != "" {
+			atSite = append(atSite, loss{device, true})
 		}
 	}
-	plan = r.prune(best.plan, plan.Standby, without(losses, best.uncovered))
-	plan.Failover = r.failover(plan)
-	return plan, s.warnings(plan), nil
+	return append(atSite, anywhere...)
+}
+
+// withStandbys adds the idle instances of [Setting.WithFailover].
+func (r ranking) withStandbys(ctx context.Context, plan model.Plan) (model.Plan, error) {
+	losses, pool := r.losses(plan), plan.Workers()
+	best := r.cover(plan, losses, pool)
+	spares := r.sparesFor(plan, best)
+	for _, extra := range subsets(spares, standbyWorkersLeft(plan)) {
+		if ctx.Err() != nil || len(best.uncovered)+len(best.far) == 0 && len(pool)+len(extra) > len(best.plan.Workers()) {
+			break
+		}
+		if c := r.cover(plan, losses, union(pool, extra)); c.compare(best) < 0 {
+			best = c
+		}
+	}
+	return r.prune(best, plan.Standby), ctx.Err()
 }
 
 // standbyWorkersLeft returns how many more workers without a share the plan may get.
@@ -50,14 +84,34 @@ func standbyWorkersLeft(plan model.Plan) int {
 	return mostStandbyWorkers - len(without(plan.Workers(), busy(plan)))
 }
 
-// spares returns devices without a worker that are worth trying: in turn, each operator's nearest and those with most free cores.
-func (r ranking) spares(plan model.Plan) (found []string) {
-	var lists [][]string
-	for _, o := range r.Job.Operators {
-		nearest := filter(without(r.best[o.Name], plan.Workers()), func(d string) bool { return r.free.fits(d, r.need(o.Name)) > 0 })
-		lists = append(lists, nearest, sortedBy(nearest, func(d string) float64 { return -r.free[d].Cores }))
+// sparesFor returns the spares that might mend a coverage. If it strands nothing, only those at the sites that it leaves can.
+func (r ranking) sparesFor(plan model.Plan, c coverage) []string {
+	if len(c.uncovered) > 0 {
+		return r.spares(plan, c.uncovered)
 	}
-	for k := range r.Fleet.Devices {
+	return filter(r.spares(plan, c.far), func(spare string) bool {
+		return slices.ContainsFunc(c.far, func(lost string) bool { return r.sameSite(spare, lost) })
+	})
+}
+
+// spares returns devices without a worker that are worth trying for the shares of some others: in turn,
+// the nearest for each share and those with most free cores.
+func (r ranking) spares(plan model.Plan, lost []string) (found []string) {
+	var lists [][]string
+	unused := without(r.Fleet.Names(), plan.Workers())
+	for _, o := range filter(r.Job.Operators, r.movable) {
+		from := []string{anyDevice}
+		if r.perDevice {
+			from = first(filter(lost, func(device string) bool { return r.busy.shared[place{o.Name, device}] }), mostSpares)
+		}
+		for _, device := range from {
+			nearest := filter(r.choice(o, device).best, func(d string) bool {
+				return slices.Contains(unused, d) && r.free.fits(d, r.need(o.Name)) > 0
+			})
+			lists = append(lists, nearest, sortedBy(nearest, func(d string) float64 { return -r.free[d].Cores }))
+		}
+	}
+	for k := range unused {
 		for _, list := range lists {
 			if k < len(list) && !slices.Contains(found, list[k]) {
 				found = append(found, list[k])
@@ -82,69 +136,116 @@ func subsets(devices []string, size int) (sets [][]string) {
 // A coverage is a plan with idle instances, and what they achieve.
 type coverage struct {
 	plan      model.Plan
+	covered   map[loss]Handover
 	uncovered []string // devices whose loss strands a share
-	detour    float64  // ms, summed over the losses and the shares after each
+	far       []string // devices whose own site cannot take all of their shares
+	detour    float64  // ms, summed over the losses and the shares that each moves
 }
 
 func (c coverage) compare(o coverage) int {
-	return cmp.Or(len(c.uncovered)-len(o.uncovered), len(c.plan.Workers())-len(o.plan.Workers()), cmp.Compare(c.detour, o.detour))
+	return cmp.Or(len(c.uncovered)-len(o.uncovered), len(c.far)-len(o.far),
+		len(c.plan.Workers())-len(o.plan.Workers()), cmp.Compare(c.detour, o.detour))
 }
 
-func (r ranking) lose(plan model.Plan, device string) Handover {
-	return HandOver(plan.Shares, r.failover(plan), map[string]bool{device: true})
+// lose follows the table for one loss. It leaves out the operators whose share there needs no taker.
+func (r ranking) lose(w wiring, lost loss) Handover {
+	f, shares := model.Failover{Room: r.free}, model.Shares{}
+	for _, o := range r.inTurn {
+		if share := w.Shares[o.Name][lost.device]; share > 0 && (!r.perDevice || w.shared[place{o.Name, lost.device}]) {
+			takers := filter(r.takers(w, o, lost.device), func(d string) bool { return !lost.atSite || r.sameSite(d, lost.device) })
+			f.Operators = append(f.Operators, r.movableTo(o, takers))
+			shares[o.Name] = map[string]float64{lost.device: share}
+		}
+	}
+	return HandOver(shares, &f, map[string]bool{lost.device: true})
 }
 
 // cover adds idle instances on the pool's devices, for one loss after another.
-func (r ranking) cover(plan model.Plan, losses, pool []string) coverage {
+func (r ranking) cover(plan model.Plan, losses []loss, pool []string) coverage {
+	w := r.wire(plan)
 	// It takes two passes, as an instance for one loss may use up capacity that was counted on for another.
-	for _, device := range slices.Repeat(losses, 2) {
-		plan = r.coverLoss(plan, device, pool)
+	for _, lost := range slices.Repeat(losses, 2) {
+		w = r.coverLoss(w, lost, pool)
 	}
-	c := coverage{plan: plan}
-	for _, device := range losses {
-		h := r.lose(plan, device)
-		if len(h.stranded) > 0 {
-			c.uncovered = append(c.uncovered, device)
+	c := coverage{plan: w.Plan, covered: map[loss]Handover{}}
+	for _, lost := range losses {
+		h := r.lose(w, lost)
+		switch {
+		case len(h.stranded) == 0:
+			c.covered[lost] = h
+		case lost.atSite:
+			c.far = append(c.far, lost.device)
+		default:
+			c.uncovered = append(c.uncovered, lost.device)
 		}
-		for _, o := range r.Job.Operators {
+		for _, o := range r.inTurn {
 			for _, target := range holders(h.Shares[o.Name]) {
-				c.detour += h.Shares[o.Name][target] * r.detour[o.Name][target]
+				c.detour += h.Shares[o.Name][target] * r.choice(o, lost.device).detour[r.index[target]]
 			}
 		}
 	}
 	return c
 }
 
-// coverLoss adds idle instances until the loss of a device strands nothing. If that cannot be done, it adds none.
-func (r ranking) coverLoss(plan model.Plan, lost string, pool []string) model.Plan {
-	for more := plan; ; {
+// coverLoss adds idle instances until a loss strands nothing. If that cannot be done, it adds none.
+func (r ranking) coverLoss(w wiring, lost loss, pool []string) wiring {
+	for more := w; ; {
 		h := r.lose(more, lost)
 		if len(h.stranded) == 0 {
 			return more
 		}
 		o := r.Job.Operators[r.Job.Index(h.stranded[0])]
-		free := maps.Clone(r.free)
-		maps.Copy(free, h.free)
-		fits := func(device string) float64 { return free.fits(device, r.need(o.Name)) }
-		targets := filter(without(r.best[o.Name], hosts(more, o.Name)), func(d string) bool {
-			return slices.Contains(pool, d) && fits(d) >= epsilon && r.reaches(more, o, d)
+		fits := func(device string) float64 { return h.free.fits(device, r.need(o.Name)) }
+		targets := filter(r.choice(o, lost.device).best, func(d string) bool {
+			_, inPool := slices.BinarySearch(pool, d)
+			return inPool && (!lost.atSite || r.sameSite(d, lost.device)) && !isHost(more.Plan, o.Name, d) &&
+				fits(d) >= epsilon && r.reaches(more, o, lost.device, d)
 		})
-		whole := slices.IndexFunc(targets, func(d string) bool { return fits(d) >= h.Shares[o.Name][lost] })
+		whole := slices.IndexFunc(targets, func(d string) bool { return fits(d) >= h.Shares[o.Name][lost.device] })
 		if len(targets) == 0 || whole < 0 && o.Single {
-			return plan
+			return w
 		}
-		more = withIdle(more, o.Name, union(more.Standby[o.Name], []string{targets[max(whole, 0)]}))
+		more = r.standingBy(more, o, lost.device, targets[max(whole, 0)])
 	}
 }
 
-// prune drops the idle instances that no covered loss needs, the worst first, but none of kept.
-func (r ranking) prune(plan model.Plan, kept map[string][]string, covered []string) model.Plan {
-	for _, o := range r.Job.Operators {
-		for _, device := range slices.Backward(without(r.best[o.Name], kept[o.Name])) {
-			fewer := withIdle(plan, o.Name, without(plan.Standby[o.Name], []string{device}))
-			strands := func(lost string) bool { return len(r.lose(fewer, lost).stranded) > 0 }
-			if slices.Contains(plan.Standby[o.Name], device) && !slices.ContainsFunc(covered, strands) {
-				plan = fewer
+// standingBy adds an idle instance on a device, for an operator's share on a lost one.
+// The bolts that got its tuples there by a local route get one too if they can, so that the tuples still stay on one device.
+func (r ranking) standingBy(w wiring, o model.Operator, lost, device string) wiring {
+	w = r.wire(withIdle(w.Plan, o.Name, union(w.Standby[o.Name], []string{device})))
+	_, readers := r.neighbours(o)
+	for _, reader := range filter(readers, r.movable) {
+		_, routed := w.Routes[reader.Name]
+		wasLocal := routed && w.RouteFrom(reader, lost)[lost] == 1
+		if !wasLocal || !reader.Allows(device) || isHost(w.Plan, reader.Name, device) || !r.reaches(w, reader, lost, device) {
+			continue
+		}
+		if more := r.standingBy(w, reader, lost, device); more.isFedLocally(reader, device) {
+			w = more
+		}
+	}
+	return w
+}
+
+// prune drops the idle instances that no covered loss needs, the worst first.
+// It spares those of kept, and those that keep the tuples of another idle instance on its device.
+func (r ranking) prune(c coverage, kept map[string][]string) model.Plan {
+	plan, covered := c.plan, maps.Clone(c.covered)
+	for _, o := range filter(r.Job.Operators, r.movable) {
+		w, added := r.wire(plan), without(plan.Standby[o.Name], kept[o.Name])
+		added = filter(r.choice(o, anyDevice).best, func(d string) bool { return slices.Contains(added, d) && !w.isFedLocally(o, d) })
+		for _, device := range slices.Backward(added) {
+			fewer := r.wire(withIdle(plan, o.Name, without(plan.Standby[o.Name], []string{device})))
+			changed, needed := map[loss]Handover{}, false
+			for lost, h := range covered {
+				if !needed && h.Shares[o.Name][device] > 0 {
+					changed[lost] = r.lose(fewer, lost)
+					needed = len(changed[lost].stranded) > 0
+				}
+			}
+			if !needed {
+				plan = fewer.Plan
+				maps.Copy(covered, changed)
 			}
 		}
 	}
@@ -152,195 +253,38 @@ func (r ranking) prune(plan model.Plan, kept map[string][]string, covered []stri
 }
 
 // warnings names each device whose loss would lose tuples, but for those with sensors or receivers.
-func (s Setting) warnings(plan model.Plan) (warnings []string) {
-	for _, device := range slices.DeleteFunc(busy(plan), s.isEndpoint) {
+func (now situation) warnings(plan model.Plan) (warnings []string) {
+	free, shared := now.freeUnder(plan.Shares, plan.Checked), now.connect(plan).shared
+	for _, device := range slices.DeleteFunc(busy(plan), now.isEndpoint) {
 		var stuck, causes []string
-		for _, o := range s.Job.Operators {
-			if !s.movable(o) && plan.Shares[o.Name][device] > 0 {
+		for _, o := range now.Job.Operators {
+			if !now.movable(o) && plan.Shares[o.Name][device] > 0 {
 				stuck = append(stuck, o.Name)
 			}
+		}
+		if now.Job.Acking && slices.Contains(plan.Ackers, device) {
+			stuck = append(stuck, "its ackers")
 		}
 		if len(stuck) > 0 {
 			causes = append(causes, strings.Join(stuck, ", ")+" cannot move")
 		}
-		if h := HandOver(plan.Shares, plan.Failover, map[string]bool{device: true}); len(h.stranded) > 0 {
+		h := HandOver(plan.Shares, plan.Failover, map[string]bool{device: true})
+		stranded := filter(h.stranded, func(operator string) bool { return shared[place{operator, device}] })
+		if len(stranded) > 0 {
 			causes = append(causes, "no allowed devices within reach, with two standby workers at most, have room for its share of "+
-				strings.Join(h.stranded, ", "))
+				strings.Join(stranded, ", "))
+		}
+		// The table counts the room for the shares that it moves, but a taker's own routes may send more after them.
+		left := now.freeUnder(now.applied(h, plan).Shares, plan.Checked)
+		overfull := filter(plan.Workers(), func(d string) bool {
+			return left[d].Cores < min(0, free[d].Cores)-epsilon || left[d].MemoryMiB < min(0, free[d].MemoryMiB)-epsilon
+		})
+		if len(overfull) > 0 {
+			causes = append(causes, "the routes from its takers overload "+strings.Join(overfull, ", "))
 		}
 		if len(causes) > 0 {
 			warnings = append(warnings, fmt.Sprintf("if %s is lost, tuples are too: %s", device, strings.Join(causes, ", and ")))
 		}
 	}
 	return warnings
-}
-
-// Standby workers are chosen by planning for some mishaps of the busiest links and devices.
-const (
-	whatIfEffort   = 0.1 // of tuned's
-	whatIfLinks    = 5
-	whatIfDevices  = 3
-	whatIfSlowdown = 10 // the factor by which a link's delay grows
-)
-
-// WithStandby returns the plan that a [Controller] starts from. It has up to two standby workers, if
-// they would help when a link slows or a device weakens or goes. Each worker has an instance of
-// every movable operator that it may run, and the plan has a Failover.
-func (s Setting) WithStandby(ctx context.Context, plan model.Plan) (model.Plan, error) {
-	if err := s.check(plan); err != nil {
-		return plan, err
-	}
-	r := s.declared().rank(plan)
-	spares := r.spares(plan)
-	chosen := s.within(union(plan.Workers(), spares)).helpful(ctx, plan, spares)
-	if ctx.Err() != nil {
-		return plan, ctx.Err()
-	}
-	plan, _, err := s.WithFailover(ctx, r.fill(plan, union(plan.Workers(), chosen)))
-	if err != nil {
-		return plan, err
-	}
-	plan = r.fill(plan, plan.Workers()) // Failover may have added a worker.
-	plan.Failover = r.failover(plan)
-	return plan, nil
-}
-
-// fill gives each movable operator an instance on every device of the pool that could take it over.
-func (r ranking) fill(plan model.Plan, pool []string) model.Plan {
-	for _, o := range r.Job.Operators {
-		for _, device := range without(r.best[o.Name], hosts(plan, o.Name)) {
-			if slices.Contains(pool, device) && r.reaches(plan, o, device) {
-				plan = withIdle(plan, o.Name, union(plan.Standby[o.Name], []string{device}))
-			}
-		}
-	}
-	return plan
-}
-
-// A whatIf is a mishap that is supposed, and how much it counts.
-type whatIf struct {
-	change model.Event
-	weight float64
-}
-
-// whatIfs returns the mishaps. The busiest link counts 1, the loss of the busiest device 1/2, and the halving of its CPU 1/4.
-func (s Setting) whatIfs(plan model.Plan) (all []whatIf) {
-	rates := s.Job.InputRates()
-	traffic := map[[2]string]float64{} // tuples a second between two devices
-	handled := map[string]float64{}    // tuples a second that movable operators get on a device
-	send := func(rate float64, from, to map[string]float64) {
-		for _, a := range holders(from) {
-			for _, b := range without(holders(to), []string{a}) {
-				traffic[[2]string{min(a, b), max(a, b)}] += rate * from[a] * to[b]
-			}
-		}
-	}
-	for _, o := range s.Job.Operators {
-		out := rates[o.Name] * s.Job.Emits(o)
-		_, readers := s.neighbours(o)
-		for _, reader := range readers {
-			send(out*reader.Taken(o.Name), plan.Shares[o.Name], plan.Shares[reader.Name])
-		}
-		if o.Deliver != "" {
-			send(out, plan.Shares[o.Name], map[string]float64{o.Deliver: 1})
-		}
-		for device, share := range plan.Shares[o.Name] {
-			if s.movable(o) && share > 0 {
-				handled[device] += share * rates[o.Name]
-			}
-		}
-	}
-	pairs := slices.SortedFunc(maps.Keys(traffic), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
-	pairs = sortedBy(pairs, func(pair [2]string) float64 { return -traffic[pair] })
-	for _, pair := range first(pairs, whatIfLinks) {
-		var slower model.Event
-		for k, from := range pair {
-			link := s.Fleet.Links[s.Fleet.Index(from)][s.Fleet.Index(pair[1-k])]
-			link.Delay *= whatIfSlowdown
-			link.Trace = nil
-			slower.Links = append(slower.Links, model.LinkChange{From: from, To: pair[1-k], Link: link})
-		}
-		all = append(all, whatIf{slower, traffic[pair] / max(traffic[pairs[0]], epsilon)})
-	}
-	devices := sortedBy(holders(handled), func(d string) float64 { return -handled[d] })
-	for _, device := range first(devices, whatIfDevices) {
-		weight := handled[device] / handled[devices[0]]
-		halved := map[string]float64{device: s.Fleet.Devices[s.Fleet.Index(device)].CPU / 2}
-		all = append(all, whatIf{model.Event{Stop: []string{device}}, weight / 2}, whatIf{model.Event{CPU: halved}, weight / 4})
-	}
-	return all
-}
-
-// A remedy is some standby workers, and the share of a what-if's cost that they save, times its weight.
-type remedy struct {
-	workers []string
-	gain    float64
-}
-
-// helpful returns the spares that save most over all what-ifs; none if none would be worth a move.
-func (s Setting) helpful(ctx context.Context, plan model.Plan, spares []string) (best []string) {
-	size := standbyWorkersLeft(plan)
-	if size <= 0 || len(spares) == 0 {
-		return nil
-	}
-	var remedies [][]remedy
-	for _, w := range s.whatIfs(plan) {
-		remedies = append(remedies, s.remedies(ctx, plan, spares, w))
-	}
-	most := 0.0
-	for _, set := range subsets(spares, size) {
-		sum := 0.0
-		for _, ofOne := range remedies {
-			gain := 0.0
-			for _, r := range ofOne {
-				if len(without(r.workers, set)) == 0 {
-					gain = max(gain, r.gain)
-				}
-			}
-			sum += gain
-		}
-		if sum > most {
-			best = set
-			most = sum
-		}
-	}
-	return best
-}
-
-// remedies plans for a what-if with all spares, and then tries those that it used most, alone and together.
-func (s Setting) remedies(ctx context.Context, plan model.Plan, spares []string, w whatIf) (found []remedy) {
-	now := s.after(w.change)
-	if now.ended() {
-		return nil
-	}
-	r := s.declared().rank(plan)
-	with := func(extra []string) option {
-		filled := r.fill(plan, union(plan.Workers(), extra))
-		return now.replan(ctx, filled, s.scopeOf(filled, whatIfEffort))
-	}
-	ideal := with(spares)
-	used := without(busy(ideal.Plan), plan.Workers())
-	if len(used) == 0 {
-		return nil
-	}
-	plain := with(nil)
-	if !ideal.outweighs(plain.forecast) {
-		return nil
-	}
-	held := func(device string) (sum float64) {
-		for _, o := range s.Job.Operators {
-			sum += ideal.Shares[o.Name][device]
-		}
-		return sum
-	}
-	mostUsed := first(sortedBy(used, func(d string) float64 { return -held(d) }), mostStandbyWorkers)
-	for _, set := range subsets(mostUsed, mostStandbyWorkers) {
-		o := ideal
-		if len(set) < len(used) {
-			o = with(set)
-		}
-		if o.keepsUp() && o.outweighs(plain.forecast) {
-			found = append(found, remedy{set, w.weight * (1 - o.cost/plain.cost)})
-		}
-	}
-	return found
 }

@@ -2,8 +2,6 @@ package adapt
 
 import (
 	"maps"
-	"math"
-	"slices"
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
@@ -53,21 +51,26 @@ func (f freeCapacity) fits(device string, need model.Resources) float64 {
 	return max(share, 0)
 }
 
+// leastShare is the least that is no rounding error. The Java class Failover has the same figure.
+const leastShare = 1e-9
+
 // A Handover is what comes of following a [model.Failover].
 type Handover struct {
 	Shares   model.Shares
-	stranded []string     // operators with a share that no device took
-	free     freeCapacity // as it was after the first of those had its turn
+	moved    map[place]map[string]float64 // the part of a lost share that each taker got
+	stranded []string                     // operators with a share that no device took
+	free     freeCapacity                 // as it was after the first of those had its turn
 }
 
 // HandOver moves the shares of the devices that are down, as the Java class Failover does in the workers.
 func HandOver(shares model.Shares, f *model.Failover, down map[string]bool) Handover {
-	const leastShare = 1e-9 // Less is a rounding error. The Java class has the same figure.
-	h := Handover{Shares: cloneShares(shares)}
+	h := Handover{Shares: cloneShares(shares), moved: map[place]map[string]float64{}}
 	free := freeCapacity(maps.Clone(f.Room))
 	for _, o := range f.Operators {
 		split := h.Shares[o.Name]
 		for _, lost := range filter(holders(split), func(d string) bool { return down[d] }) {
+			whole, parts := split[lost], map[string]float64{}
+			h.moved[place{o.Name, lost}] = parts
 			for _, target := range o.TakersFor(lost) {
 				share := min(split[lost], free.fits(target, o.Need))
 				if split[lost]-share < leastShare {
@@ -76,6 +79,7 @@ func HandOver(shares model.Shares, f *model.Failover, down map[string]bool) Hand
 				if !down[target] && share > leastShare && (share == split[lost] || !o.Whole) {
 					split[target] = min(1, split[target]+share)
 					split[lost] -= share
+					parts[target] = share / whole
 					free.take(target, share, o.Need)
 				}
 			}
@@ -92,90 +96,33 @@ func HandOver(shares model.Shares, f *model.Failover, down map[string]bool) Hand
 	return h
 }
 
+// applied returns the plan that the workers follow after the handover. Only the part of each row that led to a lost device moves.
+func (now situation) applied(h Handover, plan model.Plan) model.Plan {
+	plan = now.tabled(plan)
+	plan.Shares = maps.Clone(h.Shares)
+	for _, o := range now.routedBolts(plan) {
+		rows := plan.Routes[o.Name].From
+		for sender, row := range rows {
+			moved := maps.Clone(row)
+			for _, lost := range holders(row) {
+				parts := h.moved[place{o.Name, lost}]
+				for _, taker := range holders(parts) {
+					moved[taker] = min(1, moved[taker]+row[lost]*parts[taker])
+					moved[lost] -= row[lost] * parts[taker]
+				}
+			}
+			maps.DeleteFunc(moved, func(_ string, share float64) bool { return share < leastShare })
+			rows[sender] = moved
+		}
+	}
+	plan.Shares = now.Job.Totals(plan)
+	return plan
+}
+
 func cloneShares(shares model.Shares) model.Shares {
 	clone := model.Shares{}
 	for operator, split := range shares {
 		clone[operator] = maps.Clone(split)
 	}
 	return clone
-}
-
-// A ranking has, for each movable operator, the devices that could take it over under some shares.
-type ranking struct {
-	situation
-	best   map[string][]string // the best first, and those that are down last
-	detour map[string]map[string]float64
-	free   freeCapacity
-}
-
-func (now situation) rank(plan model.Plan) ranking {
-	r := ranking{now, map[string][]string{}, map[string]map[string]float64{}, now.freeUnder(plan.Shares, plan.Checked)}
-	for _, o := range filter(now.Job.Operators, now.movable) {
-		r.detour[o.Name] = now.detours(plan.Shares, o)
-		r.best[o.Name] = now.candidates(model.Plan{Shares: plan.Shares}, o, r.detour[o.Name], now.isDown)
-	}
-	return r
-}
-
-// candidates returns the devices that may run an operator and reach its peers in the plan. They are
-// in the order of their detours, but for those that are a last resort.
-func (now situation) candidates(plan model.Plan, o model.Operator, detours map[string]float64, lastResort func(string) bool) []string {
-	devices := filter(now.Fleet.Names(), func(d string) bool { return o.Allows(d) && now.reaches(plan, o, d) })
-	return sortedBy(devices, func(d string) float64 {
-		if lastResort(d) {
-			return math.Inf(1)
-		}
-		return detours[d]
-	})
-}
-
-// failover returns the table for the instances that the plan has. The operators with the least
-// choice go first, while there is capacity for them: those that cannot be split, and then by their candidates.
-func (r ranking) failover(plan model.Plan) *model.Failover {
-	f := r.table(plan.Workers(), r.free)
-	byChoice := sortedBy(filter(r.Job.Operators, r.movable), func(o model.Operator) float64 { return float64(len(r.best[o.Name])) })
-	for _, whole := range []bool{true, false} {
-		for _, o := range filter(byChoice, func(o model.Operator) bool { return o.Single == whole }) {
-			running := hosts(plan, o.Name)
-			targets := filter(r.best[o.Name], func(d string) bool { return slices.Contains(running, d) })
-			f.Operators = append(f.Operators, model.Movable{Name: o.Name, Need: r.need(o.Name), Takers: targets, Whole: whole})
-		}
-	}
-	return f
-}
-
-// table returns the free capacity of some devices, and the pairs of them that are apart. It has no operators yet.
-func (now situation) table(devices []string, free freeCapacity) *model.Failover {
-	f := &model.Failover{Operators: []model.Movable{}, Room: map[string]model.Resources{}}
-	for i, a := range devices {
-		f.Room[a] = model.Resources{Cores: max(0, free[a].Cores), MemoryMiB: max(0, free[a].MemoryMiB)}
-		for _, b := range devices[:i] {
-			if !now.Fleet.Talks(now.index[a], now.index[b]) {
-				f.Apart = append(f.Apart, [2]string{b, a})
-			}
-		}
-	}
-	return f
-}
-
-// Reassignment returns where Nimbus may restart each operator of a plan when its device stays dead.
-// That adds no instance and changes no grouping, so every operator may move, as under Storm's own scheduler.
-func (s Setting) Reassignment(plan model.Plan) *model.Reassignment {
-	s.Fixed = nil
-	now := s.declared()
-	r := &model.Reassignment{Failover: *now.table(s.Fleet.Names(), now.freeUnder(plan.Shares, plan.Checked))}
-	for _, d := range s.Fleet.Devices {
-		_, usable := planner.Capacity(d)
-		r.Worker.MemoryMiB = max(r.Worker.MemoryMiB, (d.Memory - usable).MiB())
-	}
-	for _, o := range now.Job.Operators {
-		// A second instance of a source on one of its own devices might read the same sensor again.
-		hasSensor := func(d string) bool { return o.IsSource() && plan.Shares[o.Name][d] > 0 }
-		// The plan is left out, since the neighbours may have moved too. The plug-in checks that they can be reached.
-		targets := now.candidates(model.Plan{}, o, now.detours(plan.Shares, o), hasSensor)
-		r.Operators = append(r.Operators, model.Movable{Name: o.Name, Need: now.need(o.Name), Takers: targets, Anywhere: o.Allowed == nil})
-	}
-	// Those with the least choice go first, while there is capacity for them.
-	slices.SortStableFunc(r.Operators, func(a, b model.Movable) int { return len(a.Takers) - len(b.Takers) })
-	return r
 }

@@ -121,7 +121,7 @@ func (a *adaptive) apply(ctx context.Context, setPlan func(context.Context, mode
 			return nil, err
 		}
 		moves = append(moves, record.Move{
-			After: time.Since(a.start).Seconds(), Reason: move.Reason, Shares: move.Plan.Shares,
+			After: time.Since(a.start).Seconds(), Reason: move.Reason, Shares: move.Plan.Shares, Routes: move.Plan.Routes,
 			From: millisOrUnknown(move.From), To: millisOrUnknown(move.To),
 		})
 	}

@@ -49,7 +49,7 @@ final class Layout {
         return counted(planned, standby, counts);
     }
 
-    /** Lists as many instances as the counts say, and at least one, on each device with a share. After those come the idle ones. */
+    /** Lists as many instances as the counts say, and at least one, on each device with a share, and then on each standby. */
     static List<String> counted(SortedMap<String, Double> planned, List<String> standby, Map<String, Integer> counts) {
         List<String> devices = new ArrayList<>();
         planned.forEach((device, share) -> {
@@ -60,7 +60,7 @@ final class Layout {
         TreeSet<String> idle = new TreeSet<>(standby);
         idle.addAll(planned.keySet());
         devices.forEach(idle::remove);
-        devices.addAll(idle);
+        idle.forEach(device -> devices.addAll(Collections.nCopies(Math.max(1, counts.getOrDefault(device, 1)), device)));
         return devices;
     }
 
