@@ -2,6 +2,7 @@
 package workloads
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -103,10 +104,10 @@ func dealKeys(keys int, shares []float64) []int {
 
 // furthestBehind returns the device whose count is furthest below its share of the total.
 func furthestBehind(shares []float64, counts []int, total int) (device int) {
-	lack := func(d int) float64 { return shares[d]*float64(total) - float64(counts[d]) }
-	for d := range counts {
-		if lack(d) > lack(device) {
-			device = d
+	most := math.Inf(-1)
+	for d, count := range counts {
+		if lack := shares[d]*float64(total) - float64(count); lack > most {
+			device, most = d, lack
 		}
 	}
 	return device

@@ -171,32 +171,51 @@ func (f Fleet) Talks(u, v int) bool {
 
 // Narrowest returns the least bandwidth on the way between two devices: of the link,
 // the sender's uplink, the receiver's downlink and, between two sites, theirs. Zero is unlimited.
-func (f Fleet) Narrowest(from, to int) BitRate { return f.narrowest(from, to, f.SiteOf) }
+func (f Fleet) Narrowest(from, to int) BitRate {
+	if from == to || max(from, to) >= len(f.Devices) {
+		return f.Links[from][to].Bandwidth
+	}
+	return narrowest(f.Links[from][to].Bandwidth, new(f.access(from)), new(f.access(to)))
+}
 
 // Bottlenecks returns [Fleet.Narrowest] for a caller that asks about many pairs. It looks each device's site up once.
 func (f Fleet) Bottlenecks() func(from, to int) BitRate {
-	sites := make([]Site, len(f.Devices))
-	for u := range sites {
-		sites[u] = f.SiteOf(u)
+	all := make([]access, len(f.Devices))
+	for u := range all {
+		all[u] = f.access(u)
 	}
-	return func(from, to int) BitRate { return f.narrowest(from, to, func(u int) Site { return sites[u] }) }
+	return func(from, to int) BitRate {
+		if from == to || max(from, to) >= len(all) {
+			return f.Links[from][to].Bandwidth
+		}
+		return narrowest(f.Links[from][to].Bandwidth, &all[from], &all[to])
+	}
 }
 
-func (f Fleet) narrowest(from, to int, siteOf func(u int) Site) BitRate {
-	least := f.Links[from][to].Bandwidth
-	if from == to || max(from, to) >= len(f.Devices) {
-		return least
-	}
-	limits := [4]BitRate{f.Devices[from].Uplink, f.Devices[to].Downlink}
-	if !f.SameSite(from, to) {
-		limits[2], limits[3] = siteOf(from).Uplink, siteOf(to).Downlink
-	}
-	for _, shared := range limits {
-		if shared > 0 && (least == 0 || shared < least) {
-			least = shared
-		}
+// An access is a device's own rates, and its site.
+type access struct {
+	uplink, downlink BitRate
+	site             Site
+}
+
+func (f Fleet) access(u int) access {
+	return access{f.Devices[u].Uplink, f.Devices[u].Downlink, f.SiteOf(u)}
+}
+
+func narrowest(link BitRate, from, to *access) BitRate {
+	least := slower(link, slower(from.uplink, to.downlink))
+	if outside := slower(from.site.Uplink, to.site.Downlink); outside > 0 && from.site.Name != to.site.Name {
+		return slower(least, outside)
 	}
 	return least
+}
+
+// slower returns the lower of two rates, of which zero is unlimited.
+func slower(a, b BitRate) BitRate {
+	if a == 0 || b > 0 && b < a {
+		return b
+	}
+	return a
 }
 
 // Names returns the devices' names, in order.

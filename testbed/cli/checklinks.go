@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,27 +41,27 @@ type linkEnd struct {
 }
 
 // linkEnds returns each site whose devices have its LAN between them and the same links to all others, and the remaining devices.
-func linkEnds(fleet model.Fleet, link func(a, b int) model.Link) (ends []linkEnd) {
+func linkEnds(fleet model.Fleet) (ends []linkEnd) {
 	delays, members := scenario.LANDelays(fleet), fleet.Members()
-	alike := map[string]bool{}
-	for _, s := range fleet.Sites {
-		first := members[s.Name][0]
-		alike[s.Name] = !slices.ContainsFunc(members[s.Name], func(a int) bool {
-			for b := range fleet.Devices {
-				within := fleet.SameSite(a, b)
-				if within && a != b && fleet.Links[a][b] != (model.Link{Delay: delays[s.Name]}) ||
-					!within && a != first && (link(a, b) != link(first, b) || link(b, a) != link(b, first)) {
-					return true
-				}
+	first := convert(fleet.Devices, func(d model.Device) int { return members[d.SiteName()][0] }) // of each device's site
+	mixed := make([]bool, len(first))                                                             // by that first device
+	for a, d := range fleet.Devices {
+		row, like := fleet.Links[a], fleet.Devices[first[a]]
+		mixed[first[a]] = mixed[first[a]] || d.Uplink != like.Uplink || d.Downlink != like.Downlink
+		for b := range row {
+			if first[a] == first[b] {
+				mixed[first[a]] = mixed[first[a]] || a != b && row[b] != model.Link{Delay: delays[d.Site]}
+				continue
 			}
-			return false
-		})
+			mixed[first[a]] = mixed[first[a]] || row[b] != fleet.Links[first[a]][b]
+			mixed[first[b]] = mixed[first[b]] || row[b] != row[first[b]]
+		}
 	}
 	for u, d := range fleet.Devices {
-		if !alike[d.Site] {
+		if mixed[first[u]] {
 			ends = append(ends, linkEnd{d.Name, u})
-		} else if members[d.Site][0] == u {
-			ends = append(ends, linkEnd{d.Site, u})
+		} else if u == first[u] {
+			ends = append(ends, linkEnd{d.SiteName(), u})
 		}
 	}
 	return ends
@@ -72,7 +71,7 @@ func linkEnds(fleet model.Fleet, link func(a, b int) model.Link) (ends []linkEnd
 func (t checkText) links() {
 	row := table(t.w, "LINK\tONE WAY\tJITTER\tLOSS\tBANDWIDTH")
 	link := idleLinks(t.Fleet)
-	groups := interchangeable(linkEnds(t.Fleet, link), link)
+	groups := interchangeable(linkEnds(t.Fleet), link)
 	for i, g := range groups {
 		if len(g) > 1 {
 			row("among "+groupName(g), linkCells(link(g[0].device, g[1].device)))

@@ -31,6 +31,7 @@ run: {placements: [equal-split], repeats: 1, duration: 3s}
 	between(t, "bits a second up", float64(r.Sites[0].Up), 0.9*left, 1.3*left)
 	between(t, "bits a second down", float64(r.Sites[0].Down), 1, 0.1*left)
 	between(t, "bits a second in all", r.WAN, r.Sites[0].Up+r.Sites[0].Down-1, r.Sites[1].Up+r.Sites[1].Down+1)
+	between(t, "predicted bits a second", r.PredictedWAN, 0.65*r.WAN, 1.35*r.WAN) // The filter passes 75 readings, with a deviation of 8.
 
 	const a, b, c, d = 0, 1, 2, 3
 	for name, pairs := range map[string][2][2]int{"uplink": {{a, c}, {b, d}}, "downlink": {{c, a}, {d, b}}} {

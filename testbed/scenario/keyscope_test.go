@@ -3,6 +3,7 @@ package scenario
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -102,4 +103,26 @@ func TestADerivedScopeIsWhatTheSensorsSend(t *testing.T) {
 			t.Fatalf("the scope is %s, and the readings show %s, in\n%s", got, want, text)
 		}
 	})
+}
+
+func TestNothingIsKnownOfAnImportedJobsKeys(t *testing.T) {
+	inProject(t)
+	const sensors = "{name: lines, at: gw, rate: 5/s, only: cloud}"
+	for _, field := range []string{"word", model.SensorField, model.ReadingField} {
+		saveJobFile(t, "conf/words.yaml", strings.Replace(wordsFlux, "[word]", "["+field+"]", 1))
+		s := mustParseJob(t, "{"+fluxKeys+"}", sensors)
+		same(t, "the scope of "+field, s.operator("count").Scope(), model.FleetScope)
+		same(t, "the spout may leave", s.operator("lines").MayLeave(), true)
+	}
+	s := mustParseJob(t, "{"+fluxKeys+"}", sensors+", {name: count, key_scope: site}")
+	same(t, "the scope that is given", parse(t, string(s.Resolved())).operator("count").Scope(), model.SiteScope)
+
+	for operators, want := range map[string]string{
+		ownSpout + ", {name: split, key_scope: device}": `"split" has no key`,
+		"{name: lines, at: gw, only: cloud}":            "stays where its at says",
+	} {
+		if _, err := parseJob(t, ownJar, operators); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %q", operators, err, want)
+		}
+	}
 }
