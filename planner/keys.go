@@ -84,6 +84,9 @@ func (d *dealer) result(dealt dealing, planned Result) Result {
 	dealt.bound, dealt.timedOut = planned.Bound, planned.TimedOut
 	r := dealt.result()
 	for _, i := range d.keyed {
+		if dealt.owners[i] == nil { // Its keys follow their senders' routes.
+			continue
+		}
 		if r.Keys == nil {
 			r.Keys = map[string]map[string]string{}
 		}

@@ -2,8 +2,11 @@ package planner
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/internal/tune"
@@ -14,6 +17,8 @@ import (
 const (
 	// medianSlack is the factor by which tuned's median may exceed a baseline's. It is about the predictor's own noise.
 	medianSlack = 1.01
+	// nearTie is the factor on latency within which plans count as equally quick, so that their traffic between sites decides.
+	nearTie = 1.02
 	// headroomWeight is the penalty for using a limit on latency beyond its safe share. At the limit it is worth 10% of the latency.
 	headroomWeight = 0.5
 )
@@ -21,14 +26,15 @@ const (
 // A ranker compares plans by their predictions, for the goal and the requirements of its options.
 type ranker struct {
 	TuneOptions
-	job model.Job
-	in  *instance // with the devices in their planningOrder
+	job  model.Job
+	beta float64
 }
 
 // A finalist is a plan that the predictor has judged.
 type finalist struct {
 	Result
 	predicted Prediction
+	intricacy float64
 }
 
 // timed reports whether the plan has a latency, which it has if it keeps up and gives results.
@@ -57,19 +63,32 @@ func (r *ranker) tightest(f finalist) float64 {
 }
 
 // choose returns the best of the finalists that keep Tune's promises about the baselines, which are among them.
-// If no plan keeps the promises about both baselines, only those about the better one count.
+// If no plan keeps the promises about all baselines, the earlier ones count. A near tie goes to less traffic between sites.
 func (r *ranker) choose(finalists, baselines []finalist) finalist {
-	strongest := slices.MinFunc(baselines, func(a, b finalist) int { return r.compare(a, b, r.objective) })
-	for _, baseline := range append([]finalist{strongest}, baselines...) {
+	for _, baseline := range baselines {
 		if allowed := slicex.Filter(finalists, func(f finalist) bool { return r.mayReplace(f, baseline) }); allowed != nil {
 			finalists = allowed
 		}
 	}
-	return slices.MinFunc(finalists, func(a, b finalist) int { return r.compare(a, b, r.score) })
+	finalists = slices.Clone(finalists)
+	slices.SortStableFunc(finalists, func(a, b finalist) int { return r.compare(a, b, r.score) })
+	best, chosen := finalists[0], finalists[0]
+	for _, f := range finalists[1:] {
+		tied := f.timed() && r.unmet(f) == r.unmet(best) && r.score(f) <= r.score(best)+math.Log(nearTie)
+		if tied && f.sendsLess(chosen) {
+			chosen = f
+		}
+	}
+	return chosen
+}
+
+// sendsLess reports whether a plan has less traffic between sites than another, by more than the predictor's noise.
+func (f finalist) sendsLess(other finalist) bool {
+	return medianSlack*f.predicted.WAN < other.predicted.WAN
 }
 
 // objective is what Tune minimises, for a plan that is timed.
-func (r *ranker) objective(f finalist) float64 { return r.in.objective(r.latency(f), f.DQ) }
+func (r *ranker) objective(f finalist) float64 { return model.Objective(r.latency(f), r.beta, f.DQ) }
 
 // mayReplace reports whether a plan keeps the promises that Tune makes about a baseline's.
 func (r *ranker) mayReplace(f, baseline finalist) bool {
@@ -78,14 +97,14 @@ func (r *ranker) mayReplace(f, baseline finalist) bool {
 		return f.timed() || !baseline.timed()
 	case r.unmet(f) < r.unmet(baseline):
 		return true
-	case r.objective(f) > r.objective(baseline):
+	case r.objective(f) > r.objective(baseline) && !f.sendsLess(baseline), r.objective(f) > medianSlack*r.objective(baseline):
 		return false
 	case r.Target() > 0:
 		return true
 	}
 	// A lower mean can hide a higher median: most readings a little slower, a few much faster.
 	for _, q := range []float64{0.5 - tune.MedianMargin, 0.5, 0.5 + tune.MedianMargin} {
-		limit := tune.Baseline{Median: baseline.predicted.Percentile(q), Checked: baseline.DQ}.Limit(r.in.Beta, f.DQ)
+		limit := tune.Baseline{Median: baseline.predicted.Percentile(q), Checked: baseline.DQ}.Limit(r.beta, f.DQ)
 		if f.predicted.Percentile(q) > medianSlack*limit {
 			return false
 		}
@@ -124,17 +143,30 @@ func (r *ranker) clearlyBetter(f, other finalist) bool {
 }
 
 // score is the logarithm of the objective, with what settles near ties: a lower
-// median, more headroom in loads and below limits, fewer parts and more checks.
+// median, more headroom in loads and below limits, simpler routes and more checks.
 func (r *ranker) score(f finalist) float64 {
 	latency := r.latency(f) + tune.TieWeight*f.predicted.Percentile(0.5+tune.MedianMargin)
-	score := math.Log(r.in.objective(latency+epsilon, f.DQ)) + tune.LoadPenalty(f.predicted.Load) - tune.CheckBonus*f.DQ
+	score := math.Log(model.Objective(latency+epsilon, r.beta, f.DQ)) + tune.LoadPenalty(f.predicted.Load) - tune.CheckBonus*f.DQ
 	score += headroomWeight * max(0, min(1, r.tightest(f))-tune.SafeShare)
-	for _, o := range r.job.Operators {
-		for _, d := range r.in.Devices {
-			if share := f.Shares[o.Name][d.Name]; share > 0 {
-				score += tune.PartPenalty(share)
+	return score + f.intricacy
+}
+
+// intricacy returns the penalty for the devices that each sender sends to.
+func intricacy(job model.Job, plan model.Plan) float64 {
+	var penalties []float64
+	rates := job.InputRates()
+	for _, o := range slicex.Filter(job.Operators, func(o model.Operator) bool { return !o.IsSource() }) {
+		rows := []map[string]float64{plan.Shares[o.Name]}
+		if _, routed := plan.Routes[o.Name]; routed {
+			senders := slices.Collect(maps.Keys(job.Senders(o, plan.Shares, rates)))
+			rows = slicex.Map(senders, func(sender string) map[string]float64 { return plan.RouteFrom(o, sender) })
+		}
+		for _, row := range rows {
+			for _, share := range row {
+				penalties = append(penalties, tune.PartPenalty(share)/float64(len(rows)))
 			}
 		}
 	}
-	return score
+	slices.Sort(penalties) // The order of a map must not change the last bit of the sum.
+	return floats.Sum(penalties)
 }

@@ -30,8 +30,13 @@ type Result struct {
 	TimedOut bool `json:"timed_out,omitempty"`
 }
 
-func (r Result) samePlan(other Result) bool   { return reflect.DeepEqual(r.Plan, other.Plan) }
-func (r Result) sameShares(other Result) bool { return reflect.DeepEqual(r.Shares, other.Shares) }
+func (r Result) samePlan(other Result) bool { return reflect.DeepEqual(r.Plan, other.Plan) }
+
+// samePlaces reports whether two plans differ at most in what they check.
+func (r Result) samePlaces(other Result) bool {
+	r.Checked = other.Checked
+	return r.samePlan(other)
+}
 
 // Score applies the cost model to any shares, feasible or not: see
 // [Problem.Violations] for that. Checks run wherever the shares put the sources.
@@ -74,6 +79,10 @@ func (p *Problem) parseLayout(shares model.Shares) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
+	return in.parse(shares)
+}
+
+func (in *instance) parse(shares model.Shares) (*layout, error) {
 	c, l := compiler{instance: in}, in.emptyLayout()
 	names := in.names(in.order)
 	for _, name := range slices.Sorted(maps.Keys(shares)) {

@@ -52,7 +52,6 @@ func TradeOff(ctx context.Context, fleet model.Fleet, job model.Job, shares []fl
 		}
 		opts.Tuned = &tuned
 	}
-	opts.Starts = append([]model.Shares{opts.Tuned.Shares}, opts.Starts...)
 	opts.Require.Quality = nil // the shares replace it
 	t, err := newTuner(fleet, job, opts)
 	if err != nil {
@@ -64,7 +63,7 @@ func TradeOff(ctx context.Context, fleet model.Fleet, job model.Job, shares []fl
 		points[k].Share = shares[k]
 		tuners[k], found[k], points[k].Unfit = t.searchAt(ctx, shares[k])
 	})
-	c := curve{tuner: t, plans: distinct(append([]Result{*opts.Tuned}, slices.Concat(found...)...), Result.sameShares)}
+	c := curve{tuner: t, plans: distinct(append([]Result{*opts.Tuned}, slices.Concat(found...)...), Result.samePlaces)}
 	if err := c.findHeadStarts(ctx); err != nil {
 		return nil, err
 	}
@@ -90,9 +89,10 @@ func (t *tuner) searchAt(ctx context.Context, share float64) (*tuner, []Result, 
 	if err != nil {
 		return nil, nil, err
 	}
+	at.fold()
 	start, fits := at.checking(*t.Tuned)
 	if !fits {
-		start, err = at.place(ctx, equalityName)
+		start, err = at.placeGreedily(Edge)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -112,9 +112,10 @@ func (t *tuner) searchAt(ctx context.Context, share float64) (*tuner, []Result, 
 
 // checking returns a plan with the tuner's share checked, and reports whether it then fits.
 func (t *tuner) checking(plan Result) (Result, bool) {
-	l := t.layoutOf(t.indexed(plan.Shares))
+	l := t.layoutOf(t.indexed(plan.Plan))
 	r := l.result()
-	r.Keys = plan.Keys
+	plan.Checked = r.Checked
+	r.Plan = plan.Plan
 	return r, len(l.overloads()) == 0
 }
 
@@ -155,10 +156,10 @@ func (c *curve) findHeadStarts(ctx context.Context) error {
 
 // checksFit reports whether the plan's checks fit beside its operators.
 func (c *curve) checksFit(plan model.Plan) bool {
-	l := c.layoutOf(c.indexed(plan.Shares))
+	l := c.layoutOf(c.indexed(plan))
 	for _, i := range l.sources {
 		op := &l.ops[i]
-		for _, p := range op.fixed {
+		for _, p := range l.splits[i] {
 			l.free[p.device] = l.free[p.device].plus(-p.share*plan.Checked[op.name][l.Devices[p.device].Name], op.check)
 		}
 	}
@@ -166,7 +167,7 @@ func (c *curve) checksFit(plan model.Plan) bool {
 }
 
 // index returns the position of a finalist's plan in c.plans.
-func (c *curve) index(f finalist) int { return slices.IndexFunc(c.plans, f.sameShares) }
+func (c *curve) index(f finalist) int { return slices.IndexFunc(c.plans, f.samePlaces) }
 
 // extend adds the point of a tuner whose share is fixed. That share is at one end of the curve so far.
 func (c *curve) extend(ctx context.Context, at *tuner, share float64) (finalist, error) {
@@ -179,7 +180,6 @@ func (c *curve) extend(ctx context.Context, at *tuner, share float64) (finalist,
 	var fitting []Result
 	for _, plan := range c.plans {
 		if r, fits := at.checking(plan); fits {
-			r.Shares = plan.Shares // index needs the very same shares, which rounding may have changed
 			fitting = append(fitting, r)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +27,11 @@ type TuneOptions struct {
 	Keys Keys
 	// Failover says that the plan will be given a Failover, which decides where a job's ackers run.
 	Failover bool
+	// MoveSpouts lets a source's spouts run away from its sensors, where it [model.Operator.MayLeave]. Failover rules that out.
+	// [Problem.Violations] knows neither this nor routes, so it may find fault with such a plan's shares.
+	MoveSpouts bool
+	// Running is the plan in force, if the job is running. Its instances and ackers then stay as they are.
+	Running *model.Plan
 
 	Effort float64 // steps to take, as a multiple of the usual number; zero means 1
 	Seed   uint64  // of every random choice
@@ -54,18 +58,22 @@ func (o TuneOptions) Target() float64 {
 	return limits[len(limits)-1].Percentile
 }
 
-// Tune returns the feasible plan with the lowest predicted latency / (1 + Beta × share checked) that it finds.
-// Unless the share is fixed, the plan may check less than fits. The same arguments give the same plan.
+// Tune returns the feasible plan with the lowest predicted latency / (1 + Beta × share checked) that it finds. The plan may have
+// routes, instances and ackers. Unless the share is fixed, it may check less than fits. The same arguments give the same plan.
 //
-// The plans of [PlaceJob] for equality and for equal-split are its baselines. By [Predict], the result keeps up if either
-// baseline does, and its figure is no higher than theirs. If the mean is minimised, its median is at most 1% above the
-// better baseline's, unless it checks more. Only a plan that keeps more of the limits may break those two bounds.
+// Its baselines are the plans of [PlaceJob] for edge, nearest, equality and equal-split, and the whole job on each device that can
+// hold it. By [Predict], the result keeps up if any baseline does, and its figure is no higher than theirs, or at most 1% higher if it
+// sends less between sites. If the mean is minimised, its median is at most 1% above the best baseline's, unless it checks more.
+// Only a plan that keeps more of the limits may break those bounds. A large fleet of many equal sites is planned one kind
+// of site at a time, and without the two baselines that connect every device to every other.
+//
 // If no plan is found that keeps up, the result is the least overloaded one. A job that cannot fit gets the error of [Problem.Fit].
 func Tune(ctx context.Context, fleet model.Fleet, job model.Job, opts TuneOptions) (Result, error) {
 	t, err := newTuner(fleet, job, opts)
 	if err != nil {
 		return Result{}, err
 	}
+	t.fold()
 	baselines, err := t.baselines(ctx)
 	if err != nil {
 		return Result{}, err
@@ -106,9 +114,8 @@ func Tune(ctx context.Context, fleet model.Fleet, job model.Job, opts TuneOption
 // A tuner holds what the searches for one job share. They change none of it.
 type tuner struct {
 	ranker
-	fleet   model.Fleet // as it was given, for the predictor
-	problem *tune.Problem
-	dealer  *dealer
+	restatement
+	fleet model.Fleet // as it was given, for the predictor
 }
 
 func newTuner(fleet model.Fleet, job model.Job, opts TuneOptions) (*tuner, error) {
@@ -119,51 +126,101 @@ func newTuner(fleet model.Fleet, job model.Job, opts TuneOptions) (*tuner, error
 	if err := cmp.Or(f.err, checkLinks(fleet)); err != nil {
 		return nil, err
 	}
-	order := planningOrder(fleet, job)
-	sorted := reordered(fleet, order)
-	in, err := prepareJob(sorted, job, opts.Params)
-	if err != nil {
-		return nil, cmp.Or(NewProblem("", fleet, job, opts.Params).Fit(), err) // Fit lists the devices in the user's order
-	}
-	for j, op := range in.ops {
-		f.require(op.isSource() || slices.Max(op.parents) < j, "operator %q comes before one of its inputs; list it after them", op.name)
-	}
-	dealer, err := newDealer(in, opts.Keys, order)
-	f.require(err == nil, "%v", err)
-	for _, o := range job.Operators {
-		f.require(o.Deliver == "" || fleet.Index(o.Deliver) >= 0, "operator %q delivers to unknown device %q", o.Name, o.Deliver)
-	}
-	if f.err != nil {
-		return nil, f.err
-	}
-	t := &tuner{ranker: ranker{opts, job, in}, fleet: fleet, dealer: dealer}
-	t.problem = t.restate(sorted)
-	return t, nil
+	r, err := restate(fleet, job, opts)
+	return &tuner{ranker{opts, job, job.Quality.Beta}, r, fleet}, err
 }
 
-// baselines returns the plans of equality and of equal-split, in that order, with their predictions. It fails only if both do.
-func (t *tuner) baselines(ctx context.Context) (_ []finalist, failure error) {
+// fold lets the searches plan each kind of site once. A running job is left as it is, because its instances tell its devices apart.
+func (t *tuner) fold() {
+	if t.Running == nil {
+		t.problem.Folding = tune.Fold(t.problem)
+	}
+}
+
+// baselines returns the plans that the result must not be worse than, with their predictions, the best first.
+func (t *tuner) baselines(ctx context.Context) ([]finalist, error) {
 	var plans []Result
-	for _, placement := range []string{equalityName, equalSplitName} {
-		plan, err := t.placeQuickest(ctx, placement)
+	var failure error
+	offer := func(plan Result, err error) {
 		if err == nil {
 			plans = append(plans, plan)
 		}
 		failure = cmp.Or(failure, err)
 	}
-	if plans == nil {
-		return nil, failure
+	offer(t.placeGreedily(Edge))
+	offer(t.placeGreedily(Nearest))
+	plans = append(plans, t.onOneDevice()...)
+	if folding := t.problem.Folding; plans == nil || folding == nil || !folding.Suffices {
+		plans = append(plans, t.papers(ctx, len(plans) == 0)...)
 	}
-	return t.predictEach(ctx, plans)
+	if plans == nil {
+		return nil, cmp.Or(ctx.Err(), failure)
+	}
+	baselines, err := t.predictEach(ctx, plans)
+	slices.SortStableFunc(baselines, func(a, b finalist) int { return t.compare(a, b, t.objective) })
+	return baselines, err
+}
+
+// papers returns the plans of equality and of equal-split, as far as there are any. Those know nothing of the memory that Storm needs,
+// nor of the services that an operator uses. A plan that is wrong for that reason is left out, unless it is the last resort.
+func (t *tuner) papers(ctx context.Context, lastResort bool) (plans []Result) {
+	paper, err := t.sharesOnly()
+	if err != nil {
+		return nil
+	}
+	for _, placement := range []string{equalityName, equalSplitName} {
+		plan, err := paper.placeQuickest(ctx, placement)
+		if err == nil && (lastResort || t.allows(t.indexed(plan.Plan))) {
+			plans = append(plans, t.asRunning(plan))
+		}
+	}
+	return plans
+}
+
+const (
+	// Of the plans that have the whole job on one device, the predictor judges only the mostOnOne that
+	// the estimate finds best, and of those only the ones whose estimate is within farBehind times the best.
+	mostOnOne = 6
+	farBehind = 1.5
+)
+
+// onOneDevice returns the promising plans that have the whole job on one device.
+func (t *tuner) onOneDevice() (plans []Result) {
+	judge := t.judge()
+	costs := slicex.Times(len(t.problem.Devices), func(u int) float64 {
+		if plan, fits := tune.AllOn(t.problem, u); fits {
+			return judge.Cost(plan)
+		}
+		return math.Inf(1)
+	})
+	order := slicex.Order(len(costs), func(u, v int) int { return cmp.Compare(costs[u], costs[v]) })
+	for _, u := range order[:min(mostOnOne, len(order))] {
+		if costs[u] < costs[order[0]]+math.Log(farBehind) {
+			plan, _ := tune.AllOn(t.problem, u)
+			outcome, _ := judge.Outcome(plan)
+			plans = append(plans, t.asRunning(t.named(outcome)), t.withSharesOnly(t.named(outcome)))
+		}
+	}
+	return plans
+}
+
+// withSharesOnly returns a plan without its instances and ackers, as on:DEVICE has it. Those are not always an improvement.
+func (t *tuner) withSharesOnly(plan Result) Result {
+	plan.Instances, plan.Ackers = nil, nil
+	return t.asRunning(plan)
+}
+
+func (t *tuner) judge() *tune.Judge {
+	return tune.NewJudge(t.problem, tune.Goal{Percentile: t.Target(), Caution: usual})
 }
 
 // A tuneAttempt holds the settings in which one search differs from the others.
 type tuneAttempt struct {
 	caution   float64  // weight of the waits in queues
-	guarded   bool     // keep the median below that of the first start
+	guarded   bool     // keep the median below that of every start
 	unchecked bool     // divide beta by checkDiscount, in case checks cost more than the estimate says
 	limited   bool     // aim at the limits of each flow
-	spread    bool     // allow starts of many parts, such as equal-split's, although their steps are slow
+	spread    bool     // allow starts of many pooled parts, such as equal-split's, although their steps are slow
 	hop       tune.Hop // replaces tuneHop, unless it is zero
 }
 
@@ -173,9 +230,9 @@ const (
 	// The factors on Storm's probed costs. They leave CPU to spare where the probe is too hopeful.
 	smallMargin, largeMargin = 1.1, 1.4
 	checkDiscount            = 10
-	// mostStartParts bounds the parts of every start but the first, because the time to judge a plan grows with their square.
-	mostStartParts = 1000
-	// A search that is not spread skips starts with more parts than the first start, and than partsPerOperator.
+	// mostPooledParts bounds the pooled parts of every start but the first, because the time to judge a plan grows with their square.
+	mostPooledParts = 1000
+	// A search that is not spread skips starts with more pooled parts than the first start, and than partsPerOperator.
 	partsPerOperator = 4
 )
 
@@ -189,18 +246,35 @@ func (t *tuner) attempt(ctx context.Context, finalists []finalist, attempts []tu
 	return slices.Concat(finalists, more)
 }
 
-// startsFrom returns the starts of a search: the given plans, which are feasible and at least one, and the feasible ones of t.Starts.
-func (t *tuner) startsFrom(plans []Result) (starts []tune.Plan) {
-	feasible := slicex.Filter(t.Starts, func(shares model.Shares) bool { return len(t.in.Violations(shares)) == 0 })
-	for k, shares := range append(slicex.Map(plans, func(r Result) model.Shares { return r.Shares }), feasible...) {
-		if start := t.indexed(shares); k == 0 || parts(start) <= mostStartParts {
+// startsFrom returns the starts of a search: the given plans, which are feasible and at least one, the running
+// plan and the feasible ones of t.Starts. A plan with pooled operators is also a start with routes for all of them.
+func (t *tuner) startsFrom(results []Result) (starts []tune.Plan) {
+	plans := slicex.Map(results, func(r Result) model.Plan { return r.Plan })
+	others := slicex.Map(t.Starts, func(shares model.Shares) model.Plan { return model.Plan{Shares: shares} })
+	if t.Running != nil {
+		others = append(others, *t.Running)
+	}
+	for k, plan := range append(plans, slicex.Filter(others, t.feasible)...) {
+		start := t.indexed(plan)
+		if k == 0 || pooledParts(start) <= mostPooledParts {
+			starts = append(starts, start)
+		}
+		if pooledParts(start) > 0 {
+			start.Pooled = make([]bool, len(start.Pooled))
 			starts = append(starts, start)
 		}
 	}
 	return starts
 }
 
-func parts(plan tune.Plan) int { return len(slices.Concat(plan...)) }
+func pooledParts(plan tune.Plan) (count int) {
+	for i, parts := range plan.Parts {
+		if plan.Pooled[i] {
+			count += len(parts)
+		}
+	}
+	return count
+}
 
 // search returns a feasible plan, or a Result without shares.
 func (t *tuner) search(ctx context.Context, attempt tuneAttempt, starts []tune.Plan, stream uint64) Result {
@@ -209,24 +283,44 @@ func (t *tuner) search(ctx context.Context, attempt tuneAttempt, starts []tune.P
 	if t.Require.Quality != nil && t.in.choosesChecks() {
 		goal.MinChecked = *t.Require.Quality
 	}
+	if !attempt.spread {
+		most := max(pooledParts(starts[0]), partsPerOperator*len(problem.Operators))
+		starts = slicex.Filter(starts, func(plan tune.Plan) bool { return pooledParts(plan) <= most })
+	}
 	if attempt.guarded && goal.Percentile == 0 {
-		goal.Baseline = tune.Baseline{Median: tune.Median(&problem, goal, starts[0]), Checked: t.layoutOf(starts[0]).quality(nil)}
+		medians := slicex.Map(starts, tune.NewJudge(&problem, goal).Median)
+		lowest := slices.Index(medians, slices.Min(medians))
+		goal.Baseline = tune.Baseline{Median: medians[lowest], Checked: t.layoutOf(starts[lowest]).quality(nil)}
 	}
 	if attempt.unchecked {
 		problem.Beta /= checkDiscount
 	}
 	if attempt.limited {
-		goal.Flows = t.limitedFlows()
+		goal.Flows = limitedFlows(t.job, t.Require, t.problem)
 	}
-	if !attempt.spread {
-		most := max(parts(starts[0]), partsPerOperator*len(starts[0]))
-		starts = slicex.Filter(starts, func(plan tune.Plan) bool { return parts(plan) <= most })
-	}
-	plan, owners := tune.Search(ctx, &problem, goal, starts, cmp.Or(t.Effort, 1), t.Seed<<8^stream)
-	if plan == nil || len(t.layoutOf(plan).overloads()) > 0 { // only rounding can overload it
+	plan, found := tune.Search(ctx, &problem, goal, starts, cmp.Or(t.Effort, 1), t.Seed<<8^stream)
+	if !found {
 		return Result{}
 	}
-	return t.named(plan, owners)
+	result, _ := t.finish(plan)
+	return result
+}
+
+// finish returns a plan with names and with all that follows from it, and reports whether it fits and can run.
+func (t *tuner) finish(plan tune.Plan) (Result, bool) {
+	outcome, runs := t.judge().Outcome(plan)
+	if !runs || len(t.layoutOf(outcome.Plan).overloads()) > 0 {
+		return Result{}, false
+	}
+	return t.asRunning(t.named(outcome)), true
+}
+
+// asRunning gives a plan the instances and ackers of the running one, if there is one.
+func (t *tuner) asRunning(plan Result) Result {
+	if t.Running != nil {
+		plan.Instances, plan.Ackers = t.Running.Instances, t.Running.Ackers
+	}
+	return plan
 }
 
 // predictEach returns the distinct plans that can be predicted, in order, each with its prediction. It fails if there are none.
@@ -242,7 +336,7 @@ func (t *tuner) predictEach(ctx context.Context, plans []Result) ([]finalist, er
 	var finalists []finalist
 	for k, r := range plans {
 		if errs[k] == nil {
-			finalists = append(finalists, finalist{r, predictions[k]})
+			finalists = append(finalists, finalist{r, predictions[k], intricacy(t.job, r.Plan)})
 		}
 	}
 	if finalists == nil {
@@ -276,110 +370,4 @@ func inParallel(n int, do func(k int)) {
 		all.Go(func() { do(k) })
 	}
 	all.Wait()
-}
-
-// tieEffort is the effort of the search among plans of equal F, as a multiple of one of tuned's searches.
-const tieEffort = 0.3
-
-// PlaceJob is [Place] for a job on a fleet. It deals out opts.Keys so that they fit. Of the plans that have the
-// placement's F it takes the quickest that it finds, since F sees neither the way to a sink's deliver
-// device, nor a device's speed, nor any path but the slowest. The order of the fleet's devices decides no tie.
-func PlaceJob(ctx context.Context, fleet model.Fleet, job model.Job, placement string, opts TuneOptions) (Result, error) {
-	t, err := newTuner(fleet, job, opts)
-	if err != nil {
-		return Result{}, err
-	}
-	plan, err := t.placeQuickest(ctx, placement)
-	if err != nil || !job.Acking {
-		return plan, err
-	}
-	return plan, Runnable(fleet, job, t.asRun(plan.Plan))
-}
-
-// place returns the named placement's plan, with its keys dealt out.
-func (t *tuner) place(ctx context.Context, placement string) (Result, error) {
-	plan, err := Place(ctx, t.in.Problem, placement, Options{Effort: t.Effort, Seed: t.Seed, TimeLimit: t.TimeLimit})
-	if err != nil || t.dealer.keyed == nil {
-		return plan, err
-	}
-	return t.dealer.deal(t.layoutOf(t.indexed(plan.Shares)), plan, true)
-}
-
-// placeQuickest returns the named placement's plan, or one that is predicted to be quicker and is an equally good
-// answer of the placement. Such a plan has the same F, checks as much, and has no operator on more devices.
-func (t *tuner) placeQuickest(ctx context.Context, placement string) (Result, error) {
-	plan, err := t.place(ctx, placement)
-	if err != nil {
-		return Result{}, err
-	}
-	problem, start := *t.problem, t.indexed(plan.Shares)
-	problem.Operators = slices.Clone(problem.Operators)
-	problem.KeepChecks = true
-	free := len(t.in.movable)
-	for _, i := range t.in.movable {
-		if placement == equalSplitName && !t.in.ops[i].single { // its only choice is where a single operator goes
-			problem.Operators[i].Fixed = start[i]
-			free--
-		}
-	}
-	if free == 0 {
-		return plan, nil
-	}
-	goal := tune.Goal{Percentile: t.Target(), Caution: usual, Flows: t.limitedFlows()}
-	goal.Admits = func(other tune.Plan) bool {
-		if slices.ContainsFunc(t.in.movable, func(i int) bool { return len(other[i]) > len(start[i]) }) {
-			return false
-		}
-		l := t.layoutOf(other)
-		dq := l.quality(nil)
-		return dq >= plan.DQ-epsilon && math.Abs(t.in.objective(l.latency(), dq)-plan.F) <= epsilon*plan.F
-	}
-	found, owners := tune.Search(ctx, &problem, goal, []tune.Plan{start}, tieEffort, t.Seed)
-	if found == nil {
-		return plan, ctx.Err()
-	}
-	for _, i := range t.dealer.keyed {
-		if name := t.in.ops[i].name; problem.Operators[i].Fixed != nil {
-			owners[i] = slicex.Map(t.Keys[name], func(key Key) int { return t.in.deviceAt[plan.Keys[name][key.Text]] })
-		}
-	}
-	tie := dealing{t.layoutOf(found), owners}
-	if len(tie.overloads()) > 0 || slices.EqualFunc(tie.splits, t.layoutOf(start).splits, slices.Equal) {
-		return plan, ctx.Err()
-	}
-	both, err := t.predictEach(ctx, []Result{plan, t.dealer.result(tie, plan)})
-	if err == nil && len(both) == 2 && t.clearlyBetter(both[1], both[0]) {
-		return both[1].Result, nil
-	}
-	return plan, ctx.Err() // a job that cannot be predicted still has its plan
-}
-
-// planningOrder returns the positions of the fleet's devices in an order that does not depend on the fleet's own.
-// A group, such as gw-1 to gw-10, stays together. The groups with sensors come first, and the others follow
-// by their least delay from a sensor. Names settle ties.
-func planningOrder(fleet model.Fleet, job model.Job) []int {
-	names, delay := fleet.Names(), map[string]time.Duration{}
-	groups := slicex.Map(names, func(name string) string { return strings.TrimRight(name, "0123456789") })
-	for _, group := range groups {
-		delay[group] = math.MaxInt64
-	}
-	for _, u := range sensorDevices(fleet, job) {
-		for v, link := range fleet.Links[u] {
-			delay[groups[v]] = min(delay[groups[v]], link.Delay)
-		}
-		delay[groups[u]] = -1
-	}
-	return slicex.Order(len(names), func(u, v int) int {
-		byGroup := cmp.Or(cmp.Compare(delay[groups[u]], delay[groups[v]]), cmp.Compare(groups[u], groups[v]))
-		return cmp.Or(byGroup, len(names[u])-len(names[v]), cmp.Compare(names[u], names[v]))
-	})
-}
-
-// reordered returns the fleet with its devices in the given order of their positions.
-func reordered(fleet model.Fleet, order []int) model.Fleet {
-	if !slices.IsSorted(order) {
-		fleet.Devices = slicex.Pick(fleet.Devices, order)
-		fleet.Links = slicex.Map(order, func(u int) []model.Link { return slicex.Pick(fleet.Links[u], order) })
-	}
-	return fleet
 }

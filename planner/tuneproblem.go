@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -15,42 +16,80 @@ import (
 // tuneHop is a round figure for several of the predictor's costs, whose mix depends on the load.
 var tuneHop = tune.Hop{Send: 0.12, Receive: 0.12}
 
-// restate returns the job and the fleet for package tune. Operators keep their positions.
-// After them comes one more operator, which does nothing, for each sink's deliver device.
-func (t *tuner) restate(fleet model.Fleet) *tune.Problem {
+// restate returns the job and the fleet for package tune. Operators keep their positions, and the devices are in their planningOrder.
+// After the operators comes one more, which does nothing, for each sink's deliver device.
+func restate(fleet model.Fleet, job model.Job, opts TuneOptions) (restatement, error) {
+	order := planningOrder(fleet, job)
+	in, err := NewProblem("", fleet, job, opts.Params).reordered(order).compile()
+	if err != nil {
+		return restatement{}, err
+	}
+	var f faults
+	for j, o := range job.Operators {
+		op := &in.ops[j]
+		f.require(op.isSource() || slices.Max(op.parents) < j, "operator %q comes before one of its inputs; list it after them", op.name)
+		f.require(o.Deliver == "" || fleet.Index(o.Deliver) >= 0, "operator %q delivers to unknown device %q", o.Name, o.Deliver)
+		for service := range o.Uses {
+			f.require(fleet.Index(serviceAt(fleet, service)) >= 0, "operator %q uses %q, which is no service on a device", o.Name, service)
+		}
+	}
+	dealer, err := newDealer(in, opts.Keys, order)
+	if err := cmp.Or(f.err, err); err != nil {
+		return restatement{}, err
+	}
 	p := &tune.Problem{
-		Hop: tuneHop, Links: restateLinks(fleet, t.Target()), Blocked: t.in.blocked,
-		Beta: t.in.Beta, FreeChecks: t.in.choosesChecks(), CheckWork: model.Millis(t.job.Quality.Work),
+		Hop: tuneHop, Links: restateLinks(fleet, order, opts.Target()), Blocked: in.blocked,
+		Beta: in.Beta, FreeChecks: in.choosesChecks(), CheckWork: model.Millis(job.Quality.Work),
 	}
-	for u, d := range fleet.Devices {
-		p.Devices = append(p.Devices, tune.Device{
-			Capacity: tune.Resources(t.in.Devices[u].Resources), Cap: d.Cap(), Stretch: d.Stretch(),
-			Rank: t.dealer.rank[u], Uplink: flow.ByteTime(d.Uplink), Downlink: flow.ByteTime(d.Downlink),
-		})
+	p.Devices, p.Sites = restateDevices(fleet, order, in)
+	r := restater{restatement{in, p, dealer, job.Operators}, opts, fleet, job}
+	rates := job.InputRates()
+	for i, o := range job.Operators {
+		p.Operators = append(p.Operators, r.operator(i, rates[o.Name]/1000))
 	}
-	rates := t.job.InputRates()
-	for i, o := range t.job.Operators {
-		p.Operators = append(p.Operators, t.restateOperator(i, rates[o.Name]/1000, p.Operators))
+	restateTasks(job, p.Operators)
+	if job.Acking {
+		p.Acking = r.acking()
 	}
-	restateTasks(t.job, p.Operators)
-	if t.job.Acking {
-		p.Acking = restateAcking(fleet, t.job, t.Failover, p.Operators)
-	}
-	for i, o := range t.job.Operators {
+	for i, o := range job.Operators {
 		if o.Deliver == "" {
 			continue
 		}
 		p.Operators[i].Children = append(p.Operators[i].Children, len(p.Operators))
 		p.Operators[i].Takes = append(p.Operators[i].Takes, 1)
-		fixed := []tune.Part{{Device: t.in.deviceAt[o.Deliver], Share: 1}}
+		fixed := []tune.Part{{Device: in.deviceAt[o.Deliver], Share: 1}}
 		p.Operators = append(p.Operators, tune.Operator{Parents: []int{i}, Fixed: fixed, Selectivity: 1, Yield: 1, Outside: true})
 	}
-	return p
+	return r.restatement, nil
+}
+
+// serviceAt returns the name of a service's device, or "" if there is no such service.
+func serviceAt(fleet model.Fleet, service string) string {
+	if k := slices.IndexFunc(fleet.Services, func(s model.Service) bool { return s.Name == service }); k >= 0 {
+		return fleet.Services[k].At
+	}
+	return ""
+}
+
+func restateDevices(fleet model.Fleet, order []int, in *instance) (devices []tune.Device, sites []tune.Site) {
+	siteAt := map[string]int{}
+	for u, rank := range order {
+		d, site := fleet.Devices[rank], fleet.SiteOf(rank)
+		if _, known := siteAt[site.Name]; !known {
+			siteAt[site.Name] = len(sites)
+			sites = append(sites, tune.Site{Count: 1, Uplink: flow.ByteTime(site.Uplink), Downlink: flow.ByteTime(site.Downlink)})
+		}
+		devices = append(devices, tune.Device{
+			Count: 1, Capacity: tune.Resources(in.Devices[u].Resources), Cap: d.Cap(), Cores: max(1, math.Floor(d.CPU)), Stretch: d.Stretch(),
+			Rank: rank, Site: siteAt[site.Name], Uplink: flow.ByteTime(d.Uplink), Downlink: flow.ByteTime(d.Downlink),
+		})
+	}
+	return devices, sites
 }
 
 // restateLinks returns the fleet's links for package tune, given the percentile q that is minimised, or 0 for the mean.
 // A trace counts by that same figure, because its median may hide a long tail.
-func restateLinks(fleet model.Fleet, q float64) [][]tune.Link {
+func restateLinks(fleet model.Fleet, order []int, q float64) [][]tune.Link {
 	traced := map[*model.DelayTrace]time.Duration{} // many links may share one trace
 	restate := func(l model.Link) tune.Link {
 		if l.Trace == nil {
@@ -64,7 +103,9 @@ func restateLinks(fleet model.Fleet, q float64) [][]tune.Link {
 		l.Delay = traced[l.Trace]
 		return restateLink(l, q)
 	}
-	return slicex.Map(fleet.Links, func(row []model.Link) []tune.Link { return slicex.Map(row, restate) })
+	return slicex.Map(order, func(u int) []tune.Link {
+		return slicex.Map(order, func(v int) tune.Link { return restate(fleet.Links[u][v]) })
+	})
 }
 
 // restateLink counts loss as delay: at its mean, or for a high percentile q by the part of the tail that it takes up.
@@ -80,13 +121,35 @@ func restateLink(l model.Link, q float64) tune.Link {
 	return link
 }
 
-// restateOperator returns operator i for package tune, given its input rate in tuples a millisecond and the operators before it.
-func (t *tuner) restateOperator(i int, rate float64, before []tune.Operator) tune.Operator {
+// A restater adds the operators to a restatement.
+type restater struct {
+	restatement
+	TuneOptions
+	fleet model.Fleet
+	job   model.Job
+}
+
+// operator returns operator i for package tune, given its input rate in tuples a millisecond.
+func (t restater) operator(i int, rate float64) tune.Operator {
 	o, indexed := t.job.Operators[i], &t.in.ops[i]
 	op := tune.Operator{
-		Parents: indexed.parents, Children: slices.Clone(indexed.children), Allowed: indexed.allowed, Need: tune.Resources(indexed.need),
+		Parents: indexed.parents, Children: slices.Clone(indexed.children), Need: tune.Resources(indexed.need),
 		Rate: rate, Work: model.Millis(o.Work), Wait: model.Millis(o.Wait), Selectivity: indexed.selectivity,
 		Yield: indexed.selectivity, Single: indexed.single, Own: o.Stays(), KeyShares: t.dealer.shares[i],
+		MayLeave: o.MayLeave() && t.MoveSpouts && !t.Failover && t.Running == nil, Scope: o.Scope(),
+	}
+	for _, service := range slices.Sorted(maps.Keys(o.Uses)) {
+		u := t.in.deviceAt[serviceAt(t.fleet, service)]
+		op.Calls = append(op.Calls, tune.Call{Device: u, Trips: o.Uses[service], Bytes: flow.RoundTripBytes + model.PacketFraming})
+	}
+	op.Allowed = slicex.Times(len(t.in.Devices), func(u int) bool { return t.allowed(i, &op, u) })
+	if t.Running != nil {
+		counts := t.Running.InstancesOf(o)
+		op.Running = slicex.Map(t.in.Devices, func(d Device) int { return counts[d.Name] })
+	}
+	// A standby of a bolt before it may come to send it any key.
+	if t.Failover && op.Scope != "" && slices.ContainsFunc(op.Parents, func(j int) bool { return !t.in.ops[j].isSource() }) {
+		op.Scope = model.FleetScope
 	}
 	if !o.IsSource() {
 		op.Selectivity, op.Yield = t.job.Emits(o), t.job.Emits(o)
@@ -101,21 +164,18 @@ func (t *tuner) restateOperator(i int, rate float64, before []tune.Operator) tun
 		op.Yield = 1
 	}
 	if o.IsSource() {
-		op.Burst = float64(o.Batch * len(indexed.fixed))
+		op.Burst = float64(o.Batch) // Sensors do not send in step.
 		op.Bytes = float64(o.Size) + model.MeanTupleOverhead
 		op.Weight = indexed.trust / t.in.totalTrust()
-		op.Fixed = slicex.Map(indexed.fixed, func(p part) tune.Part { return tune.Part{Device: p.device, Share: p.share, Check: 1} })
+		op.Sensors = slicex.Map(indexed.fixed, func(p part) tune.Part { return tune.Part{Device: p.device, Share: p.share, Check: 1} })
 		if q := t.in.Quality; q != nil && q.Share != nil {
 			op.Work += *q.Share * model.Millis(t.job.Quality.Work)
 		}
 	}
 	for _, j := range op.Parents {
-		parent, takes := &before[j], o.Taken(t.job.Operators[j].Name)
-		burst := max(parent.Burst*parent.Selectivity, parent.Keys)
-		if len(parent.Parents) == 0 {
-			burst = float64(t.job.Operators[j].Batch) // sensors do not send in step
-		}
-		op.Burst = max(op.Burst, burst*takes)
+		parent, takes := &t.problem.Operators[j], o.Taken(t.job.Operators[j].Name)
+		op.Burst = max(op.Burst, max(parent.Burst*parent.Selectivity, parent.Keys)*takes)
+		op.InStep = op.InStep || parent.InStep || parent.Window > 0
 		if rate > 0 {
 			op.Bytes += parent.Bytes * parent.Rate * parent.Selectivity * takes / rate
 		}
@@ -124,6 +184,18 @@ func (t *tuner) restateOperator(i int, rate float64, before []tune.Operator) tun
 		op.Bytes = float64(o.Size) + model.MeanTupleOverhead
 	}
 	return op
+}
+
+// allowed reports whether a plan may give device u a share of operator i. The device must have the memory for
+// Storm, and reach the operator's services. A spout that cannot leave its sensors runs there whatever they are like.
+func (t restater) allowed(i int, op *tune.Operator, u int) bool {
+	o, d := t.job.Operators[i], t.fleet.Devices[t.dealer.rank[u]]
+	if o.IsSource() && !op.MayLeave {
+		return o.At[d.Name] > 0
+	}
+	cutOff := func(c tune.Call) bool { return t.in.blocked != nil && t.in.blocked[u][c.Device] }
+	mayRun := t.in.ops[i].allowed[u] && (!o.IsSource() || o.Allows(d.Name))
+	return mayRun && d.Memory >= StormMemory && !slices.ContainsFunc(op.Calls, cutOff)
 }
 
 // restateTasks says how results come about at joins, whose selectivity only counts tuples.
@@ -150,120 +222,36 @@ func restateTasks(job model.Job, ops []tune.Operator) {
 	}
 }
 
-// restateAcking returns the job's acking for package tune, and gives the operators their acks and anchors.
-func restateAcking(fleet model.Fleet, job model.Job, failover bool, ops []tune.Operator) *tune.Acking {
-	for i, tracking := range job.Tracking() {
-		ops[i].Acks = tracking.Acks
-		ops[i].Bytes += tracking.Anchors * flow.AnchorBytes
+// acking returns the job's acking for package tune, and gives the operators their acks and anchors.
+func (t restater) acking() *tune.Acking {
+	for i, tracking := range t.job.Tracking() {
+		t.problem.Operators[i].Acks = tracking.Acks
+		t.problem.Operators[i].Bytes += tracking.Anchors * flow.AnchorBytes
 	}
-	return &tune.Acking{
-		ByName: slicex.Map(slices.Sorted(slices.Values(fleet.Names())), fleet.Index),
-		Deal:   func(workers, spouts []int) []int { return model.DealAckers(job, workers, spouts, failover) },
+	byName := slicex.Map(slices.Sorted(slices.Values(t.fleet.Names())), func(name string) int { return t.in.deviceAt[name] })
+	acking := &tune.Acking{ByName: byName, Free: !t.Failover && t.Running == nil}
+	if t.Running != nil && len(t.Running.Ackers) == 0 {
+		acking.Deal = ackerDealer(t.job, t.Failover)
 	}
+	return acking
 }
 
-// indexed returns feasible shares as a plan of t.problem that checks what fits.
-func (t *tuner) indexed(shares model.Shares) tune.Plan {
-	plan := make(tune.Plan, len(t.problem.Operators))
-	for i, op := range t.problem.Operators {
-		if op.Fixed != nil {
-			plan[i] = op.Fixed
-			continue
-		}
-		for u, d := range t.in.Devices {
-			if share := shares[t.in.ops[i].name][d.Name]; share > 0 {
-				plan[i] = append(plan[i], tune.Part{Device: u, Share: share})
-			}
-		}
-	}
-	return plan
+func ackerDealer(job model.Job, failover bool) func(workers, spouts []int) []int {
+	return func(workers, spouts []int) []int { return model.DealAckers(job, workers, spouts, failover) }
 }
 
-// layoutOf returns a plan of t.problem as a layout of t.in.
-func (t *tuner) layoutOf(plan tune.Plan) *layout {
-	return layoutFrom(t.in, plan, func(p tune.Part) part { return part{p.Device, p.Share} })
-}
-
-// named returns a plan of t.problem with names, and with the cost model's figures for what it checks.
-func (t *tuner) named(plan tune.Plan, owners [][]int) Result {
-	r := t.dealer.result(dealing{t.layoutOf(plan), owners}, Result{})
-	if !t.in.choosesChecks() {
-		return r
-	}
-	r.DQ = 0
-	for _, i := range t.in.sources {
-		op, checked := &t.in.ops[i], 0.0
-		for _, p := range plan[i] {
-			r.Checked[op.name][t.in.Devices[p.Device].Name] = p.Check
-			checked += p.Check * p.Share
-		}
-		r.DQ += op.trust * checked / op.fixed.total()
-	}
-	r.DQ /= t.in.totalTrust()
-	r.F = t.in.objective(r.Latency, r.DQ)
-	return r
-}
-
-// limitedFlows returns the flows of t.problem that have a limit on latency.
-func (t *tuner) limitedFlows() (flows []tune.Flows) {
-	for i, o := range t.job.Operators {
-		limits := latencyLimits(t.Require, o.Require)
-		if len(t.in.ops[i].children) > 0 || len(limits) == 0 {
+// limitedFlows returns the flows of a job's problem that have a limit on latency.
+func limitedFlows(job model.Job, require model.Requirements, p *tune.Problem) (flows []tune.Flows) {
+	for i, o := range job.Operators {
+		limits := latencyLimits(require, o.Require)
+		if len(limits) == 0 || !job.IsSink(o.Name) {
 			continue
 		}
 		sink := i
 		if o.Deliver != "" {
-			sink = t.problem.Operators[i].Children[0]
+			sink = p.Operators[i].Children[0]
 		}
 		flows = append(flows, tune.Flows{Sink: sink, Limits: limits})
 	}
 	return flows
-}
-
-// The rates, in tuples a second, between which Storm's costs are probed.
-const idleRate, leastProbe, mostProbe = 1, 100, 20_000
-
-// tuplesMatter reports whether sending every tuple could take a quarter of the smallest device.
-func tuplesMatter(p *tune.Problem) bool {
-	tuples := slicex.Sum(p.Operators, func(op tune.Operator) float64 { return op.Rate * (1 + op.Acks) })
-	return slices.ContainsFunc(p.Devices, func(d tune.Device) bool { return tuples*tuneHop.Send > d.Cap/4 })
-}
-
-// probeHop asks the predictor what Storm's own steps cost in CPU time, at the rate of the job's busiest operator.
-// So the search needs no second copy of the predictor's calibration.
-func probeHop(p *tune.Problem) (tune.Hop, error) {
-	rate := min(max(leastProbe, slicex.Max(p.Operators, func(op tune.Operator) float64 { return 1000 * op.Rate })), mostProbe)
-	// These are the ms of CPU time for a reading on the source's device and on the other, with no sink, a local one and a remote one.
-	var here, there [3]float64
-	for k, sinkAt := range []string{"", "here", "there"} {
-		idle, idleErr := probeCores(idleRate, sinkAt)
-		busy, busyErr := probeCores(rate, sinkAt)
-		if err := cmp.Or(idleErr, busyErr); err != nil {
-			return tune.Hop{}, err
-		}
-		here[k] = 1000 * (busy["here"] - idle["here"]) / (rate - idleRate)
-		there[k] = 1000 * (busy["there"] - idle["there"]) / (rate - idleRate)
-	}
-	hop := tuneHop
-	hop.Execute = max(0, here[1]-here[0])
-	hop.Sense = max(0, here[0]-hop.Execute)
-	hop.Send = max(0, here[2]-here[0])
-	hop.Receive = max(0, there[2]-hop.Execute)
-	return hop, nil
-}
-
-// probeCores returns the cores that two large devices use for a source on one and an idle sink at sinkAt. An empty sinkAt means no sink.
-func probeCores(rate float64, sinkAt string) (map[string]float64, error) {
-	fleet := model.Fleet{
-		Devices: []model.Device{{Name: "here", CPU: 8, Memory: model.GiB}, {Name: "there", CPU: 8, Memory: model.GiB}},
-		Links:   [][]model.Link{{{}, {}}, {{}, {}}},
-	}
-	source := model.Operator{Name: "source", At: map[string]float64{"here": 1}, Rate: rate, Batch: 1, Size: 100, Selectivity: 1}
-	job, shares := model.Job{Operators: []model.Operator{source}}, model.Shares{source.Name: source.At}
-	if sinkAt != "" {
-		job.Operators = append(job.Operators, model.Operator{Name: "sink", Inputs: []string{source.Name}, Selectivity: 1})
-		shares["sink"] = map[string]float64{sinkAt: 1}
-	}
-	p, err := Predict(fleet, job, model.Plan{Shares: shares}, PredictOptions{Readings: 10})
-	return p.Cores, err
 }

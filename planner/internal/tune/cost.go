@@ -54,8 +54,9 @@ const (
 
 	loadWeight      = 0.15  // for load above safeLoad; it is mild, so that it only decides near ties
 	overloadWeight  = 20    // for load above saturatedLoad; it is steep, so that keeping up comes before latency
-	partWeight      = 0.002 // for each part, so that of two equal plans the simpler wins
-	tinyPartWeight  = 0.02  // for a part below minShare
+	partWeight      = 0.002 // for each device that a sender sends to, so that of two equal plans the simpler wins
+	tinyPartWeight  = 0.02  // for one that gets less than minShare of its tuples
+	trafficWeight   = 0.02  // for sending as much between sites as the sensors do in all
 	medianWeight    = 2     // for a median above the baseline's; it is above 1, so that an equal gain in the mean does not pay for it
 	uncheckedWeight = 1     // for checking less than MinChecked at all
 	shortfallWeight = 10    // for the share by which the checks fall short, which gives the search a slope
@@ -81,7 +82,7 @@ func LoadPenalty(load float64) float64 {
 	return loadWeight*max(0, load-safeLoad) + overloadWeight*over*(1+over)
 }
 
-// PartPenalty returns the penalty for having one part with that share.
+// PartPenalty returns the penalty for a device that gets that share of the tuples of all senders.
 func PartPenalty(share float64) float64 {
 	if share < minShare {
 		return tinyPartWeight
@@ -95,7 +96,7 @@ const limitWeight = 8
 // cost returns the logarithm of the goal's objective, plus the penalties.
 func (e *estimator) cost(plan Plan) float64 {
 	dq, checked := e.estimate(plan)
-	if e.ackerBlocked {
+	if e.loads.cutOff || e.splitsFewKeys {
 		return math.Inf(1)
 	}
 	mean, median := e.mean(), e.percentile(0.5+MedianMargin)
@@ -103,17 +104,22 @@ func (e *estimator) cost(plan Plan) float64 {
 	if q := e.Percentile; q > 0 {
 		latency = e.percentile(withMargin(q)) + TieWeight*mean
 	}
-	cost := math.Log(model.Objective(latency+minLatency, e.Beta, dq)) + e.loadPenalty - CheckBonus*dq
+	cost := math.Log(model.Objective(latency+minLatency, e.Beta, dq)) + e.loads.penalty - CheckBonus*dq
 	if limit := e.Baseline.Limit(e.Beta, dq); limit > 0 && median > limit {
 		cost += medianWeight * math.Log(median/limit)
 	}
 	if short := e.MinChecked - checked; short > 1e-9 {
 		cost += uncheckedWeight + shortfallWeight*short
 	}
-	for _, parts := range plan {
-		for _, p := range parts {
-			cost += PartPenalty(p.Share)
+	for _, senders := range e.senders {
+		for _, s := range senders {
+			for _, w := range s.ways {
+				cost += PartPenalty(w.share) / float64(len(senders))
+			}
 		}
+	}
+	if !e.SharesOnly {
+		cost += trafficWeight * math.Log2(1+e.loads.traffic/e.sensed)
 	}
 	return cost + e.limitPenalty(plan)
 }
@@ -137,18 +143,16 @@ func (e *estimator) inMillis(steps float64) float64 {
 // It must be called after estimate, and overwrites its curves.
 func (e *estimator) limitPenalty(plan Plan) (penalty float64) {
 	if e.Flows != nil {
-		penalty = limitWeight * e.loadPenalty // or else an overload would be the cheap way to keep a limit
+		penalty = limitWeight * e.loads.penalty // or else an overload would be the cheap way to keep a limit
 	}
 	for _, flows := range e.Flows {
 		step := e.traceTo(plan, flows.Sink)
-		for i, parts := range plan {
-			if !e.reaches[i] || len(e.Operators[i].Parents) > 0 {
+		for i := range e.Operators {
+			if !e.reaches[i] || !e.Operators[i].isSource() {
 				continue
 			}
 			var latency curve
-			for k, p := range parts {
-				latency.add(p.Share, &e.visits[i][k].rest, e.visits[i][k].stay/step)
-			}
+			e.traceSensors(plan, i, 1, step, &latency)
 			for _, limit := range flows.Limits {
 				used := latency.percentile(withMargin(limit.Percentile)) * step / limit.Latency
 				near := min(1, max(0, used-SafeShare)/(1-SafeShare))

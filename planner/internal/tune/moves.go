@@ -1,62 +1,28 @@
 package tune
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
-
-	"fogstorm/planner/internal/slicex"
 )
 
-const noise = 1e-10 // a share or an overload below this is rounding
-
-// A mover changes a plan at random. A move that reports success has kept the
-// plan feasible. After one that fails, the plan must be reset.
+// A mover changes a plan at random. A move that reports success has kept the plan within the capacities. After one that fails,
+// the plan must be reset. The shares of the kinds of moves, like all chances in this file, only steer the search.
 type mover struct {
-	*Problem
-	rng              *rand.Rand
-	movable, sources []int
-	nearest          [][]int // by device: what near returns, once it is needed
-
-	plan   Plan
-	free   []Resources
-	tuples []float64 // by device: the rate into its operators
-	owners [][]int   // by operator and key: its device, as dealKeys last found it
-	group  []int     // scratch
+	greedy
+	rng   *rand.Rand
+	group []int // scratch
 }
 
 func newMover(p *Problem, rng *rand.Rand) *mover {
-	m := &mover{
-		Problem: p, rng: rng,
-		nearest: make([][]int, len(p.Devices)), plan: make(Plan, len(p.Operators)), free: make([]Resources, len(p.Devices)),
-		tuples: make([]float64, len(p.Devices)), owners: make([][]int, len(p.Operators)),
-	}
-	for i, op := range p.Operators {
-		if op.Fixed == nil {
-			m.movable = append(m.movable, i)
-		} else if len(op.Parents) == 0 {
-			m.sources = append(m.sources, i)
-		}
-	}
-	return m
+	return &mover{greedy: greedy{packer: newPacker(p), routes: newRouter(p)}, rng: rng}
 }
 
-func (m *mover) reset(plan Plan) {
-	m.plan.copyFrom(plan)
-	clear(m.tuples)
-	for u := range m.Devices {
-		m.free[u] = m.Devices[u].Capacity
-	}
-	for i, parts := range plan {
-		for _, p := range parts {
-			m.take(i, p.Device, p.Share)
-		}
-	}
-}
-
-// move makes one random move. One draw picks its kind. The shares of the kinds, like all chances in this file, only steer the search.
+// move makes one random move.
 func (m *mover) move() bool {
+	if !m.SharesOnly && m.chance(0.4) {
+		return m.reroute()
+	}
 	const recheckBelow, shiftBelow, exchangeBelow = 0.06, 0.55, 0.7
 	draw := m.rng.Float64()
 	if len(m.movable) == 0 || m.FreeChecks && !m.KeepChecks && draw < recheckBelow {
@@ -65,49 +31,122 @@ func (m *mover) move() bool {
 	i := pick(m.rng, m.movable)
 	switch {
 	case draw < shiftBelow:
-		return m.shift(i) && m.connected()
+		return m.shift(i)
 	case draw < exchangeBelow:
-		return m.exchange(pick(m.rng, m.plan[i]).Device, m.target(i)) && m.connected()
+		return m.exchange(pick(m.rng, m.plan.Parts[i]).Device, m.target(i))
 	}
 	return m.regrow(m.around(i), m.target(i))
 }
 
-// connected reports whether the plan needs no blocked link.
-func (m *mover) connected() bool {
-	return m.Blocked == nil || !slices.ContainsFunc(m.movable, func(i int) bool {
-		return slices.ContainsFunc(m.plan[i], func(p Part) bool { return m.cutOff(i, p.Device) })
-	})
+// repack places all bolts anew.
+func (m *mover) repack() bool {
+	if m.SharesOnly || m.chance(0.5) {
+		return m.regrow(slices.Clone(m.movable), m.target(pick(m.rng, m.movable)))
+	}
+	cut := m.rng.IntN(len(m.movable) + 1)
+	m.readAt(pick(m.rng, m.sources), true)
+	return m.follow(m.movable[:cut], 0) && m.follow(m.movable[cut:], m.tier()) && m.relieveSpouts()
 }
 
-// cutOff reports whether device u is blocked from a part of one of operator i's parents or children. Blocked must not be nil.
-func (m *mover) cutOff(i, u int) bool {
-	blocked := func(j int) bool {
-		return slices.ContainsFunc(m.plan[j], func(p Part) bool { return m.Blocked[u][p.Device] })
+// reroute makes one of the moves that only a plan with routes has.
+func (m *mover) reroute() bool {
+	draw := m.rng.Float64()
+	switch {
+	case draw < 0.02 && m.Acking != nil && m.Acking.Free:
+		m.plan.OneAcker = !m.plan.OneAcker
+		return true
+	case len(m.movable) == 0:
+		return false
+	case draw < 0.15:
+		return m.readAt(pick(m.rng, m.sources), m.chance(0.3)) && m.relieveSpouts()
 	}
-	return slices.ContainsFunc(m.Operators[i].Parents, blocked) || slices.ContainsFunc(m.Operators[i].Children, blocked)
+	i := pick(m.rng, m.movable)
+	switch {
+	case draw < 0.22:
+		m.plan.Pooled[i] = !m.plan.Pooled[i]
+		return len(m.plan.Parts[i]) > 1
+	case draw < 0.5:
+		group := m.around(i)
+		slices.Sort(group)
+		return m.follow(group, m.tier())
+	}
+	return m.carry(i)
+}
+
+// tier returns the CPU quota of some device or, half of the time, none.
+func (m *mover) tier() float64 { return float64(m.rng.IntN(2)) * pick(m.rng, m.Devices).Cap }
+
+// follow takes bolts off their devices, and puts them back in turn as near to each sender as devices with that CPU quota have room.
+func (m *mover) follow(group []int, leastCap float64) bool {
+	m.leastCap = leastCap
+	for _, i := range group {
+		m.takeOff(i)
+		m.plan.Pooled[i] = false
+	}
+	return !slices.ContainsFunc(group, func(i int) bool { return !Edge(&m.greedy, i) })
+}
+
+// carry moves as much of bolt i as one of its senders sends, from one device to another.
+// Most often the same share of each later bolt there goes along, so that these tuples do not have to come back.
+func (m *mover) carry(i int) bool {
+	s := pick(m.rng, m.routes.findSenders(m.plan, i))
+	from, to := s.device, pick(m.rng, []int{s.device, m.target(i), m.nearby(i, s.device)})
+	if m.plan.share(i, from) == 0 || from == to {
+		from = pick(m.rng, m.plan.Parts[i]).Device
+	}
+	if from == to {
+		return false
+	}
+	group := append(m.group[:0], i)
+	if m.chance(0.7) {
+		group = m.after(group)
+	}
+	for _, j := range group {
+		if op, has := &m.Operators[j], m.plan.share(j, from); op.Allowed[to] && (!op.Single || has <= s.share) {
+			m.add(j, from, -min(has, s.share))
+			m.add(j, to, min(has, s.share))
+		}
+	}
+	return m.relieve(to, i, from)
+}
+
+// readAt moves the spouts of one of source i's sensors, or of all, and reports whether the source allows that.
+// They go home, or to the nearest part of a bolt that reads the source. The devices may then need to be relieved.
+func (m *mover) readAt(i int, home bool) bool {
+	op := &m.Operators[i]
+	if !op.MayLeave || len(op.Children) == 0 {
+		return false
+	}
+	first, end := 0, len(op.Sensors)
+	if !home && m.chance(0.5) {
+		first = m.rng.IntN(end)
+		end = first + 1
+	}
+	parts := m.plan.Parts[pick(m.rng, op.Children)]
+	for s := first; s < end; s++ {
+		sensor := op.Sensors[s].Device
+		spout := sensor
+		for k := 0; k < len(parts) && !home; k++ {
+			if k == 0 || m.distance(sensor, parts[k].Device) < m.distance(sensor, spout) {
+				spout = parts[k].Device
+			}
+		}
+		if op.Allowed[spout] {
+			m.moveSpout(i, s, spout)
+		}
+	}
+	return !op.Single || len(m.plan.Parts[i]) == 1
+}
+
+func (m *mover) relieveSpouts() bool {
+	return !slices.ContainsFunc(m.sources, func(i int) bool {
+		return slices.ContainsFunc(m.plan.Parts[i], func(p Part) bool { return !m.relieve(p.Device, -1, p.Device) })
+	})
 }
 
 func pick[T any](rng *rand.Rand, from []T) T { return from[rng.IntN(len(from))] }
 
 func (m *mover) chance(p float64) bool { return m.rng.Float64() < p }
-
-// near returns all devices, the nearest to u first.
-func (m *mover) near(u int) []int {
-	if m.nearest[u] != nil {
-		return m.nearest[u]
-	}
-	order := slicex.Times(len(m.Devices), func(v int) int { return v })
-	order[0], order[u] = u, 0
-	distance := func(v int) float64 {
-		if m.Blocked != nil && m.Blocked[u][v] {
-			return math.Inf(1)
-		}
-		return m.Links[u][v].Delay
-	}
-	slices.SortStableFunc(order[1:], func(a, b int) int { return cmp.Compare(distance(a), distance(b)) })
-	m.nearest[u] = order
-	return order
-}
 
 // neighbour returns a parent or a child of operator i, or else i.
 func (m *mover) neighbour(i int) int {
@@ -123,11 +162,16 @@ func (m *mover) neighbour(i int) int {
 
 // target returns a device for operator i, most often at or near itself or a neighbour.
 func (m *mover) target(i int) int {
-	order := m.near(pick(m.rng, m.plan[m.neighbour(i)]).Device)
+	return m.nearby(i, pick(m.rng, m.plan.Parts[m.neighbour(i)]).Device)
+}
+
+// nearby returns a device for operator i, most often at or near device u.
+func (m *mover) nearby(i, u int) int {
+	order := m.near(u)
 	rank := int(math.Pow(float64(len(order)+1), m.rng.Float64())) - 1
 	for k := range order {
-		if u := order[(rank+k)%len(order)]; m.Operators[i].Allowed[u] {
-			return u
+		if v := order[(rank+k)%len(order)]; m.Operators[i].Allowed[v] {
+			return v
 		}
 	}
 	return order[0]
@@ -135,7 +179,7 @@ func (m *mover) target(i int) int {
 
 // recheck changes what one part of a source checks.
 func (m *mover) recheck() bool {
-	parts := m.plan[pick(m.rng, m.sources)]
+	parts := m.plan.Parts[pick(m.rng, m.sources)]
 	share := min(1, max(0, float64(m.rng.IntN(41)-10)/20)) // none or all, half of the time
 	if m.chance(0.7) {
 		k := m.rng.IntN(len(parts))
@@ -149,7 +193,7 @@ func (m *mover) recheck() bool {
 
 // shift moves some or all of one part of operator i to another device.
 func (m *mover) shift(i int) bool {
-	from, to := pick(m.rng, m.plan[i]), pick(m.rng, m.plan[i]).Device
+	from, to := pick(m.rng, m.plan.Parts[i]), pick(m.rng, m.plan.Parts[i]).Device
 	if to == from.Device || m.chance(0.25) {
 		to = m.target(i)
 	}
@@ -173,12 +217,19 @@ func (m *mover) shift(i int) bool {
 	return m.relieve(to, i, from.Device)
 }
 
-// exchange moves every movable share from device u to v and, half of the time, those of v to u.
+// exchange moves every bolt's share from device u to v and, half of the time, those of v to u. Spouts that left their sensors go along.
 func (m *mover) exchange(u, v int) bool {
 	if u == v {
 		return false
 	}
 	both := m.chance(0.5)
+	for _, i := range m.sources {
+		for s, sensor := range m.Operators[i].Sensors {
+			if m.plan.Spouts[i][s] == u && sensor.Device != u && m.Operators[i].MayLeave && m.Operators[i].Allowed[v] {
+				m.moveSpout(i, s, v)
+			}
+		}
+	}
 	for _, i := range m.movable {
 		share := 0.0
 		if m.Operators[i].Allowed[v] {
@@ -195,22 +246,12 @@ func (m *mover) exchange(u, v int) bool {
 
 // around returns operator i with a few operators that are connected to it, or with all that follow it.
 func (m *mover) around(i int) []int {
-	group := m.group[:0]
-	group = append(group, i)
-	join := func(j int) {
-		if m.Operators[j].Fixed == nil && !slices.Contains(group, j) {
-			group = append(group, j)
-		}
-	}
+	group := append(m.group[:0], i)
 	if m.chance(0.3) {
-		for k := 0; k < len(group); k++ {
-			for _, j := range m.Operators[group[k]].Children {
-				join(j)
-			}
-		}
+		group = m.after(group)
 	} else {
 		for range m.rng.IntN(7) {
-			join(m.neighbour(pick(m.rng, group)))
+			group = m.with(group, m.neighbour(pick(m.rng, group)))
 		}
 	}
 	slices.Sort(group)
@@ -221,13 +262,28 @@ func (m *mover) around(i int) []int {
 	return group
 }
 
+// after returns a group with all bolts that follow its own.
+func (m *mover) after(group []int) []int {
+	for k := 0; k < len(group); k++ {
+		for _, j := range m.Operators[group[k]].Children {
+			group = m.with(group, j)
+		}
+	}
+	return group
+}
+
+// with returns the group with operator j, if that is a bolt that may move.
+func (m *mover) with(group []int, j int) []int {
+	if op := &m.Operators[j]; op.isSource() || op.Fixed != nil || slices.Contains(group, j) {
+		return group
+	}
+	return append(group, j)
+}
+
 // regrow takes the operators off their devices, and packs them in turn from device u outwards.
 func (m *mover) regrow(group []int, u int) bool {
 	for _, i := range group {
-		for _, p := range m.plan[i] {
-			m.take(i, p.Device, -p.Share)
-		}
-		m.plan[i] = m.plan[i][:0]
+		m.takeOff(i)
 	}
 	whole, wander := m.chance(0.5), m.chance(0.5)
 	for _, i := range group {
@@ -235,7 +291,7 @@ func (m *mover) regrow(group []int, u int) bool {
 			return false
 		}
 		if wander {
-			u = m.plan[i][len(m.plan[i])-1].Device
+			u = m.plan.Parts[i][len(m.plan.Parts[i])-1].Device
 		}
 	}
 	return true
@@ -244,10 +300,12 @@ func (m *mover) regrow(group []int, u int) bool {
 // relieve pushes operators off device u until it is within its capacity. It
 // spares operator keep while there are others, and favours the device that was vacated.
 func (m *mover) relieve(u, keep, vacated int) bool {
-	relieved := func() bool { return m.free[u].CPU > -noise && m.free[u].RAM > -noise }
+	if m.within(u) {
+		return true
+	}
 	first := m.rng.IntN(len(m.movable))
 	for k := range 2 * len(m.movable) {
-		if relieved() {
+		if m.within(u) {
 			break
 		}
 		i := m.movable[(first+k)%len(m.movable)]
@@ -262,7 +320,7 @@ func (m *mover) relieve(u, keep, vacated int) bool {
 		if share > has-minShare || m.Operators[i].Single || m.chance(0.25) {
 			share = has
 		}
-		start := pick(m.rng, m.plan[i]).Device
+		start := pick(m.rng, m.plan.Parts[i]).Device
 		if m.chance(0.5) {
 			start = vacated
 		}
@@ -271,7 +329,7 @@ func (m *mover) relieve(u, keep, vacated int) bool {
 			return false
 		}
 	}
-	return relieved()
+	return m.within(u)
 }
 
 // excess returns the share of a need that makes up for what a device lacks.
@@ -290,17 +348,9 @@ func (m *mover) spread(i int, share float64, u, except int, whole bool) bool {
 	if storm > 0 {
 		storm += m.rng.Float64() * (m.Hop.Send + m.Hop.Receive)
 	}
-	// careful returns a lower limit on what device v takes. It leaves CPU for Storm's own steps and
-	// slack for each thread, opens no part below minShare, and skips a device now and then.
+	// careful returns what device v safely takes. It opens no part below minShare, and skips a device now and then.
 	careful := func(v int) float64 {
-		fits := m.freeShare(i, v)
-		if thread := op.threadLoad(&m.Devices[v]); thread > safeLoad {
-			fits = min(fits, safeLoad/thread-m.plan.share(i, v))
-		}
-		if d := &m.Devices[v]; storm*op.Rate > 0 {
-			used := idleCores + d.Capacity.CPU - m.free[v].CPU + storm*m.tuples[v]
-			fits = min(fits, (saturatedLoad*d.Cap-used)/(op.Need.CPU+storm*op.Rate))
-		}
+		fits := m.safeShare(i, v, storm)
 		if fits < min(share, minShare) || v != u && m.chance(0.15) {
 			return 0
 		}
@@ -333,43 +383,4 @@ func (m *mover) spread(i int, share float64, u, except int, whole bool) bool {
 		}
 	}
 	return false
-}
-
-// freeShare returns the further share of operator i that device u can hold.
-func (m *mover) freeShare(i, u int) float64 { return m.Operators[i].inWholeKeys(m.capacity(i, u)) }
-
-// capacity is freeShare as if keys could be split.
-func (m *mover) capacity(i, u int) float64 {
-	op, fits := &m.Operators[i], 1.0
-	if !op.Allowed[u] || m.Blocked != nil && m.cutOff(i, u) {
-		return 0
-	}
-	if op.Need.CPU > 0 {
-		fits = min(fits, m.free[u].CPU/op.Need.CPU)
-	}
-	if op.Need.RAM > 0 {
-		fits = min(fits, m.free[u].RAM/op.Need.RAM)
-	}
-	return max(0, fits)
-}
-
-// add changes operator i's share on device u, up or down.
-func (m *mover) add(i, u int, share float64) {
-	m.take(i, u, share)
-	k := m.plan.find(i, u)
-	switch {
-	case k < 0 && share > noise:
-		m.plan[i] = append(m.plan[i], Part{Device: u, Share: share})
-	case k < 0:
-	case m.plan[i][k].Share+share < noise:
-		m.plan[i] = slices.Delete(m.plan[i], k, k+1)
-	default:
-		m.plan[i][k].Share += share
-	}
-}
-
-func (m *mover) take(i, u int, share float64) {
-	m.free[u].CPU -= share * m.Operators[i].Need.CPU
-	m.free[u].RAM -= share * m.Operators[i].Need.RAM
-	m.tuples[u] += share * m.Operators[i].Rate
 }

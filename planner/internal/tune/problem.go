@@ -3,17 +3,25 @@
 package tune
 
 import (
-	"slices"
+	"math"
+
+	"fogstorm/planner/model"
 )
 
 // A Problem is a job on a fleet, by index. Times are in milliseconds, and CPU in cores of the host.
 type Problem struct {
 	Devices   []Device
+	Sites     []Site
 	Links     [][]Link   // [from][to]
-	Blocked   [][]bool   // likewise, both ways, or nil: no operator may be on one of a pair and its child on the other
+	Blocked   [][]bool   // likewise, both ways, or nil
 	Operators []Operator // each after its parents
 	Hop       Hop
 	Acking    *Acking // nil if the job does not ack
+
+	// SharesOnly keeps to the paper's kind of plan, which has no routes and does not count instances.
+	SharesOnly bool
+	// Folding, unless nil, lets a search plan each kind of site once.
+	Folding *Folding
 
 	CheckWork  float64 // CPU time to check a reading
 	FreeChecks bool    // the plan chooses what to check; otherwise Work and Need include the checks
@@ -24,6 +32,7 @@ type Problem struct {
 // What the estimate assumes of Storm. These round figures only steer the search: the predictor judges its outcome.
 const (
 	localHop  = 0.07  // ms on the way to an operator on the same device
+	socketHop = 0.3   // ms beside a link's delay, for a reading or a request, which no worker's transfer thread holds up
 	idleCores = 0.05  // that a worker uses beside its tuples
 	ackBytes  = 70    // of an ack, with its share of a packet's framing
 	ackWork   = 0.004 // ms of CPU time for an ack on its acker
@@ -48,14 +57,23 @@ func (h Hop) Times(factor float64) Hop {
 // Resources is a need or a capacity.
 type Resources struct{ CPU, RAM float64 }
 
-// A Device is one machine.
+// A Device is one machine or, in a folded problem, several that all do the same.
 type Device struct {
-	Capacity Resources // for operators and checks, which no plan exceeds
-	Cap      float64   // its whole CPU quota
+	Count    float64   // of the machines
+	Capacity Resources // of all of them, for operators and checks, which no plan exceeds
+	Cap      float64   // the whole CPU quota of one
+	Cores    float64   // threads that one can run at once
 	Stretch  float64   // how many times its CPU time a tuple takes
 	Rank     int       // its place in the order in which keys are dealt out
+	Site     int
 
 	Uplink, Downlink float64 // time that a byte occupies what all of its links share
+}
+
+// A Site is one site or, in a folded problem, several that all do the same.
+type Site struct {
+	Count            float64
+	Uplink, Downlink float64 // time that a byte occupies the way out, and the way in
 }
 
 // A Link is the way from one device to another.
@@ -68,7 +86,8 @@ type Link struct {
 // An Operator is one step of the job.
 type Operator struct {
 	Parents, Children []int
-	Fixed             []Part // of one that cannot move, such as a source
+	Fixed             []Part // of a bolt that cannot move
+	Sensors           []Part // of a source: where its readings arise
 	Allowed           []bool // by device
 	Need              Resources
 	Rate              float64 // tuples in, each millisecond
@@ -78,6 +97,10 @@ type Operator struct {
 	Selectivity       float64
 	Weight            float64 // of a source in the share checked; they sum to 1
 	Single            bool    // it has one part
+	MayLeave          bool    // it is a source whose spouts may run away from its sensors
+	InStep            bool    // its bursts come from all senders at once, as when a window ends
+	Scope             model.KeyScope
+	Calls             []Call
 
 	// Acks are the messages that it sends to ackers for a tuple in. A source gets as many back.
 	Acks float64
@@ -90,6 +113,8 @@ type Operator struct {
 	Takes []float64
 	// Threads is the number of instances that are dealt to its parts. Each part has at least one.
 	Threads int
+	// Running counts its instances by device, if they are running and so cannot change.
+	Running []int
 	// Own marks a source whose latency counts from when it emits.
 	Own bool
 
@@ -101,43 +126,78 @@ type Operator struct {
 	Window, Keys float64
 }
 
-// A Part is one device's share of an operator.
-type Part struct {
-	Device int
-	Share  float64
-	// Check is the share of a source's readings here to check, as far as the operators leave CPU for it.
-	Check float64
+// A Call is a number of round trips to a service's device, for each tuple.
+type Call struct {
+	Device       int
+	Trips, Bytes float64 // Bytes are on the wire, each way
 }
 
-// A Plan has the parts of each operator.
-type Plan [][]Part
+func (o *Operator) isSource() bool { return len(o.Parents) == 0 }
 
-// copyFrom makes the plan equal to another of the same problem, in the memory that it has.
-func (p Plan) copyFrom(other Plan) Plan {
-	for i, parts := range other {
-		p[i] = append(p[i][:0], parts...)
+func (p *Problem) blocked(u, v int) bool { return p.Blocked != nil && p.Blocked[u][v] }
+
+// distance returns the delay from one device to another, which is infinite if they cannot talk.
+func (p *Problem) distance(u, v int) float64 {
+	if p.blocked(u, v) {
+		return math.Inf(1)
 	}
-	return p
+	return p.Links[u][v].Delay
 }
 
-func (p Plan) clone() Plan { return make(Plan, len(p)).copyFrom(p) }
-
-// find returns the position of device u among operator i's parts, or -1.
-func (p Plan) find(i, u int) int {
-	return slices.IndexFunc(p[i], func(part Part) bool { return part.Device == u })
-}
-
-func (p Plan) share(i, u int) float64 {
-	if k := p.find(i, u); k >= 0 {
-		return p[i][k].Share
+// wait returns how long a tuple blocks one of the operator's threads on device u.
+func (p *Problem) wait(o *Operator, u int) float64 {
+	wait := o.Wait
+	for _, c := range o.Calls {
+		there, back := &p.Links[u][c.Device], &p.Links[c.Device][u]
+		wait += c.Trips * (there.Delay + back.Delay + c.Bytes*(there.PerByte+back.PerByte) + socketHop)
 	}
-	return 0
+	return wait
 }
 
-// busy returns how long a tuple holds one of the operator's threads on the device.
-func (o *Operator) busy(d *Device) float64 { return o.Work*d.Stretch + o.Wait }
+// busy returns how long a tuple holds one of the operator's threads on device u.
+func (p *Problem) busy(o *Operator, u int) float64 { return o.Work*p.Devices[u].Stretch + p.wait(o, u) }
 
-// threadLoad returns the load of each of the operator's threads, if all of it ran on the device.
-func (o *Operator) threadLoad(d *Device) float64 {
-	return o.Rate * o.busy(d) / float64(max(1, o.Threads))
+const (
+	// easyLoad is the load of a thread above which it gets another beside it. Below it, even random arrivals seldom queue.
+	easyLoad = 0.4
+	// quickBurst is the time, in ms, for a burst's tuples on one thread, above which they are spread over the device's cores.
+	quickBurst = 2
+	// mostInstances bounds those of one operator on one device, however long they wait.
+	mostInstances = 256
+)
+
+// countsThreads reports whether a plan chooses the number of the operator's instances.
+func (p *Problem) countsThreads(o *Operator) bool {
+	return !p.SharesOnly && !o.Single && !o.isSource() && !o.Outside && o.Running == nil
+}
+
+// mostThreads returns how many instances a machine of device u can have of the operator. Together they must not need more than its
+// cores, so only an operator that waits gets more instances than that.
+func (p *Problem) mostThreads(o *Operator, u int) float64 {
+	switch {
+	case o.Running != nil:
+		return float64(max(1, o.Running[u]))
+	case !p.countsThreads(o):
+		return float64(max(1, o.Threads))
+	}
+	d := &p.Devices[u]
+	computing := (o.Work + localHop) * d.Stretch
+	return min(mostInstances, math.Floor(d.Cores*(1+p.wait(o, u)/computing)))
+}
+
+// threadLoad returns the load of each of the operator's threads, if all of it ran on device u with as many as it can have.
+func (p *Problem) threadLoad(o *Operator, u int) float64 {
+	return o.Rate * p.busy(o, u) / p.mostThreads(o, u) / p.Devices[u].Count
+}
+
+// threads returns how many instances a part needs on each of its machines, given the tuples that reach one together.
+func (p *Problem) threads(o *Operator, part Part, burst float64) float64 {
+	d, busy := &p.Devices[part.Device], p.busy(o, part.Device)
+	forLoad := o.Rate * part.Share / d.Count * busy / easyLoad
+	forBurst := min(math.Floor(burst), burst*busy/quickBurst, d.Cores)
+	most := p.mostThreads(o, part.Device)
+	if o.KeyShares != nil { // An instance without a key would be idle.
+		most = min(most, math.Round(part.Share/d.Count*float64(len(o.KeyShares))))
+	}
+	return max(1, min(most, math.Ceil(max(forLoad, forBurst))))
 }

@@ -1,0 +1,97 @@
+package tune
+
+// loads holds what a plan asks of devices and links. Each load is that of one machine, site or link, where 1 is all of it.
+type loads struct {
+	*Problem
+	cpu              []float64    // by device; in cores of all its machines, until sum is called
+	up, down         []float64    // by device
+	siteUp, siteDown []float64    // by site
+	links            [][]linkLoad // by sender, for the links that have a limit
+	traffic          float64      // bytes in a millisecond between sites
+	cutOff           bool         // something is sent over a blocked link
+	penalty          float64
+}
+
+type linkLoad struct {
+	to   int
+	load float64
+}
+
+func newLoads(p *Problem) *loads {
+	n, sites := len(p.Devices), len(p.Sites)
+	return &loads{
+		Problem: p, cpu: make([]float64, n), up: make([]float64, n), down: make([]float64, n), links: make([][]linkLoad, n),
+		siteUp: make([]float64, sites), siteDown: make([]float64, sites),
+	}
+}
+
+func (l *loads) reset() {
+	for _, each := range [...][]float64{l.cpu, l.up, l.down, l.siteUp, l.siteDown} {
+		clear(each)
+	}
+	for u := range l.links {
+		l.links[u] = l.links[u][:0]
+	}
+	l.traffic, l.penalty, l.cutOff = 0, 0, false
+}
+
+// send charges devices and links for messages of some bytes from one worker to another, at a rate in a millisecond.
+func (l *loads) send(u, v int, rate, bytes float64) {
+	if u != v {
+		l.cpu[u] += rate * l.Hop.Send
+		l.carry(u, v, rate, bytes)
+	}
+}
+
+// carry is send for a sender that is no worker.
+func (l *loads) carry(u, v int, rate, bytes float64) {
+	if u == v {
+		return
+	}
+	from, to, link := &l.Devices[u], &l.Devices[v], &l.Links[u][v]
+	bytes *= rate
+	l.cutOff = l.cutOff || l.blocked(u, v)
+	l.cpu[v] += rate * l.Hop.Receive
+	l.up[u] += bytes * from.Uplink / from.Count
+	l.down[v] += bytes * to.Downlink / to.Count
+	if from.Site != to.Site {
+		l.traffic += bytes
+		l.siteUp[from.Site] += bytes * l.Sites[from.Site].Uplink / l.Sites[from.Site].Count
+		l.siteDown[to.Site] += bytes * l.Sites[to.Site].Downlink / l.Sites[to.Site].Count
+	}
+	load := bytes * max(link.PerByte, link.Lossy) / max(from.Count, to.Count)
+	if load == 0 {
+		return
+	}
+	if known := l.link(u, v); known != nil {
+		known.load += load
+	} else {
+		l.links[u] = append(l.links[u], linkLoad{v, load})
+	}
+}
+
+// link returns nil for a link without a load.
+func (l *loads) link(u, v int) *linkLoad {
+	for k := range l.links[u] {
+		if l.links[u][k].to == v {
+			return &l.links[u][k]
+		}
+	}
+	return nil
+}
+
+// sum turns the devices' cores into loads, and adds up the penalties.
+func (l *loads) sum() {
+	for u := range l.Devices {
+		if d := &l.Devices[u]; l.cpu[u] > 0 {
+			l.cpu[u] = (idleCores + l.cpu[u]/d.Count) / max(d.Cap, minCap)
+			l.penalty += LoadPenalty(l.cpu[u]) + LoadPenalty(l.up[u]) + LoadPenalty(l.down[u])
+		}
+		for _, link := range l.links[u] {
+			l.penalty += LoadPenalty(link.load)
+		}
+	}
+	for s := range l.Sites {
+		l.penalty += LoadPenalty(l.siteUp[s]) + LoadPenalty(l.siteDown[s])
+	}
+}
