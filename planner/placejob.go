@@ -32,7 +32,7 @@ func PlaceJob(ctx context.Context, fleet model.Fleet, job model.Job, placement s
 		return Result{}, err
 	}
 	if placement == Edge || placement == Nearest {
-		return t.placeGreedily(placement)
+		return t.placeGreedily(ctx, placement)
 	}
 	t, err = t.sharesOnly()
 	if err != nil {
@@ -46,7 +46,7 @@ func PlaceJob(ctx context.Context, fleet model.Fleet, job model.Job, placement s
 }
 
 // placeGreedily returns the plan of Edge or of Nearest.
-func (t *tuner) placeGreedily(placement string) (Result, error) {
+func (t *tuner) placeGreedily(ctx context.Context, placement string) (Result, error) {
 	rule := map[string]tune.Rule{Edge: tune.Edge, Nearest: tune.Nearest}[placement]
 	try := func(feasible *tune.Plan) (Result, bool) {
 		plan, fits := tune.Greedy(t.problem, rule, feasible)
@@ -62,7 +62,7 @@ func (t *tuner) placeGreedily(placement string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	packed, err := paper.place(context.Background(), equalSplitName)
+	packed, err := paper.place(ctx, equalSplitName)
 	if err != nil {
 		return Result{}, err
 	}

@@ -92,7 +92,7 @@ func (t *tuner) searchAt(ctx context.Context, share float64) (*tuner, []Result, 
 	at.fold()
 	start, fits := at.checking(*t.Tuned)
 	if !fits {
-		start, err = at.placeGreedily(Edge)
+		start, err = at.placeGreedily(ctx, Edge)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -139,7 +139,7 @@ type curveStep struct {
 func (c *curve) findHeadStarts(ctx context.Context) error {
 	withTunedChecks := slices.Clone(c.plans)
 	for k := range withTunedChecks {
-		withTunedChecks[k].Checked = c.Tuned.Checked
+		withTunedChecks[k].Checked = checksLike(*c.Tuned, c.plans[k])
 	}
 	all, err := c.predictEach(ctx, withTunedChecks)
 	if err != nil {
@@ -152,6 +152,22 @@ func (c *curve) findHeadStarts(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checksLike returns one plan's shares checked for the spouts of another. A spout that the first lacks checks the first's mean.
+func checksLike(like, plan Result) model.Shares {
+	checked := model.Shares{}
+	for source, devices := range plan.Checked {
+		checked[source] = map[string]float64{}
+		for device := range devices {
+			share, has := like.Checked[source][device]
+			if !has {
+				share = like.DQ
+			}
+			checked[source][device] = share
+		}
+	}
+	return checked
 }
 
 // checksFit reports whether the plan's checks fit beside its operators.

@@ -30,8 +30,6 @@ type TuneOptions struct {
 	// MoveSpouts lets a source's spouts run away from its sensors, where it [model.Operator.MayLeave]. Failover rules that out.
 	// [Problem.Violations] knows neither this nor routes, so it may find fault with such a plan's shares.
 	MoveSpouts bool
-	// Running is the plan in force, if the job is running. Its instances and ackers then stay as they are.
-	Running *model.Plan
 
 	Effort float64 // steps to take, as a multiple of the usual number; zero means 1
 	Seed   uint64  // of every random choice
@@ -147,8 +145,8 @@ func (t *tuner) baselines(ctx context.Context) ([]finalist, error) {
 		}
 		failure = cmp.Or(failure, err)
 	}
-	offer(t.placeGreedily(Edge))
-	offer(t.placeGreedily(Nearest))
+	offer(t.placeGreedily(ctx, Edge))
+	offer(t.placeGreedily(ctx, Nearest))
 	plans = append(plans, t.onOneDevice()...)
 	if folding := t.problem.Folding; plans == nil || folding == nil || !folding.Suffices {
 		plans = append(plans, t.papers(ctx, len(plans) == 0)...)

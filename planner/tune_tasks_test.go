@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"fogstorm/planner/internal/tune"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/slowtest"
 )
@@ -53,7 +52,8 @@ func TestTheEstimateFollowsWindowsAndJoins(t *testing.T) {
 			}
 			shares["heavy"] = on{"d1": 1 - far, "d2": far}
 			want := predictionOfPlan(t, fleet, job, model.Plan{Shares: shares}, 0).P50
-			if got := tune.Median(tuner.problem, tune.Goal{Caution: 1}, tuner.indexed(shares)); math.Abs(got-want) > 0.1*want+5 {
+			got := tuner.judge().Median(tuner.indexed(model.Plan{Shares: shares}))
+			if math.Abs(got-want) > 0.1*want+5 {
 				t.Errorf("%s with %v far away: the estimate is %.1f ms, and the prediction %.1f", name, far, got, want)
 			}
 		}

@@ -255,9 +255,9 @@ func TestRequiredQualityCountsReadings(t *testing.T) {
 
 func TestALowerMeanDoesNotExcuseAHigherMedian(t *testing.T) {
 	timedAt := func(dq float64, latencies ...float64) finalist {
-		return finalist{Result{DQ: dq}, Prediction{Mean: sum(latencies) / float64(len(latencies)), latencies: latencies}}
+		return finalist{Result: Result{DQ: dq}, predicted: Prediction{Mean: sum(latencies) / float64(len(latencies)), latencies: latencies}}
 	}
-	ranker, baseline := &ranker{in: &instance{Problem: &Problem{Beta: 1}}}, timedAt(0, 10, 10, 10, 10, 100)
+	ranker, baseline := &ranker{beta: 1}, timedAt(0, 10, 10, 10, 10, 100)
 	for name, c := range map[string]struct {
 		plan finalist
 		want bool

@@ -25,6 +25,8 @@ var about = map[string]string{
 	"search":         "the lowest value of the paper's objective F that annealing the whole graph finds",
 	"no-parallelism": "the lowest value of the paper's objective F with each operator on one device, by an exact search with a time limit",
 	"optimal":        "the lowest value of the paper's objective F over any shares, by an exact search with a time limit",
+	planner.Edge:     "every tuple kept where it is for as long as it fits there, and then sent to the nearest device with room",
+	planner.Nearest:  "each operator in turn on the devices with room that have the least delay from its inputs",
 	planner.Tuned:    "the lowest predicted latency that a search finds, traded against the share checked by beta",
 	scenario.Adaptive: "tuned at first, and planned anew among the running instances " +
 		"when the delays and loads that it measures make that pay",
@@ -51,7 +53,7 @@ func named(name string) (p Placement, found bool) {
 			tuning.Failover = tuning.Failover || adaptive
 			return planner.Tune(ctx, s.Fleet, s.Job, tuning)
 		}
-	case slices.Contains(planner.Placements(), name):
+	case isPlain(name) || slices.Contains(planner.Placements(), name):
 		p.Baseline = name == "equal-split"
 		p.planner = func(ctx context.Context, s *scenario.Scenario, opts planner.Options) (planner.Result, error) {
 			return planner.PlaceJob(ctx, s.Fleet, s.Job, name, TuneOptions(s, opts))
@@ -62,13 +64,16 @@ func named(name string) (p Placement, found bool) {
 	return p, true
 }
 
+// isPlain reports whether a name is that of a rule which users often write for themselves. A program of theirs may take such a name.
+func isPlain(name string) bool { return name == planner.Edge || name == planner.Nearest }
+
 // IsDrawn reports whether the text of a placement names a scheduler, which decides it at run time.
 func IsDrawn(text string) bool { return scenario.IsScheduler(text) || stormSchedulers[text] != nil }
 
 // TuneOptions returns how the scenario is tuned.
 func TuneOptions(s *scenario.Scenario, opts planner.Options) planner.TuneOptions {
 	return planner.TuneOptions{
-		Require: s.Require, Params: s.Planner, Keys: s.Keys(), Failover: s.Run.Failover,
+		Require: s.Require, Params: s.Planner, Keys: s.Keys(), Failover: s.Run.Failover, MoveSpouts: true,
 		Seed: opts.Seed, Effort: opts.Effort, TimeLimit: opts.TimeLimit,
 	}
 }

@@ -85,7 +85,7 @@ func parseScheduler(text string) (Placement, error) {
 
 func parseProgram(text string) (Placement, error) {
 	program, err := placer.Parse(text)
-	if _, taken := named(program.Name); err == nil && (taken || strings.HasPrefix(program.Name, onDevice)) {
+	if _, taken := named(program.Name); err == nil && (taken && !isPlain(program.Name) || strings.HasPrefix(program.Name, onDevice)) {
 		err = fmt.Errorf("%q is the name of one of fogstorm's placements; give your program another", program.Name)
 	}
 	plan := func(ctx context.Context, s *scenario.Scenario, opts planner.Options) (planner.Result, error) {

@@ -23,7 +23,8 @@ const Adaptive = "adaptive"
 
 // NamedPlacements returns the planner's placements and Storm's own.
 func NamedPlacements() []string {
-	return slices.Concat(planner.Placements(), []string{planner.Tuned, Adaptive, "default", "one-worker", "resource-aware"})
+	ours := []string{planner.Edge, planner.Nearest, planner.Tuned, Adaptive}
+	return slices.Concat(planner.Placements(), ours, []string{"default", "one-worker", "resource-aware"})
 }
 
 // CheckPlacement returns an error unless name is a placement that s can run:

@@ -1,0 +1,30 @@
+# Three factories watch their machines, each behind a narrow uplink. Each keeps its own
+# readings, and only the few alerts go to the cloud:
+#
+#   sensors -> parse -> smooth -> inspect -> alert
+name: factories
+
+sites:                                                   # the devices of a site share its way out; delay is within it
+  - {name: mill, count: 2, uplink: 1Mbit, downlink: 5Mbit, delay: 0.5ms}
+  - {name: works, uplink: 1Mbit, downlink: 5Mbit, delay: 0.5ms}
+
+devices:                                                 # cpu is in cores
+  - {name: gw, site: mill, cpu: 0.4, memory: 512MiB}     # one gateway in each mill
+  - {name: meter, site: works, cpu: 0.1, memory: 256MiB} # has sensors, but not the memory for Storm
+  - {name: server, site: works, cpu: 0.5, memory: 1GiB}
+  - {name: cloud, cpu: 2, memory: 4GiB}
+
+network: {delay: 30ms, jitter: 2ms}                      # one way, between sites
+
+acking: true
+
+operators:                                               # work is CPU time a tuple
+  - {name: sensors, at: [gw, meter], rate: 120/s, keys: 60, size: 400B}
+  - {name: parse, inputs: [sensors], kind: parse, work: 0.3ms}
+  - {name: smooth, inputs: [parse], kind: smooth, key: sensor, work: 0.3ms}
+  - {name: inspect, inputs: [smooth], work: 0.5ms, wait: 30ms, selectivity: 0.25} # waits too long for one instance
+  - {name: alert, inputs: [inspect], work: 0.1ms, only: [cloud]}
+
+require: {p99: 150ms, lost: 0%}
+
+run: {placements: [default, nearest, edge, tuned], repeats: 3, duration: 10s, seed: 1}
