@@ -142,9 +142,8 @@ func TestTunedKeepsAcksOffLinksThatCannotCarryThem(t *testing.T) {
 				t.Fatalf("%s: %v", name, err)
 			}
 			shares := plan.Shares["out"]
-			if both := shares["near-1"] > 0 && shares["near-2"] > 0; both == acking ||
-				predictionOfPlan(t, fleet, job, plan.Plan, 500).Saturated != nil {
-				t.Errorf("%s, acking %t: shares = %v", name, acking, shares)
+			if shares["far"] > 0 || predictionOfPlan(t, fleet, job, plan.Plan, 500).Saturated != nil {
+				t.Errorf("%s, acking %t: shares = %v, ackers = %v", name, acking, shares, plan.Ackers)
 			}
 		}
 	}

@@ -132,6 +132,12 @@ func TestEveryPlacementKeepsRestrictions(t *testing.T) {
 			}
 			switch {
 			case errors.Is(err, ErrNeedsParallelism):
+			case err == nil && r.Routes != nil: // It needs only the links that its routes use, so it may exist where Fit finds no plan.
+				open := *problem
+				open.Blocked = nil
+				if broken := open.Violations(r.Shares); len(broken) > 0 || Runnable(fleet, job, r.Plan) != nil {
+					t.Errorf("seed %d: the plan of %s is not feasible: %v, %v", seed, placement, r.Plan, broken)
+				}
 			case unfit != nil && (err == nil || err.Error() != unfit.Error()), unfit == nil && err != nil:
 				t.Errorf("seed %d: %s gives %v, and Fit %v", seed, placement, err, unfit)
 			case err == nil && (!keepsRestrictions(fleet, job, r.Shares) || len(problem.Violations(r.Shares)) > 0 ||

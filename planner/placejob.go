@@ -74,12 +74,14 @@ func (t *tuner) placeGreedily(ctx context.Context, placement string) (Result, er
 
 // sharesOnly returns a tuner for the paper's kind of plan, or says why the job has no such plan.
 func (t *tuner) sharesOnly() (*tuner, error) {
-	in, err := prepareJob(reordered(t.fleet, t.dealer.rank), t.job, t.Params)
+	sorted := reordered(t.fleet, t.dealer.rank)
+	in, err := prepareJob(sorted, t.job, t.Params)
 	if err != nil {
 		return nil, cmp.Or(NewProblem("", t.fleet, t.job, t.Params).Fit(), err) // Fit lists the devices in the user's order
 	}
 	paper, problem, dealer := *t, *t.problem, *t.dealer
 	paper.in, paper.problem, paper.dealer = in, &problem, &dealer
+	paper.fleet = sorted // The predictor's noise depends on the order, and must not decide a tie.
 	dealer.in = in
 	problem.SharesOnly, problem.Folding = true, nil
 	problem.Operators = slices.Clone(problem.Operators)

@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -113,7 +112,7 @@ func Tune(ctx context.Context, fleet model.Fleet, job model.Job, opts TuneOption
 type tuner struct {
 	ranker
 	restatement
-	fleet model.Fleet // as it was given, for the predictor
+	fleet model.Fleet // for the predictor
 }
 
 func newTuner(fleet model.Fleet, job model.Job, opts TuneOptions) (*tuner, error) {
@@ -133,79 +132,6 @@ func (t *tuner) fold() {
 	if t.Running == nil {
 		t.problem.Folding = tune.Fold(t.problem)
 	}
-}
-
-// baselines returns the plans that the result must not be worse than, with their predictions, the best first.
-func (t *tuner) baselines(ctx context.Context) ([]finalist, error) {
-	var plans []Result
-	var failure error
-	offer := func(plan Result, err error) {
-		if err == nil {
-			plans = append(plans, plan)
-		}
-		failure = cmp.Or(failure, err)
-	}
-	offer(t.placeGreedily(ctx, Edge))
-	offer(t.placeGreedily(ctx, Nearest))
-	plans = append(plans, t.onOneDevice()...)
-	if folding := t.problem.Folding; plans == nil || folding == nil || !folding.Suffices {
-		plans = append(plans, t.papers(ctx, len(plans) == 0)...)
-	}
-	if plans == nil {
-		return nil, cmp.Or(ctx.Err(), failure)
-	}
-	baselines, err := t.predictEach(ctx, plans)
-	slices.SortStableFunc(baselines, func(a, b finalist) int { return t.compare(a, b, t.objective) })
-	return baselines, err
-}
-
-// papers returns the plans of equality and of equal-split, as far as there are any. Those know nothing of the memory that Storm needs,
-// nor of the services that an operator uses. A plan that is wrong for that reason is left out, unless it is the last resort.
-func (t *tuner) papers(ctx context.Context, lastResort bool) (plans []Result) {
-	paper, err := t.sharesOnly()
-	if err != nil {
-		return nil
-	}
-	for _, placement := range []string{equalityName, equalSplitName} {
-		plan, err := paper.placeQuickest(ctx, placement)
-		if err == nil && (lastResort || t.allows(t.indexed(plan.Plan))) {
-			plans = append(plans, t.asRunning(plan))
-		}
-	}
-	return plans
-}
-
-const (
-	// Of the plans that have the whole job on one device, the predictor judges only the mostOnOne that
-	// the estimate finds best, and of those only the ones whose estimate is within farBehind times the best.
-	mostOnOne = 6
-	farBehind = 1.5
-)
-
-// onOneDevice returns the promising plans that have the whole job on one device.
-func (t *tuner) onOneDevice() (plans []Result) {
-	judge := t.judge()
-	costs := slicex.Times(len(t.problem.Devices), func(u int) float64 {
-		if plan, fits := tune.AllOn(t.problem, u); fits {
-			return judge.Cost(plan)
-		}
-		return math.Inf(1)
-	})
-	order := slicex.Order(len(costs), func(u, v int) int { return cmp.Compare(costs[u], costs[v]) })
-	for _, u := range order[:min(mostOnOne, len(order))] {
-		if costs[u] < costs[order[0]]+math.Log(farBehind) {
-			plan, _ := tune.AllOn(t.problem, u)
-			outcome, _ := judge.Outcome(plan)
-			plans = append(plans, t.asRunning(t.named(outcome)), t.withSharesOnly(t.named(outcome)))
-		}
-	}
-	return plans
-}
-
-// withSharesOnly returns a plan without its instances and ackers, as on:DEVICE has it. Those are not always an improvement.
-func (t *tuner) withSharesOnly(plan Result) Result {
-	plan.Instances, plan.Ackers = nil, nil
-	return t.asRunning(plan)
 }
 
 func (t *tuner) judge() *tune.Judge {

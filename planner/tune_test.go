@@ -201,8 +201,10 @@ func TestTuneSpreadsWhatOneThreadOrLinkCannotCarry(t *testing.T) {
 }
 
 func TestTuneReturnsTheLeastOverloadedPlan(t *testing.T) {
-	job := chainFromD0(model.Operator{Name: "out", Wait: 60 * time.Millisecond}) // three threads, on two devices
-	if r, p := mustTune(t, fleetOnALine(0, 5), job, TuneOptions{Effort: 0.1}); len(p.Saturated) == 0 || p.Load > 1.6 {
+	job, fleet := chainFromD0(model.Operator{Name: "out", Allowed: []string{"d1", "d2"}}), fleetOnALine(0, 5, 10)
+	job.Operators[0].Size = 7200 // 3 Mbit/s with its framing, over two links of 1
+	fleet.Links[0][1].Bandwidth, fleet.Links[0][2].Bandwidth = 1e6, 1e6
+	if r, p := mustTune(t, fleet, job, TuneOptions{Effort: 0.1}); len(p.Saturated) == 0 || p.Load > 1.6 {
 		t.Errorf("%v has a load of %.2f, want about 1.5", r.Shares["out"], p.Load)
 	}
 }

@@ -121,6 +121,15 @@ func (p Placement) Resolve(ctx context.Context, s *scenario.Scenario, opts plann
 	if p.Scheduler != nil {
 		return p, nil
 	}
+	p, err := p.withPlan(ctx, s, opts)
+	if err == nil {
+		p.Plan.Reassign = AdaptSetting(s, opts).Reassignment(p.Plan.Plan)
+	}
+	return p, err
+}
+
+// withPlan returns the placement with its plan and standbys.
+func (p Placement) withPlan(ctx context.Context, s *scenario.Scenario, opts planner.Options) (Placement, error) {
 	plan, err := p.planner(ctx, s, opts)
 	if err == nil {
 		plan, err = withSensorLinks(s, plan)
@@ -139,7 +148,6 @@ func (p Placement) Resolve(ctx context.Context, s *scenario.Scenario, opts plann
 	if err != nil {
 		return p, fmt.Errorf("%s: %w", p.Name, err)
 	}
-	plan.Reassign = setting.Reassignment(plan.Plan)
 	p.Plan = &plan
 	return p, nil
 }
@@ -149,11 +157,10 @@ func (p Placement) PlanOnly(ctx context.Context, s *scenario.Scenario, opts plan
 	if p.Scheduler != nil {
 		return planner.Result{}, fmt.Errorf("%s is decided by Storm at run time, so it has no plan; 'fogstorm emulate' measures it", p.Name)
 	}
-	p, err := p.Resolve(ctx, s, opts)
+	p, err := p.withPlan(ctx, s, opts)
 	if err != nil {
 		return planner.Result{}, err
 	}
-	p.Plan.Reassign = nil
 	return *p.Plan, nil
 }
 

@@ -44,8 +44,18 @@ func (j *Judge) Cost(plan Plan) float64 {
 
 // Median returns the lowest median that the plan may measure.
 func (j *Judge) Median(plan Plan) float64 {
+	_, median := j.Latency(plan, 0)
+	return median
+}
+
+// Latency returns the lowest that a percentile, from 0 to 1, may measure, or for zero the mean. It also returns the Median.
+func (j *Judge) Latency(plan Plan, percentile float64) (latency, median float64) {
 	j.estimate(plan)
-	return j.percentile(0.5 - MedianMargin)
+	latency = j.mean()
+	if percentile > 0 {
+		latency = j.percentile(percentile - min(MedianMargin, 1-percentile))
+	}
+	return latency, j.percentile(0.5 - MedianMargin)
 }
 
 // Outcome works out what follows from a plan, and reports whether it can run.

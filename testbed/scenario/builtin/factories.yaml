@@ -1,7 +1,8 @@
-# Three factories watch their machines, each behind a narrow uplink. Each keeps its own
-# readings, and only the few alerts go to the cloud:
+# Three factories watch their machines, each behind a narrow uplink. A fault must stop its
+# machine at once, and only a few reports go to the cloud:
 #
-#   sensors -> parse -> smooth -> inspect -> alert
+#   sensors -> parse -> smooth -> inspect -+-> stop
+#                                          +-> report -> archive
 name: factories
 
 sites:                                                   # the devices of a site share its way out; delay is within it
@@ -22,9 +23,9 @@ operators:                                               # work is CPU time a tu
   - {name: sensors, at: [gw, meter], rate: 120/s, keys: 60, size: 400B}
   - {name: parse, inputs: [sensors], kind: parse, work: 0.3ms}
   - {name: smooth, inputs: [parse], kind: smooth, key: sensor, work: 0.3ms}
-  - {name: inspect, inputs: [smooth], work: 0.5ms, wait: 30ms, selectivity: 0.25} # waits too long for one instance
-  - {name: alert, inputs: [inspect], work: 0.1ms, only: [cloud]}
-
-require: {p99: 150ms, lost: 0%}
+  - {name: inspect, inputs: [smooth], work: 0.5ms, wait: 30ms} # waits too long for one instance
+  - {name: stop, inputs: [inspect], work: 0.1ms, require: {p99: 60ms}}
+  - {name: report, inputs: [inspect], work: 0.1ms, selectivity: 0.1}
+  - {name: archive, inputs: [report], work: 0.1ms, only: [cloud]}
 
 run: {placements: [default, nearest, edge, tuned], repeats: 3, duration: 10s, seed: 1}
