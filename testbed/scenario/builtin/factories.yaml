@@ -11,7 +11,7 @@ sites:                                                   # the devices of a site
 
 devices:                                                 # cpu is in cores
   - {name: gw, site: mill, cpu: 0.4, memory: 512MiB}     # one gateway in each mill
-  - {name: meter, site: works, cpu: 0.1, memory: 256MiB} # has sensors, but not the memory for Storm
+  - {name: meter, site: works, cpu: 0.2, memory: 384MiB} # small, and has a server next to it
   - {name: server, site: works, cpu: 0.5, memory: 1GiB}
   - {name: cloud, cpu: 2, memory: 4GiB}
 
@@ -23,7 +23,7 @@ operators:                                               # work is CPU time a tu
   - {name: sensors, at: [gw, meter], rate: 120/s, keys: 60, size: 400B}
   - {name: parse, inputs: [sensors], kind: parse, work: 0.3ms}
   - {name: smooth, inputs: [parse], kind: smooth, key: sensor, work: 0.3ms}
-  - {name: inspect, inputs: [smooth], work: 0.5ms, wait: 30ms} # waits too long for one instance
+  - {name: inspect, inputs: [smooth], work: 0.5ms, wait: 30ms, parallelism: 15} # waits too long for one instance
   - {name: stop, inputs: [inspect], work: 0.1ms, require: {p99: 60ms}}
   - {name: report, inputs: [inspect], work: 0.1ms, selectivity: 0.1}
   - {name: archive, inputs: [report], work: 0.1ms, only: [cloud]}
