@@ -167,6 +167,11 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 	return p, nil
 }
 
+// LeastRoundTrip returns what a prediction adds to an operator's Wait for each round trip of its Uses, over perfect links.
+func LeastRoundTrip() time.Duration {
+	return time.Duration(flow.LeastTrip() * float64(time.Millisecond))
+}
+
 // ImportDoubts returns the doubts that every prediction of a job has because it was imported, whatever the placement.
 func ImportDoubts(job model.Job) (doubts []string) {
 	if job.RunsOwnCode() {

@@ -34,9 +34,10 @@ func profileCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "profile SCENARIO",
 		Short: "Measure what a job's own spouts and bolts need, and write that into a scenario",
-		Long: "Profile runs the job that a scenario imports from a jar, once, with ample CPU and perfect\n" +
-			"links. It prints each operator's rate, work, wait, selectivity, tuple size and memory, and\n" +
-			"writes a copy of the scenario that has them. It needs Docker, a JDK and Maven.",
+		Long: "Profile runs the job that a scenario imports from a jar, with ample CPU and perfect links,\n" +
+			"and again for each service, to count the round trips to it. It prints each operator's rate,\n" +
+			"work, wait, selectivity, tuple size and memory, and writes a copy of the scenario that has\n" +
+			"them. It needs Docker, a JDK and Maven.",
 		Example: "  fogstorm profile plant.yaml\n  fogstorm profile plant.yaml --duration 1m --out plant.yaml",
 		Args:    cobra.ExactArgs(1),
 		RunE:    f.run,
@@ -173,6 +174,11 @@ func writeProfileText(out io.Writer, name, saved string, p *profile.Profile) err
 		for _, input := range slices.Sorted(maps.Keys(o.Takes)) {
 			shares = append(shares, fmt.Sprintf("%s takes %g for each tuple that %s emits.", o.Name, o.Takes[input], input))
 		}
+		for _, service := range slices.Sorted(maps.Keys(o.Uses)) {
+			if o.Uses[service] > 0 {
+				shares = append(shares, fmt.Sprintf("%s waits for %g round trips to %s for each tuple.", o.Name, o.Uses[service], service))
+			}
+		}
 		if o.Anchors != nil && *o.Anchors == 0 {
 			shares = append(shares, fmt.Sprintf("What %s emits is not acked.", o.Name))
 		} else if o.Anchors != nil {
@@ -238,6 +244,7 @@ func writeProfileJSON(w io.Writer, name, saved string, p *profile.Profile) error
 		Takes             map[string]float64 `json:"takes"`
 		KeyShares         map[string]float64 `json:"key_shares"`
 		Anchors           *float64           `json:"anchors,omitempty"`
+		Uses              map[string]float64 `json:"uses,omitempty"`
 		Doubts            []string           `json:"doubts"`
 	}
 	all := struct {
@@ -252,7 +259,7 @@ func writeProfileJSON(w io.Writer, name, saved string, p *profile.Profile) error
 		line := operator{
 			Name: o.Name, Replaced: o.Replaced, Tuples: o.Tuples, Rate: o.Rate, Selectivity: o.Selectivity, Size: o.Size,
 			Work: inUnit(o.Work, time.Millisecond), Wait: inUnit(o.Wait, time.Millisecond), Memory: inUnit(o.Memory, model.MiB),
-			Takes: o.Takes, KeyShares: o.KeyShares, Anchors: o.Anchors, Doubts: append([]string{}, o.Doubts...),
+			Takes: o.Takes, KeyShares: o.KeyShares, Anchors: o.Anchors, Uses: o.Uses, Doubts: append([]string{}, o.Doubts...),
 		}
 		if o.Work != nil {
 			line.WorkMargin = &o.WorkMargin

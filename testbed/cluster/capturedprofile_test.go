@@ -14,12 +14,13 @@ func TestProfileRecoversWhatIsKnown(t *testing.T) {
 	s := parse(t, fmt.Sprintf(`
 import: {jar: %q, main: Known}
 network: {delay: 50ms}
+services: [{name: broker, image: %q, at: a}]
 operators:
   - {name: meters, at: a, anchors: 0}
   - {name: sift, anchors: 0}
   - {name: count, only: [%q]}
-run: {duration: 8s}
-`, jartest.Build(t, "testdata/profiled"), tiny))
+run: {duration: 6s}
+`, jartest.Build(t, "testdata/profiled"), mosquittoImage(t), tiny))
 	openShared(t)
 	p, err := profile.Run(t.Context(), shared, watcher{}, s)
 	if err != nil {
@@ -54,7 +55,11 @@ run: {duration: 8s}
 	near("the anchors of meters, which the scenario has wrong", found["meters"].Anchors, 1, 0)
 	near("the anchors of sift, likewise", sift.Anchors, 1, 0)
 	near("the memory of count", new(count.Memory.MiB()), 16, 0.1)
+	t.Logf("the doubts of lookup: %q, of alarm: %q", lookup.Doubts, found["alarm"].Doubts)
+	near("the round trips of lookup", new(lookup.Uses["broker"]), 1, 0.15)
+	near("the round trips of alarm", new(found["alarm"].Uses["broker"]), 2, 0.15)
+	between(t, "the round trips of sift and count", sift.Uses["broker"]+count.Uses["broker"], 0, 0)
 	t.Logf("the waits: lookup %v, sift %v; doubts: %q", *lookup.Wait, *sift.Wait, p.Doubts)
-	between(t, "the wait of lookup", model.Millis(*lookup.Wait), 4.9, 7)
+	between(t, "the wait of lookup", model.Millis(*lookup.Wait), 4.8, 7)
 	between(t, "the wait of sift", model.Millis(*sift.Wait), 0, 0.3)
 }

@@ -26,7 +26,6 @@ type usage struct {
 // A tally sums one operator's notes and, for a source, its samples.
 type tally struct {
 	account
-	blocked           time.Duration
 	bytes             model.Bytes
 	anchored, anchors int            // tuples that it emitted, and the sum of their trees
 	from              map[string]int // tuples, by input
@@ -42,7 +41,7 @@ type tally struct {
 // An account is what an operator did for one reading, or for all.
 type account struct {
 	calls, in, out int
-	cpu            time.Duration
+	cpu, blocked   time.Duration
 }
 
 type instance struct {
@@ -100,7 +99,6 @@ func (t *tally) add(n wire.Note, u usage) {
 	t.readings[n.Reading].enter(u)
 	switch task := t.tasks[n.Task]; {
 	case u.CPU != nil:
-		t.blocked += u.Blocked
 		task.busy += *u.CPU + u.Blocked
 		if u.From != "" {
 			t.from[u.From]++
@@ -120,6 +118,7 @@ func (a *account) enter(u usage) {
 	if u.CPU != nil {
 		a.calls++
 		a.cpu += *u.CPU
+		a.blocked += u.Blocked
 	}
 	if u.From != "" {
 		a.in++
@@ -145,9 +144,10 @@ func (t *tally) ratio(y, x func(*account) float64) (r, margin float64) {
 	return r, 1.96 * math.Sqrt(squares) / total
 }
 
-func cpuTime(a *account) float64   { return float64(a.cpu) }
-func tuplesIn(a *account) float64  { return float64(a.in) }
-func tuplesOut(a *account) float64 { return float64(a.out) }
+func cpuTime(a *account) float64     { return float64(a.cpu) }
+func blockedTime(a *account) float64 { return float64(a.blocked) }
+func tuplesIn(a *account) float64    { return float64(a.in) }
+func tuplesOut(a *account) float64   { return float64(a.out) }
 
 // memory returns the sums of the instances' first weights and of their greatest, and whether any was weighed.
 func (t *tally) memory() (first, most model.Bytes, weighed bool) {

@@ -27,7 +27,7 @@ var (
 	tupleSize      = number[model.Bytes](notation.Sizes, "1B", "1MiB", "100B")
 	selectivity    = number[float64](notation.Fractions, "0.000001", "1000", "0.8")
 	takenShare     = number[float64](notation.Fractions, "0.000001", "1", "0.25")
-	roundTrips     = number[float64](notation.Fractions, "0.000001", "1000", "1")
+	roundTrips     = number[float64](notation.Fractions, "0", "1000", "1")
 	sinkLimits     = nested("a sink's require", flowLimitKeys, nil)
 
 	// A jar's own code may emit nothing, and an imported stream may send a tuple to each instance.

@@ -36,6 +36,8 @@ type Overrides struct {
 	// Unconstrained gives every device this CPU and at least this memory, makes
 	// the links perfect, and lets every operator run and deliver anywhere.
 	Unconstrained *model.Device
+	// Fleet replaces the fleet by one with the same devices.
+	Fleet *model.Fleet
 	// KeepSources leaves the sources that may move where they are, and accepts a job that no longer fits its fleet.
 	KeepSources bool
 }
@@ -48,7 +50,8 @@ func (o Overrides) changesFlow() bool {
 
 // changesLoad reports whether the overrides change the fleet, or what the job asks of it.
 func (o Overrides) changesLoad() bool {
-	return o.changesFlow() || o.DelayFactor != nil || o.CPUFactor != nil || o.Beta != nil || o.Parallelism != nil || o.Unconstrained != nil
+	return o.changesFlow() || o.DelayFactor != nil || o.CPUFactor != nil || o.Beta != nil || o.Parallelism != nil ||
+		o.Unconstrained != nil || o.Fleet != nil
 }
 
 // checkRun holds the overrides of Run to the limits of a scenario file.
@@ -103,6 +106,7 @@ func (o Overrides) apply(s *Scenario) error {
 	for name, instances := range o.Parallelism {
 		s.Job.Operators[s.Job.Index(name)].Parallelism = instances
 	}
+	override(&s.Fleet, o.Fleet)
 	if o.Unconstrained != nil {
 		liftConstraints(s, *o.Unconstrained)
 	}

@@ -37,9 +37,12 @@ func (o *operator) trips() float64 {
 	return slicex.Sum(o.calls, func(c call) float64 { return c.trips })
 }
 
+// LeastTrip returns the ms of a round trip over perfect links, at the Overhead of the calibration.
+func LeastTrip() float64 { return 2 * socketHandover }
+
 // tripTime returns the mean time of a round trip that meets no queue.
 func (g *graph) tripTime(p pair) float64 {
-	time := 2 * socketHandover * g.Overhead
+	time := LeastTrip() * g.Overhead
 	if p.from == p.to {
 		return time
 	}

@@ -26,6 +26,7 @@ type Figures struct {
 	Work, Wait        *time.Duration
 	Size, Memory      *model.Bytes
 	Takes             map[string]float64 // an input that is left out keeps its share
+	Uses              map[string]float64 // likewise for a service
 	KeyShares         map[string]float64
 }
 
@@ -107,16 +108,33 @@ func amendOperators(e *editor, operators *yaml.Node, figures []Figures) {
 
 // amendEntry edits an operator's entry, which is also given with its aliases expanded.
 func amendEntry(e *editor, n, expanded *yaml.Node, f Figures) {
-	if takes := yamlnode.Find(n, "takes").Value; takes != nil && takes.Kind == yaml.MappingNode {
-		for _, input := range slices.Sorted(maps.Keys(f.Takes)) {
-			e.set(takes, input, notation.Decimal(f.Takes[input]))
-		}
-		e.changed[n] = true
-		f.Takes = nil
-	}
+	f.Takes = amendMap(e, n, "takes", f.Takes)
+	f.Uses = amendMap(e, n, "uses", withoutUnused(f.Uses, expanded))
 	for _, v := range keyTexts(f, expanded) {
 		e.set(n, v.key, v.text)
 	}
+}
+
+// amendMap sets figures in the map that an entry has under a key. It returns them if no map is written out there.
+func amendMap(e *editor, entry *yaml.Node, key string, figures map[string]float64) map[string]float64 {
+	m := yamlnode.Find(entry, key).Value
+	if m == nil || m.Kind != yaml.MappingNode {
+		return figures
+	}
+	for _, name := range slices.Sorted(maps.Keys(figures)) {
+		e.set(m, name, notation.Decimal(figures[name]))
+	}
+	e.changed[entry] = true
+	return nil
+}
+
+// withoutUnused leaves out each service with no round trips, unless the entry says otherwise of it.
+func withoutUnused(uses map[string]float64, entry *yaml.Node) map[string]float64 {
+	uses = maps.Clone(uses)
+	maps.DeleteFunc(uses, func(service string, trips float64) bool {
+		return trips == 0 && yamlnode.Lookup(yamlnode.Lookup(entry, "uses"), service) == nil
+	})
+	return uses
 }
 
 // A keyText is a key, and its value as YAML.
@@ -127,6 +145,22 @@ func keyIfSet[V any](key string, value *V, format func(V) string) []keyText {
 		return nil
 	}
 	return []keyText{{key, format(*value)}}
+}
+
+// mergedMap returns the figures, if there are any, with the others that an entry has under the key.
+func mergedMap(key string, figures map[string]float64, entry *yaml.Node) []keyText {
+	if len(figures) == 0 {
+		return nil
+	}
+	texts := map[string]string{}
+	for name, figure := range figures {
+		texts[name] = notation.Decimal(figure)
+	}
+	given, _ := new(yamlnode.Walker).Map(yamlnode.Lookup(entry, key), "", "") // it has no mistakes
+	for name, e := range given.Entries {
+		texts[name] = cmp.Or(texts[name], e.Value.Value)
+	}
+	return []keyText{{key, notation.Map(texts, func(text string) string { return text })}}
 }
 
 // keyTexts returns the keys to be set in an entry, which is nil if there is none yet.
@@ -142,18 +176,9 @@ func keyTexts(f Figures, entry *yaml.Node) (all []keyText) {
 		keyIfSet("anchors", f.Anchors, notation.Decimal),
 		keyIfSet("size", f.Size, notation.Bytes),
 		keyIfSet("memory", f.Memory, notation.Bytes),
+		mergedMap("takes", f.Takes, entry),
+		mergedMap("uses", withoutUnused(f.Uses, entry), entry),
 	)
-	if len(f.Takes) > 0 {
-		shares := map[string]string{}
-		for input, share := range f.Takes {
-			shares[input] = notation.Decimal(share)
-		}
-		given, _ := new(yamlnode.Walker).Map(yamlnode.Lookup(entry, "takes"), "", "") // it has no mistakes
-		for input, e := range given.Entries {
-			shares[input] = cmp.Or(shares[input], e.Value.Value)
-		}
-		all = append(all, keyText{"takes", notation.Map(shares, func(text string) string { return text })})
-	}
 	if len(f.KeyShares) > 0 {
 		all = append(all, keyText{"key_shares", notation.Map(f.KeyShares, notation.Decimal)})
 	}

@@ -197,6 +197,17 @@ func TestAmendKeepsTheLayout(t *testing.T) {
 	}
 }
 
+func TestAmendCorrectsUsesAndAddsNoZero(t *testing.T) {
+	const head = amendHead + "services: [{name: db, image: x, at: a}, {name: mq, image: x, at: a}]\noperators:\n"
+	got, _, _ := amended(t, amendFolder(t), head+"  - {name: no, uses: {db: 3}}\n", "job.yaml", []Figures{
+		{Name: "no", Uses: map[string]float64{"db": 0, "mq": 0}},
+		{Name: "Küche: 1", Uses: map[string]float64{"db": 0, "mq": 1.5}},
+	})
+	if want := head + "  - {name: no, uses: {db: 0}}\n  - {name: \"Küche: 1\", uses: {\"mq\": 1.5}}\n"; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
 func TestAmendMovesEveryKindOfPath(t *testing.T) {
 	_, before, after := amended(t, amendFolder(t), `
 import: {jar: [job.jar], main: Job}

@@ -1,6 +1,12 @@
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
+import java.net.Socket;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import org.apache.storm.Config;
 import org.apache.storm.StormSubmitter;
 import org.apache.storm.spout.SpoutOutputCollector;
@@ -24,7 +30,7 @@ public final class Known {
         job.setSpout("meters", new Meters());
         job.setBolt("sift", new Sift()).shuffleGrouping("meters");
         job.setBolt("lookup", new Lookup()).shuffleGrouping("sift", "usual");
-        job.setBolt("alarm", new Keep(0, 0)).shuffleGrouping("sift", "odd");
+        job.setBolt("alarm", new Alarm()).shuffleGrouping("sift", "odd");
         job.setBolt("count", new Keep(500, 8 << 20), 2).fieldsGrouping("lookup", new Fields("site"));
         StormSubmitter.submitTopology("known", new Config(), job.createTopology());
     }
@@ -33,6 +39,36 @@ public final class Known {
         long end = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() + micros * 1000;
         while (ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() < end) {
             Thread.onSpinWait();
+        }
+    }
+
+    /** A session with the MQTT broker. */
+    static final class Broker {
+        private final Socket socket;
+
+        Broker() {
+            try {
+                socket = new Socket("broker", 1883);
+                socket.setTcpNoDelay(true);
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+            ask(new byte[] {0x10, 12, 0, 4, 'M', 'Q', 'T', 'T', 4, 2, 0, 0, 0, 0}, 4);
+        }
+
+        void ping() {
+            ask(new byte[] {(byte) 0xc0, 0}, 2);
+        }
+
+        private void ask(byte[] request, int answerBytes) {
+            try {
+                socket.getOutputStream().write(request);
+                if (socket.getInputStream().readNBytes(answerBytes).length < answerBytes) {
+                    throw new IOException("the broker hung up");
+                }
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
         }
     }
 
@@ -84,14 +120,46 @@ public final class Known {
         }
     }
 
-    /** Takes 2 ms, waits 5 ms, and emits four tuples of about 1000 bytes: three for the north and one for the south. */
+    /** A sink that waits for two round trips, which another thread makes. */
+    static final class Alarm extends BaseBasicBolt {
+        private static final long serialVersionUID = 1;
+        private transient Broker broker;
+        private transient Executor thread;
+
+        @Override
+        public void prepare(Map<String, Object> conf, TopologyContext context) {
+            broker = new Broker();
+            thread = Executors.newSingleThreadExecutor();
+        }
+
+        @Override
+        public void execute(Tuple tuple, BasicOutputCollector out) {
+            CompletableFuture.runAsync(broker::ping, thread).thenRunAsync(broker::ping, thread).join();
+        }
+
+        @Override
+        public void declareOutputFields(OutputFieldsDeclarer declarer) {
+        }
+    }
+
+    /**
+     * Takes 2 ms, waits for 5 ms and one round trip, and emits four tuples of about
+     * 1000 bytes: three for the north and one for the south.
+     */
     static final class Lookup extends BaseBasicBolt {
         private static final long serialVersionUID = 1;
+        private transient Broker broker;
+
+        @Override
+        public void prepare(Map<String, Object> conf, TopologyContext context) {
+            broker = new Broker();
+        }
 
         @Override
         public void execute(Tuple tuple, BasicOutputCollector out) {
             burn(2000);
             Utils.sleep(5);
+            broker.ping();
             for (String site : List.of("north", "north", "north", "south: 1")) {
                 out.emit(List.of(site, new byte[1000]));
             }
