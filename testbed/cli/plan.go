@@ -36,7 +36,7 @@ func planCommand() *cobra.Command {
 		Use:   "plan SCENARIO | FILE.jsonl",
 		Short: "Plan placements and predict their latency, without running anything",
 		Long: "Plan recommends a placement, predicts its latency and says whether that meets \"require\".\n" +
-			"It then shows which share of each operator goes to each device, and the paper's objective F.\n" +
+			"It then shows each operator's shares, instances and routes, and the paper's objective F.\n" +
 			"Placements: " + strings.Join(planner.Placements(), ", ") + ",\n" +
 			"NAME=exec:COMMAND and, for a scenario, tuned, on:DEVICE, plan files and Storm's own schedulers.\n\n" +
 			scenarioHelp() + "\nFILE.jsonl has a problem on each line; - is standard input.",
@@ -100,6 +100,9 @@ type predictedFigures struct {
 	Traffic    record.Figure `json:"traffic_bps"`
 	DeviceTime record.Figure `json:"device_time"`
 
+	WAN   record.Figure        `json:"wan_bps"` // the part of Traffic that goes between sites
+	Sites []record.SiteTraffic `json:"sites,omitempty"`
+
 	Flows        []flowFigures `json:"flows,omitempty"`
 	MeetsRequire *bool         `json:"meets_require"` // null if nothing that can be predicted is required
 }
@@ -124,13 +127,14 @@ type tradeOffPoint struct {
 // unpredicted stands where there is no prediction, as for a problem, whose costs are not milliseconds.
 var unpredicted = predictedFigures{
 	P50: record.Unknown, P99: record.Unknown, Mean: record.Unknown,
-	Load: record.Unknown, Traffic: record.Unknown, DeviceTime: record.Unknown,
+	Load: record.Unknown, Traffic: record.Unknown, DeviceTime: record.Unknown, WAN: record.Unknown,
 }
 
 func figuresOf(s *scenario.Scenario, plan model.Plan, p planner.Prediction) predictedFigures {
 	figures := predictedFigures{
 		P50: record.Figure(p.P50), P99: record.Figure(p.P99), Mean: record.Figure(p.Mean), Saturated: append([]string{}, p.Saturated...),
 		Doubts: p.Doubts, Load: record.Figure(p.Load), Traffic: record.Figure(p.Traffic), DeviceTime: record.Figure(p.DeviceTime),
+		WAN: record.Figure(p.WAN), Sites: placement.SiteTraffic(p),
 	}
 	for _, f := range p.Flows {
 		p50, p99 := record.Figure(f.Percentile(0.5)), record.Figure(f.Percentile(0.99))

@@ -79,10 +79,10 @@ func writeAdvice(w io.Writer, s *scenario.Scenario, lines []planLine) {
 func writePredictions(w io.Writer, s *scenario.Scenario, lines []planLine) {
 	var notes []string
 	commonDoubts := planner.ImportDoubts(s.Job)
-	fmt.Fprintln(w, "PREDICTED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")
+	fmt.Fprintln(w, "PREDICTED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tBETWEEN SITES\tDEVICE TIME")
 	for _, line := range lines {
 		if line.draws != nil {
-			fmt.Fprintf(w, "%s\t%s\t-\t-\t-\t-\n", line.Placement, drawsCells(*line.draws))
+			fmt.Fprintf(w, "%s\t%s\t-\t-\t-\t%s\t-\n", line.Placement, drawsCells(*line.draws), trafficText(*cmp.Or(line.draws.WAN, &unpredicted.WAN)))
 			notes = append(notes, drawsNote(line.Placement, *line.draws))
 			continue
 		}
@@ -158,20 +158,27 @@ func drawsNote(placement string, d record.Draws) string {
 	return note
 }
 
-// cells returns the six columns of a prediction.
+// cells returns the seven columns of a prediction.
 func (f predictedFigures) cells() string {
 	latencies := latencyText(f.P50) + "\t" + latencyText(f.P99) + "\t" + latencyText(f.Mean)
 	if len(f.Saturated) > 0 {
 		latencies = cannotKeepUp + "\t-\t-"
 	}
 	if !f.Load.Finite() {
-		return latencies + "\t-\t-\t-"
+		return latencies + "\t-\t-\t-\t-"
 	}
 	load := fmt.Sprintf("%.0f%%", 100*f.Load)
 	if f.Load >= 9.995 { // A percentage in the thousands is hard to read.
 		load = fmt.Sprintf("%.0f times", f.Load)
 	}
-	return fmt.Sprintf("%s\t%s\t%.2f Mbit/s\t%.2f s/s", latencies, load, f.Traffic/1e6, f.DeviceTime)
+	return fmt.Sprintf("%s\t%s\t%s\t%s\t%.2f s/s", latencies, load, trafficText(f.Traffic), trafficText(f.WAN), f.DeviceTime)
+}
+
+func trafficText(bps record.Figure) string {
+	if !bps.Finite() {
+		return "-"
+	}
+	return fmt.Sprintf("%.2f Mbit/s", bps/1e6)
 }
 
 func latencyText(ms record.Figure) string {
@@ -190,23 +197,6 @@ func shareText(share float64) string {
 		return "<0.01%"
 	}
 	return fmt.Sprintf("%.3g%%", 100*share)
-}
-
-func writeShares(w io.Writer, s *scenario.Scenario, line planLine) {
-	fmt.Fprintf(w, "\n%s, placed by %s\n", line.Name, line.Placement)
-	for _, o := range s.Job.Operators {
-		var parts []string
-		for _, d := range s.Fleet.Devices {
-			if share := line.Shares[o.Name][d.Name]; share > 0 {
-				part := d.Name + " " + shareText(share)
-				if checked, known := line.Checked[o.Name][d.Name]; known {
-					part += " (" + shareText(checked) + " checked)"
-				}
-				parts = append(parts, part)
-			}
-		}
-		fmt.Fprintf(w, "  %s\t%s\n", o.Name, strings.Join(parts, ", "))
-	}
 }
 
 func writeModelScores(w io.Writer, plans []planLine) {
@@ -230,9 +220,9 @@ func writeTradeOff(w io.Writer, s *scenario.Scenario, curve []tradeOffPoint) {
 		target = fmt.Sprintf("p%.4g", 100*q)
 	}
 	row := table(w, "What checks cost: the plan with the lowest "+target+" found for each quality.share\n"+
-		"CHECKED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tDEVICE TIME")
+		"CHECKED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tBETWEEN SITES\tDEVICE TIME")
 	for _, p := range curve {
-		cells := "does not fit\t-\t-\t-\t-\t-"
+		cells := "does not fit\t-\t-\t-\t-\t-\t-"
 		if p.Fits {
 			cells = p.cells()
 		}

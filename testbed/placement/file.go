@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"os"
 	"slices"
 
@@ -25,7 +24,12 @@ type File struct {
 	Name      string `json:"name"`
 	Placement string `json:"placement"`
 	planner.Result
+
+	text []byte // as it was read
 }
+
+// lineAt returns the number of the line that holds a byte of the file.
+func (f File) lineAt(offset int64) int { return 1 + bytes.Count(f.text[:offset], []byte("\n")) }
 
 func planFromFile(path string) planFunc {
 	return func(_ context.Context, s *scenario.Scenario, _ planner.Options) (planner.Result, error) {
@@ -40,10 +44,11 @@ func readPlan(s *scenario.Scenario, path string) (planner.Result, error) {
 	if err != nil {
 		return planner.Result{}, err
 	}
-	for _, o := range s.Job.Operators {
-		if o.IsSource() && file.Shares[o.Name] == nil {
-			file.Shares[o.Name] = maps.Clone(o.At)
-		}
+	if err := file.checkNames(s); err != nil {
+		return planner.Result{}, err
+	}
+	if err := file.fillShares(s.Job); err != nil {
+		return planner.Result{}, err
 	}
 	plan, err := s.Problem().Score(file.Shares)
 	if err != nil {
@@ -55,18 +60,19 @@ func readPlan(s *scenario.Scenario, path string) (planner.Result, error) {
 			return plan, fmt.Errorf("source %q is the topology's own spout, which no plan can move; "+
 				"leave it out of the plan, or change its \"at\" in the scenario", o.Name)
 		}
-		if o.IsSource() && !o.PinnedBy(plan.Shares[o.Name]) && len(plan.Shares[o.Name]) > 1 {
+		if _, routed := file.Routes[o.Name]; o.IsSource() && !routed && !o.PinnedBy(plan.Shares[o.Name]) && len(plan.Shares[o.Name]) > 1 {
 			return plan, fmt.Errorf("the shares of source %q are not those of its sensors; "+
-				"leave the source out, or put all of it on one device", o.Name)
+				"leave the source out, put all of it on one device, or give it a route", o.Name)
 		}
 	}
 	if s.Run.Failover || file.Failover != nil {
 		plan.Failover = &model.Failover{} // This keeps the ackers to the spouts' devices.
 	}
+	plan.Routes, plan.Instances, plan.Ackers = file.Routes, file.Instances, file.Ackers
 	if err := planner.Runnable(s.Fleet, s.Job, plan.Plan); err != nil {
-		return plan, fmt.Errorf("%w; change the plan's shares", err)
+		return plan, withRemedy(err, plan.Plan)
 	}
-	plan, err = withNamedKeys(s, plan, file.Keys)
+	plan, err = withKeys(s, plan, file.Keys)
 	if err != nil {
 		return plan, err
 	}
@@ -74,44 +80,13 @@ func readPlan(s *scenario.Scenario, path string) (planner.Result, error) {
 		return plan, err
 	}
 	plan.Standby, plan.Failover = file.Standby, file.Failover
+	if err := s.Job.CheckKeys(s.Fleet, plan.Plan); err != nil { // A standby may come to send any key.
+		return plan, fmt.Errorf(`%w; remove "standby" from the plan`, err)
+	}
 	if quality := s.Job.Quality; len(quality.Checks) == 0 || quality.Share != nil || len(file.Checked) == 0 {
 		return plan, nil // The scenario decides what is checked.
 	}
 	return withChecked(s, plan, file.Checked)
-}
-
-// keySlack is by how much a device's share in a file may differ from that of its keys there. Those are known from a sample.
-const keySlack = 0.02
-
-// withNamedKeys puts keys where a file names them, and deals out the others.
-func withNamedKeys(s *scenario.Scenario, plan planner.Result, named map[string]map[string]string) (planner.Result, error) {
-	problem, keys := s.Problem(), s.Keys()
-	dealt, err := problem.DealKeys(plan, keys)
-	if err != nil || len(named) == 0 {
-		return dealt, err
-	}
-	for _, operator := range slices.Sorted(maps.Keys(named)) {
-		if maps.Equal(named[operator], dealt.Keys[operator]) {
-			continue
-		}
-		shares := map[string]float64{}
-		for _, key := range keys[operator] {
-			device := named[operator][key.Text]
-			shares[device] = min(1, shares[device]+key.Share)
-		}
-		agree := len(named[operator]) == len(keys[operator])
-		for device, share := range shares {
-			planned := plan.Shares[operator][device]
-			agree = agree && planned > 0 && math.Abs(share-planned) <= keySlack
-		}
-		if !agree {
-			return plan, fmt.Errorf("the keys of %q are not as its shares deal them out in this scenario; remove \"keys\" from the plan", operator)
-		}
-		dealt.Shares[operator], dealt.Keys[operator] = shares, named[operator]
-	}
-	scored, err := problem.Score(dealt.Shares)
-	scored.Keys = dealt.Keys
-	return scored, err
 }
 
 func checkStandby(s *scenario.Scenario, shares model.Shares, standby map[string][]string) error {
@@ -140,7 +115,8 @@ func ReadFile(path string) (File, error) {
 	if err != nil {
 		return file, err
 	}
-	line := func(offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+	file.text = text
+	line := file.lineAt
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	err = decoder.Decode(&file)
 	const remedy = `a plan is one JSON object such as {"shares": {"clean": {"fog-1": 0.7, "fog-2": 0.3}}}`
@@ -150,13 +126,22 @@ func ReadFile(path string) (File, error) {
 		return file, fmt.Errorf("line %d: a %s does not belong here; %s", line(kind.Offset), kind.Value, remedy)
 	}
 	switch {
-	case err != nil:
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return file, fmt.Errorf("the file is empty or cut short; %s", remedy)
+	case err != nil: // Only a route is read in a way of its own.
+		return file, fmt.Errorf("line %d: %w", file.lineOf("routes"), err)
 	case decoder.More():
 		return file, fmt.Errorf("line %d: more follows the first plan; keep one, as 'fogstorm plan --placements NAME --json' writes", line(decoder.InputOffset()))
 	case file.Format > record.NewestFormat:
 		return file, fmt.Errorf("the plan has format %d; use the fogstorm that wrote it", file.Format)
-	case len(file.Shares) == 0:
+	case file.Format != 0 && file.Format < file.Plan.Format():
+		return file, fmt.Errorf(`line %d: format %d has no routes, instances or ackers; give "format": %d, or leave it out`,
+			file.lineOf("format"), file.Format, file.Plan.Format())
+	}
+	if err := file.checkFields(); err != nil {
+		return file, err
+	}
+	if len(file.Shares)+len(file.Routes) == 0 {
 		return file, fmt.Errorf(`there are no "shares"; %s`, remedy)
 	}
 	return file, nil

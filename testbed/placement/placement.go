@@ -132,7 +132,7 @@ func (p Placement) Resolve(ctx context.Context, s *scenario.Scenario, opts plann
 func (p Placement) withPlan(ctx context.Context, s *scenario.Scenario, opts planner.Options) (Placement, error) {
 	plan, err := p.planner(ctx, s, opts)
 	if err == nil {
-		plan, err = withSensorLinks(s, plan)
+		plan = withRoutedScore(s, plan)
 	}
 	setting := AdaptSetting(s, opts)
 	switch {

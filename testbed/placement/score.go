@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,35 +11,63 @@ import (
 	"fogstorm/testbed/scenario"
 )
 
-// withSensorLinks charges a plan for the way from the sensors to spouts that are
-// elsewhere, as one more edge. The cost model alone would give "on:cloud" an F of 0.
-func withSensorLinks(s *scenario.Scenario, plan planner.Result) (planner.Result, error) {
-	problem, shares := s.Problem(), maps.Clone(plan.Shares)
-	for i, o := range s.Job.Operators {
-		if o.IsSource() && !o.PinnedBy(plan.Shares[o.Name]) {
-			sensors := planner.Operator{Name: "__" + o.Name, Shares: o.At} // No scenario has such a name.
-			problem.Operators[i] = planner.Operator{Name: o.Name, Inputs: []string{sensors.Name}}
-			problem.Operators = append(problem.Operators, sensors)
-			shares[sensors.Name] = o.At
+// withRoutedScore gives a plan the latency of the paper's cost model as its tuples really go. Each sender pays for its own route, and
+// the way from the sensors to spouts that are elsewhere is one more edge. The cost model alone would give "on:cloud" an F of 0.
+func withRoutedScore(s *scenario.Scenario, plan planner.Result) planner.Result {
+	moved := func(o model.Operator) bool { return o.IsSource() && !o.PinnedBy(plan.Shares[o.Name]) }
+	if len(plan.Routes) == 0 && !slices.ContainsFunc(s.Job.Operators, moved) {
+		return plan
+	}
+	problem, position := s.Problem(), map[string]int{}
+	for u, d := range s.Fleet.Devices {
+		position[d.Name] = u
+	}
+	// edge returns the cost for the slowest of an operator's senders, which together send that many batches.
+	edge := func(senders map[string]float64, batches float64, to model.Operator) (slowest float64) {
+		for sender, share := range senders {
+			row, cost := plan.RouteFrom(to, sender), 0.0
+			for _, device := range slices.Sorted(maps.Keys(row)) {
+				if share > 0 && row[device] > 0 && device != sender {
+					cost += share*batches*row[device]*problem.Cost[position[sender]][position[device]] + problem.Alpha
+				}
+			}
+			slowest = max(slowest, cost)
 		}
+		return slowest
 	}
-	if len(shares) == len(plan.Shares) {
-		return plan, nil
+	arrival := map[string]float64{}
+	plan.Latency = 0
+	for _, o := range s.Job.Operators {
+		if _, routed := plan.Routes[o.Name]; routed || moved(o) {
+			arrival[o.Name] = edge(o.At, 1, o)
+		}
+		for _, input := range o.Inputs {
+			batches := s.Job.Operators[s.Job.Index(input)].Selectivity * o.Taken(input)
+			arrival[o.Name] = max(arrival[o.Name], arrival[input]+edge(plan.Shares[input], batches, o))
+		}
+		plan.Latency = max(plan.Latency, arrival[o.Name])
 	}
-	whole, err := problem.Score(shares)
-	plan.Latency, plan.F = whole.Latency, model.Objective(whole.Latency, problem.Beta, plan.DQ)
-	return plan, err
+	plan.F = model.Objective(plan.Latency, problem.Beta, plan.DQ)
+	return plan
 }
 
 // Violations returns the limits that a plan breaks, with the checks that it
-// runs. A spout that is away from its sensors breaks none: it pays the link to them.
+// runs. A spout may be away from its sensors on any device that its source allows: it pays the link to them.
 func Violations(s *scenario.Scenario, plan model.Plan) []string {
 	problem, shares := s.Problem(), maps.Clone(plan.Shares)
 	problem.Quality = nil
+	var broken []string
+	if len(plan.Routes) > 0 && problem.Blocked != nil { // The problem takes every sender to need every receiver.
+		problem.Blocked = nil
+		if err := planner.Runnable(s.Fleet, s.Job, plan); errors.Is(err, planner.ErrBlocked) {
+			broken = append(broken, err.Error())
+		}
+	}
 	for i, o := range s.Job.Operators {
 		if !o.IsSource() {
 			continue
 		}
+		broken = append(broken, strayedSpouts(o, plan)...)
 		source := &problem.Operators[i]
 		source.Shares, source.Quality, source.Forbid = shares[o.Name], nil, nil
 		for device, checked := range plan.Checked[o.Name] {
@@ -48,7 +77,23 @@ func Violations(s *scenario.Scenario, plan model.Plan) []string {
 			shares[checks.Name] = checks.Shares
 		}
 	}
-	return append(problem.Violations(shares), tooSmallForStorm(s.Fleet, plan)...)
+	return slices.Concat(broken, problem.Violations(shares), tooSmallForStorm(s.Fleet, plan))
+}
+
+// strayedSpouts names the devices that read other devices' sensors, though the source does not allow them.
+func strayedSpouts(source model.Operator, plan model.Plan) (broken []string) {
+	if source.Allowed == nil {
+		return nil
+	}
+	for sensors, share := range source.At {
+		for device, part := range plan.RouteFrom(source, sensors) {
+			if share*part > 0 && device != sensors && !source.Allows(device) {
+				broken = append(broken, fmt.Sprintf("a spout of %s runs on %s, where it is not allowed", source.Name, device))
+			}
+		}
+	}
+	slices.Sort(broken)
+	return slices.Compact(broken)
 }
 
 // tooSmallForStorm names the devices on which the plan runs a worker, though their memory does not even hold Storm.

@@ -54,9 +54,8 @@ func (p Placement) Sends(s *scenario.Scenario, from, to string) bool {
 	}
 	runs := func(operator, device string) bool { return p.Plan.Shares[operator][device] > 0 }
 	return slices.ContainsFunc(s.Job.Operators, func(o model.Operator) bool {
-		fromSensor := o.At[from] > 0 && !o.PinnedBy(p.Plan.Shares[o.Name])
-		fromInput := slices.ContainsFunc(o.Inputs, func(input string) bool { return runs(input, from) })
-		return (fromSensor || fromInput) && runs(o.Name, to) || o.Deliver == to && runs(o.Name, from)
+		sender := o.At[from] > 0 || slices.ContainsFunc(o.Inputs, func(input string) bool { return runs(input, from) })
+		return sender && p.Plan.RouteFrom(o, from)[to] > 0 || o.Deliver == to && runs(o.Name, from)
 	})
 }
 
