@@ -79,11 +79,11 @@ func TestAPlanFileWithRoutesNeedsNoShares(t *testing.T) {
 }
 
 func TestASpoutBreaksALimitWhereItsSourceDoesNotAllowIt(t *testing.T) {
-	s, p, err := planText(t, twoMills, `{"routes": {"in": {"e-1": {"e-2": 1}}, "mid": "local", "out": "local"}}`)
+	s, p, err := planText(t, twoMills, `{"routes": {"in": {"e-1": {"cloud": 1}}, "mid": "local", "out": "local"}}`)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := Violations(s, p.Plan.Plan), "a spout of in runs on e-2, where it is not allowed"; !slices.Equal(got, []string{want}) {
+	if got, want := Violations(s, p.Plan.Plan), "a spout of in runs on cloud, where it is not allowed"; !slices.Equal(got, []string{want}) {
 		t.Errorf("it breaks %q, want %q", got, want)
 	}
 }
