@@ -150,6 +150,12 @@ func (j Job) sendersByHome(fleet Fleet, p Plan, keyed Operator) map[string]map[s
 		homes[home] = append(homes[home], d.Name)
 	}
 	before, senders := j.upTo(keyed.Name).Operators, map[string]map[string]bool{}
+	p.Routes = maps.Clone(p.Routes)
+	for _, o := range before {
+		if _, routed := p.Routes[o.Name]; !routed && o.IsSource() && o.PinnedBy(p.Shares[o.Name]) {
+			p.Routes[o.Name] = Route{Local: true} // It is the same route, but need not be worked out for each sensor.
+		}
+	}
 	for home, devices := range homes {
 		reached := map[string]map[string]bool{} // by operator: its devices that the home's tuples can reach
 		for _, o := range before {

@@ -24,7 +24,7 @@ network:
   links: [{between: [e, w], blocked: true}]
 planner: {alpha: 2ms}
 operators:
-  - {name: in, at: [e, w], rate: 100/s, keys: 4, only: [e-1, w-1]}
+  - {name: in, at: [e, w], rate: 100/s, keys: 4, forbid: [e-2]}
   - {name: mid, inputs: [in], selectivity: 0.5}
   - {name: out, inputs: [mid]}
 `
@@ -79,11 +79,11 @@ func TestAPlanFileWithRoutesNeedsNoShares(t *testing.T) {
 }
 
 func TestASpoutBreaksALimitWhereItsSourceDoesNotAllowIt(t *testing.T) {
-	s, p, err := planText(t, twoMills, `{"routes": {"in": {"e-1": {"cloud": 1}}, "mid": "local", "out": "local"}}`)
+	s, p, err := planText(t, twoMills, `{"routes": {"mid": "local", "out": "local"}}`)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := Violations(s, p.Plan.Plan), "a spout of in runs on cloud, where it is not allowed"; !slices.Equal(got, []string{want}) {
+	if got, want := Violations(s, p.Plan.Plan), "a spout of in runs on e-2, where it is not allowed"; !slices.Equal(got, []string{want}) {
 		t.Errorf("it breaks %q, want %q", got, want)
 	}
 }

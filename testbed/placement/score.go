@@ -67,7 +67,7 @@ func Violations(s *scenario.Scenario, plan model.Plan) []string {
 		if !o.IsSource() {
 			continue
 		}
-		broken = append(broken, strayedSpouts(o, plan)...)
+		broken = append(broken, strayedSpouts(o, shares[o.Name])...)
 		source := &problem.Operators[i]
 		source.Shares, source.Quality, source.Forbid = shares[o.Name], nil, nil
 		for device, checked := range plan.Checked[o.Name] {
@@ -80,20 +80,15 @@ func Violations(s *scenario.Scenario, plan model.Plan) []string {
 	return slices.Concat(broken, problem.Violations(shares), tooSmallForStorm(s.Fleet, plan))
 }
 
-// strayedSpouts names the devices that read other devices' sensors, though the source does not allow them.
-func strayedSpouts(source model.Operator, plan model.Plan) (broken []string) {
-	if source.Allowed == nil {
-		return nil
-	}
-	for sensors, share := range source.At {
-		for device, part := range plan.RouteFrom(source, sensors) {
-			if share*part > 0 && device != sensors && !source.Allows(device) {
-				broken = append(broken, fmt.Sprintf("a spout of %s runs on %s, where it is not allowed", source.Name, device))
-			}
+// strayedSpouts names the devices that run a source's spouts, though it does not allow them. The paper's
+// problem does not forbid the devices of its sensors, since the paper's planners cannot move a spout.
+func strayedSpouts(source model.Operator, shares map[string]float64) (broken []string) {
+	for _, device := range slices.Sorted(maps.Keys(shares)) {
+		if shares[device] > 0 && !source.Allows(device) {
+			broken = append(broken, fmt.Sprintf("a spout of %s runs on %s, where it is not allowed", source.Name, device))
 		}
 	}
-	slices.Sort(broken)
-	return slices.Compact(broken)
+	return broken
 }
 
 // tooSmallForStorm names the devices on which the plan runs a worker, though their memory does not even hold Storm.
