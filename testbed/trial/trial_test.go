@@ -358,3 +358,14 @@ func TestOnlyACoreThatOneDeviceFillsIsExcused(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAssignmentMustHaveThePlansInstancesAndAckers(t *testing.T) {
+	plan := model.Plan{Shares: model.Shares{"out": {"b": 1}}, Instances: map[string]map[string]int{"out": {"b": 2}}, Ackers: []string{"a"}}
+	check := func(instances int, acker string) error {
+		return checkAssignment(model.Job{Acking: true},
+			record.Trial{Plan: plan, Instances: map[string]map[string]int{"out": {"b": instances}}, Ackers: map[string]int{acker: 1}})
+	}
+	if planned, fewer, moved := check(2, "a"), check(1, "a"), check(2, "b"); planned != nil || fewer == nil || moved == nil {
+		t.Errorf("as planned: %v; with an instance less: %v; with the acker elsewhere: %v", planned, fewer, moved)
+	}
+}

@@ -51,11 +51,11 @@ public final class Links {
             // Only its tuples tell which trees a bolt is in. The ackers of those are up, as their spouts have waited for them.
             return stream.equals(Acker.ACKER_INIT_STREAM_ID) && tracks(task, sender);
         }
-        if (isAcker(sender)) {
-            return tracks(sender, task);
-        }
         if (view.device(context, task) == null) { // It is one of Storm's own, such as a consumer of metrics.
             return false;
+        }
+        if (isAcker(sender)) {
+            return tracks(sender, task);
         }
         return Routing.isSystem(stream) || view.sendsNow(context, sender, task);
     }

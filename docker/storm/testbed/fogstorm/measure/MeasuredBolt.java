@@ -47,7 +47,8 @@ public final class MeasuredBolt implements IBolt {
             probe = new Probe(conf, context, bolt);
             meter = new Meter(task, new Pace(conf), probe);
             results = settings.flag("sink") ? new Results(settings, context, meter) : null;
-            keys = settings.flag("keys") ? new KeyLog(conf, context) : null;
+            keys = settings.flag("keys") && context.getComponentTasks(context.getThisComponentId()).size() > 1
+                ? new KeyLog(conf, context) : null;
             bolt.prepare(conf, context, new Collector(storm));
         } catch (RuntimeException | Error e) {
             Wrapped.report(task, e);
