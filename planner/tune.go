@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -241,8 +242,13 @@ func (t *tuner) finish(plan tune.Plan) (Result, bool) {
 
 // asRunning gives a plan the instances and ackers of the running one, if there is one.
 func (t *tuner) asRunning(plan Result) Result {
-	if t.Running != nil {
-		plan.Instances, plan.Ackers = t.Running.Instances, t.Running.Ackers
+	if t.Running == nil {
+		return plan
+	}
+	plan.Instances, plan.Ackers = maps.Clone(t.Running.Instances), t.Running.Ackers
+	for operator, counts := range plan.Instances { // Those on a device that has no share now are idle.
+		plan.Instances[operator] = maps.Clone(counts)
+		maps.DeleteFunc(plan.Instances[operator], func(device string, _ int) bool { return plan.Shares[operator][device] == 0 })
 	}
 	return plan
 }

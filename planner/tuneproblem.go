@@ -144,8 +144,8 @@ func (t restater) operator(i int, rate float64) tune.Operator {
 	}
 	op.Allowed = slicex.Times(len(t.in.Devices), func(u int) bool { return t.allowed(i, &op, u) })
 	if t.Running != nil {
-		counts := t.Running.InstancesOf(o)
-		op.Running = slicex.Map(t.in.Devices, func(d Device) int { return counts[d.Name] })
+		counts, idle := t.Running.InstancesOf(o), t.Running.Instances[o.Name]
+		op.Running = slicex.Map(t.in.Devices, func(d Device) int { return max(counts[d.Name], idle[d.Name]) })
 	}
 	// A standby of a bolt before it may come to send it any key.
 	if t.Failover && op.Scope != "" && slices.ContainsFunc(op.Parents, func(j int) bool { return !t.in.ops[j].isSource() }) {

@@ -100,7 +100,7 @@ func TestRandomFleets(t *testing.T) {
 			tr.run(20 * time.Second)
 			tr.happen(model.Event{Stop: []string{device}})
 			tr.run(20 * time.Second)
-			if broken := planner.NewProblem("", s.Fleet, s.Job, planner.Params{}).Violations(tr.plan.Shares); len(broken) > 0 {
+			if broken := violations(s.Fleet, s.Job, tr.plan); len(broken) > 0 {
 				t.Errorf("without %s, the plan breaks limits: %v", device, broken)
 			}
 			tr.truth = model.Conditions{Fleet: s.Fleet, Job: s.Job}

@@ -198,6 +198,16 @@ func hosts(plan model.Plan, operator string) []string {
 	return slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(plan.Shares[operator])), plan.Standby[operator]...)))
 }
 
+// violations returns the limits that a plan breaks. The paper's model has no routes, so the predictor checks the links.
+func violations(fleet model.Fleet, job model.Job, plan model.Plan) []string {
+	problem := planner.NewProblem("", fleet, job, planner.Params{})
+	problem.Blocked = nil
+	if err := planner.Runnable(fleet, job, plan); err != nil {
+		return []string{err.Error()}
+	}
+	return problem.Violations(plan.Shares)
+}
+
 func (t *trial) checkPlan() {
 	t.Helper()
 	job := t.truth.Job
@@ -205,9 +215,7 @@ func (t *trial) checkPlan() {
 		job = t.truth.After(model.Event{Rates: map[string]float64{job.Operators[0].Name: 0.9 * rate}}).Job
 	}
 	if len(t.truth.Down) == 0 {
-		problem := planner.NewProblem("", t.truth.Fleet, job, planner.Params{})
-		problem.Blocked = nil // The paper's model has no routes. checkIdle checks the links.
-		if broken := problem.Violations(t.plan.Shares); len(broken) > 0 {
+		if broken := violations(t.truth.Fleet, job, t.plan); len(broken) > 0 {
 			t.Errorf("the plan %v breaks limits: %v", t.plan.Shares, broken)
 		}
 	}

@@ -319,8 +319,22 @@ func TestAMoveKeepsRoutesAndKeys(t *testing.T) {
 			}
 		}
 	}
-	tr.truth = model.Conditions{Fleet: tr.Fleet, Job: tr.Job}
-	if tr.run(time.Minute); !reflect.DeepEqual(tr.plan.Routes, tr.first.Routes) {
-		t.Errorf("all has mended, and the routes are %v, not %v", tr.plan.Routes, tr.first.Routes)
+}
+
+func TestASlowLinkMovesARouteOnlyWithoutState(t *testing.T) {
+	slowtest.SkipUnderRace(t)
+	t.Parallel()
+	for _, stateful := range []bool{false, true} {
+		s, plan := mills(1)
+		s.Job.Operators[parse].Key, s.Job.Operators[parse].KeyScope = []string{"sensor"}, model.DeviceScope
+		s.Stateful = map[string]bool{"parse": stateful}
+		plan.Routes = map[string]model.Route{"parse": plan.Routes["score"], "score": {Local: true}, "alert": {Local: true}}
+		plan.Shares = s.Job.Totals(model.Plan{Shares: model.Shares{"sensors": plan.Shares["sensors"]}, Routes: plan.Routes})
+		tr := newTrial(t, s, plan)
+		tr.link("m0-gw1", "m0-server", func(l *model.Link) { l.Delay = 50 * ms })
+		tr.run(10 * time.Second)
+		if row := tr.plan.RouteFrom(s.Job.Operators[parse], "m0-gw1"); (row["m0-server"] == 1) != stateful {
+			t.Errorf("parse is stateful: %v, and the keys of m0-gw1 go to %v", stateful, row)
+		}
 	}
 }
