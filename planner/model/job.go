@@ -205,7 +205,7 @@ type Task struct {
 //
 // An aggregate's timed windows end at the multiples of Time. The sensors then send
 // a tick, which follows the readings through every instance on the way. An
-// instance has the window whole once each instance of each input has sent it the
+// instance has the window whole once each instance that sends it tuples has sent it the
 // tick, and the latency of what it then emits counts from the window's end.
 type Window struct {
 	Count int
