@@ -207,7 +207,8 @@ func TestPredictKeepsAcksWithTheSpoutsOwnAckers(t *testing.T) {
 	wantAbout(t, "a site's downlink", got.Sites[0].Down, 40*(8*(33+52)+ackBits), 0.02)
 
 	p.plan.Ackers = []string{"gw0", "gw1", "gw3"} // The spout on gw2 is now tracked by all.
-	if err := Runnable(p.fleet, p.job, p.plan); !errors.Is(err, ErrBlocked) || !strings.Contains(err.Error(), "gw2 cannot reach the acker on gw0") {
+	err := Runnable(p.fleet, p.job, p.plan)
+	if !errors.Is(err, ErrBlocked) || !strings.Contains(err.Error(), "gw2 cannot reach the acker on gw0") {
 		t.Errorf("error %v, want that gw2 needs gw0", err)
 	}
 }

@@ -82,7 +82,8 @@ func writePredictions(w io.Writer, s *scenario.Scenario, lines []planLine) {
 	fmt.Fprintln(w, "PREDICTED\tP50\tP99\tMEAN\tLOAD\tTRAFFIC\tBETWEEN SITES\tDEVICE TIME")
 	for _, line := range lines {
 		if line.draws != nil {
-			fmt.Fprintf(w, "%s\t%s\t-\t-\t-\t%s\t-\n", line.Placement, drawsCells(*line.draws), trafficText(*cmp.Or(line.draws.WAN, &unpredicted.WAN)))
+			wan := cmp.Or(line.draws.WAN, new(record.Unknown))
+			fmt.Fprintf(w, "%s\t%s\t-\t-\t-\t%s\t-\n", line.Placement, drawsCells(*line.draws), trafficText(*wan))
 			notes = append(notes, drawsNote(line.Placement, *line.draws))
 			continue
 		}

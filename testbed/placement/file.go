@@ -131,7 +131,8 @@ func ReadFile(path string) (File, error) {
 	case err != nil: // Only a route is read in a way of its own.
 		return file, fmt.Errorf("line %d: %w", file.lineOf("routes"), err)
 	case decoder.More():
-		return file, fmt.Errorf("line %d: more follows the first plan; keep one, as 'fogstorm plan --placements NAME --json' writes", line(decoder.InputOffset()))
+		return file, fmt.Errorf("line %d: more follows the first plan; keep one, as 'fogstorm plan --placements NAME --json' writes",
+			line(decoder.InputOffset()))
 	case file.Format > record.NewestFormat:
 		return file, fmt.Errorf("the plan has format %d; use the fogstorm that wrote it", file.Format)
 	case file.Format != 0 && file.Format < file.Plan.Format():
