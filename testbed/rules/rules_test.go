@@ -1,7 +1,7 @@
 // Package rules_test holds the rules that live in both Go and Java to the cases in testdata/cases.json.
 //
-// The Java is run on all of them here. So is the Go, but for two kinds that need a package's private parts: the package
-// dryrun reads the cases of "operators", and the package that writes the Java's settings reads those of "settings".
+// The Java is run on all of them here. So is the Go, but for three kinds that need a package's private parts: dryrun reads the cases
+// of "operators", adapt those of "rows", and the package that writes the Java's settings those of "settings".
 package rules_test
 
 import (

@@ -12,14 +12,15 @@ public final class PlanCases {
     private PlanCases() {
     }
 
-    /** Returns an operator's shares above zero while some devices are silent. Each of its takers has an instance. */
-    public static Map<String, Double> sharesAfter(String planJson, String operator, Set<String> silent) {
+    /** Returns the shares of a sender's tuples, or for null of all, while some devices are silent. Each taker has an instance. */
+    public static Map<String, Double> sharesAfter(String planJson, String operator, String sender, Set<String> silent) {
         Plan plan = Plan.parse(planJson);
         Map<String, List<String>> devices = new HashMap<>();
         plan.failover().operators.forEach(o -> devices.put(o.name, Layout.deal(plan.shares(o.name), o.targets, 1)));
+        devices.putIfAbsent(operator, List.copyOf(plan.shares(operator).keySet()));
         View.State state = new View.State(plan, silent, plan.failover().moves(plan, new Layout(devices), silent));
         Map<String, Double> shares = new TreeMap<>();
-        devices.get(operator).forEach(device -> shares.put(device, state.share(operator, null, device)));
+        devices.get(operator).forEach(device -> shares.put(device, state.share(operator, sender, device)));
         shares.values().removeIf(share -> share == 0);
         return shares;
     }

@@ -35,6 +35,7 @@ public final class RunCases {
     public static void main(String[] args) throws Exception {
         Map<String, Object> cases = cast(JSONValue.parseWithException(Files.readString(Path.of(args[0]))));
         objects(cases, "failover").forEach(RunCases::failover);
+        objects(cases, "rows").forEach(RunCases::rows);
         objects(cases, "instances").forEach(RunCases::instances);
         objects(cases, "copies").forEach(RunCases::copies);
         objects(cases, "operators").forEach(RunCases::operators);
@@ -53,13 +54,18 @@ public final class RunCases {
     }
 
     private static void failover(Map<String, Object> c) {
+        object(c, "want").forEach((operator, shares) -> wantShares(c, operator, null, numbers(shares)));
+    }
+
+    private static void rows(Map<String, Object> c) {
+        object(c, "want").forEach((sender, row) -> wantShares(c, "op", sender, numbers(row)));
+    }
+
+    private static void wantShares(Map<String, Object> c, String operator, String sender, Map<String, Double> want) {
         List<String> down = cast(c.get("down"));
-        object(c, "want").forEach((operator, shares) -> {
-            Map<String, Double> got = PlanCases.sharesAfter(JSONValue.toJSONString(c), operator, Set.copyOf(down));
-            Map<String, Double> want = numbers(shares);
-            got.replaceAll((device, share) -> Math.abs(share - want.getOrDefault(device, -1.0)) < 1e-12 ? want.get(device) : share);
-            want(c.get("name"), got, want);
-        });
+        Map<String, Double> got = PlanCases.sharesAfter(JSONValue.toJSONString(c), operator, sender, Set.copyOf(down));
+        got.replaceAll((device, share) -> Math.abs(share - want.getOrDefault(device, -1.0)) < 1e-12 ? want.get(device) : share);
+        want(c.get("name"), got, want);
     }
 
     private static void instances(Map<String, Object> c) {
