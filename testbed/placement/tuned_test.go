@@ -9,6 +9,7 @@ import (
 	"fogstorm/planner"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/scenario/fleettest"
+	"fogstorm/testbed/slowtest"
 )
 
 // latencies are the predictions of one placement, in ms.
@@ -49,6 +50,49 @@ func rivals(tb testing.TB, s *scenario.Scenario) (all []latencies) {
 		typical.target = float64(draws.P99)
 	}
 	return append(all, typical)
+}
+
+func TestTunedIsNoWorseThanItsRivals(t *testing.T) {
+	slowtest.SkipUnderRace(t)
+	t.Parallel()
+	for _, seed := range []uint64{0, 4} {
+		s := parseWhole(t, fleettest.Random(seed))
+		tuned := predicted(t, s, planner.Tuned)
+		for _, rival := range rivals(t, s) {
+			if !(tuned.target <= 1.01*rival.target && tuned.median <= 1.01*rival.median) || math.IsInf(tuned.target, 1) {
+				t.Errorf("seed %d: %v loses to %v", seed, tuned, rival)
+			}
+		}
+	}
+}
+
+func TestAJobMayFitOnlyWithRoutesOrMovedSpouts(t *testing.T) {
+	t.Parallel()
+	for name, text := range map[string]string{
+		"gateways that cannot reach each other": `
+devices: [{name: gw, count: 3, cpu: 0.5, memory: 512MiB}]
+network: {links: [{between: [gw, gw], blocked: true}]}
+acking: true
+operators: [{name: in, at: gw, rate: 30/s}, {name: out, inputs: [in], work: 1ms}]`,
+		"a gateway too small for its spout": `
+devices: [{name: gw, cpu: 0.1, memory: 256MiB}, {name: server, cpu: 1, memory: 1GiB}]
+operators: [{name: in, at: gw, rate: 100/s, work: 2ms}, {name: out, inputs: [in]}]`,
+	} {
+		for _, placement := range []string{planner.Edge, planner.Tuned} {
+			if got := predicted(t, parseWhole(t, text), placement); got.median > 5 {
+				t.Errorf("%s: %v", name, got)
+			}
+		}
+	}
+}
+
+func TestAProgramMayBeNamedLikeAPlainPlacement(t *testing.T) {
+	s := parse(t, smallJob)
+	for name, allowed := range map[string]bool{"nearest": true, "default": false} {
+		if _, err := Parse(s, name+"=exec:true"); (err == nil) != allowed {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 }
 
 // BenchmarkRandomFleets compares tuned's predictions with the best of its rivals', on 200 random fleets with sites.

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -125,7 +126,7 @@ func placeSources(s *Scenario) error {
 		}
 	}
 	if !slices.ContainsFunc(problem.Operators, func(o planner.Operator) bool { return o.Place != "" }) {
-		return problem.Fit()
+		return s.fit()
 	}
 	shares, err := problem.SourceShares()
 	if err != nil {
@@ -136,5 +137,18 @@ func placeSources(s *Scenario) error {
 			s.Job.Operators[i].At = shares[o.Name]
 		}
 	}
-	return s.Problem().Fit()
+	return s.fit()
+}
+
+// fit says why the job cannot fit the fleet, or returns nil. A job may need routes to fit, or spouts away from their sensors.
+func (s *Scenario) fit() error {
+	unfit := s.Problem().Fit()
+	if unfit == nil {
+		return nil
+	}
+	opts := planner.TuneOptions{Keys: s.keys, Failover: s.Run.Failover, MoveSpouts: true}
+	if _, err := planner.PlaceJob(context.Background(), s.Fleet, s.Job, planner.Edge, opts); err != nil {
+		return unfit
+	}
+	return nil
 }

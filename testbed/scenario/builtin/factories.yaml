@@ -19,11 +19,11 @@ network: {delay: 30ms, jitter: 2ms}                      # one way, between site
 
 acking: true
 
-operators:                                               # work is CPU time a tuple
+operators:                                               # work is CPU time a tuple; parallelism is for default
   - {name: sensors, at: [gw, meter], rate: 120/s, keys: 60, size: 400B}
   - {name: parse, inputs: [sensors], kind: parse, work: 0.3ms}
-  - {name: smooth, inputs: [parse], kind: smooth, key: sensor, work: 0.3ms}
-  - {name: inspect, inputs: [smooth], work: 0.5ms, wait: 30ms, parallelism: 15} # waits too long for one instance
+  - {name: smooth, inputs: [parse], kind: smooth, key: sensor, work: 0.3ms, parallelism: 5}
+  - {name: inspect, inputs: [smooth], work: 0.5ms, wait: 30ms, parallelism: 10} # waits too long for one instance
   - {name: stop, inputs: [inspect], work: 0.1ms, require: {p99: 60ms}}
   - {name: report, inputs: [inspect], work: 0.1ms, selectivity: 0.1}
   - {name: archive, inputs: [report], work: 0.1ms, only: [cloud]}
