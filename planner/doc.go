@@ -10,7 +10,8 @@
 // For milliseconds, start from a fleet and a job instead: [Predict] gives the
 // latency of any plan, [Tune] searches for the plan whose prediction is lowest,
 // [TradeOff] shows what quality checks cost, and [PlaceJob] is Place with whole keys
-// and with ties in F settled by latency.
+// and with ties in F settled by latency. Only Tune and PlaceJob's [Edge] and [Nearest]
+// make plans with routes, instances and ackers.
 //
 // # The objective
 //
