@@ -9,6 +9,7 @@ import (
 	"fogstorm/reports/analysis"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/scenario/fleettest"
 )
 
 // wholeRun does as the command does, from finding an engine to cleaning up.
@@ -40,7 +41,7 @@ func BenchmarkKnownChain(b *testing.B) {
 
 // BenchmarkPrediction runs each built-in as the command does, and reports the worst errors of its predictions.
 func BenchmarkPrediction(b *testing.B) {
-	for _, name := range []string{"diamond", "sequential", "two-sources", "traffic", "etl", "stats", "pred"} {
+	for _, name := range []string{"diamond", "sequential", "two-sources", "traffic", "etl", "stats", "pred", "factories"} {
 		b.Run(name, func(b *testing.B) {
 			s, err := scenario.Load(name)
 			if err != nil {
@@ -54,6 +55,25 @@ func BenchmarkPrediction(b *testing.B) {
 			b.ReportMetric(100*median, "median-error-%")
 			b.ReportMetric(100*p99, "p99-error-%")
 		})
+	}
+}
+
+// BenchmarkSites measures tuned on ten random fleets with sites. Nine of the medians must be within 10% or 1 ms of the run's prediction.
+func BenchmarkSites(b *testing.B) {
+	misses := 0
+	for seed := range uint64(10) {
+		s, err := scenario.Parse("random.yaml", []byte(fleettest.Random(seed)+"run: {placements: [tuned], repeats: 1}"))
+		if err != nil {
+			b.Fatal(err)
+		}
+		p := wholeRun(b, s).Placements[0]
+		b.Logf("%s: median %.1f ms, predicted %.1f; p99 %.1f ms, predicted %.1f", s.Name, p.P50, p.PredictedP50, p.P99, p.PredictedP99)
+		if !(math.Abs(float64(p.PredictedP50-p.P50)) <= max(1, 0.1*float64(p.P50))) {
+			misses++
+		}
+	}
+	if b.ReportMetric(float64(misses), "misses"); misses > 1 {
+		b.Errorf("%d medians are further off than is allowed", misses)
 	}
 }
 
