@@ -142,7 +142,7 @@ func (t *tuner) judge() *tune.Judge {
 // A tuneAttempt holds the settings in which one search differs from the others.
 type tuneAttempt struct {
 	caution   float64  // weight of the waits in queues
-	guarded   bool     // keep the median below that of every start
+	guarded   bool     // for the mean, keep the median below that of every start; for a high percentile, count heartbeats
 	unchecked bool     // divide beta by checkDiscount, in case checks cost more than the estimate says
 	limited   bool     // aim at the limits of each flow
 	spread    bool     // allow starts of many pooled parts, such as equal-split's, although their steps are slow
@@ -217,6 +217,7 @@ func (t *tuner) search(ctx context.Context, attempt tuneAttempt, starts []tune.P
 		lowest := slices.Index(medians, slices.Min(medians))
 		goal.Baseline = tune.Baseline{Median: medians[lowest], Checked: t.layoutOf(starts[lowest]).quality(nil)}
 	}
+	goal.Beats = attempt.guarded && goal.Percentile > 0.5
 	if attempt.unchecked {
 		problem.Beta /= checkDiscount
 	}

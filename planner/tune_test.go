@@ -364,3 +364,15 @@ func TestTuneJudgesATraceByTheFigureThatItMinimises(t *testing.T) {
 		}
 	}
 }
+
+// The work fits the small device beside the sensors, but there a heartbeat pauses one reading in twenty.
+func TestAHighPercentileAvoidsTheHeartbeatsOfASmallDevice(t *testing.T) {
+	slowtest.SkipUnderRace(t)
+	t.Parallel()
+	fleet, job := fleetOnALine(0, 3), chainFromD0(model.Operator{Name: "out", Work: millis(1.5)})
+	fleet.Devices[0].CPU = 0.2
+	_, mean := mustTune(t, fleet, job, TuneOptions{Effort: 0.1})
+	if _, tail := mustTune(t, fleet, job, TuneOptions{Effort: 0.1, Percentile: 0.99}); tail.P99 > 0.9*mean.P99 {
+		t.Errorf("the p99 is %.1f ms, and %.1f under the plan for the mean", tail.P99, mean.P99)
+	}
+}

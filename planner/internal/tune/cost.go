@@ -24,6 +24,7 @@ type Goal struct {
 	MinChecked float64  // checking a smaller share of all readings is penalised
 	Baseline   Baseline // a median above the baseline's is penalised, unless that is zero
 	Caution    float64  // weight of the waits in queues, which the estimate knows only roughly; 1 is the best guess
+	Beats      bool     // count the pauses that Storm's heartbeats cause on small devices, which only show in a high percentile
 	Flows      []Flows  // a flow that comes near one of its limits is penalised
 
 	// Admits, unless nil, says which plans may be chosen.

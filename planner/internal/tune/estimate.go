@@ -68,10 +68,21 @@ func (e *estimator) estimate(plan Plan) (dq, checked float64) {
 	e.loadDevices(plan)
 	dq, checked = e.fillWithChecks(plan)
 	e.loadLinks(plan)
-	e.step = curveMargin * max(e.timeVisits(plan), minLatency) / points
+	e.step = e.stepFor(e.timeVisits(plan))
 	e.timeTicks(plan)
 	e.trace(plan)
 	return dq, checked
+}
+
+// stepFor returns the step of curves that hold a slowest way of that many ms, and the longest pause on it.
+func (e *estimator) stepFor(longest float64) float64 {
+	pause := 0.0
+	for u := 0; u < len(e.Devices) && e.Beats; u++ {
+		if _, own := e.beat(u); e.loads.cpu[u] > 0 {
+			pause = max(pause, own)
+		}
+	}
+	return curveMargin * max(longest+pause, minLatency) / points
 }
 
 // countThreads begins the visits of operator i, with their bursts and threads.

@@ -34,6 +34,7 @@ const (
 	localHop  = 0.07  // ms on the way to an operator on the same device
 	socketHop = 0.3   // ms beside a link's delay, for a reading or a request, which no worker's transfer thread holds up
 	idleCores = 0.05  // that a worker uses beside its tuples
+	beatCores = 0.011 // that the heartbeats of a Supervisor and a worker use
 	ackBytes  = 70    // of an ack, with its share of a packet's framing
 	ackWork   = 0.004 // ms of CPU time for an ack on its acker
 )

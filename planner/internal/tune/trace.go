@@ -32,7 +32,7 @@ func (e *estimator) trace(plan Plan) {
 func (e *estimator) traceSensors(plan Plan, i int, weight, step float64, to *curve) {
 	for _, s := range e.senders[i] {
 		spout := &e.visits[i][s.ways[0].part]
-		to.add(weight*s.share, &spout.rest, (e.fromSensor(plan, i, s)+spout.stay)/step)
+		e.enter(to, weight*s.share, plan.Parts[i][s.ways[0].part].Device, spout, e.fromSensor(plan, i, s), step)
 	}
 	e.effort += len(e.senders[i]) / 2
 }
@@ -61,9 +61,34 @@ func (e *estimator) traceFrom(plan Plan, i, k int) {
 func (e *estimator) traceBranch(plan Plan, i, k, n int, step float64, branch *curve) {
 	j := e.Operators[i].Children[n]
 	for _, w := range e.ways(j, plan.Parts[i][k].Device) {
-		next := &e.visits[j][w.part]
-		branch.add(w.share, &next.rest, (e.hop(plan, i, k, n, w)+next.stay)/step)
+		next, hop := &e.visits[j][w.part], e.hop(plan, i, k, n, w)
+		if v := plan.Parts[j][w.part].Device; v != plan.Parts[i][k].Device && !e.Operators[j].Outside {
+			e.enter(branch, w.share, v, next, hop, step)
+		} else {
+			branch.add(w.share, &next.rest, (hop+next.stay)/step)
+		}
 	}
+}
+
+// enter adds to a curve a share of tuples that reach a visit on device u after a hop. Some meet a heartbeat there.
+func (e *estimator) enter(to *curve, share float64, u int, v *visit, hop, step float64) {
+	chance, pause := e.beat(u)
+	to.add(share*(1-chance), &v.rest, (hop+v.stay)/step)
+	if chance > 0 {
+		to.add(share*chance/2, &v.rest, (hop+v.stay+pause/2)/step)
+		to.add(share*chance/2, &v.rest, (hop+v.stay+pause)/step)
+	}
+}
+
+// beat returns the chance that a tuple meets a heartbeat on device u, and the most that this costs it. A heartbeat
+// takes the quota that is left, so the tuple waits for the next period, and longer if the device is busy.
+func (e *estimator) beat(u int) (chance, pause float64) {
+	quota := max(e.Devices[u].Cap, minCap)
+	if !e.Beats || quota >= 1 {
+		return 0, 0
+	}
+	load := min(e.loads.cpu[u], safeLoad)
+	return min(1, beatCores/(quota*(1-load))), period * (1 - quota) / (1 - load)
 }
 
 // traceTo works out the curves of the time to one sink, for the tuples that get there, and returns their step.
@@ -79,7 +104,7 @@ func (e *estimator) traceTo(plan Plan, sink int) (step float64) {
 			longest = max(longest, e.longestThrough(plan, i))
 		}
 	}
-	step = curveMargin * longest / points
+	step = e.stepFor(longest)
 	for i := len(plan.Parts) - 1; i >= 0; i-- {
 		for k := 0; k < len(plan.Parts[i]) && e.reaches[i]; k++ {
 			e.traceFlow(plan, i, k, step)
