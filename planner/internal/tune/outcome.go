@@ -70,7 +70,7 @@ func (j *Judge) Outcome(plan Plan) (Outcome, bool) {
 		for k := range parts {
 			parts[k].Check = j.visits[i][k].checked
 		}
-		if len(parts) == 1 || !p.Operators[i].isSource() && p.pooled(&o.Plan, i) {
+		if len(parts) == 1 || len(j.senders[i]) == 1 || !p.Operators[i].isSource() && p.pooled(&o.Plan, i) {
 			continue
 		}
 		o.Routes[i] = map[int][]Part{}
