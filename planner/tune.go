@@ -262,7 +262,7 @@ func (t *tuner) predictEach(ctx context.Context, plans []Result) ([]finalist, er
 	plans = distinct(plans, Result.samePlan)
 	predictions, errs := make([]Prediction, len(plans)), make([]error, len(plans))
 	inParallel(len(plans), func(k int) {
-		predictions[k], errs[k] = Predict(t.fleet, t.job, t.asRun(plans[k].Plan), PredictOptions{})
+		predictions[k], errs[k] = Predict(t.fleet, t.job, t.asRun(plans[k].Plan), t.predictOptions())
 	})
 	var finalists []finalist
 	for k, r := range plans {
@@ -274,6 +274,16 @@ func (t *tuner) predictEach(ctx context.Context, plans []Result) ([]finalist, er
 		return nil, cmp.Or(errs...)
 	}
 	return finalists, ctx.Err()
+}
+
+// runningReadings is how many readings a prediction follows for a running job, which must be planned again quickly.
+const runningReadings = 800
+
+func (t *tuner) predictOptions() PredictOptions {
+	if t.Running != nil {
+		return PredictOptions{Readings: runningReadings}
+	}
+	return PredictOptions{}
 }
 
 // asRun returns the plan with an empty Failover if it will be given one, because that decides where its ackers run.
