@@ -85,7 +85,7 @@ func (r ranking) choice(o model.Operator, lost string) choice {
 		c.detour = r.detours(r.through(r.given, o, lost), o)
 		others := r.byDetour(without(r.choice(o, anyDevice).best, []string{lost}), c.detour, r.isDown)
 		near := filter(others, func(d string) bool { return r.sameSite(d, lost) && !r.down[d] })
-		c.best = append(near, without(others, near)...)
+		c.best = slices.Concat(near, without(others, near))
 	}
 	r.choices[place{o.Name, lost}] = c
 	return c

@@ -190,7 +190,8 @@ func (now situation) complete(from, found model.Plan, sc scope) (model.Plan, boo
 	for _, o := range filter(now.Job.Operators, func(o model.Operator) bool { return !o.IsSource() }) {
 		plan = now.placing(plan, o, found, sc)
 	}
-	declared := Setting{Fleet: now.Fleet, Job: now.asDeclared} // The shares count on every sensor, so that those which are down can come back.
+	// The shares count on every sensor, so that those which are down can come back.
+	declared := Setting{Fleet: now.Fleet, Job: now.asDeclared}
 	plan = declared.totalled(plan)
 	for _, o := range now.Job.Operators {
 		plan = withIdle(plan, o.Name, without(sc.hosts[o.Name], holders(plan.Shares[o.Name])))
