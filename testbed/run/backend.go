@@ -49,6 +49,7 @@ type TrialSpec struct {
 	Placement placement.Placement
 	Repeat    int
 	Timing    record.Timing
+	MaySlow   bool            // it can be run again more slowly, so it ends at once if the fleet fills the hosts
 	Profile   bool            // tasks note what they use
 	Samples   record.Samples  // to which the measured ones are added
 	Seconds   *record.Seconds // to which the times of the phases are added

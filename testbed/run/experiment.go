@@ -11,6 +11,7 @@ import (
 	"fogstorm/testbed/design"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/wire"
 )
 
 // An Experiment is a scenario with its placements planned, ready to be run.
@@ -19,7 +20,8 @@ type Experiment struct {
 	Placements []placement.Placement
 	Record     *record.Run // of what has been measured so far
 	Design     design.Design
-	Roles      Roles // which Emulate sets, for all of its experiments together
+	Roles      Roles         // which Emulate sets, for all of its experiments together
+	Slowdown   wire.Slowdown // of the trials to come, which Emulate sets too
 
 	stored bool // its folder has its scenario and its plans
 }
