@@ -60,6 +60,8 @@ type receiver struct {
 	end      *endpoint // nil once the way has been removed
 	down     *link     // nil if the receiver delays nothing
 	firewall Firewall
+
+	delivered func(*packet) // if it is not nil, it is told of each packet that has come all the way
 }
 
 // An endpoint is an address in a namespace, with the queues that all its links share.
@@ -228,6 +230,9 @@ func (l *loop) release() {
 			_, _ = transfer(unix.SYS_WRITE, to.end.tun.fd, p.data) // A device that is down loses the packet.
 			to.end.carried.Received += model.Bytes(len(p.data))
 			l.lateness.add(late)
+			if to.delivered != nil {
+				to.delivered(p)
+			}
 		}
 		l.spare = append(l.spare, p)
 	}

@@ -110,9 +110,8 @@ func (s *Shaper) cross(from, to int, p *packet, now time.Duration) (time.Duratio
 	if !arrives {
 		return 0, nil
 	}
-	if sender.site != d.site && !usesUDPPort(p.data, s.probePort) {
-		sender.wan.Sent += model.Bytes(len(p.data))
-		d.wan.Received += model.Bytes(len(p.data))
+	if sender.site != d.site {
+		s.tally(&sender.wan.Sent, p)
 	}
 	if d.remote != nil {
 		s.tunnel.send(d.remote, from, p.data, due)
@@ -142,7 +141,9 @@ func (s *Shaper) SetFleet(fleet model.Fleet) {
 		if declared.Downlink > 0 {
 			d.inbound.down = &link{shared: &d.downlink}
 		}
-		d.site, d.entering = sites[i], sites[i].enter(&d.inbound)
+		fromOutside := d.inbound
+		fromOutside.delivered = func(p *packet) { s.tally(&d.wan.Received, p) }
+		d.site, d.entering = sites[i], sites[i].enter(&fromOutside)
 		d.leaving.relay = func(p *packet) (time.Duration, *receiver) { return s.cross(i, s.byAddr[addressee(p.data)], p, p.due) }
 		d.links = make([]link, len(fleet.Links[i]))
 		for to, quality := range fleet.Links[i] {

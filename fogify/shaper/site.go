@@ -44,9 +44,9 @@ func sitesOf(fleet model.Fleet) []*site {
 	return sites
 }
 
-// A Tally is the traffic between sites that set out from one host, in whole IP packets. It leaves out those that were dropped.
+// A Tally is the traffic between sites of one host's ports, in whole IP packets. One that a downlink drops was sent, but not received.
 type Tally struct {
-	Ports []Traffic // what each has sent to other sites, and what has been sent to it from them
+	Ports []Traffic // what each has sent to other sites, and what has reached it from them
 	Time  time.Duration
 }
 
@@ -61,6 +61,13 @@ func (s *Shaper) TakeTally(probePort uint16) Tally {
 		s.devices[i].wan = Traffic{}
 	}
 	return tally
+}
+
+// tally adds a packet between sites to a count, unless it is a probe.
+func (s *Shaper) tally(count *model.Bytes, p *packet) {
+	if !usesUDPPort(p.data, s.probePort) {
+		*count += model.Bytes(len(p.data))
+	}
 }
 
 // usesUDPPort reports whether an IPv4 packet is a datagram from or to a port.

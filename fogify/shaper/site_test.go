@@ -57,7 +57,7 @@ func TestAShaperSharesASitesRates(t *testing.T) {
 	}
 	s.Change([]Change{{From: 0, To: 2, Link: model.Link{Delay: 20 * ms}}})
 	a.takes(t, far, 70*ms)
-	if got := s.TakeTally(9).Ports; !slices.Equal(got, make([]Traffic, 3)) {
+	if got := s.TakeTally(0).Ports; !slices.Equal(got, make([]Traffic, 3)) {
 		t.Errorf("a probe was counted: %v", got)
 	}
 
@@ -68,6 +68,9 @@ func TestAShaperSharesASitesRates(t *testing.T) {
 	}
 	if !far.receives(2*time.Second) || !b.receives(2*time.Second) || far.receives(100*ms) || a.receives(ms) {
 		t.Error("a device's own rates should hold up its own packets, and no others of its site")
+	}
+	if got, want := s.TakeTally(0).Ports, []Traffic{{}, {1000, 1000}, {Sent: 2000, Received: 1000}}; !slices.Equal(got, want) {
+		t.Errorf("traffic between sites = %v, want %v: a packet that a downlink has not passed is not received", got, want)
 	}
 }
 

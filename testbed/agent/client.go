@@ -211,7 +211,7 @@ func (s Shaper) Lateness(ctx context.Context) (shaper.Lateness, error) {
 	return call[shaper.Lateness](ctx, s.c, "Lateness", noArgs)
 }
 
-// Tally returns the traffic between sites that has set out from the shaper's host since the last call, apart from probes.
+// Tally returns the traffic between sites of the devices on the shaper's host since the last call, apart from probes.
 func (s Shaper) Tally(ctx context.Context) (shaper.Tally, error) {
 	return call[shaper.Tally](ctx, s.c, "Tally", noArgs)
 }

@@ -48,7 +48,7 @@ func (hosts ownHosts) Lateness(ctx context.Context) (all []record.Lateness, _ er
 	return all, nil
 }
 
-// Traffic sums the shapers' tallies, each of which has the packets that set out from its host.
+// Traffic sums the shapers' tallies, each of which has what the devices of its host sent and received.
 func (hosts ownHosts) Traffic(ctx context.Context) (all []trial.Traffic, _ error) {
 	for _, h := range hosts {
 		tally, err := h.shaper.client.Shaper().Tally(ctx)
