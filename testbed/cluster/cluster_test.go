@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -152,7 +153,16 @@ func (l *lasting) Open(_ context.Context, progress run.Progress, _ *scenario.Sce
 	return site, nil
 }
 
+// Deploy starts the shared devices as they are declared, whichever test comes first. A container keeps the memory that it starts with,
+// and a profile asks for more.
 func (l *lasting) Deploy(ctx context.Context, s *scenario.Scenario, _ run.Roles) error {
+	declared, err := scenario.Parse("shared.yaml", []byte(sharedDevices+"operators: [{name: in, at: a, rate: 1/s}, {name: out, inputs: [in]}]"))
+	if err == nil && l.deployed == nil && slices.Equal(s.Fleet.Names(), declared.Fleet.Names()) {
+		err = l.Own.Deploy(ctx, declared, l.roles)
+	}
+	if err != nil {
+		return err
+	}
 	return l.Own.Deploy(ctx, s, l.roles)
 }
 
