@@ -125,15 +125,18 @@ func (c *keyCheck) verdict() error {
 
 // splitKey says that a key reached instances on two devices. The run hides the scenario's secrets in that, as in any reason.
 func splitKey(o model.Operator, key, first, second string, sameRoute bool) *Failure {
-	shown := "the key " + strconv.Quote(key)
-	if key == "" || slices.ContainsFunc(o.Key, secret.IsSecretField) {
-		shown = "a key"
+	shown := "a key" // Its text might be a secret, unless its fields are known.
+	if len(o.Key) > 0 {
+		if key != "" && !slices.ContainsFunc(o.Key, secret.IsSecretField) {
+			shown = "the key " + strconv.Quote(key)
+		}
+		shown += " (" + strings.Join(o.Key, "|") + ")"
 	}
 	remedy := fmt.Sprintf("its key_scope is %s, but that key arises in more places; set a wider key_scope, and plan again", o.Scope())
 	if sameRoute {
 		remedy = "both senders have the same route, so see that the key's hashCode is the same in every JVM, as an enum's is not"
 	}
-	reason := fmt.Sprintf("%s (%s) reached two instances of %s, on %s and on %s, so its results are wrong: %s",
-		shown, strings.Join(o.Key, "|"), o.Name, first, second, remedy)
+	reason := fmt.Sprintf("%s reached two instances of %s, on %s and on %s, so its results are wrong: %s",
+		shown, o.Name, first, second, remedy)
 	return &Failure{Reason: reason, OwnFault: true}
 }

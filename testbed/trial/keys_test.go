@@ -90,6 +90,17 @@ func TestAKeyThatMayBeASecretIsNotQuoted(t *testing.T) {
 	}
 }
 
+// A bolt with keys on only some of its inputs has no Key, so nothing tells whether one is a secret.
+func TestAKeyOfUnknownFieldsIsNotQuoted(t *testing.T) {
+	check := localKeys("", nil)
+	check.job.Operators[1].Key = nil
+	check.enter(sent(1, "hunter22", inA, sumA))
+	check.enter(sent(1, "hunter22", inB, sumB))
+	if err := check.verdict(); err == nil || !strings.Contains(err.Error(), "a key reached two instances of sum, on a and on b") {
+		t.Errorf("got %v, want a split key without its text", err)
+	}
+}
+
 func TestAmongMillionsOfKeysAFewSplitOnesAreFoundInBoundedMemory(t *testing.T) {
 	check, hashes := localKeys("machine", nil), rand.New(rand.NewPCG(1, 2))
 	var split []uint64
