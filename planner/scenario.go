@@ -185,6 +185,12 @@ func prepareJob(fleet model.Fleet, job model.Job, params Params) (*instance, err
 	if err != nil || !job.Acking || whole.blocked == nil {
 		return whole, err
 	}
+	return NewProblem("", fleet, confined(fleet, job, params), params).prepare()
+}
+
+// confined returns the job kept to devices that can all talk with each other. If it fits on no such set, it is left as
+// it is: a job with few ackers may still have them within reach of all workers. If not, Runnable refuses the plan later.
+func confined(fleet model.Fleet, job model.Job, params Params) model.Job {
 	var tried [][]string
 	for first := range fleet.Devices {
 		devices := connected(fleet, job, first)
@@ -192,13 +198,11 @@ func prepareJob(fleet model.Fleet, job model.Job, params Params) (*instance, err
 			continue
 		}
 		tried = append(tried, devices)
-		confined := NewProblem("", fleet, keptTo(job, devices), params)
-		if confined.Fit() == nil {
-			return confined.prepare()
+		if kept := keptTo(job, devices); NewProblem("", fleet, kept, params).Fit() == nil {
+			return kept
 		}
 	}
-	// A job with few ackers may still have them within reach of all workers. If not, Runnable refuses the plan later.
-	return whole, nil
+	return job
 }
 
 // connected returns the sorted names of devices that can all talk with each other. It starts with the

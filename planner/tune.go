@@ -124,6 +124,9 @@ func newTuner(fleet model.Fleet, job model.Job, opts TuneOptions) (*tuner, error
 	if err := cmp.Or(f.err, checkLinks(fleet)); err != nil {
 		return nil, err
 	}
+	if job.Checkpoints && blockedPairs(fleet) != nil {
+		job = confined(fleet, job, opts.Params)
+	}
 	r, err := restate(fleet, job, opts)
 	return &tuner{ranker{opts, job, job.Quality.Beta}, r, fleet}, err
 }

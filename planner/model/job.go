@@ -31,7 +31,7 @@ type Operator struct {
 	Key    []string // fields whose values decide the instance that a tuple goes to; shares are then shares of keys
 	Single bool     // it cannot be split: it has one instance or, if it is Imported, one device under a plan
 
-	// KeyScope says where one key can arise; see [Operator.Scope].
+	// KeyScope says where one key can arise; see [Operator.Scope]. Without a Key, it says that only some of the inputs have keys.
 	KeyScope KeyScope
 	// Uses gives, for a service, the round trips to it for each input tuple. The instance is blocked for them, beside its Wait.
 	Uses map[string]float64
@@ -108,6 +108,9 @@ type Job struct {
 	// Acking means that Storm's ackers track every reading until each bolt has acked each tuple that stems from it.
 	Acking bool
 	Ackers int // executors, if it acks; zero is one for each worker
+
+	// Checkpoints means that Storm passes checkpoints through every instance, whatever the routes, so all workers must reach each other.
+	Checkpoints bool
 }
 
 // Index returns the position of the named operator in Operators, or -1.

@@ -107,12 +107,12 @@ const (
 )
 
 // Scope returns where one of the operator's keys can arise, or "" if it has no key and any instance may take any tuple.
-// A join of a reading's parts and a timed window have a key even if none is given.
+// A join of a reading's parts and a timed window have a key even if none is given. So has an operator with a KeyScope.
 func (o Operator) Scope() KeyScope {
 	switch {
 	case slices.Contains(o.Key, ReadingField) || len(o.Key) == 0 && o.Joins() == Gather:
 		return cmp.Or(o.KeyScope, DeviceScope)
-	case len(o.Key) == 0 && !o.Timed():
+	case len(o.Key) == 0 && !o.Timed() && o.KeyScope == "":
 		return ""
 	}
 	return cmp.Or(o.KeyScope, FleetScope)

@@ -3,6 +3,7 @@ package flow
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Blocked returns [ErrBlocked] with the first pair of devices that must talk and cannot, or nil.
@@ -46,5 +47,24 @@ func (g *graph) blocked() (err error) {
 			need(in.Device, to.Device, op.Name, "the acker")
 		}
 	}
+	if g.Job.Checkpoints {
+		why = ", and in a job with checkpoints every worker needs every other"
+		workers := g.workerDevices()
+		for i, from := range workers {
+			for _, to := range workers[:i] {
+				need(from, to, "the worker", "the worker")
+			}
+		}
+	}
 	return err
+}
+
+// workerDevices returns those that run an instance or an acker, in order.
+func (g *graph) workerDevices() []int {
+	devices := slices.Clone(g.Ackers)
+	for _, in := range g.instances {
+		devices = append(devices, in.Device)
+	}
+	slices.Sort(devices)
+	return slices.Compact(devices)
 }
