@@ -82,7 +82,7 @@ func TuneOptions(s *scenario.Scenario, opts planner.Options) planner.TuneOptions
 func AdaptSetting(s *scenario.Scenario, opts planner.Options) adapt.Setting {
 	setting := adapt.Setting{Fleet: s.Fleet, Job: s.Job, Tune: TuneOptions(s, opts), Fixed: map[string]bool{}, Stateful: map[string]bool{}}
 	for _, o := range s.Job.Operators {
-		setting.Stateful[o.Name] = o.Single || len(o.Key) > 0
+		setting.Stateful[o.Name] = o.Single || o.Scope() != ""
 		setting.Fixed[o.Name] = !o.IsSource() && !s.MayStandBy(o)
 	}
 	for _, e := range s.Edges() {
