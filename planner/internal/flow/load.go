@@ -37,6 +37,9 @@ func (b *budget) load() Load {
 	b.loadDevices(&l)
 	b.loadThreads(&l)
 	b.loadLinks(&l)
+	if !b.Job.Acking && l.overloads == nil { // The traffic of a job that acks is known only once it has been followed.
+		b.noteSites(&l)
+	}
 	l.listOverloads()
 	return l
 }

@@ -79,6 +79,7 @@ func Follow(l Layout, results int) (Outcome, error) {
 	length := s.span.length
 	if l.Job.Acking { // acks often share a packet with each other or with a tuple, and only following them shows how often
 		out.Traffic = s.wholeTraffic()
+		b.noteSites(&out.Load)
 	}
 	s.noteCalls(&out.Load)
 	out.listOverloads()

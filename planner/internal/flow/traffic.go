@@ -161,3 +161,19 @@ func (b *budget) loadLinks(l *Load) {
 		l.noteBandwidth(i, b.siteLinks.down[i], site.Downlink, func() string { return "the downlink of site " + site.Name })
 	}
 }
+
+// noteSites holds the traffic that is reported for each site against its uplink and its downlink. That has all framing and TCP's
+// acknowledgements. A site that needs more would keep up only while a standing queue packs its tuples into fuller packets.
+func (b *budget) noteSites(l *Load) {
+	sites := map[string]model.Site{}
+	for _, site := range b.sites {
+		sites[site.Name] = site
+	}
+	for _, t := range l.Traffic.Sites {
+		note := func(link string, traffic, bandwidth model.BitRate) {
+			l.note(ratio(float64(traffic), float64(bandwidth)), func() string { return "the " + link + " of site " + t.Site }, "its bandwidth")
+		}
+		note("uplink", t.Up, sites[t.Site].Uplink)
+		note("downlink", t.Down, sites[t.Site].Downlink)
+	}
+}

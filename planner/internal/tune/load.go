@@ -1,5 +1,7 @@
 package tune
 
+import "fogstorm/planner/model"
+
 // loads holds what a plan asks of devices and links. Each load is that of one machine, site or link, where 1 is all of it.
 type loads struct {
 	*Problem
@@ -49,6 +51,8 @@ func (l *loads) carry(u, v int, rate, bytes float64) {
 		return
 	}
 	from, to, link := &l.Devices[u], &l.Devices[v], &l.Links[u][v]
+	// A site's way out must hold each message in a packet of its own, and the way back TCP's acknowledgement of that.
+	unshared, answers := rate*(bytes+model.StormFraming+model.PacketFraming-model.MeanTupleOverhead), rate*model.PacketFraming
 	bytes *= rate
 	l.cutOff = l.cutOff || l.blocked(u, v)
 	l.cpu[v] += rate * l.Hop.Receive
@@ -56,8 +60,8 @@ func (l *loads) carry(u, v int, rate, bytes float64) {
 	l.down[v] += bytes * to.Downlink / to.Count
 	if from.Site != to.Site {
 		l.traffic += bytes
-		l.siteUp[from.Site] += bytes * l.Sites[from.Site].Uplink / l.Sites[from.Site].Count
-		l.siteDown[to.Site] += bytes * l.Sites[to.Site].Downlink / l.Sites[to.Site].Count
+		l.crossSites(from.Site, to.Site, unshared)
+		l.crossSites(to.Site, from.Site, answers)
 	}
 	load := bytes * max(link.PerByte, link.Lossy) / max(from.Count, to.Count)
 	if load == 0 {
@@ -68,6 +72,12 @@ func (l *loads) carry(u, v int, rate, bytes float64) {
 	} else {
 		l.links[u] = append(l.links[u], linkLoad{v, load})
 	}
+}
+
+// crossSites charges the uplink of one site and the downlink of another for bytes in a millisecond.
+func (l *loads) crossSites(from, to int, bytes float64) {
+	l.siteUp[from] += bytes * l.Sites[from].Uplink / l.Sites[from].Count
+	l.siteDown[to] += bytes * l.Sites[to].Downlink / l.Sites[to].Count
 }
 
 // link returns nil for a link without a load.
