@@ -166,6 +166,9 @@ func (t restater) operator(i int, rate float64) tune.Operator {
 	if o.IsSource() {
 		op.Burst = float64(o.Batch) // Sensors do not send in step.
 		op.Bytes = float64(o.Size) + model.MeanTupleOverhead
+		if b := o.Feed.Burst; o.Feed.Arrivals == model.BurstArrivals && b.Lasts > 0 {
+			op.Surge = tune.Surge{Factor: float64(b.Every) / float64(b.Lasts), Lasts: model.Millis(b.Lasts)}
+		}
 		op.Weight = indexed.trust / t.in.totalTrust()
 		op.Sensors = slicex.Map(indexed.fixed, func(p part) tune.Part { return tune.Part{Device: p.device, Share: p.share, Check: 1} })
 		if q := t.in.Quality; q != nil && q.Share != nil {
@@ -177,7 +180,12 @@ func (t restater) operator(i int, rate float64) tune.Operator {
 		op.Burst = max(op.Burst, max(parent.Burst*parent.Selectivity, parent.Keys)*takes)
 		op.InStep = op.InStep || parent.InStep || parent.Window > 0
 		if rate > 0 {
-			op.Bytes += parent.Bytes * parent.Rate * parent.Selectivity * takes / rate
+			share := parent.Rate * parent.Selectivity * takes / rate
+			op.Bytes += share * parent.Bytes
+			if parent.Surge.Factor > 0 && parent.Window == 0 {
+				op.Surge.Factor = cmp.Or(op.Surge.Factor, 1) + share*(parent.Surge.Factor-1)
+				op.Surge.Lasts = max(op.Surge.Lasts, parent.Surge.Lasts)
+			}
 		}
 	}
 	if o.Size > 0 {

@@ -25,6 +25,21 @@ func quickly(t *testing.T, s *scenario.Scenario, name string) (Placement, planne
 	return p, prediction
 }
 
+func TestAnOperatorThatWaitsGetsInstancesForItsBursts(t *testing.T) {
+	t.Parallel()
+	for _, bursts := range []string{"arrivals: {burst: 200ms, every: 2s}", "batch: 25"} {
+		s := parseWhole(t, `
+devices: [{name: gw, cpu: 2, memory: 1GiB}]
+operators:
+  - {name: in, at: gw, rate: 50/s, `+bursts+`}
+  - {name: parse, inputs: [in], work: 0.1ms}
+  - {name: call, inputs: [parse], work: 0.1ms, wait: 20ms}`)
+		if p, got := quickly(t, s, planner.Tuned); got.P99 > 45 {
+			t.Errorf("%s: p99 is %.0f ms with %v", bursts, got.P99, p.Plan.Instances)
+		}
+	}
+}
+
 // Tuples of 100 bytes would fill 81% of the uplink in full packets, and need 103% in packets of their own.
 func TestASiteThatSendsMoreThanItsUplinkCannotKeepUp(t *testing.T) {
 	t.Parallel()

@@ -254,7 +254,10 @@ func (e *estimator) stay(op *Operator, p Part, v *visit) float64 {
 	if v.threads > 1 { // they wait side by side, but share the cores
 		served = max((1+ahead(op.Burst*v.burst/v.threads))*busy, (1+before)*work/math.Ceil(max(d.Cap, 1))+wait)
 	}
-	return served + throttled + busy*e.queue(thread) + (work+e.Hop.Receive)/quota*e.queue(load)
+	// In a surge, a backlog grows evenly if the threads or the CPU fall behind.
+	surging := op.Surge.Factor * max(thread, op.Rate*p.Share/d.Count*work/max(d.Cap, minCap))
+	backlog := max(0, surging-1) * op.Surge.Lasts / 2
+	return served + throttled + backlog + busy*e.queue(thread) + (work+e.Hop.Receive)/quota*e.queue(load)
 }
 
 // hop returns the time from the k-th part of operator i to a part of its n-th child.

@@ -102,6 +102,12 @@ type Operator struct {
 	InStep            bool    // its bursts come from all senders at once, as when a window ends
 	Scope             model.KeyScope
 	Calls             []Call
+	Surge             Surge
+
+	// Before lists the bolts that lead to it, if it has a key and they may fail over.
+	Before []int
+	// AtHome gives, by device, its shares if every tuple stays where it arises. Only a bolt that is Before another needs it.
+	AtHome []float64
 
 	// Acks are the messages that it sends to ackers for a tuple in. A source gets as many back.
 	Acks float64
@@ -126,6 +132,9 @@ type Operator struct {
 	// Window is the length of its timed windows, or zero. It then keeps its tuples, and emits Keys of them at each end.
 	Window, Keys float64
 }
+
+// A Surge is a time in which tuples come faster than their mean rate, as the readings of a source with bursts do. The zero Surge is none.
+type Surge struct{ Factor, Lasts float64 }
 
 // A Call is a number of round trips to a service's device, for each tuple.
 type Call struct {
@@ -161,7 +170,7 @@ func (p *Problem) busy(o *Operator, u int) float64 { return o.Work*p.Devices[u].
 const (
 	// easyLoad is the load of a thread above which it gets another beside it. Below it, even random arrivals seldom queue.
 	easyLoad = 0.4
-	// quickBurst is the time, in ms, for a burst's tuples on one thread, above which they are spread over the device's cores.
+	// quickBurst is the time, in ms, for a burst's tuples on one thread, above which they are spread over more.
 	quickBurst = 2
 	// mostInstances bounds those of one operator on one device, however long they wait.
 	mostInstances = 256
@@ -194,11 +203,13 @@ func (p *Problem) threadLoad(o *Operator, u int) float64 {
 // threads returns how many instances a part needs on each of its machines, given the tuples that reach one together.
 func (p *Problem) threads(o *Operator, part Part, burst float64) float64 {
 	d, busy := &p.Devices[part.Device], p.busy(o, part.Device)
-	forLoad := o.Rate * part.Share / d.Count * busy / easyLoad
-	forBurst := min(math.Floor(burst), burst*busy/quickBurst, d.Cores)
+	rate := o.Rate * part.Share / d.Count
+	forLoad := rate * busy / easyLoad
+	forSurge := min(o.Surge.Factor*forLoad, o.Surge.Factor*rate*o.Surge.Lasts) // More instances than tuples would be idle.
+	forBurst := min(math.Floor(burst), burst*busy/quickBurst)
 	most := p.mostThreads(o, part.Device)
 	if o.KeyShares != nil { // An instance without a key would be idle.
 		most = min(most, math.Round(part.Share/d.Count*float64(len(o.KeyShares))))
 	}
-	return max(1, min(most, math.Ceil(max(forLoad, forBurst))))
+	return max(1, min(most, math.Ceil(max(forLoad, forSurge, forBurst))))
 }
