@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 	"fogstorm/planner/model"
 )
 
-// baselines returns the plans that the result must not be worse than, with their predictions, the best first.
+// baselines returns the plans that the result must not be worse than, and some optional ones, with their predictions. The best is first.
 func (t *tuner) baselines(ctx context.Context) ([]finalist, error) {
 	var plans []Result
 	var failure error
@@ -23,14 +24,21 @@ func (t *tuner) baselines(ctx context.Context) ([]finalist, error) {
 	}
 	offer(t.placeGreedily(ctx, Edge))
 	offer(t.placeGreedily(ctx, Nearest))
-	plans = append(plans, t.onOneDevice()...)
+	counted := t.onOneDevice()
+	plans = append(plans, slicex.Map(counted, t.withSharesOnly)...)
 	if folding := t.problem.Folding; plans == nil || folding == nil || !folding.Suffices {
 		plans = append(plans, t.papers(ctx, len(plans) == 0)...)
 	}
 	if plans == nil {
 		return nil, cmp.Or(ctx.Err(), failure)
 	}
-	baselines, err := t.predictPromising(ctx, plans)
+	baselines, err := t.predictPromising(ctx, slices.Concat(counted, plans))
+	if errors.Is(err, ErrBlocked) && errors.Is(failure, errNoAcker) {
+		return nil, failure
+	}
+	for k, f := range baselines {
+		baselines[k].optional = !slices.ContainsFunc(plans, f.samePlan)
+	}
 	slices.SortStableFunc(baselines, func(a, b finalist) int { return t.compare(a, b, t.objective) })
 	return baselines, err
 }
@@ -98,10 +106,24 @@ func (t *tuner) onOneDevice() (plans []Result) {
 		if !math.IsInf(costs[u], 1) {
 			plan, _ := tune.AllOn(t.problem, u)
 			outcome, _ := judge.Outcome(plan)
-			plans = append(plans, t.asRunning(t.named(outcome)), t.withSharesOnly(t.named(outcome)))
+			plans = append(plans, t.asRunning(t.named(outcome)))
 		}
 	}
 	return plans
+}
+
+// onSiteServers returns the plans that keep the job on the server of each site, unless they are among the baselines. They are
+// not always the quickest, so a search may pass them by, but they may win a near tie by their traffic.
+func (t *tuner) onSiteServers(ctx context.Context, baselines []finalist) []finalist {
+	var plans []Result
+	for _, plan := range tune.OnSiteServers(t.problem) {
+		r, fits := t.finish(plan)
+		if fits && !slices.ContainsFunc(baselines, func(f finalist) bool { return f.samePlan(r) }) {
+			plans = append(plans, r)
+		}
+	}
+	finalists, _ := t.predictEach(ctx, plans) // The baselines remain if none can be predicted.
+	return finalists
 }
 
 // withSharesOnly returns a plan without its instances and ackers, as on:DEVICE has it. Those are not always an improvement.

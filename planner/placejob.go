@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -48,12 +49,17 @@ func PlaceJob(ctx context.Context, fleet model.Fleet, job model.Job, placement s
 // placeGreedily returns the plan of Edge or of Nearest.
 func (t *tuner) placeGreedily(ctx context.Context, placement string) (Result, error) {
 	rule := map[string]tune.Rule{Edge: tune.Edge, Nearest: tune.Nearest}[placement]
+	failure := errNoFit
 	try := func(feasible *tune.Plan) (Result, bool) {
 		plan, fits := tune.Greedy(t.problem, rule, feasible)
 		if !fits {
 			return Result{}, false
 		}
-		return t.finish(plan)
+		result, runs := t.finish(plan)
+		if !runs && t.job.Acking && t.runsUnacked(plan) {
+			failure = errNoAcker
+		}
+		return result, runs
 	}
 	if plan, fits := try(nil); fits {
 		return plan, nil
@@ -69,7 +75,17 @@ func (t *tuner) placeGreedily(ctx context.Context, placement string) (Result, er
 	if plan, fits := try(new(t.indexed(packed.Plan))); fits {
 		return plan, nil
 	}
-	return Result{}, errNoFit
+	return Result{}, failure
+}
+
+var errNoAcker = fmt.Errorf("%w: the job acks, and no plan was found whose workers can all reach their spouts' ackers, or one acker "+
+	"for all; let every worker reach one device, or turn off acking", ErrBlocked)
+
+// runsUnacked reports whether a plan could run if the job did not ack.
+func (t *tuner) runsUnacked(plan tune.Plan) bool {
+	problem := *t.problem
+	problem.Acking = nil
+	return !math.IsInf(tune.NewJudge(&problem, tune.Goal{}).Cost(plan), 1)
 }
 
 // sharesOnly returns a tuner for the paper's kind of plan, or says why the job has no such plan.

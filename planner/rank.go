@@ -35,6 +35,8 @@ type finalist struct {
 	Result
 	predicted Prediction
 	intricacy float64
+	// optional marks a start that is no placement of its own, so Tune promises nothing about it.
+	optional bool
 }
 
 // timed reports whether the plan has a latency, which it has if it keeps up and gives results.
@@ -65,7 +67,7 @@ func (r *ranker) tightest(f finalist) float64 {
 // choose returns the best of the finalists that keep Tune's promises about the baselines, which are among them.
 // If no plan keeps the promises about all baselines, the earlier ones count. A near tie goes to less traffic between sites.
 func (r *ranker) choose(finalists, baselines []finalist) finalist {
-	for _, baseline := range baselines {
+	for _, baseline := range slicex.Filter(baselines, func(f finalist) bool { return !f.optional }) {
 		if allowed := slicex.Filter(finalists, func(f finalist) bool { return r.mayReplace(f, baseline) }); allowed != nil {
 			finalists = allowed
 		}

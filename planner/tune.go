@@ -25,8 +25,10 @@ type TuneOptions struct {
 	Require model.Requirements
 	// Keys are dealt out whole, within the capacities.
 	Keys Keys
-	// Failover says that the plan will be given a Failover, which decides where a job's ackers run.
+	// Failover says that the plan will be given a Failover, which decides where a job's ackers run and where its keys can stay.
 	Failover bool
+	// Adaptive says, beside Failover, that every bolt will get idle instances, to which later plans may send any tuple.
+	Adaptive bool
 	// MoveSpouts lets a source's spouts run away from its sensors, where it [model.Operator.MayLeave]. Failover rules that out.
 	// [Problem.Violations] knows neither this nor routes, so it may find fault with such a plan's shares.
 	MoveSpouts bool
@@ -59,9 +61,10 @@ func (o TuneOptions) Target() float64 {
 // Tune returns the feasible plan with the lowest predicted latency / (1 + Beta × share checked) that it finds. The plan may have
 // routes, instances and ackers. Unless the share is fixed, it may check less than fits. The same arguments give the same plan.
 //
-// Its baselines are the plans of [PlaceJob] for edge, nearest, equality and equal-split, and the whole job on each device that can
-// hold it. By [Predict], the result keeps up if any baseline does, and its figure is no higher than theirs, or at most 1% higher if it
-// sends less between sites. If the mean is minimised, its median is at most 1% above the best baseline's, unless it checks more.
+// Its baselines are the plans of [PlaceJob] for edge, nearest, equality and equal-split, and the whole job in one worker on each
+// device that can hold it. By [Predict], the result keeps up if any baseline does, and its figure is no higher than theirs,
+// or at most 1% higher if it sends less between sites.
+// If the mean is minimised, its median is at most 1% above the best baseline's, unless it checks more.
 // Only a plan that keeps more of the limits may break those bounds. A large fleet of many equal sites is planned one kind
 // of site at a time, and without the two baselines that connect every device to every other.
 //
@@ -82,7 +85,7 @@ func Tune(ctx context.Context, fleet model.Fleet, job model.Job, opts TuneOption
 	if t.in.choosesChecks() {
 		attempts = append(attempts, tuneAttempt{caution: usual, unchecked: true})
 	}
-	finalists := t.attempt(ctx, baselines, attempts)
+	finalists := t.attempt(ctx, slices.Concat(baselines, t.onSiteServers(ctx, baselines)), attempts)
 
 	// Those searches take rough costs for Storm's own steps. If these costs matter, search again with the predictor's.
 	hop := t.problem.Hop
@@ -270,7 +273,7 @@ func (t *tuner) predictEach(ctx context.Context, plans []Result) ([]finalist, er
 	var finalists []finalist
 	for k, r := range plans {
 		if errs[k] == nil {
-			finalists = append(finalists, finalist{r, predictions[k], intricacy(t.job, r.Plan)})
+			finalists = append(finalists, finalist{Result: r, predicted: predictions[k], intricacy: intricacy(t.job, r.Plan)})
 		}
 	}
 	if finalists == nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fogstorm/planner/internal/flow"
 	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/internal/tune"
@@ -48,6 +50,9 @@ func restate(fleet model.Fleet, job model.Job, opts TuneOptions) (restatement, e
 		p.Operators = append(p.Operators, r.operator(i, rates[o.Name]/1000))
 	}
 	restateTasks(job, p.Operators)
+	if opts.Failover {
+		r.restateFailover()
+	}
 	if job.Acking {
 		p.Acking = r.acking()
 	}
@@ -82,6 +87,7 @@ func restateDevices(fleet model.Fleet, order []int, in *instance) (devices []tun
 		devices = append(devices, tune.Device{
 			Count: 1, Capacity: tune.Resources(in.Devices[u].Resources), Cap: d.Cap(), Cores: max(1, math.Floor(d.CPU)), Stretch: d.Stretch(),
 			Rank: rank, Site: siteAt[site.Name], Uplink: flow.ByteTime(d.Uplink), Downlink: flow.ByteTime(d.Downlink),
+			HoldsStorm: d.Memory >= StormMemory,
 		})
 	}
 	return devices, sites
@@ -147,10 +153,6 @@ func (t restater) operator(i int, rate float64) tune.Operator {
 		counts, idle := t.Running.InstancesOf(o), t.Running.Instances[o.Name]
 		op.Running = slicex.Map(t.in.Devices, func(d Device) int { return max(counts[d.Name], idle[d.Name]) })
 	}
-	// A standby of a bolt before it may come to send it any key.
-	if t.Failover && op.Scope != "" && slices.ContainsFunc(op.Parents, func(j int) bool { return !t.in.ops[j].isSource() }) {
-		op.Scope = model.FleetScope
-	}
 	if !o.IsSource() {
 		op.Selectivity, op.Yield = t.job.Emits(o), t.job.Emits(o)
 	}
@@ -197,13 +199,41 @@ func (t restater) operator(i int, rate float64) tune.Operator {
 // allowed reports whether a plan may give device u a share of operator i. The device must have the memory for
 // Storm, and reach the operator's services. A spout that cannot leave its sensors runs there whatever they are like.
 func (t restater) allowed(i int, op *tune.Operator, u int) bool {
-	o, d := t.job.Operators[i], t.fleet.Devices[t.dealer.rank[u]]
+	o, d := t.job.Operators[i], t.in.Devices[u]
 	if o.IsSource() && !op.MayLeave {
 		return o.At[d.Name] > 0
 	}
 	cutOff := func(c tune.Call) bool { return t.in.blocked != nil && t.in.blocked[u][c.Device] }
 	mayRun := t.in.ops[i].allowed[u] && (!o.IsSource() || o.Allows(d.Name))
-	return mayRun && d.Memory >= StormMemory && !slices.ContainsFunc(op.Calls, cutOff)
+	return mayRun && t.problem.Devices[u].HoldsStorm && !slices.ContainsFunc(op.Calls, cutOff)
+}
+
+// restateFailover tells each keyed operator of the bolts before it, whose standbys may come to send it any key.
+// In a job that is planned anew while it runs, every bolt has standbys.
+func (t restater) restateFailover() {
+	ops, before := t.problem.Operators, make([][]int, len(t.problem.Operators))
+	for i := range ops {
+		op := &ops[i]
+		op.AtHome = make([]float64, len(t.in.Devices))
+		for _, p := range op.Sensors {
+			op.AtHome[p.Device] = p.Share
+		}
+		for _, j := range op.Parents {
+			floats.AddScaled(op.AtHome, t.problem.ShareFrom(j, i), ops[j].AtHome)
+			before[i] = append(before[i], before[j]...)
+			if !t.in.ops[j].isSource() {
+				before[i] = append(before[i], j)
+			}
+		}
+		before[i] = slices.Compact(slices.Sorted(slices.Values(before[i])))
+		switch {
+		case op.Scope == "" || len(before[i]) == 0:
+		case t.Adaptive || t.Running != nil:
+			op.Scope = model.FleetScope
+		default:
+			op.Before = before[i]
+		}
+	}
 }
 
 // restateTasks says how results come about at joins, whose selectivity only counts tuples.
@@ -237,7 +267,7 @@ func (t restater) acking() *tune.Acking {
 		t.problem.Operators[i].Bytes += tracking.Anchors * flow.AnchorBytes
 	}
 	byName := slicex.Map(slices.Sorted(slices.Values(t.fleet.Names())), func(name string) int { return t.in.deviceAt[name] })
-	acking := &tune.Acking{ByName: byName, Free: !t.Failover && t.Running == nil}
+	acking := &tune.Acking{ByName: byName, Free: !t.Failover && t.Running == nil, Running: t.Running != nil}
 	if t.Running != nil && len(t.Running.Ackers) == 0 {
 		acking.Deal = ackerDealer(t.job, t.Failover)
 	}

@@ -51,6 +51,7 @@ func named(name string) (p Placement, found bool) {
 		p.planner = func(ctx context.Context, s *scenario.Scenario, opts planner.Options) (planner.Result, error) {
 			tuning := TuneOptions(s, opts)
 			tuning.Failover = tuning.Failover || adaptive
+			tuning.Adaptive = adaptive
 			return planner.Tune(ctx, s.Fleet, s.Job, tuning)
 		}
 	case isPlain(name) || slices.Contains(planner.Placements(), name):

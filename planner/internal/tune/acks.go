@@ -8,8 +8,10 @@ import (
 
 // Acking says where a job's ackers run.
 type Acking struct {
-	// Free lets a plan choose OneAcker.
+	// Free lets a plan choose OneAcker. Otherwise it has that only if it could not run without.
 	Free bool
+	// Running says that the ackers run already, so that OneAcker cannot change.
+	Running bool
 	// Deal is nil if the plan places the ackers. Otherwise it returns the device of each, given those of the workers and of the
 	// spouts in order of name, and every acker gets an equal part of all acks.
 	Deal   func(workers, spouts []int) []int
@@ -34,14 +36,14 @@ type worker struct {
 // load charges devices and links for the acks of a plan that has been routed.
 func (a *ackCounter) load(plan Plan) {
 	workers, spouts := a.findWorkers(plan)
-	single := slicex.Filter(workers, func(u int) bool { return a.Devices[u].Count == 1 })
+	a.ackers = nil
 	switch {
 	case a.Acking.Deal != nil:
 		a.ackers = a.Acking.Deal(workers, spouts)
-	case plan.OneAcker && single != nil:
-		acks := slicex.Map(single, func(u int) float64 { return a.workers[u].sent + a.workers[u].got })
-		a.ackers = []int{single[slices.Index(acks, slices.Max(acks))]}
-	default:
+	case plan.OneAcker:
+		a.ackers = a.oneAcker(workers)
+	}
+	if a.ackers == nil {
 		a.ackers = spouts
 		a.loadOwnAckers(plan)
 		return
@@ -54,6 +56,25 @@ func (a *ackCounter) load(plan Plan) {
 			a.loads.send(v, u, share*a.workers[u].got, ackBytes)
 		}
 	}
+}
+
+// oneAcker returns the worker with the most acks that all workers can reach, or else another device that they can. There may be none.
+func (a *ackCounter) oneAcker(workers []int) []int {
+	serves := func(v int) bool {
+		cutOff := func(u int) bool { return a.Blocked[u][v] }
+		return a.Devices[v].Count == 1 && (a.Blocked == nil || !slices.ContainsFunc(workers, cutOff))
+	}
+	if able := slicex.Filter(workers, serves); able != nil {
+		acks := slicex.Map(able, func(u int) float64 { return a.workers[u].sent + a.workers[u].got })
+		return []int{able[slices.Index(acks, slices.Max(acks))]}
+	}
+	if a.Blocked == nil {
+		return nil
+	}
+	if k := slices.IndexFunc(a.Acking.ByName, func(v int) bool { return a.Devices[v].HoldsStorm && serves(v) }); k >= 0 {
+		return []int{a.Acking.ByName[k]}
+	}
+	return nil
 }
 
 func (a *ackCounter) ack(from, acker int, rate float64) {

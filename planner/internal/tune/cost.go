@@ -97,7 +97,7 @@ const limitWeight = 8
 // cost returns the logarithm of the goal's objective, plus the penalties.
 func (e *estimator) cost(plan Plan) float64 {
 	dq, checked := e.estimate(plan)
-	if e.loads.cutOff || e.splitsFewKeys {
+	if e.loads.cutOff || e.toDeal >= 0 {
 		return math.Inf(1)
 	}
 	mean, median := e.mean(), e.percentile(0.5+MedianMargin)

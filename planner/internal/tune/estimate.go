@@ -106,7 +106,7 @@ func (e *estimator) countThreads(plan Plan, i int) {
 		if op.Running != nil {
 			v.threads = e.mostThreads(op, p.Device)
 		} else if e.countsThreads(op) {
-			v.threads = e.threads(op, p, op.Burst*v.burst)
+			v.threads = e.threads(op, e.unlucky(i, k, p), op.Burst*v.burst)
 		}
 	}
 	if op.Threads <= len(parts) || op.Running != nil {
@@ -125,10 +125,9 @@ func (e *estimator) loadDevices(plan Plan) {
 	}
 	for i, parts := range plan.Parts {
 		op := &e.Operators[i]
-		for _, p := range parts {
-			cores := p.Share * op.Need.CPU
-			e.spare[p.Device] -= cores
-			e.loads.cpu[p.Device] += cores + p.Share*op.Rate*e.Hop.Execute
+		for k, p := range parts {
+			e.spare[p.Device] -= p.Share * op.Need.CPU
+			e.loads.cpu[p.Device] += e.unlucky(i, k, p).Share * (op.Need.CPU + op.Rate*e.Hop.Execute)
 		}
 	}
 }
@@ -200,7 +199,7 @@ func (e *estimator) timeVisits(plan Plan) (longest float64) {
 	for i := len(plan.Parts) - 1; i >= 0; i-- {
 		for k, p := range plan.Parts[i] {
 			v := &e.visits[i][k]
-			v.stay = e.stay(&e.Operators[i], p, v)
+			v.stay = e.stay(&e.Operators[i], e.unlucky(i, k, p), v)
 			v.longest = e.longestFrom(plan, i, k, false)
 		}
 		longest = max(longest, e.longestThrough(plan, i))

@@ -224,6 +224,9 @@ func (f *Folding) operator(op Operator) Operator {
 	op.Sensors, _ = f.parts(op.Sensors)
 	op.Calls = slicex.Map(op.Calls, func(c Call) Call { return Call{f.folded[c.Device], c.Trips, c.Bytes} })
 	op.Allowed = pickFirst(f, op.Allowed)
+	if atHome := op.AtHome; atHome != nil {
+		op.AtHome = slicex.Map(f.members, func(members []int) float64 { return slicex.Sum(members, func(u int) float64 { return atHome[u] }) })
+	}
 	// On a folded device each machine keeps its own tuples, which an operator must not do with those of a key that several can have.
 	for a := range op.Allowed {
 		d := &f.devices[a]

@@ -18,14 +18,64 @@ type greedy struct {
 	routes *router
 	// leastCap keeps Edge to the devices that have at least that CPU quota.
 	leastCap float64
+	// shunned, unless nil, marks more devices that it passes over.
+	shunned []bool
 }
 
 // Greedy returns the plan that a rule makes of each bolt in turn, and reports whether it fits. Spouts stay with their sensors if they
 // can. An early bolt may take the only room of a later one. A feasible plan, unless nil, keeps that room for the bolts that are to come.
 func Greedy(p *Problem, rule Rule, feasible *Plan) (Plan, bool) {
-	g := &greedy{packer: newPacker(p), routes: newRouter(p)}
-	start := p.NewPlan()
-	for i, op := range p.Operators {
+	return newGreedy(p).place(rule, feasible)
+}
+
+func newGreedy(p *Problem) *greedy { return &greedy{packer: newPacker(p), routes: newRouter(p)} }
+
+// OnSiteServers returns the plans of Edge that pass over each device whose site has a larger or a quicker one. The spouts are
+// with their sensors in one, and with their bolts in another. They send little between sites. There are none if no site has a server.
+func OnSiteServers(p *Problem) (plans []Plan) {
+	g, servers := newGreedy(p), make([]Device, len(p.Sites))
+	power := func(d Device) float64 { return d.Cap / d.Stretch }
+	for _, d := range p.Devices {
+		if server := &servers[d.Site]; server.Count == 0 || power(d) > power(*server) {
+			*server = d
+		}
+	}
+	g.shunned = slicex.Map(p.Devices, func(d Device) bool { return power(d) < power(servers[d.Site]) })
+	if !slices.Contains(g.shunned, true) {
+		return nil
+	}
+	plan, fits := g.place(Edge, nil)
+	if !fits {
+		return nil
+	}
+	plans = append(plans, p.clone(plan))
+	for _, i := range g.sources {
+		for s := 0; s < len(g.Operators[i].Sensors) && !g.Operators[i].Single; s++ {
+			g.readAtNearest(i, s, g.Operators[i].Children...)
+		}
+	}
+	return append(plans, g.plan)
+}
+
+// readAtNearest moves the spout of the s-th of source i's Sensors to the nearest part of some bolts, if the source allows that.
+func (g *greedy) readAtNearest(i, s int, bolts ...int) {
+	op, spout := &g.Operators[i], -1
+	sensor := op.Sensors[s].Device
+	for _, j := range bolts {
+		for _, p := range g.plan.Parts[j] {
+			if spout < 0 || g.distance(sensor, p.Device) < g.distance(sensor, spout) {
+				spout = p.Device
+			}
+		}
+	}
+	if spout >= 0 && op.MayLeave && op.Allowed[spout] {
+		g.moveSpout(i, s, spout)
+	}
+}
+
+func (g *greedy) place(rule Rule, feasible *Plan) (Plan, bool) {
+	start := g.NewPlan()
+	for i, op := range g.Operators {
 		start.Parts[i] = op.Fixed
 	}
 	g.reset(*cmp.Or(feasible, &start))
@@ -65,7 +115,7 @@ func (g *greedy) placeSpouts() bool {
 // Edge keeps each sender's tuples on its device as far as they fit, and sends the rest to the nearest devices with room.
 // A bolt that cannot be split, or whose keys can arise anywhere, goes where Nearest puts it.
 func Edge(g *greedy, i int) bool {
-	if op := &g.Operators[i]; op.Single || op.Scope == model.FleetScope {
+	if g.Operators[i].Single || g.keysFromAnywhere(&g.plan, i) {
 		return Nearest(g, i)
 	}
 	senders := g.routes.findSenders(g.plan, i)
@@ -114,12 +164,15 @@ func (g *greedy) fill(i int, share float64, devices []int, brim bool) (left floa
 		if share <= noise {
 			break
 		}
-		if g.Devices[v].Cap < g.leastCap {
+		if g.Devices[v].Cap < g.leastCap || g.shunned != nil && g.shunned[v] {
 			continue
 		}
 		fits := g.freeShare(i, v)
 		if !brim {
 			fits = g.safeShare(i, v, g.Hop.Execute+g.Hop.Send)
+		}
+		if fits < share-noise && op.Scope != model.FleetScope {
+			fits = op.inWholeKeys(fits)
 		}
 		if fits >= share-noise {
 			fits = share

@@ -15,7 +15,7 @@ type mover struct {
 }
 
 func newMover(p *Problem, rng *rand.Rand) *mover {
-	return &mover{greedy: greedy{packer: newPacker(p), routes: newRouter(p)}, rng: rng}
+	return &mover{greedy: *newGreedy(p), rng: rng}
 }
 
 // move makes one random move.
@@ -122,17 +122,12 @@ func (m *mover) readAt(i int, home bool) bool {
 		first = m.rng.IntN(end)
 		end = first + 1
 	}
-	parts := m.plan.Parts[pick(m.rng, op.Children)]
+	bolt := pick(m.rng, op.Children)
 	for s := first; s < end; s++ {
-		sensor := op.Sensors[s].Device
-		spout := sensor
-		for k := 0; k < len(parts) && !home; k++ {
-			if k == 0 || m.distance(sensor, parts[k].Device) < m.distance(sensor, spout) {
-				spout = parts[k].Device
-			}
-		}
-		if op.Allowed[spout] {
-			m.moveSpout(i, s, spout)
+		if sensor := op.Sensors[s].Device; !home {
+			m.readAtNearest(i, s, bolt)
+		} else if op.Allowed[sensor] {
+			m.moveSpout(i, s, sensor)
 		}
 	}
 	return !op.Single || len(m.plan.Parts[i]) == 1

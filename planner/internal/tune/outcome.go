@@ -31,13 +31,11 @@ func NewJudge(p *Problem, goal Goal) *Judge {
 // Cost returns the logarithm of the plan's estimated objective, with penalties. It is infinite for a plan that cannot run.
 func (j *Judge) Cost(plan Plan) float64 {
 	j.reset(plan)
+	j.toDeal = -1
 	cost := j.judge()
-	// Few keys that routes would split by their hash may still be dealt out by name.
-	for i := 0; i < len(plan.Parts) && math.IsInf(cost, 1); i++ {
-		if j.mover.Operators[i].KeyShares != nil && !j.plan.Pooled[i] && j.splitsFewKeys {
-			j.plan.Pooled[i] = true
-			cost = j.judge()
-		}
+	for math.IsInf(cost, 1) && j.toDeal >= 0 && !j.plan.Pooled[j.toDeal] {
+		j.plan.Pooled[j.toDeal] = true
+		cost = j.judge()
 	}
 	return cost
 }

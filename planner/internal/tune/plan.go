@@ -18,7 +18,7 @@ type Plan struct {
 	Spouts [][]int
 	// Pooled marks the operators whose senders all follow the shares. That spreads a burst, and lets few keys be dealt out by name.
 	Pooled []bool
-	// OneAcker puts a single acker where the most acks arise. Otherwise each device with a spout has its own.
+	// OneAcker puts a single acker where the most acks arise, if all workers can reach it. Otherwise each device with a spout has its own.
 	OneAcker bool
 }
 

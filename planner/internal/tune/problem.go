@@ -67,6 +67,8 @@ type Device struct {
 	Stretch  float64   // how many times its CPU time a tuple takes
 	Rank     int       // its place in the order in which keys are dealt out
 	Site     int
+	// HoldsStorm says that it has the memory for a worker.
+	HoldsStorm bool
 
 	Uplink, Downlink float64 // time that a byte occupies what all of its links share
 }

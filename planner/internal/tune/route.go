@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
 )
 
@@ -32,8 +33,10 @@ type router struct {
 	effort   int        // pairs of a sender and a part looked at so far, which is what takes the time
 	senders  [][]sender // by operator
 	senderAt [][]int32  // by operator and device: a position in senders, which counts only if that sender is the device
-	// splitsFewKeys says that some sender would split few keys by their hash, which leaves the shares to luck.
-	splitsFewKeys bool
+	// luck is, by operator and part, the variance that hashing few keys gives to the part's share.
+	luck [][]float64
+	// toDeal is an operator whose few keys must be dealt out by name instead of following its routes, or -1.
+	toDeal int
 
 	// These are scratch.
 	left, lacks []float64
@@ -51,6 +54,7 @@ type pair struct {
 func newRouter(p *Problem) *router {
 	n, m := len(p.Devices), len(p.Operators)
 	r := &router{Problem: p, senders: make([][]sender, m), labels: make([][]int, m), partAt: make([]int, n), homes: make([]int, n)}
+	r.luck = make([][]float64, m)
 	for range m {
 		r.senderAt = append(r.senderAt, make([]int32, n))
 	}
@@ -62,16 +66,30 @@ func (r *router) ways(j, device int) []way { return r.senders[j][r.senderAt[j][d
 
 // pooled reports whether every sender of bolt j follows its shares.
 func (p *Problem) pooled(plan *Plan, j int) bool {
-	return p.SharesOnly || plan.Pooled[j] || p.Operators[j].Scope == model.FleetScope || len(plan.Parts[j]) == 1
+	return p.SharesOnly || plan.Pooled[j] || len(plan.Parts[j]) == 1 || p.keysFromAnywhere(plan, j)
 }
 
+// keysFromAnywhere reports whether any sender of bolt j may have any of its keys. Under failover that is so once a bolt before it
+// serves another device's spouts. That bolt gets standbys, and a standby may come to send any key.
+func (p *Problem) keysFromAnywhere(plan *Plan, j int) bool {
+	return p.Operators[j].Scope == model.FleetScope || slices.ContainsFunc(p.Operators[j].Before, func(i int) bool {
+		away := func(part Part) bool { return math.Abs(part.Share-p.Operators[i].AtHome[part.Device]) > crumb }
+		return slices.ContainsFunc(plan.Parts[i], away) || len(plan.Parts[i]) > 1 && (plan.Pooled[i] || !p.Operators[i].keepsToDevice())
+	})
+}
+
+// keepsToDevice reports whether each device can keep its own tuples of the operator, as no key arises on two.
+func (o *Operator) keepsToDevice() bool { return o.Scope == "" || o.Scope == model.DeviceScope }
+
 func (r *router) route(plan Plan) {
-	r.splitsFewKeys = false
+	r.toDeal = -1
 	for j, parts := range plan.Parts {
 		op, senders := &r.Operators[j], r.findSenders(plan, j)
 		for l, p := range parts {
 			r.partAt[p.Device] = l
 		}
+		r.luck[j] = slices.Grow(r.luck[j][:0], len(parts))[:len(parts)]
+		clear(r.luck[j])
 		switch {
 		case op.isSource():
 			for s := range senders {
@@ -88,9 +106,57 @@ func (r *router) route(plan Plan) {
 				r.tieSenders(plan, j)
 			}
 			r.nearestFirst(senders, parts)
-			splits := func(s sender) bool { return len(s.ways) > 1 }
-			r.splitsFewKeys = r.splitsFewKeys || op.KeyShares != nil && slices.ContainsFunc(senders, splits)
+			if op.KeyShares != nil && !r.hashKeys(j) && r.toDeal < 0 {
+				r.toDeal = j
+			}
 		}
+	}
+}
+
+// hashKeys works out the luck of an operator with few keys, and reports whether its routes may split them by their hash. Dealing them
+// out by name leaves nothing to luck, but takes no notice of where they arise. So it is better only if all arise in one place.
+// It is also the only way for a route that would have to split a single key.
+func (r *router) hashKeys(j int) bool {
+	op, senders := &r.Operators[j], r.senders[j]
+	r.sumByLeader(senders)
+	keys, allHomes, splits := float64(len(op.KeyShares)), 0.0, false
+	for s, from := range senders {
+		if from.tied != s {
+			continue
+		}
+		homes := r.Devices[from.device].Count
+		if op.Scope == model.SiteScope {
+			homes = r.Sites[r.Devices[from.device].Site].Count
+		}
+		allHomes += homes
+		if len(from.ways) == 1 {
+			continue
+		}
+		if math.Round(r.left[s]*keys/homes) < 2 {
+			return false
+		}
+		splits = true
+		// Each key is a draw of its own. All homes of a folded device must bear the same luck.
+		weight := slicex.Sum(op.KeyShares, func(share float64) float64 { return share * share })
+		for _, w := range from.ways {
+			r.luck[j][w.part] += homes * r.left[s] * weight * w.share * (1 - w.share)
+		}
+	}
+	return !splits || allHomes > 1
+}
+
+// unlucky returns the share of operator j that its k-th part should be ready for: one standard deviation above the planned one.
+func (r *router) unlucky(j, k int, planned Part) Part {
+	planned.Share += math.Sqrt(r.luck[j][k])
+	return planned
+}
+
+// sumByLeader sets r.left to the share of all senders that follow each leader.
+func (r *router) sumByLeader(senders []sender) {
+	r.left = slices.Grow(r.left[:0], len(senders))[:len(senders)]
+	clear(r.left)
+	for s := range senders {
+		r.left[leader(senders, s)] += senders[s].share
 	}
 }
 
@@ -111,14 +177,19 @@ func (r *router) findSenders(plan Plan, j int) []sender {
 	}
 	add(op.Sensors, 1)
 	for _, i := range op.Parents {
-		weight, parent := 1/float64(len(op.Parents)), &r.Operators[i]
-		if len(op.Parents) > 1 && op.Rate > 0 {
-			weight = parent.Rate * parent.Selectivity * parent.Takes[slices.Index(parent.Children, j)] / op.Rate
-		}
-		add(plan.Parts[i], weight)
+		add(plan.Parts[i], r.ShareFrom(i, j))
 	}
 	r.senders[j] = senders
 	return senders
+}
+
+// ShareFrom returns the share of operator j's tuples that come from its parent i.
+func (p *Problem) ShareFrom(i, j int) float64 {
+	parent, op := &p.Operators[i], &p.Operators[j]
+	if len(op.Parents) == 1 || op.Rate == 0 {
+		return 1 / float64(len(op.Parents))
+	}
+	return parent.Rate * parent.Selectivity * parent.Takes[slices.Index(parent.Children, j)] / op.Rate
 }
 
 // leader returns the sender whose ways sender s follows.
@@ -172,11 +243,7 @@ func (r *router) tieSenders(plan Plan, j int) {
 
 // nearestFirst gives the senders ways that bring each part its share. The nearest pair of a sender and a part is served first.
 func (r *router) nearestFirst(senders []sender, parts []Part) {
-	r.left = slices.Grow(r.left[:0], len(senders))[:len(senders)]
-	clear(r.left)
-	for s := range senders {
-		r.left[leader(senders, s)] += senders[s].share
-	}
+	r.sumByLeader(senders)
 	r.lacks = r.lacks[:0]
 	for _, p := range parts {
 		r.lacks = append(r.lacks, p.Share)

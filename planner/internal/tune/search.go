@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"math"
@@ -46,6 +47,7 @@ func Search(ctx context.Context, p *Problem, goal Goal, starts []Plan, effort fl
 		s.pack(ctx, packEffort*effort)
 		s.anneal(ctx, annealEffort*effort, hot)
 		s.anneal(ctx, refineEffort*effort, 4*cold)
+		s.dropSlivers()
 	}
 	return s.best, !math.IsInf(s.lowest, 1)
 }
@@ -66,7 +68,18 @@ func (s *search) judge() float64 {
 		s.effort += s.mover.pairs() / 4 // about the time that Admits took
 		return math.Inf(1)
 	}
-	return s.cost(s.plan)
+	// A worker that cannot reach the ackers at the spouts may still reach a single one.
+	acking := s.mover.Acking
+	placesAckers := acking != nil && acking.Deal == nil
+	if placesAckers && !acking.Free && !acking.Running {
+		s.plan.OneAcker = false
+	}
+	cost := s.cost(s.plan)
+	if s.loads.cutOff && placesAckers && !s.plan.OneAcker && !acking.Running {
+		s.plan.OneAcker = true
+		cost = s.cost(s.plan)
+	}
+	return cost
 }
 
 // offer keeps the mover's plan if it is the best so far.
@@ -107,6 +120,32 @@ func (s *search) pack(ctx context.Context, effort float64) {
 		if s.repack() {
 			s.offer(s.judge())
 		}
+	}
+}
+
+// dropSlivers tries the best plan without the ways that get next to none of a sender's tuples. Shares that are nearly right leave those.
+func (s *search) dropSlivers() {
+	s.reset(s.best)
+	s.route(s.plan)
+	for _, j := range s.movable {
+		if s.mover.pooled(&s.plan, j) {
+			continue
+		}
+		parts, moved := slices.Clone(s.plan.Parts[j]), false
+		for _, from := range s.senders[j] {
+			main := slices.MaxFunc(from.ways, func(a, b way) int { return cmp.Compare(a.share, b.share) })
+			for _, w := range slicex.Filter(from.ways, func(w way) bool { return w.share < minShare && w != main }) {
+				s.add(j, parts[w.part].Device, -from.share*w.share)
+				s.add(j, parts[main.part].Device, from.share*w.share)
+				moved = true
+			}
+		}
+		if moved {
+			s.route(s.plan)
+		}
+	}
+	if !slices.ContainsFunc(s.free, func(free Resources) bool { return min(free.CPU, free.RAM) < -noise }) {
+		s.offer(s.judge())
 	}
 }
 
