@@ -31,6 +31,9 @@ type Ledger struct {
 
 // New returns a ledger in which every reading is still lost. Close or Stop must follow.
 func New(r Round) *Ledger {
+	if r.TickHops == nil {
+		r.TickHops = map[[2]int]bool{}
+	}
 	l := &Ledger{
 		round: r, sinks: sinksOf(r.Job), tuples: map[string]map[string]int{}, loads: newLoads(r),
 		routes:  map[string]map[string]map[string]int{},
