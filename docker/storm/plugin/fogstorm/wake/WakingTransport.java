@@ -8,7 +8,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import org.apache.storm.daemon.worker.WorkerState;
 import org.apache.storm.messaging.ConnectionWithStatus;
 import org.apache.storm.messaging.IConnection;
@@ -28,8 +27,8 @@ public class WakingTransport extends Context {
 
     /** Null if this Storm's worker cannot be found, which leaves the transport as it is in stock. */
     private WorkerState worker;
-    /** The hosts and ports of the workers that this one must be connected to before it starts. */
-    private Set<String> needed;
+    /** The tasks that this worker must be connected to before it starts. */
+    private Set<Integer> needed;
 
     /** Returns null if the thread's queue is not watched. */
     static Arrivals arrivalsOf(Thread executor) {
@@ -57,21 +56,27 @@ public class WakingTransport extends Context {
         if (worker == null || !Links.areSparse(worker.getTopologyConf())) {
             return super.connect(topologyId, host, port, backPressure);
         }
-        return new LazyConnection(port, () -> needed().contains(host + ":" + port),
+        return new LazyConnection(port, () -> isNeeded(host, port),
             () -> (ConnectionWithStatus) super.connect(topologyId, host, port, backPressure));
     }
 
-    /** A worker knows where the tasks run only after it has asked for its connections, and so this is worked out later. */
-    private synchronized Set<String> needed() {
+    /**
+     * A worker knows where the tasks run only after it has asked for its connections, and so this is worked out later.
+     * It is looked up each time, as Nimbus may move a task while this worker still waits for it.
+     */
+    private synchronized boolean isNeeded(String host, int port) {
+        WorkerTopologyContext context = worker.getWorkerTopologyContext();
         if (needed == null) {
-            WorkerTopologyContext context = worker.getWorkerTopologyContext();
-            Set<Integer> tasks = Links.neededBy(context);
-            Map<String, String> hosts = context.getNodeToHost().get();
-            needed = context.getTaskToNodePort().get().entrySet().stream().filter(task -> tasks.contains(task.getKey()))
-                .map(Map.Entry::getValue).map(slot -> hosts.get(slot.get_node()) + ":" + slot.get_port_iterator().next())
-                .collect(Collectors.toSet());
+            needed = Links.neededBy(context);
         }
-        return needed;
+        return runsAny(needed, context, host, port);
+    }
+
+    /** Reports whether a worker now runs one of the tasks. */
+    static boolean runsAny(Set<Integer> tasks, WorkerTopologyContext context, String host, int port) {
+        Map<String, String> hosts = context.getNodeToHost().get();
+        return tasks.stream().map(context.getTaskToNodePort().get()::get)
+            .anyMatch(slot -> slot != null && host.equals(hosts.get(slot.get_node())) && slot.get_port().contains((long) port));
     }
 
     /** The greeting is a lambda that holds the worker which made it. */
