@@ -20,10 +20,15 @@ type Component struct {
 	// These are known only from a jar.
 	Streams map[string][]string `json:"streams"` // the fields of each that it emits
 	Capped  bool                `json:"capped"`  // its own settings allow it no more instances than it has
+
+	Tasks int `json:"tasks,omitempty"` // known only from a jar, and zero unless it has more of them than executors
 }
 
 // WindowState is the State of one of Storm's windowed bolts.
 const WindowState = "its window"
+
+// CheckpointedState is the State of one of Storm's stateful bolts that has no window.
+const CheckpointedState = "its checkpointed state"
 
 // TickSetting makes Storm send a bolt a tick every so many seconds.
 const TickSetting = "topology.tick.tuple.freq.secs"

@@ -156,13 +156,16 @@ func (t checkText) where(o model.Operator) string {
 	if o.Imported {
 		where += "; " + whatRuns(o)
 	}
-	if o.Single {
+	switch {
+	case o.Single:
 		where += "; not split"
-	} else if o.Key != nil {
+	case o.Key != nil:
 		where += "; split by " + strings.Join(o.Key, " and ")
-		if o.Scope() != model.FleetScope {
-			where += ", each key from one " + string(o.Scope())
-		}
+	case o.KeyScope != "":
+		where += "; some inputs are split by key"
+	}
+	if !o.Single && o.KeyScope != "" && o.KeyScope != model.FleetScope {
+		where += ", each key from one " + string(o.KeyScope)
 	}
 	if o.Parallelism > 0 {
 		where += fmt.Sprintf("; parallelism %d", o.Parallelism)
@@ -220,9 +223,9 @@ func (t checkText) settings() {
 	}
 	fmt.Fprintf(t.w, "\nQuality:\t%s\n", quality)
 	if t.Job.Ackers > 0 {
-		fmt.Fprintf(t.w, "Acking:\ton; %s is %d\n", workloads.AckersSetting, t.Job.Ackers)
+		fmt.Fprintf(t.w, "Acking:\ton; %s is %d, unless a plan places the ackers\n", workloads.AckersSetting, t.Job.Ackers)
 	} else if t.Job.Acking {
-		fmt.Fprintf(t.w, "Acking:\ton, with one acker a worker\n")
+		fmt.Fprintf(t.w, "Acking:\ton, with one acker a worker, unless a plan places the ackers\n")
 	}
 	fmt.Fprintf(t.w, "Planner:\talpha %s; threshold %s%%\n", alpha, number(t.Planner.Threshold*100))
 	if limits := t.Limits(); len(limits) > 0 {

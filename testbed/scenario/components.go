@@ -273,7 +273,7 @@ func readImportedBolt(t *Topology, e *operatorEntry) {
 	}
 	readBolt(e)
 	completeTakes(t, e)
-	decideSplitting(e)
+	decideSplitting(t, e)
 	applyStandby(e)
 	if e.holds != nil && !*e.holds && e.component.State == workloads.WindowState {
 		e.fail("holds", "%s is one of Storm's windowed bolts, which hold tuples back; remove holds", quote(e.Name))
@@ -308,10 +308,12 @@ func completeTakes(t *Topology, e *operatorEntry) {
 }
 
 // decideSplitting decides whether and how a plan may spread a bolt over devices, without changing what the job computes.
-func decideSplitting(e *operatorEntry) {
+func decideSplitting(t *Topology, e *operatorEntry) {
 	c := e.component
 	if byFields(c) {
 		e.Key = edges(c)[0].Fields
+	} else if slices.ContainsFunc(edges(c), isKeyed) { // All inputs follow one route, so that must suit the keys of these.
+		e.KeyScope = cmp.Or(e.givenScope, model.FleetScope)
 	}
 	switch wired, stateful := wiredSingle(c), statefulSingle(c, e.Operator); {
 	case e.single != nil:
@@ -323,7 +325,7 @@ func decideSplitting(e *operatorEntry) {
 		e.fail("parallelism", "more instances of %s may change its results, as %s; remove parallelism, or add single: false if they do not",
 			quote(c.Name), stateful)
 	default:
-		e.Single = wired != "" || stateful != "" || givenSingle(c, e.Operator) != ""
+		e.Single = wired != "" || stateful != "" || t.storedSingle(c) != "" || givenSingle(c, e.Operator) != ""
 	}
 }
 

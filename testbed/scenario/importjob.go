@@ -257,6 +257,7 @@ func readImportedAcking(top section, t *Topology, job *model.Job) {
 	ackers := t.ackers()
 	job.Acking = ackers == nil || *ackers > 0
 	override(&job.Ackers, ackers)
+	job.Checkpoints = t.checkpoints()
 	top.before = len(top.r.Mistakes)
 	if asked, given := onOff.from(top, "acking"); !given || asked == job.Acking || !top.clean() {
 		return

@@ -72,9 +72,14 @@ func jobScenario(imports, operators string) []byte {
 // parseJob reads a scenario, and stands in for the container that runs a jar's main.
 func parseJob(t *testing.T, imports, operators string) (*Scenario, error) {
 	t.Helper()
+	return parseSubmitted(t, submitted(), imports, operators)
+}
+
+func parseSubmitted(t *testing.T, job *jar.Submission, imports, operators string) (*Scenario, error) {
+	t.Helper()
 	s, err := Parse("s.yaml", jobScenario(imports, operators))
 	if unseen, ok := errors.AsType[*jar.Unseen](err); ok {
-		if err := unseen.Job.Remember(submitted()); err != nil {
+		if err := unseen.Job.Remember(job); err != nil {
 			t.Fatal(err)
 		}
 		return Parse("s.yaml", jobScenario(imports, operators))
@@ -117,6 +122,29 @@ func TestJarKeepsItsMeaning(t *testing.T) {
 	s = mustParseJob(t, ownJar, ownSpout+", {name: rank, single: false}, {name: split, single: true}")
 	same(t, "rank", s.Unsplit(operatorNamed(s, "rank")), "")
 	same(t, "split", s.Unsplit(operatorNamed(s, "split")), "the scenario says single")
+}
+
+func TestABoltWithStoredStateIsNotSplit(t *testing.T) {
+	for _, c := range []struct {
+		thrift, state, operators, want string
+	}{
+		{checkpointSpout, workloads.CheckpointedState, "", "Storm stores its state by task id"},
+		{checkpointSpout, workloads.WindowState, "", "Storm stores its state by task id"},
+		{checkpointSpout, workloads.CheckpointedState, ", {name: count, single: false}", ""},
+		{checkpointSpout, "its field counts", "", ""},
+		{"no checkpoints", workloads.WindowState, "", ""},
+	} {
+		inProject(t)
+		job := submitted()
+		job.Thrift, job.Components[2].State, job.Components[2].Parallelism = []byte(c.thrift), c.state, 3
+		s, err := parseSubmitted(t, job, ownJar, ownSpout+c.operators)
+		if err != nil {
+			t.Fatal(err)
+		}
+		same(t, "checkpoints", s.Job.Checkpoints, c.thrift == checkpointSpout)
+		same(t, "why a bolt with "+c.state+" is not split", s.Unsplit(s.operator("count")), c.want)
+		same(t, "its instances", s.operator("count").Parallelism, 3)
+	}
 }
 
 func TestFluxWithAJarIsRunByFlux(t *testing.T) {

@@ -14,7 +14,7 @@ var keyScope = oneOf[model.KeyScope]("key_scope", string(model.DeviceScope), str
 
 // checkKeyScope faults a key_scope that has no key to speak of.
 func checkKeyScope(e *operatorEntry) {
-	if e.givenScope != "" && e.Key == nil && (e.Imported || !e.Has("key")) {
+	if e.givenScope != "" && e.Key == nil && e.KeyScope == "" && (e.Imported || !e.Has("key")) {
 		e.fail("key_scope", "key_scope says where the values of a key arise, and %s has no key; remove it", quote(e.Name))
 	}
 }

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -123,6 +124,29 @@ func TestNothingIsKnownOfAnImportedJobsKeys(t *testing.T) {
 	} {
 		if _, err := parseJob(t, ownJar, operators); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", operators, err, want)
+		}
+	}
+}
+
+func TestABoltWithKeysOnOneInputIsRoutedByThem(t *testing.T) {
+	inProject(t)
+	job := submitted()
+	count := &job.Components[2]
+	count.Parallelism = 2
+	count.Inputs = append(count.Inputs, workloads.Edge{From: "lines", Stream: "default", Grouping: workloads.ShuffleGrouping})
+	both := map[string]float64{"gw": 0.5, "cloud": 0.5}
+	local := model.Plan{
+		Shares: model.Shares{"lines": {"gw": 1}, "split": both, "count": both}, Routes: map[string]model.Route{"count": {Local: true}},
+	}
+	for given, want := range map[string]model.KeyScope{"": model.FleetScope, ", {name: count, key_scope: device}": model.DeviceScope} {
+		s, err := parseSubmitted(t, job, ownJar, ownSpout+given)
+		if err != nil {
+			t.Fatal(err)
+		}
+		same(t, "the scope", s.operator("count").Scope(), want)
+		same(t, "the scope that a run stores", parse(t, string(s.Resolved())).operator("count").Scope(), want)
+		if err := s.Job.CheckKeys(s.Fleet, local); !errors.Is(err, model.ErrSplitKey) { // The keys of gw are on both devices.
+			t.Errorf("a local route gives %v, want a split key", err)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -148,7 +149,7 @@ func (s *Scenario) Unsplit(o model.Operator) string {
 		return ""
 	}
 	c := s.Topology.component(o.Name)
-	return cmp.Or(wiredSingle(c), statefulSingle(c, o), givenSingle(c, o), "the scenario says single")
+	return cmp.Or(wiredSingle(c), s.Topology.storedSingle(c), statefulSingle(c, o), givenSingle(c, o), "the scenario says single")
 }
 
 // wiredSingle says why the job's wiring forbids splitting a bolt, or returns "".
@@ -184,8 +185,32 @@ func givenSingle(c workloads.Component, o model.Operator) string {
 	return oneInstance
 }
 
+// storedSingle says why splitting a bolt would part it from its stored state, or returns "".
+// A split changes the number of its tasks, or the task that each key goes to.
+func (t *Topology) storedSingle(c workloads.Component) string {
+	if !t.StoresState(c) {
+		return ""
+	}
+	return "Storm stores its state by task id"
+}
+
+// checkpointSpout is the component that Storm adds to a topology with a stateful bolt.
+const checkpointSpout = "$checkpointspout"
+
+// checkpoints reports whether the job has that spout. Thrift's binary protocol holds names as they are.
+func (t *Topology) checkpoints() bool {
+	return t.Submission != nil && bytes.Contains(t.Submission.Thrift, []byte(checkpointSpout))
+}
+
+// StoresState reports whether Storm's checkpoints may store a bolt's state. Any windowed bolt of such a job may be a stateful one.
+func (t *Topology) StoresState(c workloads.Component) bool {
+	return !c.Spout && (c.State == workloads.CheckpointedState || c.State == workloads.WindowState) && t.checkpoints()
+}
+
+func isKeyed(e workloads.Edge) bool { return e.Grouping == workloads.FieldsGrouping }
+
 func byFields(c workloads.Component) bool {
-	return !slices.ContainsFunc(edges(c), func(e workloads.Edge) bool { return e.Grouping != workloads.FieldsGrouping })
+	return !slices.ContainsFunc(edges(c), func(e workloads.Edge) bool { return !isKeyed(e) })
 }
 
 // Splittable returns the spouts, and the bolts with one instance, of which the scenario says that more

@@ -114,6 +114,8 @@ func splitWarnings(s *Scenario) (w warnings) {
 		inputs := transform(edges(c), func(e workloads.Edge) string { return fmt.Sprintf("%s (%s)", quote(e.From), e.Grouping) })
 		if why == statefulSingle(c, o) {
 			why += "; if splitting it changes no result, give it single: false"
+		} else if why == s.Topology.storedSingle(c) {
+			why += "; if it has no stored state to find again, give it single: false"
 		}
 		w.add("plans keep %s on one device, and leave its input from %s as it is, since %s",
 			quote(o.Name), strings.Join(slices.Compact(inputs), " and "), why)

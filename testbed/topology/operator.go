@@ -143,7 +143,8 @@ func (j Job) measuredBolt(o model.Operator, bolt nimbus.Object) nimbus.Object {
 	foreign := j.Scenario.HasJar()
 	m := measureSettings{Sink: j.Scenario.Job.IsSink(o.Name), Keep: foreign || j.Scenario.Job.Computes(), Foreign: foreign}
 	// A plan of the first format cannot split a key, as all senders follow its shares. Our own key "reading" arises on one device.
-	m.Keys = j.plan().Format() > 1 && len(o.Key) > 0 && (foreign || !slices.Contains(o.Key, model.ReadingField))
+	keyed := len(o.Key) > 0 || foreign && o.Scope() != "" // A jar's bolt may have keys on only some of its inputs.
+	m.Keys = j.plan().Format() > 1 && keyed && (foreign || !slices.Contains(o.Key, model.ReadingField))
 	if o.Deliver != "" {
 		m.Deliver = j.Hostnames[o.Deliver]
 	}

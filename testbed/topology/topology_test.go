@@ -13,7 +13,9 @@ import (
 	"fogstorm/docker/storm"
 	"fogstorm/fogify"
 	"fogstorm/planner"
+	"fogstorm/planner/model"
 	"fogstorm/testbed/export"
+	"fogstorm/testbed/jar"
 	"fogstorm/testbed/nimbus"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
@@ -131,5 +133,16 @@ func TestASpoutsOwnLimitOnPendingTuplesCounts(t *testing.T) {
 	topology.Components = []nimbus.Component{{Name: "own", Conf: `{"topology.max.spout.pending": 1}`}, {Name: "other"}, {Name: "free", Conf: `{"topology.max.spout.pending": null}`}}
 	if got, want := topology.MaxPending(), map[string]int{"own": 1, "other": 50}; !maps.Equal(got, want) {
 		t.Errorf("the limits are %v, want %v", got, want)
+	}
+}
+
+func TestKeysAreLoggedForABoltWithKeysOnSomeInputs(t *testing.T) {
+	j := Job{Scenario: &scenario.Scenario{Topology: &scenario.Topology{Submission: &jar.Submission{}}}}
+	j.Placement.Plan = &planner.Result{Plan: model.Plan{Routes: map[string]model.Route{"join": {Local: true}}}}
+	for scope, want := range map[model.KeyScope]bool{"": false, model.FleetScope: true} {
+		bolt := j.measuredBolt(model.Operator{Name: "join", Imported: true, KeyScope: scope}, nimbus.New("a.Join", ""))
+		if got := strings.Contains(fmt.Sprint(bolt), `"keys":true`); got != want {
+			t.Errorf("with the scope %q, keys are logged: %v; the bolt is %v", scope, got, bolt)
+		}
 	}
 }

@@ -59,7 +59,7 @@ final class Description {
         // Nimbus starts no more executors than tasks.
         int hint = Thrift.getParallelismHint(common);
         int tasks = Math.min(ObjectReader.getInt(conf.get(Config.TOPOLOGY_TASKS), hint),
-            ObjectReader.getInt(conf.get(Config.TOPOLOGY_MAX_TASK_PARALLELISM), hint));
+            ObjectReader.getInt(conf.get(Config.TOPOLOGY_MAX_TASK_PARALLELISM), Integer.MAX_VALUE));
 
         Map<String, Object> streams = new TreeMap<>();
         common.get_streams().forEach((stream, info) -> {
@@ -71,7 +71,8 @@ final class Description {
             .filter(input -> isUsers(input.get_componentId()) && isUsers(input.get_streamId()))
             .sorted(Comparator.comparing(GlobalStreamId::get_componentId).thenComparing(GlobalStreamId::get_streamId))
             .map(input -> edge(input, common.get_inputs().get(input))).toList();
-        return new HashMap<>(Map.of("parallelism", Math.max(1, Math.min(hint, tasks)), "streams", streams, "inputs", inputs,
+        return new HashMap<>(Map.of("parallelism", Math.max(1, Math.min(hint, tasks)), "tasks", tasks > hint ? tasks : 0,
+            "streams", streams, "inputs", inputs,
             "capped", own.get(Config.TOPOLOGY_MAX_TASK_PARALLELISM) != null, "ticks", own.get(Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS) != null));
     }
 
