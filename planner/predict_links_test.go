@@ -3,6 +3,7 @@ package planner
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -185,4 +186,25 @@ func TestSensorsThatShareARecordingKeepItsOrder(t *testing.T) {
 	wantWithin(t, "on their own clocks, they collide", predictionOfPlan(t, fleet, job, plan, 0).Percentile(0.95), 110, 15)
 	in.Feed.Trace = &model.Trace{}
 	wantWithin(t, "on one clock, they take turns", predictionOfPlan(t, fleet, job, plan, 0).Percentile(0.95), 81, 5)
+}
+
+func TestAJobWithCheckpointsNeedsLinksBetweenAllWorkers(t *testing.T) {
+	fleet, job, plan := threeStops()
+	fleet.Links[0][2].Blocked = true
+	job.Checkpoints = true
+	if err := Runnable(fleet, job, plan); !errors.Is(err, ErrBlocked) || !strings.Contains(err.Error(), "checkpoints") {
+		t.Errorf("error = %v, want a blocked link for checkpoints", err)
+	}
+
+	// Without checkpoints, out is best beside its service.
+	fleet.Services = []model.Service{{Name: "db", At: "c"}}
+	job.Operators[2].Uses, job.Operators[2].Allowed = map[string]float64{"db": 1}, []string{"b", "c"}
+	job.Operators[0].Allowed, job.Operators[1].Allowed = []string{"a"}, []string{"b"}
+	for _, checkpoints := range []bool{false, true} {
+		job.Checkpoints = checkpoints
+		tuned, err := Tune(t.Context(), fleet, job, TuneOptions{})
+		if err != nil || slices.Contains(tuned.Workers(), "c") == checkpoints {
+			t.Errorf("with checkpoints %v, the workers are %v, and the error is %v", checkpoints, tuned.Workers(), err)
+		}
+	}
 }

@@ -182,6 +182,28 @@ func TestAServersWorkStaysAtItsSite(t *testing.T) {
 	}
 }
 
+func TestUnderCheckpointsAStandbyMustReachEveryWorker(t *testing.T) {
+	t.Parallel()
+	for _, checkpoints := range []bool{false, true} {
+		s, plan := mills(2)
+		for _, row := range s.Fleet.Links {
+			for v := range row {
+				row[v].Blocked = false
+			}
+		}
+		// Only the cloud has room for the work of m1-server, and it is blocked from a gateway of the other site.
+		s.Fleet.Links[0][s.Fleet.Index("m0-gw1")].Blocked = true
+		for i := score; i <= alert; i++ {
+			s.Job.Operators[i].Allowed = []string{"m0-server", "m1-server", "cloud"}
+		}
+		s.Fleet.Devices[s.Fleet.Index("m0-server")].CPU, s.Job.Checkpoints = 0.5, checkpoints
+		plan, _ = withFailover(t, s, plan)
+		if err := planner.Runnable(s.Fleet, s.Job, plan); err != nil || slices.Contains(plan.Standby["score"], "cloud") == checkpoints {
+			t.Errorf("with checkpoints %v, the standbys are %v, and the error is %v", checkpoints, plan.Standby, err)
+		}
+	}
+}
+
 func TestARouteThatFailoverWouldMakeUnsafeIsDropped(t *testing.T) {
 	t.Parallel()
 	keyed := func(i int) (adapt.Setting, model.Plan) {

@@ -133,6 +133,9 @@ func (r ranking) reaches(w wiring, o model.Operator, lost, device string) bool {
 	if !r.anyBlocked {
 		return true
 	}
+	if r.Job.Checkpoints {
+		return r.talksToAll(device, w.Workers()) && r.talksToAll(device, r.fixedPeers(o))
+	}
 	feeders := w.feedersOf(o, lost)
 	if _, routed := w.Routes[o.Name]; routed {
 		feeders = without(feeders, []string{lost})

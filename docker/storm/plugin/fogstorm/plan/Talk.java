@@ -50,13 +50,13 @@ final class Talk {
                 || plan.receivers(component(to), homes.apply(from)).contains(homes.apply(to)));
     }
 
-    /** Follows the routes from the spouts on a device, and from those that have no acker of their own. */
+    /** Follows the routes from the spouts on a device, and from those without ackers of their own, such as that of checkpoints. */
     private Set<ExecutorDetails> tracked(String device) {
         Set<ExecutorDetails> found = new HashSet<>();
         for (ExecutorDetails executor : topology.getExecutors()) {
             String home = homes.apply(executor);
             if (topology.getTopology().get_spouts().containsKey(component(executor))
-                && (home.equals(device) || !plan.ackers().contains(home))) {
+                && (home.equals(device) || !plan.ackers().contains(home) || Routing.isSystem(component(executor)))) {
                 follow(executor, found);
             }
         }
