@@ -15,6 +15,8 @@ const (
 	Format = 1
 	// NewestFormat is the latest version that can be read. It is that of a plan with routes, instances or ackers; see [model.Plan.Format].
 	NewestFormat = 2
+	// FormatGuard is an entry under "checked" in an exported plan of that format. It is no source, and only stops an earlier plug-in.
+	FormatGuard = "$format 2"
 )
 
 // A Run is everything that was set up and measured in one emulation. Its JSON is run.json.

@@ -16,6 +16,7 @@ import (
 	"fogstorm/reports"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/export"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
@@ -116,11 +117,21 @@ func (f *validateFlags) prepare(cmd *cobra.Command, s *scenario.Scenario, name s
 	emulate, _ := f.backend()
 	v.Use(emulate)
 	announce(cmd, v.Experiment)
+	warnOfExport(cmd, v.Experiment)
 	if v.Design.Repeats == 1 {
 		printWarnings(cmd, "one repeat does not show how repeats differ, so this run cannot pass")
 	}
 	// Writing the file now tries its path, and makes sure that a run that is killed leaves no earlier pass there.
 	return v, f.writeJUnit(analysis.Summarize(v.Record))
+}
+
+// warnOfExport tells of objections to the validated plan before the user has spent time on measuring it.
+func warnOfExport(cmd *cobra.Command, e *run.Experiment) {
+	if p := e.Placements[0]; p.Plan != nil {
+		for _, objection := range export.Foreseen(e.Scenario, p.Plan.Plan) {
+			printWarnings(cmd, "export would refuse "+p.Name+": "+objection)
+		}
+	}
 }
 
 // command returns the command that starts such a run, without its repeats and duration.

@@ -75,8 +75,9 @@ func TestValidateFixesItsDesign(t *testing.T) {
 	}{
 		{"", 3, 15, ""},
 		{"--repeats 10", 10, 5, ""},
-		{"--duration 3s", 3, 3, "--placement on:fog --repeats 3 --duration 15s"},
+		{"--duration 3s", 3, 3, "--placement equal-split --repeats 3 --duration 15s"},
 		{"--repeats 1", 1, 43, "cannot pass"},
+		{"--placement on:fog", 3, 15, "export would refuse on:fog: the plan runs the spout in on fog"},
 	} {
 		var flags validateFlags
 		var stderr strings.Builder
@@ -85,7 +86,7 @@ func TestValidateFixesItsDesign(t *testing.T) {
 		cmd.SetErr(&stderr)
 		flags.register(cmd)
 		s, err := loadScenario(cmd, file)
-		if err := errors.Join(err, cmd.ParseFlags(strings.Fields("--placement on:fog "+c.args))); err != nil {
+		if err := errors.Join(err, cmd.ParseFlags(strings.Fields("--placement equal-split "+c.args))); err != nil {
 			t.Fatal(err)
 		}
 		v, err := flags.prepare(cmd, s, file)

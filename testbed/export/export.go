@@ -17,6 +17,7 @@ import (
 	"fogstorm/docker/storm"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/adapt"
 	"fogstorm/testbed/scenario"
 )
@@ -91,6 +92,18 @@ type planFile struct {
 	Extras
 }
 
+// guarded returns a plan that the first release's plug-in refuses, if it would ignore a part of it. That plug-in
+// knows no formats, but both Nimbus and the workers refuse a share below zero, and quote its names.
+func guarded(plan model.Plan) model.Plan {
+	if plan.Format() == record.Format {
+		return plan
+	}
+	checked := model.Shares{record.FormatGuard: {"a plug-in that is older than this export": -1}}
+	maps.Copy(checked, plan.Checked)
+	plan.Checked = checked
+	return plan
+}
+
 // spares returns the fleet's devices without a worker, by name. They run nothing until a device of the plan dies.
 func (e *Export) spares() []string {
 	if e.plan.Reassign == nil {
@@ -107,7 +120,7 @@ func supervisorFile(device string) string { return "supervisors/" + url.PathEsca
 // Write writes the export's files under dir, and fails if one of them is there.
 func (e *Export) Write(dir string) error {
 	plan, err := json.MarshalIndent(planFile{
-		Format: e.plan.Format(), Name: e.kept.Scenario, Placement: e.Placement, Plan: e.plan, Extras: e.kept.Extras,
+		Format: e.plan.Format(), Name: e.kept.Scenario, Placement: e.Placement, Plan: guarded(e.plan), Extras: e.kept.Extras,
 	}, "", "  ")
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"fogstorm/planner/model"
+	"fogstorm/testbed/scenario"
 	"fogstorm/workloads"
 )
 
@@ -30,10 +31,22 @@ func (k keptJob) objections(plan model.Plan) (objections []string) {
 				"set that in the job itself", operator, planned, shipped))
 		}
 	}
+	return append(objections, k.foreseen(plan)...)
+}
+
+// Foreseen returns the objections to a plan that no measurement can remove, and that a user would not think of before exporting it.
+func Foreseen(s *scenario.Scenario, plan model.Plan) []string { return recordOf(s).foreseen(plan) }
+
+func (k keptJob) foreseen(plan model.Plan) []string {
+	return append(k.movedSpouts(plan), k.State.objections(plan)...)
+}
+
+// movedSpouts objects to each spout that runs away from its sensors without the scenario's word. The real one may read a local port.
+func (k keptJob) movedSpouts(plan model.Plan) (objections []string) {
 	for _, spout := range k.Staying {
-		if len(farSensors(plan, spout)) > 0 {
-			objections = append(objections, "the plan runs the spout "+spout+" away from its sensors, and nothing says that the job's own "+
-				"spout can read them from there; if it can, say where with only or forbid, and measure again")
+		if far := slices.Sorted(maps.Keys(k.farSensors(plan, spout))); len(far) > 0 {
+			objections = append(objections, fmt.Sprintf("the plan runs the spout %s on %s, away from its sensors, and nothing says that "+
+				"your spout can read them from there; give the source \"only\" with the devices on which it can run", spout, some(far)))
 		}
 	}
 	return objections

@@ -126,7 +126,7 @@ func (e *Export) multiplied() []string {
 // premises lists what the routes rest on, but the plug-in can neither bring about nor check.
 func (e *Export) premises() (lines []string) {
 	for _, spout := range e.kept.Spouts {
-		sensors := farSensors(e.plan, spout)
+		sensors := e.kept.farSensors(e.plan, spout)
 		for _, device := range slices.Sorted(maps.Keys(sensors)) {
 			lines = append(lines, fmt.Sprintf("The spout %s on %s reads the sensors of %s. The plug-in only places the spout, "+
 				"so have those readings sent there.", spout, device, some(sensors[device])))
@@ -141,12 +141,12 @@ func (e *Export) premises() (lines []string) {
 	return lines
 }
 
-// farSensors returns, by the device of a spout, the other devices whose sensors its route has it read.
-func farSensors(plan model.Plan, spout string) map[string][]string {
-	sensors, from := map[string][]string{}, plan.Routes[spout].From
-	for _, sender := range slices.Sorted(maps.Keys(from)) {
-		for device, share := range from[sender] {
-			if device != sender && share > 0 {
+// farSensors returns, by the device of a spout, the other devices whose sensors it reads, by a route or by its shares.
+func (k keptJob) farSensors(plan model.Plan, spout string) map[string][]string {
+	sensors, source := map[string][]string{}, model.Operator{Name: spout, At: k.Sensors[spout]}
+	for _, sender := range slices.Sorted(maps.Keys(source.At)) {
+		for device, share := range plan.RouteFrom(source, sender) {
+			if device != sender && share > 0 && source.At[sender] > 0 {
 				sensors[device] = append(sensors[device], sender)
 			}
 		}

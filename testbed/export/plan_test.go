@@ -2,12 +2,16 @@ package export
 
 import (
 	"encoding/json"
+	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"fogstorm/planner/model"
+	"fogstorm/reports/record"
+	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
 )
 
@@ -17,7 +21,7 @@ acking: true
 devices: [{name: gw, count: 3, cpu: 1, memory: 1GiB}, {name: fog, cpu: 4, memory: 4GiB}]
 network: {delay: 1ms}
 operators:
-  - {name: sensors, at: gw, rate: 30/s, keys: 30}
+  - {name: sensors, at: gw, rate: 30/s, keys: 30, only: fog}
   - {name: score, inputs: [sensors], key: sensor}
   - {name: store, inputs: [score]}
 `
@@ -43,7 +47,14 @@ func TestAnExportCarriesRoutesInstancesAndAckers(t *testing.T) {
 
 	var got planFile
 	must(t, json.Unmarshal([]byte(read(t, dir, plansDir, "mills.json")), &got))
-	got.Reassign = nil
+	// The first release's plug-in reads no format, and refuses a share below zero.
+	if guard := slices.Collect(maps.Values(got.Checked[record.FormatGuard])); len(guard) != 1 || guard[0] >= 0 {
+		t.Errorf("nothing in %v stops a plug-in that knows no routes", got.Checked)
+	}
+	if file, err := placement.ReadFile(filepath.Join(dir, plansDir, "mills.json")); err != nil || len(file.Checked) > 0 {
+		t.Errorf("read as a plan file, it checks %v, with the error %v", file.Checked, err)
+	}
+	got.Reassign, got.Checked = nil, nil
 	if got.Format != 2 || !reflect.DeepEqual(got.Plan, plan) || len(e.Objections) != 1 {
 		t.Errorf("format %d, plan %+v, objections %q", got.Format, got.Plan, e.Objections)
 	}
@@ -66,7 +77,7 @@ func TestObjectionsToCountsAndMovedSpouts(t *testing.T) {
 	}
 	moved := func(allowed ...string) func(*model.Operator, *model.Plan) {
 		return func(o *model.Operator, p *model.Plan) {
-			o.Allowed = allowed
+			o.At, o.Allowed = map[string]float64{"gw": 1}, allowed
 			p.Routes = map[string]model.Route{"keys": {From: model.Shares{"gw": {"no": 1}}}}
 		}
 	}
@@ -82,7 +93,7 @@ func TestObjectionsToCountsAndMovedSpouts(t *testing.T) {
 			counted("join", 2)(o, p)
 		}, "the plan gives join 2 instances, which the plug-in refuses while the job has 1"},
 		"a spout that may leave": {"keys", moved("gw", "no"), ""},
-		"a spout that may not":   {"keys", moved(), "runs the spout keys away from its sensors"},
+		"a spout that may not":   {"keys", moved(), "runs the spout keys on no, away from its sensors"},
 	} {
 		s, plan := *imported, model.Plan{Shares: imported.Job.AllOn("no")}
 		s.Job.Operators = slices.Clone(s.Job.Operators)
@@ -90,6 +101,26 @@ func TestObjectionsToCountsAndMovedSpouts(t *testing.T) {
 		got := strings.Join(recordOf(&s).objections(plan), "\n")
 		if (got == "") != (c.objection == "") || !strings.Contains(got, c.objection) {
 			t.Errorf("%s: objections %q, want %q", name, got, c.objection)
+		}
+	}
+}
+
+func TestADescribedSpoutLeavesItsSensorsOnlyWithTheScenariosWord(t *testing.T) {
+	for _, c := range []struct{ keys, device, objection string }{
+		{"at: gw-1", "gw-1", ""},
+		{"at: gw-1", "fog", "runs the spout sensors on fog, away from its sensors"},
+		{"at: gw", "gw-1", "runs the spout sensors on gw-1, away from its sensors"},
+		{"at: gw, only: fog", "fog", ""},
+		{"at: gw, forbid: gw-2", "fog", ""},
+	} {
+		s, err := scenario.Parse("mills.yaml", []byte(strings.NewReplacer("at: gw", c.keys, ", only: fog", "").Replace(gateways)))
+		must(t, err)
+		plan := model.Plan{Shares: model.Shares{"sensors": {c.device: 1}, "score": {"fog": 1}, "store": {"fog": 1}}}
+		e, err := FromScenario(s, "plan.json", plan, nil, "")
+		must(t, err)
+		got := strings.Join(e.Objections[1:], "\n")
+		if (got == "") != (c.objection == "") || !strings.Contains(got, c.objection) || !slices.Equal(Foreseen(s, plan), e.Objections[1:]) {
+			t.Errorf("%s, read on %s: objections %q, foreseen %q, want %q", c.keys, c.device, got, Foreseen(s, plan), c.objection)
 		}
 	}
 }

@@ -27,8 +27,8 @@ const (
 	jarFile    = "plugin/" + storm.PluginJar
 )
 
-// recordVersion is that of a run whose plug-in wakes executors and moves a dead device's work. Earlier records have none.
-const recordVersion = 2
+// recordVersion is that of a run whose plug-in can read today's exports. The first release's records have none.
+const recordVersion = 3
 
 // A keptJob is all that an export needs to know of a scenario. A run keeps it, so that the
 // scenario's own files, such as the job's jar, need not be at hand. It holds no secret.
@@ -48,7 +48,9 @@ type keptJob struct {
 	Require   *record.Gate `json:"require,omitempty"`
 	Overrides overrides    `json:"overrides,omitzero"`
 
+	Sensors model.Shares              `json:"sensors,omitempty"` // where each spout's readings arise
 	Staying []string                  `json:"staying,omitempty"` // spouts that are not known to work away from their sensors
+	State   *storedState              `json:"state,omitempty"`   // nil unless the job has checkpoints
 	Scopes  map[string]model.KeyScope `json:"scopes,omitempty"`  // of the operators whose keys each arise on one device or site
 
 	Extras
@@ -71,16 +73,18 @@ func recordOf(s *scenario.Scenario) keptJob {
 		kept.Topology = cmp.Or(s.Topology.Name, s.Name)
 		kept.Overrides = overridesOf(s)
 		kept.Env = slices.Sorted(maps.Keys(s.Topology.Job.Env))
+		kept.State = stateOf(s)
 		maps.Copy(kept.Settings, kept.Overrides.Carried)
 	} else {
 		kept.Acking = new(s.Job.Acking)
 	}
-	kept.Scopes = map[string]model.KeyScope{}
+	kept.Sensors, kept.Scopes = model.Shares{}, map[string]model.KeyScope{}
 	for _, o := range s.Job.Operators {
 		if o.IsSource() {
 			kept.Spouts = append(kept.Spouts, o.Name)
+			kept.Sensors[o.Name] = o.At
 		}
-		if o.IsSource() && !o.MayLeave() {
+		if o.IsSource() && o.Allowed == nil {
 			kept.Staying = append(kept.Staying, o.Name)
 		}
 		if o.KeyScope == model.DeviceScope || o.KeyScope == model.SiteScope {

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
@@ -123,7 +125,7 @@ func ReadFile(path string) (File, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return file, fmt.Errorf("line %d: %w; %s", line(syntax.Offset), err, remedy)
 	} else if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return file, fmt.Errorf("line %d: a %s does not belong here; %s", line(kind.Offset), kind.Value, remedy)
+		return file, fmt.Errorf("line %d: a %s does not belong here; %s", line(kind.Offset), kind.Value, cmp.Or(formOf(kind.Field), remedy))
 	}
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
@@ -139,6 +141,7 @@ func ReadFile(path string) (File, error) {
 		return file, fmt.Errorf(`line %d: format %d has no routes, instances or ackers; give "format": %d, or leave it out`,
 			file.lineOf("format"), file.Format, file.Plan.Format())
 	}
+	delete(file.Checked, record.FormatGuard)
 	if err := file.checkFields(); err != nil {
 		return file, err
 	}
@@ -146,6 +149,28 @@ func ReadFile(path string) (File, error) {
 		return file, fmt.Errorf(`there are no "shares"; %s`, remedy)
 	}
 	return file, nil
+}
+
+// fieldForms shows how to write each field of a plan, apart from its shares and routes.
+var fieldForms = map[string]string{
+	"format":    `2`,
+	"instances": `{"clean": {"fog-1": 4}}`,
+	"ackers":    `["gw-1", "gw-2"]`,
+	"checked":   `{"sensors": {"gw-1": 0.5}}`,
+	"keys":      `{"clean": {"oven 7": "fog-1"}}`,
+	"standby":   `{"clean": ["fog-2"]}`,
+}
+
+// formOf returns the remedy for a value of the wrong type, or "". Its path has the embedded structs too, as in "Result.Plan.ackers".
+func formOf(path string) string {
+	for field := range strings.SplitSeq(path, ".") {
+		if field == "shares" {
+			break
+		} else if form := fieldForms[field]; form != "" {
+			return fmt.Sprintf("write it as in %q: %s", field, form)
+		}
+	}
+	return ""
 }
 
 // withChecked replaces the shares checked, where the file gives them, and the figures that follow from them.

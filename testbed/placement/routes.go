@@ -129,5 +129,5 @@ func withRemedy(err error, plan model.Plan) error {
 	case plan.Format() == record.Format:
 		return fmt.Errorf("%w; change the plan's shares", err)
 	}
-	return fmt.Errorf("%w; correct the plan, which needs no shares for an operator whose route covers every sender", err)
+	return fmt.Errorf("%w; correct the plan", err)
 }

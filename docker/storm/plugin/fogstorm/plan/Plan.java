@@ -22,6 +22,8 @@ public final class Plan {
 
     /** The newest format that this plug-in can follow. */
     private static final int FORMAT = 2;
+    /** An entry of "checked" whose share is below zero. It stops the first plug-in, which knows no formats and would ignore routes. */
+    private static final String GUARD = "$format 2";
     /** The most instances of an operator on one device. A larger count is a slip, and its threads would end the worker. */
     private static final int MAX_INSTANCES = 10_000;
 
@@ -206,7 +208,11 @@ public final class Plan {
         if (json == null) {
             return table;
         }
-        object(json).forEach((operator, devices) -> table.put(operator.toString(), Shares.parse(object(devices), operator.toString())));
+        object(json).forEach((operator, devices) -> {
+            if (!operator.equals(GUARD)) {
+                table.put(operator.toString(), Shares.parse(object(devices), operator.toString()));
+            }
+        });
         return table;
     }
 

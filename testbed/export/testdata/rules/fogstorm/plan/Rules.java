@@ -1,5 +1,6 @@
 package fogstorm.plan;
 
+import fogstorm.wake.Connections;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -39,6 +40,8 @@ public final class Rules {
         Submissions.check();
         Routes.check();
         Acks.check();
+        Checkpoints.check();
+        want("a needed task that moves", Connections.aroundAMove(), List.of(List.of(true, false, false), List.of(false, false, true)));
     }
 
     private static void apart() {
