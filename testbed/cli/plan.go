@@ -38,7 +38,8 @@ func planCommand() *cobra.Command {
 		Long: "Plan recommends a placement, predicts its latency and says whether that meets \"require\".\n" +
 			"It then shows each operator's shares, instances and routes, and the paper's objective F.\n" +
 			"Placements: " + strings.Join(planner.Placements(), ", ") + ",\n" +
-			"NAME=exec:COMMAND and, for a scenario, tuned, on:DEVICE, plan files and Storm's own schedulers.\n\n" +
+			"NAME=exec:COMMAND and, for a scenario, tuned, adaptive, edge, nearest, on:DEVICE,\n" +
+			"plan files and Storm's own schedulers.\n\n" +
 			scenarioHelp() + "\nFILE.jsonl has a problem on each line; - is standard input.",
 		Example: "  fogstorm plan diamond\n  fogstorm plan problems.jsonl --placements equality,search --effort 4 --json\n" +
 			"  fogstorm plan plant.yaml --placements 'search,mine=exec:python3 mine.py'",
