@@ -131,7 +131,7 @@ func ReadFile(path string) (File, error) {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return file, fmt.Errorf("the file is empty or cut short; %s", remedy)
 	case err != nil: // Only a route is read in a way of its own.
-		return file, fmt.Errorf("line %d: %w", file.lineOf("routes"), err)
+		return file, file.routeError(err)
 	case decoder.More():
 		return file, fmt.Errorf("line %d: more follows the first plan; keep one, as 'fogstorm plan --placements NAME --json' writes",
 			line(decoder.InputOffset()))

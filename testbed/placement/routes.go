@@ -21,6 +21,20 @@ func (f File) lineOf(text string) int {
 	return f.lineAt(int64(max(0, bytes.Index(f.text, []byte(`"`+text+`"`)))))
 }
 
+// routeError adds the operator and the line to the error of a route that cannot be read.
+func (f File) routeError(err error) error {
+	var raw struct{ Routes map[string]json.RawMessage }
+	_ = json.Unmarshal(f.text, &raw) // If this fails, no route is found below.
+	for _, operator := range slices.Sorted(maps.Keys(raw.Routes)) {
+		if route := raw.Routes[operator]; json.Unmarshal(route, new(model.Route)) != nil {
+			start := max(0, bytes.Index(f.text, []byte(`"routes"`)))
+			at := start + max(0, bytes.Index(f.text[start:], route))
+			return fmt.Errorf("line %d: for %q, %w", f.lineAt(int64(at)), operator, err)
+		}
+	}
+	return fmt.Errorf("line %d: %w", f.lineOf("routes"), err)
+}
+
 // checkFields refuses a field that looks like a slip for one that may be left out. Passing it over would give another plan.
 func (f File) checkFields() error {
 	var fields map[string]json.RawMessage
