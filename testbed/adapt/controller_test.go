@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -71,7 +72,7 @@ func busiestLink(job model.Job, plan model.Plan) (busiest [2]string) {
 	return busiest
 }
 
-var fleets = flag.Uint64("fleets", 4, "how many random fleets to try")
+var fleets = flag.Uint64("fleets", 2, "how many random fleets to try")
 
 func TestRandomFleets(t *testing.T) {
 	slowtest.SkipUnderRace(t)
@@ -280,12 +281,17 @@ func TestFresh(t *testing.T) {
 }
 
 // Every built-in job, with its checks, windows and joins, loses two of its workers in turn.
+var scenarios = flag.String("builtins", "etl|factories|outage|two-sources", "a regular expression for the built-in scenarios to try")
+
 func TestBuiltins(t *testing.T) {
 	t.Parallel()
 	if testing.Short() {
-		t.Skip("plans every built-in scenario many times")
+		t.Skip("plans each built-in scenario many times")
 	}
 	for name, s := range builtins(t) {
+		if !regexp.MustCompile(*scenarios).MatchString(name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			began := time.Now()

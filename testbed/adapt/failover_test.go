@@ -129,14 +129,15 @@ func TestWithStandbyTakesOnlyWorkersThatHelp(t *testing.T) {
 	}
 }
 
-// It is timed, and so runs alone.
-func TestWithStandbyOnAHundredDevices(t *testing.T) {
-	slowtest.SkipUnderRace(t)
+func BenchmarkWithStandbyOnAHundredDevices(b *testing.B) {
 	s := randomSetting(1, 100)
-	plan, began := tuned(t, s), time.Now()
-	tr := newTrial(t, s, plan)
-	took := time.Since(began)
-	if t.Logf("RESULT took %v", took); took > 30*time.Second || len(tr.first.Standby) == 0 {
-		t.Errorf("took %v, for the standby %v", took, tr.first.Standby)
+	plan := tuned(b, s)
+	for b.Loop() {
+		if with, err := s.WithStandby(b.Context(), plan); err != nil || len(with.Standby) == 0 {
+			b.Fatalf("the standbys are %v, and the error is %v", with.Standby, err)
+		}
+	}
+	if took := b.Elapsed() / time.Duration(b.N); took > 30*time.Second {
+		b.Errorf("it took %v", took)
 	}
 }

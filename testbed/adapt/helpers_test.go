@@ -87,7 +87,7 @@ func randomSetting(seed uint64, devices int) adapt.Setting {
 	return s
 }
 
-func tuned(t *testing.T, s adapt.Setting) model.Plan {
+func tuned(t testing.TB, s adapt.Setting) model.Plan {
 	t.Helper()
 	r, err := planner.Tune(t.Context(), s.Fleet, s.Job, s.Tune)
 	if err != nil {
