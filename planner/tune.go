@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -310,11 +311,16 @@ func distinct(plans []Result, same func(a, b Result) bool) (kept []Result) {
 	return kept
 }
 
-// inParallel calls do for 0 to n-1 at the same time, and waits for all of them.
+// inParallel calls do for 0 to n-1, and waits for all of them. No more run at once than there are cores, as that would only take memory.
 func inParallel(n int, do func(k int)) {
 	var all sync.WaitGroup
+	running := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for k := range n {
-		all.Go(func() { do(k) })
+		running <- struct{}{}
+		all.Go(func() {
+			do(k)
+			<-running
+		})
 	}
 	all.Wait()
 }

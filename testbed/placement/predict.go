@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	predictedDraws = 100
+	// A scheduler is predicted over mostDraws. Each takes longer in a large fleet, which gets drawnDevices ÷ its size, or leastDraws.
+	mostDraws, drawnDevices, leastDraws = 100, 20_000, 20
 	// drawReadings are shared among the distinct draws, if there are more than fewDraws.
 	// Draws differ far more than a few hundred readings leave one draw's median in doubt.
 	drawReadings = 20_000
@@ -40,16 +41,17 @@ func (p *Placement) Predict(s *scenario.Scenario) error {
 	return nil
 }
 
-// PredictDraws predicts one of Storm's schedulers over 100 draws, from which a run picks those that it measures.
+// PredictDraws predicts one of Storm's schedulers over up to 100 draws, from which a run picks those that it measures.
 func (sc *Scheduler) PredictDraws(s *scenario.Scenario) (record.Draws, error) {
 	if sc.model == nil {
 		return record.Draws{}, errors.New("only Storm's own schedulers are modelled; " +
 			"'fogstorm emulate' measures yours, and predicts each of its trials")
 	}
-	schedule := sc.Model(s)
+	schedule, problem := sc.Model(s), s.Problem()
+	count := min(mostDraws, max(leastDraws, drawnDevices/len(s.Fleet.Devices)))
 	var keys []string
 	distinct := map[string]planner.Assignment{}
-	for draw := 1; draw <= predictedDraws; draw++ {
+	for draw := 1; draw <= count; draw++ {
 		assignment, err := schedule(DrawOrder(s, draw))
 		if err != nil {
 			return record.Draws{}, err
@@ -68,7 +70,7 @@ func (sc *Scheduler) PredictDraws(s *scenario.Scenario) (record.Draws, error) {
 	breaking := 0
 	for _, key := range keys {
 		if predicted[key] == nil {
-			plan, prediction, err := predictDraw(s, distinct[key], opts)
+			plan, prediction, err := predictDraw(s, problem, distinct[key], opts)
 			blocked := errors.Is(err, planner.ErrBlocked)
 			if blocked { // Storm's schedulers know nothing of blocked links, so the draw never runs.
 				never := math.Inf(1)
@@ -78,7 +80,7 @@ func (sc *Scheduler) PredictDraws(s *scenario.Scenario) (record.Draws, error) {
 			}
 			predicted[key] = recorded(prediction)
 			predicted[key].Blocked = blocked
-			breaksLimit[key] = len(Violations(s, plan)) > 0
+			breaksLimit[key] = len(violations(s, *problem, plan)) > 0
 		}
 		all = append(all, *predicted[key])
 		if breaksLimit[key] {
@@ -96,14 +98,16 @@ func PlanOfDraw(s *scenario.Scenario, instances map[string]map[string]int) (mode
 	return scored.Plan, err
 }
 
-func predictDraw(s *scenario.Scenario, a planner.Assignment, opts planner.PredictOptions) (model.Plan, planner.Prediction, error) {
-	plan, err := PlanOfDraw(s, a.Instances)
+func predictDraw(
+	s *scenario.Scenario, problem *planner.Problem, a planner.Assignment, opts planner.PredictOptions,
+) (model.Plan, planner.Prediction, error) {
+	scored, err := problem.Score(record.SharesOf(a.Instances))
 	if err != nil {
-		return plan, planner.Prediction{}, err
+		return scored.Plan, planner.Prediction{}, err
 	}
-	a.Checked = plan.Checked
+	a.Checked = scored.Checked
 	prediction, err := planner.PredictAssignment(s.Fleet, s.Job, a, opts)
-	return plan, prediction, err
+	return scored.Plan, prediction, err
 }
 
 // PredictTrial predicts a trial from its plan or, if a scheduler drew it, from its

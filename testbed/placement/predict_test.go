@@ -123,3 +123,14 @@ func TestAckersTakeTheirTurnInEveryDraw(t *testing.T) {
 		t.Errorf("default assigns %+v, want the spout on the device after those of the two ackers", got)
 	}
 }
+
+func TestALargeFleetIsPredictedOverFewerDraws(t *testing.T) {
+	t.Parallel()
+	s := parseWhole(t, `
+devices: [{name: gw, count: 400, cpu: 1, memory: 1GiB}]
+operators: [{name: in, at: gw-1, rate: 10/s}, {name: out, inputs: [in]}]`)
+	draws, err := stormSchedulers["default"].PredictDraws(s)
+	if err != nil || draws.Of != 50 || !draws.P50.Finite() {
+		t.Errorf("%d draws with a median of %v ms: %v", draws.Of, draws.P50, err)
+	}
+}

@@ -53,9 +53,12 @@ func withRoutedScore(s *scenario.Scenario, plan planner.Result) planner.Result {
 
 // Violations returns the limits that a plan breaks, with the checks that it
 // runs. A spout may be away from its sensors on any device that its source allows: it pays the link to them.
-func Violations(s *scenario.Scenario, plan model.Plan) []string {
-	problem, shares := s.Problem(), maps.Clone(plan.Shares)
-	problem.Quality = nil
+func Violations(s *scenario.Scenario, plan model.Plan) []string { return violations(s, *s.Problem(), plan) }
+
+// violations is Violations for a caller that has the scenario's problem, which takes long to state for a large fleet.
+func violations(s *scenario.Scenario, problem planner.Problem, plan model.Plan) []string {
+	shares := maps.Clone(plan.Shares)
+	problem.Quality, problem.Operators = nil, slices.Clone(problem.Operators)
 	var broken []string
 	if len(plan.Routes) > 0 && problem.Blocked != nil { // The problem takes every sender to need every receiver.
 		problem.Blocked = nil

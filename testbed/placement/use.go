@@ -107,7 +107,7 @@ func (p Placement) predictLoad(s *scenario.Scenario) (planner.Prediction, error)
 	if err != nil {
 		return planner.Prediction{}, err
 	}
-	_, prediction, err := predictDraw(s, assignment, opts)
+	_, prediction, err := predictDraw(s, s.Problem(), assignment, opts)
 	return prediction, err
 }
 

@@ -2,7 +2,9 @@ package flow
 
 import (
 	"math"
-	"sort"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
 
 	"fogstorm/planner/model"
 )
@@ -59,30 +61,64 @@ func (s *simulation) pass(from *thread, tu tuple) {
 // afresh. Our grouping draws among the instances that are behind their shares.
 func (s *simulation) choose(t *thread, child int) int {
 	op, f := s.operators[t.operator.children[child]], t.fans[child]
-	shares := f.shares
-	if len(shares) == 1 {
+	switch {
+	case len(f.to) == 1:
 		return f.to[0]
+	case op.shuffled:
+		return f.at(s.random.Float64())
 	}
-	if t.credit[child] == nil {
-		t.credit[child] = make([]float64, len(shares))
+	a := &t.accounts[child]
+	if a.credit == nil {
+		a.credit = make([]float64, len(f.shares))
 	}
-	credit, owed := t.credit[child], 0.0
-	if op.shuffled {
-		clear(credit)
+	if len(f.to) >= wideFan {
+		return f.to[a.drawByTrial(f, s.random)]
 	}
+	return f.to[a.draw(f.shares, s.random)]
+}
+
+// wideFan is the number of instances from which it is quicker to try a few of them than to look at all.
+const wideFan = 64
+
+// An account says how many tuples a sender owes each instance in its fan. The k-th is owed credit[k] + unbooked × shares[k].
+type account struct {
+	credit   []float64
+	unbooked float64 // tuples whose shares are not in credit yet
+	// No instance was owed more than mostOwed when those were last booked, and none has more than largestShare.
+	mostOwed, largestShare float64
+}
+
+// draw chooses among the instances in proportion to what they are owed.
+func (a *account) draw(shares []float64, random *rand.Rand) (chosen int) {
+	owed := 0.0
 	for k, share := range shares {
-		credit[k] += share
-		owed += max(0, credit[k])
+		a.credit[k] += share
+		owed += max(0, a.credit[k])
 	}
-	chosen := 0
-	for k, draw := 0, s.random.Float64()*owed; k < len(credit) && draw >= 0; k++ {
-		if credit[k] > 0 {
+	for k, draw := 0, random.Float64()*owed; k < len(shares) && draw >= 0; k++ {
+		if a.credit[k] > 0 {
 			chosen = k
-			draw -= credit[k]
+			draw -= a.credit[k]
 		}
 	}
-	credit[chosen]--
-	return f.to[chosen]
+	a.credit[chosen]--
+	return chosen
+}
+
+// drawByTrial has the same chances as draw, and gets them by rejection sampling.
+func (a *account) drawByTrial(f *fan, random *rand.Rand) int {
+	shares := f.shares
+	a.unbooked += 1 / f.total() // Shares that were rounded down would in the end leave nothing owed.
+	if a.largestShare == 0 || a.unbooked*a.largestShare > 1 {
+		floats.AddScaled(a.credit, a.unbooked, shares)
+		a.unbooked, a.mostOwed, a.largestShare = 0, floats.Max(a.credit), floats.Max(shares)
+	}
+	for bound := a.mostOwed + a.unbooked*a.largestShare; ; {
+		if k := random.IntN(len(shares)); random.Float64()*bound < a.credit[k]+a.unbooked*shares[k] {
+			a.credit[k]--
+			return k
+		}
+	}
 }
 
 // holder returns the instance in a fan that owns a tuple's key.
@@ -94,8 +130,7 @@ func (s *simulation) holder(k *keying, f *fan, tu tuple) int {
 	} else if ofWindow || k.byPart {
 		position = uniform(tu.reading, tu.part, k.order)
 	}
-	position *= f.keys[len(f.keys)-1].to
-	return f.to[sort.Search(len(f.keys)-1, func(n int) bool { return position < f.keys[n].to })]
+	return f.at(position)
 }
 
 // uniform returns a draw from 0 to below 1 that depends only on its arguments.
@@ -130,8 +165,13 @@ func shuffle(instances []Instance, all []int, sent []float64, total float64) map
 		allLack += lacks[k]
 	}
 	routes := map[int]*fan{}
+	var away *fan // of all senders that keep nothing
 	for u, rate := range sent {
 		if rate == 0 {
+			continue
+		}
+		if kept[u] == 0 && away != nil {
+			routes[u] = away
 			continue
 		}
 		route, stays := make([]float64, len(instances)), kept[u]/rate
@@ -143,7 +183,10 @@ func shuffle(instances []Instance, all []int, sent []float64, total float64) map
 				route[k] += stays / count[u]
 			}
 		}
-		routes[u] = &fan{to: all, shares: route}
+		routes[u] = newFan(all, route)
+		if kept[u] == 0 {
+			away = routes[u]
+		}
 	}
 	return routes
 }

@@ -3,6 +3,7 @@ package flow
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"fogstorm/planner/internal/slicex"
 	"fogstorm/planner/model"
@@ -44,6 +45,15 @@ func newFan(to []int, shares []float64) *fan {
 	}
 	return f
 }
+
+// at returns the instance whose share holds a position from 0 to below 1.
+func (f *fan) at(position float64) int {
+	position *= f.total()
+	return f.to[sort.Search(len(f.keys)-1, func(n int) bool { return position < f.keys[n].to })]
+}
+
+// total returns the sum of the shares, which is 1 but for rounding.
+func (f *fan) total() float64 { return f.keys[len(f.keys)-1].to }
 
 // route returns the fan of the senders on a device.
 func (o *operator) route(from int) *fan {

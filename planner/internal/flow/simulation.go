@@ -168,7 +168,7 @@ func newSimulation(b *sample, use []float64) *simulation {
 	for op, in := range b.instances {
 		t := thread{role: executor, device: &s.devices[in.Device], operator: op, checked: in.Checked, checksOwed: 0.5}
 		t.fans = slicex.Map(op.children, func(child int) *fan { return b.operators[child].route(in.Device) })
-		t.credit = make([][]float64, len(op.children))
+		t.accounts = make([]account, len(op.children))
 		s.first[op.index] = int(add(t)) - in.index
 	}
 	s.firstAcker = int32(len(s.threads))

@@ -35,9 +35,9 @@ type thread struct {
 	operator   *operator
 	checked    float64
 	checksOwed float64
-	fans       []*fan      // for each child
-	credit     [][]float64 // for each child, what each instance in its fan is owed
-	held       []tuple     // in an aggregate's windows, and not yet acked
+	fans       []*fan    // for each child
+	accounts   []account // for each child
+	held       []tuple   // in an aggregate's windows, and not yet acked
 	calling    calling
 }
 

@@ -19,8 +19,9 @@ type estimator struct {
 	readings float64 // the rate of all sources together
 	sensed   float64 // their bytes in a millisecond
 
-	spare   []float64 // by device: cores left for checks
-	visits  [][]visit // by operator and part
+	spare   []float64  // by device: cores left for checks
+	visits  [][]visit  // by operator and part
+	curves  []*[]curve // by operator: the memory for the curves of its visits
 	total   curve
 	reaches []bool // by operator: it leads to the sink whose flows are being traced
 	windows []window
@@ -35,14 +36,14 @@ type visit struct {
 	stay    float64 // until it is processed
 	ticked  float64 // from the end of a window until it has every sensor's tick
 	longest float64 // from being processed until its last result, by the slowest way
-	rest    curve   // the same time's distribution
+	rest    *curve  // the same time's distribution, which holds only until the operator's parents are traced
 }
 
 func newEstimator(p *Problem, goal Goal) *estimator {
 	n, m := len(p.Devices), len(p.Operators)
 	e := &estimator{
 		router: newRouter(p), Goal: goal, loads: newLoads(p), sensed: minLatency,
-		visits: make([][]visit, m), reaches: make([]bool, m), spare: make([]float64, n),
+		visits: make([][]visit, m), reaches: make([]bool, m), spare: make([]float64, n), curves: shareCurves(p.Operators),
 	}
 	e.acks = ackCounter{router: e.router, loads: e.loads, workers: make([]worker, n), origins: make([][][]Part, m)}
 	for _, op := range p.Operators {
@@ -90,7 +91,10 @@ func (e *estimator) countThreads(plan Plan, i int) {
 	op, parts := &e.Operators[i], plan.Parts[i]
 	visits := slices.Grow(e.visits[i][:0], len(parts))[:len(parts)]
 	e.visits[i] = visits
+	curves := e.curves[i]
+	*curves = slices.Grow((*curves)[:0], len(parts))[:len(parts)]
 	for k := range visits {
+		visits[k].rest = &(*curves)[k]
 		visits[k].burst, visits[k].ticked, visits[k].threads = 0, 0, 1
 	}
 	for _, s := range e.senders[i] {

@@ -2,6 +2,26 @@ package tune
 
 import "slices"
 
+// shareCurves returns the memory for each operator's curves. A bolt's are of no more use once all its parents are traced,
+// so an earlier operator takes them over. A long chain then needs no more of them than a short one.
+func shareCurves(operators []Operator) []*[]curve {
+	curves := make([]*[]curve, len(operators))
+	var free []*[]curve
+	for i, op := range slices.Backward(operators) {
+		if last := len(free) - 1; last >= 0 {
+			curves[i], free = free[last], free[:last]
+		} else {
+			curves[i] = new([]curve)
+		}
+		for _, j := range op.Children {
+			if slices.Min(operators[j].Parents) == i {
+				free = append(free, curves[j])
+			}
+		}
+	}
+	return curves
+}
+
 // trace works out the curves, from the sinks back to the sources.
 func (e *estimator) trace(plan Plan) {
 	samples := e.readings // of latency in a millisecond, if all had results
@@ -39,7 +59,7 @@ func (e *estimator) traceSensors(plan Plan, i int, weight, step float64, to *cur
 
 // traceFrom works out the distribution of the time from the k-th part of operator i to its last result.
 func (e *estimator) traceFrom(plan Plan, i, k int) {
-	op, rest := &e.Operators[i], &e.visits[i][k].rest
+	op, rest := &e.Operators[i], e.visits[i][k].rest
 	rest.immediate()
 	for n, j := range op.Children {
 		var branch curve
@@ -65,7 +85,7 @@ func (e *estimator) traceBranch(plan Plan, i, k, n int, step float64, branch *cu
 		if v := plan.Parts[j][w.part].Device; v != plan.Parts[i][k].Device && !e.Operators[j].Outside {
 			e.enter(branch, w.share, v, next, hop, step)
 		} else {
-			branch.add(w.share, &next.rest, (hop+next.stay)/step)
+			branch.add(w.share, next.rest, (hop+next.stay)/step)
 		}
 	}
 }
@@ -73,10 +93,10 @@ func (e *estimator) traceBranch(plan Plan, i, k, n int, step float64, branch *cu
 // enter adds to a curve a share of tuples that reach a visit on device u after a hop. Some meet a heartbeat there.
 func (e *estimator) enter(to *curve, share float64, u int, v *visit, hop, step float64) {
 	chance, pause := e.beat(u)
-	to.add(share*(1-chance), &v.rest, (hop+v.stay)/step)
+	to.add(share*(1-chance), v.rest, (hop+v.stay)/step)
 	if chance > 0 {
-		to.add(share*chance/2, &v.rest, (hop+v.stay+pause/2)/step)
-		to.add(share*chance/2, &v.rest, (hop+v.stay+pause)/step)
+		to.add(share*chance/2, v.rest, (hop+v.stay+pause/2)/step)
+		to.add(share*chance/2, v.rest, (hop+v.stay+pause)/step)
 	}
 }
 
@@ -120,7 +140,7 @@ func (e *estimator) leadsOn(i, j int) bool {
 
 // traceFlow is traceFrom for the k-th part of operator i and one sink. It follows only tuples that are not dropped on the way.
 func (e *estimator) traceFlow(plan Plan, i, k int, step float64) {
-	op, rest := &e.Operators[i], &e.visits[i][k].rest
+	op, rest := &e.Operators[i], e.visits[i][k].rest
 	rest.immediate()
 	for n, j := range op.Children {
 		if e.leadsOn(i, j) {
@@ -177,7 +197,7 @@ func (e *estimator) endWindow(plan Plan, i int) {
 	var emitted curve
 	for k, p := range plan.Parts[i] {
 		v := &e.visits[i][k]
-		emitted.add(p.Share, &v.rest, v.ticked/e.step)
+		emitted.add(p.Share, v.rest, v.ticked/e.step)
 		v.rest.empty()
 	}
 	emitted.multiply(op.Keys)
