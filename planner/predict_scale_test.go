@@ -56,6 +56,26 @@ func TestPredictFillsTheQueuesOfALargeFleet(t *testing.T) {
 	}
 }
 
+// A thread in the cloud takes the readings of 400 gateways, which may be steady. Its queue is M/D/1 only if they are not.
+func TestPredictFillsAQueueThatALargeFleetShares(t *testing.T) {
+	slowtest.SkipUnderRace(t)
+	t.Parallel()
+	for _, load := range []float64{0.8, 0.95} {
+		p, work := newPlant(100, 4), 10*load
+		p.move("out", "cloud")
+		p.operator("in").Rate, p.operator("out").Work = 100, millis(work)
+		steady := p.predict(t)
+		p.operator("in").Feed.Arrivals = model.PoissonArrivals
+		wantAbout(t, "the mean of random arrivals", p.predict(t).Mean, 21+work+work*load/(2*(1-load)), 0.08)
+
+		p.operator("in").Feed.Arrivals = model.SteadyArrivals
+		for i := range p.fleet.Sites { // No two are alike now, so all are followed.
+			p.fleet.Sites[i].Uplink = model.BitRate(1e10 + 1e6*i)
+		}
+		wantAbout(t, "the mean of steady arrivals", steady.Mean, predictionOfPlan(t, p.fleet, p.job, p.plan, 50_000).Mean, 0.08)
+	}
+}
+
 func TestPredictGivesASampleOfSitesTheFiguresOfAll(t *testing.T) {
 	slowtest.SkipUnderRace(t)
 	for name, change := range map[string]func(*plant){

@@ -20,6 +20,7 @@ type Load struct {
 	Relaxation float64
 
 	relaxations []float64 // by site
+	fullest     []float64 // by site: the highest use of a queue that keeps up
 	overloads   []demand
 	tightest    demand // the highest use of a thread or link that keeps up
 	acked       demand // the highest use of an uplink or downlink, with TCP's acknowledgements
@@ -33,7 +34,8 @@ type demand struct {
 
 // load compares the budget with what each device, thread and link offers.
 func (b *budget) load() Load {
-	l := Load{Cores: slices.Clone(b.work), Traffic: b.traffic(b.tallies, 1), relaxations: make([]float64, len(b.sites))}
+	l := Load{Cores: slices.Clone(b.work), Traffic: b.traffic(b.tallies, 1)}
+	l.relaxations, l.fullest = make([]float64, len(b.sites)), make([]float64, len(b.sites))
 	b.loadDevices(&l)
 	b.loadThreads(&l)
 	b.loadLinks(&l)
@@ -66,6 +68,7 @@ func (l *Load) noteQueue(site int, use, variance, pace float64) {
 	if use >= 1 {
 		return
 	}
+	l.fullest[site] = max(l.fullest[site], use)
 	l.relaxations[site] = max(l.relaxations[site], 2*(variance/(pace*pace))/((1-use)*(1-use)))
 	l.Relaxation = max(l.Relaxation, l.relaxations[site])
 }

@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// manySensors is the number of sensors from which a fleet may be sampled, and sampledSensors about how many are then followed.
+	// manySensors is the number of sensors from which a fleet may be sampled, and sampledSensors how many are then followed as a rule.
 	manySensors, sampledSensors = 128, 24
+	// Steady sensors fill a queue as random ones do, if each sends at most once in randomGap of its relaxation times.
+	randomGap = 4
 	// mismatch is the most by which the use of anything, 1 being all, may differ between a sample and its fleet.
 	mismatch = 0.02
 )
@@ -33,9 +35,9 @@ type sample struct {
 
 // sample returns a sample of the layout if that is large and a sample stands for it, and otherwise all of it.
 // The last result of a window's end is the slowest of the whole fleet's, and bursts meet where they are sent to, so neither is sampled.
-func (b *budget) sample() *sample {
+func (b *budget) sample(expected Load, results int) *sample {
 	if len(b.sensors) >= manySensors && b.HostCores == 0 && len(b.windows) == 0 && b.pace().cycle == 0 {
-		if s := b.thin(); s != nil && s.loadsMatch() && s.clocksMatch() {
+		if s := b.thin(b.sensorsToFollow(expected, results)); s != nil && s.loadsMatch() && s.clocksMatch() {
 			return s
 		}
 	}
@@ -49,11 +51,48 @@ func (b *budget) all() *sample {
 	}
 }
 
-// thin follows the same part of each kind of site, and at least one of each. It returns nil if that saves less than half.
-func (b *budget) thin() *sample {
+// sensorsToFollow returns the size of a sample.
+//
+// A few steady sensors never bunch as a thousand do, so a shared queue that is nearly full would stay too short. Such a queue
+// takes more sensors. Where the queues at the sensors' own sites take long to fill, fewer are followed, and so for longer.
+func (b *budget) sensorsToFollow(expected Load, results int) int {
+	var bunching, filling float64
+	for site, own := range b.sensingSites() {
+		if own {
+			filling = max(filling, expected.relaxations[site])
+		} else if b.hasSteadySensors() {
+			bunching = max(bunching, randomGap*relaxationTuples(expected.fullest[site]))
+		}
+	}
+	if bunching > sampledSensors {
+		return int(min(bunching, float64(len(b.sensors))))
+	}
+	tuplesEach := sampledRelaxations * filling / mostSettling * b.tuples() / float64(len(b.sensors))
+	return max(1, int(min(sampledSensors, mostTuples*float64(results)/tuplesEach)))
+}
+
+// relaxationTuples returns how many tuples a queue with that use serves in its relaxation time, if they come at random.
+func relaxationTuples(use float64) float64 { return 2 * use / ((1 - use) * (1 - use)) }
+
+// sensingSites reports, for each site, whether it has sensors.
+func (g *graph) sensingSites() []bool {
+	sensing := make([]bool, len(g.sites))
+	for _, s := range g.sensors {
+		sensing[g.siteOf[s.device]] = true
+	}
+	return sensing
+}
+
+func (g *graph) hasSteadySensors() bool {
+	return slices.ContainsFunc(g.operators, func(o *operator) bool { return o.IsSource() && o.Feed.Arrivals != model.PoissonArrivals })
+}
+
+// thin follows about that many sensors: the same part of each kind of site, and at least one of each.
+// It returns nil if that saves less than half.
+func (b *budget) thin(sensors int) *sample {
 	s, members, silent := b.all(), byDevice(b.siteOf), make([]bool, len(b.work))
 	for _, kind := range b.kinds(members) {
-		followed := (len(kind)*sampledSensors + len(b.sensors) - 1) / len(b.sensors)
+		followed := (len(kind)*sensors + len(b.sensors) - 1) / len(b.sensors)
 		for n, site := range kind {
 			twin := kind[(2*(n*followed/len(kind))+1)*len(kind)/(2*followed)] // the middle one of its part of the kind
 			s.weight[site] = float64(len(kind)) / float64(followed)
@@ -66,10 +105,7 @@ func (b *budget) thin() *sample {
 		return nil
 	}
 	s.budget = newBudget(newGraph(b.Layout, silent))
-	hasSensors := make([]bool, len(b.sites))
-	for _, sensor := range b.sensors {
-		hasSensors[b.siteOf[sensor.device]] = true
-	}
+	hasSensors := b.sensingSites()
 	for site, devices := range members {
 		work := func(b *budget) float64 { return slicex.Sum(devices, func(u int) float64 { return b.work[u] }) }
 		bytes := func(b *budget) float64 { return b.tallies[site].up + b.tallies[site].down }

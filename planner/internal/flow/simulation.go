@@ -72,7 +72,7 @@ func Follow(l Layout, results int) (Outcome, error) {
 	if len(out.Saturated) > 0 {
 		return out, nil
 	}
-	s, err := b.sample().simulate(out, results)
+	s, err := b.sample(out.Load, results).simulate(out, results)
 	if err != nil {
 		return Outcome{}, err
 	}

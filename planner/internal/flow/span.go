@@ -16,6 +16,8 @@ import (
 const (
 	// settling is the share of readings, at the start, that meet queues still empty and do not count.
 	settling = 0.05
+	// In a large fleet, whose queues are followed for a shorter time, that share may grow to mostSettling.
+	mostSettling = 0.25
 	// Each flow is followed for this share of the readings asked for, however rare it is.
 	flowShare = 0.1
 	// A queue is followed for this many of its relaxation times, for each reading asked for.
@@ -102,9 +104,24 @@ func (b *sample) wantedTime(results float64, p pace, expected Outcome) float64 {
 	}
 	evened := relaxations * results * expected.Relaxation
 	if sampled {
-		evened = sampledRelaxations * b.evening(expected) / settling
+		evened = max(sampledRelaxations*b.evening(expected)/settling, relaxations*results/sampledShare*b.sharedRelaxation(expected))
+	}
+	if len(b.whole.sensors) >= manySensors && b.hasSteadySensors() { // So many meet by chance, which Relaxation leaves out.
+		tuples := relaxations * results * relaxationTuples(slices.Max(expected.fullest))
+		p.batches = max(p.batches, min(collidingBatches, tuples/float64(len(b.sensors))))
 	}
 	return max(wanted, p.batches*p.longestGap, p.bursts, evened)
+}
+
+// sharedRelaxation returns the longest relaxation time at a site without sensors, on the simulation's clock.
+// No other queue is like such a one, so it must be followed for as long as in a small fleet.
+func (b *sample) sharedRelaxation(expected Outcome) (time float64) {
+	for site, sensing := range b.whole.sensingSites() {
+		if !sensing {
+			time = max(time, expected.relaxations[site]*b.dilation[site])
+		}
+	}
+	return time
 }
 
 // evening returns the longest relaxation time, on the simulation's clock. A device that is nearly full needs some quota periods at least.
@@ -131,6 +148,10 @@ func (b *sample) newSpan(results int, expected Outcome, most float64) span {
 	}
 	sp.length = counted / (1 - settling)
 	sp.settled = settling * sp.length
+	if len(b.whole.sensors) >= manySensors {
+		sp.settled = max(sp.settled, min(sampledRelaxations*sp.evening, mostSettling/(1-mostSettling)*counted))
+		sp.length = sp.settled + counted
+	}
 	if sp.cycle > 0 {
 		sp.settled = sp.cycle * math.Floor(sp.settled/sp.cycle)
 		counted = whole(counted, sp.cycle, most)
