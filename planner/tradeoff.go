@@ -104,7 +104,7 @@ func (t *tuner) searchAt(ctx context.Context, share float64) (*tuner, []Result, 
 			return nil, nil, err
 		}
 	}
-	if plan := at.search(ctx, attempt, at.startsFrom([]Result{start}), 0); plan.Shares != nil {
+	if plan, fits := at.finish(at.search(ctx, attempt, at.startsFrom([]Result{start}), 0)); fits {
 		return at, []Result{plan}, nil
 	}
 	return at, []Result{start}, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"reflect"
 	"runtime"
 	"slices"
 	"sync"
@@ -171,8 +172,11 @@ const (
 // attempt searches from the finalists, and returns them with the new plans that it finds.
 func (t *tuner) attempt(ctx context.Context, finalists []finalist, attempts []tuneAttempt) []finalist {
 	known := slicex.Map(finalists, func(f finalist) Result { return f.Result })
-	starts, found := t.startsFrom(known), make([]Result, len(attempts))
-	inParallel(len(attempts), func(k int) { found[k] = t.search(ctx, attempts[k], starts, uint64(k)) })
+	starts, plans := t.startsFrom(known), make([]tune.Plan, len(attempts))
+	inParallel(len(attempts), func(k int) { plans[k] = t.search(ctx, attempts[k], starts, uint64(k)) })
+	plans = distinct(plans, func(a, b tune.Plan) bool { return reflect.DeepEqual(a, b) })
+	found := make([]Result, len(plans))
+	inParallel(len(plans), func(k int) { found[k], _ = t.finish(plans[k]) })
 	found = slices.DeleteFunc(found, func(r Result) bool { return r.Shares == nil || slices.ContainsFunc(known, r.samePlan) })
 	more, _ := t.predictEach(ctx, found) // if none of them can be predicted, the finalists remain
 	return slices.Concat(finalists, more)
@@ -208,8 +212,8 @@ func pooledParts(plan tune.Plan) (count int) {
 	return count
 }
 
-// search returns a feasible plan, or a Result without shares.
-func (t *tuner) search(ctx context.Context, attempt tuneAttempt, starts []tune.Plan, stream uint64) Result {
+// search returns the best plan that it finds. If none can run, that is a start which finish may refuse.
+func (t *tuner) search(ctx context.Context, attempt tuneAttempt, starts []tune.Plan, stream uint64) tune.Plan {
 	problem, goal := *t.problem, tune.Goal{Percentile: t.Target(), Caution: attempt.caution}
 	problem.Hop = cmp.Or(attempt.hop, problem.Hop)
 	if t.Require.Quality != nil && t.in.choosesChecks() {
@@ -231,12 +235,8 @@ func (t *tuner) search(ctx context.Context, attempt tuneAttempt, starts []tune.P
 	if attempt.limited {
 		goal.Flows = limitedFlows(t.job, t.Require, t.problem)
 	}
-	plan, found := tune.Search(ctx, &problem, goal, starts, cmp.Or(t.Effort, 1), t.Seed<<8^stream)
-	if !found {
-		return Result{}
-	}
-	result, _ := t.finish(plan)
-	return result
+	plan, _ := tune.Search(ctx, &problem, goal, starts, cmp.Or(t.Effort, 1), t.Seed<<8^stream)
+	return plan
 }
 
 // finish returns a plan with names and with all that follows from it, and reports whether it fits and can run.
@@ -302,9 +302,9 @@ func (t *tuner) asRun(plan model.Plan) model.Plan {
 }
 
 // distinct returns the first of each set of plans that are the same.
-func distinct(plans []Result, same func(a, b Result) bool) (kept []Result) {
+func distinct[P any](plans []P, same func(a, b P) bool) (kept []P) {
 	for _, plan := range plans {
-		if !slices.ContainsFunc(kept, func(other Result) bool { return same(plan, other) }) {
+		if !slices.ContainsFunc(kept, func(other P) bool { return same(plan, other) }) {
 			kept = append(kept, plan)
 		}
 	}

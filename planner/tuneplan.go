@@ -122,15 +122,17 @@ func put[V any](m *map[string]V, key string, value V) {
 func (r restatement) route(senders map[int][]tune.Part) (route model.Route) {
 	local := len(senders) > 0
 	for u, parts := range senders {
-		row := map[string]float64{}
-		for _, p := range parts {
-			row[r.in.Devices[p.Device].Name] = p.Share
-			local = local && p.Device == u
-		}
-		put(&route.From, r.in.Devices[u].Name, row)
+		local = local && len(parts) == 1 && parts[0].Device == u
 	}
 	if local {
 		return model.Route{Local: true}
+	}
+	for u, parts := range senders {
+		row := map[string]float64{}
+		for _, p := range parts {
+			row[r.in.Devices[p.Device].Name] = p.Share
+		}
+		put(&route.From, r.in.Devices[u].Name, row)
 	}
 	return route
 }
