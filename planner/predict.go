@@ -32,6 +32,10 @@ type Prediction struct {
 	// a device's CPU or a link, where ρ is its load and σ² the variance that its work gains in a second.
 	// Bursts and windows are cycles, and add nothing to it. Nor does what cannot keep up.
 	Relaxation time.Duration
+	// LossyLoad is the highest use of what a TCP connection can carry over a link with loss, by Mathis's bound.
+	// LossyLink names that link, as in "the link from gw-1 to cloud".
+	LossyLoad float64
+	LossyLink string
 	// Flows has one entry for every source and every sink that it reaches, in the job's order.
 	Flows []FlowPrediction
 
@@ -148,6 +152,7 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 	}
 	p := Prediction{
 		Saturated: out.Saturated, Doubts: append(ImportDoubts(l.Job), out.Doubts...), Load: out.Highest,
+		LossyLoad: out.LossyLoad, LossyLink: out.LossyLink,
 		Traffic: out.Traffic.All, WAN: out.Traffic.WAN, Writes: 1000 * out.Traffic.Writes, Cores: map[string]float64{}, latencies: out.Latencies,
 		Sites:      slicex.Map(out.Traffic.Sites, func(site flow.SiteTraffic) SiteTraffic { return SiteTraffic(site) }),
 		Relaxation: time.Duration(min(out.Relaxation, longestRelaxation) * float64(time.Millisecond)),

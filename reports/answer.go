@@ -105,15 +105,21 @@ func whyNoLatency(r analysis.Result) string {
 	return "gave no results"
 }
 
-// validityBlocks says whether the run is valid. Under a verdict other than a pass, that must not look like good news.
+// validityBlocks says whether the run was in slow motion, and whether it is valid.
 func validityBlocks(s *analysis.Summary) []document.Block {
+	slowMotion := s.SlowMotionSentence()
+	return append(lists.If(slowMotion != "", document.Block{Text: slowMotion}), validityBlock(s))
+}
+
+// validityBlock says whether the run is valid. Under a verdict other than a pass, that must not look like good news.
+func validityBlock(s *analysis.Summary) document.Block {
 	switch {
 	case !s.Valid:
-		return []document.Block{{Bad: "Not valid: " + strings.Join(s.Faults, ". Also: ") + "."}}
+		return document.Block{Bad: "Not valid: " + strings.Join(s.Faults, ". Also: ") + "."}
 	case withholdsPass(s):
-		return []document.Block{{Text: "The measurement is sound: " + soundness(s)}}
+		return document.Block{Text: "The measurement is sound: " + soundness(s)}
 	}
-	return []document.Block{{Good: "Valid: " + soundness(s)}}
+	return document.Block{Good: "Valid: " + soundness(s)}
 }
 
 func withholdsPass(s *analysis.Summary) bool { return s.Validation != nil && s.Verdict != record.Pass }
@@ -192,7 +198,7 @@ func verdictBlocks(s *analysis.Summary) []document.Block {
 		blocks = append(blocks, document.Block{Items: reasons(s.Findings())})
 	}
 	if s.Remedy != nil {
-		blocks = append(blocks, document.Block{Text: remedyText(s.Remedy), Code: s.Remedy.Command})
+		blocks = append(blocks, document.Block{Text: remedyText(s), Code: s.Remedy.Command})
 	}
 	return append(blocks, marginBlocks(s.Validation)...)
 }
@@ -205,8 +211,9 @@ func reasons(findings []record.Finding) []string {
 	})
 }
 
-func remedyText(r *analysis.Remedy) string {
-	return fmt.Sprintf("To settle it, measure for %s:", analysis.Span(float64(r.Repeats)*r.Duration))
+// remedyText gives the wall time for which the summary's remedy measures.
+func remedyText(s *analysis.Summary) string {
+	return fmt.Sprintf("To settle it, measure for %s:", analysis.Span(float64(s.Slowdown*s.Remedy.Repeats)*s.Remedy.Duration))
 }
 
 func marginBlocks(v *analysis.Validation) []document.Block {

@@ -26,7 +26,7 @@ var infinite = math.Inf(1)
 
 // trialOf returns a trial that kept up, with a reading every 10 ms that takes the given milliseconds.
 func trialOf(placement string, repeat int, latencies ...float64) record.Trial {
-	t := record.Trial{Placement: placement, Repeat: repeat, Status: record.OK, Start: record.Stamp{Host: "host", Clock: time.Hour}, Readings: len(latencies)}
+	t := record.Trial{Placement: placement, Repeat: repeat, Status: record.OK, Slowdown: 1, Start: record.Stamp{Host: "host", Clock: time.Hour}, Readings: len(latencies)}
 	for n, ms := range latencies {
 		s := record.Sample{Source: "sensors", Device: "gw", N: n, Outcome: record.Done, Due: record.Stamp{Host: "host", Clock: time.Hour + time.Duration(n)*10*time.Millisecond}}
 		s.End = record.Stamp{Host: "host", Clock: s.Due.Clock + time.Duration(max(ms, 0)*float64(time.Millisecond))}
@@ -96,7 +96,7 @@ func numbered(prefix string, n int) []string {
 // run makes up three repeats of a chain of operators. Placement i takes about 90 / (i+1) ms.
 func (c cast) run() *record.Run {
 	r := &record.Run{
-		Format: record.Format, Scenario: c.scenario, Started: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), Repeats: 3, Duration: 2, Seed: 7, Finished: true,
+		Format: record.Format, Scenario: c.scenario, Started: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), Repeats: 3, Duration: 2, Seed: 7, Slowdown: 1, Finished: true,
 		Machine: record.Machine{Host: "host", Cores: 2, MemoryMiB: 8192, Kernel: "6.1", Docker: "28.0", Storm: "2.8.3", Image: "fogstorm:0123"},
 	}
 	for i, from := range c.devices {

@@ -281,7 +281,7 @@ func WriteJUnit(w io.Writer, s *analysis.Summary) error {
 	}
 	for _, f := range s.Findings() {
 		if f.Verdict == record.CannotTell && s.Remedy != nil {
-			f.Reason += ". " + remedyText(s.Remedy) + " " + s.Remedy.Command
+			f.Reason += ". " + remedyText(s) + " " + s.Remedy.Command
 		}
 		c := junitCase{Name: f.Title(), Class: suite.Name}
 		switch problem := (&junitProblem{f.Verdict, f.Reason, f.Reason}); f.Verdict {

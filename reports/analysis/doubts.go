@@ -194,7 +194,7 @@ func sharedHost(t record.Trial, cores float64) bool {
 		return slices.ContainsFunc(t.Hosts, func(h record.HostTrial) bool { return h.Load.Busy > notedBusy && h.Other > notedOtherCores })
 	}
 	// Folders of the first release know the fleet's use only as that of the shaper and the devices.
-	own := t.Shaper.Busy + lists.Sum(t.Devices, func(d record.DeviceLoad) float64 { return d.CPU })
+	own := t.Shaper.Busy + lists.Sum(t.Devices, func(d record.DeviceLoad) float64 { return d.CPU })/float64(max(1, t.Slowdown))
 	return t.Host.Busy > notedBusy && t.Host.Busy*cores-max(own, t.Host.Fleet*cores) > notedOtherCores
 }
 

@@ -19,6 +19,7 @@ type Summary struct {
 	Setting    string         `json:"setting,omitempty"`
 	Stock      bool           `json:"stock,omitempty"`
 	Valid      bool           `json:"valid"`
+	Slowdown   int            `json:"slowdown"`
 	Caveats    []string       `json:"caveats"` // Faults, and then Doubts
 	Seconds    record.Seconds `json:"seconds"`
 	Links      []record.Link  `json:"links"`
@@ -40,7 +41,7 @@ func Summarize(r *record.Run) *Summary {
 	r = r.Shareable()
 	s := &Summary{
 		Format: max(record.Format, r.Format), Scenario: r.Scenario, Setting: r.Setting, Stock: r.Stock, Seconds: r.Seconds,
-		Import: r.Import, Swarm: r.Swarm, Run: r, Links: append([]record.Link{}, r.Links...),
+		Slowdown: max(1, r.Slowdown), Import: r.Import, Swarm: r.Swarm, Run: r, Links: append([]record.Link{}, r.Links...),
 		Placements: lists.Map(r.Placements, func(p record.Placement) Result { return ResultOf(r, p) }),
 	}
 	for i, ours := range s.Placements {

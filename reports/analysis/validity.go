@@ -26,9 +26,9 @@ func faults(s *Summary) []string {
 	run := s.Run
 	off := worstLink(run.Links, linkUsable)
 	found := lists.NonEmpty(
-		words.If(!swarmUsable(run.Swarm), SwarmWarning(run.Swarm)+"; use hosts that are nearer to each other, or one host"),
+		words.If(!swarmUsable(run.Swarm), SwarmWarning(run.Swarm)+"; use a greater --slowdown, hosts that are nearer, or one host"),
 		words.If(!run.Finished, "the run did not finish: "+cmp.Or(run.Failure, "it was cut off, or is still running")),
-		words.If(off != "" && run.Attached == nil, off+"; stop other work on the host, and run again"),
+		words.If(off != "" && run.Attached == nil, off+"; stop other work on the host, or use a greater --slowdown"),
 		words.If(off != "" && run.Attached != nil && !Unshaped(run),
 			off+"; see that the stack was started from this scenario's file, and that its host has no other work"),
 	)
@@ -47,13 +47,11 @@ func trialFaults(run *record.Run, p Result) (found []string) {
 			void = append(void, t)
 		}
 	}
+	found = append(found, lists.NonEmpty(timerFault(p))...)
 	if len(void) == 0 {
 		return found
 	}
-	remedy := "stop other work on the host, lower the scenario's rate or work, or use a host with more cores"
-	if run.Swarm != nil {
-		remedy = "see that the hosts are up and near each other and have no other work, or add hosts"
-	}
+	remedy := voidRemedy(run, void[0].Trial)
 	return append(found, fmt.Sprintf("%s: %d of %d repeats void, as %s; %s", p.Name, len(void), run.Repeats, void[0].Reason, remedy))
 }
 
@@ -90,17 +88,22 @@ func unshapedLink(run *record.Run) string {
 	return cmp.Or(run.Attached.Leak, worstLink(run.Links, shaped))
 }
 
-// linkWithin allows a round trip to be off by the larger of an amount and a share. Jitter
+// allowedError returns by how many ms a round trip may be off: the larger of an amount and a share. Jitter
 // moves the median of n probes by about jitter / √n at most, and three times that is allowed too.
-func linkWithin(l record.Link, ms, share float64) bool {
-	return math.Abs(float64(l.Excess())) <= max(ms, share*l.Declared)+3*l.Jitter/math.Sqrt(float64(l.Probes))
+func allowedError(l record.Link, ms, share float64) float64 {
+	return max(ms, share*l.Declared) + 3*l.Jitter/math.Sqrt(float64(l.Probes))
 }
 
+// usableError returns by how many ms a round trip may be off in a valid run.
+func usableError(l record.Link) float64 { return allowedError(l, 2, 0.05) }
+
 // LinkExact reports whether a link is as true as it is on a quiet host.
-func LinkExact(l record.Link) bool { return linkWithin(l, 0.5, 0.02) }
+func LinkExact(l record.Link) bool {
+	return math.Abs(float64(l.Excess())) <= allowedError(l, 0.5, 0.02)
+}
 
 // linkUsable reports whether a link is true enough for the run to be valid.
-func linkUsable(l record.Link) bool { return linkWithin(l, 2, 0.05) }
+func linkUsable(l record.Link) bool { return math.Abs(float64(l.Excess())) <= usableError(l) }
 
 // LinksUsable reports whether a run's links, and the real ones between its hosts, are true enough for it to be valid.
 func LinksUsable(run *record.Run) bool {
@@ -138,9 +141,15 @@ func SwarmWarning(s *record.Swarm) string {
 }
 
 // swarmUsable holds the real round trips between hosts to the tolerance of a link.
-func swarmUsable(s *record.Swarm) bool {
-	return s == nil || !slices.ContainsFunc(s.TooFast, func(l record.FastLink) bool {
-		return !linkUsable(record.Link{Declared: 2 * l.Declared, Measured: record.Figure(2 * l.Real), Probes: 1})
+func swarmUsable(s *record.Swarm) bool { return worstLink(hostLinks(s), linkUsable) == "" }
+
+// hostLinks returns the links that are declared faster than their hosts allow, as if they had been checked. The Swarm may be nil.
+func hostLinks(s *record.Swarm) []record.Link {
+	if s == nil {
+		return nil
+	}
+	return lists.Map(s.TooFast, func(l record.FastLink) record.Link {
+		return record.Link{Declared: 2 * l.Declared, Measured: record.Figure(2 * l.Real), Probes: 1}
 	})
 }
 

@@ -104,6 +104,10 @@ func Load(dir string) (*Run, error) {
 	if !f.has(ComposeFile) {
 		r.Warn(FolderWarning, ComposeFile+" is missing; fogstorm render writes it from the scenario")
 	}
+	r.Slowdown = max(1, r.Slowdown) // Earlier releases stored none, and ran at full speed.
+	for i, t := range r.Trials {
+		r.Trials[i].Slowdown = max(1, t.Slowdown)
+	}
 	if len(r.Flows) == 0 { // every later release lists the flows
 		upgradeFirstRelease(r)
 	}

@@ -29,6 +29,7 @@ type Run struct {
 	Duration float64   `json:"duration_s"` // for which each trial measures
 	Seed     uint64    `json:"seed"`
 	Stock    bool      `json:"stock,omitempty"` // Storm had its stock settings and fresh JVMs, and only what an export adds
+	Slowdown int       `json:"slowdown"`        // how many times slower than life the fleet last ran; each trial has its own
 	Timing   Timing    `json:"timing,omitzero"`
 	Machine  Machine   `json:"machine"`
 

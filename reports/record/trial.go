@@ -31,6 +31,11 @@ type Trial struct {
 	Reason    string `json:"reason,omitempty"` // for any status but OK
 	Log       string `json:"log,omitempty"`    // the last lines that a failed worker printed
 
+	// Slowdown is how many times slower than life it ran. Its times, rates and device loads are the scenario's all the same.
+	Slowdown int `json:"slowdown"`
+	// TimerFault says why TCP's timers, which slow motion does not slow, made its figures too good. The run is then not valid.
+	TimerFault string `json:"timer_fault,omitempty"`
+
 	// Bottleneck says what could not keep up, without the figures in Reason. It may be empty even if the trial is overloaded.
 	Bottleneck string `json:"bottleneck,omitempty"`
 	// OwnFault says that the placement caused the failure: it could not be scheduled, or ran out of memory.

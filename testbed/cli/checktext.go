@@ -232,6 +232,9 @@ func (t checkText) settings() {
 		fmt.Fprintf(t.w, "Require:\t%s\n", strings.Join(limits, ", "))
 	}
 	fmt.Fprintf(t.w, "Run:\t%s; %d x %v each; seed %d\n", strings.Join(t.Run.Placements, ", "), t.Run.Repeats, t.Run.Duration, t.Run.Seed)
+	if t.Run.Slowdown != scenario.AutoSlowdown {
+		fmt.Fprintf(t.w, "Slowdown:\t%v\n", t.Run.Slowdown)
+	}
 	if t.Run.Failover {
 		fmt.Fprintf(t.w, "Failover:\ton: plans get standby instances\n")
 	} else if len(t.Events) > 0 {

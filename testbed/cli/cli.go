@@ -65,7 +65,7 @@ func exitStatus(err error) int {
 	switch {
 	case err == nil:
 		return exitDone
-	case errors.As(err, &badInput{}):
+	case errors.As(err, &badInput{}), isRefusal(err):
 		return exitBadInput
 	case errors.Is(err, errNotMet), errors.Is(err, export.ErrRefused):
 		return exitNotMet

@@ -45,6 +45,9 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Uint64Var(&f.Seed, "seed", 0, "seed of the readings, the draws and the planner (default: the scenario's)")
 	flags.BoolVar(&f.Stock, "stock", false,
 		"run Storm with its stock settings and fresh JVMs, and only what export writes; a trial then takes minutes")
+	flags.Var(&f.Slowdown, "slowdown", "run the fleet N times slower than life, from 1 to 64, to fit a small host; "+
+		"auto picks the least that will do (default: the scenario's, or auto)")
+	withConsentFlag(cmd).Flags().Lookup("yes").Usage += ", and let slow motion make the run longer than half an hour"
 	flags.StringVar(&f.out, "out", "", "the run's folder, new or empty (default: under runs/)")
 	flags.BoolVar(&f.asJSON, "json", false, "print the summary as JSON")
 	flags.StringVar((*string)(&f.attach), "attach", "",
@@ -65,6 +68,7 @@ func (f *runFlags) apply(cmd *cobra.Command, s *scenario.Scenario, o scenario.Ov
 	o.Duration = given(cmd, "duration", f.Duration)
 	o.Seed = given(cmd, "seed", f.Seed)
 	o.Stock = cmp.Or(o.Stock, given(cmd, "stock", f.Stock))
+	o.Slowdown = given(cmd, "slowdown", f.Slowdown)
 	f.out = cmp.Or(f.out, defaultFolder(record.FileName(s.Name)))
 	flagged, err := s.With(o)
 	if err != nil {
@@ -81,6 +85,9 @@ func (f *runFlags) checkBackend(cmd *cobra.Command, s *scenario.Scenario, vary s
 		return errors.New("--nodes has an empty address; give each as DOCKER_HOST would, such as ssh://me@node-2, with commas between")
 	case changed("attach") && (f.swarm || changed("nodes")):
 		return errors.New("--attach uses a stack that is running, and --swarm and --nodes start one; keep one of them")
+	case changed("attach") && s.Run.Slowdown > 1:
+		return fmt.Errorf("--attach cannot run at a slowdown of %v, as the stack's clocks are running already; "+
+			"leave out --attach, or use --slowdown 1", s.Run.Slowdown)
 	case changed("attach"):
 		return f.attach.Check(s, vary)
 	}
@@ -167,7 +174,7 @@ func emulateCommand() *cobra.Command {
 		"in place of a scenario: run the trials that are missing from the run or sweep in this `DIR`")
 	cmd.Flags().StringVar(&f.vary, "vary", "",
 		"sweep on one cluster: rate=40,80 (readings a second), delay=0.5,2 (times as long), cpu=0.5,1 (times the caps) or beta=0,1")
-	return withConsentFlag(cmd)
+	return cmd
 }
 
 // scenarioUnlessResuming is emulate's rule for its arguments.
@@ -258,12 +265,27 @@ func (f *emulateFlags) start(cmd *cobra.Command, experiments []*run.Experiment) 
 			return fmt.Errorf(unsaved, err, f.out)
 		}
 	}
-	return f.finish(cmd, experiments, experiments)
+	failure := f.emulate(cmd, experiments)
+	if isRefusal(failure) && experiments[0].Record.Started.IsZero() { // The same command must work once the cause is gone.
+		return errors.Join(failure, emptyFolder(f.out))
+	}
+	return f.conclude(cmd, experiments, failure)
+}
+
+func isRefusal(err error) bool { return errors.As(err, new(*run.Refusal)) }
+
+// emptyFolder removes all that is in a folder which this command has claimed.
+func emptyFolder(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+	}
+	return err
 }
 
 // resume runs the trials that the folder of a run or a sweep lacks.
 func (f *emulateFlags) resume(cmd *cobra.Command) error {
-	settled := []string{"placements", "repeats", "duration", "seed", "stock", "vary", "out"}
+	settled := []string{"placements", "repeats", "duration", "seed", "stock", "slowdown", "vary", "out"}
 	if err := refuseFlags(cmd, settled, "cannot go with --resume, which keeps to what the run's folder says"); err != nil {
 		return err
 	}
@@ -309,7 +331,7 @@ func (f *emulateFlags) resume(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	return f.finish(cmd, all, pending)
+	return f.conclude(cmd, all, f.emulate(cmd, pending))
 }
 
 func isUnfinished(e *run.Experiment) bool { return !e.Record.Finished }
@@ -344,13 +366,16 @@ func (f *emulateFlags) reopen(cmd *cobra.Command, dir string) (*run.Experiment, 
 	return e, consentToResume(cmd, e)
 }
 
-// finish runs the pending experiments and shows all of them. If trials remain, its error ends with the command that runs those.
-func (f *emulateFlags) finish(cmd *cobra.Command, all, pending []*run.Experiment) error {
-	emulate, backendFlag := f.backend()
-	progress := newProgress(cmd.ErrOrStderr())
-	failure := emulate(cmd.Context(), progress, pending...)
-	progress.clear()
+// emulate runs experiments, and shows their progress.
+func (f *emulateFlags) emulate(cmd *cobra.Command, experiments []*run.Experiment) error {
+	emulate, _ := f.backend()
+	progress := newRunProgress(cmd)
+	defer progress.clear()
+	return emulate(cmd.Context(), progress, experiments...)
+}
 
+// conclude shows all of the experiments. If trials remain, its error ends with the command that runs those.
+func (f *emulateFlags) conclude(cmd *cobra.Command, all []*run.Experiment, failure error) error {
 	errs := []error{failure}
 	runs := convert(filter(all, func(e *run.Experiment) bool { return !e.Record.Started.IsZero() }), summarize)
 	for _, s := range runs {
@@ -362,8 +387,12 @@ func (f *emulateFlags) finish(cmd *cobra.Command, all, pending []*run.Experiment
 		}
 		errs = append(errs, f.show(cmd, runs...))
 	}
-	if failure != nil && run.Unfinished(pending[len(pending)-1].Record.Dir) {
+	if failure != nil && slices.ContainsFunc(all, func(e *run.Experiment) bool { return run.Unfinished(e.Record.Dir) }) {
+		_, backendFlag := f.backend()
 		command := "fogstorm emulate --resume " + shellescape.Quote(f.out) + backendFlag
+		if errors.Is(failure, errTooLong) {
+			command += " --yes"
+		}
 		errs = append(errs, errors.New("To run the trials that are missing: "+command))
 	}
 	err := errors.Join(errs...)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -12,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"fogstorm/docker"
 	"fogstorm/reports/record"
@@ -96,26 +94,15 @@ func consent[Request any](cmd *cobra.Command, requests []Request) error {
 	for _, request := range requests {
 		cmd.PrintErrf("  %v\n", request)
 	}
-	if saidYes(cmd) {
+	switch {
+	case saidYes(cmd):
 		return nil
-	}
-	if shown, ok := cmd.ErrOrStderr().(*os.File); !ok || !term.IsTerminal(int(shown.Fd())) || !term.IsTerminal(int(os.Stdin.Fd())) {
+	case !canAsk(cmd):
 		return badInputf("nothing was started; to grant this, run again with --yes")
+	case !ask(cmd.Context(), cmd, "Grant it?"):
+		return badInputf("nothing was started")
 	}
-	cmd.PrintErr("Grant it? [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // No answer is a no.
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-cmd.Context().Done():
-	}
-	return badInputf("nothing was started")
+	return nil
 }
 
 // consentToResume asks for the files outside a run's folder, except those that this user started the run with.

@@ -55,7 +55,7 @@ func validateCommand() *cobra.Command {
 		RunE: f.run,
 	}
 	f.register(cmd)
-	return withConsentFlag(cmd)
+	return cmd
 }
 
 func (f *validateFlags) run(cmd *cobra.Command, args []string) error {
@@ -78,7 +78,7 @@ func (f *validateFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer release()
-	progress := newProgress(cmd.ErrOrStderr())
+	progress := newRunProgress(cmd)
 	err = v.Run(cmd.Context(), progress, f.margins)
 	progress.clear()
 	return f.conclude(cmd, v.Record, err)
@@ -146,6 +146,9 @@ func (f *validateFlags) command(cmd *cobra.Command, scenario string) string {
 	}
 	if cmd.Flags().Changed("seed") {
 		command += fmt.Sprint(" --seed ", f.Seed)
+	}
+	if cmd.Flags().Changed("slowdown") {
+		command += fmt.Sprint(" --slowdown ", f.Slowdown)
 	}
 	if saidYes(cmd) {
 		command += " --yes"

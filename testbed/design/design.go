@@ -211,6 +211,15 @@ func Timing(run *record.Run, job []scenario.Cycle) record.Timing {
 	return t
 }
 
+// SettleTime returns how long a job runs under the caps before it is measured:
+// enough for TCP to open its window on each link of a path in turn.
+func SettleTime(s *scenario.Scenario) time.Duration {
+	if s.Run.Stock { // The full compiler goes over its code again when the readings change from the warm-up's.
+		return time.Minute
+	}
+	return min(max(time.Second, 4*s.Transit()), time.Minute)
+}
+
 // A Start is where in the run's cycles a trial starts to measure.
 type Start struct {
 	// Phase is how far into each link's trace that is. It goes backwards from repeat to repeat. The repeats

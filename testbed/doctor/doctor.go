@@ -32,7 +32,7 @@ network: {delay: 20ms}
 operators:
   - {name: sensor, at: near, rate: 100/s}
   - {name: echo, inputs: [sensor], work: 1ms, only: far, deliver: near}
-run: {placements: [equal-split], repeats: 1, duration: 4s}
+run: {placements: [equal-split], repeats: 1, duration: 4s, slowdown: 1}
 `
 
 const (
@@ -93,12 +93,14 @@ func examineRun(s *analysis.Summary) []Finding {
 	const quiet = "stop other work on the host, or use one with cores of its own"
 	// The devices' workers, the operators and the passing of tuples each get a third of the comfortable load.
 	third := run.ComfortableLoad * float64(machine.Cores) / 3
-	devices := min(int(third/placement.WorkerLoad.Cores),
-		int((machine.MemoryMiB*run.UsableMemory-placement.ControlLoad.Memory.MiB())/placement.WorkerLoad.Memory.MiB()))
+	busy := int(third / placement.WorkerLoad.Cores)
+	devices := int((machine.MemoryMiB*run.UsableMemory - placement.ControlLoad.Memory.MiB()) / placement.WorkerLoad.Memory.MiB())
 	return []Finding{
 		{true, fmt.Sprintf("Docker %s on Linux %s runs Storm %s in capped containers", machine.Docker, machine.Kernel, machine.Storm), ""},
-		{devices >= enoughDevices, fmt.Sprintf("%d cores and %.1f GiB carry about %d busy devices and %.1f cores of operators' work",
-			machine.Cores, machine.MemoryMiB/1024, devices, third), "the built-in scenarios have ten"},
+		{true, fmt.Sprintf("at full speed, %d cores carry about %d busy devices and %.1f cores of operators' work; more runs in slow motion",
+			machine.Cores, busy, third), ""},
+		{devices >= enoughDevices, fmt.Sprintf("%.1f GiB hold about %d devices with a worker", machine.MemoryMiB/1024, devices),
+			"the built-in scenarios have ten; give Docker more memory"},
 		{true, fmt.Sprintf("Storm's own steps cost %.2f times what plan assumes; a run's predictions allow for that",
 			machine.Overhead), ""},
 		{analysis.LinkExact(link), fmt.Sprintf("a round trip of %.0f ms measures %.2f ms", link.Declared, link.Measured), quiet},

@@ -41,6 +41,22 @@ func (p *Placement) Predict(s *scenario.Scenario) error {
 	return nil
 }
 
+// PredictedMedian returns that of the plan or of the typical draw, in ms. It is unknown without a prediction.
+func (p Placement) PredictedMedian() record.Figure {
+	if p.Draws != nil {
+		return p.Draws.P50
+	}
+	return p.Prediction.At(record.Flow{}, 0.5)
+}
+
+// KeepsUp reports whether a repeat is expected to keep up, as it is without a prediction.
+func (p Placement) KeepsUp(repeat int) bool {
+	if p.Draws != nil && repeat <= len(p.Draws.Picks) {
+		return p.Draws.Picks[repeat-1].P50.Finite()
+	}
+	return p.Prediction == nil || len(p.Prediction.Saturated) == 0
+}
+
 // PredictDraws predicts one of Storm's schedulers over up to 100 draws, from which a run picks those that it measures.
 func (sc *Scheduler) PredictDraws(s *scenario.Scenario) (record.Draws, error) {
 	if sc.model == nil {

@@ -68,7 +68,9 @@ type Load struct {
 // What the emulation itself takes of a host.
 var (
 	// WorkerLoad is that of a device whose Supervisor, worker and agent are idle.
-	WorkerLoad = Load{Cores: 0.03, Memory: 200 * model.MiB}
+	WorkerLoad = Load{Cores: 0.03, Memory: 220 * model.MiB}
+	// IdleLoad is that of a device without a Supervisor.
+	IdleLoad = Load{Cores: 0.002, Memory: 8 * model.MiB}
 	// ControlLoad is that of Nimbus, ZooKeeper and the gateway.
 	ControlLoad = Load{Cores: 0.05, Memory: 512 * model.MiB}
 )
@@ -76,14 +78,28 @@ var (
 const (
 	// secondsPerWrite is the shaper's CPU time for what a device writes to a link, and for its acknowledgement.
 	secondsPerWrite = 60e-6
-	// loadReadings are enough to predict the use of the CPUs, which evens out sooner than a latency.
-	loadReadings = 300
+	// LoadReadings are enough to predict the use of the CPUs, which evens out sooner than a latency.
+	LoadReadings = 300
+	// loadDraws is for how many of a run's draws that use is predicted.
+	loadDraws = 5
 )
 
-// JobCores returns what the job takes of the hosts, beyond idle devices. If the placement
-// cannot be predicted, as in a draw that needs a blocked link, that is the operators' work alone.
-func (p Placement) JobCores(s *scenario.Scenario) (cores float64) {
-	prediction, err := p.predictLoad(s)
+// JobCores returns what the job takes of the hosts, beyond idle devices. Under a scheduler it is the most of any repeat.
+// The overhead is as in [record.Machine].
+func (p Placement) JobCores(s *scenario.Scenario, overhead float64) (most float64) {
+	repeats := 1
+	if p.Scheduler != nil {
+		repeats = min(s.Run.Repeats, loadDraws)
+	}
+	for repeat := 1; repeat <= repeats; repeat++ {
+		most = max(most, p.coresIn(s, repeat, overhead))
+	}
+	return most
+}
+
+// coresIn is JobCores for one repeat. If that cannot be predicted, as in a draw that needs a blocked link, it is the operators' work alone.
+func (p Placement) coresIn(s *scenario.Scenario, repeat int, overhead float64) (cores float64) {
+	prediction, err := p.predictLoad(s, repeat, overhead)
 	if err != nil {
 		needs := planner.Needs(s.Job)
 		for _, o := range s.Job.Operators {
@@ -97,13 +113,13 @@ func (p Placement) JobCores(s *scenario.Scenario) (cores float64) {
 	return cores + secondsPerWrite*prediction.Writes
 }
 
-// predictLoad predicts the plan, or a scheduler's first draw.
-func (p Placement) predictLoad(s *scenario.Scenario) (planner.Prediction, error) {
-	opts := planner.PredictOptions{Readings: loadReadings}
+// predictLoad predicts the plan, or a scheduler's draw in a repeat.
+func (p Placement) predictLoad(s *scenario.Scenario, repeat int, overhead float64) (planner.Prediction, error) {
+	opts := planner.PredictOptions{Readings: LoadReadings, Overhead: overhead}
 	if p.Scheduler == nil {
 		return planner.Predict(s.Fleet, s.Job, p.Plan.Plan, opts)
 	}
-	assignment, err := p.Scheduler.Model(s)(DrawOrder(s, 1))
+	assignment, err := p.Scheduler.Model(s)(DrawOrder(s, p.DrawOf(repeat)))
 	if err != nil {
 		return planner.Prediction{}, err
 	}
@@ -116,7 +132,7 @@ func (p Placement) Loads(s *scenario.Scenario) map[string]Load {
 	var predicted planner.Prediction
 	var drawnCores float64
 	if p.Scheduler != nil {
-		drawnCores = p.JobCores(s)
+		drawnCores = p.JobCores(s, 1)
 	} else {
 		predicted, _ = planner.Predict(s.Fleet, s.Job, p.Plan.Plan, planner.PredictOptions{}) // Without it, devices count as idle.
 	}

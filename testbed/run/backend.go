@@ -17,6 +17,7 @@ type Backend interface {
 	Open(ctx context.Context, progress Progress, s *scenario.Scenario) (Site, error)
 	// Prepare starts the fleet or, if it is up, gives it the experiment's links. It enters in the experiment's record
 	// what it finds of the links and the hosts. It returns ErrUnfit if that makes trials pointless.
+	// It is called again whenever the experiment's slowdown rises, and then starts the fleet anew.
 	Prepare(ctx context.Context, e *Experiment) error
 	// Trial returns an error only if the run cannot go on. A record that has a status counts even then.
 	Trial(ctx context.Context, spec TrialSpec) (record.Trial, error)
@@ -65,6 +66,18 @@ type Progress interface {
 	// Trials says how many of the trials are done.
 	Trials(done, all int)
 }
+
+// An Asker is a Progress with a user behind it. With any other, a run goes on unasked.
+type Asker interface {
+	// Ask states a fact, and returns nil if the user wants to go on.
+	Ask(ctx context.Context, fact string) error
+}
+
+// A Refusal ends a run that does not fit its hosts, or that would take longer than its user accepts.
+type Refusal struct{ Err error }
+
+func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *Refusal) Unwrap() error { return r.Err }
 
 // A LogError is an error that comes with the end of a log.
 type LogError struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"fogstorm/reports/record"
 	"fogstorm/reports/secret"
 	"fogstorm/testbed/placement"
+	"fogstorm/testbed/scenario"
 )
 
 const (
@@ -30,6 +32,8 @@ func Emulate(ctx context.Context, backend Backend, progress Progress, experiment
 	first := experiments[0]
 	secrets := first.Scenario.Secrets // The experiments share them.
 	r := &runner{backend: backend, progress: hidingProgress{progress, secrets}, start: time.Now()}
+	r.pacer = pacer{progress: r.progress, began: r.start}
+	r.pacer.asker, _ = progress.(Asker)
 	for _, e := range experiments {
 		r.all += len(e.Placements) * e.Scenario.Run.Repeats
 		for _, warning := range e.overloads() {
@@ -47,12 +51,11 @@ func Emulate(ctx context.Context, backend Backend, progress Progress, experiment
 	if err != nil {
 		return Interrupted(ctx, err)
 	}
-	var roles Roles
-	if !r.site.Existing {
-		roles = RolesOf(experiments...)
+	if err := r.plan(ctx, experiments); err != nil {
+		return err
 	}
-	for _, e := range experiments {
-		e.Roles = roles
+	for i, e := range experiments {
+		r.pacer.pending = experiments[i:]
 		if err := r.run(ctx, e); err != nil {
 			return err
 		}
@@ -66,15 +69,34 @@ type runner struct {
 	backend   Backend
 	progress  Progress
 	site      Site
+	pacer     pacer
 	start     time.Time // of the experiment
 	done, all int       // trials
+}
+
+// plan gives the experiments their roles and their slowdowns. It returns a [Refusal] if they are too large or too long.
+func (r *runner) plan(ctx context.Context, experiments []*Experiment) error {
+	var roles Roles
+	if !r.site.Existing {
+		roles = RolesOf(experiments...)
+	}
+	for _, e := range experiments {
+		e.Roles = roles
+	}
+	if !r.site.Existing {
+		if err := checkMemory(r.site.Machine, experiments); err != nil {
+			return err
+		}
+	}
+	r.pacer.site, r.pacer.pending = r.site, experiments
+	return r.pacer.start(ctx)
 }
 
 // run measures one experiment, and completes its folder whatever happens.
 func (r *runner) run(ctx context.Context, e *Experiment) error {
 	rec := e.Record
 	r.warn(e, record.HostChanged, e.moveTo(r.site.Machine)...)
-	r.warn(e, record.HostForecast, forecast(e, r.site.Machine)...)
+	r.warn(e, record.HostForecast, forecast(e, r.site)...)
 	for i, d := range rec.Devices {
 		rec.Devices[i].Unused = e.Roles.Absent[d.Name]
 	}
@@ -114,19 +136,13 @@ func (r *runner) warn(e *Experiment, kind record.WarningKind, texts ...string) {
 // interleaved, so that a change in the host's speed falls on all placements alike.
 func (r *runner) measure(ctx context.Context, e *Experiment) error {
 	rec := e.Record
-	if err := r.backend.Prepare(ctx, e); err != nil {
+	if err := r.prepare(ctx, e); err != nil {
 		return err
 	}
-	if len(rec.Trials) == 0 { // A resumed run keeps its predictions.
-		e.predictOnHost()
-	}
 	for repeat := 1; repeat <= rec.Repeats; repeat++ {
-		for _, p := range e.Placements {
-			for try := 0; try < attempts && !rec.Holds(p.Name, repeat); try++ {
-				r.progress.Trials(r.done, r.all)
-				if err := r.trial(ctx, e, p, repeat); err != nil {
-					return err
-				}
+		for position := range e.Placements {
+			if err := r.obtain(ctx, e, position, repeat); err != nil {
+				return err
 			}
 			r.done++
 		}
@@ -137,6 +153,66 @@ func (r *runner) measure(ctx context.Context, e *Experiment) error {
 	}
 	r.progress.Trials(r.done, r.all)
 	return r.backend.Finish(ctx, e)
+}
+
+// prepare starts the fleet at the experiment's slowdown. It starts it again more slowly
+// if the calibration of the host or the link check calls for that.
+func (r *runner) prepare(ctx context.Context, e *Experiment) error {
+	rec := e.Record
+	fresh, before := len(rec.Trials) == 0, rec.Slowdown
+	for slowed := true; slowed; {
+		rec.Slowdown = int(e.Slowdown)
+		if err := r.backend.Prepare(ctx, e); err != nil {
+			return err
+		}
+		needed := forLinkCheck(e)
+		if fresh {
+			needed = slowest(needed, forCores(e, r.site.Machine))
+		}
+		var err error
+		slowed, err = r.pacer.slowTo(ctx, needed)
+		if err != nil {
+			return err
+		}
+	}
+	if fresh || rec.Slowdown != before { // Otherwise a resumed run keeps its predictions.
+		e.predictOnHost()
+	}
+	for _, warning := range timerWarnings(e, e.Slowdown) {
+		r.progress.Note("warning: " + warning)
+	}
+	return nil
+}
+
+// obtain runs one placement's trial of a repeat until it is not void, or until it has had its attempts at one slowdown.
+func (r *runner) obtain(ctx context.Context, e *Experiment, position, repeat int) error {
+	for left := attempts; left > 0 && !e.Record.Holds(e.Placements[position].Name, repeat); {
+		r.progress.Trials(r.done, r.all)
+		if err := r.trial(ctx, e, e.Placements[position], repeat); err != nil {
+			return err
+		}
+		left--
+		slowed, err := r.pacer.slowTo(ctx, forVoidTrial(e.Record.Trials))
+		if err == nil && slowed {
+			left = attempts
+			err = r.restart(ctx, e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restart prepares an experiment again that has had trials. The new link check must not vouch for any that ran on bad links.
+func (r *runner) restart(ctx context.Context, e *Experiment) error {
+	rec := e.Record
+	counted := slices.ContainsFunc(rec.Trials, func(t record.Trial) bool { return t.Status != record.Void })
+	if counted && !analysis.LinksUsable(rec) {
+		links, swarm := rec.Links, rec.Swarm
+		defer func() { rec.Links, rec.Swarm = links, swarm }()
+	}
+	return r.prepare(ctx, e)
 }
 
 // trial adds one to the experiment's record.
@@ -150,14 +226,17 @@ func (r *runner) trial(ctx context.Context, e *Experiment, p placement.Placement
 	title := strings.TrimSpace(fmt.Sprintf("%s %s, repeat %d of %d", rec.Setting, p.Name, repeat, rec.Repeats))
 	t, err := r.backend.Trial(ctx, TrialSpec{
 		Scenario: e.Scenario, Placement: p, Repeat: repeat, Timing: rec.Timing, Samples: samples, Seconds: &rec.Seconds,
-		Step: func(step string) { r.progress.Step(title + ": " + step) },
+		MaySlow: r.pacer.chooses(e) && e.Slowdown < scenario.MaxSlowdown,
+		Step:    func(step string) { r.progress.Step(title + ": " + step) },
 	})
 	if t.Status == "" {
 		return err
 	}
+	t.Slowdown = int(e.Slowdown)
+	t.TimerFault = timerFault(e.Scenario, p, t)
 	t.Prediction = p.Prediction
 	if p.Drawn {
-		t.Prediction = placement.PredictOn(rec.Machine, e.Scenario, true, t)
+		t.Prediction = placement.PredictOn(e.slowedHost(), e.Scenario, true, t)
 	}
 	r.progress.Note(title + ": " + analysis.Outline(t))
 	rec.Seconds.Total = time.Since(r.start).Seconds()

@@ -142,7 +142,7 @@ func TestAVoidTrialIsRunAgainButNotForEver(t *testing.T) {
 
 func TestAnInterruptedRunIsResumedWhereItStopped(t *testing.T) {
 	e := prepared(t, twoByTwo)
-	if _, err := emulate(t, &fakeBackend{site: Site{Machine: record.Machine{Host: "small", Cores: 1}}}, 25*time.Second, e); !errors.Is(err, ErrInterrupted) {
+	if _, err := emulate(t, &fakeBackend{site: Site{Machine: record.Machine{Host: "small", Cores: 1, MemoryMiB: 1000}}}, 25*time.Second, e); !errors.Is(err, ErrInterrupted) {
 		t.Fatalf("the error is %v", err)
 	}
 	if err := CheckFolder(e.Record.Dir); err == nil || !strings.Contains(err.Error(), "--resume") || e.Record.Failure != "interrupted" {

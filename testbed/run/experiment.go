@@ -21,7 +21,7 @@ type Experiment struct {
 	Record     *record.Run // of what has been measured so far
 	Design     design.Design
 	Roles      Roles         // which Emulate sets, for all of its experiments together
-	Slowdown   wire.Slowdown // of the trials to come, which Emulate sets too
+	Slowdown   wire.Slowdown // of the trials to come, which Emulate sets too; under auto, it never lowers one that is set
 
 	stored bool // its folder has its scenario and its plans
 }
@@ -48,7 +48,7 @@ func Prepare(ctx context.Context, s *scenario.Scenario, opts Options) (*Experime
 	}
 	e := &Experiment{Scenario: s, Record: &record.Run{
 		Format: record.Format, Scenario: s.Name, Setting: opts.Setting, Dir: opts.Dir, Gate: opts.Gate, Secrets: s.Secrets,
-		Repeats: s.Run.Repeats, Duration: s.Run.Duration.Seconds(), Seed: s.Run.Seed,
+		Repeats: s.Run.Repeats, Duration: s.Run.Duration.Seconds(), Seed: s.Run.Seed, Slowdown: max(1, int(s.Run.Slowdown)),
 	}}
 	var names, warnings []string
 	for _, p := range parsed {
@@ -151,11 +151,18 @@ func (e *Experiment) moveTo(machine record.Machine) (warnings []string) {
 	return warnings
 }
 
+// slowedHost returns the run's machine as the fleet finds it: at a slowdown of N, each core does the work of N.
+func (e *Experiment) slowedHost() record.Machine {
+	host := e.Record.Machine
+	host.Cores *= int(e.Slowdown.Factor())
+	return host
+}
+
 // predictOnHost makes the plans' predictions allow for the run's machine.
 func (e *Experiment) predictOnHost() {
 	for i, p := range e.Placements {
 		if p.Prediction != nil {
-			prediction := placement.PredictOn(e.Record.Machine, e.Scenario, false, record.Trial{Plan: p.Plan.Plan})
+			prediction := placement.PredictOn(e.slowedHost(), e.Scenario, false, record.Trial{Plan: p.Plan.Plan})
 			e.Placements[i].Prediction = prediction
 			e.Record.Placements[i].Prediction = prediction
 		}

@@ -20,13 +20,20 @@ func TestBuiltinsFitTwoCores(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.Run.Placements = []string{"equal-split", "default"}
+		if testing.Short() { // Planning takes seconds.
+			s.Run.Placements = []string{"equal-split", "default", "equality"}
+		}
 		e, err := Prepare(t.Context(), s, Options{Dir: t.TempDir()})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if warnings := forecast(e, record.Machine{Cores: 2, MemoryMiB: 8 << 10}); len(warnings) > 0 {
+		site := Site{Machine: record.Machine{Cores: 2, MemoryMiB: 8 << 10}}
+		if warnings := forecast(e, site); len(warnings) > 0 {
 			t.Errorf("%s on two cores: %q", name, warnings)
+		}
+		e.Record.Machine.Overhead = 1.5 // A host may be slower than that of the calibration.
+		if c := slowest(forCores(e, site.Machine), forShortLinks(e)); c.slowdown != 1 {
+			t.Errorf("%s on two cores gets a slowdown of %d, as %s", name, c.slowdown, c.reason)
 		}
 	}
 }
@@ -38,7 +45,7 @@ func TestForecastWarns(t *testing.T) {
 		"too seldom":                 "[{name: in, at: a, rate: 100/s, batch: 200}, {name: out, inputs: [in]}]",
 	} {
 		e := prepared(t, twoAmpleDevices+"run: {placements: [equal-split]}\noperators: "+operators)
-		warnings := forecast(e, record.Machine{Cores: 2, MemoryMiB: 2 << 10})
+		warnings := forecast(e, Site{Machine: record.Machine{Cores: 2, MemoryMiB: 2 << 10}})
 		if len(warnings) != 1 || !strings.Contains(warnings[0], want) {
 			t.Errorf("warnings = %q, want only %q", warnings, want)
 		}
@@ -50,7 +57,7 @@ func TestForecastOfAHighRate(t *testing.T) {
 	e := prepared(t, twoAmpleDevices+`
 operators: [{name: in, at: a, rate: 30000/s}, {name: out, inputs: [in], only: [b]}]
 run: {placements: [equal-split]}`)
-	if cores := hostLoad(e).Cores; math.Abs(cores-0.99) > 0.2 {
+	if cores := hostCores(e); math.Abs(cores-0.99) > 0.2 {
 		t.Errorf("the forecast is %.2f cores", cores)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"fogstorm/reports/record"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/wire"
 )
 
 const resumedWarning = "the run was resumed; its link check and its wall times are those of the last part"
@@ -32,6 +33,7 @@ func Resume(dir string) (*Experiment, error) {
 	r.DropWarnings(record.HostForecast, record.FolderWarning) // Emulate forecasts anew, and its first saving mends the folder.
 	if len(r.Trials) > 0 {
 		r.Warn(record.Resumed, resumedWarning)
+		e.Slowdown = wire.Slowdown(r.Slowdown)
 	} else {
 		r.Started, r.Links = time.Time{}, nil
 	}

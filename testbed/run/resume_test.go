@@ -30,7 +30,7 @@ func stoppedRun(t *testing.T) *Experiment {
 		t.Fatal(err)
 	}
 	e.Record.Failure, e.Record.Warnings = "interrupted", nil
-	e.Record.Warn(record.HostForecast, forecast(e, record.Machine{})...)
+	e.Record.Warn(record.HostForecast, forecast(e, Site{})...)
 	if err := saveAgain(e); err != nil {
 		t.Fatal(err)
 	}

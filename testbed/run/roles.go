@@ -58,6 +58,11 @@ func RolesOf(experiments ...*Experiment) Roles {
 	return r
 }
 
+// workers returns how many of the scenario's devices get a Supervisor.
+func (r Roles) workers(s *scenario.Scenario) int {
+	return len(s.Fleet.Devices) - len(r.Absent) - len(r.Idle)
+}
+
 // Compose returns the compose file of the devices that are started.
 func (r Roles) Compose(s *scenario.Scenario, image string) ([]byte, error) {
 	options := fogify.Options{Image: image, Absent: r.Absent, Idle: r.Idle, Stock: s.Run.Stock}

@@ -21,6 +21,7 @@ type Overrides struct {
 	Duration   *time.Duration
 	Seed       *uint64
 	Stock      *bool
+	Slowdown   *Slowdown
 
 	Rate        *float64 // readings a second over all sources, which keep their proportions
 	RateFactor  *float64 // multiplies the rate of every source
@@ -79,6 +80,7 @@ func (o Overrides) apply(s *Scenario) error {
 	override(&s.Run.Duration, o.Duration)
 	override(&s.Run.Seed, o.Seed)
 	override(&s.Run.Stock, o.Stock)
+	override(&s.Run.Slowdown, o.Slowdown)
 	if o.NoEvents {
 		s.actions, s.Events, s.idleEvents = nil, nil, nil
 		s.Run.Failover = false

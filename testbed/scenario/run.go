@@ -44,6 +44,7 @@ type Run struct {
 	Seed       uint64
 	Failover   bool // plans get standby instances, and move the shares of a device that falls silent
 	Stock      bool // Storm has its stock settings and fresh JVMs, and only what an export adds
+	Slowdown   Slowdown
 }
 
 // SeedOf returns the seed of the readings in a repeat, counted from 1. Every placement gets the same.
@@ -52,7 +53,9 @@ func (r Run) SeedOf(repeat int) uint64 { return r.Seed<<16 + uint64(repeat) }
 // Overrides returns those that give a scenario this run. Failover stays the scenario's.
 func (r Run) Overrides() Overrides {
 	placements := append([]string{}, r.Placements...) // not nil, which would override nothing
-	return Overrides{Placements: placements, Repeats: &r.Repeats, Duration: &r.Duration, Seed: &r.Seed, Stock: &r.Stock}
+	return Overrides{
+		Placements: placements, Repeats: &r.Repeats, Duration: &r.Duration, Seed: &r.Seed, Stock: &r.Stock, Slowdown: &r.Slowdown,
+	}
 }
 
 // Check holds a Run that comes from flags to the limits of a scenario file.
@@ -68,6 +71,8 @@ func runKeys(s *Scenario) table {
 			withDefault(notation.Time(afterLastEvent)),
 		define("seed", &run.Seed, seed, "A whole number that fixes the readings and the order of supervisors.").withDefault("1"),
 		define("stock", &run.Stock, onOff, "Runs Storm with stock settings and fresh JVMs."),
+		define("slowdown", &run.Slowdown, slowdown, "How many times slower than life the fleet runs; auto is the least that the host can carry.").
+			withDefault(AutoSlowdown.String()).writtenIf(run.Slowdown != AutoSlowdown),
 		define("failover", &run.Failover, onOff, "Plans get standby instances; on if an event stops a device or cuts a link.").
 			writtenIf(run.Failover || len(s.Events) > 0),
 	}

@@ -102,7 +102,7 @@ func TestFurtherKeys(t *testing.T) {
 	same(t, "batch, size and parallelism", []int{o.Batch, int(o.Size), o.Parallelism}, []int{5, 2048, 2})
 	same(t, "share", s.Job.Quality.Share, new(0.5))
 	same(t, "planner", s.Planner, planner.Params{Alpha: new(0.5), Threshold: 0.8})
-	same(t, "run", s.Run, Run{[]string{"on:cloud", "equality", "tuned"}, 5, 2 * time.Minute, 1<<64 - 1, false, false})
+	same(t, "run", s.Run, Run{[]string{"on:cloud", "equality", "tuned"}, 5, 2 * time.Minute, 1<<64 - 1, false, false, AutoSlowdown})
 }
 
 func TestLaterLinksOverrideFieldByField(t *testing.T) {

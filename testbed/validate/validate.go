@@ -160,6 +160,7 @@ func (v *Validation) prepareTrial(ctx context.Context, b *baseline, d dimension,
 	if err != nil {
 		return nil, err
 	}
+	e.Slowdown = v.Slowdown // A margin's trial is no lighter than the run.
 	m.Trial.Factor = record.Figure(factor)
 	m.Trial.Folder = folder
 	if draws, measured := e.Record.Placements[0].Draws, v.Record.Placements[0].Draws; draws != nil && measured != nil {

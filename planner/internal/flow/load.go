@@ -18,6 +18,9 @@ type Load struct {
 	Saturated []string // the worst first
 	// Relaxation is the longest time, in ms, that a queue which keeps up takes to forget how it began.
 	Relaxation float64
+	// LossyLoad is the highest use of what TCP can carry over a link with loss, and LossyLink names that link.
+	LossyLoad float64
+	LossyLink string
 
 	relaxations []float64 // by site
 	fullest     []float64 // by site: the highest use of a queue that keeps up

@@ -149,7 +149,11 @@ func (b *budget) loadLinks(l *Load) {
 		name := func() string { return b.linkName(p) }
 		l.noteBandwidth(b.siteOf[p.from], lane.access(), b.Fleet.Links[p.from][p.to].Bandwidth, name)
 		if lane.bytes > 0 {
-			l.note(float64(lane.streamed()/lossyLimit(b.Fleet, p)), name, "what TCP can carry at its loss")
+			use := float64(lane.streamed() / lossyLimit(b.Fleet, p))
+			l.note(use, name, "what TCP can carry at its loss")
+			if use > l.LossyLoad {
+				l.LossyLoad, l.LossyLink = use, name()
+			}
 		}
 	}
 	for u, d := range b.Fleet.Devices {

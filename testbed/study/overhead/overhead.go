@@ -91,7 +91,7 @@ func Prepare(ctx context.Context, opts Options) (*Run, error) {
 	}
 	defer os.RemoveAll(plans) // Each experiment keeps a copy.
 	// The shares are placements of one experiment, so that their repeats are interleaved.
-	design := scenario.Run{Repeats: opts.Repeats, Duration: opts.Duration, Seed: opts.Seed}
+	design := scenario.Run{Slowdown: 1, Repeats: opts.Repeats, Duration: opts.Duration, Seed: opts.Seed}
 	for _, percent := range percents {
 		file := filepath.Join(plans, fmt.Sprintf("check-%d.json", percent))
 		plan := fmt.Appendf(nil, `{"shares": {"sink": {"machine": 1}}, "checked": {"sensors": {"machine": %g}}}`, float64(percent)/100)

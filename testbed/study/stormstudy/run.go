@@ -80,7 +80,9 @@ func (d Design) draw(job, number int) (s *scenario.Scenario, err error) {
 	j := jobs[job]
 	rng := rand.New(rand.NewPCG(d.Seed, uint64(job)<<32|uint64(number)))
 	// With a seed of its own, a setting does not get the others' orders of supervisors.
-	run := scenario.Run{Placements: slices.Clone(placements), Repeats: d.Repeats, Duration: d.Duration, Seed: uint64(rng.Uint32())}
+	run := scenario.Run{
+		Placements: slices.Clone(placements), Repeats: d.Repeats, Duration: d.Duration, Seed: uint64(rng.Uint32()), Slowdown: 1,
+	}
 	for range mostRedraws {
 		var p *planner.Problem
 		p, err = generate.Problem(generate.Graph{Name: j.name, Inputs: j.inputs}, devices, rng.Uint64())
