@@ -208,7 +208,8 @@ func (f *emulateFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	announce(cmd, experiments...)
-	return f.start(cmd, experiments)
+	emulate, _ := f.backend()
+	return f.start(cmd, emulate, experiments)
 }
 
 // prepare returns one experiment or, for a sweep, one for each value, in folders of their own.
@@ -239,7 +240,7 @@ func (f *emulateFlags) isSweep(experiments []*run.Experiment) bool {
 }
 
 // start runs new experiments. It saves their inputs first, so that from then on they can be resumed.
-func (f *emulateFlags) start(cmd *cobra.Command, experiments []*run.Experiment) error {
+func (f *emulateFlags) start(cmd *cobra.Command, emulate run.Emulation, experiments []*run.Experiment) error {
 	const unsaved = "%w\nThe run's inputs could not be saved, and nothing was measured; " +
 		"remove %s, and make room there or give --out another folder"
 	release, err := claim(f.out)
@@ -265,7 +266,7 @@ func (f *emulateFlags) start(cmd *cobra.Command, experiments []*run.Experiment) 
 			return fmt.Errorf(unsaved, err, f.out)
 		}
 	}
-	failure := f.emulate(cmd, experiments)
+	failure := withProgress(cmd, emulate, experiments)
 	if isRefusal(failure) && experiments[0].Record.Started.IsZero() { // The same command must work once the cause is gone.
 		return errors.Join(failure, emptyFolder(f.out))
 	}
@@ -331,7 +332,8 @@ func (f *emulateFlags) resume(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	return f.conclude(cmd, all, f.emulate(cmd, pending))
+	emulate, _ := f.backend()
+	return f.conclude(cmd, all, withProgress(cmd, emulate, pending))
 }
 
 func isUnfinished(e *run.Experiment) bool { return !e.Record.Finished }
@@ -366,9 +368,8 @@ func (f *emulateFlags) reopen(cmd *cobra.Command, dir string) (*run.Experiment, 
 	return e, consentToResume(cmd, e)
 }
 
-// emulate runs experiments, and shows their progress.
-func (f *emulateFlags) emulate(cmd *cobra.Command, experiments []*run.Experiment) error {
-	emulate, _ := f.backend()
+// withProgress runs experiments, and shows how far they have got.
+func withProgress(cmd *cobra.Command, emulate run.Emulation, experiments []*run.Experiment) error {
 	progress := newRunProgress(cmd)
 	defer progress.clear()
 	return emulate(cmd.Context(), progress, experiments...)

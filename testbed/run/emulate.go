@@ -167,7 +167,7 @@ func (r *runner) prepare(ctx context.Context, e *Experiment) error {
 		}
 		needed := forLinkCheck(e)
 		if fresh {
-			needed = slowest(needed, forCores(e, r.site.Machine))
+			needed = slowest(needed, forCalibratedCores(e, r.site.Machine))
 		}
 		var err error
 		slowed, err = r.pacer.slowTo(ctx, needed)

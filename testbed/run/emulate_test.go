@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/wire"
 )
 
 // A fakeBackend gives every trial 200 readings of 20 ms, unless its script says otherwise.
@@ -27,6 +29,11 @@ type fakeBackend struct {
 	trials   []string
 	finished int
 	closed   int
+
+	overhead   float64 // 2 if it is zero
+	linkExcess float64 // in ms, at full speed
+	prepared   []wire.Slowdown
+	maySlow    bool // of the last trial
 }
 
 func (b *fakeBackend) Open(_ context.Context, progress Progress, _ *scenario.Scenario) (Site, error) {
@@ -39,12 +46,15 @@ func (b *fakeBackend) Open(_ context.Context, progress Progress, _ *scenario.Sce
 }
 
 func (b *fakeBackend) Prepare(_ context.Context, e *Experiment) error {
-	e.Record.Machine.Overhead = 2
+	e.Record.Machine.Overhead = cmp.Or(b.overhead, 2)
+	e.Record.Links = []record.Link{{From: "a", To: "b", Declared: 10, Measured: record.Figure(10 + b.linkExcess/e.Slowdown.Factor()), Probes: 30}}
+	b.prepared = append(b.prepared, e.Slowdown)
 	return b.prepare
 }
 
 func (b *fakeBackend) Trial(ctx context.Context, spec TrialSpec) (record.Trial, error) {
 	spec.Step("measuring")
+	b.maySlow = spec.MaySlow
 	if err := Timed(&spec.Seconds.Measuring, func() error { return Sleep(ctx, spec.Scenario.Run.Duration) }); err != nil {
 		return record.Trial{}, err
 	}

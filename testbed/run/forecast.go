@@ -115,11 +115,16 @@ func coreShortage(e *Experiment, site Site) string {
 	if coresAt(need, e.Slowdown) <= ComfortableLoad*float64(cores) {
 		return ""
 	}
-	remedy := "use --slowdown auto, or more cores, as with --swarm"
-	if site.Existing {
+	var remedy string
+	switch {
+	case site.Existing:
 		remedy = "use a host with more cores, or let fogstorm start the fleet, which it can then run in slow motion"
-	} else if e.Slowdown == scenario.MaxSlowdown {
+	case e.Slowdown == scenario.MaxSlowdown:
 		remedy = "lower the rate, the work or the number of devices, or use more cores, as with --swarm"
+	case e.Scenario.Run.Slowdown == scenario.AutoSlowdown: // It will slow down further if it must.
+		return ""
+	default:
+		remedy = "use --slowdown auto, or more cores, as with --swarm"
 	}
 	return fmt.Sprintf("the scenario may need %.1f cores, and this host has %d, so trials may be void at a slowdown of %.0f; %s",
 		need, cores, e.Slowdown.Factor(), remedy)

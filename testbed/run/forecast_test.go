@@ -27,11 +27,11 @@ func TestBuiltinsFitTwoCores(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		site := Site{Machine: record.Machine{Cores: 2, MemoryMiB: 8 << 10}}
+		site := Site{Machine: record.Machine{Cores: 2, MemoryMiB: 4 << 10}}
 		if warnings := forecast(e, site); len(warnings) > 0 {
 			t.Errorf("%s on two cores: %q", name, warnings)
 		}
-		e.Record.Machine.Overhead = 1.5 // A host may be slower than that of the calibration.
+		e.Record.Machine.Overhead = 2 // A host may be slower than that of the calibration.
 		if c := slowest(forCores(e, site.Machine), forShortLinks(e)); c.slowdown != 1 {
 			t.Errorf("%s on two cores gets a slowdown of %d, as %s", name, c.slowdown, c.reason)
 		}
@@ -44,7 +44,7 @@ func TestForecastWarns(t *testing.T) {
 		"MiB of memory":              "[{name: in, at: a, rate: 100/s}, {name: large, inputs: [in], memory: 1200MiB}]",
 		"too seldom":                 "[{name: in, at: a, rate: 100/s, batch: 200}, {name: out, inputs: [in]}]",
 	} {
-		e := prepared(t, twoAmpleDevices+"run: {placements: [equal-split]}\noperators: "+operators)
+		e := prepared(t, twoAmpleDevices+"run: {placements: [equal-split], slowdown: 1}\noperators: "+operators)
 		warnings := forecast(e, Site{Machine: record.Machine{Cores: 2, MemoryMiB: 2 << 10}})
 		if len(warnings) != 1 || !strings.Contains(warnings[0], want) {
 			t.Errorf("warnings = %q, want only %q", warnings, want)

@@ -17,6 +17,8 @@ const (
 	// slowedCost is the CPU time that a fleet takes in slow motion, against what the same part of the scenario takes at full speed.
 	// A slowed JVM finds its caches cold more often, and some of its chores keep to the wall clock.
 	slowedCost = 1.6
+	// restartLoad is the share of the hosts' cores from which a forecast restarts a fleet more slowly. Trials are void from 0.85.
+	restartLoad = 0.8
 	// leastStep is the least by which a slowdown is multiplied after an overload. A full host does not show how much it lacks,
 	// and each step restarts the fleet.
 	leastStep = 1.5
@@ -66,6 +68,14 @@ func forCores(e *Experiment, host record.Machine) choice {
 	}
 	reason := fmt.Sprintf("the scenario may need %.1f cores, and there are %d", need, host.Cores)
 	return choice{atLeast(slowedCost*need/comfortable, scenario.MaxSlowdown), reason}
+}
+
+// forCalibratedCores is forCores for a fleet that is running. It is not worth a restart to mend a load that still gives valid trials.
+func forCalibratedCores(e *Experiment, host record.Machine) choice {
+	if coresAt(hostCores(e), e.Slowdown) <= restartLoad*float64(host.Cores) {
+		return choice{}
+	}
+	return forCores(e, host)
 }
 
 // forShortLinks returns the least slowdown at which the emulator's own error is a small part of each predicted median.

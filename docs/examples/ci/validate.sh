@@ -31,7 +31,7 @@ fogstorm validate "$scenario" --placement "$placement" --out "$run" --junit "$re
 
 case $status in
 0) echo "Passed: every requirement is met." ;;
-2) echo "Bad input: mend the scenario or the flags. Nothing was measured." ;;
+2) echo "Bad input: mend the scenario or the flags, as the message above says." ;;
 3) echo "Failed: a requirement is not met. Change the job, the fleet or the placement; see $run/report.html." ;;
 4) echo "No verdict: this run cannot tell, which is not a pass. Follow the remedy above; see $run/report.html." ;;
 *) echo "The run did not reach its end, which says nothing of the placement." ;;
