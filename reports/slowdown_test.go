@@ -14,7 +14,7 @@ func TestReportsSayTheSlowdownOnce(t *testing.T) {
 		for i := range r.Trials {
 			r.Trials[i].Slowdown = slowdown
 		}
-		for _, format := range []string{"text", "markdown", "html"} {
+		for _, format := range []string{"text", "md", "html"} {
 			var out strings.Builder
 			must(t, Write(&out, format, analysis.Summarize(r)))
 			if got := strings.Count(out.String(), "in slow motion, at a slowdown of "); got != want {

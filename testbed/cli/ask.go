@@ -13,7 +13,8 @@ import (
 )
 
 // errTooLong ends a run that slow motion would stretch further than its user has accepted.
-var errTooLong = errors.New("to accept that, add --yes; or shorten it with fewer placements or repeats, or with more cores, as with --swarm")
+var errTooLong = errors.New("to accept that, add --yes; " +
+	"or shorten it with fewer placements or repeats, or with more cores, as with --swarm")
 
 // canAsk reports whether a user sees the command's questions and can answer them.
 func canAsk(cmd *cobra.Command) bool {

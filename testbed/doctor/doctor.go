@@ -97,8 +97,8 @@ func examineRun(s *analysis.Summary) []Finding {
 	devices := int((machine.MemoryMiB*run.UsableMemory - placement.ControlLoad.Memory.MiB()) / placement.WorkerLoad.Memory.MiB())
 	return []Finding{
 		{true, fmt.Sprintf("Docker %s on Linux %s runs Storm %s in capped containers", machine.Docker, machine.Kernel, machine.Storm), ""},
-		{true, fmt.Sprintf("at full speed, %d cores carry about %d busy devices and %.1f cores of operators' work; more runs in slow motion",
-			machine.Cores, busy, third), ""},
+		{true, fmt.Sprintf("at full speed, %d cores carry about %d busy devices and %.1f cores of operators' work; "+
+			"more needs slow motion", machine.Cores, busy, third), ""},
 		{devices >= enoughDevices, fmt.Sprintf("%.1f GiB hold about %d devices with a worker", machine.MemoryMiB/1024, devices),
 			"the built-in scenarios have ten; give Docker more memory"},
 		{true, fmt.Sprintf("Storm's own steps cost %.2f times what plan assumes; a run's predictions allow for that",

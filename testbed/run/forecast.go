@@ -43,8 +43,8 @@ func under(s *scenario.Scenario, c model.Conditions) *scenario.Scenario {
 	return &after
 }
 
-// hostCores returns what a run takes of the hosts at full speed, during the heaviest of its placements and after the worst of its events.
-// It allows for the host's speed, once that is calibrated.
+// hostCores returns what a run takes of the hosts at full speed, during the heaviest of its placements and after
+// the worst of its events. It allows for the host's speed, once that is calibrated.
 func hostCores(e *Experiment) float64 {
 	s := e.Scenario
 	var heaviest float64
@@ -96,7 +96,8 @@ func memoryShortage(e *Experiment, host record.Machine, share float64) string {
 	}
 	return fmt.Sprintf("the scenario needs about %.0f MiB of memory for %d devices with a worker, and there are %.0f; "+
 		"slow motion saves no memory, so leave out placements that use many devices, such as default and equal-split, "+
-		"lower the operators' memory or the number of devices, or add hosts with --swarm", need, e.Roles.workers(e.Scenario), host.MemoryMiB)
+		"lower the operators' memory or the number of devices, or add hosts with --swarm",
+		need, e.Roles.workers(e.Scenario), host.MemoryMiB)
 }
 
 // checkMemory refuses experiments whose fleet cannot fit the hosts.

@@ -40,7 +40,8 @@ func timerWarnings(e *Experiment, slowdown wire.Slowdown) (warnings []string) {
 			t.Plan = p.Plan.Plan
 		}
 		if fault := timerFault(e.Scenario, p, t); fault != "" {
-			warnings = append(warnings, fmt.Sprintf("if %s keeps up, the run will not be valid at a slowdown of %d: %s", p.Name, slowdown, fault))
+			warnings = append(warnings, fmt.Sprintf("if %s keeps up, the run will not be valid at a slowdown of %d: %s",
+				p.Name, slowdown, fault))
 		}
 	}
 	return warnings

@@ -71,7 +71,8 @@ func runKeys(s *Scenario) table {
 			withDefault(notation.Time(afterLastEvent)),
 		define("seed", &run.Seed, seed, "A whole number that fixes the readings and the order of supervisors.").withDefault("1"),
 		define("stock", &run.Stock, onOff, "Runs Storm with stock settings and fresh JVMs."),
-		define("slowdown", &run.Slowdown, slowdown, "How many times slower than life the fleet runs; auto is the least that the host can carry.").
+		define("slowdown", &run.Slowdown, slowdown,
+			"How many times slower than life the fleet runs; auto is the least that the host can carry.").
 			withDefault(AutoSlowdown.String()).writtenIf(run.Slowdown != AutoSlowdown),
 		define("failover", &run.Failover, onOff, "Plans get standby instances; on if an event stops a device or cuts a link.").
 			writtenIf(run.Failover || len(s.Events) > 0),
