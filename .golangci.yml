@@ -70,7 +70,7 @@ linters:
           files: ["**/testbed/run/*.go", "!$test"]
           list-mode: lax
           deny: *ours
-          allow: [fogstorm/planner, fogstorm/workloads, fogstorm/fogify$, fogstorm/reports, fogstorm/testbed/scenario, fogstorm/testbed/placement, fogstorm/testbed/design]
+          allow: [fogstorm/planner, fogstorm/workloads, fogstorm/fogify$, fogstorm/reports, fogstorm/testbed/scenario, fogstorm/testbed/placement, fogstorm/testbed/design, fogstorm/testbed/wire]
         trial:
           files: ["**/testbed/trial/*.go", "!$test"]
           list-mode: lax

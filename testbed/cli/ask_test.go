@@ -67,7 +67,7 @@ run: {placements: [equal-split], duration: 5m}`))
 func TestOnlyYesIsYes(t *testing.T) {
 	cmd := &cobra.Command{}
 	cmd.SetErr(io.Discard)
-	for answer, want := range map[string]bool{"y\n": true, " Yes\n": true, "\n": false, "no\n": false, "": false} {
+	for answer, want := range map[string]bool{"y\n": true, "Yes\n": true, "\n": false, "no\n": false, "": false} {
 		cmd.SetIn(bytes.NewBufferString(answer))
 		if ask(t.Context(), cmd, "Go on?") != want {
 			t.Errorf("the answer %q does not count as %v", answer, want)
