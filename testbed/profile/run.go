@@ -125,7 +125,7 @@ func (r *runner) delayEach(ctx context.Context, plain Trial) (all []Delayed, _ e
 		d := Delayed{Service: service.Name, RoundTrip: plain.bearableDelay(sums)}
 		s, err := r.delaying(service, d.RoundTrip)
 		if err == nil {
-			d.Trial, err = r.trial(ctx, s, "Counting the round trips to "+service.Name)
+			d.Trial, err = r.undisturbedTrial(ctx, s, "Counting the round trips to "+service.Name)
 		}
 		if logged, ok := errors.AsType[*run.LogError](err); ok {
 			err = logged.Err
@@ -134,6 +134,18 @@ func (r *runner) delayEach(ctx context.Context, plain Trial) (all []Delayed, _ e
 		all = append(all, d)
 	}
 	return all, ctx.Err()
+}
+
+// undisturbedTrial runs a trial again if it is void.
+func (r *runner) undisturbedTrial(ctx context.Context, s *scenario.Scenario, title string) (t Trial, err error) {
+	const attempts = 3
+	for range attempts {
+		t, err = r.trial(ctx, s, title)
+		if err != nil || t.Record.Status != record.Void {
+			break
+		}
+	}
+	return t, err
 }
 
 func (r *runner) trial(ctx context.Context, s *scenario.Scenario, title string) (Trial, error) {

@@ -9,6 +9,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/reports/record"
 )
 
 // A bolt's round trips to a service are counted by delaying them, and seeing how its wait grows. That needs no
@@ -84,6 +85,9 @@ type delayedTally struct {
 // tallyDelayed returns the tallies of the delayed trials that can be used, and doubts the others.
 func (p *Profile) tallyDelayed(trials []Delayed) (usable []delayedTally, _ error) {
 	for _, d := range trials {
+		if d.Record.Status == record.Void { // Its round trips took longer than they were meant to, and so each would count as more than one.
+			d.Err = errors.New(d.Record.Reason)
+		}
 		if d.Err != nil {
 			p.Doubts = append(p.Doubts, fmt.Sprintf("the round trips to %s are not counted, as %v; give uses yourself", d.Service, d.Err))
 			continue

@@ -9,6 +9,7 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/reports/record"
 )
 
 const ms = time.Millisecond
@@ -60,6 +61,16 @@ func TestAFailedTrialForAServiceSpoilsNoOtherFigure(t *testing.T) {
 	is(t, "the wait of count", p.Operators[count].Wait, 3*ms)
 	if p.Operators[count].Uses != nil || !strings.Contains(strings.Join(p.Doubts, "\n"), "to db are not counted, as the job failed") {
 		t.Errorf("count uses %v; the doubts are %q", p.Operators[count].Uses, p.Doubts)
+	}
+}
+
+func TestRoundTripsAreNotCountedOnADisturbedHost(t *testing.T) {
+	trial, delayed := waiting(200, func(int) time.Duration { return ms }), waiting(200, func(int) time.Duration { return 21 * ms })
+	delayed.Record = record.Trial{Status: record.Void, Reason: "the host was overloaded"}
+	trial.Delayed = []Delayed{{Trial: delayed, Service: "db", RoundTrip: 10 * ms}}
+	p := of(t, trial)
+	if p.Operators[sift].Uses != nil || !strings.Contains(strings.Join(p.Doubts, "\n"), "not counted, as the host was overloaded") {
+		t.Errorf("sift uses %v; the doubts are %q", p.Operators[sift].Uses, p.Doubts)
 	}
 }
 
