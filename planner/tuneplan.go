@@ -58,7 +58,8 @@ func (r restatement) feasible(plan model.Plan) bool {
 	for i, o := range r.operators {
 		_, routed := plan.Routes[o.Name]
 		whole := len(l.splits[i]) == 1
-		if o.Single && !whole || o.IsSource() && !o.PinnedBy(plan.Shares[o.Name]) && !(r.problem.Operators[i].MayLeave && (whole || routed)) {
+		mayLeave := r.problem.Operators[i].MayLeave && (whole || routed)
+		if o.Single && !whole || o.IsSource() && !o.PinnedBy(plan.Shares[o.Name]) && !mayLeave {
 			return false
 		}
 	}

@@ -266,7 +266,7 @@ func (g *graph) connectInputs(op *operator) {
 		op.evenUnlessKnown()
 	}
 	g.connectRoutes(op)
-	if g.Shuffled && !op.keying.keyed && !(op.Imported && op.Single) {
+	if g.Shuffled && !op.keying.keyed && (!op.Imported || !op.Single) {
 		op.fans, op.shuffled = shuffle(g.Instances[op.index], op.all.to, sent, total), true
 	}
 	for u, rate := range sent {

@@ -97,7 +97,8 @@ func (m *mover) carry(i int) bool {
 	if from == to {
 		return false
 	}
-	group := append(m.group[:0], i)
+	group := m.group[:0]
+	group = append(group, i)
 	if m.chance(0.7) {
 		group = m.after(group)
 	}
@@ -241,7 +242,8 @@ func (m *mover) exchange(u, v int) bool {
 
 // around returns operator i with a few operators that are connected to it, or with all that follow it.
 func (m *mover) around(i int) []int {
-	group := append(m.group[:0], i)
+	group := m.group[:0]
+	group = append(group, i)
 	if m.chance(0.3) {
 		group = m.after(group)
 	} else {
