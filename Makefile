@@ -36,7 +36,7 @@ export DAG
 .PHONY: emulate build completions install uninstall dist test lint bench compat calibrate go
 
 emulate: build
-	@.ci/setup docker jdk maven
+	@.ci/setup docker jdk maven faketime
 	@bin/fogstorm emulate "$$DAG" $(ARGS)
 
 build: go
@@ -96,12 +96,12 @@ dist: completions
 ON_DOCKER := $(addprefix fogstorm/testbed/,agent cli cluster export stack)
 
 test: go
-	@.ci/setup docker jdk maven chromium mosquitto compose
+	@.ci/setup docker jdk maven faketime chromium mosquitto compose
 	go test -count 1 $$(go list ./... | grep -vxF $(addprefix -e ,$(ON_DOCKER)))
 	go test -p 1 -count 1 -timeout 40m $(ON_DOCKER)
 
 bench: go
-	@.ci/setup docker jdk maven
+	@.ci/setup docker jdk maven faketime
 	go test -p 1 -run '^$$' -bench . -skip 'Calibration|Fit$$' -benchtime 1x -timeout 90m ./...
 
 # Tries the plug-in on other releases of Storm and Java, and with Storm's own timeouts. The JDKs come from conda-forge.
@@ -115,7 +115,7 @@ $(JDKS)/%/bin/java:
 
 # Measures the predictor's calibration jobs anew, and prints the constants that fit them.
 calibrate: go
-	@.ci/setup docker jdk maven
+	@.ci/setup docker jdk maven faketime
 	@rm -rf bin/calibration && mkdir -p bin/calibration
 	go test -run '^$$' -bench Calibration -benchtime 1x -timeout 30m -artifacts -outputdir "$(CURDIR)/bin/calibration" ./testbed/cluster
 	cp "$$(find bin/calibration -name calibration.jsonl)" "$$(find bin/calibration -name acking.jsonl)" planner/internal/flow/testdata/

@@ -168,6 +168,15 @@ func (c *Container) End(ctx context.Context) (Exit, error) {
 	}
 }
 
+// Pid returns the host's id of the container's first process, or 0 if that has ended.
+func (c *Container) Pid(ctx context.Context) (int, error) {
+	state, err := c.engine.api.ContainerInspect(ctx, c.id)
+	if err != nil {
+		return 0, err
+	}
+	return state.State.Pid, nil
+}
+
 // Wait blocks until the container ends, and returns an error that says how.
 func (c *Container) Wait(ctx context.Context) error {
 	exit, err := c.End(ctx)

@@ -67,7 +67,7 @@ func (e *Engine) Image(ctx context.Context) (Image, error) {
 			return Image{}, err
 		}
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %t", build, filepath.Base(home), img.Archived))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %t %s", build, filepath.Base(home), img.Archived, storm.FindFaketime()))
 	img.Tag = fmt.Sprintf("fogstorm:%x", sum[:6])
 	if _, err := e.api.ImageInspect(ctx, img.Tag); !cerrdefs.IsNotFound(err) {
 		return img, err

@@ -76,7 +76,12 @@ func programRoot(libraries []string) fileTree {
 // stormRoot is programRoot with the installed home too, and what Java needs of this machine.
 func stormRoot(ctx context.Context, home string) (fileTree, error) {
 	jre := filepath.Join(home, "jre")
-	needed := libraries(ctx, jre+"/bin/java", jre+"/lib/server/libjvm.so", jre+"/lib/libzip.so", jre+"/lib/libnio.so")
+	programs := []string{jre + "/bin/java", jre + "/lib/server/libjvm.so", jre + "/lib/libzip.so", jre + "/lib/libnio.so"}
+	faketime := storm.FindFaketime()
+	if faketime != "" {
+		programs = append(programs, faketime)
+	}
+	needed := libraries(ctx, programs...)
 	if needed == nil {
 		return fileTree{}, errors.New("ldd names no library that Java needs; install it (Debian's libc-bin), and see that it is on PATH")
 	}
@@ -85,6 +90,9 @@ func stormRoot(ctx context.Context, home string) (fileTree, error) {
 	needed = slices.Concat(needed, glob(locale+"LC_*"), glob(locale+"LC_MESSAGES/*"))
 	needed = slices.DeleteFunc(needed, func(file string) bool { return strings.HasPrefix(file, home) || file == locale+"LC_MESSAGES" })
 	root := programRoot(needed)
+	if faketime != "" {
+		root.files[storm.Faketime] = faketime
+	}
 	root.contents = map[string][]byte{"/etc/passwd": Passwd(FirstUser)}
 	return root, filepath.WalkDir(home, func(file string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {

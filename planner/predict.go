@@ -40,6 +40,7 @@ type Prediction struct {
 	Flows []FlowPrediction
 
 	Cores      map[string]float64 // of the host that each device uses, with Storm's own use
+	Polling    map[string]float64 // the part of Cores that Storm's timers and polling threads take, whatever the rate
 	Traffic    model.BitRate      // over all links, with Storm's and TCP's framing
 	Writes     float64            // to all links, in a second; tuples that leave together share one
 	WAN        model.BitRate      // the part of Traffic that goes between sites
@@ -153,7 +154,8 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 	p := Prediction{
 		Saturated: out.Saturated, Doubts: append(ImportDoubts(l.Job), out.Doubts...), Load: out.Highest,
 		LossyLoad: out.LossyLoad, LossyLink: out.LossyLink,
-		Traffic: out.Traffic.All, WAN: out.Traffic.WAN, Writes: 1000 * out.Traffic.Writes, Cores: map[string]float64{}, latencies: out.Latencies,
+		Traffic: out.Traffic.All, WAN: out.Traffic.WAN, Writes: 1000 * out.Traffic.Writes, latencies: out.Latencies,
+		Cores: map[string]float64{}, Polling: map[string]float64{},
 		Sites:      slicex.Map(out.Traffic.Sites, func(site flow.SiteTraffic) SiteTraffic { return SiteTraffic(site) }),
 		Relaxation: time.Duration(min(out.Relaxation, longestRelaxation) * float64(time.Millisecond)),
 	}
@@ -167,6 +169,7 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 	}
 	for u, d := range l.Fleet.Devices {
 		p.Cores[d.Name] = out.Cores[u]
+		p.Polling[d.Name] = out.Polling[u]
 		p.DeviceTime += out.Cores[u] / cmp.Or(d.Speed, 1)
 	}
 	return p, nil

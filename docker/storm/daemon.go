@@ -34,13 +34,13 @@ const (
 	SupervisorPort = 6628
 )
 
-// isStock reports whether this container is one of a stock run.
-func isStock() bool { return os.Getenv("FOGSTORM_STOCK") != "" }
+// IsStock reports whether this container is one of a stock run.
+func IsStock() bool { return os.Getenv("FOGSTORM_STOCK") != "" }
 
 // Nimbus returns the command that runs Nimbus and ZooKeeper in this container.
 func Nimbus(host string) (*exec.Cmd, error) {
 	main := "fogstorm.daemon.QuickControl"
-	if isStock() {
+	if IsStock() {
 		main = "fogstorm.daemon.Control"
 	}
 	return daemon(host, host, "nimbus", append(strings.Fields(frugalJVM), Daemon.classData(Home, "nimbus"), "-Xmx512m", main))
@@ -51,7 +51,7 @@ func Supervisor(host, nimbus string) (*exec.Cmd, error) {
 	main := "org.apache.storm.daemon.supervisor.Supervisor"
 	own := append(strings.Fields(supervisorJVM), "-Dfogstorm.worker.options="+options, "-Dfogstorm.journal="+journal)
 	workers := plumbingOptions("worker", host)
-	if !isStock() {
+	if !IsStock() {
 		main = "fogstorm.daemon.QuickSupervisor"
 		own = append(own, Daemon.classData(Home, "supervisor"), "-Dfogstorm.worker.classpath="+Worker.classPath(Home))
 		workers = append(workers, Worker.classData(Home, "worker"), confOption)
@@ -75,7 +75,7 @@ func daemon(host, nimbus, role string, arguments []string) (*exec.Cmd, error) {
 	}
 	maps.Copy(conf, ExportedToSupervisor)
 	maps.Copy(conf, plumbing)
-	if !isStock() {
+	if !IsStock() {
 		maps.Copy(conf, shortcuts)
 		cmd.Env = append(cmd.Env, warmEnvironment...)
 	}

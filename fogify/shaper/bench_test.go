@@ -69,7 +69,7 @@ func BenchmarkThroughput(b *testing.B) {
 	}{{"unlimited", model.Link{}}, {"100Mbit-5ms", model.Link{Bandwidth: 100e6, Delay: 5 * time.Millisecond}}} {
 		b.Run(link.name, func(b *testing.B) {
 			from, to := newTestHost(b, "192.0.2.1"), newTestHost(b, "192.0.2.2")
-			s, err := Start([]Port{from.Port, to.Port}, 1)
+			s, err := Start([]Port{from.Port, to.Port}, 1, 1)
 			if err != nil {
 				b.Fatal(err)
 			}
@@ -123,7 +123,7 @@ func BenchmarkPorts(b *testing.B) {
 				ports[i] = h.Port
 			}
 			before, start := heapInUse(), time.Now()
-			s, err := Start(ports, 1)
+			s, err := Start(ports, 1, 1)
 			if err != nil {
 				b.Fatal(err)
 			}

@@ -69,7 +69,7 @@ func TestLinksShareTheirSendersUplink(t *testing.T) {
 }
 
 func TestADownlinkTakesPacketsInTheOrderOfTheirComing(t *testing.T) {
-	s := Shaper{devices: make([]device, 1)}
+	s := Shaper{loop: loop{slowdown: 1}, devices: make([]device, 1)}
 	s.SetFleet(model.Fleet{Devices: []model.Device{{Downlink: 8}}, Links: [][]model.Link{{{}}}}) // 1 s a byte
 	start := Now() - time.Millisecond
 	far := &packet{to: &s.devices[0].inbound, due: start, serial: 1, data: make([]byte, 100)}

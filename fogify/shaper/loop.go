@@ -30,6 +30,7 @@ const (
 // A Shaper and a Mesh each have one, and decide for it where a packet goes and when.
 type loop struct {
 	epoll, timer int
+	slowdown     time.Duration // how many times slower than the monotonic clock the links' clock runs
 	ended        chan struct{}
 	err          error // why it ended
 
@@ -71,11 +72,12 @@ type endpoint struct {
 	carried          Traffic
 }
 
-func (l *loop) open(seed uint64) (err error) {
+func (l *loop) open(seed uint64, slowdown int) (err error) {
+	l.slowdown = time.Duration(max(slowdown, 1))
 	l.ended = make(chan struct{})
 	l.inputs = map[int]func() error{}
 	l.random = rand.New(rand.NewPCG(seed, 0))
-	l.lateness.since = Now()
+	l.lateness.since = l.now()
 	l.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return err
@@ -105,7 +107,7 @@ func (l *loop) Wait() error {
 func (l *loop) Close() error {
 	l.mu.Lock()
 	l.closed = true
-	err := l.wakeAt(Now())
+	err := l.wakeAt(l.now())
 	l.mu.Unlock()
 	return errors.Join(err, l.Wait(), l.closeFiles())
 }
@@ -122,8 +124,8 @@ func (l *loop) closeFiles() error {
 func (l *loop) TakeLateness() Lateness {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	summary := l.lateness.summary(Now())
-	l.lateness = histogram{since: Now()}
+	summary := l.lateness.summary(l.now())
+	l.lateness = histogram{since: l.now()}
 	return summary
 }
 
@@ -149,7 +151,7 @@ func (l *loop) run() {
 func (l *loop) step(events []unix.EpollEvent) (more bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	start := Now()
+	start := l.now()
 	for _, event := range events {
 		if read, watched := l.inputs[int(event.Fd)]; watched {
 			if err := read(); err != nil && !errors.Is(err, unix.EAGAIN) {
@@ -158,7 +160,7 @@ func (l *loop) step(events []unix.EpollEvent) (more bool, err error) {
 		}
 	}
 	l.release()
-	l.lateness.working += Now() - start
+	l.lateness.working += l.now() - start
 	var next time.Duration // Zero disarms the timer.
 	if len(l.flying) > 0 {
 		next = l.flying[0].due
@@ -207,7 +209,7 @@ func (l *loop) launch(p *packet, to *receiver, due time.Duration) {
 // release takes each packet that is due one step further.
 func (l *loop) release() {
 	for len(l.flying) > 0 {
-		late := Now() - l.flying[0].due
+		late := l.now() - l.flying[0].due
 		if late < 0 {
 			return
 		}
@@ -238,8 +240,11 @@ func (l *loop) release() {
 	}
 }
 
+// now reads the links' clock, on which all the shaper's times are.
+func (l *loop) now() time.Duration { return Now() / l.slowdown }
+
 func (l *loop) wakeAt(t time.Duration) error {
-	return unix.TimerfdSettime(l.timer, unix.TFD_TIMER_ABSTIME, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(t))}, nil)
+	return unix.TimerfdSettime(l.timer, unix.TFD_TIMER_ABSTIME, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(t * l.slowdown))}, nil)
 }
 
 // inFlight is a heap of packets, the next one due first.
@@ -260,7 +265,7 @@ func (h *inFlight) Pop() any {
 // The system calls for each packet bypass Go's scheduler. If it were told of them, it would
 // wake its monitor thread each time, which nearly doubles the shaper's CPU time.
 
-// Now reads the monotonic clock, on which all the shaper's times are, without telling Go's scheduler.
+// Now reads the monotonic clock without telling Go's scheduler.
 func Now() time.Duration {
 	var t unix.Timespec
 	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&t)), 0) // This call cannot fail.

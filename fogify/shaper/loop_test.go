@@ -55,7 +55,7 @@ func (p testPeer) takes(t *testing.T, to testPeer, least time.Duration) {
 
 func TestAShaperCarriesPacketsOverLinkAndDownlink(t *testing.T) {
 	a, b := newTestPeer(t, "192.0.2.1"), newTestPeer(t, "192.0.2.2")
-	s, err := Start([]Port{a.Port, b.Port}, 1)
+	s, err := Start([]Port{a.Port, b.Port}, 1, 1)
 	if err != nil {
 		t.Fatal(err)
 	}

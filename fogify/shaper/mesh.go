@@ -99,7 +99,7 @@ type way struct {
 // StartMesh starts a mesh with no endpoints.
 func StartMesh(seed uint64) (*Mesh, error) {
 	m := &Mesh{namespaces: map[string]*namespace{}}
-	if err := m.open(seed); err != nil {
+	if err := m.open(seed, 1); err != nil {
 		return nil, err
 	}
 	go m.run()
@@ -154,10 +154,10 @@ func (m *Mesh) join(path string) error {
 // send launches a packet over a way.
 func (m *Mesh) send(w *way, p *packet) {
 	if w.exit == nil {
-		if due, next := m.cross(w, p, Now()); next != nil {
+		if due, next := m.cross(w, p, m.now()); next != nil {
 			m.launch(p, next, due)
 		}
-	} else if sent, queued := w.exit.send(Now(), len(p.data)); queued {
+	} else if sent, queued := w.exit.send(m.now(), len(p.data)); queued {
 		m.launch(p, &w.left, sent)
 	}
 }
@@ -249,7 +249,7 @@ func (n *namespace) updateRoutes() error {
 	}
 	for peer, w := range n.ways {
 		if !n.routed[peer] {
-			if err := n.addRoute(w.source, single(peer)); err != nil {
+			if err := n.addRoute(w.source, single(peer), leastRTO); err != nil {
 				return fmt.Errorf("routing from %s to %s: %w", w.source, peer, err)
 			}
 			n.routed[peer] = true

@@ -49,11 +49,12 @@ type device struct {
 }
 
 // Start routes the traffic between the ports through perfect links, until SetFleet gives others.
-func Start(ports []Port, seed uint64) (*Shaper, error) {
+// With a slowdown over 1, the links run that many times slower than life: all times are then the monotonic clock's divided by it.
+func Start(ports []Port, seed uint64, slowdown int) (*Shaper, error) {
 	n := len(ports)
 	s := &Shaper{devices: make([]device, n), byAddr: map[netip.Addr]int{}}
 	s.SetFleet(model.Fleet{Devices: make([]model.Device, n), Links: slices.Repeat([][]model.Link{make([]model.Link, n)}, n)})
-	if err := s.open(seed); err != nil {
+	if err := s.open(seed, slowdown); err != nil {
 		return nil, err
 	}
 	peers := ranges(ports)
@@ -81,7 +82,7 @@ func (s *Shaper) add(i int, port Port, peers []netip.Prefix) error {
 	route := func(p *packet, to netip.Addr) { s.route(i, p, to) }
 	errs := []error{s.watch(t.fd, func() error { return s.readTUN(t, route) })}
 	for _, peer := range peers { // These may hold the port's own address, as the kernel looks at local addresses first.
-		errs = append(errs, t.addRoute(port.Addr, peer))
+		errs = append(errs, t.addRoute(port.Addr, peer, s.slowdown*leastRTO))
 	}
 	return errors.Join(errs...)
 }
@@ -93,11 +94,11 @@ func (s *Shaper) route(from int, p *packet, addr netip.Addr) {
 		return
 	}
 	if d := &s.devices[from]; d.links[to].shared == &d.uplink { // Otherwise the link begins at the uplink of the site.
-		if due, next := s.cross(from, to, p, Now()); next != nil {
+		if due, next := s.cross(from, to, p, s.now()); next != nil {
 			s.launch(p, next, due)
 		}
 	} else if !d.links[to].Blocked {
-		if sent, queued := d.uplink.send(Now(), len(p.data)); queued {
+		if sent, queued := d.uplink.send(s.now(), len(p.data)); queued {
 			s.launch(p, &d.leaving, sent)
 		}
 	}

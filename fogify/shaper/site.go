@@ -54,7 +54,7 @@ type Tally struct {
 func (s *Shaper) TakeTally(probePort uint16) Tally {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tally := Tally{Time: Now() - s.tallied}
+	tally := Tally{Time: s.now() - s.tallied}
 	s.tallied, s.probePort = s.tallied+tally.Time, probePort
 	for i := range s.devices {
 		tally.Ports = append(tally.Ports, s.devices[i].wan)

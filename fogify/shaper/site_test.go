@@ -41,7 +41,7 @@ func wantShared(t *testing.T, a, b, far testPeer) {
 
 func TestAShaperSharesASitesRates(t *testing.T) {
 	site, a, b, far := mill(t)
-	s, err := Start([]Port{a.Port, b.Port, far.Port}, 1)
+	s, err := Start([]Port{a.Port, b.Port, far.Port}, 1, 1)
 	if err != nil {
 		t.Fatal(err)
 	}

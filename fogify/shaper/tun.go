@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
@@ -21,6 +22,8 @@ const (
 	kernelQueue = 16384
 	// congestionControl is Linux's default. A container would otherwise get its host's, and BBR takes loss and delay quite differently.
 	congestionControl = "cubic"
+	// leastRTO is how long Linux's TCP waits at least before it sends a packet again. No other of its timers can be set for a route.
+	leastRTO = 200 * time.Millisecond
 )
 
 // Inside calls f in the network namespace at a path. The sockets that it opens stay there.
@@ -89,8 +92,12 @@ func (t *tun) route(to netip.Prefix) *netlink.Route {
 	return &netlink.Route{LinkIndex: t.index, Scope: netlink.SCOPE_LINK, Dst: dst}
 }
 
-func (t *tun) addRoute(from netip.Addr, to netip.Prefix) error {
+func (t *tun) addRoute(from netip.Addr, to netip.Prefix, rto time.Duration) error {
 	route := t.route(to)
+	if rto != leastRTO {
+		route.RtoMin = int(rto.Milliseconds())
+		route.RtoMinLock = true
+	}
 	route.Src = from.AsSlice()
 	route.Congctl = congestionControl
 	return t.netlink.RouteReplace(route)

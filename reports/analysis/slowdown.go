@@ -64,12 +64,12 @@ func voidRemedy(run *record.Run, t record.Trial) string {
 	return "stop other work on the host, or shrink its noise with a greater --slowdown"
 }
 
-// timerFault describes the first of a placement's trials whose figures TCP's timers made too good, or returns "".
-func timerFault(p Result) string {
-	t, found := lists.Find(p.Trials, func(t TrialResult) bool { return t.TimerFault != "" })
+// slowFault describes the first of a placement's trials whose figures slow motion got wrong, or returns "".
+func slowFault(p Result) string {
+	t, found := lists.Find(p.Trials, func(t TrialResult) bool { return t.SlowFault != "" })
 	if !found {
 		return ""
 	}
 	return fmt.Sprintf("%s: slow motion would flatter it, as %s; use a lower --slowdown, with more cores if need be, as with --swarm",
-		p.Name, t.TimerFault)
+		p.Name, t.SlowFault)
 }

@@ -60,7 +60,12 @@ func Outline(t record.Trial) string {
 	if t.Status != record.OK {
 		return string(t.Status) + ": " + t.Reason
 	}
-	return "median " + tallyOf(&record.Run{}, t).all.latencies.Quantile(0.5).MillisWithUnit()
+	return "median " + MedianLatency(t).MillisWithUnit()
+}
+
+// MedianLatency returns that of all of a trial's readings, in ms.
+func MedianLatency(t record.Trial) record.Figure {
+	return tallyOf(&record.Run{}, t).all.latencies.Quantile(0.5)
 }
 
 // A tally is what one pass over a trial's samples finds. Its size does not grow with their number.

@@ -47,7 +47,7 @@ func trialFaults(run *record.Run, p Result) (found []string) {
 			void = append(void, t)
 		}
 	}
-	found = append(found, lists.NonEmpty(timerFault(p))...)
+	found = append(found, lists.NonEmpty(slowFault(p))...)
 	if len(void) == 0 {
 		return found
 	}

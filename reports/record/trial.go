@@ -33,8 +33,8 @@ type Trial struct {
 
 	// Slowdown is how many times slower than life it ran. Its times, rates and device loads are the scenario's all the same.
 	Slowdown int `json:"slowdown"`
-	// TimerFault says why TCP's timers, which slow motion does not slow, made its figures too good. The run is then not valid.
-	TimerFault string `json:"timer_fault,omitempty"`
+	// SlowFault says how something that slow motion cannot slow, such as TCP's timers, bore on its figures. The run is then not valid.
+	SlowFault string `json:"slow_fault,omitempty"`
 
 	// Bottleneck says what could not keep up, without the figures in Reason. It may be empty even if the trial is overloaded.
 	Bottleneck string `json:"bottleneck,omitempty"`
@@ -167,6 +167,8 @@ type DeviceLoad struct {
 	MemoryMiB float64 `json:"memory_mib"` // the most seen
 	Sent      float64 `json:"sent_bps"`   // to other devices
 	Received  float64 `json:"received_bps"`
+	// Allowance is the cores that slow motion itself was taken to cost. Its cap was higher by that, and CPU leaves it out.
+	Allowance float64 `json:"allowance,omitempty"`
 }
 
 // HostLoad is the host's load while a trial measured, as shares of all its cores.

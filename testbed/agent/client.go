@@ -216,6 +216,11 @@ func (s Shaper) Tally(ctx context.Context) (shaper.Tally, error) {
 	return call[shaper.Tally](ctx, s.c, "Tally", noArgs)
 }
 
+// Inspect looks into the processes of a service's container, given the host's id of the first.
+func (s Shaper) Inspect(ctx context.Context, pid int) (wire.Service, error) {
+	return call[wire.Service](ctx, s.c, "Inspect", pid)
+}
+
 // Clocks returns the clocks of the other hosts, in the order of Network.Peers.
 func (s Shaper) Clocks(ctx context.Context) ([]wire.Clock, error) {
 	return call[[]wire.Clock](ctx, s.c, "Clocks", noArgs)

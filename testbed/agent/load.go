@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"runtime"
@@ -12,11 +13,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"fogstorm/docker/storm"
 	"fogstorm/fogify"
 )
 
-// loadPeriod is the time in which other work takes its share once. It is no multiple of a cap's period.
-const loadPeriod = 7 * time.Millisecond
+const (
+	// loadPeriod is the time in which other work takes its share once. It is no multiple of a cap's period.
+	loadPeriod = 7 * time.Millisecond
+	// loadFile has the cores that other work takes, for the Java class OtherWork.
+	loadFile = storm.Work + "/load"
+)
 
 // A load is other work on a device, which competes with Storm for its cap.
 type load struct {
@@ -39,14 +45,14 @@ func (l *load) SetLoad(cores float64, _ *none) error {
 	for range threads {
 		go l.burn(ctx, cores/float64(threads))
 	}
-	return nil
+	return Piece{Path: loadFile, Data: fmt.Append(nil, cores), Last: true}.store(storm.Work)
 }
 
 // burn spends a share of each period. What the cap withholds is not made up later.
 func (l *load) burn(ctx context.Context, share float64) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	periods := time.Tick(loadPeriod)
+	periods := time.Tick(slowdown.Wall(loadPeriod))
 	for spent := readClock(unix.CLOCK_THREAD_CPUTIME_ID); ctx.Err() == nil; <-periods {
 		before := spent
 		for spent < before+time.Duration(share*float64(loadPeriod)) {

@@ -53,7 +53,7 @@ func (c probeConn) receive() (wire.Echo, netip.AddrPort, error) {
 	_, err = binary.Decode(control[unix.CmsgLen(0):], binary.NativeEndian, &stamp)
 	age := time.Since(time.Unix(stamp.Unix())) // This is read first, so that a pause between the two clocks never shortens a link.
 	d := decoder(packet)
-	return wire.Echo{Back: now() - age, Sent: d.duration(), Arrived: d.duration(), Returned: d.duration()}, peer, err
+	return wire.Echo{Back: now() - slowdown.Scenario(age), Sent: d.duration(), Arrived: d.duration(), Returned: d.duration()}, peer, err
 }
 
 // receiveAll handles each packet, until the socket is closed or fails.
@@ -115,7 +115,7 @@ func (*prober) Probe(p wire.Probe, echoes *[]wire.Echo) error {
 		for n := 0; n < p.Count && a.sleepUntil(start+time.Duration(n)*p.Interval) == nil; n++ {
 			conn.ping(p.Size, p.Peer)
 		}
-		_ = conn.SetReadDeadline(time.Now().Add(p.Patience)) // It fails only once the call has returned.
+		_ = conn.SetReadDeadline(time.Now().Add(slowdown.Wall(p.Patience))) // It fails only once the call has returned.
 	}()
 	for len(*echoes) < p.Count {
 		e, _, err := conn.receive()

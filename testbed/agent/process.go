@@ -41,6 +41,9 @@ func (s *supervisor) start(ctx context.Context, host, nimbus string, fail contex
 	}
 	conn.Close()
 	cmd, err := storm.Supervisor(host, nimbus)
+	if err == nil {
+		err = slowDown(cmd)
+	}
 	if err != nil {
 		return err
 	}
@@ -64,12 +67,19 @@ func (s *supervisor) SetPower(on bool, _ *none) error {
 		}
 		return syscall.Kill(pid, syscall.SIGCONT)
 	}
-	s.kill = time.AfterFunc(killDelay, func() { killDescendants(pid) })
+	s.kill = time.AfterFunc(slowdown.Wall(killDelay), func() { killDescendants(pid) })
 	return syscall.Kill(pid, syscall.SIGSTOP)
 }
 
-// killDescendants kills a process's children, and theirs. It passes over any process that ends meanwhile.
+// killDescendants passes over any process that ends meanwhile.
 func killDescendants(ancestor int) {
+	for _, pid := range descendants(ancestor) {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+}
+
+// descendants returns the ids of a process's children, and of theirs.
+func descendants(ancestor int) []int {
 	children := map[int][]int{}
 	all, _ := procfs.AllProcs() // Every container has a /proc.
 	for _, process := range all {
@@ -77,14 +87,18 @@ func killDescendants(ancestor int) {
 			children[stat.PPID] = append(children[stat.PPID], process.PID)
 		}
 	}
-	for queue := children[ancestor]; len(queue) > 0; queue = queue[1:] {
-		_ = syscall.Kill(queue[0], syscall.SIGKILL)
-		queue = append(queue, children[queue[0]]...)
+	found := children[ancestor]
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i]]...)
 	}
+	return found
 }
 
 func startNimbus(host string, fail context.CancelCauseFunc) error {
 	cmd, err := storm.Nimbus(host)
+	if err == nil && storm.IsStock() { // In any other run it has no timeout that matters, and so may start and stop jobs at full speed.
+		err = slowDown(cmd)
+	}
 	if err == nil {
 		_, err = startDaemon("Nimbus", cmd, host, fail)
 	}

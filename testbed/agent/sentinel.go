@@ -55,8 +55,14 @@ func (s *sentinelServer) LowerShield(none, *none) error {
 	return nil
 }
 
-func (s *sentinelServer) Stalls(_ none, stalls *[]wire.Stall) (err error) {
-	*stalls, err = s.replaceWatch(nil)
+func (s *sentinelServer) Stalls(_ none, stalls *[]wire.Stall) error {
+	seen, err := s.replaceWatch(nil)
+	for _, stall := range seen {
+		*stalls = append(*stalls, wire.Stall{
+			Start: slowdown.Scenario(stall.Start), End: slowdown.Scenario(stall.End),
+			Waited: slowdown.Scenario(stall.Waited), Late: slowdown.Scenario(stall.Late),
+		})
+	}
 	return err
 }
 

@@ -51,7 +51,7 @@ func (s *shaperServer) Shape(n Network, _ *none) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.running == nil {
-		running, err := shaper.Start(n.Ports, n.Seed)
+		running, err := shaper.Start(n.Ports, n.Seed, int(slowdown))
 		if err != nil {
 			return err
 		}

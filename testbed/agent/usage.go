@@ -36,7 +36,9 @@ func readHost(shield cgroup.Shield) (wire.HostTimes, error) {
 	duration := func(seconds float64) time.Duration {
 		return time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)
 	}
-	t := wire.HostTimes{At: now(), Cores: len(stat.CPU), Used: wire.CgroupTimes(shield.Usage()), CoreIdle: map[int]time.Duration{}}
+	t := wire.HostTimes{
+		At: now(), Slowdown: slowdown, Cores: len(stat.CPU), Used: wire.CgroupTimes(shield.Usage()), CoreIdle: map[int]time.Duration{},
+	}
 	for core, times := range stat.CPU {
 		idle := duration(times.Idle + times.Iowait)
 		t.Idle += idle
@@ -48,9 +50,20 @@ func readHost(shield cgroup.Shield) (wire.HostTimes, error) {
 	return t, nil
 }
 
-func readUsage() (wire.Usage, error) { return usageIn(os.DirFS("/sys"), ownCgroup(), now()) }
+// readUsage returns the container's counters, with its cap as the scenario has it.
+func readUsage() (wire.Usage, error) {
+	usage, err := usageIn(os.DirFS("/sys"), ownCgroup(), now())
+	usage.Quota *= slowdown.Factor()
+	return usage, err
+}
 
-func readCaps() (wire.Caps, error) { return capsIn(os.DirFS("/sys/" + ownCgroup())) }
+// readCaps returns the container's caps as the scenario has them.
+func readCaps() (wire.Caps, error) {
+	caps, err := capsIn(os.DirFS("/sys/" + ownCgroup()))
+	caps.CPU *= slowdown.Factor()
+	caps.Period = slowdown.Scenario(caps.Period)
+	return caps, err
+}
 
 // ownCgroup returns the folder under /sys that has the container's cgroups.
 var ownCgroup = sync.OnceValue(func() string {

@@ -35,7 +35,7 @@ var parts = map[string]func(argument string) (any, error){
 		if err := json.Unmarshal([]byte(argument), &ports); err != nil {
 			return nil, err
 		}
-		running, err := shaper.Start(ports, 1)
+		running, err := shaper.Start(ports, 1, 1)
 		if err != nil {
 			return nil, err
 		}

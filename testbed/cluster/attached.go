@@ -12,6 +12,7 @@ import (
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/export"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
@@ -178,7 +179,7 @@ func checkDistance(ctx context.Context, f *fleet, s *scenario.Scenario) (cores i
 		cores = times.Cores
 		trip = min(trip, time.Since(asked))
 	}
-	if sensors := len(workloads.Sensors(s.Fleet, s.Job, 0)); time.Duration(sensors)*trip > trial.SettleTime(s)/2 {
+	if sensors := len(workloads.Sensors(s.Fleet, s.Job, 0)); time.Duration(sensors)*trip > design.SettleTime(s)/2 {
 		return 0, fmt.Errorf("a call to it takes %v, too long to start the job's %d sensors on time; run fogstorm on a machine nearer to it",
 			trip.Round(time.Millisecond), sensors)
 	}

@@ -85,7 +85,7 @@ operators:
   - {name: meters, at: gateway, rate: %d/s, size: 200B, arrivals: poisson}
   - {name: score, inputs: [meters], work: %dus, selectivity: 0.25}
   - {name: store, inputs: [score], only: [server]}
-run: {placements: ["on:server", tuned], repeats: 1, duration: 5s}
+run: {placements: ["on:server", tuned], repeats: 1, duration: 5s, slowdown: 1}
 `
 
 // BenchmarkRates holds predicted medians to within 10% or 1 ms, from low rates to high ones. The job's work is 0.2 core at each.

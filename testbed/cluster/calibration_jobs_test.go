@@ -155,7 +155,7 @@ func (j calibrationJob) scenario(b *testing.B) *scenario.Scenario {
 			shares[name][string(device)] = 1 / float64(len(s.on))
 		}
 	}
-	text += "run: {placements: [plan.json], repeats: 1, duration: " + cmp.Or(j.length, "5s") + "}\n"
+	text += "run: {placements: [plan.json], slowdown: 1, repeats: 1, duration: " + cmp.Or(j.length, "5s") + "}\n"
 
 	dir := b.TempDir()
 	plan, _ := json.Marshal(model.Plan{Shares: shares}) // fails only for NaN

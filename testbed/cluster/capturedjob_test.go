@@ -24,13 +24,13 @@ import (
 )
 
 // exampleJars returns the jobs under testdata, and the library that one of them needs.
-func exampleJars(t *testing.T) []string {
+func exampleJars(t testing.TB) []string {
 	t.Helper()
 	paho := jartest.Fetch(t, "org.eclipse.paho:org.eclipse.paho.client.mqttv3:1.2.5")
 	return []string{jartest.Build(t, "testdata/jobs", paho), paho}
 }
 
-func importing(t *testing.T, main string, args ...string) string {
+func importing(t testing.TB, main string, args ...string) string {
 	t.Helper()
 	return fmt.Sprintf("import: {jar: %s, main: %s, args: %s}\n", jsonText(exampleJars(t)), main, jsonText(append([]string{}, args...)))
 }

@@ -68,8 +68,9 @@ func (c *controls) Cap(ctx context.Context, conditions []model.Conditions, expec
 			for _, later := range conditions {
 				device.CPU = max(device.CPU, later.Fleet.Devices[d.index].CPU)
 			}
+			device.CPU /= c.slowdown.Factor()
 			largest = append(largest, device)
-			use = append(use, expected[d.name])
+			use = append(use, expected[d.name]/c.slowdown.Factor())
 		}
 		seats, _ := model.Seats(largest, use, len(cores))
 		for i, d := range h.devices {
@@ -78,7 +79,7 @@ func (c *controls) Cap(ctx context.Context, conditions []model.Conditions, expec
 				d.cores = append(d.cores, cores[seat])
 			}
 		}
-		err = each(h.devices, func(d *device) error { return setCap(ctx, d, conditions[0].Fleet.Devices[d.index].Cap()) })
+		err = each(h.devices, func(d *device) error { return c.setCap(ctx, d, conditions[0].Fleet.Devices[d.index].Cap()) })
 		if err != nil {
 			return err
 		}
@@ -93,8 +94,10 @@ func usableCores(ctx context.Context, h *host) ([]int, error) {
 }
 
 // setCap has the sentinel correct the quota, which the engine rounds to a hundredth of a core.
-func setCap(ctx context.Context, d *device, cores float64) error {
-	period := model.CapPeriod(d.index)
+// In slow motion a device has the same quota, in a period that is as much longer.
+func (c *controls) setCap(ctx context.Context, d *device, cores float64) error {
+	cores /= c.slowdown.Factor()
+	period := c.slowdown.Wall(model.CapPeriod(d.index))
 	if err := d.container.Cap(ctx, cores, period, d.cores); err != nil {
 		return err
 	}
@@ -150,7 +153,7 @@ func (c *controls) Change(ctx context.Context, before, after model.Conditions) e
 			})
 		}
 		if cores := after.Fleet.Devices[i].Cap(); cores != before.Fleet.Devices[i].Cap() {
-			group.Go(func() error { return setCap(ctx, d, cores) })
+			group.Go(func() error { return c.setCap(ctx, d, cores) })
 		}
 	}
 	return group.Wait()

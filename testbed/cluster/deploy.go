@@ -16,6 +16,7 @@ import (
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/trial"
+	"fogstorm/testbed/wire"
 )
 
 const (
@@ -42,12 +43,14 @@ func stackOf(ctx context.Context, s *scenario.Scenario, roles run.Roles, image s
 }
 
 // newDeployment returns one without containers. Its start must be followed by its close, whatever it returns.
-func newDeployment(e engines, s *scenario.Scenario, stack fogify.Stack) *deployment {
+func newDeployment(e engines, s *scenario.Scenario, stack fogify.Stack, slowdown wire.Slowdown) *deployment {
 	f := newFleet(s.Fleet, stack)
+	f.slowdown = slowdown
+	f.epoch = time.Now()
 	f.hosts = e.hosts()
 	d := &deployment{fleet: f, engines: e, controls: &controls{fleet: f, seed: s.Run.Seed}}
 	d.runner = newRunner(f, d.controls, ownHosts(f.hosts))
-	d.services = &services{Devices: d.runner.Devices, fleet: f, engines: e, logs: map[string][]byte{}}
+	d.services = &services{Devices: d.runner.Devices, fleet: f, engines: e, ownClock: map[string]bool{}, logs: map[string][]byte{}}
 	d.runner.Devices = d.services
 	return d
 }
@@ -82,10 +85,12 @@ func (d *deployment) start(ctx context.Context, stack fogify.Stack, roles run.Ro
 func (d *deployment) startOn(ctx context.Context, h *host, stack fogify.Stack, network string) error {
 	var group errgroup.Group
 	group.SetLimit(startedAtOnce)
+	clock := []string{fmt.Sprint(wire.SlowdownVariable, "=", d.slowdown), fmt.Sprint(wire.EpochVariable, "=", d.epoch.UnixNano())}
 	start := func(n **node, service fogify.Service, role string) {
 		group.Go(func() error {
 			c, err := h.engine.Start(ctx, docker.Spec{
-				Name: service.Hostname, Image: service.Image, Network: network, Command: service.Command, Env: service.Env, DNS: service.DNS,
+				Name: service.Hostname, Image: service.Image, Network: network, Command: service.Command,
+				Env: slices.Concat(service.Env, clock), DNS: service.DNS,
 				Init: service.Init, Memory: int64(service.Memory), Shaper: role == agent.ShaperRole, Cgroups: role == agent.SentinelRole,
 			})
 			if err != nil {

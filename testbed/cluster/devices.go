@@ -24,7 +24,8 @@ type agents struct {
 // newRunner returns a runner of trials on a fleet whose Storm is up.
 func newRunner(f *fleet, controls trial.Controls, hosts trial.Hosts) *trial.Runner {
 	a := &agents{fleet: f, hosts: hosts}
-	return &trial.Runner{Cluster: trial.Cluster{Storm: stormOf(f), Sensors: a, Devices: a, Controls: controls, Hosts: hosts}}
+	cluster := trial.Cluster{Storm: stormOf(f), Sensors: a, Devices: a, Controls: controls, Hosts: hosts, Slowdown: f.slowdown}
+	return &trial.Runner{Cluster: cluster}
 }
 
 func (a *agents) Fleet() model.Fleet { return a.declared }
@@ -49,7 +50,8 @@ func (a *agents) Feed(ctx context.Context, lead time.Duration, feeds []trial.Fee
 		return trial.Start{}, err
 	}
 	start := trial.Start{
-		Stamp: record.Stamp{Host: hosts[0].Name, Clock: hosts[0].Times.At + lead}, Time: time.Now().Add(lead), Spouts: make([]int, len(feeds)),
+		Stamp: record.Stamp{Host: hosts[0].Name, Clock: hosts[0].Times.At + a.slowdown.Scenario(lead)},
+		Time:  time.Now().Add(lead), Spouts: make([]int, len(feeds)),
 	}
 	var group errgroup.Group
 	for i, feed := range feeds {
@@ -140,6 +142,9 @@ func (a *agents) Ping(ctx context.Context, device string, peers []string) error 
 	}
 	return a.device(device).agent().StartProbing(ctx, addrs)
 }
+
+// Services knows of none. A deployment's type services does.
+func (*agents) Services(context.Context) ([]wire.Service, error) { return nil, nil }
 
 func (a *agents) Reset(ctx context.Context) error {
 	a.feeds = nil

@@ -31,6 +31,8 @@ type fleet struct {
 	control   *node
 	hosts     []*host // the control container's comes first
 	gateway   *agent.Gateway
+	slowdown  wire.Slowdown
+	epoch     time.Time // when the devices' time of day was the true one
 
 	// life ends, with the cause, when a container dies.
 	life context.Context

@@ -99,7 +99,7 @@ func watchHosts(f *fleet) {
 	for len(f.hosts) > 1 && run.Sleep(f.life, goneAfter/10) == nil {
 		clocks, _ := f.hosts[0].shaper.client.Shaper().Clocks(f.life) // If the first host fails, so does every other call.
 		for i, c := range clocks {
-			if c.Silent > goneAfter {
+			if f.slowdown.Wall(c.Silent) > goneAfter {
 				f.end(f.hosts[i+1].dropOut(fmt.Sprintf("it has not answered for %v", goneAfter)))
 			}
 		}

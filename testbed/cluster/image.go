@@ -2,18 +2,13 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"golang.org/x/sync/errgroup"
 
 	"fogstorm/docker"
 	"fogstorm/docker/storm"
-	"fogstorm/planner"
-	"fogstorm/reports/record"
-	"fogstorm/testbed/placement"
 	"fogstorm/testbed/run"
-	"fogstorm/testbed/scenario"
 )
 
 // BuildImage returns the tag of the image and, unless archive is nil, writes it there for "docker load".
@@ -46,42 +41,15 @@ func prepareImage(ctx context.Context, engine oneEngine, progress run.Progress) 
 		return image, err
 	}
 	progress.Step("Running a small job, to make the JVMs start faster from now on")
-	s, err := scenario.Parse("archives", []byte(twoDevices))
+	fleet := smallFleet{engines: engine, image: image.Tag}
+	err = fleet.use(ctx, func(ctx context.Context, d *deployment) error { return buildArchives(ctx, d, image) })
 	if err != nil {
-		return image, err
-	}
-	stack, err := stackOf(ctx, s, run.Roles{}, image.Tag)
-	if err != nil {
-		return image, err
-	}
-	d := newDeployment(engine, s, stack)
-	err = d.guard(ctx, func(ctx context.Context) error {
-		if err := d.start(ctx, stack, run.Roles{}); err != nil {
-			return err
-		}
-		return buildArchives(ctx, d, s, image)
-	})
-	if err := errors.Join(err, d.close()); err != nil {
 		return image, err
 	}
 	return engine.Image(ctx)
 }
 
-// twoDevices is a scenario whose even split has a worker on each of two devices.
-const twoDevices = `
-devices: [{name: a, cpu: 1, memory: 1GiB}, {name: b, cpu: 1, memory: 1GiB}]
-operators: [{name: in, at: a, rate: 1/s}, {name: out, inputs: [in]}]
-`
-
-func buildArchives(ctx context.Context, d *deployment, s *scenario.Scenario, image docker.Image) error {
-	plan, err := placement.Plan(ctx, s, "equal-split", planner.Options{})
-	if err != nil {
-		return err
-	}
-	spec := run.TrialSpec{Scenario: s, Seconds: &record.Seconds{}, Step: func(string) {}}
-	if err := d.runner.Preheat(ctx, spec, true, placement.Placement{Plan: &plan}); err != nil {
-		return err
-	}
+func buildArchives(ctx context.Context, d *deployment, image docker.Image) error {
 	var dumps errgroup.Group
 	dumps.Go(func() error { return addArchive(ctx, d.fleet, image, storm.Daemon, d.control) })
 	dumps.Go(func() error { return addArchive(ctx, d.fleet, image, storm.Worker, d.devices[0].node) })

@@ -72,6 +72,15 @@ func newPairCheck(fleet model.Fleet, u, v int) pairCheck {
 	return c
 }
 
+// slowedBy returns the check with no more probes than fit in probeTime on the wall clock or, if those are too few, in slowestCheck.
+func (c pairCheck) slowedBy(slowdown wire.Slowdown) pairCheck {
+	if slowdown > 1 {
+		gap := slowdown.Wall(c.gap)
+		c.probes = min(c.probes, max(minProbes, int(probeTime/gap)), int(slowestCheck/gap))
+	}
+	return c
+}
+
 // sharedQueues returns a round trip's time in the queues that other pairs use too, and the time that one of each such pair takes there.
 func sharedQueues(fleet model.Fleet, u, v int) (own, all time.Duration) {
 	add := func(members int, rates ...model.BitRate) {
@@ -141,17 +150,18 @@ func checkLinks(ctx context.Context, f *fleet, seed uint64) ([]record.Link, erro
 	var checks []pairCheck
 	var spread time.Duration // over which all probes are sent
 	for _, pair := range pairsToCheck(passiveDevices(f), seed) {
-		if c := newPairCheck(f.declared, pair[0], pair[1]); c.probes > 0 {
+		if c := newPairCheck(f.declared, pair[0], pair[1]).slowedBy(f.slowdown); c.probes > 0 {
 			checks = append(checks, c)
-			spread += time.Duration(c.probes) * time.Second / probeRate
+			spread += f.slowdown.Scenario(time.Duration(c.probes) * time.Second / probeRate)
 		}
 	}
 	links := make([]record.Link, 2*len(checks))
 	var group errgroup.Group
 	for i, c := range checks {
 		c.gap = max(c.gap, spread/time.Duration(c.probes))
+		turn := f.slowdown.Wall(c.gap) * time.Duration(i) / time.Duration(len(checks)) // So the pairs take turns.
 		group.Go(func() error {
-			if err := run.Sleep(ctx, c.gap*time.Duration(i)/time.Duration(len(checks))); err != nil { // So the pairs take turns.
+			if err := run.Sleep(ctx, turn); err != nil {
 				return err
 			}
 			there, err := checkPair(ctx, f, c)
@@ -179,7 +189,8 @@ func checkLinks(ctx context.Context, f *fleet, seed uint64) ([]record.Link, erro
 
 func checkPair(ctx context.Context, f *fleet, c pairCheck) (record.Link, error) {
 	echoes, err := f.devices[c.u].agent().Probe(ctx, wire.Probe{
-		Peer: f.devices[c.v].addr, Count: c.probes, Interval: c.gap, Patience: c.declared + c.jitter + 500*time.Millisecond,
+		Peer: f.devices[c.v].addr, Count: c.probes, Interval: c.gap,
+		Patience: c.declared + c.jitter + f.slowdown.Scenario(500*time.Millisecond),
 	})
 	link := record.Link{
 		From: f.declared.Devices[c.u].Name, To: f.declared.Devices[c.v].Name,

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"fogstorm/reports/record"
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/placement"
-	"fogstorm/testbed/trial"
 	"fogstorm/workloads"
 )
 
@@ -114,7 +114,7 @@ run: {placements: [default, plan1.json], repeats: 1, duration: 4s}
 	between(t, "windows", windows, 4, 4)
 
 	// The same, worked out from the readings.
-	end := trial.SettleTime(s) + s.Run.Duration
+	end := design.SettleTime(s) + s.Run.Duration
 	series, inWindow := map[float64][]*float64{}, map[string][]float64{}
 	var means, warm, fives, filled, forecasts, levels []float64
 	for _, sensor := range workloads.Sensors(s.Fleet, s.Job, s.Run.SeedOf(1)) {

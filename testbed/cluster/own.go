@@ -13,6 +13,7 @@ import (
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/trial"
+	"fogstorm/testbed/wire"
 )
 
 // Emulate is [run.Emulate] in fogstorm's own containers, on one host.
@@ -39,7 +40,8 @@ type Own struct {
 	engine   *docker.Engine // the first or only one
 	engines  engines
 	image    docker.Image
-	deployed *deployment // nil until the first experiment
+	slowdown wire.Slowdown // of the latest experiment
+	deployed *deployment   // nil until the first experiment
 }
 
 // Open connects to the engines, and sees to it that each has the image.
@@ -79,23 +81,57 @@ func (o *Own) joinSwarm(ctx context.Context) error {
 }
 
 // Deploy starts the fleet or, if it is up, gives it the scenario's links, caps and services.
+// A fleet keeps its speed for life, so it is started anew for another slowdown.
 func (o *Own) Deploy(ctx context.Context, s *scenario.Scenario, roles run.Roles) error {
+	if o.slowdown > 1 && storm.FindFaketime() == "" {
+		return storm.ErrNoFaketime
+	}
 	stack, err := stackOf(ctx, s, roles, o.image.Tag)
 	if err != nil {
 		return err
+	}
+	if d := o.deployed; d != nil && d.slowdown.Factor() != o.slowdown.Factor() {
+		o.deployed = nil
+		if err := d.close(); err != nil {
+			return err
+		}
 	}
 	if d := o.deployed; d != nil {
 		d.declared = stack.Fleet
 		return d.guard(ctx, func(ctx context.Context) error { return d.controls.Shape(ctx, d.declared) })
 	}
+	calibration, err := o.calibration(ctx, s)
+	if err != nil {
+		return err
+	}
 	o.progress.Step("Starting the devices and Storm")
-	o.deployed = newDeployment(o.engines, s, stack)
+	o.deployed = newDeployment(o.engines, s, stack, o.slowdown)
+	o.deployed.runner.Calibration = calibration
 	return o.deployed.guard(ctx, func(ctx context.Context) error { return o.deployed.start(ctx, stack, roles) })
+}
+
+// calibration measures on small fleets what one in slow motion cannot: Storm's overhead
+// at full speed and, since a stock run has no calibration, also what slow motion adds to that.
+func (o *Own) calibration(ctx context.Context, s *scenario.Scenario) (found trial.Calibration, err error) {
+	if o.slowdown <= 1 {
+		return found, nil
+	}
+	keep := func(_ context.Context, d *deployment) error {
+		found = d.runner.Calibration
+		return nil
+	}
+	o.progress.Step("Measuring Storm's overhead at full speed")
+	err = smallFleet{engines: o.engines, image: o.image.Tag}.use(ctx, keep)
+	if err == nil && s.Run.Stock {
+		err = smallFleet{o.engines, o.image.Tag, o.slowdown, found}.use(ctx, keep)
+	}
+	return found, err
 }
 
 // Prepare deploys the fleet, warms its JVMs and checks its links.
 func (o *Own) Prepare(ctx context.Context, e *run.Experiment) error {
 	r := e.Record
+	o.slowdown = e.Slowdown
 	plugin, err := storm.Plugin(o.image.Home)
 	if err != nil {
 		return err
@@ -128,13 +164,13 @@ func (o *Own) Prepare(ctx context.Context, e *run.Experiment) error {
 	})
 }
 
-// preheat warms the JVMs of an experiment's devices. Unless it is resumed, and so has its predictions, it also calibrates the host.
+// preheat warms the JVMs of an experiment's devices. It also calibrates the host, which a resumed run needs only in slow motion.
 func preheat(ctx context.Context, runner *trial.Runner, progress run.Progress, e *run.Experiment) error {
 	fresh := len(e.Record.Trials) == 0
 	spec := run.TrialSpec{Scenario: e.Scenario, Seconds: &e.Record.Seconds, Step: func(string) { progress.Step("Warming up the JVMs") }}
-	err := runner.Preheat(ctx, spec, fresh, e.Placements...)
+	err := runner.Preheat(ctx, spec, fresh || runner.Slowdown > 1, e.Placements...)
 	if fresh {
-		e.Record.Machine.Overhead = runner.Overhead
+		e.Record.Machine.Overhead = runner.Calibration.Overhead
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"fogstorm/docker"
+	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/trial"
@@ -26,7 +27,9 @@ type services struct {
 	fleet   *fleet
 	engines engines
 	running []*service
-	logs    map[string][]byte // of those that have been stopped, by the names of their files
+	// ownClock has the names of those that could not start with libfaketime, as when their image has another C library.
+	ownClock map[string]bool
+	logs     map[string][]byte // of those that have been stopped, by the names of their files
 }
 
 // A service is one that is running.
@@ -47,6 +50,24 @@ func (ss *services) Poll(ctx context.Context, topology string) (trial.Snapshot, 
 	return seen, err
 }
 
+func (ss *services) Services(ctx context.Context) (states []wire.Service, _ error) {
+	for _, s := range ss.running {
+		pid, err := s.container.Pid(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var state wire.Service
+		if pid != 0 { // Otherwise the next Poll fails the trial.
+			state, err = s.host.shaper.client.Shaper().Inspect(ctx, pid)
+		}
+		if err != nil {
+			return nil, err
+		}
+		states = append(states, state)
+	}
+	return states, nil
+}
+
 func (s *service) death() error { return fmt.Errorf("%s died (%s)", s.title, s.exit) }
 
 // start starts the fleet's services, and returns when each accepts connections. After an error, none runs.
@@ -63,13 +84,20 @@ func (ss *services) start(ctx context.Context) error {
 		err = ss.startOne(ctx, declared[i], ports[i])
 	}
 	if err == nil {
-		err = ss.await(ctx, listenTime)
+		err = ss.await(ctx, ss.fleet.slowdown.Wall(listenTime))
+	}
+	if dead := ss.dead(); dead != nil && ss.slows(dead.hostname) {
+		ss.ownClock[dead.hostname] = true
+		return errors.Join(ss.stop(ctx), ss.start(ctx))
 	}
 	if err != nil {
 		return errors.Join(err, ss.stop(ctx))
 	}
 	return nil
 }
+
+// slows reports whether the named service is to start with libfaketime.
+func (ss *services) slows(name string) bool { return ss.fleet.slowdown > 1 && !ss.ownClock[name] }
 
 func serviceTitle(s model.Service) string { return fmt.Sprintf("the service %s on %s", s.Name, s.At) }
 
@@ -116,6 +144,11 @@ func (ss *services) name(ctx context.Context) error {
 
 func (ss *services) startOne(ctx context.Context, s model.Service, ports []uint16) error {
 	sidecar := docker.Sidecar{Name: s.Name, Image: s.Image, Command: s.Command, Files: s.Files}
+	if f := ss.fleet; ss.slows(s.Name) {
+		sidecar.Env = storm.SlowEnvironment(int(f.slowdown), f.slowdown.TimeOfDay(f.epoch))
+		sidecar.Files = map[string]string{storm.Faketime: storm.FindFaketime()}
+		maps.Copy(sidecar.Files, s.Files)
+	}
 	for _, key := range slices.Sorted(maps.Keys(s.Env)) {
 		sidecar.Env = append(sidecar.Env, key+"="+s.Env[key])
 	}

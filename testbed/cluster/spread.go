@@ -11,9 +11,6 @@ import (
 	"fogstorm/testbed/run"
 )
 
-// idleLoad is that of a device without a Supervisor.
-var idleLoad = placement.Load{Cores: 0.002, Memory: 8 * model.MiB}
-
 // A bundle is devices that must be on one host.
 type bundle struct {
 	devices []int
@@ -36,7 +33,7 @@ func bundles(fleet model.Fleet, roles run.Roles) (all []*bundle) {
 			Cores: max(min(job.Cores, d.Cap()), placement.WorkerLoad.Cores), Memory: min(placement.WorkerLoad.Memory+job.Memory, d.Memory),
 		}
 		if roles.Idle[d.Name] {
-			load = idleLoad
+			load = placement.IdleLoad
 		}
 		b.devices = append(b.devices, i)
 		b.load = sum(b.load, load)

@@ -13,8 +13,8 @@ import (
 
 	"fogstorm/docker"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/run"
-	"fogstorm/testbed/trial"
 )
 
 func mentions(t *testing.T, what, text string, words ...string) {
@@ -115,7 +115,7 @@ run: {placements: [plan1.json], repeats: 1, duration: 24s}
 	between(t, "the median through c", float64(stop.AfterP50), 60, 70)
 
 	// The sink's own record of what reached it, which takes in the settling.
-	sent := int(50 * (trial.SettleTime(s) + s.Run.Duration).Seconds())
+	sent := int(50 * (design.SettleTime(s) + s.Run.Duration).Seconds())
 	between(t, "lost", result.Lost, sent-measured.Output.Count, sent-measured.Output.Count)
 	between(t, "lost, in two seconds of silence", result.Lost, 75, 150)
 

@@ -150,7 +150,7 @@ func newTestSwarm(t *testing.T, apart time.Duration) *testSwarm {
 		e.start(t, 0)
 	}
 	var err error
-	if s.wire, err = shaper.Start(ports, 1); err != nil {
+	if s.wire, err = shaper.Start(ports, 1, 1); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { s.wire.Close() })

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -233,7 +234,7 @@ func (r *runner) trial(ctx context.Context, e *Experiment, p placement.Placement
 		return err
 	}
 	t.Slowdown = int(e.Slowdown)
-	t.TimerFault = timerFault(e.Scenario, p, t)
+	t.SlowFault = cmp.Or(t.SlowFault, timerFault(e.Scenario, p, t))
 	t.Prediction = p.Prediction
 	if p.Drawn {
 		t.Prediction = placement.PredictOn(e.slowedHost(), e.Scenario, true, t)

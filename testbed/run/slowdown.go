@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -15,8 +16,8 @@ import (
 
 const (
 	// slowedCost is the CPU time that a fleet takes in slow motion, against what the same part of the scenario takes at full speed.
-	// A slowed JVM finds its caches cold more often, and some of its chores keep to the wall clock.
-	slowedCost = 1.6
+	// A slowed JVM finds its caches cold more often, and the devices' loads seldom divide evenly among the cores.
+	slowedCost = 2
 	// restartLoad is the share of the hosts' cores from which a forecast restarts a fleet more slowly. Trials are void from 0.85.
 	restartLoad = 0.8
 	// leastStep is the least by which a slowdown is multiplied after an overload. A full host does not show how much it lacks,
@@ -138,13 +139,23 @@ type pacer struct {
 
 // chooses reports whether the experiment's slowdown is the pacer's to choose.
 func (p *pacer) chooses(e *Experiment) bool {
-	return e.Scenario.Run.Slowdown == scenario.AutoSlowdown && !p.site.Existing
+	return e.Scenario.Run.Slowdown == scenario.AutoSlowdown && !p.site.Existing && !sharesTimeOfDay(e.Scenario)
+}
+
+// sharesTimeOfDay reports whether latency counts from a time that a service, or a client of one, may have stamped.
+// Slow motion can give such a program the right rate at best, and not the workers' time of day.
+func sharesTimeOfDay(s *scenario.Scenario) bool {
+	return s.Topology != nil && len(s.Topology.Since) > 0 && len(s.Fleet.Services) > 0
 }
 
 // start gives each experiment its first slowdown, and says how long they will take.
 func (p *pacer) start(ctx context.Context) error {
 	last, stretched := choice{slowdown: 1}, false
 	for _, e := range p.pending {
+		if e.Scenario.Run.Slowdown > 1 && sharesTimeOfDay(e.Scenario) {
+			return &Refusal{errors.New("a job with since and services cannot run in slow motion, as a service's time of day would " +
+				"differ from the workers'; use --slowdown 1, or replace the spout")}
+		}
 		if !p.chooses(e) {
 			e.Slowdown = max(1, wire.Slowdown(e.Scenario.Run.Slowdown))
 			continue

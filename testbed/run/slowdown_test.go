@@ -54,9 +54,9 @@ func slowdownsOf(r *record.Run) (all []int) {
 	return all
 }
 
-// The job needs 6 cores, and Storm about 0.5 more. On two cores, that gives 1.6 × 6.5 / 1.4 = 7.4.
+// The job needs 6 cores, and Storm about 0.5 more. On two cores, that gives 2 × 6.5 / 1.4 = 9.3.
 func TestTheSlowdownFallsAsCoresAreAdded(t *testing.T) {
-	for cores, want := range map[int]wire.Slowdown{2: 8, 4: 4, 8: 2, 10: 1} {
+	for cores, want := range map[int]wire.Slowdown{2: 10, 4: 5, 8: 3, 10: 1} {
 		e, b := prepared(t, busyFleet(12, "repeats: 1")), &fakeBackend{site: withCores(cores), overhead: 1}
 		d, err := emulate(t, b, time.Hour, e)
 		wantSlowdowns(t, b, err, want)
@@ -241,9 +241,9 @@ func TestAutoAsksBeforeItMakesARunLong(t *testing.T) {
 		refused bool
 		time    string
 	}{
-		{"repeats: 3, duration: 60s", 2, false, "about 26 min"}, // 62 s to start, and 3 × (3 + 8 × 61) s
-		{"repeats: 3, duration: 80s", 2, true, "about 34 min"},
-		{"repeats: 3, duration: 80s, slowdown: 8", 2, false, "about 34 min"},
+		{"repeats: 3, duration: 50s", 2, false, "about 28 min"}, // 82 s to start, and 3 × (15 + 10 × 51) s
+		{"repeats: 3, duration: 60s", 2, true, "about 33 min"},
+		{"repeats: 3, duration: 80s, slowdown: 8", 2, false, "about 35 min"},
 		{"repeats: 3, duration: 20m", 16, false, "about 61 min"},
 	} {
 		a, b := &asker{answer: errors.New("no")}, &fakeBackend{site: withCores(c.cores), overhead: 1}
@@ -281,7 +281,7 @@ func TestAResumedRunKeepsItsSlowdown(t *testing.T) {
 		t.Fatal(err)
 	}
 	b, a := &fakeBackend{site: withCores(64)}, &asker{answer: errors.New("no")}
-	wantSlowdowns(t, b, a.emulate(t, b, e), 8)
+	wantSlowdowns(t, b, a.emulate(t, b, e), 10)
 }
 
 func TestASweepSlowsDownFromTheStepThatNeedsIt(t *testing.T) {
@@ -299,7 +299,7 @@ func TestASweepSlowsDownFromTheStepThatNeedsIt(t *testing.T) {
 	}
 	b := &fakeBackend{site: withCores(2), overhead: 1}
 	_, err = emulate(t, b, time.Hour, experiments...)
-	wantSlowdowns(t, b, err, 1, 8, 8)
+	wantSlowdowns(t, b, err, 1, 10, 10)
 }
 
 // 60 devices take 60 × 220 MiB, and Storm's daemons 512 MiB.

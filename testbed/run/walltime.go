@@ -14,6 +14,7 @@ import (
 const (
 	fleetStart  = 20 * time.Second // for Storm's daemons, the link check and cleaning up
 	deviceStart = 7 * time.Second  // of one core, to start a device's JVMs and warm them
+	smallFleet  = 20 * time.Second // to measure Storm's overhead at full speed, before slow motion
 	trialStart  = 3 * time.Second  // to submit a job, warm it up and stop it
 	jarStart    = 30 * time.Second // the same for a job with its own code, which needs new JVMs
 	stockStart  = 2 * time.Minute  // and in a stock run
@@ -25,6 +26,9 @@ func wallTime(site Site, experiments []*Experiment) (total time.Duration) {
 	for _, e := range experiments {
 		if e.Slowdown != running && !site.Existing {
 			total += fleetStart + deviceStart*time.Duration(e.Roles.workers(e.Scenario))/time.Duration(max(1, site.Machine.Cores))
+		}
+		if e.Slowdown != running && e.Slowdown > 1 {
+			total += smallFleet
 		}
 		running = e.Slowdown
 		for repeat := 1; repeat <= e.Record.Repeats; repeat++ {
@@ -48,6 +52,8 @@ func startTime(e *Experiment) time.Duration {
 		return stockStart
 	case s.HasJar():
 		return jarStart
+	case e.Slowdown > 1: // The large fleets that need it warm up for as long as they may.
+		return 5 * trialStart
 	}
 	return trialStart
 }

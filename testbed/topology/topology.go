@@ -3,6 +3,7 @@ package topology
 
 import (
 	"encoding/json"
+	"math"
 
 	"fogstorm/docker/storm"
 	"fogstorm/planner"
@@ -76,6 +77,7 @@ type trialSettings struct {
 	Profile    bool     `json:"fogstorm.profile,omitempty"`
 
 	Stretch map[string]float64 `json:"fogstorm.stretch"` // by host, as in [model.Device.Stretch]
+	Cores   map[string]int     `json:"fogstorm.cores"`   // by host, those that it would be pinned to at full speed
 }
 
 // Build returns the job's topology. Under a plan, the plug-in adds the instances that the plan needs when it is submitted.
@@ -101,11 +103,14 @@ func Build(j Job) (Topology, error) {
 	own := trialSettings{
 		Workers: 1, MaxHeap: 1 << 30, // A device has one slot, so its worker must be allowed all of its memory.
 		Serializer: "fogstorm.measure.Traced$Serializer", PlanFile: wire.PlanFile, Broadcast: []string{tickStream},
-		UsersCode: s.HasJar(), Profile: j.Profile, Stretch: map[string]float64{},
+		UsersCode: s.HasJar(), Profile: j.Profile, Stretch: map[string]float64{}, Cores: map[string]int{},
 	}
-	for _, d := range s.Fleet.Devices {
-		if host := j.Hostnames[d.Name]; j.JVM.Options[host] != nil {
-			own.Stretch[host] = d.Stretch()
+	for _, c := range s.Conditions() {
+		for _, d := range c.Fleet.Devices {
+			if host := j.Hostnames[d.Name]; j.JVM.Options[host] != nil {
+				own.Stretch[host] = d.Stretch()
+				own.Cores[host] = max(own.Cores[host], int(math.Ceil(d.Cap())))
+			}
 		}
 	}
 	conf.add(own)

@@ -18,6 +18,8 @@ type Cluster struct {
 	Devices  Devices
 	Controls Controls
 	Hosts    Hosts
+	// Slowdown is the fleet's. A time.Time is on the driver's own clock, and a time that devices take or report is the scenario's.
+	Slowdown wire.Slowdown
 }
 
 // Storm is the cluster's Nimbus.
@@ -44,7 +46,7 @@ func (r *Refusal) Error() string { return r.Reason }
 type Sensors interface {
 	// Spool stores messages on a device, for the next Feed.
 	Spool(ctx context.Context, device string, s wire.Spool) error
-	// Feed has the sensors send what they have stored, starting after the lead time.
+	// Feed has the sensors send what they have stored, starting after the lead time on the driver's clock.
 	Feed(ctx context.Context, lead time.Duration, feeds []Feed) (Start, error)
 }
 
@@ -76,6 +78,8 @@ type Devices interface {
 	Caps(ctx context.Context, device string) (record.FoundCap, error)
 	// Ping has a device measure its round trips to its peers, until Reset.
 	Ping(ctx context.Context, device string, peers []string) error
+	// Services returns the states of those that run, in the order of the fleet.
+	Services(ctx context.Context) ([]wire.Service, error)
 	// LogTail returns the end of a device's log.
 	LogTail(ctx context.Context, device string) string
 	// Reset has the devices forget the last topology.

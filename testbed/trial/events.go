@@ -23,7 +23,7 @@ func playEvents(ctx context.Context, j *job, start time.Time) error {
 			next++
 		}
 		before, after := states[first], states[next]
-		due := start.Add(events[first].After)
+		due := j.after(start, events[first].After)
 		if err := run.Sleep(ctx, time.Until(due)); err != nil {
 			return err
 		}
@@ -31,7 +31,7 @@ func playEvents(ctx context.Context, j *job, start time.Time) error {
 			return err
 		}
 		for i := first; i < next; i++ {
-			j.result.EventLags[i] = model.Millis(time.Since(due))
+			j.result.EventLags[i] = model.Millis(j.since(due))
 		}
 		if !slices.EqualFunc(before.Fleet.Devices, after.Fleet.Devices, func(a, b model.Device) bool { return a.Cap() == b.Cap() }) {
 			if err := recordCaps(ctx, j, after); err != nil {
@@ -49,7 +49,8 @@ func recordCaps(ctx context.Context, j *job, declared model.Conditions) error {
 		if err != nil {
 			return err
 		}
-		reading := record.CapReading{Device: d.Name, CPU: d.Cap(), MemoryMiB: d.Memory.MiB(), Found: found}
+		found.CPU = j.allowance.takeOff(d.Name, found.CPU)
+		reading := record.CapReading{Device: d.Name, CPU: j.allowance.takeOff(d.Name, d.Cap()), MemoryMiB: d.Memory.MiB(), Found: found}
 		if !slices.Contains(j.result.Caps, reading) {
 			j.result.Caps = append(j.result.Caps, reading)
 		}

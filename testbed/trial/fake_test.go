@@ -19,19 +19,23 @@ import (
 // A fake is a cluster in memory, for a job that is a chain. Each operator takes its tuples one at a time, on the
 // device that has its largest share, and each hop takes its link's delay. Under synctest its time costs nothing.
 type fake struct {
-	mu      sync.Mutex
-	booted  time.Time
-	now     model.Conditions
-	fleet   model.Fleet
-	plan    model.Plan
-	chain   []string                // the operators of the submitted topology
-	tasks   map[int]ledger.Instance // nil if there is none
-	spooled []wire.Message
-	due     []wire.Message // with their times on the host's clock
-	spans   []placedSpan   // that have not been reported
-	free    map[int]time.Duration
-	pings   map[string][]string
-	calls   []string // the ones that change something
+	mu         sync.Mutex
+	capped     model.Fleet // as Cap last gave it
+	booted     time.Time
+	slowdown   wire.Slowdown
+	services   []wire.Service // with the CPU time that each takes in a second
+	fleetShare float64        // of the host's CPU time
+	now        model.Conditions
+	fleet      model.Fleet
+	plan       model.Plan
+	chain      []string                // the operators of the submitted topology
+	tasks      map[int]ledger.Instance // nil if there is none
+	spooled    []wire.Message
+	due        []wire.Message // with their times on the host's clock
+	spans      []placedSpan   // that have not been reported
+	free       map[int]time.Duration
+	pings      map[string][]string
+	calls      []string // the ones that change something
 
 	// These make trouble.
 	fixed    bool
@@ -54,7 +58,7 @@ func newFake(s *scenario.Scenario) (*fake, *Runner) {
 	return f, &Runner{Cluster: Cluster{Storm: f, Sensors: f, Devices: f, Controls: f, Hosts: f}}
 }
 
-func (f *fake) clock() time.Duration { return time.Since(f.booted) }
+func (f *fake) clock() time.Duration { return f.slowdown.Scenario(time.Since(f.booted)) }
 
 // call notes a call, makes its change and returns the error that the test has set for it.
 func (f *fake) call(name string, change func()) error {
@@ -121,7 +125,7 @@ func (f *fake) Spool(_ context.Context, _ string, s wire.Spool) error {
 }
 
 func (f *fake) Feed(_ context.Context, lead time.Duration, feeds []Feed) (Start, error) {
-	start := Start{Stamp: record.Stamp{Host: "host", Clock: f.clock() + lead}, Time: time.Now().Add(lead), Spouts: slices.Repeat([]int{1}, len(feeds))}
+	start := Start{Stamp: record.Stamp{Host: "host", Clock: f.clock() + f.slowdown.Scenario(lead)}, Time: time.Now().Add(lead), Spouts: slices.Repeat([]int{1}, len(feeds))}
 	return start, f.call("Feed", func() {
 		for _, m := range f.spooled {
 			m.Due += start.Clock
@@ -216,6 +220,14 @@ func (f *fake) Ping(_ context.Context, device string, peers []string) error {
 	return f.call("Ping", func() { f.pings[device] = peers })
 }
 
+func (f *fake) Services(context.Context) ([]wire.Service, error) {
+	states := slices.Clone(f.services)
+	for i := range states {
+		states[i].CPU = time.Duration(states[i].CPU.Seconds() * float64(f.clock()))
+	}
+	return states, nil
+}
+
 func (*fake) LogTail(_ context.Context, device string) string { return "the log of " + device }
 
 func (f *fake) Reset(context.Context) error { return f.call("Reset", func() { clear(f.pings) }) }
@@ -230,8 +242,8 @@ func (f *fake) StartTraces(context.Context, time.Duration) error {
 	return f.call("StartTraces", func() {})
 }
 
-func (f *fake) Cap(context.Context, []model.Conditions, map[string]float64) error {
-	return f.call("Cap", func() {})
+func (f *fake) Cap(_ context.Context, conditions []model.Conditions, _ map[string]float64) error {
+	return f.call("Cap", func() { f.capped = conditions[0].Fleet })
 }
 
 func (f *fake) Change(_ context.Context, _, after model.Conditions) error {
@@ -242,7 +254,10 @@ func (f *fake) Release(context.Context) error { return f.call("Release", func() 
 
 func (f *fake) Read(context.Context) ([]Host, error) {
 	now := f.clock()
-	h := Host{Name: "host", Times: wire.HostTimes{At: now, Cores: 2, Idle: now * 3 / 2}, Cores: map[string][]int{}}
+	wall := f.slowdown.Wall(now)
+	times := wire.HostTimes{At: now, Slowdown: f.slowdown, Cores: 2, Idle: wall * 3 / 2}
+	times.Used.Shield = time.Duration(2 * f.fleetShare * float64(wall))
+	h := Host{Name: "host", Times: times, Cores: map[string][]int{}}
 	for _, name := range f.fleet.Names() {
 		h.Cores[name] = nil
 	}

@@ -84,9 +84,9 @@ func feed(ctx context.Context, j *job, r round) (time.Time, error) {
 	expected.Start = start.Stamp
 	j.ledger = ledger.New(expected)
 	j.result.Start = record.Stamp{Host: start.Host, Clock: start.Clock + r.settle}
-	measuring := start.Time.Add(r.settle)
+	measuring := j.after(start.Time, r.settle)
 	if c := traitsOf(j.Scenario); c.ownReadings {
-		j.reported = measuring.Add(r.duration + c.reportTime)
+		j.reported = j.after(measuring, r.duration+c.reportTime)
 	}
 	return measuring, nil
 }

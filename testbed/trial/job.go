@@ -25,15 +25,17 @@ type job struct {
 	rounds   *int // of readings on the cluster so far
 	result   Result
 
-	first     Snapshot                 // from before it was submitted
-	last      Snapshot                 // the latest
-	ready     map[int]bool             // tasks
-	compiling map[string]time.Duration // the time spent compiling, by device
-	ledger    *ledger.Ledger           // of the round being fed
-	planned   map[int]ledger.Instance  // the tasks where they were first assigned
-	keys      *keyCheck
-	tickHops  map[[2]int]bool // as in [ledger.Round]
-	reported  time.Time       // by when the round's readings that arose in tasks are all known
+	first       Snapshot                 // from before it was submitted
+	last        Snapshot                 // the latest
+	ready       map[int]bool             // tasks
+	compiling   map[string]time.Duration // the time spent compiling, by device
+	ledger      *ledger.Ledger           // of the round being fed
+	planned     map[int]ledger.Instance  // the tasks where they were first assigned
+	keys        *keyCheck
+	calibration Calibration
+	allowance   allowance       // nil until the caps are applied
+	tickHops    map[[2]int]bool // as in [ledger.Round]
+	reported    time.Time       // by when the round's readings that arose in tasks are all known
 }
 
 func newJob(c Cluster, spec run.TrialSpec, name string, jvm topology.JVM, rounds *int) *job {
@@ -53,6 +55,12 @@ func newJob(c Cluster, spec run.TrialSpec, name string, jvm topology.JVM, rounds
 	}
 	return j
 }
+
+// after returns the driver's time at which so much of the scenario's has passed since a start.
+func (j *job) after(start time.Time, d time.Duration) time.Time { return start.Add(j.Slowdown.Wall(d)) }
+
+// since returns how much of the scenario's time has passed since a time of the driver's.
+func (j *job) since(start time.Time) time.Duration { return j.Slowdown.Scenario(time.Since(start)) }
 
 // setPlan gives Nimbus and the workers a plan.
 func (j *job) setPlan(ctx context.Context, plan model.Plan) error {
@@ -135,9 +143,13 @@ func (j *job) dropLedger() {
 	}
 }
 
-// conditions returns the scenario's, without the devices that are not started.
+// conditions returns the scenario's, without the devices that are not started, and with the allowance in their caps.
 func (j *job) conditions() []model.Conditions {
-	return StartedOnly(j.Scenario.Conditions(), j.Devices.Fleet())
+	all := StartedOnly(j.Scenario.Conditions(), j.Devices.Fleet())
+	for i := range all {
+		all[i].Fleet = j.allowance.addTo(all[i].Fleet)
+	}
+	return all
 }
 
 // StartedOnly returns the conditions of the devices that are started.

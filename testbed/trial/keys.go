@@ -31,6 +31,7 @@ type keyCheck struct {
 	plan  model.Plan
 	tasks map[int]ledger.Instance // where the plan has them
 	moves bool                    // failover or new plans may move keys
+	lag   time.Duration           // reportLag, on the driver's clock
 
 	seen    map[operatorKey]arrival
 	highest uint64          // keys with a greater hash are left out of the sample
@@ -51,7 +52,7 @@ type arrival struct{ task, sender int32 }
 func newKeyCheck(j *job) *keyCheck {
 	return &keyCheck{
 		job: j.Scenario.Job, plan: j.result.Plan, tasks: j.planned, moves: j.result.Plan.Failover != nil || j.Placement.Adaptive,
-		seen: map[operatorKey]arrival{}, highest: math.MaxUint64, routes: map[[2]int]bool{},
+		seen: map[operatorKey]arrival{}, highest: math.MaxUint64, routes: map[[2]int]bool{}, lag: j.Slowdown.Wall(reportLag),
 	}
 }
 
@@ -117,7 +118,7 @@ func (c *keyCheck) thin() {
 
 // verdict returns a *Failure if a key was split. Call it when the readings are through.
 func (c *keyCheck) verdict() error {
-	if c.split == nil || !c.strayed.IsZero() && c.strayed.Sub(c.splitAt) <= reportLag {
+	if c.split == nil || !c.strayed.IsZero() && c.strayed.Sub(c.splitAt) <= c.lag {
 		return nil
 	}
 	return c.split

@@ -16,17 +16,7 @@ import (
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/run"
-	"fogstorm/testbed/scenario"
 )
-
-// SettleTime returns how long a job runs under the caps before it is measured:
-// enough for TCP to open its window on each link of a path in turn.
-func SettleTime(s *scenario.Scenario) time.Duration {
-	if s.Run.Stock { // The full compiler goes over its code again when the readings change from the warm-up's.
-		return time.Minute
-	}
-	return min(max(time.Second, 4*s.Transit()), time.Minute)
-}
 
 // measure caps the devices, feeds the readings that count, and judges the trial.
 func measure(ctx context.Context, j *job) error {
@@ -42,13 +32,21 @@ func measure(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
+	services, err := inspectServices(ctx, j)
+	if err != nil {
+		return err
+	}
 	j.Step("measuring")
-	end := start.Add(j.Scenario.Run.Duration)
-	if err := run.Timed(&j.Seconds.Measuring, func() error { return live(ctx, j, start, end) }); err != nil {
+	end := j.after(start, j.Scenario.Run.Duration)
+	err = run.Timed(&j.Seconds.Measuring, func() error { return live(ctx, j, start, end) })
+	if errors.Is(err, errHostFull) {
+		judge(&j.result.Trial, ledger.Overload{})
+		return j.Samples.Close()
+	} else if err != nil {
 		return err
 	}
 	j.Step("draining")
-	drained := end.Add(run.DrainTime + design.Seconds(j.Timing.Backlog))
+	drained := j.after(end, run.DrainTime+design.Seconds(j.Timing.Backlog))
 	if err := run.Timed(&j.Seconds.Draining, func() error { return j.drain(ctx, time.Until(drained)) }); err != nil {
 		return err
 	}
@@ -56,6 +54,9 @@ func measure(ctx context.Context, j *job) error {
 		return err
 	}
 	if err := recordFleet(ctx, j, hostsBefore); err != nil {
+		return err
+	}
+	if err := judgeServices(ctx, j, services); err != nil {
 		return err
 	}
 	r := &j.result.Trial
@@ -66,6 +67,7 @@ func measure(ctx context.Context, j *job) error {
 
 // settle applies the caps and starts the readings. It returns at the time from which they count.
 func settle(ctx context.Context, j *job) (start time.Time, err error) {
+	j.allowance = allowanceOf(j, j.calibration)
 	s, states := j.Scenario, j.conditions()
 	// Without a prediction, the devices are given their cores in turn.
 	expected, _ := placement.PredictTrial(s, j.Placement.Drawn, j.result.Trial, planner.PredictOptions{})
@@ -75,7 +77,7 @@ func settle(ctx context.Context, j *job) (start time.Time, err error) {
 	if err := recordCaps(ctx, j, states[0]); err != nil {
 		return start, err
 	}
-	begin := design.StartOf(j.Timing, s.Cycles(), j.Repeat, SettleTime(s))
+	begin := design.StartOf(j.Timing, s.Cycles(), j.Repeat, design.SettleTime(s))
 	start, err = feed(ctx, j, measuredRound(j, begin, len(expected.Saturated) > 0))
 	if err != nil {
 		return start, err

@@ -70,7 +70,7 @@ func newAdaptive(ctx context.Context, j *job, start time.Time) (*adaptive, error
 
 func (a *adaptive) observe(before, after Snapshot) {
 	seen := adapt.Observation{
-		At: time.Since(a.start), RoundTrips: map[[2]string]time.Duration{}, Caps: map[string]float64{},
+		At: a.job.since(a.start), RoundTrips: map[[2]string]time.Duration{}, Caps: map[string]float64{},
 		OtherLoad: map[string]float64{}, Rates: map[string]float64{}, Silent: map[string]bool{},
 	}
 	for _, o := range a.job.Scenario.Job.Operators {
@@ -91,7 +91,7 @@ func (a *adaptive) observe(before, after Snapshot) {
 		}
 		earlier := before.Devices[i].Usage
 		seconds := (d.Usage.At - earlier.At).Seconds()
-		seen.Caps[d.Name] = d.Usage.Quota
+		seen.Caps[d.Name] = a.job.allowance.takeOff(d.Name, d.Usage.Quota)
 		seen.OtherLoad[d.Name] = (d.Usage.Other - earlier.Other).Seconds() / seconds
 		for _, span := range d.Spans {
 			source := a.job.result.Tasks[span.ID.Task()].Operator
@@ -121,7 +121,7 @@ func (a *adaptive) apply(ctx context.Context, setPlan func(context.Context, mode
 			return nil, err
 		}
 		moves = append(moves, record.Move{
-			After: time.Since(a.start).Seconds(), Reason: move.Reason, Shares: move.Plan.Shares, Routes: move.Plan.Routes,
+			After: a.job.since(a.start).Seconds(), Reason: move.Reason, Shares: move.Plan.Shares, Routes: move.Plan.Routes,
 			From: millisOrUnknown(move.From), To: millisOrUnknown(move.To),
 		})
 	}

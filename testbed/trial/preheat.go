@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"fogstorm/planner"
@@ -13,16 +12,12 @@ import (
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
-	"fogstorm/workloads"
 )
 
 const (
 	preheatRate  = 1200 // readings a second, over all devices
 	preheatTuple = 256  // bytes, with Storm's, TCP's and IP's around it
 
-	calibrationRate    = 20 // readings a second on each device, up to calibrationDevices
-	calibrationDevices = 10
-	calibrationTime    = 3 * time.Second
 )
 
 // preheat starts the worker JVM of each of the devices, and has it compile the path that a tuple takes,
@@ -46,7 +41,7 @@ func preheat(ctx context.Context, r *Runner, devices []string, calibrate bool) e
 	// Stopping the job gives the links their declared shape again.
 	result, err := r.run(ctx, spec, warmUpGoal{longest: cmp.Or(r.MaxPreheat, longestWarm)}, func(ctx context.Context, j *job) (err error) {
 		if calibrate {
-			r.Overhead, err = measureOverhead(ctx, j, devices)
+			r.Calibration, err = calibrateHost(ctx, j, devices)
 			r.Calibrated = time.Now()
 		}
 		return err
@@ -95,59 +90,4 @@ func carriedRate(fleet model.Fleet, devices []string) float64 {
 		}
 	}
 	return rate
-}
-
-// measureOverhead learns what Storm's own steps cost on this host, as a multiple of what the predictor assumes.
-// It feeds the empty job at a gentle rate, and sets the CPU time that the devices use against the predicted one.
-func measureOverhead(ctx context.Context, j *job, devices []string) (float64, error) {
-	const rounds, least, most = 6, 0.1, 4
-	hosts, err := j.Hosts.Read(ctx)
-	if err != nil {
-		return 0, err
-	}
-	opts := planner.PredictOptions{Readings: 500, Overhead: 1}
-	for _, h := range hosts {
-		opts.HostCores += h.Times.Cores
-	}
-	s, plan := emptyJob(j.Scenario.Fleet, devices, float64(calibrationRate*min(len(devices), calibrationDevices)))
-	expected, err := planner.Predict(s.Fleet, s.Job, plan, opts)
-	if err != nil {
-		return 0, err
-	}
-	if err := j.Controls.Cap(ctx, s.Conditions(), expected.Cores); err != nil {
-		return 0, err
-	}
-	start, err := feed(ctx, j, round{sensors: workloads.Sensors(s.Fleet, s.Job, j.topology.Seed), settle: watchEvery, duration: calibrationTime})
-	if err != nil {
-		return 0, err
-	}
-	if err := run.Sleep(ctx, time.Until(start)); err != nil {
-		return 0, err
-	}
-	if err := watch(ctx, j, start.Add(calibrationTime), fixedPlan{}.observe); err != nil {
-		return 0, err
-	}
-
-	used := map[string]float64{}
-	for _, d := range j.result.Devices {
-		used[d.Device] = d.CPU
-	}
-	// The median device is taken, since some JVM may still be compiling.
-	median := func(cores map[string]float64) float64 {
-		var all []float64
-		for _, device := range devices {
-			all = append(all, cores[device])
-		}
-		slices.Sort(all)
-		return all[(len(all)-1)/2]
-	}
-	// Use is not quite in proportion to the overhead, so it takes a few rounds to find it.
-	for range rounds {
-		expected, err := planner.Predict(s.Fleet, s.Job, plan, opts)
-		if err != nil {
-			return 0, err
-		}
-		opts.Overhead = min(max(opts.Overhead*median(used)/median(expected.Cores), least), most)
-	}
-	return opts.Overhead, nil
 }

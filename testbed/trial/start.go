@@ -140,7 +140,7 @@ func stop(ctx context.Context, j *job) (ended []string, err error) {
 	outages := j.Scenario.Outages()
 	var quiet time.Duration
 	if j.result.Status == record.Failed || len(outages) > 0 {
-		quiet = RestartTime
+		quiet = j.Slowdown.Wall(RestartTime)
 	}
 	var seen Snapshot
 	lastSeen := time.Now()

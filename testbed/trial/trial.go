@@ -24,9 +24,9 @@ type Runner struct {
 	Cluster
 	// MaxPreheat bounds how long new JVMs are fed, unless it is zero.
 	MaxPreheat time.Duration
-	// Overhead is as in [record.Machine], and Calibrated is when that was measured.
-	Overhead   float64
-	Calibrated time.Time
+	// Calibration was last measured at the time Calibrated.
+	Calibration Calibration
+	Calibrated  time.Time
 
 	submitted int             // topologies so far
 	rounds    int             // of readings so far
@@ -53,13 +53,14 @@ func (f *Failure) Error() string { return f.Reason }
 // Run runs a trial, after Preheat. It returns an error only if the run cannot go on.
 // The result then has a status if the trial was judged, but could not be stopped.
 func (r *Runner) Run(ctx context.Context, spec run.TrialSpec) (Result, error) {
-	return r.run(ctx, spec, warmUpGoalOf(spec.Scenario), measure)
+	return r.run(ctx, spec, warmUpGoalOf(spec.Scenario, r.Slowdown), measure)
 }
 
 // run takes a job through its phases. The function "use" does what the job was started for.
 func (r *Runner) run(ctx context.Context, spec run.TrialSpec, goal warmUpGoal, use func(context.Context, *job) error) (Result, error) {
 	r.submitted++
 	j := newJob(r.Cluster, spec, fmt.Sprintf("trial%d", r.submitted), r.jvm, &r.rounds)
+	j.calibration = r.Calibration
 	defer j.dropLedger()
 
 	spec.Step("starting workers")
@@ -95,7 +96,7 @@ func (r *Runner) run(ctx context.Context, spec run.TrialSpec, goal warmUpGoal, u
 const calibrationLife = 3 * time.Minute
 
 // Preheat sees to it that the placements' devices have warm JVMs for the scenario's job and, if calibrate is set, that
-// Overhead is recent. Otherwise the first placement to use a device would be at a disadvantage. A stock run has neither.
+// the calibration is recent. Otherwise the first placement to use a device would be at a disadvantage. A stock run has neither.
 func (r *Runner) Preheat(ctx context.Context, spec run.TrialSpec, calibrate bool, placements ...placement.Placement) error {
 	s := spec.Scenario
 	jvm, err := topology.JVMOf(s, r.Devices.Fleet().Devices, r.Devices.Hostnames())

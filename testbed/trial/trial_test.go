@@ -278,8 +278,8 @@ func TestJVMsAreWarmedOnceAndTheHostIsCalibratedAgainLater(t *testing.T) {
 				t.Errorf("after call %d, %d jobs have been submitted (%v)", i+1, f.count("Submit"), err)
 			}
 		}
-		if r.Overhead <= 0.1 || r.Overhead >= 4 || r.Overhead == 1 || f.now.Fleet.Links[0][1].Delay != 10*time.Millisecond {
-			t.Errorf("the overhead is %v, and the link %+v", r.Overhead, f.now.Fleet.Links[0][1])
+		if r.Calibration.Overhead <= 0.1 || r.Calibration.Overhead >= 4 || r.Calibration.Overhead == 1 || f.now.Fleet.Links[0][1].Delay != 10*time.Millisecond {
+			t.Errorf("the overhead is %v, and the link %+v", r.Calibration.Overhead, f.now.Fleet.Links[0][1])
 		}
 	})
 }

@@ -7,9 +7,11 @@ import (
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/scenario"
+	"fogstorm/testbed/wire"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 	launchTime = 120 * time.Second
 )
 
-// A warmUpGoal says when a job's JVMs are as warm as a trial needs.
+// A warmUpGoal says when a job's JVMs are as warm as a trial needs. Its times are on the driver's clock.
 type warmUpGoal struct {
 	least, longest time.Duration
 	quietFor       time.Duration // in which no JVM may have been busy compiling
@@ -34,14 +36,17 @@ type warmUpGoal struct {
 }
 
 // warmUpGoalOf returns a scenario's goal. The package storm has the compilers' thresholds.
-func warmUpGoalOf(s *scenario.Scenario) warmUpGoal {
+func warmUpGoalOf(s *scenario.Scenario, slowdown wire.Slowdown) warmUpGoal {
+	ownSpout := slices.ContainsFunc(s.Job.Operators, model.Operator.Stays) // It cannot be hurried.
 	switch {
 	case s.Reassigns():
-		return warmUpGoal{least: launchTime - SettleTime(s), longest: launchTime}
-	case s.Run.Stock && slices.ContainsFunc(s.Job.Operators, model.Operator.Stays): // A job's own spout cannot be hurried.
-		return warmUpGoal{least: 2 * time.Minute, longest: 2 * time.Minute}
+		return warmUpGoal{least: slowdown.Wall(launchTime - design.SettleTime(s)), longest: slowdown.Wall(launchTime)}
+	case s.Run.Stock && ownSpout:
+		return warmUpGoal{least: slowdown.Wall(2 * time.Minute), longest: slowdown.Wall(2 * time.Minute)}
 	case s.Run.Stock:
 		return warmUpGoal{least: 45 * time.Second, longest: 2 * time.Minute, quietFor: 5 * time.Second, calls: 1000}
+	case ownSpout:
+		return warmUpGoal{longest: slowdown.Wall(time.Minute), calls: 100}
 	case s.Job.RunsOwnCode():
 		return warmUpGoal{longest: time.Minute, calls: 100}
 	}
@@ -57,12 +62,12 @@ func (g warmUpGoal) awaits(calls int, passed time.Duration) bool {
 // tuples have reached every planned instance that they can be expected to, and no JVM is still busy compiling.
 // It leaves no backlog, unless the job cannot keep up at all.
 func warmUp(ctx context.Context, j *job, goal warmUpGoal) error {
-	speedUp := warmUpSpeed(j.Scenario)
-	burst := round{sensors: slices.Clone(j.sensors), duration: burstTime, warming: true}
+	speedUp := warmUpSpeed(j.Scenario, j.Slowdown)
+	burst := round{sensors: slices.Clone(j.sensors), duration: j.Slowdown.Scenario(burstTime), warming: true}
 	for i, sensor := range burst.sensors {
 		burst.sensors[i] = sensor.Hurried(speedUp)
 	}
-	calls := expectedInstances(j, speedUp)
+	calls := expectedInstances(j, speedUp*burst.duration.Seconds())
 	var lastCompiling time.Time
 	for start := time.Now(); time.Since(start) < goal.longest; {
 		began := time.Now()
@@ -73,11 +78,12 @@ func warmUp(ctx context.Context, j *job, goal warmUpGoal) error {
 		if err := run.Sleep(ctx, burstTime); err != nil {
 			return err
 		}
-		if err := j.drain(ctx, burstWait); err != nil {
+		if err := j.drain(ctx, j.Slowdown.Wall(burstWait)); err != nil {
 			return err
 		}
+		took := max(j.since(began), burstTime) // as at full speed
 		for _, spent := range j.compiling {
-			if spent.Seconds() >= quietCompiler*time.Since(began).Seconds() {
+			if j.Slowdown.Wall(spent).Seconds() >= quietCompiler*took.Seconds() {
 				lastCompiling = time.Now()
 			}
 		}
@@ -94,12 +100,12 @@ func warmUp(ctx context.Context, j *job, goal warmUpGoal) error {
 	return nil
 }
 
-// expectedInstances returns a count of zero for each instance that a burst should reach.
+// expectedInstances returns a count of zero for each instance that so many seconds' worth of readings should reach.
 // There are none under a scheduler, as Storm's shuffle may never use an instance.
-func expectedInstances(j *job, speedUp float64) map[ledger.Instance]int {
+func expectedInstances(j *job, seconds float64) map[ledger.Instance]int {
 	calls, rates := map[ledger.Instance]int{}, j.Scenario.Job.InputRates()
 	for _, in := range j.result.Tasks {
-		tuples := speedUp * rates[in.Operator] * j.result.Plan.Shares[in.Operator][in.Device] * burstTime.Seconds()
+		tuples := seconds * rates[in.Operator] * j.result.Plan.Shares[in.Operator][in.Device]
 		if j.Placement.Scheduler == nil && tuples >= 0.5 {
 			calls[in] = 0
 		}
@@ -134,8 +140,8 @@ func longestUse(fleet model.Fleet, o model.Operator) (total time.Duration) {
 
 // warmUpSpeed returns how many times its rate the job is warmed up at: enough
 // for the JVMs, but within one core of work, one thread an operator, burstBytes
-// and the slowest link's bandwidth.
-func warmUpSpeed(s *scenario.Scenario) float64 {
+// and the slowest link's bandwidth. In slow motion it is hurried as much more, where the devices and links allow.
+func warmUpSpeed(s *scenario.Scenario, slowdown wire.Slowdown) float64 {
 	fleet, job := s.Fleet, s.Job
 	var readings, cores, tuples, thread, stretch float64
 	for _, d := range fleet.Devices {
@@ -159,7 +165,8 @@ func warmUpSpeed(s *scenario.Scenario) float64 {
 		rate = fullRate
 	}
 	spent := traitsOf(s).warmUpWork
-	speed := min(rate/readings, 1/(spent*cores), 1/(spent*thread), burstBytes/(tuples*float64(size)))
+	speed := slowdown.Factor() * min(rate/readings, 1/(spent*cores), burstBytes/(tuples*float64(size)))
+	speed = min(speed, 1/(spent*thread))
 	links := slices.Concat(fleet.Links...)
 	for _, d := range fleet.Devices {
 		links = append(links, model.Link{Bandwidth: d.Uplink}, model.Link{Bandwidth: d.Downlink})

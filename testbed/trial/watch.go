@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"fogstorm/planner/model"
@@ -20,7 +21,13 @@ const (
 	activeAbove = 0.015
 	// ownCoreAbove is the use at which one device accounts for a full core.
 	ownCoreAbove = 0.85
+
+	// A trial that may be run again more slowly ends once the fleet has taken over fullAbove of a host, in a mean over at least fullFor.
+	fullAbove = 0.9
+	fullFor   = 3 * time.Second
 )
+
+var errHostFull = errors.New("the fleet fills a host")
 
 // watch collects spans until the end, and records the load on the hosts, their shapers and the devices.
 // It hands each snapshot to observe, with the one before it.
@@ -43,7 +50,9 @@ func watch(ctx context.Context, j *job, end time.Time, observe func(before, afte
 		loads[i] = hostLoad{first: h.Times, last: h}
 	}
 	first, peakMemory := j.last, map[string]model.Bytes{}
-	for left := max(time.Until(end)+watchEvery/2, watchEvery) / watchEvery; left > 0; left-- {
+	full := false
+	every := j.Slowdown.Wall(watchEvery)
+	for left := max(time.Until(end)+every/2, every) / every; left > 0 && !full; left-- {
 		if err := run.Sleep(ctx, time.Until(end)/left); err != nil {
 			return err
 		}
@@ -59,6 +68,7 @@ func watch(ctx context.Context, j *job, end time.Time, observe func(before, afte
 		use := coresUsed(before, j.last)
 		for i, h := range hosts {
 			loads[i].add(h, use)
+			full = full || j.MaySlow && left > 1 && loads[i].full()
 		}
 		for _, d := range j.last.Devices {
 			peakMemory[d.Name] = max(peakMemory[d.Name], d.Usage.Memory)
@@ -66,7 +76,10 @@ func watch(ctx context.Context, j *job, end time.Time, observe func(before, afte
 	}
 
 	for i, d := range j.last.Devices {
-		j.result.Devices = append(j.result.Devices, deviceLoad(d.Name, first.Devices[i].Usage, d.Usage, peakMemory[d.Name]))
+		load := deviceLoad(d.Name, first.Devices[i].Usage, d.Usage, peakMemory[d.Name])
+		load.CPU = j.allowance.takeOff(d.Name, load.CPU)
+		load.Allowance = j.allowance[d.Name]
+		j.result.Devices = append(j.result.Devices, load)
 	}
 	lateness, err := j.Hosts.Lateness(ctx)
 	if err != nil {
@@ -77,6 +90,9 @@ func watch(ctx context.Context, j *job, end time.Time, observe func(before, afte
 		records = append(records, load.record(lateness[i], coresUsed(first, j.last)))
 	}
 	j.result.SetHosts(records)
+	if full {
+		return errHostFull
+	}
 	return recordTraffic(ctx, j)
 }
 
@@ -123,12 +139,17 @@ func (l *hostLoad) add(h Host, use map[string]float64) {
 	l.last = h
 }
 
+// full reports whether the fleet has so far taken so much of the host that the trial will be void.
+func (l *hostLoad) full() bool {
+	return l.last.Times.At-l.first.At >= fullFor && l.last.Times.FleetSince(l.first) > fullAbove
+}
+
 // record sums up the host's load. It takes each device's use over the whole time, in cores.
 func (l *hostLoad) record(late record.Lateness, use map[string]float64) record.HostTrial {
 	h, times := l.last, l.last.Times
 	own := late.Busy
 	for device := range h.Cores {
-		own += use[device]
+		own += use[device] / times.Slowdown.Factor()
 	}
 	cores, passed := float64(times.Cores), float64(times.At-l.first.At)
 	r := record.HostTrial{Name: h.Name, Shaper: late, ClockAhead: model.Millis(h.Clock.Ahead), ClockError: model.Millis(l.clockError)}
@@ -160,14 +181,14 @@ func saturation(before wire.HostTimes, h Host, use map[string]float64) (saturate
 		for _, core := range cores {
 			if each := use[device] / float64(len(cores)); each > activeAbove {
 				active[core]++
-				busiest[core] = max(busiest[core], use[device])
-				fleet[core] += each
+				busiest[core] = max(busiest[core], use[device]/after.Slowdown.Factor())
+				fleet[core] += each / after.Slowdown.Factor()
 			}
 		}
 	}
 	for core, devices := range active {
 		if devices > 1 || busiest[core] < ownCoreAbove {
-			note(1-float64(after.CoreIdle[core]-before.CoreIdle[core])/float64(after.At-before.At), fleet[core])
+			note(after.CoreSince(before, core), fleet[core])
 		}
 	}
 	return saturated, crowded

@@ -47,6 +47,12 @@ type Usage struct {
 // MaxProcesses is the count of Usage.Processes at which a job's code can start no more. It equals docker.UserProcesses.
 const MaxProcesses = 4096
 
+// A Service is the state of a broker's or a database's processes.
+type Service struct {
+	CPU    time.Duration // since they started
+	Slowed bool          // libfaketime has hold of all of their clocks
+}
+
 // Caps are a container's limits. Zero is no limit.
 type Caps struct {
 	CPU    float64 // cores
@@ -93,6 +99,7 @@ func (t CgroupTimes) Since(before CgroupTimes) (host, run time.Duration) {
 // HostTimes is how a host's cores have spent their time since it booted, summed over the cores.
 type HostTimes struct {
 	At       time.Duration // on the host's monotonic clock
+	Slowdown Slowdown      // by which At is divided; the other times are not
 	Cores    int
 	Idle     time.Duration
 	Steal    time.Duration // taken by the hypervisor for other virtual machines
@@ -115,5 +122,10 @@ func (t HostTimes) FleetSince(before HostTimes) float64 {
 }
 
 func (t HostTimes) share(cpu time.Duration, before HostTimes) float64 {
-	return float64(cpu) / float64(t.At-before.At) / float64(t.Cores)
+	return float64(cpu) / float64(t.Slowdown.Wall(t.At-before.At)) / float64(t.Cores)
+}
+
+// CoreSince returns the share of the time since an earlier reading in which one core was not idle.
+func (t HostTimes) CoreSince(before HostTimes, core int) float64 {
+	return 1 - t.share(t.CoreIdle[core]-before.CoreIdle[core], before)*float64(t.Cores)
 }

@@ -17,3 +17,15 @@ func (s Slowdown) Wall(d time.Duration) time.Duration { return d * time.Duration
 
 // Scenario undoes Wall.
 func (s Slowdown) Scenario(d time.Duration) time.Duration { return d / time.Duration(max(s, 1)) }
+
+// TimeOfDay returns what the devices' clocks show now, if they showed the true time at the epoch.
+func (s Slowdown) TimeOfDay(epoch time.Time) time.Time {
+	return epoch.Add(s.Scenario(time.Since(epoch)))
+}
+
+// These variables tell a container's agent of slow motion. Without them it runs at full speed.
+const (
+	SlowdownVariable = "FOGSTORM_SLOWDOWN"
+	// EpochVariable has the Unix time, in nanoseconds, at which the devices' time of day was the true one.
+	EpochVariable = "FOGSTORM_EPOCH"
+)

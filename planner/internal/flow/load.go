@@ -13,6 +13,7 @@ import (
 // Load is what a layout uses in the long run.
 type Load struct {
 	Cores     []float64 // of the host, on each device
+	Polling   []float64 // the part of Cores that Storm's timers take, which stop while a device is paused
 	Traffic   Traffic
 	Highest   float64  // use, 1 being all, of any device's CPU, instance's thread or link's bandwidth
 	Saturated []string // the worst first
@@ -102,6 +103,7 @@ func (b *budget) loadDevices(l *Load) {
 		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()+resuming*b.Overhead/model.Millis(model.CapPeriod(u)))
 		l.noteQueue(b.siteOf[u], least/d.Cap(), variances[u], d.Cap())
 		l.Cores[u] += b.timers[u]
+		l.Polling = append(l.Polling, b.timers[u]*min(1, d.Cap())) // A simulation may find the device paused less.
 		if least >= d.Cap() {
 			l.note(l.Cores[u]/d.Cap(), name, "its CPU")
 		} else {

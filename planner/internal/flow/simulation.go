@@ -96,7 +96,9 @@ func Follow(l Layout, results int) (Outcome, error) {
 		return out, nil
 	}
 	for u, d := range l.Fleet.Devices {
-		out.Cores[u] = min(out.Cores[u]-s.devices[s.twin[u]].spared/length*s.dilationOf(u), d.Cap())
+		spared := s.devices[s.twin[u]].spared / length * s.dilationOf(u)
+		out.Cores[u] = min(out.Cores[u]-spared, d.Cap())
+		out.Polling[u] = max(out.Polling[u], b.timers[u]-max(0, spared))
 		out.Highest = max(out.Highest, min(out.Cores[u]/d.Cap(), nearlyFull))
 	}
 	out.Latencies = s.latencies()

@@ -26,6 +26,7 @@ public final class StockLauncher extends DefaultResourceIsolationManager {
                                     String logPrefix, ExitCodeCallback onExit, File dir) throws IOException {
         ProcessBuilder builder = new ProcessBuilder(new WorkerCommand(command, topologyConf).stock()).directory(dir).inheritIO();
         builder.environment().putAll(env);
+        SlowEnvironment.complete(builder.environment());
         Process worker = builder.start();
         running.put(workerId, worker);
         Journal.started(topologyId);

@@ -33,6 +33,8 @@ public final class WarmLauncher extends DefaultResourceIsolationManager {
     private ExitCodeCallback onExit;
     private boolean usersJob;
     private Long stopOrdered;
+    /** The Supervisor's thread that ordered the last stop, and sleeps for a second after that. */
+    private Thread slot;
 
     @Override
     public synchronized void launchWorkerProcess(String user, String topologyId, Map<String, Object> topologyConf,
@@ -43,6 +45,7 @@ public final class WarmLauncher extends DefaultResourceIsolationManager {
         if (topologyConf.get(Config.TOPOLOGY_ENVIRONMENT) instanceof Map<?, ?> own) {
             own.forEach((name, value) -> wanted.environment().put(name.toString(), value.toString()));
         }
+        SlowEnvironment.complete(wanted.environment());
         if (jvm != null && !(wanted.command().equals(jvmStart.command()) && wanted.environment().equals(jvmStart.environment()))) {
             destroy(jvm);
             jvm.onExit().join();
@@ -71,6 +74,7 @@ public final class WarmLauncher extends DefaultResourceIsolationManager {
     public synchronized void kill(String user, String workerId) {
         if (topology != null && stopOrdered == null) {
             stopOrdered = System.nanoTime();
+            slot = Thread.currentThread();
             order("stop");
         }
     }
@@ -135,6 +139,7 @@ public final class WarmLauncher extends DefaultResourceIsolationManager {
             Journal.exited(topology, status);
             topology = null;
             onExit.call(status);
+            Wakeable.wake(slot);
         }
     }
 }

@@ -24,6 +24,11 @@ public enum Agent {
         this.port = port;
     }
 
+    /** Returns this port of the host's agent. */
+    InetSocketAddress at(String host) {
+        return new InetSocketAddress(host, port);
+    }
+
     /** Connects to this port of the host's agent. */
     public Socket connect(String host) throws IOException {
         Socket socket = new Socket(host, port);
@@ -33,7 +38,7 @@ public enum Agent {
 
     /** Is like connect, but an interrupt ends a wait on the connection. */
     public SocketChannel open(String host) throws IOException {
-        return SocketChannel.open(new InetSocketAddress(host, port)).setOption(StandardSocketOptions.TCP_NODELAY, true);
+        return SocketChannel.open(at(host)).setOption(StandardSocketOptions.TCP_NODELAY, true);
     }
 
     /** Returns a stream that sends on flush. */

@@ -47,6 +47,7 @@ final class Delivery {
             DataOutputStream out = Agent.output(socket);
             while (true) {
                 Result result = queue.take();
+                Pace.block(result.trace().sent() - Clock.now()); // In slow motion, the sink may have had a lead.
                 out.writeLong(result.trace().reading());
                 out.writeLong(result.trace().parent());
                 out.writeLong(result.trace().sent());

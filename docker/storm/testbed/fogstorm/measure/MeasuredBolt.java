@@ -62,7 +62,7 @@ public final class MeasuredBolt implements IBolt {
         Trace trace = Traced.of(tuple);
         boolean isTick = trace == null || tuple.getSourceStreamId().equals(Meter.TICKS);
         if (trace == null) { // what a bolt emits on one of Storm's ticks counts from the tick
-            trace = meter.newReading(System.nanoTime());
+            trace = meter.newReading(Clock.now());
         }
         meter.start(trace);
         if (isTick) {
@@ -135,7 +135,7 @@ public final class MeasuredBolt implements IBolt {
         private Trace newReading(Collection<Tuple> anchors) {
             Trace last = anchors == null || bolt instanceof WindowedBoltExecutor ? null
                 : anchors.stream().map(Traced::of).filter(Objects::nonNull).max(Comparator.comparingLong(Trace::arrived)).orElse(null);
-            return last == null ? meter.newReading(System.nanoTime()) : meter.newReading(last);
+            return last == null ? meter.newReading(Clock.now()) : meter.newReading(last);
         }
 
         @Override

@@ -58,7 +58,8 @@ public final class MeasuredSpout implements ISpout {
     }
 
     private List<Integer> send(String stream, List<Object> values, Object id, Meter.Emit emit) {
-        reading = meter.newReading(System.nanoTime() - age(stream, values));
+        SlowThread.catchUp(); // The spout's work so far comes before the reading.
+        reading = meter.newReading(SlowThread.now() - age(stream, values));
         return meter.emitAlone(reading, 0, values, probe.notingAnchors(() -> id == null ? 0 : 1, emit));
     }
 

@@ -44,7 +44,7 @@ public final class Meter {
 
     /** Returns the trace of a reading that arises in this task now. */
     Trace newReading(long due) {
-        long micros = lastMicros.updateAndGet(last -> Math.max(last + 1, System.nanoTime() / 1000));
+        long micros = lastMicros.updateAndGet(last -> Math.max(last + 1, Clock.now() / 1000));
         return Trace.ofReading(Wire.ownReadingId(task, micros), due);
     }
 
@@ -60,8 +60,8 @@ public final class Meter {
         input = tuple;
         children = 0;
         flags = 0;
-        started = System.nanoTime();
-        pace.start();
+        pace.start(tuple.arrived());
+        started = SlowThread.now();
     }
 
     /** Reports whether the calling thread is within a span. */
@@ -106,10 +106,11 @@ public final class Meter {
 
     /** Sends values that start a new reading, in a span of their own. Any thread may call it. */
     List<Integer> emitAlone(Trace reading, int flags, List<Object> values, Emit emit) {
+        SlowThread.catchUp();
         long span = Wire.spanId(task, spans.incrementAndGet());
         List<Integer> tasks = send(span, reading, values, emit);
         if (!tasks.isEmpty()) {
-            SpanLog.WORKER.add(span, reading, reading.arrived(), System.nanoTime(), tasks.size(),
+            SpanLog.WORKER.add(span, reading, reading.arrived(), SlowThread.now(), tasks.size(),
                 flags | Wire.originFlags(reading.origin()));
         }
         return tasks;
@@ -134,13 +135,13 @@ public final class Meter {
 
     /** Closes the open span. */
     public void end() {
-        pace.delay();
-        SpanLog.WORKER.add(id, input, started, System.nanoTime(), children, flags);
+        pace.end();
+        SpanLog.WORKER.add(id, input, started, SlowThread.now(), children, flags);
         input = null;
     }
 
     private Trace onward(long span, Trace from) {
-        long now = System.nanoTime();
+        long now = SlowThread.now();
         return new Trace(from.reading(), from.due(), from.origin() == 0 ? task : from.origin(), span, now, now);
     }
 }

@@ -1,40 +1,22 @@
 package fogstorm.measure;
 
-import java.io.IOException;
-import java.io.RandomAccessFile;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
-import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
 
-/** Tells how the thread that made it has spent its time, in nanoseconds. */
-final class ThreadClock {
+/** Tells how the thread that made it has spent its time, in nanoseconds. Slow motion does not divide these times. */
+public final class ThreadClock {
     private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
 
-    private final byte[] line = new byte[80];
-    private RandomAccessFile statistics;
+    private final Schedstat statistics = new Schedstat(Path.of("/proc/thread-self"));
 
-    ThreadClock() {
-        try {
-            statistics = new RandomAccessFile("/proc/thread-self/schedstat", "r");
-        } catch (IOException e) {
-            statistics = null; // a kernel may keep none
-        }
-    }
-
-    static long running() {
-        return THREADS.getCurrentThreadCpuTime();
+    /** Returns the calling thread's CPU time. In slow motion, libfaketime has divided what the JVM reads. */
+    public static long running() {
+        return THREADS.getCurrentThreadCpuTime() * Clock.SLOWDOWN;
     }
 
     /** Returns the time for which it could have run, but had no core or no quota; 0 if the kernel does not say. */
     long heldBack() {
-        if (statistics == null) {
-            return 0;
-        }
-        try {
-            statistics.seek(0);
-            return Long.parseLong(new String(line, 0, statistics.read(line), StandardCharsets.US_ASCII).split(" ")[1]);
-        } catch (IOException e) {
-            throw new IllegalStateException(e);
-        }
+        return statistics.read().waited();
     }
 }

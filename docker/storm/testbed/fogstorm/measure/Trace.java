@@ -1,7 +1,7 @@
 package fogstorm.measure;
 
 /**
- * Which reading a tuple stems from, and how it got here. Times are nanoseconds of CLOCK_MONOTONIC,
+ * Which reading a tuple stems from, and how it got here. Times are nanoseconds of the {@link Clock},
  * on the host that took them.
  *
  * @param due when the reading's latency began
@@ -13,6 +13,6 @@ public record Trace(long reading, long due, int origin, long parent, long sent, 
 
     /** Describes a reading that has just come. */
     public static Trace ofReading(long reading, long due) {
-        return new Trace(reading, due, 0, 0, due, System.nanoTime());
+        return new Trace(reading, due, 0, 0, due, Clock.now());
     }
 }

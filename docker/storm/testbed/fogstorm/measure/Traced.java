@@ -35,6 +35,9 @@ public final class Traced extends Values {
 
     /** Takes the place of Storm's serializer of tuples, and sends the trace after the values. */
     public static final class Serializer extends ListDelegateSerializer {
+        /** In slow motion a tuple also has its sender's lead, in one byte that counts so many nanoseconds. */
+        private static final long LEAD_UNIT = 4_000;
+
         /** Storm calls this. */
         public Serializer(Kryo kryo) {
             kryo.register(Traced.class);
@@ -43,6 +46,9 @@ public final class Traced extends Values {
         @Override
         public void write(Kryo kryo, Output out, ListDelegate values) {
             super.write(kryo, out, values);
+            if (Clock.SLOWDOWN > 1) {
+                out.writeByte((int) (SlowThread.catchUp() / LEAD_UNIT));
+            }
             Trace trace = values.getDelegate() instanceof Traced traced ? traced.trace : null;
             out.writeBoolean(trace != null);
             if (trace != null) {
@@ -58,13 +64,16 @@ public final class Traced extends Values {
         @Override
         public ListDelegate read(Kryo kryo, Input in, Class<? extends ListDelegate> type) {
             ListDelegate values = super.read(kryo, in, type);
+            if (Clock.SLOWDOWN > 1) {
+                SlowThread.current().receive(in.readByte() * LEAD_UNIT);
+            }
             if (in.readBoolean()) {
                 long reading = in.readLong();
                 long parent = in.readLong();
                 long sent = in.readLong();
                 long due = sent - in.readVarLong(false);
                 values.setDelegate(new Traced(values.getDelegate(),
-                    new Trace(reading, due, in.readVarInt(true), parent, sent, System.nanoTime())));
+                    new Trace(reading, due, in.readVarInt(true), parent, sent, SlowThread.now())));
             }
             return values;
         }

@@ -1,9 +1,10 @@
 package fogstorm.operator;
 
 import fogstorm.daemon.DrawScheduler;
+import fogstorm.measure.Clock;
+import fogstorm.measure.SlowThread;
+import fogstorm.measure.ThreadClock;
 import fogstorm.plan.View;
-import java.lang.management.ManagementFactory;
-import java.lang.management.ThreadMXBean;
 import java.util.Map;
 import org.apache.storm.task.TopologyContext;
 
@@ -12,14 +13,7 @@ final class Load {
     /** This worker's host, as plans name it. */
     static final String HOST = System.getProperty("fogstorm.host");
 
-    private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
-
     private Load() {
-    }
-
-    /** Returns the CPU time that the calling thread has used, in nanoseconds. */
-    static long cpuTime() {
-        return THREADS.getCurrentThreadCpuTime();
     }
 
     /**
@@ -35,9 +29,24 @@ final class Load {
         return (long) (nanos * paid(time));
     }
 
-    /** Computes until cpuTime reaches the goal. Time spent throttled or preempted does not count. */
+    /** Computes until the thread's CPU time reaches the goal. In slow motion it pays after each slice, and so spreads the work. */
     static void workUntil(long goal) {
-        while (cpuTime() < goal) {
+        if (Clock.SLOWDOWN == 1) {
+            compute(goal);
+            return;
+        }
+        for (long left = goal - ThreadClock.running(); left > 0; left -= SlowThread.SLICE) {
+            long slice = Math.min(left, SlowThread.SLICE);
+            compute(ThreadClock.running() + slice - SlowThread.leaveOut(slice));
+            if (left > slice) {
+                SlowThread.catchUp();
+            }
+        }
+    }
+
+    /** Time spent throttled or preempted does not count towards the goal. */
+    private static void compute(long goal) {
+        while (ThreadClock.running() < goal) {
             if (Thread.currentThread().isInterrupted()) { // the worker is stopping
                 throw new IllegalStateException(new InterruptedException());
             }

@@ -2,6 +2,7 @@ package fogstorm.operator;
 
 import fogstorm.measure.Meter;
 import fogstorm.measure.Pace;
+import fogstorm.measure.ThreadClock;
 import fogstorm.task.Item;
 import fogstorm.task.Settings;
 import fogstorm.task.Task;
@@ -60,7 +61,7 @@ public final class Operator implements IBolt {
             tick(tuple.getSourceTask(), tuple.getLong(0), tuple.getLong(1));
             return;
         }
-        long began = Load.cpuTime();
+        long began = ThreadClock.running();
         Item item = Outlet.read(tuple);
         Pace.block(Load.cost(waitNanos, item.time));
         trips.make(item.time);

@@ -1,9 +1,11 @@
 package fogstorm.operator;
 
 import fogstorm.measure.Agent;
+import fogstorm.measure.Clock;
 import fogstorm.measure.Meter;
 import fogstorm.measure.Pace;
 import fogstorm.measure.Probe;
+import fogstorm.measure.ThreadClock;
 import fogstorm.measure.Trace;
 import fogstorm.measure.Wire;
 import fogstorm.plan.PlanFile;
@@ -149,9 +151,9 @@ public final class SensorSpout implements ISpout {
         }
     }
 
-    /** Returns at that time of System.nanoTime. A sensor sends readings ahead, so that it need not wake for each. */
+    /** Returns at that time of the Clock. A sensor sends readings ahead, so that it need not wake for each. */
     private static void awaitTime(long due) throws InterruptedException {
-        for (long left = due - System.nanoTime(); left > 0; left = due - System.nanoTime()) {
+        for (long left = due - Clock.now(); left > 0; left = due - Clock.now()) {
             LockSupport.parkNanos(left);
             if (Thread.interrupted()) {
                 throw new InterruptedException();
@@ -198,7 +200,7 @@ public final class SensorSpout implements ISpout {
             checks.reset();
         }
         Pace.block(Load.cost(waitNanos, reading.time()));
-        long goal = Load.cpuTime() + Load.cost(workNanos, reading.time());
+        long goal = ThreadClock.running() + Load.cost(workNanos, reading.time());
         trips.make(reading.time());
         byte[] body = reading.body();
         checksOwed += planFile.plan().checked(name, Load.HOST);
@@ -206,7 +208,7 @@ public final class SensorSpout implements ISpout {
             checksOwed--;
             checkAt = 1 - draws.nextDouble();
             goal += Load.cost(checkNanos, reading.time());
-            long age = reading.age() + System.nanoTime() - reading.trace().due();
+            long age = reading.age() + Clock.now() - reading.trace().due();
             Checks.Verdict verdict = checks.check(Wire.sensorOf(reading.id()), body, age);
             meter.markChecked(verdict.findings());
             body = verdict.body();

@@ -1,6 +1,7 @@
 package fogstorm.operator;
 
 import fogstorm.measure.Pace;
+import fogstorm.measure.ThreadClock;
 import fogstorm.task.Settings;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,7 +53,7 @@ public final class Substitute implements IBolt {
 
     private void handle(Tuple tuple) {
         Pace.block(settings.whole("wait_ns"));
-        long goal = Load.cpuTime() + settings.whole("work_ns");
+        long goal = ThreadClock.running() + settings.whole("work_ns");
         trips.make(0); // In a user's topology, the warm-up pays in full.
         Load.workUntil(goal);
         for (long left = (long) (settings.number("selectivity", 0) + fate.nextDouble()); left > 0; left--) {

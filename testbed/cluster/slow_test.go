@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"fogstorm/reports/analysis"
+	"fogstorm/testbed/run"
+)
+
+const timedJob = `
+devices: [{name: a, cpu: 1, memory: 1GiB}, {name: b, cpu: 1, memory: 1GiB}]
+network: {delay: 10ms}
+operators: [{name: clock, at: a, rate: 50/s}]
+`
+
+// Every time in the job is kept by another clock: the JVMs' sleeps, timers and time of day, the shaper's and a service's.
+func TestAJobInSlowMotionSeesTheScenariosTime(t *testing.T) {
+	broker := `services: [{name: broker, image: "` + mosquittoImage(t) + `", at: b}]`
+	s := parseWhole(t, importing(t, "example.Timed")+timedJob+broker+`
+run: {placements: ["on:b"], repeats: 1, duration: 3s, slowdown: 3}`)
+	shared.slowdown = 3
+	defer func() { shared.slowdown, shared.warm = 1, false }()
+	e, err := run.Prepare(t.Context(), s, run.Options{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := run.Emulate(t.Context(), shared, watcher{log: t.Log}, e); err != nil {
+		t.Fatal(err, closeShared())
+	}
+	summary := analysis.Summarize(e.Record)
+	if !summary.Valid {
+		t.Fatalf("the run is not valid: %q", summary.Caveats)
+	}
+	result := summary.Placements[0]
+	between(t, "wall seconds of a trial", e.Record.Seconds.Measuring/float64(len(result.Trials)), 8.9, 10)
+	between(t, "samples", result.Samples, 130, 151)
+	between(t, "median: the link and the bolt's sleep", float64(result.P50), 15, 20)
+	between(t, "the cap that was found", last(result).Caps[0].Found.CPU, 0.999, 1.001)
+
+	files, _ := filepath.Glob(filepath.Join(e.Record.Dir, "trials", "*.results.jsonl"))
+	text, err := os.ReadFile(strings.Join(files[max(0, len(files)-1):], ""))
+	if err != nil {
+		t.Fatal(err)
+	}
+	between(t, "windows", bytes.Count(text, []byte("\n")), 5, 7)
+	for line := range bytes.Lines(text) {
+		var window struct{ Values struct{ Count, Age int } }
+		if err := json.Unmarshal(line, &window); err != nil {
+			t.Fatal(err)
+		}
+		between(t, "tuples in half a second", window.Values.Count, 21, 28)
+		between(t, "least age by two devices' times of day, in ms", window.Values.Age, 14, 18)
+	}
+}
