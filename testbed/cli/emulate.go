@@ -45,7 +45,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Uint64Var(&f.Seed, "seed", 0, "seed of the readings, the draws and the planner (default: the scenario's)")
 	flags.BoolVar(&f.Stock, "stock", false,
 		"run Storm with its stock settings and fresh JVMs, and only what export writes; a trial then takes minutes")
-	flags.Var(&f.Slowdown, "slowdown", "run the fleet N times slower than life, from 1 to 64, to fit a small host; "+
+	flags.Var(&f.Slowdown, "slowdown", "run the fleet N times slower than life, from 1 to 50, to fit a small host; "+
 		"auto picks the least that will do (default: the scenario's, or auto)")
 	withConsentFlag(cmd).Flags().Lookup("yes").Usage += ", and let slow motion make the run longer than half an hour"
 	flags.StringVar(&f.out, "out", "", "the run's folder, new or empty (default: under runs/)")

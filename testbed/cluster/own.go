@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"fogstorm/docker"
 	"fogstorm/docker/storm"
@@ -42,6 +43,8 @@ type Own struct {
 	image    docker.Image
 	slowdown wire.Slowdown // of the latest experiment
 	deployed *deployment   // nil until the first experiment
+
+	earlierLogs map[string][]byte // of the fleets that ran at other slowdowns
 }
 
 // Open connects to the engines, and sees to it that each has the image.
@@ -91,8 +94,9 @@ func (o *Own) Deploy(ctx context.Context, s *scenario.Scenario, roles run.Roles)
 		return err
 	}
 	if d := o.deployed; d != nil && d.slowdown.Factor() != o.slowdown.Factor() {
+		o.earlierLogs, err = o.Logs()
 		o.deployed = nil
-		if err := d.close(); err != nil {
+		if err := errors.Join(err, d.close()); err != nil {
 			return err
 		}
 	}
@@ -209,9 +213,13 @@ func (*Own) Finish(context.Context, *run.Experiment) error { return nil }
 // Logs returns those of the containers, if any have been started.
 func (o *Own) Logs() (map[string][]byte, error) {
 	if o.deployed == nil {
-		return nil, nil
+		return o.earlierLogs, nil
 	}
-	return o.deployed.takeLogs()
+	logs, err := o.deployed.takeLogs()
+	for name, earlier := range o.earlierLogs {
+		logs[name] = slices.Concat(earlier, logs[name])
+	}
+	return logs, err
 }
 
 // Disks returns the cache, and the first engine's data.

@@ -37,7 +37,7 @@ func (s stormCluster) await(ctx context.Context) error {
 	var cluster nimbus.Cluster
 	waiting := s.workers()
 	supervisors := len(waiting)
-	limit := trial.StartTime + time.Duration(supervisors)*5*time.Second
+	limit := trial.StartLimit(s.slowdown) + time.Duration(supervisors)*5*time.Second
 	err := run.Await(ctx, limit, func() (bool, error) {
 		cluster, _ = s.nimbus.Cluster(ctx) // Nimbus refuses calls until it has started.
 		if cluster.HasLeader && cluster.Supervisors == supervisors {
@@ -85,7 +85,7 @@ func putMissing(ctx context.Context, d *device, files map[string]string) error {
 
 func (s stormCluster) Assignment(ctx context.Context, name string) (map[int]ledger.Instance, error) {
 	var tasks map[int]nimbus.Task
-	err := run.Await(ctx, time.Minute, func() (_ bool, err error) {
+	err := run.Await(ctx, s.slowdown.Wall(time.Minute), func() (_ bool, err error) {
 		var status string
 		tasks, status, err = s.nimbus.Assignment(ctx, name)
 		if refusal, refused := strings.CutPrefix(status, refusedStatus); refused {

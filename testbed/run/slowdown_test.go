@@ -10,8 +10,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/wire"
 )
 
@@ -130,7 +132,7 @@ func TestAnOverloadedHostMakesTheRestSlower(t *testing.T) {
 func TestTheSlowdownHasAnEnd(t *testing.T) {
 	e, b := prepared(t, busyFleet(1, "repeats: 1")), overloadedBelow(100, 1)
 	_, err := emulate(t, b, 10*time.Hour, e)
-	if err != nil || e.Slowdown != 64 || b.maySlow || len(b.trials) != len(b.prepared)-1+attempts {
+	if err != nil || e.Slowdown != 50 || b.maySlow || len(b.trials) != len(b.prepared)-1+attempts {
 		t.Errorf("%d trials had the slowdowns %v (%v)", len(b.trials), b.prepared, err)
 	}
 }
@@ -349,5 +351,17 @@ run: {placements: [equal-split], repeats: 1, failover: false, slowdown: %d}
 		}
 		mentions(t, "the faults", fmt.Sprint(s.Faults), c.fault)
 		mentions(t, "the warnings", d.text, c.fault)
+	}
+}
+
+func TestAJobThatSharesItsTimeOfDayWithAServiceKeepsFullSpeed(t *testing.T) {
+	for slowdown, refused := range map[string]bool{"auto": false, "4": true} {
+		e, b := prepared(t, busyFleet(12, "repeats: 1, slowdown: "+slowdown)), &fakeBackend{site: withCores(2)}
+		e.Scenario.Topology = &scenario.Topology{Since: map[string]string{"in": "sent"}}
+		e.Scenario.Fleet.Services = []model.Service{{Name: "broker", At: "gw-1"}}
+		p := pacer{progress: &transcript{}, site: b.site, pending: []*Experiment{e}}
+		if err := p.start(t.Context()); errors.As(err, new(*Refusal)) != refused || !refused && e.Slowdown != 1 {
+			t.Errorf("with a slowdown of %s, it runs at %d (%v)", slowdown, e.Slowdown, err)
+		}
 	}
 }

@@ -13,8 +13,8 @@ type Slowdown int
 const (
 	// AutoSlowdown leaves the factor to the run, which picks the least that its hosts can carry.
 	AutoSlowdown Slowdown = 0
-	// MaxSlowdown is the greatest factor.
-	MaxSlowdown = 64
+	// MaxSlowdown is the greatest factor. At that, the least cap of 0.05 core has the least quota, 1 ms, in the longest period, 1 s.
+	MaxSlowdown = 50
 )
 
 func (s Slowdown) String() string {

@@ -2,11 +2,13 @@ package trial
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/reports/record"
 	"fogstorm/testbed/placement"
 )
 
@@ -45,3 +47,17 @@ func (a allowance) addTo(fleet model.Fleet) model.Fleet {
 
 // takeOff returns a device's cap or use as the scenario has it.
 func (a allowance) takeOff(device string, cores float64) float64 { return max(0, cores-a[device]) }
+
+// allowanceFault says which device might not have kept up if half of its allowance were too much, or returns "".
+func allowanceFault(states []model.Conditions, loads []record.DeviceLoad) string {
+	for _, load := range loads {
+		var limit float64
+		for _, c := range states {
+			limit = max(limit, c.Fleet.Devices[c.Fleet.Index(load.Device)].Cap())
+		}
+		if load.Allowance > 0 && load.CPU+load.Allowance/2 > limit {
+			return fmt.Sprintf("%s used %.3f of its %g cores, and what slow motion itself cost it is not known so well", load.Device, load.CPU, limit)
+		}
+	}
+	return ""
+}

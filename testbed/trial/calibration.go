@@ -16,6 +16,9 @@ const (
 	calibrationTime    = 3 * time.Second
 	// longestCalibration is on the wall clock. It shortens a calibration in slow motion, though never to under a second of the scenario's.
 	longestCalibration = 12 * time.Second
+
+	// mostExtraPolling is about twice what colder caches add. Any more is put down to the host, and a device gets no allowance for it.
+	mostExtraPolling = 2
 )
 
 // A Calibration says what Storm's own steps cost on the host.
@@ -62,7 +65,8 @@ func calibrateHost(ctx context.Context, j *job, devices []string) (Calibration, 
 		return all[(len(all)-1)/2]
 	}
 	if j.Slowdown > 1 {
-		return Calibration{opts.Overhead, max(0, median(used)-median(expected.Cores)) / median(expected.Polling)}, nil
+		extra := (median(used) - median(expected.Cores)) / median(expected.Polling)
+		return Calibration{opts.Overhead, min(max(extra, 0), mostExtraPolling)}, nil
 	}
 	// Use is not quite in proportion to the overhead, so it takes a few rounds to find it.
 	for range rounds {

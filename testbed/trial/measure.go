@@ -62,6 +62,9 @@ func measure(ctx context.Context, j *job) error {
 	r := &j.result.Trial
 	busiest := slices.MaxFunc(r.Devices, func(a, b record.DeviceLoad) int { return cmp.Compare(a.Throttled, b.Throttled) })
 	judge(r, j.ledger.Overload(busiest))
+	if r.Status == record.OK {
+		r.SlowFault = cmp.Or(r.SlowFault, allowanceFault(j.Scenario.Conditions(), r.Devices))
+	}
 	return nil
 }
 

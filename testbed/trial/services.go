@@ -16,6 +16,9 @@ const (
 	mostSaved      = 500 * time.Microsecond
 )
 
+// mostServiceCores is the use, in the scenario's time, from which requests would queue at a service that has one thread.
+const mostServiceCores = 0.5
+
 // inspectServices returns the services' states, if slow motion can get them wrong. Stand-ins never call a service itself.
 func inspectServices(ctx context.Context, j *job) ([]wire.Service, error) {
 	if j.Slowdown <= 1 || !j.Scenario.Job.RunsOwnCode() {
@@ -34,12 +37,16 @@ func judgeServices(ctx context.Context, j *job, before []wire.Service) error {
 	median := analysis.MedianLatency(j.result.Trial)
 	for i, service := range after {
 		name := j.Scenario.Fleet.Services[i].Name
-		work := (service.CPU - before[i].CPU) / time.Duration(readings)
+		used := service.CPU - before[i].CPU
+		work, cores := used/time.Duration(readings), used.Seconds()/j.Scenario.Run.Duration.Seconds()
 		saved := work - j.Slowdown.Scenario(work)
-		if !service.Slowed {
+		switch {
+		case !service.Slowed:
 			j.result.SlowFault = fmt.Sprintf("the service %s keeps its own clock, which libfaketime cannot slow", name)
-		} else if saved > mostSaved && model.Millis(saved) > mostSavedShare*float64(median) {
+		case saved > mostSaved && model.Millis(saved) > mostSavedShare*float64(median):
 			j.result.SlowFault = fmt.Sprintf("the service %s works for %.1f ms a reading, which is not stretched", name, model.Millis(work))
+		case cores > mostServiceCores:
+			j.result.SlowFault = fmt.Sprintf("the service %s needs %.1f cores, so requests might queue there at full speed", name, cores)
 		}
 	}
 	return err

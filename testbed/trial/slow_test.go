@@ -85,3 +85,16 @@ func TestACapIsRaisedByWhatSlowMotionCosts(t *testing.T) {
 		}
 	})
 }
+
+func TestADeviceThatKeptUpOnlyByItsAllowanceIsAFault(t *testing.T) {
+	states := specOf(t, chain, "on:b").Scenario.Conditions()
+	for load, faulty := range map[record.DeviceLoad]bool{
+		{Device: "b", CPU: 0.99, Allowance: 0.04}: true,
+		{Device: "b", CPU: 0.97, Allowance: 0.04}: false,
+		{Device: "b", CPU: 1.001}:                 false,
+	} {
+		if fault := allowanceFault(states, []record.DeviceLoad{load}); (fault != "") != faulty {
+			t.Errorf("%+v has the fault %q", load, fault)
+		}
+	}
+}

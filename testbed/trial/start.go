@@ -16,6 +16,7 @@ import (
 	"fogstorm/testbed/run"
 	"fogstorm/testbed/stock"
 	"fogstorm/testbed/topology"
+	"fogstorm/testbed/wire"
 )
 
 const (
@@ -24,6 +25,11 @@ const (
 	// RestartTime is how long after its worker's end a Supervisor may still start another.
 	RestartTime = 3 * time.Second
 )
+
+// StartLimit returns StartTime on the driver's clock. Little of a start is spent waiting, and so it grows less than the slowdown.
+func StartLimit(slowdown wire.Slowdown) time.Duration {
+	return max(StartTime, slowdown.Wall(time.Minute))
+}
 
 // start submits the topology, and returns when every task is ready for tuples.
 func start(ctx context.Context, j *job) (err error) {
@@ -117,7 +123,7 @@ func checkAssignment(job model.Job, t record.Trial) error {
 
 func awaitTasks(ctx context.Context, j *job) error {
 	tasks := j.result.Tasks
-	err := run.Await(ctx, StartTime, func() (bool, error) {
+	err := run.Await(ctx, StartLimit(j.Slowdown), func() (bool, error) {
 		err := j.poll(ctx)
 		return len(j.ready) == len(tasks), err
 	})
@@ -127,7 +133,7 @@ func awaitTasks(ctx context.Context, j *job) error {
 	ids := slices.Sorted(maps.Keys(tasks))
 	late := tasks[ids[slices.IndexFunc(ids, func(id int) bool { return !j.ready[id] })]]
 	reason := fmt.Sprintf("%s was not ready on %s after %v, as when a link lets nothing through, or its own code waits for something",
-		late.Operator, late.Device, StartTime)
+		late.Operator, late.Device, StartLimit(j.Slowdown))
 	return &Failure{Reason: reason, Log: j.Devices.LogTail(ctx, late.Device)}
 }
 
@@ -144,7 +150,7 @@ func stop(ctx context.Context, j *job) (ended []string, err error) {
 	}
 	var seen Snapshot
 	lastSeen := time.Now()
-	err = run.Await(ctx, StartTime, func() (gone bool, err error) {
+	err = run.Await(ctx, StartLimit(j.Slowdown), func() (gone bool, err error) {
 		seen, gone, err = pollGone(ctx, j)
 		if !gone {
 			lastSeen = time.Now()

@@ -37,18 +37,15 @@ type warmUpGoal struct {
 
 // warmUpGoalOf returns a scenario's goal. The package storm has the compilers' thresholds.
 func warmUpGoalOf(s *scenario.Scenario, slowdown wire.Slowdown) warmUpGoal {
-	ownSpout := slices.ContainsFunc(s.Job.Operators, model.Operator.Stays) // It cannot be hurried.
 	switch {
 	case s.Reassigns():
 		return warmUpGoal{least: slowdown.Wall(launchTime - design.SettleTime(s)), longest: slowdown.Wall(launchTime)}
-	case s.Run.Stock && ownSpout:
+	case s.Run.Stock && slices.ContainsFunc(s.Job.Operators, model.Operator.Stays): // A job's own spout cannot be hurried.
 		return warmUpGoal{least: slowdown.Wall(2 * time.Minute), longest: slowdown.Wall(2 * time.Minute)}
 	case s.Run.Stock:
-		return warmUpGoal{least: 45 * time.Second, longest: 2 * time.Minute, quietFor: 5 * time.Second, calls: 1000}
-	case ownSpout:
-		return warmUpGoal{longest: slowdown.Wall(time.Minute), calls: 100}
+		return warmUpGoal{least: 45 * time.Second, longest: slowdown.Wall(2 * time.Minute), quietFor: 5 * time.Second, calls: 1000}
 	case s.Job.RunsOwnCode():
-		return warmUpGoal{longest: time.Minute, calls: 100}
+		return warmUpGoal{longest: slowdown.Wall(time.Minute), calls: 100}
 	}
 	return warmUpGoal{longest: longestWarm}
 }

@@ -133,9 +133,10 @@ public final class MeasuredBolt implements IBolt {
 
         /** What a thread of the bolt's own emits counts from the anchor that came last, unless a timer closed a window. */
         private Trace newReading(Collection<Tuple> anchors) {
+            SlowThread.catchUp(); // The thread's work so far comes before the reading.
             Trace last = anchors == null || bolt instanceof WindowedBoltExecutor ? null
                 : anchors.stream().map(Traced::of).filter(Objects::nonNull).max(Comparator.comparingLong(Trace::arrived)).orElse(null);
-            return last == null ? meter.newReading(Clock.now()) : meter.newReading(last);
+            return last == null ? meter.newReading(SlowThread.now()) : meter.newReading(last);
         }
 
         @Override

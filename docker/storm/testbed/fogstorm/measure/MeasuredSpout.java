@@ -86,6 +86,7 @@ public final class MeasuredSpout implements ISpout {
     @Override
     public void nextTuple() {
         Trace before = reading;
+        SlowThread.beginCall();
         probe.begin();
         guard(spout::nextTuple);
         probe.end(reading == before ? null : reading, null);

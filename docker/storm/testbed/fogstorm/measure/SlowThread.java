@@ -39,6 +39,8 @@ public final class SlowThread {
     private long unstretched;
     /** The work that a stand-in has left out since the thread last paid, and pays for all the same. */
     private long leftOut;
+    /** Whether the thread is a spout's, whose CPU time since {@link #beginCall} is all work and no polling. */
+    private boolean inCall;
 
     private SlowThread() {
     }
@@ -60,6 +62,14 @@ public final class SlowThread {
         long taken = Math.min(nanos, OVERHEAD.getAndUpdate(overhead -> Math.max(0, overhead - nanos)));
         current().leftOut += taken;
         return taken;
+    }
+
+    /** Begins a call of a spout, which may only poll. Whatever the spout has done since it last emitted is not paid for. */
+    static void beginCall() {
+        if (Clock.SLOWDOWN > 1) {
+            current().takeUsed();
+            current().inCall = true;
+        }
     }
 
     /** Pays for what the calling thread has done so far, and returns its lead. */
@@ -101,8 +111,9 @@ public final class SlowThread {
 
     /** Between tuples a thread may poll, and only its last waking lies on the way of the tuple that has come at that time. */
     private void payForWaking(long came, int times) {
-        long used = takeUsed() / Math.max(1, statistics.read().turns() - turns);
-        done = Math.max(Math.max(done, came), Clock.now() - MOST_LEAD);
+        long wakings = Math.max(1, statistics.read().turns() - turns);
+        long used = takeUsed() / (inCall ? 1 : wakings);
+        done = Math.max(done, Math.max(came, Clock.now() - MOST_LEAD) - used / Clock.SLOWDOWN);
         takeCore(used * times);
         sleep();
     }

@@ -24,7 +24,11 @@ func TestAJobInSlowMotionSeesTheScenariosTime(t *testing.T) {
 	s := parseWhole(t, importing(t, "example.Timed")+timedJob+broker+`
 run: {placements: ["on:b"], repeats: 1, duration: 3s, slowdown: 3}`)
 	shared.slowdown = 3
-	defer func() { shared.slowdown, shared.warm = 1, false }()
+	t.Cleanup(func() {
+		if err := closeShared(); err != nil {
+			t.Error(err)
+		}
+	})
 	e, err := run.Prepare(t.Context(), s, run.Options{Dir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
