@@ -142,14 +142,25 @@ func BenchmarkSlowMotion(b *testing.B) {
 }
 
 // queues takes the number of devices, and the rate of all. Each device is an M/D/1 queue.
+// Its second core is for Storm's own threads, of which the theory knows nothing.
 const queues = `
-devices: [{name: n, count: %d, cpu: 1, memory: 512MiB}, {name: hub, cpu: 1, memory: 512MiB}]
+devices: [{name: n, count: %d, cpu: 2, memory: 512MiB}, {name: hub, cpu: 1, memory: 512MiB}]
 network: {delay: 20ms}
 operators:
   - {name: in, at: n, rate: %d/s, arrivals: poisson}
   - {name: serve, inputs: [in], work: 10ms, only: [n], deliver: hub}
-run: {placements: [edge], repeats: 1}
+run: {placements: [plan1.json], repeats: 1}
 `
+
+// onePerDevice returns the plan in which each device serves its own readings, on one thread.
+func onePerDevice(devices int) string {
+	even, one := map[string]float64{}, map[string]int{}
+	for n := range devices {
+		even[fmt.Sprint("n-", n+1)], one[fmt.Sprint("n-", n+1)] = 1/float64(devices), 1
+	}
+	return fmt.Sprintf(`{"shares": {"in": %[1]s, "serve": %[1]s}, "routes": {"serve": "local"}, "instances": {"serve": %s}}`,
+		jsonText(even), jsonText(one))
+}
 
 // BenchmarkQueues runs jobs that the host cannot carry at full speed, with the slowdown that auto picks. Their mean must be within 5%
 // of theory: the link, the work D, and the wait ρD / 2(1 − ρ).
@@ -159,7 +170,7 @@ func BenchmarkQueues(b *testing.B) {
 			load := float64(c.rate) / 100
 			theory := 20 + 10 + load*10/(2*(1-load))
 			began := time.Now()
-			summary := runsAt(b, scenario.AutoSlowdown, parseWhole(b, fmt.Sprintf(queues, c.devices, c.rate*c.devices)))[0]
+			summary := runsAt(b, scenario.AutoSlowdown, parseWhole(b, fmt.Sprintf(queues, c.devices, c.rate*c.devices), onePerDevice(c.devices)))[0]
 			p := summary.Placements[0]
 			b.Logf("slowdown %d, with %.2f of the host; p99 %.1f ms; seconds: %.0f", summary.Slowdown, last(p).Host.Fleet, p.P99, summary.Seconds)
 			b.ReportMetric(float64(p.Mean), "mean-ms")
