@@ -174,7 +174,11 @@ func TestTuneKeepsItsPromises(t *testing.T) {
 				rival, want = even, p
 			}
 		}
-		if got.Mean/(1+beta*tuned.DQ) > want.Mean/(1+beta*rival.DQ) || tuned.DQ <= rival.DQ && got.P50 > medianSlack*want.P50 {
+		slack := 1.0
+		if got.WAN < want.WAN { // A near tie goes to less traffic between sites.
+			slack = medianSlack
+		}
+		if got.Mean/(1+beta*tuned.DQ) > slack*want.Mean/(1+beta*rival.DQ) || tuned.DQ <= rival.DQ && got.P50 > medianSlack*want.P50 {
 			t.Errorf("mean %v and median %v at DQ %v; the better baseline has %v and %v at %v", got.Mean,
 				got.P50, tuned.DQ, want.Mean, want.P50, rival.DQ)
 		}

@@ -141,7 +141,7 @@ func BenchmarkSlowMotion(b *testing.B) {
 	})
 }
 
-// queues takes the number of devices, and the rate of all. Each device is an M/D/1 queue.
+// queues takes the number of devices, the rate of all, and the seconds to measure. Each device is an M/D/1 queue.
 // Its second core is for Storm's own threads, of which the theory knows nothing.
 const queues = `
 devices: [{name: n, count: %d, cpu: 2, memory: 512MiB}, {name: hub, cpu: 1, memory: 512MiB}]
@@ -149,7 +149,7 @@ network: {delay: 20ms}
 operators:
   - {name: in, at: n, rate: %d/s, arrivals: poisson}
   - {name: serve, inputs: [in], work: 10ms, only: [n], deliver: hub}
-run: {placements: [plan1.json], repeats: 1}
+run: {placements: [plan1.json], repeats: 1, duration: %ds}
 `
 
 // onePerDevice returns the plan in which each device serves its own readings, on one thread.
@@ -165,12 +165,12 @@ func onePerDevice(devices int) string {
 // BenchmarkQueues runs jobs that the host cannot carry at full speed, with the slowdown that auto picks. Their mean must be within 5%
 // of theory: the link, the work D, and the wait ρD / 2(1 − ρ).
 func BenchmarkQueues(b *testing.B) {
-	for _, c := range []struct{ devices, rate int }{{12, 50}, {60, 25}} {
+	for _, c := range []struct{ devices, rate, seconds int }{{12, 50, 10}, {60, 25, 4}} {
 		b.Run(fmt.Sprint(c.devices), func(b *testing.B) {
 			load := float64(c.rate) / 100
 			theory := 20 + 10 + load*10/(2*(1-load))
 			began := time.Now()
-			summary := runsAt(b, scenario.AutoSlowdown, parseWhole(b, fmt.Sprintf(queues, c.devices, c.rate*c.devices), onePerDevice(c.devices)))[0]
+			summary := runsAt(b, scenario.AutoSlowdown, parseWhole(b, fmt.Sprintf(queues, c.devices, c.rate*c.devices, c.seconds), onePerDevice(c.devices)))[0]
 			p := summary.Placements[0]
 			b.Logf("slowdown %d, with %.2f of the host; p99 %.1f ms; seconds: %.0f", summary.Slowdown, last(p).Host.Fleet, p.P99, summary.Seconds)
 			b.ReportMetric(float64(p.Mean), "mean-ms")
