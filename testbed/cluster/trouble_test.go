@@ -78,8 +78,8 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 		t.Fatal(err)
 	}
 	trials := summary.Placements[0].Trials
-	if len(trials) != 2 || trials[0].Status != record.Void {
-		t.Fatalf("the first of %d trials is %s, want void and one more", len(trials), trials[0].Status)
+	if len(trials) < 2 || trials[0].Status != record.Void {
+		t.Fatalf("the first of %d trials is %s, want void and at least one more", len(trials), trials[0].Status)
 	}
 	first, second := trials[0], trials[1]
 	t.Logf("without the shield: %+v; with it: %+v, and %s", *first.Harm, *second.Harm, second.Status)

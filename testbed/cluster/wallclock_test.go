@@ -51,7 +51,7 @@ run: {placements: ["on:b"], repeats: 1, duration: 3s, slowdown: 3}`)
 	if err != nil {
 		t.Fatal(err)
 	}
-	between(t, "windows", bytes.Count(text, []byte("\n")), 5, 7)
+	between(t, "windows, also of the second of settling", bytes.Count(text, []byte("\n")), 7, 10)
 	for line := range bytes.Lines(text) {
 		var window struct{ Values struct{ Count, Age int } }
 		if err := json.Unmarshal(line, &window); err != nil {
