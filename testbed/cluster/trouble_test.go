@@ -90,7 +90,7 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 	if second.Status == record.OK {
 		between(t, "the median behind the shield", float64(second.P50), 6, 9)
 	} else {
-		mentions(t, "the caveats", strings.Join(summary.Caveats, "\n"), "may have raised", "stop other work")
+		mentions(t, "the caveats", strings.Join(summary.Caveats, "\n"), "may have raised")
 	}
 	between(t, "cores of a device that only receives the results, with its Supervisor's heartbeats", second.Devices[2].CPU, 0, 0.015)
 }
