@@ -25,7 +25,7 @@ func FindFaketime() string {
 }
 
 // SlowEnvironment returns the variables with which a program, whose files include Faketime, runs slower by a factor.
-// Its time of day starts at the one given. The Java class Clock reads and rewrites FAKETIME.
+// Its time of day starts at the one given. The Java class SlowEnvironment reads and rewrites FAKETIME.
 func SlowEnvironment(factor int, timeOfDay time.Time) []string {
 	return []string{
 		"LD_PRELOAD=" + Faketime,
