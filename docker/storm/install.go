@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // A Release is a release of Apache Storm.
@@ -58,14 +59,14 @@ func (r Release) Install(ctx context.Context, cache string, say func(string)) (s
 	}
 	dir := filepath.Join(cache, "storm", fmt.Sprintf("%x", sum.Sum(nil)[:8]))
 	if exists(dir) {
-		return dir, nil
+		return dir, os.Chtimes(dir, time.Time{}, time.Now())
 	}
 
 	parent := filepath.Dir(dir)
-	if err := os.RemoveAll(parent); err != nil { // This drops older builds, and any that was interrupted.
+	src, home := filepath.Join(parent, "src"), filepath.Join(parent, "home") // An interrupted build leaves these behind.
+	if err := errors.Join(os.RemoveAll(src), os.RemoveAll(home), removeUnused(parent)); err != nil {
 		return "", err
 	}
-	src, home := filepath.Join(parent, "src"), filepath.Join(parent, "home")
 	say("Fetching Storm " + r.Version + " with Maven")
 	if err := r.fetch(ctx, kit, cache, src, home); err != nil {
 		return "", err
@@ -85,6 +86,19 @@ func (r Release) Install(ctx context.Context, cache string, say func(string)) (s
 		return "", err
 	}
 	return dir, errors.Join(os.RemoveAll(src), os.Rename(home, dir))
+}
+
+// keptFor is how long a build is kept after its last use, so that runs on several releases do not build each other's anew.
+const keptFor = 7 * 24 * time.Hour
+
+// removeUnused removes the builds in a folder that have not been used lately.
+func removeUnused(parent string) (err error) {
+	for _, build := range glob(parent, "*") {
+		if info, statErr := os.Stat(build); statErr == nil && time.Since(info.ModTime()) > keptFor {
+			err = errors.Join(err, os.RemoveAll(build))
+		}
+	}
+	return err
 }
 
 // fetch unpacks our sources into src, and has Maven copy the jars to their folders in home.
