@@ -215,6 +215,11 @@ func (c *Container) Put(ctx context.Context, files map[string]string) error {
 	return c.put(ctx, fileTree{files: files})
 }
 
+// PutWithFolders is Put that first makes folders in which every user may write.
+func (c *Container) PutWithFolders(ctx context.Context, files map[string]string, folders []string) error {
+	return c.put(ctx, fileTree{dirs: folders, dirMode: 0o1777, files: files})
+}
+
 func (c *Container) put(ctx context.Context, tree fileTree) error {
 	archive := tree.open()
 	defer archive.Close()

@@ -2,6 +2,7 @@ package docker
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -45,23 +46,38 @@ func (t fileTree) write(out *tar.Writer) error {
 			return err
 		}
 	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(t.contents)), slices.Sorted(maps.Keys(t.files))) {
-		var err error
-		content, given := t.contents[name]
-		if !given {
-			content, err = os.ReadFile(t.files[name])
+	for _, name := range slices.Sorted(maps.Keys(t.contents)) {
+		if err := t.writeFile(out, name, int64(len(t.contents[name])), bytes.NewReader(t.contents[name])); err != nil {
+			return err
 		}
-		if err == nil {
-			err = out.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Uid: t.owner, Size: int64(len(content)), ModTime: fileDate})
-		}
-		if err == nil {
-			_, err = out.Write(content)
-		}
-		if err != nil {
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.files)) {
+		if err := t.copyFile(out, name); err != nil {
 			return err
 		}
 	}
 	return out.Close()
+}
+
+func (t fileTree) copyFile(out *tar.Writer, name string) error {
+	file, err := os.Open(t.files[name])
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return t.writeFile(out, name, info.Size(), file)
+}
+
+func (t fileTree) writeFile(out *tar.Writer, name string, size int64, content io.Reader) error {
+	if err := out.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Uid: t.owner, Size: size, ModTime: fileDate}); err != nil {
+		return err
+	}
+	_, err := io.CopyN(out, content, size)
+	return err
 }
 
 // programRoot returns a file system with the running program and some of this machine's libraries. It has no shell.

@@ -156,6 +156,7 @@ type Task struct {
 	Env     []string
 	Dir     string            // in which it starts, and may write
 	Files   map[string]string // as for Put
+	Folders []string          // further ones in which it may write
 	Result  string            // the file that it writes
 	Memory  int64             // bytes, with no swap
 	Time    time.Duration
@@ -171,7 +172,7 @@ type Outcome struct {
 // Run runs a task, and removes its container and no other.
 func (e *Engine) Run(ctx context.Context, t Task) (out Outcome, err error) {
 	// The task's user owns its files, and its folder with all that is in there.
-	tree := fileTree{dirs: []string{t.Dir}, dirMode: 0o755, files: t.Files, owner: FirstUser}
+	tree := fileTree{dirs: append([]string{t.Dir}, t.Folders...), dirMode: 0o755, files: t.Files, owner: FirstUser}
 	for name := range t.Files {
 		for dir := path.Dir(name); strings.HasPrefix(dir, t.Dir+"/"); dir = path.Dir(dir) {
 			tree.dirs = append(tree.dirs, dir)

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"path"
 	"strings"
 	"time"
@@ -47,6 +48,9 @@ func capture(ctx context.Context, engine *docker.Engine, image docker.Image, job
 		Env: []string{storm.Locale}, Dir: storm.Work + "/job", Files: files, Result: storm.Captured,
 		Memory: int64(captureMemory), Time: captureTime + 30*time.Second, // The JVM keeps to the limit itself, and says more.
 	}
+	given, folders := job.Given.Place(task.Dir)
+	maps.Copy(files, given)
+	task.Folders = folders
 	for name, file := range job.Files {
 		if !path.IsAbs(name) {
 			name = path.Join(task.Dir, name)

@@ -63,6 +63,8 @@ type device struct {
 	name  string
 	idle  bool  // it has no Supervisor
 	cores []int // of the host, to which it was last pinned
+
+	given string // the digest of the job's files that it has
 }
 
 // A host is a machine that carries some of the containers.

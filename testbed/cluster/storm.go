@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"fogstorm/docker/storm"
+	"fogstorm/testbed/jar"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/nimbus"
 	"fogstorm/testbed/run"
@@ -60,7 +61,14 @@ func (s stormCluster) Submit(ctx context.Context, t topology.Topology) error {
 	if err := each(s.workers(), func(d *device) error { return putMissing(ctx, d, t.WorkerFiles) }); err != nil {
 		return err
 	}
-	if err := s.nimbus.Submit(ctx, t.Name, t.Conf, t.Topology); err != nil {
+	if err := each(s.workers(), func(d *device) error { return equip(ctx, d, t) }); err != nil {
+		return err
+	}
+	resources, err := jar.Resources(t.Job.Jars)
+	if err != nil {
+		return err
+	}
+	if err := s.nimbus.Submit(ctx, t.Name, resources, t.Conf, t.Topology); err != nil {
 		return s.control.withLog(ctx, err)
 	}
 	return nil

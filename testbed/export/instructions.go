@@ -112,6 +112,11 @@ func (e *Export) differences() (lines []string) {
 		lines = append(lines, "The workers had these variables, which no export holds: "+strings.Join(e.kept.Env, ", ")+
 			". Set them for the supervisors, or in topology.environment.")
 	}
+	if len(e.kept.Files) > 0 {
+		lines = append(lines, "The job had these files and folders, which no export holds: "+strings.Join(e.kept.Files, ", ")+
+			". Put them where the job is submitted, and on every supervisor. A relative path is from each worker's own folder, "+
+			"into which topology.blobstore.map can bring it.")
+	}
 	switch acking := e.kept.Acking; {
 	case len(e.plan.Ackers) > 0:
 		lines = append(lines, "The figures are for a job that acks. The plug-in sets topology.acker.executors to the plan's number, "+

@@ -43,6 +43,7 @@ type keptJob struct {
 	Spouts    []string     `json:"spouts"`
 	StandIns  []string     `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
 	Env       []string     `json:"env,omitempty"`       // the names in import.env
+	Files     []string     `json:"files,omitempty"`     // the paths in import.files
 	Checks    bool         `json:"checks,omitempty"`    // readings are checked for quality
 	Acking    *bool        `json:"acking,omitempty"`    // of a described job; an imported one ran with the topology's own setting
 	Require   *record.Gate `json:"require,omitempty"`
@@ -73,6 +74,7 @@ func recordOf(s *scenario.Scenario) keptJob {
 		kept.Topology = cmp.Or(s.Topology.Name, s.Name)
 		kept.Overrides = overridesOf(s)
 		kept.Env = slices.Sorted(maps.Keys(s.Topology.Job.Env))
+		kept.Files = s.Topology.GivenPaths()
 		kept.State = stateOf(s)
 		maps.Copy(kept.Settings, kept.Overrides.Carried)
 	} else {

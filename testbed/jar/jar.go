@@ -35,6 +35,7 @@ type Job struct {
 	Args  []string
 	Files map[string]string // from each path that the main opens to the absolute path of that file on this machine
 	Env   map[string]string
+	Given Files // to the workers too
 }
 
 // A Submission is what a job's main handed to Storm.
@@ -94,20 +95,23 @@ func (j Job) cacheFile() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		fmt.Fprintf(key, " jar %s", digest)
+		fmt.Fprintf(key, " jar %.32s", digest)
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Files)) {
 		digest, err := Digest(j.Files[name])
 		if err != nil {
 			return "", err
 		}
-		fmt.Fprintf(key, " file %q %s", name, digest)
+		fmt.Fprintf(key, " file %q %.32s", name, digest)
+	}
+	if j.Given != nil {
+		fmt.Fprintf(key, " given %s", j.Given.Digest())
 	}
 	cache, err := docker.CacheDir()
 	return filepath.Join(cache, "jobs", fmt.Sprintf("%x.json", key.Sum(nil)[:16])), err
 }
 
-// Digest returns a name for a file's content.
+// Digest returns the SHA-256 of a file's content, in hexadecimal.
 func Digest(file string) (string, error) {
 	f, err := os.Open(file)
 	if err != nil {
@@ -116,7 +120,7 @@ func Digest(file string) (string, error) {
 	defer f.Close()
 	sum := sha256.New()
 	_, err = io.Copy(sum, f)
-	return fmt.Sprintf("%x", sum.Sum(nil)[:16]), err
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
 }
 
 // A Failure says why a job submits no topology. The user mends it, in the job or in the scenario.

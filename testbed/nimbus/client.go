@@ -3,17 +3,19 @@
 package nimbus
 
 import (
-	"archive/zip"
-	"bytes"
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/apache/thrift/lib/go/thrift"
 )
 
-const callTime = time.Minute
+const (
+	callTime   = time.Minute
+	chunkBytes = 300 << 10 // of a jar in one call, as "storm jar" sends it
+)
 
 // The numbers of the fields that we use in calls, with the name of their struct in storm.thrift.
 const (
@@ -86,18 +88,16 @@ func (c Client) Names(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// Submit starts a topology whose classes the workers already have. Its settings are JSON.
-func (c Client) Submit(ctx context.Context, name string, conf string, t Topology) error {
-	var jar bytes.Buffer // Storm insists on a jar, even an empty one.
-	if err := zip.NewWriter(&jar).Close(); err != nil {
-		return err
-	}
+// Submit starts a topology whose classes the workers already have. Storm insists on a jar, even an empty one. The settings are JSON.
+func (c Client) Submit(ctx context.Context, name string, jar []byte, conf string, t Topology) error {
 	location, err := c.call(ctx, "beginFileUpload")
 	if err != nil {
 		return err
 	}
-	if _, err := c.call(ctx, "uploadChunk", location, text(jar.String())); err != nil {
-		return err
+	for chunk := range slices.Chunk(jar, chunkBytes) {
+		if _, err := c.call(ctx, "uploadChunk", location, text(string(chunk))); err != nil {
+			return err
+		}
 	}
 	if _, err := c.call(ctx, "finishFileUpload", location); err != nil {
 		return err

@@ -44,6 +44,7 @@ func jobImportKeys(t *Topology) table {
 		define("flux", &o.flux, copiedFile("a Flux file", true), "A Flux file; without a jar, its operators are stand-ins."),
 		define("properties", &o.properties, copiedFile("a properties file", true), "A properties file, for ${NAME} in Flux."),
 		define("includes", &o.includes, includedFiles, "Where Flux's includes are, as NAME: FILE; by default near it."),
+		define("files", &o.given, jobFiles, "Files and folders that main and the workers open, as PATH_IN_CONTAINER: FILE."),
 		define("env", &job.Env, jobVariables, "Variables for main, and for ${ENV-NAME} in Flux."),
 		define("conf", &t.Conf, stormSettings, "Storm settings that override the job's own."),
 		manual("digests", notation.List(o.digests), textSchema.several(), "Written by a run, to notice a changed file."),
@@ -102,12 +103,15 @@ func readImportedJob(s section) *Topology {
 		s.fail("", "import names no job; add jar: FILE, or flux: FILE")
 	}
 	if !s.Has("jar") {
-		s.refuse("%s is for a job with a jar; name one in jar, or remove it", "conf", "submission")
+		s.refuse("%s is for a job with a jar; name one in jar, or remove it", "files", "conf", "submission")
 	}
 	if n := s.Get("args"); n != nil && n.Kind == yaml.ScalarNode && strings.Contains(n.Value, " ") {
 		s.fail("args", "args has a space, and may mean one argument or several; write a list, like [--name, demo]")
 	}
 	s.decode(jobImportKeys(t))
+	if s.clean() {
+		listJobFiles(s, t)
+	}
 	if t.origin.flux != "" && s.clean() {
 		readFlux(s, t)
 	}
@@ -137,18 +141,28 @@ func checkJobVariable(name string) error {
 
 // checkDigests notes the contents of the job's files, and holds them to those that a run has noted.
 func checkDigests(s section, t *Topology) {
-	noted, files := yamlnode.Items(s.Get("digests")), t.files()
+	files := t.files()
+	for _, path := range files {
+		digest, err := copyDigesting(io.Discard, path)
+		if !s.r.accept(s.Node, err) {
+			return
+		}
+		t.origin.digests = append(t.origin.digests, digest)
+	}
+	for _, name := range t.GivenPaths() {
+		files = append(files, t.origin.given[name])
+		t.origin.digests = append(t.origin.digests, t.origin.listed[name].Digest())
+	}
+	noted := yamlnode.Items(s.Get("digests"))
 	const remedy = "put it back, or remove digests to go on with the job as it is now"
 	if s.Has("digests") && len(noted) != len(files) {
 		s.fail("digests", "the job had %d files when this scenario was written, and has %d; %s", len(noted), len(files), remedy)
 		return
 	}
-	for i, path := range files {
-		digest, err := copyDigesting(io.Discard, path)
-		if s.r.accept(s.Node, err) && noted != nil && noted[i].Value != digest {
-			s.r.Fail(noted[i], "%q has changed since this scenario was written; %s", path, remedy)
+	for i, n := range noted {
+		if n.Value != t.origin.digests[i] {
+			s.r.Fail(n, "%q has changed since this scenario was written; %s", files[i], remedy)
 		}
-		t.origin.digests = append(t.origin.digests, digest)
 	}
 }
 

@@ -150,6 +150,13 @@ func (w *privateWriter) topology(t Topology) *Topology {
 		names[path] = fmt.Sprintf("%s/%d/%s", inputsFolder, i+1, filepath.Base(path))
 		w.holdFile(names[path], path, t.origin.digests[i])
 	}
+	folders := len(t.files())
+	t.origin.given = changeValues(t.origin.given, func(there, source string) string {
+		folders++
+		name := fmt.Sprintf("%s/%d/%s", inputsFolder, folders, filepath.Base(source))
+		w.holdJobFiles(name, t.origin.listed[there])
+		return name
+	})
 	t.Job.Jars = transform(t.Job.Jars, func(path string) string { return names[path] })
 	t.origin.includes = changeValues(t.origin.includes, func(_, path string) string { return names[path] })
 	t.origin.flux = names[t.origin.flux]

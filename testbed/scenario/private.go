@@ -135,10 +135,11 @@ func (p private) read() (values map[string]string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := unpack(archive, entry.Name, dir); err != nil {
+		name := strings.TrimSuffix(entry.Name, "/")
+		if err := unpack(archive, name, dir); err != nil {
 			return nil, err
 		}
-		values[entry.Name] = strconv.Quote(filepath.Join(dir, entry.Name))
+		values[name] = strconv.Quote(filepath.Join(dir, name))
 	}
 	return values, nil
 }
@@ -159,6 +160,9 @@ func unpack(archive fs.FS, name, dir string) error {
 	}
 	defer entry.Close()
 	path := filepath.Join(dir, name)
+	if info, err := entry.Stat(); err == nil && info.IsDir() {
+		return os.MkdirAll(path, 0o700)
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

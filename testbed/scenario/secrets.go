@@ -13,6 +13,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"fogstorm/reports/secret"
+	"fogstorm/testbed/jar"
 	"fogstorm/testbed/nimbus"
 	"fogstorm/workloads/flux"
 	"fogstorm/workloads/input/yamlnode"
@@ -66,10 +67,16 @@ func secretsOf(f *File) secret.Set {
 	}
 	t := f.declared.Topology
 	var includes map[string]string
+	var given jar.Files
 	if t != nil {
-		includes = t.origin.includes
+		includes, given = t.origin.includes, t.Job.Given
 	} else if f.r.unseen != nil { // a job whose main has yet to be run has them among its files
-		includes = f.r.unseen.Job.Files
+		includes, given = f.r.unseen.Job.Files, f.r.unseen.Job.Given
+	}
+	for _, file := range given {
+		if holdsSettings(file.Path) {
+			found.AddLines(startOf(file.Source))
+		}
 	}
 	for _, path := range includes {
 		addFlux(found, startOf(path))
@@ -83,6 +90,10 @@ func secretsOf(f *File) secret.Set {
 	}
 	return found
 }
+
+// holdsSettings tells a job's settings from its data by a file's name. To hide the values of its data would garble its results.
+var holdsSettings = regexp.MustCompile(`(?i)\.(properties|ya?ml|conf|config|cfg|ini|toml|env|pem|key)$|` +
+	`(conf|setting|secret|credential|passw|token|-site)[^/]*$`).MatchString
 
 // startOf returns the start of a file, or "" if it is no text that can be read.
 func startOf(path string) string {

@@ -33,9 +33,11 @@ type Topology struct {
 // An origin is the files that a topology comes from, besides its jars. Paths are absolute.
 type origin struct {
 	flux, properties string
-	includes         map[string]string // from the name in the Flux file
+	includes         map[string]string    // from the name in the Flux file
+	given            map[string]string    // import.files
+	listed           map[string]jar.Files // what each of those holds
 	submission       string
-	digests          []string // of files(), in that order
+	digests          []string // of files() and then of GivenPaths(), in that order
 }
 
 // files returns the jars, and then the files that Flux reads.

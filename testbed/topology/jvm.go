@@ -88,7 +88,7 @@ func PlaceJars(jars []string) (paths []string, files map[string]string, err erro
 		if err != nil {
 			return nil, nil, err
 		}
-		path := storm.Work + "/jars/" + digest + ".jar"
+		path := storm.Work + "/jars/" + digest[:32] + ".jar"
 		paths = append(paths, path)
 		files[path] = file
 	}

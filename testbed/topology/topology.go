@@ -8,6 +8,7 @@ import (
 	"fogstorm/docker/storm"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
+	"fogstorm/testbed/jar"
 	"fogstorm/testbed/nimbus"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
@@ -42,7 +43,12 @@ type Topology struct {
 
 	// NimbusFiles and WorkerFiles must be in those containers first. Each key is a path there, and its value one on this machine.
 	NimbusFiles, WorkerFiles map[string]string
+	// Job is a user's. The workers need its given files, and the resources in its jars.
+	Job jar.Job
 }
+
+// FilesFolder is where a device has the job's files with relative paths. The Java class JobFiles links them to each worker.
+func (t Topology) FilesFolder() string { return storm.Work + "/files/" + t.Job.Given.Digest() }
 
 // code is what a job's tasks run: fogstorm's own operators, or a user's jar.
 type code interface {
@@ -74,6 +80,7 @@ type trialSettings struct {
 	PlanFile   string   `json:"fogstorm.plan"`
 	Broadcast  []string `json:"fogstorm.plan.broadcast"` // streams whose readers may be split all the same
 	UsersCode  bool     `json:"fogstorm.job,omitempty"`
+	Files      string   `json:"fogstorm.files,omitempty"`
 	Profile    bool     `json:"fogstorm.profile,omitempty"`
 
 	Stretch map[string]float64 `json:"fogstorm.stretch"` // by host, as in [model.Device.Stretch]
@@ -113,8 +120,14 @@ func Build(j Job) (Topology, error) {
 			}
 		}
 	}
-	conf.add(own)
 	t := Topology{Topology: components, Name: j.Name, WorkerFiles: j.JVM.files}
+	if s.HasJar() {
+		t.Job = s.Topology.Job
+	}
+	if t.Job.Given != nil {
+		own.Files = t.FilesFolder()
+	}
+	conf.add(own)
 	if j.Placement.Scheduler != nil {
 		t.NimbusFiles = addScheduler(conf, j)
 	}

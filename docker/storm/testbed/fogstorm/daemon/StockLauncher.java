@@ -27,6 +27,7 @@ public final class StockLauncher extends DefaultResourceIsolationManager {
         ProcessBuilder builder = new ProcessBuilder(new WorkerCommand(command, topologyConf).stock()).directory(dir).inheritIO();
         builder.environment().putAll(env);
         SlowEnvironment.complete(builder.environment());
+        JobFiles.link(topologyConf, dir.toPath());
         Process worker = builder.start();
         running.put(workerId, worker);
         Journal.started(topologyId);

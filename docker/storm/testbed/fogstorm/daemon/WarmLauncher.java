@@ -12,6 +12,7 @@ import java.util.Map;
 import org.apache.storm.Config;
 import org.apache.storm.container.DefaultResourceIsolationManager;
 import org.apache.storm.daemon.supervisor.ExitCodeCallback;
+import org.apache.storm.utils.ConfigUtils;
 
 /** Runs the workers of a Supervisor's one slot in a {@link WorkerJvm}, and keeps the {@link Journal}. */
 public final class WarmLauncher extends DefaultResourceIsolationManager {
@@ -26,6 +27,7 @@ public final class WarmLauncher extends DefaultResourceIsolationManager {
     private ByteBuffer ballast;
     private Process jvm;
     private ProcessBuilder jvmStart;
+    private Path workingDirectory;
     /** The id of the running worker's topology, or null when no worker runs. */
     private String topology;
     /** The id of the last worker's topology, even once that worker has ended. */
@@ -55,12 +57,18 @@ public final class WarmLauncher extends DefaultResourceIsolationManager {
             ballast = ByteBuffer.allocateDirect(STOCK_EXTRA_BYTES);
         }
         if (jvm == null) {
-            Files.createDirectories(Path.of("artifacts")); // as in a worker's own folder, where options may name files
-            jvm = wanted.start();
+            workingDirectory = Files.createTempDirectory(Path.of("").toAbsolutePath(), "worker");
+            Files.createDirectory(workingDirectory.resolve("artifacts")); // as in a worker's own folder, where options may name files
+            jvm = wanted.directory(workingDirectory.toFile()).start();
             jvmStart = wanted;
             Process started = jvm;
             new Thread(() -> follow(started), "worker-jvm").start();
         }
+        Path resources = dir.toPath().resolve(ConfigUtils.RESOURCES_SUBDIR);
+        if (topologyConf.containsKey(USERS_JOB) && Files.exists(resources)) { // No JVM runs a user's job twice.
+            Files.createSymbolicLink(workingDirectory.resolve(resources.getFileName()), resources.toRealPath());
+        }
+        JobFiles.link(topologyConf, workingDirectory);
         this.topology = topologyId;
         this.onExit = onExit;
         usersJob = topologyConf.containsKey(USERS_JOB);
