@@ -34,6 +34,9 @@ const (
 	SupervisorPort = 6628
 )
 
+// ZooKeeperPort is that of the ZooKeeper beside Nimbus. The Java class Control has it too.
+const ZooKeeperPort = 2181
+
 // IsStock reports whether this container is one of a stock run.
 func IsStock() bool { return os.Getenv("FOGSTORM_STOCK") != "" }
 

@@ -101,7 +101,8 @@ func startServer(ctx context.Context, role string, fail context.CancelCauseFunc)
 		shortenSlices()
 		ownCgroup() // It must be looked up before the sentinel moves us out of it.
 		d := newDeviceServer()
-		if err := errors.Join(d.listen(), serveCalls(d)); err != nil || os.Getenv("FOGSTORM_IDLE") != "" {
+		err := errors.Join(d.listen(), serve(wire.RelayPort, zooKeeperRelay(control)), serveCalls(d))
+		if err != nil || os.Getenv("FOGSTORM_IDLE") != "" {
 			return err
 		}
 		return d.start(ctx, host, control, fail)

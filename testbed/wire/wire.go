@@ -16,6 +16,7 @@ const (
 	ResultsPort = 7003 // A sink delivers its results here.
 	EchoPort    = 7004 // Probes are echoed here over UDP, and requests to a service over TCP.
 	GatewayPort = 7005 // A driver that did not start the stack attaches here.
+	RelayPort   = 7006 // Trident's clients of ZooKeeper are passed on to it from here.
 	KeyPort     = 7007 // The control container hands out the gateway's public key here.
 
 	workerPort     = 6700 // This is the one slot of a device's Supervisor.
@@ -24,7 +25,7 @@ const (
 
 // PortTaken reports whether the agent or Storm listens at a TCP port on each device.
 func PortTaken(port uint16) bool {
-	return port >= CallPort && port <= EchoPort || port == supervisorPort || port == workerPort
+	return port >= CallPort && port <= EchoPort || port == RelayPort || port == supervisorPort || port == workerPort
 }
 
 // PlanFile is where Nimbus and the workers find the plan in force.

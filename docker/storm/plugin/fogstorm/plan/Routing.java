@@ -80,8 +80,11 @@ final class Routing {
         return grouping.is_set_shuffle() || grouping.is_set_none() || grouping.is_set_local_or_shuffle();
     }
 
+    /** Trident's streams do not: its spouts share out their partitions, and its bolts their state, by the number of their tasks. */
     private boolean suitsAny(GlobalStreamId input) {
-        return isSystem(input.get_streamId()) || broadcast.contains(input.get_streamId());
+        String stream = input.get_streamId();
+        boolean ofTrident = stream.startsWith("$coord-") || stream.equals("$batch");
+        return isSystem(stream) && !ofTrident || broadcast.contains(stream);
     }
 
     private static Grouping custom(CustomStreamGrouping grouping) {

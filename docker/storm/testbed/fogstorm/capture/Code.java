@@ -23,7 +23,7 @@ record Code(String className, String state) {
         }
         Object made = object.is_set_java_object() ? Thrift.instantiateJavaObject(object.get_java_object())
             : Utils.getSetComponentObject(object);
-        Object own = unwrap(made);
+        Object own = unwrap(Trident.unwrap(made));
         return new Code(own.getClass().getName(), stateOf(own));
     }
 

@@ -93,8 +93,8 @@ final class Description {
         return edge;
     }
 
-    /** Tells the user's components and streams from Storm's own. */
+    /** Tells the user's components and streams from Storm's own. Those that drive Trident's batches count as the user's. */
     private static boolean isUsers(String id) {
-        return !id.startsWith("__") && !id.startsWith("$");
+        return !id.startsWith("__") && !id.startsWith("$") || Trident.has(id);
     }
 }

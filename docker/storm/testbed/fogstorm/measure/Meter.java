@@ -104,6 +104,16 @@ public final class Meter {
         return tasks;
     }
 
+    /** Is like emit, for a tuple of Trident's that brings no data, and that a profile therefore does not count. */
+    List<Integer> signal(List<Object> values, Emit emit) {
+        pace.delay();
+        probe.pause();
+        List<Integer> tasks = emit.apply(new Traced(values, onward(id, input)));
+        probe.resume();
+        children += tasks.size();
+        return tasks;
+    }
+
     /** Sends values that start a new reading, in a span of their own. Any thread may call it. */
     List<Integer> emitAlone(Trace reading, int flags, List<Object> values, Emit emit) {
         SlowThread.catchUp();
@@ -126,7 +136,7 @@ public final class Meter {
         return tasks;
     }
 
-    /** Returns the trace for one tuple that leaves Storm for another device. */
+    /** Returns the trace for one more child of the open span, such as a result that leaves Storm for another device. */
     Trace traceDelivery() {
         pace.delay();
         children++;

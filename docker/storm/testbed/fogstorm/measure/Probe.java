@@ -75,6 +75,15 @@ public final class Probe {
         inCall = false;
     }
 
+    /** Ends a call for a tuple of Trident's that brings no data. Its time counts, but the tuple does not. */
+    void endSignal(Trace reading) {
+        pause();
+        if (inCall) {
+            note(reading, Map.of("cpu_ns", running, "blocked_ns", notHeldBack - running));
+        }
+        inCall = false;
+    }
+
     /** Notes the size of an emitted tuple. Any thread may call it. */
     void emitted(Trace reading, List<Object> values) {
         if (serializer != null) {
