@@ -43,6 +43,13 @@ func TestAReportSaysWhatRanOfAnImportedJob(t *testing.T) {
 	wantAll(t, written(t, "json", s), `"spouts":{"sensors":{"rate":99,"seconds":30}}`, `"stand_ins":["store"]`)
 	wantAll(t, written(t, "csv", s), ",spout_rate,", ",99.0000,")
 
+	for i := range r.Trials {
+		r.Trials[i].Since = map[string]string{"sensors": record.KafkaTimestamp}
+	}
+	wantAll(t, written(t, "text", analysis.Summarize(r)), "counts from the timestamp of each Kafka record")
+	r.Trials[1].Since["sensors"] = ""
+	wantAll(t, written(t, "text", analysis.Summarize(r)), "counts from when it emits")
+
 	r.Import.Since = map[string]string{"sensors": "taken"}
 	wantAll(t, written(t, "text", analysis.Summarize(r)), "counts from the time in its field taken")
 

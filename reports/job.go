@@ -10,7 +10,6 @@ import (
 	"fogstorm/reports/internal/document"
 	"fogstorm/reports/internal/lists"
 	"fogstorm/reports/internal/words"
-	"fogstorm/reports/record"
 )
 
 const sameResults = "From the same readings, every placement that kept up and lost nothing computed the same results."
@@ -18,7 +17,7 @@ const sameResults = "From the same readings, every placement that kept up and lo
 // jobRemarks returns the sentences that real or imported operators, and links with a trace, call for.
 func jobRemarks(s *analysis.Summary) []string {
 	same := words.If(s.SameResults != nil && *s.SameResults, sameResults)
-	return append(importRemarks(s.Run), lists.NonEmpty(traceRemark(s.Links), latencyOrigins(s), same)...)
+	return append(importRemarks(s), lists.NonEmpty(traceRemark(s.Links), latencyOrigins(s), same)...)
 }
 
 // latencyOrigins says where latency starts for the outputs that stem from many readings, or returns "".
@@ -43,10 +42,10 @@ func latencyOrigins(runs ...*analysis.Summary) string {
 }
 
 // importRemarks says whose code ran, and from when latency counts at each of the job's own spouts.
-func importRemarks(r *record.Run) []string {
+func importRemarks(s *analysis.Summary) []string {
 	const standIn = "which spend only what the scenario gives them"
 	var whose string
-	switch job := r.Import; {
+	switch job := s.Import; {
 	case job == nil:
 		return nil
 	case len(job.Own) == 0:
@@ -58,13 +57,13 @@ func importRemarks(r *record.Run) []string {
 			words.List(job.Own), standIn, words.List(job.StandIns))
 	}
 	remarks := []string{whose}
-	for _, o := range r.OwnSpouts() {
-		from := "when it emits, so the way to it and any wait in a broker are unseen; " +
-			"to include them, give it since, the field that holds a reading's time"
-		if field := r.Import.Since[o.Name]; field != "" {
-			from = "the time in its field " + field + ", so it includes any wait in a broker after that"
+	for _, start := range analysis.LatencyStarts(s.Run, s.Counted()) {
+		rest := ", so it includes any wait in a broker after that"
+		if start.Emit {
+			rest = ", so the way to it and any wait in a broker are unseen; " +
+				"to include them, give it sensors, or since, the field that holds a reading's time"
 		}
-		remarks = append(remarks, fmt.Sprintf("Latency from %s counts from %s.", o.Name, from))
+		remarks = append(remarks, fmt.Sprintf("Latency from %s counts from %s%s.", start.Spout, start.From, rest))
 	}
 	return remarks
 }

@@ -30,6 +30,15 @@ func TestWhatKeepsAQuickRunFromPassing(t *testing.T) {
 	predicting := func(p99 record.Figure) func(*record.Run) {
 		return func(r *record.Run) { r.Placements[0].Prediction = &record.Prediction{P50: 50, P99: p99} }
 	}
+	finding := func(fields ...string) func(*record.Run) {
+		return func(r *record.Run) {
+			r.Operators = []record.Operator{{Name: "sensors", Rate: 700 / r.Duration}}
+			r.Import = &record.Import{Own: []string{"sensors"}, FindsTime: []string{"sensors"}}
+			for i, field := range fields {
+				r.Trials[i].Since = map[string]string{"sensors": field}
+			}
+		}
+	}
 	for name, c := range map[string]struct {
 		change func(*record.Run)
 		want   record.Ruling
@@ -48,6 +57,8 @@ func TestWhatKeepsAQuickRunFromPassing(t *testing.T) {
 		"an unseen cause":       {predicting(400), record.CannotTell, "but 400.0 ms is predicted", true},
 		"a prediction in limit": {predicting(95), record.Pass, "within", false},
 		"a guess":               {func(r *record.Run) { r.Gate.Unknowns = []string{"no work is given"} }, record.CannotTell, "no work is given", false},
+		"a message's time":      {finding("sent", "sent", "sent"), record.Pass, "within", false},
+		"an unseen broker":      {finding("sent", "", "sent"), record.CannotTell, "leaves out the way from a broker", false},
 		"a broken limit":        {func(r *record.Run) { r.Trials[1].Violations = []string{"db may not run on gw"} }, record.Fail, "db may not run on gw", false},
 	} {
 		r := steadyRun(700, 50, 50, 50)

@@ -59,7 +59,7 @@ func runAnswerBlocks(s *analysis.Summary) []document.Block {
 	lead := document.Block{Text: words.Optional("%s ", ruling(s)) + answer(s)}
 	blocks := slices.Concat([]document.Block{lead}, validityBlocks(s), []document.Block{{Items: doubtSentences(s), Table: flowTable(s)}})
 	if s.Import != nil {
-		blocks = append(blocks, document.Block{Items: importRemarks(s.Run), Table: paceTable(s)})
+		blocks = append(blocks, document.Block{Items: importRemarks(s), Table: paceTable(s)})
 	}
 	return blocks
 }

@@ -42,7 +42,7 @@ type Operator struct {
 	// Imported means that the operator is part of an existing topology, and keeps its Parallelism under a plan; see [Operator.Instances].
 	Imported bool
 	// Own means that the operator runs the topology's own code, which its other fields only describe.
-	// Such a source has no sensors, and stays at its At under every placement.
+	// Such a source has no sensors but its Publishers, and stays at its At under every placement.
 	// Its Selectivity, or a source's Rate, may be 0; see [Job.Emits] for a sink.
 	Own bool
 	// Anchors, unless nil, is the mean number of tuple trees that a tuple which it emits is in, if the job acks.
@@ -56,6 +56,9 @@ type Operator struct {
 	Batch int                // readings that a sensor sends together; at least 1
 	Size  Bytes              // of a reading and its tuples; on another operator, of the tuples that it emits
 	Trust *float64           // weight of its share checked in the job's; nil means 1
+
+	// Publishers, unless nil, are the sensors of an Own source.
+	Publishers *Publishers
 }
 
 // IsSource reports whether the operator reads sensors instead of other operators.

@@ -59,7 +59,7 @@ func importDoubts(s *Summary) (found []string) {
 			break
 		}
 	}
-	ownBolts := s.Import != nil && len(s.Import.Own) > len(s.Run.OwnSpouts())
+	ownBolts := s.Import != nil && len(s.Import.Own) > len(s.Run.OwnSpouts())+len(s.Import.Topics)
 	lost := slices.ContainsFunc(kept, func(p Result) bool { return p.Lost > 0 })
 	return append(found, words.If(ownBolts && lost,
 		"a reading is also lost if one of the job's bolts fails its tuple, as on an error of its database; see the workers' logs"))

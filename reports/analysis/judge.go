@@ -118,7 +118,7 @@ func (j *judge) notTheJob() string {
 		return "results that stem from a tick, a timer or an own thread of " + bolts + " count from that moment, " +
 			"which leaves out the wait up to it; describe that bolt as an aggregate with its window, or replace it"
 	}
-	return paceOff(j.run, j.result)
+	return cmp.Or(unseenBroker(j.run, j.result), paceOff(j.run, j.result))
 }
 
 // outOfReach names a doubt that no further trial of this placement would remove, or returns "".

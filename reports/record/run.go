@@ -363,6 +363,9 @@ type Import struct {
 	StandIns []string          `json:"stand_ins,omitempty"` // and those that did not
 	Since    map[string]string `json:"since,omitempty"`     // for an own spout, the field from whose time latency counts
 	Edges    []Edge            `json:"edges"`
+
+	Topics    map[string]string `json:"topics,omitempty"`     // for an own spout with sensors, the address to which those publish
+	FindsTime []string          `json:"finds_time,omitempty"` // the own spouts that may read a broker, and look for their messages' time
 }
 
 // An Edge is a stream between two operators of an imported job.
@@ -374,12 +377,12 @@ type Edge struct {
 	Left     string `json:"left,omitempty"` // why plans leave it as the job has it; empty if it follows their shares
 }
 
-// OwnSpouts returns the sources that ran the job's own code.
+// OwnSpouts returns the sources that ran the job's own code, at a pace that no sensors set.
 func (r *Run) OwnSpouts() []Operator {
 	return slices.DeleteFunc(slices.Clone(r.Operators), func(o Operator) bool {
-		return r.Import == nil || len(o.Inputs) > 0 || !slices.Contains(r.Import.Own, o.Name)
+		return r.Import == nil || len(o.Inputs) > 0 || !slices.Contains(r.Import.Own, o.Name) || r.Import.Topics[o.Name] != ""
 	})
 }
 
-// HasOwnSpouts reports whether any source runs the job's own code.
+// HasOwnSpouts reports whether there are any [Run.OwnSpouts].
 func (r *Run) HasOwnSpouts() bool { return len(r.OwnSpouts()) > 0 }

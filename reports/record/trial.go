@@ -23,6 +23,9 @@ const (
 	Void       Status = "void"       // the host, not the placement, shaped the figures
 )
 
+// KafkaTimestamp stands for a field in a trial's Since. The Java class ReadingStart repeats it.
+const KafkaTimestamp = "$kafka"
+
 // A Trial is one submission of one placement.
 type Trial struct {
 	Placement string `json:"placement"`
@@ -53,6 +56,9 @@ type Trial struct {
 	// Routes counts the same tuples by operator, sender's device and device. A source's senders are its sensors.
 	// Folders of earlier releases have none.
 	Routes map[string]map[string]map[string]int `json:"routes,omitempty"`
+
+	// Since has, for a spout that looked for its messages' time, the field in which every tuple had it, or else "".
+	Since map[string]string `json:"since,omitempty"`
 
 	// WAN is the job's traffic between sites, in bits a second with all framing. It is nil if it could not be seen, as under --attach.
 	WAN   *Figure       `json:"wan_bps,omitempty"`

@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
+	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
 	"fogstorm/reports/secret"
 )
@@ -82,12 +81,12 @@ func (m measurement) figures() []string {
 	} else {
 		lines = append(lines, "verdict: "+string(s.Verdict))
 	}
-	for _, spout := range slices.Sorted(maps.Keys(p.Paces)) {
-		from := "when it emits"
-		if field := s.Import.Since[spout]; field != "" {
-			from = "its field " + field
+	for _, start := range analysis.LatencyStarts(s.Run, p.Trials) {
+		if pace, known := p.Paces[start.Spout]; known {
+			lines = append(lines, fmt.Sprintf("%s emitted %v, and latency counts from %s", start.Spout, pace, start.From))
+		} else {
+			lines = append(lines, fmt.Sprintf("latency at %s counts from %s", start.Spout, start.From))
 		}
-		lines = append(lines, fmt.Sprintf("%s emitted %v, and latency counts from %s", spout, p.Paces[spout], from))
 	}
 	return append(lines, s.Doubts...)
 }

@@ -50,12 +50,18 @@ func importOf(s *scenario.Scenario) *record.Import {
 	if s.Topology == nil {
 		return nil
 	}
-	r := &record.Import{Since: s.Topology.Since, Edges: []record.Edge{}}
+	r := &record.Import{Since: s.Topology.Since, Edges: []record.Edge{}, Topics: map[string]string{}}
 	for _, o := range s.Job.Operators {
 		if o.Own {
 			r.Own = append(r.Own, o.Name)
 		} else {
 			r.StandIns = append(r.StandIns, o.Name)
+		}
+		if o.Publishers != nil {
+			r.Topics[o.Name] = o.Publishers.Topic.Address()
+		}
+		if s.FindsTime(o) {
+			r.FindsTime = append(r.FindsTime, o.Name)
 		}
 	}
 	for _, e := range s.Edges() {

@@ -24,20 +24,22 @@ func RolesOf(experiments ...*Experiment) Roles {
 		for _, device := range placement.DevicesInUse(s, e.Placements...) {
 			working[device] = true
 		}
-		var since map[string]string
-		if s.Topology != nil {
-			since = s.Topology.Since
-		}
+		stamped := false
 		for _, o := range s.Job.Operators {
 			touched[o.Deliver] = true
+			readsTime := o.Stays() && (s.Topology.Since[o.Name] != "" || s.FindsTime(o))
+			stamped = stamped || readsTime
 			for device := range o.At {
 				touched[device] = true
-				r.SameHost[device] = r.SameHost[device] || since[o.Name] != ""
+				r.SameHost[device] = r.SameHost[device] || readsTime
+			}
+			for device := range o.SensorsAt() {
+				touched[device] = true
 			}
 		}
 		for _, service := range s.Fleet.Services {
 			touched[service.At] = true
-			r.SameHost[service.At] = len(since) > 0
+			r.SameHost[service.At] = r.SameHost[service.At] || stamped
 		}
 		for _, p := range e.Placements {
 			for device, load := range p.Loads(s) {

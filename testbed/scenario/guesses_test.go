@@ -58,12 +58,12 @@ func TestHiddenWaits(t *testing.T) {
 
 	ticking := mustParseJob(t, "{jar: job.jar, main: a.Job, conf: {topology.tick.tuple.freq.secs: 5}}", ownSpout)
 	same(t, "bolts with ticks and state", len(ticking.HiddenWaits()), 2)
-	for spout, want := range map[string]string{ownSpout: "broker", "{name: lines, at: gw, since: sent}": ""} {
+	for spout, want := range map[string]bool{ownSpout: true, "{name: lines, at: gw, since: sent}": false} {
 		s, err := Parse("s.yaml", append(jobScenario("{jar: job.jar, main: a.Job}", spout), "services: [{name: mqtt, image: mosquitto, at: gw}]"...))
 		if err != nil {
 			t.Fatal(err)
 		}
-		wantPhrases(t, spout, s.HiddenWaits(), want)
+		same(t, spout+" looks for a time", s.FindsTime(s.operator("lines")), want)
 	}
 }
 

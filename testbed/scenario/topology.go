@@ -243,6 +243,12 @@ func (s *Scenario) MayStandBy(o model.Operator) bool {
 	return !o.IsSource() && (!o.Single || s.extras[o.Name].copyable)
 }
 
+// FindsTime reports whether an operator is a spout that may read a broker, and that is to look for its messages' time in its tuples.
+// Only a trial shows whether it finds one.
+func (s *Scenario) FindsTime(o model.Operator) bool {
+	return o.SetsOwnPace() && len(s.Fleet.Services) > 0 && s.Topology.Since[o.Name] == ""
+}
+
 // holdingClass matches the names of bolts that gather tuples: Storm's own, those of storm-starter, and any that says so.
 var holdingClass = regexp.MustCompile(`(?:^|[.$])(?:\w*(?:Window|Tumbling|Sliding|Rolling|Batch)\w*|` +
 	`(?:Join|Hdfs|SequenceFile|AvroGenericRecord|Hive|HBase|IntermediateRankings|TotalRankings)Bolt)$`)
@@ -254,13 +260,8 @@ func (s *Scenario) HiddenWaits() (waits []string) {
 	for _, o := range s.imported() {
 		t := s.Topology
 		c := t.component(o.Name)
-		_, hasSince := t.Since[o.Name]
 		holds := s.extras[o.Name].holds
 		switch sign := t.holdingSign(c); {
-		case c.Spout && o.Own && !hasSince && len(s.Fleet.Services) > 0:
-			waits = append(waits, fmt.Sprintf("latency counts from when the spout %s emits, "+
-				"which leaves out the way from a broker and the wait there; "+
-				"name the field with each reading's time in since, or give it replace: true", quote(o.Name)))
 		case c.Spout:
 		case holds != nil && *holds || c.State == workloads.WindowState:
 			waits = append(waits, fmt.Sprintf("%s holds tuples back in a window or a batch, and latency leaves out that wait; %s",

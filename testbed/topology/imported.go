@@ -49,7 +49,8 @@ func (im imported) components() (nimbus.Topology, error) {
 		substitute.Foreign, substitute.Types = true, user.Types[o.Name]
 		switch {
 		case o.IsSource() && o.Own:
-			c.Object = nimbus.Wrap("fogstorm.measure.MeasuredSpout", c.Object, jsonText(measureSettings{Since: user.Since[o.Name]}))
+			measure := measureSettings{Since: user.Since[o.Name], Published: o.Publishers != nil, FindTime: im.Scenario.FindsTime(o)}
+			c.Object = nimbus.Wrap("fogstorm.measure.MeasuredSpout", c.Object, jsonText(measure))
 		case o.IsSource():
 			c.Object = im.spout(o, substitute)
 		case o.Own:

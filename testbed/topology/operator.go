@@ -71,6 +71,9 @@ type measureSettings struct {
 	Foreign bool   `json:"foreign,omitempty"`
 	Since   string `json:"since,omitempty"`
 	Keys    bool   `json:"keys,omitempty"` // the keys that reach a bolt are noted
+
+	Published bool `json:"published,omitempty"` // a spout's tuples are its sensors' messages
+	FindTime  bool `json:"find_time,omitempty"` // a spout looks for its messages' time
 }
 
 type rangeSetting struct {

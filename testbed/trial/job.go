@@ -105,6 +105,7 @@ func (j *job) enter(d DeviceReport) {
 			j.compiling[d.Name] += span.Ended - span.Started
 		}
 	}
+	j.enterSince(d.Notes)
 	if j.keys != nil {
 		j.keys.enter(d)
 	}

@@ -2,33 +2,30 @@ package fogstorm.measure;
 
 import fogstorm.task.Settings;
 import java.nio.ByteBuffer;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.spout.SpoutOutputCollector;
 import org.apache.storm.task.TopologyContext;
-import org.apache.storm.tuple.Fields;
 
-/** Measures any spout. Each tuple that it emits is a reading, due when it is emitted or at the time in one of its fields. */
+/** Measures any spout. Each tuple that it emits is a reading, and a {@link ReadingStart} says when that was due. */
 public final class MeasuredSpout implements ISpout {
     private static final long serialVersionUID = 1;
-    /** A time further from now is of another unit or clock. */
-    private static final double FURTHEST_MILLIS = 3_600_000;
 
     private final transient ByteBuffer component;
-    private final String since;
+    private final transient Settings settings;
     private transient ISpout spout;
     private transient TopologyContext context;
     private transient Meter meter;
     private transient Probe probe;
+    private transient ReadingStart start;
     /** The reading that was emitted last. */
     private transient volatile Trace reading;
 
     /** Takes the same arguments as a MeasuredBolt. */
     public MeasuredSpout(ByteBuffer component, String json) {
         this.component = component;
-        this.since = Settings.ofMeasuring(json).text("since");
+        this.settings = Settings.ofMeasuring(json);
     }
 
     @Override
@@ -36,6 +33,7 @@ public final class MeasuredSpout implements ISpout {
         this.context = context;
         guard(() -> {
             spout = (ISpout) Wrapped.open(component);
+            start = new ReadingStart(settings, context, spout);
             probe = new Probe(conf, context, spout);
             meter = new Meter(context.getThisTaskId(), new Pace(conf), probe);
             // Some of a collector's methods go straight to its delegate, so ours must be that.
@@ -59,28 +57,8 @@ public final class MeasuredSpout implements ISpout {
 
     private List<Integer> send(String stream, List<Object> values, Object id, Meter.Emit emit) {
         SlowThread.catchUp(); // The spout's work so far comes before the reading.
-        reading = meter.newReading(SlowThread.now() - age(stream, values));
+        reading = start.reading(meter, stream, values);
         return meter.emitAlone(reading, 0, values, probe.notingAnchors(() -> id == null ? 0 : 1, emit));
-    }
-
-    /** Returns how many nanoseconds ago the tuple's latency began. */
-    private long age(String stream, List<Object> values) {
-        if (since.isEmpty()) {
-            return 0;
-        }
-        Fields fields = context.getComponentOutputFields(context.getThisComponentId(), stream);
-        if (!fields.contains(since)) {
-            return 0;
-        }
-        Instant now = Instant.now();
-        Object time = values.get(fields.fieldIndex(since));
-        double millis = time instanceof Number number ? now.getEpochSecond() * 1e3 - number.doubleValue() + now.getNano() / 1e6
-            : Double.NaN;
-        if (!(millis > -1 && millis < FURTHEST_MILLIS)) {
-            throw new IllegalArgumentException("the scenario counts latency since the field " + since
-                + ", which must be a Unix time in ms within the last hour, but it is " + time);
-        }
-        return (long) (Math.max(0, millis) * 1e6);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package fogstorm.rules;
 
 import fogstorm.measure.Agent;
+import fogstorm.measure.TimeCases;
 import fogstorm.measure.Trace;
 import fogstorm.measure.Wire;
 import fogstorm.operator.OutletCases;
@@ -26,6 +27,8 @@ import net.minidev.json.JSONValue;
 /** Holds the Java to the cases in a file. It prints each one that fails, and then exits with 1. */
 public final class RunCases {
     private static final long SECOND = 1_000_000_000;
+    /** The present in the cases of times, 2027-01-15T08:00:00Z. */
+    private static final long NOW_MILLIS = 1_800_000_000_000L;
 
     private static boolean failed;
 
@@ -41,6 +44,7 @@ public final class RunCases {
         objects(cases, "operators").forEach(RunCases::operators);
         objects(cases, "readings").forEach(RunCases::reading);
         objects(cases, "spans").forEach(RunCases::span);
+        objects(cases, "times").forEach(c -> want(c.get("value"), TimeCases.ages(c.get("value"), NOW_MILLIS), c.get("ages")));
         objects(cases, "settings").forEach(RunCases::settings);
         for (Map.Entry<String, Object> flag : object(cases, "flags").entrySet()) {
             want(flag.getKey(), Wire.class.getField(flag.getKey()).get(null), flag.getValue());
