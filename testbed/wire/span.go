@@ -75,7 +75,7 @@ const (
 	// Key is a Note of a key that has reached the task; see [Note.Key].
 	Key = Output | Fault
 	// Since is a Note of the field in which a spout finds its messages' time. The body is empty once it finds none.
-	Since = Output | Fault | Profile
+	Since = Output | Ready
 
 	Failed Flags = 1 << 16 // The bolt failed the tuple.
 )

@@ -23,7 +23,7 @@ public final class Wire {
     public static final int PROFILE = 128;
     public static final int ACKED = OUTPUT | PROFILE;
     public static final int KEY = OUTPUT | FAULT;
-    public static final int SINCE = OUTPUT | FAULT | PROFILE;
+    public static final int SINCE = OUTPUT | READY;
 
     public static final int SPAN_BYTES = 64;
 
