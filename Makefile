@@ -26,6 +26,8 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := bin/golangci-lint-v$(LINT_VERSION)
 JAVA_LINT := bin/java-lint
 MAVEN_DEPENDENCY := org.apache.maven.plugins:maven-dependency-plugin:3.8.1
+OLDEST_STORM := $(shell awk '/^[0-9]/ { print $$1; exit }' docker/storm/plugin/fogstorm/plan/releases.txt)
+OLDEST_LINT := bin/storm-$(OLDEST_STORM)
 # ZooKeeper's classes name these annotations, and javac warns if it cannot find them.
 SPOTBUGS := com.github.spotbugs:spotbugs-annotations:4.9.3
 
@@ -33,7 +35,7 @@ SPOTBUGS := com.github.spotbugs:spotbugs-annotations:4.9.3
 export CGO_ENABLED := 0
 export DAG
 
-.PHONY: emulate build completions install uninstall dist test lint bench compat calibrate go
+.PHONY: emulate build completions install uninstall dist test lint lint-oldest bench compat calibrate go
 
 emulate: build
 	@.ci/setup docker jdk maven faketime
@@ -123,7 +125,7 @@ calibrate: go
 
 # In a cache that is shared, the linter finds the paths of other checkouts, and fails once those are gone.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
-lint: go $(GOLANGCI_LINT)
+lint: go $(GOLANGCI_LINT) lint-oldest
 	@.ci/setup jdk maven
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go build ./...
@@ -137,6 +139,15 @@ lint: go $(GOLANGCI_LINT)
 		$$(find docker/storm/plugin -name '*.java') && \
 	"$$JAVA_HOME/bin/javac" --release 17 -proc:none -Xlint:all -Werror -cp '$(JAVA_LINT)/*' -d $(JAVA_LINT)/classes \
 		$$(find docker/storm -name '*.java')
+
+# All of our Java must also compile against the oldest release that run.storm can choose.
+lint-oldest:
+	@.ci/setup jdk maven
+	@rm -rf $(OLDEST_LINT)
+	export JAVA_HOME="$$(.ci/setup --jdk-home)" && \
+	mvn --batch-mode --quiet --file docker/storm/pom.xml -Dstorm.version=$(OLDEST_STORM) -DincludeScope=compile \
+		-DoutputDirectory="$(CURDIR)/$(OLDEST_LINT)" $(MAVEN_DEPENDENCY):copy-dependencies && \
+	"$$JAVA_HOME/bin/javac" --release 17 -proc:none -nowarn -cp '$(OLDEST_LINT)/*' -d $(OLDEST_LINT)/classes $$(find docker/storm -name '*.java')
 
 # Compiling the linter takes minutes, so where micromamba is at hand, conda-forge's build is tried first.
 $(GOLANGCI_LINT):

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -25,12 +26,33 @@ const (
 	Program = "/proc/self/exe"
 	// Binary is the running program's path in our images.
 	Binary = storm.Home + "/bin/fogstorm"
-	// Latest is a second tag of the image that was assembled last.
+	// Latest is a second tag of the image that was assembled last with the default release of Storm.
 	Latest = "fogstorm:latest"
 	// imageLabel marks our images. Containers inherit it, so it is not ownerLabel:
 	// those that someone else starts from the image are not ours to remove.
 	imageLabel = "fogstorm.image"
 )
+
+// releaseTag comes before the version in what LatestOf returns.
+const releaseTag = "fogstorm:storm-"
+
+// LatestOf returns the second tag of the image that was assembled last with a release.
+func LatestOf(release storm.Release) string {
+	if release == storm.Default {
+		return Latest
+	}
+	return releaseTag + release.Version
+}
+
+// ReleaseOf returns the release for which LatestOf gives the tag, if there is one.
+func ReleaseOf(tag string) (storm.Release, bool) {
+	if tag == Latest {
+		return storm.Default, true
+	}
+	version, ours := strings.CutPrefix(tag, releaseTag)
+	release, err := storm.Find(version)
+	return release, ours && err == nil
+}
 
 // AgentCommand returns the command with which the program plays a role in a container of our images.
 func AgentCommand(role string) []string { return []string{Binary, "agent", role} }
@@ -52,16 +74,17 @@ type Image struct {
 	Tag      string // names its content
 	Archived bool   // whether it has its class-data archives; see AddArchive
 	Home     string // the folder on this machine that it has as storm.Home
+	Storm    storm.Release
 }
 
-// Image returns the image, assembling it from this machine's files if the engine lacks it. No registry is involved.
-func (e *Engine) Image(ctx context.Context) (Image, error) {
+// Image returns the image with a release, assembling it from this machine's files if the engine lacks it. No registry is involved.
+func (e *Engine) Image(ctx context.Context, release storm.Release) (Image, error) {
 	build, errBuild := Build()
-	home, err := storm.Default.Install(ctx, e.cache, e.say)
+	home, err := release.Install(ctx, e.cache, e.say)
 	if err := cmp.Or(err, errBuild); err != nil {
 		return Image{}, err
 	}
-	img := Image{Home: home, Archived: storm.Worker.Archived(home) && storm.Daemon.Archived(home)}
+	img := Image{Home: home, Storm: release, Archived: storm.Worker.Archived(home) && storm.Daemon.Archived(home)}
 	if !img.Archived { // A run that was killed may have left one archive, which would keep the next run from making both.
 		if err := errors.Join(os.RemoveAll(storm.Worker.Archive(home)), os.RemoveAll(storm.Daemon.Archive(home))); err != nil {
 			return Image{}, err
@@ -80,7 +103,7 @@ func (e *Engine) Image(ctx context.Context) (Image, error) {
 	if err != nil {
 		return Image{}, fmt.Errorf("importing the image: %w", err)
 	}
-	return img, errors.Join(e.api.ImageTag(ctx, img.Tag, Latest), e.pruneStormImages(ctx, img.Tag))
+	return img, errors.Join(e.api.ImageTag(ctx, img.Tag, LatestOf(release)), e.pruneStormImages(ctx, img.Tag))
 }
 
 // ProgramImage returns the tag of an image that holds only the running program.
@@ -135,13 +158,13 @@ func (e *Engine) pruneImages(ctx context.Context, label, current string, keep in
 	return err
 }
 
-// Publish tags the image as Latest and, unless archive is nil, writes it there with both tags, for "docker load".
+// Publish gives the image its second tag and, unless archive is nil, writes it there with both tags, for "docker load".
 func (e *Engine) Publish(ctx context.Context, img Image, archive io.Writer) error {
-	if err := e.api.ImageTag(ctx, img.Tag, Latest); err != nil || archive == nil {
+	if err := e.api.ImageTag(ctx, img.Tag, LatestOf(img.Storm)); err != nil || archive == nil {
 		return err
 	}
 	e.say("Saving the image")
-	saved, err := e.api.ImageSave(ctx, []string{img.Tag, Latest})
+	saved, err := e.api.ImageSave(ctx, []string{img.Tag, LatestOf(img.Storm)})
 	if err == nil {
 		defer saved.Close()
 		_, err = io.Copy(archive, saved)

@@ -53,7 +53,7 @@ func Nimbus(host string) (*exec.Cmd, error) {
 func Supervisor(host, nimbus string) (*exec.Cmd, error) {
 	main := "org.apache.storm.daemon.supervisor.Supervisor"
 	own := append(strings.Fields(supervisorJVM), "-Dfogstorm.worker.options="+options, "-Dfogstorm.journal="+journal)
-	workers := plumbingOptions("worker", host)
+	workers := plumbingOptions(Home, "worker", host)
 	if !IsStock() {
 		main = "fogstorm.daemon.QuickSupervisor"
 		own = append(own, Daemon.classData(Home, "supervisor"), "-Dfogstorm.worker.classpath="+Worker.classPath(Home))
@@ -67,7 +67,7 @@ func Supervisor(host, nimbus string) (*exec.Cmd, error) {
 
 // daemon writes the container's storm.yaml, and returns the command of a JVM whose arguments end in its main class.
 func daemon(host, nimbus, role string, arguments []string) (*exec.Cmd, error) {
-	common := append(plumbingOptions(role, host), confOption, "-cp", Daemon.classPath(Home))
+	common := append(plumbingOptions(Home, role, host), confOption, "-cp", Daemon.classPath(Home))
 	cmd := exec.Command(java, append(common, arguments...)...)
 	cmd.Dir = Work
 	cmd.Env = append(os.Environ(), "JAVA_HOME="+Home+"/jre", Locale)
@@ -126,7 +126,8 @@ const Captured = Work + "/captured.json"
 func Capture(home string, jars []string, main string, args []string, limit time.Duration) []string {
 	const role = "main"
 	classPath := strings.Join(append([]string{Worker.classPath(home)}, JobClassPath(jars)...), ":")
-	command := slices.Concat([]string{java, Worker.classData(home, role)}, plumbingOptions(role, "localhost"), strings.Fields(frugalJVM))
+	command := slices.Concat([]string{java, Worker.classData(home, role)}, plumbingOptions(home, role, "localhost"))
+	command = append(command, strings.Fields(frugalJVM)...)
 	command = append(command, "-XX:MaxRAMPercentage=75", "-Dstorm.jar="+jars[0], "-cp", classPath, "fogstorm.capture.Capture")
 	for _, arg := range append([]string{Captured, fmt.Sprintf("%.0f", limit.Seconds()), main}, args...) {
 		command = append(command, url.QueryEscape(arg))
@@ -135,12 +136,12 @@ func Capture(home string, jars []string, main string, args []string, limit time.
 }
 
 // CaptureVersion changes with the code that records a job's submission, and with Storm.
-func CaptureVersion() string {
+func (r Release) CaptureVersion() string {
 	sum := sha256.New()
 	files, _ := fs.Glob(sources, "testbed/fogstorm/capture/*") // The pattern is well formed.
 	for _, file := range files {
 		text, _ := sources.ReadFile(file) // An embedded file can always be read.
 		sum.Write(text)
 	}
-	return fmt.Sprintf("%s-%x", Default.Version, sum.Sum(nil)[:8])
+	return fmt.Sprintf("%s-%x", r.Version, sum.Sum(nil)[:8])
 }

@@ -22,15 +22,6 @@ import (
 	"time"
 )
 
-// A Release is a release of Apache Storm.
-type Release struct {
-	Version    string // as Maven knows it
-	oldestJava int
-}
-
-// Default is the release that emulations run.
-var Default = Release{Version: "2.8.3", oldestJava: 17}
-
 // PluginJar is the name of the jar that enforces plans.
 const PluginJar = "fogstorm-plugin.jar"
 
@@ -113,7 +104,8 @@ func (r Release) fetch(ctx context.Context, kit jdk, cache, src, home string) er
 	err = kit.run(ctx, mvn, "--batch-mode", "--quiet", "--file", filepath.Join(src, "pom.xml"),
 		"-Dmaven.repo.local="+filepath.Join(cache, "maven"), "-Dfogstorm.home="+home, "-Dstorm.version="+r.Version, "validate")
 	if err != nil {
-		return fmt.Errorf("cannot fetch Storm; check that Maven can reach its repository: %w", err)
+		return fmt.Errorf("cannot fetch Storm %s; check that Maven can reach its repository and that this has the release, "+
+			"or name another in run.storm, such as %s: %w", r.Version, r.alternative().Version, err)
 	}
 	for _, jar := range glob(home, workerLib, "bc*.jar") {
 		if err := unsign(jar); err != nil {
@@ -148,7 +140,11 @@ func compile(ctx context.Context, kit jdk, src, home string) error {
 			}
 		}
 		jar := filepath.Join(home, workerLib, "fogstorm-"+part+".jar")
-		if err := kit.run(ctx, kit.tool("jar"), "--create", "--file", jar, "-C", classes, "."); err != nil {
+		args := []string{"--create", "--file", jar, "-C", classes, "."}
+		if part == "plugin" {
+			args = append(args, "-C", filepath.Join(src, part), releasesFile)
+		}
+		if err := kit.run(ctx, kit.tool("jar"), args...); err != nil {
 			return err
 		}
 	}

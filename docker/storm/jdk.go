@@ -45,12 +45,12 @@ func findJDK(r Release) (jdk, error) {
 		}
 		version, _ := strconv.Atoi(string(match[1])) // The pattern matches only digits.
 		kit := jdk{home, version, string(build)}
-		if exists(kit.tool("jlink")) && version >= r.oldestJava && version <= newestJava {
+		if exists(kit.tool("jlink")) && version >= r.oldestJDK() && version <= newestJava {
 			return kit, nil
 		}
 	}
-	return jdk{}, fmt.Errorf("no JDK of version %d to %d found: install one (apt-get install openjdk-17-jdk-headless), or set JAVA_HOME",
-		r.oldestJava, newestJava)
+	return jdk{}, fmt.Errorf("no JDK of version %d to %d found: install one (apt-get install openjdk-%[1]d-jdk-headless), or set JAVA_HOME",
+		r.oldestJDK(), newestJava)
 }
 
 func exists(path string) bool {

@@ -10,6 +10,16 @@
     <!-- The program always gives its own. This one is for linting. -->
     <storm.version>2.8.3</storm.version>
   </properties>
+  <dependencyManagement>
+    <dependencies>
+      <!-- Kryo uses it. The older ones of Storm 2.4 and 2.5 would need ASM, which only our daemons have. -->
+      <dependency>
+        <groupId>com.esotericsoftware</groupId>
+        <artifactId>reflectasm</artifactId>
+        <version>1.11.9</version>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
   <dependencies>
     <dependency>
       <groupId>org.apache.storm</groupId>
@@ -26,7 +36,7 @@
     <dependency>
       <groupId>org.ow2.asm</groupId>
       <artifactId>asm</artifactId>
-      <version>9.7.1</version>
+      <version>9.8</version>
       <scope>provided</scope>
     </dependency>
     <dependency>

@@ -56,16 +56,17 @@ var plumbing = Settings{
 	"supervisor.thrift.socket.timeout.ms":  `20000`,
 }
 
-// plumbingOptions are those of every JVM in the image.
-func plumbingOptions(role, host string) []string {
-	return []string{
+// plumbingOptions are those of every JVM in the image. The caller can read the container's Home at home.
+func plumbingOptions(home, role, host string) []string {
+	return append(Installed(home).olderJavaOptions(),
+		"-XX:+IgnoreUnrecognizedVMOptions", // Storm's stock options for a worker are those of Java 8, and it has this one from 2.5 on.
 		"-XX:+ExitOnOutOfMemoryError", "-Dfile.encoding=UTF-8", "-Djava.net.preferIPv4Stack=true",
 		// Our stand-ins take another branch when the warm-up ends. Inlined, they would have Storm's code around them compiled anew.
 		"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,fogstorm/operator/*.*",
 		"-XX:CompileCommand=dontinline,fogstorm/measure/Measured*.*",
-		"-Dfogstorm.role=" + role, "-Dfogstorm.host=" + host,
-		"-Dstorm.home=" + Home, "-Dstorm.log.dir=" + Work + "/logs", "-Dlog4j.configurationFile=" + Home + "/conf/worker.xml",
-	}
+		"-Dfogstorm.role="+role, "-Dfogstorm.host="+host,
+		"-Dstorm.home="+Home, "-Dstorm.log.dir="+Work+"/logs", "-Dlog4j.configurationFile="+Home+"/conf/worker.xml",
+	)
 }
 
 // shortcuts let a trial of seconds stand for a job that has run for weeks. A stock run checks that they do.

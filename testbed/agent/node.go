@@ -30,7 +30,7 @@ func (nodeServer) Identify(_ none, id *wire.Identity) error {
 	var info unix.Sysinfo_t
 	err := errors.Join(errBuild, errCaps, errBoot, unix.Uname(&name), unix.Sysinfo(&info))
 	*id = wire.Identity{
-		Build: build, Device: os.Getenv("FOGSTORM_DEVICE"), Caps: caps, Boot: string(boot),
+		Build: build, Storm: storm.Installed(storm.Home).Version, Device: os.Getenv("FOGSTORM_DEVICE"), Caps: caps, Boot: string(boot),
 		Kernel: unix.ByteSliceToString(name.Release[:]), HostMemory: model.Bytes(info.Totalram) * model.Bytes(info.Unit),
 	}
 	return err

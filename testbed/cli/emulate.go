@@ -257,7 +257,7 @@ func (f *emulateFlags) start(cmd *cobra.Command, emulate run.Emulation, experime
 			defer release()
 		}
 		rememberGrants(e)
-		if err := run.SaveInputs(e, docker.Latest); err != nil {
+		if err := run.SaveInputs(e, docker.LatestOf(e.Scenario.Run.Storm)); err != nil {
 			return fmt.Errorf(unsaved, err, f.out)
 		}
 	}

@@ -11,12 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/distribution/reference"
 	"github.com/spf13/cobra"
 
 	"fogstorm/docker"
+	"fogstorm/docker/storm"
 	"fogstorm/fogify"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/cluster"
@@ -47,6 +47,9 @@ func renderCommand() *cobra.Command {
 			}
 			if err := s.CheckRunnable(); err != nil {
 				return badInput{err}
+			}
+			if !cmd.Flags().Changed("image") {
+				opts.Image = docker.LatestOf(s.Run.Storm)
 			}
 			file, warnings, err := fogify.Render(s.Name, s.Fleet, opts)
 			if err != nil {
@@ -178,15 +181,20 @@ func checkRecording(dir string) error {
 
 // useOwnImage assembles the image that a rendered file names, which no registry has.
 func useOwnImage(ctx context.Context, engine *docker.Engine, d *fogify.Deployment, progress run.Progress) error {
-	ownImage := sync.OnceValues(func() (docker.Image, error) { return cluster.ImageOn(ctx, engine, progress) })
+	tags := map[storm.Release]string{}
 	for i, b := range d.Blueprints {
-		if b.Service.Image == docker.Latest {
-			image, err := ownImage()
+		release, ours := docker.ReleaseOf(b.Service.Image)
+		if !ours {
+			continue
+		}
+		if tags[release] == "" {
+			image, err := cluster.ImageOn(ctx, engine, release, progress)
 			if err != nil {
 				return err
 			}
-			d.Blueprints[i].Service.Image = image.Tag
+			tags[release] = image.Tag
 		}
+		d.Blueprints[i].Service.Image = tags[release]
 	}
 	return nil
 }

@@ -108,20 +108,25 @@ func scoreSpeed(cmd *cobra.Command, host float64) error {
 }
 
 func imageCommand() *cobra.Command {
-	var save string
+	var save, version string
 	cmd := &cobra.Command{
 		Use:   "image",
 		Short: "Build the image that devices run, and print its tag",
 		Long: "Image assembles Storm, a Java runtime and this program as a Docker image, unless the engine has it, and\n" +
-			"prints its tag. It is also tagged fogstorm:latest. It needs Docker, a JDK and Maven.",
+			"prints its tag. It is also tagged fogstorm:latest or, for another release than the default, like\n" +
+			"fogstorm:storm-2.4.0. It needs Docker, a JDK and Maven.",
 		Example: "  fogstorm image\n  fogstorm render plant.yaml --image \"$(fogstorm image --save fogstorm.tar)\" > docker-compose.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			release, err := storm.Find(version)
+			if err != nil {
+				return badInputf("--storm: %w", err)
+			}
 			var tag string
 			build := func(archive io.Writer) (err error) {
 				progress := newProgress(cmd.ErrOrStderr())
 				defer progress.clear()
-				tag, err = cluster.BuildImage(cmd.Context(), progress, archive)
+				tag, err = cluster.BuildImage(cmd.Context(), progress, release, archive)
 				return err
 			}
 			if cmd.Flags().Changed("save") {
@@ -136,6 +141,7 @@ func imageCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&save, "save", "", "also write the image to this `FILE`, for 'docker load'")
+	cmd.Flags().StringVar(&version, "storm", storm.Default.Version, "the `RELEASE` of Storm in the image")
 	return cmd
 }
 
@@ -168,7 +174,7 @@ func isSavedImage(file io.Reader) bool {
 		}
 		if entry.Name == "manifest.json" {
 			var images []struct{ RepoTags []string }
-			return json.NewDecoder(archive).Decode(&images) == nil && len(images) == 1 && slices.Contains(images[0].RepoTags, docker.Latest)
+			return json.NewDecoder(archive).Decode(&images) == nil && len(images) == 1 && slices.ContainsFunc(images[0].RepoTags, isOurTag)
 		}
 	}
 }
@@ -246,4 +252,9 @@ func releaseOf(version, commit string, info *debug.BuildInfo) release {
 func (r release) String() string {
 	return fmt.Sprintf("fogstorm %s\ncommit:   %s\ngo:       %s\nplatform: %s\nstorm:    %s\nformat:   %d\n",
 		r.Version, r.Commit, r.Go, r.Platform, r.Storm, r.Format)
+}
+
+func isOurTag(tag string) bool {
+	_, ours := docker.ReleaseOf(tag)
+	return ours
 }

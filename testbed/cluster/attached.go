@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"fogstorm/docker"
-	"fogstorm/docker/storm"
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
@@ -38,7 +37,7 @@ type attached struct {
 func (a *attached) Open(ctx context.Context, progress run.Progress, s *scenario.Scenario) (site run.Site, err error) {
 	progress.Step("Attaching to the stack at " + string(a.address))
 	a.progress = progress
-	stack, err := stackOf(ctx, s, run.Roles{}, docker.Latest)
+	stack, err := stackOf(ctx, s, run.Roles{}, docker.LatestOf(s.Run.Storm))
 	if err != nil {
 		return site, err
 	}
@@ -50,7 +49,7 @@ func (a *attached) Open(ctx context.Context, progress run.Progress, s *scenario.
 	if err != nil {
 		return site, fmt.Errorf("cannot attach to the stack at %s: %w", a.address, err)
 	}
-	site.Image, site.Existing = docker.Latest, true
+	site.Image, site.Existing = docker.LatestOf(s.Run.Storm), true
 	return site, nil
 }
 
@@ -58,6 +57,9 @@ func (a *attached) attach(ctx context.Context, s *scenario.Scenario, stack fogif
 	f := a.fleet
 	identities, err := join(ctx, f, a.address, stack)
 	if err != nil {
+		return record.Machine{}, err
+	}
+	if err := sameStorm(identities, s.Run.Storm); err != nil {
 		return record.Machine{}, err
 	}
 	for _, id := range identities[1:] {
@@ -73,7 +75,7 @@ func (a *attached) attach(ctx context.Context, s *scenario.Scenario, stack fogif
 	cores, err := checkDistance(ctx, f, s)
 	return record.Machine{
 		Host: string(a.address), Cores: cores, MemoryMiB: identities[0].HostMemory.MiB(), Kernel: identities[0].Kernel,
-		Docker: "unknown", Storm: storm.Default.Version, Image: "unknown",
+		Docker: "unknown", Storm: s.Run.Storm.Version, Image: "unknown",
 	}, err
 }
 

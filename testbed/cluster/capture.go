@@ -29,7 +29,7 @@ func Capture(ctx context.Context, progress run.Progress, job jar.Job) error {
 		return err
 	}
 	return withEngine(ctx, progress, func(engine *docker.Engine) error {
-		image, err := engine.Image(ctx) // One JVM is not worth building the class archives for.
+		image, err := engine.Image(ctx, job.Storm.OrDefault()) // One JVM is not worth building the class archives for.
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"fogstorm/docker/storm"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
@@ -138,10 +139,13 @@ type lasting struct {
 
 var shared *lasting
 
+// onDefaultStorm is as much of a scenario as it takes to open our own back end.
+var onDefaultStorm = &scenario.Scenario{Run: scenario.Run{Storm: storm.Default}}
+
 func (l *lasting) open(t testing.TB) {
 	t.Helper()
 	var err error
-	if l.site, err = l.Own.Open(t.Context(), watcher{}, nil); err != nil {
+	if l.site, err = l.Own.Open(t.Context(), watcher{}, onDefaultStorm); err != nil {
 		t.Fatal(err, closeShared())
 	}
 }

@@ -12,9 +12,9 @@ import (
 )
 
 // BuildImage returns the tag of the image and, unless archive is nil, writes it there for "docker load".
-func BuildImage(ctx context.Context, progress run.Progress, archive io.Writer) (tag string, err error) {
+func BuildImage(ctx context.Context, progress run.Progress, release storm.Release, archive io.Writer) (tag string, err error) {
 	err = withEngine(ctx, progress, func(engine *docker.Engine) error {
-		image, err := ImageOn(ctx, engine, progress)
+		image, err := ImageOn(ctx, engine, release, progress)
 		if err != nil {
 			return err
 		}
@@ -25,18 +25,18 @@ func BuildImage(ctx context.Context, progress run.Progress, archive io.Writer) (
 }
 
 // ImageOn sees to it that an engine has the image that a rendered file names.
-func ImageOn(ctx context.Context, engine *docker.Engine, progress run.Progress) (docker.Image, error) {
+func ImageOn(ctx context.Context, engine *docker.Engine, release storm.Release, progress run.Progress) (docker.Image, error) {
 	one, err := checkEngine(ctx, engine)
 	if err != nil {
 		return docker.Image{}, err
 	}
-	return prepareImage(ctx, one, progress)
+	return prepareImage(ctx, one, release, progress)
 }
 
 // prepareImage returns the image. The first time, it runs a small job to find the classes
 // for the class-data archives, with which every later JVM starts in half the time.
-func prepareImage(ctx context.Context, engine oneEngine, progress run.Progress) (docker.Image, error) {
-	image, err := engine.Image(ctx)
+func prepareImage(ctx context.Context, engine oneEngine, release storm.Release, progress run.Progress) (docker.Image, error) {
+	image, err := engine.Image(ctx, release)
 	if err != nil || image.Archived {
 		return image, err
 	}
@@ -46,7 +46,7 @@ func prepareImage(ctx context.Context, engine oneEngine, progress run.Progress) 
 	if err != nil {
 		return image, err
 	}
-	return engine.Image(ctx)
+	return engine.Image(ctx, release)
 }
 
 func buildArchives(ctx context.Context, d *deployment, image docker.Image) error {

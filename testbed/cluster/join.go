@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"fogstorm/docker"
+	"fogstorm/docker/storm"
 	"fogstorm/fogify"
 	"fogstorm/testbed/agent"
 	"fogstorm/testbed/run"
@@ -121,6 +122,17 @@ func sameStack(device string, id, control wire.Identity) error {
 		return fmt.Errorf("%s is on another host than the control container, "+
 			"and without shapers of its own fogstorm cannot compare their clocks; "+
 			"have the whole stack run on one host, or use --swarm in place of --attach", device)
+	}
+	return nil
+}
+
+// sameStorm fails unless every container has the scenario's release.
+func sameStorm(identities []wire.Identity, want storm.Release) error {
+	for _, id := range identities {
+		if id.Storm != want.Version {
+			return fmt.Errorf("it runs Storm %s, and the scenario needs %s; start it from the image of 'fogstorm image --storm %[2]s', "+
+				"or change run.storm", id.Storm, want.Version)
+		}
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ type Own struct {
 }
 
 // Open connects to the engines, and sees to it that each has the image.
-func (o *Own) Open(ctx context.Context, progress run.Progress, _ *scenario.Scenario) (site run.Site, err error) {
+func (o *Own) Open(ctx context.Context, progress run.Progress, s *scenario.Scenario) (site run.Site, err error) {
 	o.progress = progress
 	o.engine, err = docker.Connect(ctx, progress.Step)
 	if err != nil {
@@ -59,13 +59,13 @@ func (o *Own) Open(ctx context.Context, progress run.Progress, _ *scenario.Scena
 		return site, err
 	}
 	o.engines = first
-	o.image, err = prepareImage(ctx, first, progress)
+	o.image, err = prepareImage(ctx, first, s.Run.Storm, progress)
 	if err == nil && o.swarm != nil {
 		err = o.joinSwarm(ctx)
 	}
 	site.Image = o.image.Tag
 	site.Machine = record.Machine{
-		Host: first.machine.Name, Kernel: first.machine.Kernel, Docker: first.machine.Docker, Storm: storm.Default.Version, Image: o.image.Tag,
+		Host: first.machine.Name, Kernel: first.machine.Kernel, Docker: first.machine.Docker, Storm: s.Run.Storm.Version, Image: o.image.Tag,
 	}
 	for _, h := range o.engines.hosts() {
 		site.Machine.Cores += h.Cores

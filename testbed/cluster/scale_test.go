@@ -15,7 +15,7 @@ import (
 func BenchmarkFleet(b *testing.B) {
 	m := &Own{}
 	defer m.Close()
-	if _, err := m.Open(b.Context(), watcher{}, nil); err != nil {
+	if _, err := m.Open(b.Context(), watcher{}, onDefaultStorm); err != nil {
 		b.Fatal(err)
 	}
 	for _, kind := range []string{"sensors", "supervisors"} {

@@ -14,7 +14,7 @@ import (
 )
 
 const steps = `
-To enforce it on a cluster of Storm 2.4 to 2.8, with Java 11 to 25:
+To enforce it on a cluster of Storm %s, with Java 11 to 25:
 
 1. Copy extlib/%s into Storm's extlib folder, on Nimbus and on every supervisor.
    Its SHA-256 is %s.
@@ -43,7 +43,7 @@ func (e *Export) instructions() []byte {
 	for _, device := range e.spares() {
 		files = append(files, "     "+supervisorFile(device)+" (runs nothing until another device dies)")
 	}
-	fmt.Fprintf(&w, steps, storm.PluginJar, digest(e.Plugin), plansDir, strings.Join(files, "\n"), e.Topology, e.planFile())
+	fmt.Fprintf(&w, steps, storm.KnownSeries(), storm.PluginJar, digest(e.Plugin), plansDir, strings.Join(files, "\n"), e.Topology, e.planFile())
 	writeList(&w, "The plan", e.shares())
 	writeList(&w, "Routes", e.routes())
 	writeList(&w, "Make sure of these, as the routes rest on them", e.premises())

@@ -35,7 +35,8 @@ type Job struct {
 	Args  []string
 	Files map[string]string // from each path that the main opens to the absolute path of that file on this machine
 	Env   map[string]string
-	Given Files // to the workers too
+	Given Files         // to the workers too
+	Storm storm.Release // on which the main runs; zero is the default
 }
 
 // A Submission is what a job's main handed to Storm.
@@ -89,7 +90,7 @@ func (j Job) Remember(s *Submission) error {
 // cacheFile is named after the content of all that the main can see, so a job may move to another folder.
 func (j Job) cacheFile() (string, error) {
 	key := sha256.New()
-	fmt.Fprintf(key, "%s %q %q %q", storm.CaptureVersion(), j.Main, j.Args, j.Env) // A map is printed in sorted order.
+	fmt.Fprintf(key, "%s %q %q %q", j.Storm.OrDefault().CaptureVersion(), j.Main, j.Args, j.Env) // A map is printed in sorted order.
 	for _, jar := range j.Jars {
 		digest, err := Digest(jar)
 		if err != nil {
@@ -130,8 +131,8 @@ func (f *Failure) Error() string { return f.Text }
 
 func failure(format string, args ...any) error { return &Failure{fmt.Sprintf(format, args...)} }
 
-// maxClass bounds the bytes that are read of a class.
-const maxClass = 16 << 20
+// maxEntry bounds the bytes that are read of a class or a pom.
+const maxEntry = 16 << 20
 
 // Check returns a *Failure for what is wrong with the job's jars, as far as
 // that can be told without running them.
@@ -181,7 +182,7 @@ func checkJar(jar, main string) (classes []string, err error) {
 			return nil, failure(`%s: it bundles Storm, and Storm refuses to start with a second defaults.yaml; `+
 				`build it with storm-client %s in the scope "provided"`, jar, storm.Default.Version)
 		case main:
-			code, err := readClass(file)
+			code, err := readEntry(file)
 			if err != nil {
 				return nil, failure("%s: this jar is damaged (%s: %v); build it again", jar, main, err)
 			}
@@ -197,11 +198,11 @@ func checkJar(jar, main string) (classes []string, err error) {
 	return classes, nil
 }
 
-func readClass(file *zip.File) ([]byte, error) {
+func readEntry(file *zip.File) ([]byte, error) {
 	content, err := file.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
-	return io.ReadAll(io.LimitReader(content, maxClass))
+	return io.ReadAll(io.LimitReader(content, maxEntry))
 }

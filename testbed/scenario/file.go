@@ -125,7 +125,7 @@ func (f *File) read() {
 
 	var entries []*operatorEntry
 	if importsJob {
-		s.Topology = readImportedJob(imports)
+		s.Topology = readImportedJob(imports, askedRelease(top))
 		entries = readComponents(r, s.Topology, imports.Node, top.Get("operators"))
 		readImportedAcking(top, s.Topology, &s.Job)
 	} else {

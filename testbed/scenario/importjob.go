@@ -15,6 +15,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"fogstorm/docker/storm"
 	"fogstorm/fogify"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/jar"
@@ -77,19 +78,20 @@ func openImport(top section) (s section, fleet, job bool) {
 func ReadImport(name string, keys []byte) ([]workloads.Component, []string, error) {
 	r := newReader(name)
 	s, _ := openSection(r, r.document(keys), "import", jobImportKeys(new(Topology)))
-	if t := readImportedJob(s); t != nil && r.clean() {
+	if t := readImportedJob(s, storm.Release{}); t != nil && r.clean() {
 		return t.Components, r.warnings, nil
 	}
 	return nil, nil, r.Err()
 }
 
 // readImportedJob finds the topology that import names. It returns nil after a mistake, and if the job's main has yet to be run.
-func readImportedJob(s section) *Topology {
+// The release is zero unless the scenario names one.
+func readImportedJob(s section, release storm.Release) *Topology {
 	if !s.hasAny(jobImportNames...) {
 		return nil
 	}
 	s.before = len(s.r.Mistakes) // those of the fleet do not matter here
-	t := &Topology{Since: map[string]string{}, Types: map[string]map[string]string{}}
+	t := &Topology{Job: jar.Job{Storm: release}, Since: map[string]string{}, Types: map[string]map[string]string{}}
 	if s.r.private.missing() {
 		return readGraphOnly(s, t)
 	}
@@ -180,8 +182,13 @@ func copyDigesting(to io.Writer, path string) (digest string, err error) {
 // findSubmission finds what the job's main submits, and reports whether that is known.
 func findSubmission(s section, t *Topology) bool {
 	var err error
-	t.Submission = keptSubmission(s, t)
-	if t.Submission == nil {
+	kept := keptSubmission(s, t)
+	if t.Job.Storm.Version == "" {
+		t.Job.Storm = releaseOfJar(s, t, kept)
+	}
+	if kept != nil && kept.release() == t.Job.Storm {
+		t.Submission = kept.Submission
+	} else {
 		t.origin.submission = ""
 		t.Submission, err = t.Job.Submission()
 	}
@@ -199,11 +206,12 @@ type submissionFile struct {
 	Args       []string          `json:"args"`
 	Env        map[string]string `json:"env"`
 	Digests    []string          `json:"digests"`
+	Storm      string            `json:"storm"`
 	Submission *jar.Submission   `json:"submission"`
 }
 
 // keptSubmission returns the one in the file that import.submission names, unless it is that of another job.
-func keptSubmission(s section, t *Topology) *jar.Submission {
+func keptSubmission(s section, t *Topology) *submissionFile {
 	path := t.origin.submission
 	if path == "" {
 		return nil
@@ -218,7 +226,7 @@ func keptSubmission(s section, t *Topology) *jar.Submission {
 	if !sameCall || !slices.Equal(kept.Digests, t.origin.digests) {
 		return nil
 	}
-	return kept.Submission
+	return &kept
 }
 
 // readJSON reads a Storm setting. Unlike elsewhere, YAML's types count, as they do in storm.yaml.

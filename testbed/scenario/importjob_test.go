@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/jar"
 	"fogstorm/workloads"
@@ -156,7 +157,8 @@ func TestFluxWithAJarIsRunByFlux(t *testing.T) {
 		t.Fatalf("got %v, want a job to run", err)
 	}
 	same(t, "job", unseen.Job, jar.Job{
-		Jars: []string{absolute("job.jar")}, Main: jar.FluxMain, Env: map[string]string{"SINK": "log"},
+		Storm: storm.Default,
+		Jars:  []string{absolute("job.jar")}, Main: jar.FluxMain, Env: map[string]string{"SINK": "log"},
 		Args: []string{"--remote", "--no-splash", "--env-filter", "--filter", "_properties/dev.properties", "_flux/words.yaml"},
 		Files: map[string]string{"_flux/words.yaml": absolute("conf/words.yaml"), "conf/more.yaml": absolute("conf/more.yaml"),
 			"_properties/dev.properties": absolute("dev.properties")},

@@ -141,7 +141,7 @@ func saltOf(path string) string {
 
 func (w *privateWriter) topology(t Topology) *Topology {
 	if t.Submission != nil {
-		w.holdJSON(submissionName, submissionFile{t.Job.Main, t.Job.Args, t.Job.Env, t.origin.digests, t.Submission})
+		w.holdJSON(submissionName, submissionFile{t.Job.Main, t.Job.Args, t.Job.Env, t.origin.digests, t.Job.Storm.Version, t.Submission})
 		t.origin.submission = submissionName
 	}
 	// Each file has a folder of its own, as two may have one name.

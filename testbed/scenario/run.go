@@ -7,6 +7,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"fogstorm/docker/storm"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/scenario/notation"
@@ -45,12 +46,13 @@ type Run struct {
 	Failover   bool // plans get standby instances, and move the shares of a device that falls silent
 	Stock      bool // Storm has its stock settings and fresh JVMs, and only what an export adds
 	Slowdown   Slowdown
+	Storm      storm.Release
 }
 
 // SeedOf returns the seed of the readings in a repeat, counted from 1. Every placement gets the same.
 func (r Run) SeedOf(repeat int) uint64 { return r.Seed<<16 + uint64(repeat) }
 
-// Overrides returns those that give a scenario this run. Failover stays the scenario's.
+// Overrides returns those that give a scenario this run. Failover and Storm stay the scenario's.
 func (r Run) Overrides() Overrides {
 	placements := append([]string{}, r.Placements...) // not nil, which would override nothing
 	return Overrides{
@@ -74,6 +76,8 @@ func runKeys(s *Scenario) table {
 		define("slowdown", &run.Slowdown, slowdown,
 			"How many times slower than life the fleet runs; auto is the least that the host can carry.").
 			withDefault(AutoSlowdown.String()).writtenIf(run.Slowdown != AutoSlowdown),
+		define("storm", &run.Storm, stormRelease,
+			"The release of Storm, of "+storm.KnownSeries()+"; by default the one that the jar was built for, or else "+storm.Default.Version+"."),
 		define("failover", &run.Failover, onOff, "Plans get standby instances; on if an event stops a device or cuts a link.").
 			writtenIf(run.Failover || len(s.Events) > 0),
 	}
@@ -82,6 +86,10 @@ func runKeys(s *Scenario) table {
 // readRun needs the fleet and the events of s. events has the node of each of its actions.
 func readRun(r *reader, n *yaml.Node, s *Scenario, events []*yaml.Node) {
 	s.Run = Run{Placements: []string{"equal-split", "default", "equality", planner.Tuned}, Failover: s.HasOutage()}
+	s.Run.Storm = storm.Default
+	if s.Topology != nil {
+		s.Run.Storm = s.Topology.Job.Storm.OrDefault()
+	}
 	run, _ := readSection(r, n, "run", runKeys(s))
 	if run.Has("placements") {
 		s.Run.Placements = readPlacements(r, run.Get("placements"), s.Fleet)

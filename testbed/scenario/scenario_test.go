@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
+	"fogstorm/docker/storm"
 	"fogstorm/planner"
 	"fogstorm/planner/model"
 )
@@ -102,7 +103,7 @@ func TestFurtherKeys(t *testing.T) {
 	same(t, "batch, size and parallelism", []int{o.Batch, int(o.Size), o.Parallelism}, []int{5, 2048, 2})
 	same(t, "share", s.Job.Quality.Share, new(0.5))
 	same(t, "planner", s.Planner, planner.Params{Alpha: new(0.5), Threshold: 0.8})
-	same(t, "run", s.Run, Run{[]string{"on:cloud", "equality", "tuned"}, 5, 2 * time.Minute, 1<<64 - 1, false, false, AutoSlowdown})
+	same(t, "run", s.Run, Run{[]string{"on:cloud", "equality", "tuned"}, 5, 2 * time.Minute, 1<<64 - 1, false, false, AutoSlowdown, storm.Default})
 }
 
 func TestLaterLinksOverrideFieldByField(t *testing.T) {

@@ -58,6 +58,8 @@ func unplannedExits(s *scenario.Scenario, device string, exits []int) []int {
 	return exits
 }
 
+const otherStorm = "name that release in run.storm, or build the job against the one that ran"
+
 // taskFailure returns the failure of a task that threw, with the remedy for a common cause.
 func taskFailure(job model.Job, operator, device, trace string) *Failure {
 	cause := trace
@@ -70,8 +72,12 @@ func taskFailure(job model.Job, operator, device, trace string) *Failure {
 	switch class {
 	case "java.lang.ClassNotFoundException", "java.lang.NoClassDefFoundError":
 		remedy = "; add the jar with that class to import.jar"
-	case "java.lang.NoSuchMethodError", "java.lang.NoSuchFieldError", "java.lang.AbstractMethodError":
-		remedy = "; the job was built against another version of Storm or of a library"
+		if strings.Contains(strings.ReplaceAll(cause, "/", "."), " org.apache.storm.") {
+			remedy += "; if the class is of another version of Storm, " + otherStorm
+		}
+	case "java.lang.NoSuchMethodError", "java.lang.NoSuchFieldError", "java.lang.AbstractMethodError",
+		"java.lang.IncompatibleClassChangeError":
+		remedy = "; the job was built against another version of Storm or of a library; if it is Storm, " + otherStorm
 	case "java.lang.ClassCastException":
 		if slices.ContainsFunc(job.Operators, func(o model.Operator) bool { return !o.Own }) {
 			remedy = "; if the value comes from a replaced operator, give that the Java types of its fields, as in types: {word: string}"

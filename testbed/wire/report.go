@@ -63,6 +63,7 @@ type Caps struct {
 // An Identity is what a container knows of itself and of its host.
 type Identity struct {
 	Build  string
+	Storm  string // its version
 	Device string // its name in the scenario; the control container has none
 	Caps   Caps
 

@@ -54,7 +54,8 @@ final class Diagnosis {
             return "it uses " + name + ", which runs a job inside one JVM; give it the args with which it calls StormSubmitter";
         }
         if (name.matches("(backtype\\.storm|storm\\.trident)\\..*")) {
-            return "it was built for a version of Storm before 1.0 (it needs " + name + "); " + rebuild();
+            return "it was built for a version of Storm before 1.0 (it needs " + name + "); build it against storm-client "
+                + VersionInfo.getVersion();
         }
         String remedy = "add the jar that has it, or build one jar with all dependencies";
         if (name.startsWith("org.apache.storm.")) {
@@ -65,7 +66,7 @@ final class Diagnosis {
     }
 
     private static String rebuild() {
-        return "build it against storm-client " + VersionInfo.getVersion();
+        return "name its release in run.storm, or build it against storm-client " + VersionInfo.getVersion();
     }
 
     /** Returns the exception and its causes, each with its first frames. */

@@ -2,11 +2,11 @@ package fogstorm.capture;
 
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
+import net.minidev.json.JSONValue;
 import org.apache.storm.generated.ClusterSummary;
 import org.apache.storm.generated.Nimbus;
 import org.apache.storm.generated.NotAliveException;
 import org.apache.storm.generated.StormTopology;
-import org.apache.storm.shade.net.minidev.json.JSONValue;
 import org.apache.storm.utils.Utils;
 
 /** Answers a main as the Nimbus of an empty cluster would, up to the submission. */

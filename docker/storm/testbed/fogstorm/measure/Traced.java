@@ -33,10 +33,15 @@ public final class Traced extends Values {
         return tuple.getValues() instanceof Traced traced ? traced.trace : null;
     }
 
-    /** Takes the place of Storm's serializer of tuples, and sends the trace after the values. */
-    public static final class Serializer extends ListDelegateSerializer {
+    /**
+     * Takes the place of Storm's serializer of tuples, and sends the trace after the values.
+     * It does not extend that one, whose methods have other signatures under the Kryo of older releases.
+     */
+    public static final class Serializer extends com.esotericsoftware.kryo.Serializer<ListDelegate> {
         /** In slow motion a tuple also has its sender's lead, in one byte that counts so many nanoseconds. */
         private static final long LEAD_UNIT = 4_000;
+
+        private final ListDelegateSerializer stock = new ListDelegateSerializer();
 
         /** Storm calls this. */
         public Serializer(Kryo kryo) {
@@ -45,7 +50,7 @@ public final class Traced extends Values {
 
         @Override
         public void write(Kryo kryo, Output out, ListDelegate values) {
-            super.write(kryo, out, values);
+            stock.write(kryo, out, values);
             if (Clock.SLOWDOWN > 1) {
                 out.writeByte((int) (SlowThread.catchUp() / LEAD_UNIT));
             }
@@ -62,8 +67,9 @@ public final class Traced extends Values {
 
         /** Storm decodes a tuple as it comes off the link, before it is queued: that is its arrival. */
         @Override
-        public ListDelegate read(Kryo kryo, Input in, Class<? extends ListDelegate> type) {
-            ListDelegate values = super.read(kryo, in, type);
+        @SuppressWarnings({"rawtypes", "unchecked", "cast"}) // only the raw type fits both Kryo 3 and Kryo 5
+        public ListDelegate read(Kryo kryo, Input in, Class type) {
+            ListDelegate values = (ListDelegate) stock.read(kryo, in, type);
             if (Clock.SLOWDOWN > 1) {
                 SlowThread.current().receive(in.readByte() * LEAD_UNIT);
             }
