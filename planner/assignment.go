@@ -60,6 +60,9 @@ func (a Assignment) layOut(l *flow.Layout) error {
 		case o.Stays() && (!a.isAt(o) || !l.Shuffled && !o.PinnedBy(a.Observed[o.Name])):
 			return fmt.Errorf("source %q is the topology's own spout, and the placement moves it from where it is at", o.Name)
 		}
+		if err := keepsTrident(l.Fleet, o, instances); err != nil {
+			return err
+		}
 		l.Instances = append(l.Instances, instances)
 	}
 	if !l.Job.Acking {

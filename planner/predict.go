@@ -19,7 +19,7 @@ import (
 
 // A Prediction is what a job is expected to measure under one placement. Times
 // are in milliseconds. If anything saturates they are infinite, and if no
-// reading gives a result they are NaN.
+// reading gives a result they are NaN. Of a Trident job at most the median is predicted, and the rest is NaN.
 type Prediction struct {
 	Mean, P50, P99 float64
 	// Saturated says what cannot keep up, the worst first, such as "device gw-1 needs 130% of its CPU".
@@ -47,7 +47,8 @@ type Prediction struct {
 	Sites      []SiteTraffic      // that part for each site that has any, in the order of the fleet
 	DeviceTime float64            // seconds of the devices' own cores, for each second of the job
 
-	latencies []float64 // ascending
+	latencies  []float64 // ascending
+	medianOnly bool      // the latencies tell of no other percentile
 }
 
 // SiteTraffic is what a site sends to all other sites, and gets from them.
@@ -58,7 +59,7 @@ type SiteTraffic struct {
 
 // Percentile returns the latency that a share q of the readings, from 0 to 1, do not exceed.
 func (p Prediction) Percentile(q float64) float64 {
-	return percentile(p.latencies, len(p.Saturated) > 0, q)
+	return percentile(telling(p.latencies, p.medianOnly, q), len(p.Saturated) > 0, q)
 }
 
 // A FlowPrediction is the part of a prediction that is about one source and one
@@ -69,13 +70,16 @@ type FlowPrediction struct {
 	// the sink, and the ends of the timed windows that it feeds and that have one there.
 	Rate float64
 
-	saturated bool
-	latencies []float64 // ascending
+	saturated  bool
+	latencies  []float64 // ascending
+	medianOnly bool
 }
 
 // Percentile returns the latency that a share q of the flow's samples, from 0 to 1, do not exceed.
 // It is infinite if anything in the job saturates, and NaN if no sample was followed.
-func (f FlowPrediction) Percentile(q float64) float64 { return percentile(f.latencies, f.saturated, q) }
+func (f FlowPrediction) Percentile(q float64) float64 {
+	return percentile(telling(f.latencies, f.medianOnly, q), f.saturated, q)
+}
 
 func percentile(ascending []float64, saturated bool, q float64) float64 {
 	switch {
@@ -99,6 +103,8 @@ type PredictOptions struct {
 	Overhead float64
 	// Duration is how long a trial measures, and so how much it sees of each link's trace. Zero is all of it.
 	Duration time.Duration
+
+	ranking bool // The prediction only ranks plans, so a rough figure is better than none.
 }
 
 // ErrBlocked says that a placement cannot run, as it needs two devices to talk that cannot.
@@ -147,10 +153,17 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 			"give one, or measure it with 'fogstorm profile'")
 	}
 	l.Duration = max(opts.Duration, 0)
+	if l.Job.IsTrident() {
+		return predictBatches(l, opts.ranking)
+	}
 	out, err := flow.Follow(l, cmp.Or(max(opts.Readings, 0), defaultReadings))
 	if err != nil {
 		return Prediction{}, err
 	}
+	return predictionOf(l, out), nil
+}
+
+func predictionOf(l flow.Layout, out flow.Outcome) Prediction {
 	p := Prediction{
 		Saturated: out.Saturated, Doubts: append(ImportDoubts(l.Job), out.Doubts...), Load: out.Highest,
 		LossyLoad: out.LossyLoad, LossyLink: out.LossyLink,
@@ -160,7 +173,7 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 		Relaxation: time.Duration(min(out.Relaxation, longestRelaxation) * float64(time.Millisecond)),
 	}
 	for _, f := range out.Flows {
-		p.Flows = append(p.Flows, FlowPrediction{f.Source, f.Sink, f.Rate(), len(out.Saturated) > 0, f.Latencies})
+		p.Flows = append(p.Flows, FlowPrediction{f.Source, f.Sink, f.Rate(), len(out.Saturated) > 0, f.Latencies, false})
 	}
 	p.P50, p.P99 = p.Percentile(0.5), p.Percentile(0.99)
 	p.Mean = p.P50 // infinite or NaN, if there are no latencies
@@ -172,7 +185,7 @@ func predict(l flow.Layout, a Assignment, opts PredictOptions) (Prediction, erro
 		p.Polling[d.Name] = out.Polling[u]
 		p.DeviceTime += out.Cores[u] / cmp.Or(d.Speed, 1)
 	}
-	return p, nil
+	return p
 }
 
 // LeastRoundTrip returns what a prediction adds to an operator's Wait for each round trip of its Uses, over perfect links.
@@ -182,6 +195,9 @@ func LeastRoundTrip() time.Duration {
 
 // ImportDoubts returns the doubts that every prediction of a job has because it was imported, whatever the placement.
 func ImportDoubts(job model.Job) (doubts []string) {
+	if job.IsTrident() {
+		return []string{"of Trident's batches only the median is predicted, from the links on their way and the profiled figures"}
+	}
 	if job.RunsOwnCode() {
 		doubts = append(doubts, "the topology's own code is modelled by its profiled figures alone, with steady arrivals")
 	}

@@ -129,7 +129,7 @@ func newTuner(fleet model.Fleet, job model.Job, opts TuneOptions) (*tuner, error
 	if err := cmp.Or(f.err, checkLinks(fleet)); err != nil {
 		return nil, err
 	}
-	if job.Checkpoints && blockedPairs(fleet) != nil {
+	if (job.Checkpoints || job.IsTrident()) && blockedPairs(fleet) != nil {
 		job = confined(fleet, job, opts.Params)
 	}
 	r, err := restate(fleet, job, opts)
@@ -288,9 +288,9 @@ const runningReadings = 800
 
 func (t *tuner) predictOptions() PredictOptions {
 	if t.Running != nil {
-		return PredictOptions{Readings: runningReadings}
+		return PredictOptions{Readings: runningReadings, ranking: true}
 	}
-	return PredictOptions{}
+	return PredictOptions{ranking: true}
 }
 
 // asRun returns the plan with an empty Failover if it will be given one, because that decides where its ackers run.

@@ -56,6 +56,10 @@ func importRemarks(s *analysis.Summary) []string {
 		whose = fmt.Sprintf("The job's own code ran in %s. Stand-ins, %s, ran for %s.",
 			words.List(job.Own), standIn, words.List(job.StandIns))
 	}
+	if s.Import.Trident {
+		return []string{"This is a Trident job, so each sample is a batch, and a batch that fails is a lost reading. " +
+			"Latency counts from a batch's start to its commit, and leaves out the time for which data waits for the next batch to start."}
+	}
 	remarks := []string{whose}
 	for _, start := range analysis.LatencyStarts(s.Run, s.Counted()) {
 		rest := ", so it includes any wait in a broker after that"

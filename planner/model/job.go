@@ -49,6 +49,9 @@ type Operator struct {
 	// It is 0 for a spout that gives no message ids, and for a bolt that does not anchor. See [Job.Tracking].
 	Anchors *float64
 
+	// Trident is its part in a Trident topology. It is zero in any other job.
+	Trident Trident
+
 	// Sources only.
 	Feed  Feed
 	At    map[string]float64 // share of the readings that arise on each device; sums to 1
@@ -169,8 +172,8 @@ func (j Job) AllOn(device string) Shares {
 	shares := Shares{}
 	for _, o := range j.Operators {
 		shares[o.Name] = map[string]float64{device: 1}
-		if o.Stays() {
-			shares[o.Name] = maps.Clone(o.At)
+		if home := o.Home(); home != nil {
+			shares[o.Name] = maps.Clone(home)
 		}
 	}
 	return shares

@@ -30,6 +30,9 @@ func (f Flow) Rate() float64 {
 
 // Flows returns the job's flows, ordered by source and then by sink.
 func (j Job) Flows() (flows []Flow) {
+	if j.IsTrident() {
+		return j.batchFlows()
+	}
 	rates := j.InputRates()
 	for _, sink := range slicex.Filter(j.Operators, func(o Operator) bool { return j.IsSink(o.Name) }) {
 		part := j.upTo(sink.Name)

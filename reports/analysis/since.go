@@ -23,6 +23,8 @@ func LatencyStarts(run *record.Run, trials []TrialResult) (starts []LatencyStart
 		}
 		start := LatencyStart{Spout: o.Name}
 		switch found := foundTime(o.Name, trials); {
+		case run.Import.Trident:
+			start.From = "a batch's start to its commit"
 		case run.Import.Topics[o.Name] != "":
 			start.From = "its sensors, which publish to " + run.Import.Topics[o.Name]
 		case run.Import.Since[o.Name] != "":

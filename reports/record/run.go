@@ -363,6 +363,7 @@ type Import struct {
 	StandIns []string          `json:"stand_ins,omitempty"` // and those that did not
 	Since    map[string]string `json:"since,omitempty"`     // for an own spout, the field from whose time latency counts
 	Edges    []Edge            `json:"edges"`
+	Trident  bool              `json:"trident,omitempty"` // each reading and sample is a batch, from its start to its commit
 
 	Topics    map[string]string `json:"topics,omitempty"`     // for an own spout with sensors, the address to which those publish
 	FindsTime []string          `json:"finds_time,omitempty"` // the own spouts that may read a broker, and look for their messages' time

@@ -74,7 +74,8 @@ type planLine struct {
 	*planFigures
 	Error string `json:"error,omitempty"`
 
-	draws *record.Draws // for one of Storm's own schedulers, which has no plan
+	draws  *record.Draws // for one of Storm's own schedulers, which has no plan
+	unsure error         // why such a scheduler has no prediction
 }
 
 func (l planLine) hasPlan() bool { return l.planFigures != nil }
@@ -160,6 +161,9 @@ func planOne(name, placement string, plan func() (planner.Result, error)) (planL
 
 // printNotes says which limits the line's plan breaks, and whether an exact placement ran out of time.
 func (l planLine) printNotes(cmd *cobra.Command) {
+	if l.unsure != nil {
+		cmd.PrintErrf("note: %s has no prediction: %v; 'fogstorm emulate' measures it\n", l.Placement, l.unsure)
+	}
 	if !l.hasPlan() {
 		return
 	}
@@ -225,7 +229,9 @@ func (f *planFlags) planScenario(cmd *cobra.Command, arg string) error {
 func (f *planFlags) planAndPredict(ctx context.Context, s *scenario.Scenario, p placement.Placement) (planLine, error) {
 	if p.Scheduler != nil && !f.asJSON {
 		draws, err := p.Scheduler.PredictDraws(s)
-		if err != nil {
+		if errors.Is(err, placement.ErrUnsureDraws) {
+			return planLine{Placement: p.Name, unsure: err}, nil
+		} else if err != nil {
 			return planLine{}, fmt.Errorf("predicting %s: %w", p.Name, err)
 		}
 		return planLine{Name: s.Name, Placement: p.Name, draws: &draws}, nil
@@ -242,6 +248,9 @@ func (f *planFlags) planAndPredict(ctx context.Context, s *scenario.Scenario, p 
 	latency := prediction.Mean
 	if percentile := placement.TuneOptions(s, f.Options).Target(); percentile > 0 {
 		latency = prediction.Percentile(percentile)
+	}
+	if s.Job.IsTrident() { // It has no other figure.
+		latency = prediction.P50
 	}
 	line.cost = model.Objective(latency, s.Job.Quality.Beta, line.DQ)
 	line.Guesses = s.Guesses()

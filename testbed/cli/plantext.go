@@ -47,6 +47,11 @@ func writePlanText(out io.Writer, s *scenario.Scenario, lines []planLine, curve 
 // It takes the cheapest of the plans that keep up and break no device's limit, and prefers those that meet the requirements.
 func writeAdvice(w io.Writer, s *scenario.Scenario, lines []planLine) {
 	usable := filter(lines, func(l planLine) bool { return l.hasPlan() && l.P50.Finite() && len(l.Saturated)+len(l.violations) == 0 })
+	unsure := filter(lines, func(l planLine) bool { return l.hasPlan() && !l.P50.Finite() && len(l.Saturated) == 0 })
+	if s.Job.IsTrident() && len(unsure) > 0 {
+		fmt.Fprintf(w, "No plan is recommended, as %s has no predicted latency; 'fogstorm emulate' measures it.\n\n", unsure[0].Placement)
+		return
+	}
 	if len(usable) == 0 {
 		fmt.Fprint(w, "No plan is recommended: none of these is predicted to keep up within its devices' limits.\n\n")
 		return
@@ -56,6 +61,9 @@ func writeAdvice(w io.Writer, s *scenario.Scenario, lines []planLine) {
 	}
 	best := slices.MinFunc(usable, func(a, b planLine) int { return cmp.Compare(a.cost, b.cost) })
 	choice := fmt.Sprintf("%s, with a predicted median of %s and a p99 of %s", best.Placement, latencyText(best.P50), latencyText(best.P99))
+	if !best.P99.Finite() {
+		choice = fmt.Sprintf("%s, with a predicted median of %s", best.Placement, latencyText(best.P50))
+	}
 	switch {
 	case len(s.Limits()) == 0:
 		fmt.Fprintf(w, "Recommended: %s.\nThe scenario has no \"require\" to hold it to.\n", choice)

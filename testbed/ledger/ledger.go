@@ -156,6 +156,7 @@ func (l *Ledger) enter(e *entry, device string, span wire.Span, busy time.Durati
 	if len(e.tree.owed) > 0 { // Some tuple that the reading caused has not been handled yet.
 		return
 	}
+	l.round.commitBatch(e.tree)
 	l.loads.add(e.Sample, e.tree)
 	l.conclude(e, nil)
 	if e.Outcome == record.Done {

@@ -22,6 +22,9 @@ const (
 	fewDraws     = 5
 )
 
+// ErrUnsureDraws says that a scheduler has no prediction for a Trident job, as some of its draws have none.
+var ErrUnsureDraws = errors.New("the time of a batch cannot be predicted in some of its draws")
+
 // Predict gives a placement the prediction that can be made before any trial. A user's scheduler gets none.
 func (p *Placement) Predict(s *scenario.Scenario) error {
 	switch {
@@ -93,6 +96,9 @@ func (sc *Scheduler) PredictDraws(s *scenario.Scenario) (record.Draws, error) {
 				prediction = planner.Prediction{Mean: never, P50: never, P99: never, Saturated: []string{err.Error()}}
 			} else if err != nil {
 				return record.Draws{}, err
+			}
+			if s.Job.IsTrident() && math.IsNaN(prediction.P50) { // The other draws alone would not stand for all.
+				return record.Draws{}, ErrUnsureDraws
 			}
 			predicted[key] = recorded(prediction)
 			predicted[key].Blocked = blocked

@@ -104,6 +104,9 @@ func (f *File) fillShares(job model.Job) error {
 		case !routed && o.IsSource():
 			f.Shares[o.Name] = maps.Clone(o.At)
 			continue
+		case !routed && o.Home() != nil:
+			f.Shares[o.Name] = o.Home()
+			continue
 		case !routed:
 			return fmt.Errorf(`the plan has no shares for operator %q; add it to "shares" or to "routes"`, o.Name)
 		}

@@ -69,8 +69,11 @@ func componentsOf(s *scenario.Scenario, workers int) (components []stock.Compone
 	instances, needs := Parallelism(s.Fleet, s.Job), planner.Needs(s.Job)
 	for _, o := range s.Job.Operators {
 		c := stock.Component{Name: o.Name, Inputs: o.Inputs, Instances: instances[o.Name]}
-		if o.Stays() {
-			c.Instances, c.Pinned = 0, o.Instances(o.At)
+		if s.Job.IsTrident() {
+			c.Inputs = s.Topology.Senders(o.Name)
+		}
+		if home := o.Home(); home != nil {
+			c.Instances, c.Pinned = 0, o.Instances(home)
 			for _, n := range c.Pinned {
 				c.Instances += n
 			}

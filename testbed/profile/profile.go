@@ -96,7 +96,7 @@ func Of(t Trial) (*Profile, error) {
 			found.Takes = takes(t.Job, o, sums)
 		}
 		switch {
-		case !o.Own:
+		case !o.Own || o.Trident.Role == model.DRPCOnly:
 		case found.Tuples == 0:
 			found.doubt("it had no tuple, so its needs are not measured; raise --duration, or feed the job data that reaches it")
 		case o.IsSource():

@@ -50,7 +50,7 @@ func importOf(s *scenario.Scenario) *record.Import {
 	if s.Topology == nil {
 		return nil
 	}
-	r := &record.Import{Since: s.Topology.Since, Edges: []record.Edge{}, Topics: map[string]string{}}
+	r := &record.Import{Since: s.Topology.Since, Edges: []record.Edge{}, Topics: map[string]string{}, Trident: s.Job.IsTrident()}
 	for _, o := range s.Job.Operators {
 		if o.Own {
 			r.Own = append(r.Own, o.Name)

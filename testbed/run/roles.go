@@ -37,6 +37,7 @@ func RolesOf(experiments ...*Experiment) Roles {
 				touched[device] = true
 			}
 		}
+		touched[s.Job.ZooKeeper()] = true
 		for _, service := range s.Fleet.Services {
 			touched[service.At] = true
 			r.SameHost[service.At] = r.SameHost[service.At] || stamped

@@ -58,6 +58,9 @@ func readComponents(r *reader, t *Topology, at, n *yaml.Node) []*operatorEntry {
 	if t == nil || !checkWiring(r, t, at) {
 		return nil
 	}
+	if t.IsTrident() {
+		return readTrident(r, t, at, amendments)
+	}
 	var entries []*operatorEntry
 	for _, c := range t.Components {
 		s := amendments[c.Name]
@@ -105,8 +108,7 @@ func checkWiring(r *reader, t *Topology, at *yaml.Node) bool {
 		r.Fail(at, "the job has %d spouts and bolts; use at most %d", len(t.Components), maxOperators)
 		return false
 	case !slices.ContainsFunc(t.Components, func(c workloads.Component) bool { return c.Spout }):
-		r.Fail(at, "the job has no spout of its own, as with Trident, whose batches Storm drives; "+
-			"import a job of plain spouts and bolts, or describe this one under operators")
+		r.Fail(at, "the job has no spout; import a job that has one, or describe this one under operators")
 		return false
 	}
 	for _, c := range t.Components {

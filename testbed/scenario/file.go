@@ -126,6 +126,7 @@ func (f *File) read() {
 	var entries []*operatorEntry
 	if importsJob {
 		s.Topology = readImportedJob(imports, askedRelease(top))
+		checkZooKeeper(imports, s.Topology)
 		entries = readComponents(r, s.Topology, imports.Node, top.Get("operators"))
 		readImportedAcking(top, s.Topology, &s.Job)
 	} else {

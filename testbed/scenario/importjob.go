@@ -48,6 +48,7 @@ func jobImportKeys(t *Topology) table {
 		define("files", &o.given, jobFiles, "Files and folders that main and the workers open, as PATH_IN_CONTAINER: FILE."),
 		define("env", &job.Env, jobVariables, "Variables for main, and for ${ENV-NAME} in Flux."),
 		define("conf", &t.Conf, stormSettings, "Storm settings that override the job's own."),
+		zooKeeperKey(t),
 		manual("digests", notation.List(o.digests), textSchema.several(), "Written by a run, to notice a changed file."),
 		define("submission", &o.submission, copiedFile("the file that a run has kept", true), "Written by a run: what main submitted."),
 	}

@@ -198,6 +198,7 @@ func readGraphOnly(s section, t *Topology) *Topology {
 	}
 	t.Topology = graph.Topology
 	t.Conf, _ = stormSettings.from(s, "conf")
+	s.decode(table{zooKeeperKey(t)})
 	if s.Has("jar") {
 		t.Submission = &graph
 	}

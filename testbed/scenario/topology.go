@@ -27,7 +27,8 @@ type Topology struct {
 	Types      map[string]map[string]string // for a replaced operator, the Java types of its fields
 
 	origin     origin
-	fluxAckers *int // as the Flux file's config has them
+	zooKeeper  string // the device of a Trident job's ZooKeeper, if the scenario names one
+	fluxAckers *int   // as the Flux file's config has them
 }
 
 // An origin is the files that a topology comes from, besides its jars. Paths are absolute.
@@ -64,7 +65,7 @@ func (t *Topology) component(name string) workloads.Component {
 
 // isInternal reports whether a stream or a component is one that Storm adds, as for ticks and checkpoints.
 func isInternal(name string) bool {
-	return strings.HasPrefix(name, "__") || strings.HasPrefix(name, "$")
+	return strings.HasPrefix(name, "__") || strings.HasPrefix(name, "$") && !drivesBatches(name)
 }
 
 // edges returns the inputs that a component's author gave it.
@@ -156,6 +157,9 @@ func (s *Scenario) Unsplit(o model.Operator) string {
 
 // wiredSingle says why the job's wiring forbids splitting a bolt, or returns "".
 func wiredSingle(c workloads.Component) string {
+	if isTrident(c) {
+		return tridentSingle
+	}
 	for _, e := range edges(c) {
 		if does := ownRouting[e.Grouping]; does != "" {
 			return fmt.Sprintf("its %s grouping from %s %s", e.Grouping, quote(e.From), does)
@@ -246,6 +250,9 @@ func (s *Scenario) MayStandBy(o model.Operator) bool {
 // FindsTime reports whether an operator is a spout that may read a broker, and that is to look for its messages' time in its tuples.
 // Only a trial shows whether it finds one.
 func (s *Scenario) FindsTime(o model.Operator) bool {
+	if s.Job.IsTrident() { // Its latency counts from the start of a batch.
+		return false
+	}
 	return o.SetsOwnPace() && len(s.Fleet.Services) > 0 && s.Topology.Since[o.Name] == ""
 }
 
@@ -256,6 +263,9 @@ var holdingClass = regexp.MustCompile(`(?:^|[.$])(?:\w*(?:Window|Tumbling|Slidin
 // HiddenWaits names the waits that the job has, and that its measured latency leaves out.
 // Each is a phrase with its remedy after a semicolon.
 func (s *Scenario) HiddenWaits() (waits []string) {
+	if s.Job.IsTrident() {
+		return s.tridentUnknowns()
+	}
 	const describe = "describe the job under operators, where an aggregate has its window"
 	for _, o := range s.imported() {
 		t := s.Topology

@@ -27,7 +27,8 @@ func (w *warnings) add(format string, args ...any) { *w = append(*w, fmt.Sprintf
 // findWarnings lists what is legal but probably not meant. It looks at the
 // scenario and not at its file, so the resolved form has the same warnings.
 func findWarnings(s *Scenario) []string {
-	return slices.Concat(deviceWarnings(s.Fleet), linkWarnings(s.Fleet), jobWarnings(s), splitWarnings(s), guessWarnings(s), eventWarnings(s))
+	return slices.Concat(deviceWarnings(s.Fleet), linkWarnings(s.Fleet), jobWarnings(s), splitWarnings(s), guessWarnings(s),
+		s.tridentUnknowns(), eventWarnings(s))
 }
 
 func deviceWarnings(fleet model.Fleet) (w warnings) {
@@ -107,7 +108,7 @@ func jobWarnings(s *Scenario) (w warnings) {
 func splitWarnings(s *Scenario) (w warnings) {
 	for _, o := range s.Job.Operators {
 		why := s.Unsplit(o)
-		if why == "" || why == oneInstance {
+		if why == "" || why == oneInstance || why == tridentSingle {
 			continue
 		}
 		c := s.Topology.component(o.Name)
@@ -147,7 +148,7 @@ func (s *Scenario) Guesses() []string {
 func guessWarnings(s *Scenario) warnings {
 	w := warnings(append(s.Guesses(), takesWarnings(s, true)...))
 	var assumed []string
-	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return s.extras[o.Name].guessedRate }); names != nil {
+	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return s.extras[o.Name].guessedRate && o.Rate > 0 }); names != nil {
 		assumed = append(assumed, fmt.Sprintf("a rate of %d/s for %s", assumedRate, quoteAll(names)))
 	}
 	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return o.Own && s.extras[o.Name].guessedWork }); names != nil {

@@ -48,6 +48,8 @@ func (im imported) components() (nimbus.Topology, error) {
 		substitute.Outlets = userOutlets(im.Scenario, o)
 		substitute.Foreign, substitute.Types = true, user.Types[o.Name]
 		switch {
+		case job.IsTrident():
+			c.Object = measuredTrident(o, c.Object)
 		case o.IsSource() && o.Own:
 			measure := measureSettings{Since: user.Since[o.Name], Published: o.Publishers != nil, FindTime: im.Scenario.FindsTime(o)}
 			c.Object = nimbus.Wrap("fogstorm.measure.MeasuredSpout", c.Object, jsonText(measure))

@@ -59,8 +59,8 @@ func addScheduler(conf settings, j Job) (files map[string]string) {
 		host, capacity := j.Hostnames[device], placement.Capacity(s.Fleet.Devices[s.Fleet.Index(device)])
 		own.Draw = append(own.Draw, supervisor{Host: host, Device: device, CPU: capacity.CPU, Memory: capacity.Memory})
 		for _, o := range s.Job.Operators {
-			if o.Stays() {
-				own.Pinned[o.Name] = append(own.Pinned[o.Name], slices.Repeat([]string{host}, o.Instances(o.At)[device])...)
+			if home := o.Home(); home != nil {
+				own.Pinned[o.Name] = append(own.Pinned[o.Name], slices.Repeat([]string{host}, o.Instances(home)[device])...)
 			}
 		}
 	}

@@ -107,6 +107,9 @@ func Build(j Job) (Topology, error) {
 	}
 	conf.add(code.settings())
 	conf.add(j.JVM)
+	if s.Job.IsTrident() {
+		conf.add(j.transactional())
+	}
 	own := trialSettings{
 		Workers: 1, MaxHeap: 1 << 30, // A device has one slot, so its worker must be allowed all of its memory.
 		Serializer: "fogstorm.measure.Traced$Serializer", PlanFile: wire.PlanFile, Broadcast: []string{tickStream},

@@ -70,6 +70,8 @@ func (v *Validation) baseline(summary *analysis.Summary, progress run.Progress) 
 	switch {
 	case len(v.Record.Events) > 0:
 		return nil, errors.New("margins are predicted for steady conditions, and the scenario has events")
+	case v.Scenario.Job.IsTrident():
+		return nil, errors.New("margins are predicted, and the prediction of Trident's batches is too rough for that")
 	case v.Placements[0].Adaptive:
 		return nil, errors.New("margins are predicted for a plan that stays the same, and adaptive changes its plan")
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"fogstorm/planner/model"
 )
 
 // Blocked returns [ErrBlocked] with the first pair of devices that must talk and cannot, or nil.
@@ -47,8 +49,19 @@ func (g *graph) blocked() (err error) {
 			need(in.Device, to.Device, op.Name, "the acker")
 		}
 	}
-	if g.Job.Checkpoints {
+	if zooKeeper := g.Fleet.Index(g.Job.ZooKeeper()); zooKeeper >= 0 {
+		why = ""
+		for op, in := range g.instances {
+			if op.Home() != nil && op.Trident.Role != model.DRPCOnly {
+				need(in.Device, zooKeeper, op.Name, "ZooKeeper")
+			}
+		}
+	}
+	if g.Job.Checkpoints || g.Job.IsTrident() {
 		why = ", and in a job with checkpoints every worker needs every other"
+		if g.Job.IsTrident() {
+			why = ", and in a Trident job every worker needs every other"
+		}
 		workers := g.workerDevices()
 		for i, from := range workers {
 			for _, to := range workers[:i] {

@@ -41,6 +41,7 @@ public final class Rules {
         Routes.check();
         Acks.check();
         Checkpoints.check();
+        Batches.check();
         want("a needed task that moves", Connections.aroundAMove(), List.of(List.of(true, false, false), List.of(false, false, true)));
     }
 
