@@ -75,7 +75,7 @@ linters:
           files: ["**/testbed/trial/*.go", "!$test"]
           list-mode: lax
           deny: *ours
-          allow: [fogstorm/planner, fogstorm/workloads, fogstorm/reports/record, fogstorm/reports/analysis, fogstorm/reports/secret, fogstorm/testbed/scenario, fogstorm/testbed/placement, fogstorm/testbed/design, fogstorm/testbed/run, fogstorm/testbed/topology, fogstorm/testbed/ledger, fogstorm/testbed/adapt, fogstorm/testbed/stock, fogstorm/testbed/wire]
+          allow: [fogstorm/planner, fogstorm/workloads, fogstorm/reports/record, fogstorm/reports/analysis, fogstorm/reports/secret, fogstorm/testbed/scenario, fogstorm/testbed/placement, fogstorm/testbed/design, fogstorm/testbed/run, fogstorm/testbed/topology, fogstorm/testbed/jar, fogstorm/testbed/ledger, fogstorm/testbed/adapt, fogstorm/testbed/stock, fogstorm/testbed/wire]
     errcheck:
       # Printing to a terminal or a buffer has no failure worth handling.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]

@@ -156,6 +156,7 @@ type Task struct {
 	Env     []string
 	Dir     string            // in which it starts, and may write
 	Files   map[string]string // as for Put
+	Archive string            // as for Unpack
 	Folders []string          // further ones in which it may write
 	Result  string            // the file that it writes
 	Memory  int64             // bytes, with no swap
@@ -188,7 +189,7 @@ func (e *Engine) Run(ctx context.Context, t Task) (out Outcome, err error) {
 			NetworkMode: "none", CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"}, LogConfig: logConfig,
 			Resources: container.Resources{Memory: t.Memory, MemorySwap: t.Memory, PidsLimit: new(int64(UserProcesses))},
 		},
-		beforeStart: func(c *Container) error { return c.put(ctx, tree) },
+		beforeStart: func(c *Container) error { return errors.Join(c.Unpack(ctx, t.Archive), c.put(ctx, tree)) },
 	})
 	if err != nil {
 		return out, fmt.Errorf("starting a container: %w", err)

@@ -37,6 +37,9 @@ type attached struct {
 func (a *attached) Open(ctx context.Context, progress run.Progress, s *scenario.Scenario) (site run.Site, err error) {
 	progress.Step("Attaching to the stack at " + string(a.address))
 	a.progress = progress
+	if err := checkAttachable(jobOf(s)); err != nil {
+		return site, err
+	}
 	stack, err := stackOf(ctx, s, run.Roles{}, docker.LatestOf(s.Run.Storm))
 	if err != nil {
 		return site, err

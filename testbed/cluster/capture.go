@@ -3,12 +3,14 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"path"
 	"strings"
 	"time"
 
 	"fogstorm/docker"
+	"fogstorm/docker/debian"
 	"fogstorm/docker/storm"
 	"fogstorm/planner/model"
 	"fogstorm/testbed/jar"
@@ -48,6 +50,12 @@ func capture(ctx context.Context, engine *docker.Engine, image docker.Image, job
 		Env: []string{storm.Locale}, Dir: storm.Work + "/job", Files: files, Result: storm.Captured,
 		Memory: int64(captureMemory), Time: captureTime + 30*time.Second, // The JVM keeps to the limit itself, and says more.
 	}
+	task.Archive, err = engine.Packages(ctx, job.Packages)
+	if errors.As(err, new(*debian.Unknown)) {
+		return &jar.Failure{Text: err.Error()}
+	} else if err != nil {
+		return err
+	}
 	given, folders := job.Given.Place(task.Dir)
 	maps.Copy(files, given)
 	task.Folders = folders
@@ -74,7 +82,7 @@ func capture(ctx context.Context, engine *docker.Engine, image docker.Image, job
 	if captured.Submission != nil {
 		return job.Remember(captured.Submission)
 	}
-	text := job.Main + ": " + captured.Cause
+	text := job.Main + ": " + captured.Cause + jar.RemedyIn(captured.Trace+"\n"+string(out.Log))
 	if captured.Trace != "" {
 		text += "\n" + docker.Tail([]byte(captured.Trace), 40)
 	}

@@ -33,6 +33,7 @@ type fleet struct {
 	gateway   *agent.Gateway
 	slowdown  wire.Slowdown
 	epoch     time.Time // when the devices' time of day was the true one
+	packages  string    // the archive of those that the job needs, on this machine
 
 	// life ends, with the cause, when a container dies.
 	life context.Context
@@ -64,7 +65,8 @@ type device struct {
 	idle  bool  // it has no Supervisor
 	cores []int // of the host, to which it was last pinned
 
-	given string // the digest of the job's files that it has
+	given    string // the digest of the job's files that it has
+	unpacked string // the archive of packages that it has
 }
 
 // A host is a machine that carries some of the containers.

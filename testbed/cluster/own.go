@@ -93,6 +93,10 @@ func (o *Own) Deploy(ctx context.Context, s *scenario.Scenario, roles run.Roles)
 	if err != nil {
 		return err
 	}
+	packages, err := o.engine.Packages(ctx, jobOf(s).Packages)
+	if err != nil {
+		return err
+	}
 	if d := o.deployed; d != nil && d.slowdown.Factor() != o.slowdown.Factor() {
 		o.earlierLogs, err = o.Logs()
 		o.deployed = nil
@@ -102,6 +106,7 @@ func (o *Own) Deploy(ctx context.Context, s *scenario.Scenario, roles run.Roles)
 	}
 	if d := o.deployed; d != nil {
 		d.declared = stack.Fleet
+		d.packages = packages
 		return d.guard(ctx, func(ctx context.Context) error { return d.controls.Shape(ctx, d.declared) })
 	}
 	calibration, err := o.calibration(ctx, s)
@@ -111,6 +116,7 @@ func (o *Own) Deploy(ctx context.Context, s *scenario.Scenario, roles run.Roles)
 	o.progress.Step("Starting the devices and Storm")
 	o.deployed = newDeployment(o.engines, s, stack, o.slowdown)
 	o.deployed.runner.Calibration = calibration
+	o.deployed.packages = packages
 	return o.deployed.guard(ctx, func(ctx context.Context) error { return o.deployed.start(ctx, stack, roles) })
 }
 

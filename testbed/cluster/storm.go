@@ -61,7 +61,7 @@ func (s stormCluster) Submit(ctx context.Context, t topology.Topology) error {
 	if err := each(s.workers(), func(d *device) error { return putMissing(ctx, d, t.WorkerFiles) }); err != nil {
 		return err
 	}
-	if err := each(s.workers(), func(d *device) error { return equip(ctx, d, t) }); err != nil {
+	if err := each(s.workers(), func(d *device) error { return s.equip(ctx, d, t) }); err != nil {
 		return err
 	}
 	resources, err := jar.Resources(t.Job.Jars)

@@ -116,6 +116,9 @@ func (e *Export) differences() (lines []string) {
 			". Put them where the job is submitted, and on every supervisor. A relative path is from each worker's own folder, "+
 			"into which topology.blobstore.map can bring it.")
 	}
+	if len(e.kept.Packages) > 0 {
+		lines = append(lines, "The job had these Debian packages: "+strings.Join(e.kept.Packages, ", ")+". Install them on every supervisor.")
+	}
 	switch acking := e.kept.Acking; {
 	case len(e.plan.Ackers) > 0:
 		lines = append(lines, "The figures are for a job that acks. The plug-in sets topology.acker.executors to the plan's number, "+

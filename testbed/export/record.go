@@ -44,8 +44,9 @@ type keptJob struct {
 	StandIns  []string     `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
 	Env       []string     `json:"env,omitempty"`       // the names in import.env
 	Files     []string     `json:"files,omitempty"`     // the paths in import.files
-	Checks    bool         `json:"checks,omitempty"`    // readings are checked for quality
-	Acking    *bool        `json:"acking,omitempty"`    // of a described job; an imported one ran with the topology's own setting
+	Packages  []string     `json:"packages,omitempty"`
+	Checks    bool         `json:"checks,omitempty"` // readings are checked for quality
+	Acking    *bool        `json:"acking,omitempty"` // of a described job; an imported one ran with the topology's own setting
 	Require   *record.Gate `json:"require,omitempty"`
 	Overrides overrides    `json:"overrides,omitzero"`
 
@@ -75,6 +76,7 @@ func recordOf(s *scenario.Scenario) keptJob {
 		kept.Overrides = overridesOf(s)
 		kept.Env = slices.Sorted(maps.Keys(s.Topology.Job.Env))
 		kept.Files = s.Topology.GivenPaths()
+		kept.Packages = s.Topology.Job.Packages
 		kept.State = stateOf(s)
 		maps.Copy(kept.Settings, kept.Overrides.Carried)
 	} else {

@@ -37,6 +37,8 @@ type Job struct {
 	Env   map[string]string
 	Given Files         // to the workers too
 	Storm storm.Release // on which the main runs; zero is the default
+
+	Packages []string // Debian's, for the main and the workers
 }
 
 // A Submission is what a job's main handed to Storm.
@@ -107,6 +109,9 @@ func (j Job) cacheFile() (string, error) {
 	}
 	if j.Given != nil {
 		fmt.Fprintf(key, " given %s", j.Given.Digest())
+	}
+	if j.Packages != nil {
+		fmt.Fprintf(key, " packages %q", j.Packages)
 	}
 	cache, err := docker.CacheDir()
 	return filepath.Join(cache, "jobs", fmt.Sprintf("%x.json", key.Sum(nil)[:16])), err

@@ -11,6 +11,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"fogstorm/docker/debian"
 	"fogstorm/docker/storm"
 	"fogstorm/testbed/jar"
 	"fogstorm/workloads/input/yamlnode"
@@ -22,7 +23,8 @@ const (
 )
 
 var (
-	jobFiles = mapOf(textCodec(readJobFileSource), "a file or a folder", jobFilesExample, checkJobFilePath)
+	jobFiles    = mapOf(textCodec(readJobFileSource), "a file or a folder", jobFilesExample, checkJobFilePath)
+	jobPackages = nonEmpty(listOf(anyText.checked(debian.CheckName), "package"))
 
 	// reservedPaths are the kernel's, Docker's and fogstorm's in every container.
 	reservedPaths = []string{"/dev", "/proc", "/sys", "/etc/hostname", "/etc/hosts", "/etc/passwd", "/etc/resolv.conf", storm.Home, storm.Work}

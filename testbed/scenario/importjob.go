@@ -46,6 +46,7 @@ func jobImportKeys(t *Topology) table {
 		define("properties", &o.properties, copiedFile("a properties file", true), "A properties file, for ${NAME} in Flux."),
 		define("includes", &o.includes, includedFiles, "Where Flux's includes are, as NAME: FILE; by default near it."),
 		define("files", &o.given, jobFiles, "Files and folders that main and the workers open, as PATH_IN_CONTAINER: FILE."),
+		define("packages", &job.Packages, jobPackages, "Debian packages that main and the workers need, such as python3."),
 		define("env", &job.Env, jobVariables, "Variables for main, and for ${ENV-NAME} in Flux."),
 		define("conf", &t.Conf, stormSettings, "Storm settings that override the job's own."),
 		zooKeeperKey(t),
@@ -106,7 +107,7 @@ func readImportedJob(s section, release storm.Release) *Topology {
 		s.fail("", "import names no job; add jar: FILE, or flux: FILE")
 	}
 	if !s.Has("jar") {
-		s.refuse("%s is for a job with a jar; name one in jar, or remove it", "files", "conf", "submission")
+		s.refuse("%s is for a job with a jar; name one in jar, or remove it", "files", "packages", "conf", "submission")
 	}
 	if n := s.Get("args"); n != nil && n.Kind == yaml.ScalarNode && strings.Contains(n.Value, " ") {
 		s.fail("args", "args has a space, and may mean one argument or several; write a list, like [--name, demo]")

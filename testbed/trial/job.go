@@ -8,6 +8,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/jar"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/run"
@@ -84,10 +85,15 @@ func (j *job) poll(ctx context.Context) error {
 	for i, d := range seen.Devices {
 		if fault := slices.IndexFunc(d.Notes, func(n wire.Note) bool { return n.Kind == wire.Fault }); fault >= 0 && !atProcessLimit(d) {
 			note := d.Notes[fault]
-			return taskFailure(j.Scenario.Job, j.result.Tasks[note.Task].Operator, d.Name, string(note.Body))
+			failure := taskFailure(j.Scenario.Job, j.result.Tasks[note.Task].Operator, d.Name, string(note.Body))
+			failure.Reason += jar.RemedyIn(string(note.Body) + "\n" + j.Devices.LogTail(ctx, d.Name)) // It may have logged the cause.
+			return failure
 		}
 		if failure := workerFailure(j.Scenario, d, j.first.Devices[i].Usage); failure != nil {
 			failure.Log = j.Devices.LogTail(ctx, d.Name)
+			if !failure.OwnFault {
+				failure.Reason += jar.RemedyIn(failure.Log)
+			}
 			return failure
 		}
 		j.enter(d)

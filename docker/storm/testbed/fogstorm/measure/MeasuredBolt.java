@@ -26,6 +26,10 @@ public final class MeasuredBolt implements IBolt {
     private transient Results results;
     /** Null unless the plan could split a key of the bolt. */
     private transient KeyLog keys;
+    /** Null unless the bolt is a multilang one. */
+    private transient MeasuredShellBolt shell;
+    /** Whether the tuple that has begun is a tick, or another of Storm's own. */
+    private boolean isTick;
     private int task;
 
     /**
@@ -44,12 +48,12 @@ public final class MeasuredBolt implements IBolt {
         task = context.getThisTaskId();
         try {
             bolt = (IBolt) Wrapped.open(component);
-            probe = new Probe(conf, context, bolt);
-            meter = new Meter(task, new Pace(conf), probe);
-            results = settings.flag("sink") ? new Results(settings, context, meter) : null;
-            keys = settings.flag("keys") && context.getComponentTasks(context.getThisComponentId()).size() > 1
-                ? new KeyLog(conf, context) : null;
-            bolt.prepare(conf, context, new Collector(storm));
+            if (MeasuredShellBolt.canRun(bolt)) {
+                shell = new MeasuredShellBolt(bolt, this, conf, () -> startMeasuring(conf, context, storm));
+                shell.prepare(conf, context, storm);
+            } else {
+                bolt.prepare(Subprocess.watching(conf), context, startMeasuring(conf, context, storm));
+            }
         } catch (RuntimeException | Error e) {
             Wrapped.report(task, e);
             throw e;
@@ -57,10 +61,35 @@ public final class MeasuredBolt implements IBolt {
         meter.ready();
     }
 
+    /** Call it on the thread that will begin and end the tuples. */
+    private OutputCollector startMeasuring(Map<String, Object> conf, TopologyContext context, OutputCollector storm) {
+        probe = new Probe(conf, context, bolt);
+        meter = new Meter(task, new Pace(conf), probe);
+        results = settings.flag("sink") ? new Results(settings, context, meter) : null;
+        keys = settings.flag("keys") && context.getComponentTasks(context.getThisComponentId()).size() > 1
+            ? new KeyLog(conf, context) : null;
+        return new Collector(storm);
+    }
+
     @Override
     public void execute(Tuple tuple) {
+        try {
+            if (shell == null) {
+                begin(tuple);
+                bolt.execute(tuple);
+                end(tuple);
+            } else {
+                shell.execute(tuple);
+            }
+        } catch (RuntimeException | Error e) {
+            Wrapped.report(task, e);
+            throw e;
+        }
+    }
+
+    void begin(Tuple tuple) {
         Trace trace = Traced.of(tuple);
-        boolean isTick = trace == null || tuple.getSourceStreamId().equals(Meter.TICKS);
+        isTick = trace == null || tuple.getSourceStreamId().equals(Meter.TICKS);
         if (trace == null) { // what a bolt emits on one of Storm's ticks counts from the tick
             trace = meter.newReading(Clock.now());
         }
@@ -69,13 +98,16 @@ public final class MeasuredBolt implements IBolt {
             meter.mark(Wire.TICK);
         }
         probe.begin();
-        try {
-            bolt.execute(tuple);
-        } catch (RuntimeException | Error e) {
-            Wrapped.report(task, e);
-            throw e;
-        }
-        probe.end(trace, isTick ? null : tuple);
+    }
+
+    /** Says that the work on the tuple that has just begun started at an earlier time. */
+    void backdate(long started) {
+        probe.backdate(Math.max(0, Clock.now() - started));
+        meter.backdate(started);
+    }
+
+    void end(Tuple tuple) {
+        probe.end(meter.reading(), isTick ? null : tuple);
         if (results != null && !isTick) {
             results.handled(tuple);
         }

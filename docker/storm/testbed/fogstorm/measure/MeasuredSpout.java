@@ -37,7 +37,7 @@ public final class MeasuredSpout implements ISpout {
             probe = new Probe(conf, context, spout);
             meter = new Meter(context.getThisTaskId(), new Pace(conf), probe);
             // Some of a collector's methods go straight to its delegate, so ours must be that.
-            spout.open(conf, context, new SpoutOutputCollector(new SpoutOutputCollector(storm) {
+            spout.open(Subprocess.watching(conf), context, new SpoutOutputCollector(new SpoutOutputCollector(storm) {
                 @Override
                 public List<Integer> emit(String stream, List<Object> values, Object id) {
                     return send(stream, values, id, traced -> storm.emit(stream, traced, id));

@@ -64,6 +64,15 @@ public final class Meter {
         started = SlowThread.now();
     }
 
+    /** Moves the open span's start to an earlier time, but not before its tuple arrived. */
+    void backdate(long time) {
+        started = Math.min(started, Math.max(time, input.arrived()));
+    }
+
+    Trace reading() {
+        return input;
+    }
+
     /** Reports whether the calling thread is within a span. */
     boolean isOpen() {
         return Thread.currentThread() == executor && input != null;

@@ -37,6 +37,11 @@ public final class Pace {
         }
     }
 
+    /** Reports whether work on this worker's device takes longer than on the host. */
+    static boolean slows(Map<String, Object> conf) {
+        return Clock.SLOWDOWN > 1 || ofHost(conf, STRETCH).doubleValue() > 1;
+    }
+
     private static Number ofHost(Map<String, Object> conf, String setting) {
         return (Number) ((Map<?, ?>) conf.get(setting)).get(System.getProperty("fogstorm.host"));
     }

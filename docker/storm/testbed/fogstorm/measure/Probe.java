@@ -35,8 +35,12 @@ public final class Probe {
     public Probe(Map<String, Object> conf, TopologyContext context, Object code) {
         this.context = context;
         this.code = code;
-        serializer = conf.containsKey(PROFILING) ? new KryoValuesSerializer(conf) : null;
+        serializer = isProfiling(conf) ? new KryoValuesSerializer(conf) : null;
         clock = serializer == null ? null : new ThreadClock();
+    }
+
+    static boolean isProfiling(Map<String, Object> conf) {
+        return conf.containsKey(PROFILING);
     }
 
     /** Begins a call of the code. */
@@ -45,6 +49,11 @@ public final class Probe {
         running = 0;
         notHeldBack = 0;
         resume();
+    }
+
+    /** Says that the call began so many nanoseconds earlier. */
+    void backdate(long nanos) {
+        notHeldBack += nanos;
     }
 
     void resume() {

@@ -63,6 +63,9 @@ final class RetainedSize {
     /** Returns the object's own bytes, and reaches what it refers to. */
     private long sizeOf(Object object) throws ReflectiveOperationException {
         Class<?> type = object.getClass();
+        if (object instanceof Subprocess subprocess) {
+            return subprocess.memory();
+        }
         if (type.isArray()) {
             if (object instanceof Object[] items) {
                 for (Object item : items) {

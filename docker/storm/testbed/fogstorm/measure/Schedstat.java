@@ -39,6 +39,18 @@ final class Schedstat {
         return this;
     }
 
+    /** Closes the file. The counters keep their last values. */
+    void close() {
+        try {
+            if (file != null) {
+                file.close();
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        file = null;
+    }
+
     /** Returns the nanoseconds on a core, up to when the kernel last counted them. */
     long ran() {
         return fields[0];
