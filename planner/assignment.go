@@ -158,11 +158,12 @@ func (f *faults) checkOperator(devices positions, job model.Job, i int) {
 	o := job.Operators[i]
 	unknown := devices.lacks
 	notBefore := func(input string) bool { return job.Index(input) < 0 || job.Index(input) >= i }
-	allowed := func(figure float64) bool { return figure > 0 || figure == 0 && o.Own } // a topology's own code may emit nothing
+	allowed := func(figure float64) bool { return figure > 0 || figure == 0 && (o.Own || o.Imported) } // a topology may emit nothing
 	f.subject = aboutOperator(o.Name)
-	f.checkTakes(o.Inputs, o.Takes)
+	f.checkTakes(o.AllInputs(), o.Takes)
 	f.subject = ""
 	f.require(!slices.ContainsFunc(o.Inputs, notBefore), "operator %q must come after all of its inputs", o.Name)
+	f.checkBack(job, i)
 	f.require(o.Deliver == "" || !unknown(o.Deliver), "operator %q delivers to unknown device %q", o.Name, o.Deliver)
 	placed := len(o.At) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(o.At)), unknown)
 	f.require(!o.IsSource() || allowed(o.Rate) && placed, "source %q needs a rate above 0, and devices of the fleet to be at", o.Name)
@@ -177,6 +178,16 @@ func (f *faults) checkOperator(devices positions, job model.Job, i int) {
 		hasGaps := trace != nil && len(trace.Gaps) > 0 && slices.Min(trace.Gaps) >= 0 && slices.Max(trace.Gaps) > 0
 		f.require(hasGaps, "source %q needs the gaps of its recording, none below 0 and some above", o.Name)
 	}
+}
+
+// checkBack checks the inputs that lead back to the job's i-th operator.
+func (f *faults) checkBack(job model.Job, i int) {
+	o := job.Operators[i]
+	for _, input := range o.Back {
+		f.require(job.Index(input) >= i, "operator %q has %q in its Back, which is neither itself nor an operator after it", o.Name, input)
+		f.require(!o.IsSource() || o.Taken(input) == 0, "source %q must take 0 from %q, as its rate counts all that it emits", o.Name, input)
+	}
+	f.require(len(o.Back) == 0 || job.EndlessLoop() == "", "the job has a loop that its tuples never leave; lower the takes that lead back")
 }
 
 // checkUses checks an operator's round trips to services.

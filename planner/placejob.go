@@ -40,7 +40,7 @@ func PlaceJob(ctx context.Context, fleet model.Fleet, job model.Job, placement s
 		return Result{}, err
 	}
 	plan, err := t.placeQuickest(ctx, placement)
-	if err != nil || !job.Acking && !job.Checkpoints {
+	if err != nil || !job.Acking && !job.Checkpoints && !job.HasLoop() {
 		return plan, err
 	}
 	return plan, Runnable(fleet, job, t.asRun(plan.Plan))

@@ -201,6 +201,10 @@ func ImportDoubts(job model.Job) (doubts []string) {
 	if job.RunsOwnCode() {
 		doubts = append(doubts, "the topology's own code is modelled by its profiled figures alone, with steady arrivals")
 	}
+	if job.HasLoop() {
+		doubts = append(doubts, "a tuple is taken to go round the job's loop again with the same chance on every lap, "+
+			"so the median and the p99 may be far off, even where the mean and the loads are right")
+	}
 	for _, o := range job.Operators {
 		if o.Imported && o.Single && o.Parallelism > 1 && !o.IsSource() {
 			return append(doubts, fmt.Sprintf("the %d instances of %s are taken to share its tuples evenly, which its grouping may not do",
@@ -213,13 +217,18 @@ func ImportDoubts(job model.Job) (doubts []string) {
 // Meets reports whether a plan with this prediction keeps up and keeps the limits on latency and on
 // the share checked. Those on latency hold for all readings together and for each flow.
 // The answer is not known if there is no such limit, or if none is broken but a flow with one has no predicted latency.
+// Nor is it known for a limit on latency in a job with a loop, as the percentiles depend on how the laps vary.
 func Meets(job model.Job, require model.Requirements, plan model.Plan, p Prediction) (meets, known bool) {
 	used := limitsUsed(job, require, p)
 	broken := slices.ContainsFunc(used, func(share float64) bool { return share > 1 })
 	switch {
 	case len(used) == 0 && require.Quality == nil:
 		return false, false
-	case len(p.Saturated) > 0 || checksTooFew(job, require, plan) || broken:
+	case len(p.Saturated) > 0 || checksTooFew(job, require, plan):
+		return false, true
+	case len(used) > 0 && job.HasLoop():
+		return false, false
+	case broken:
 		return false, true
 	}
 	known = !slices.ContainsFunc(used, math.IsNaN)

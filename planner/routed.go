@@ -117,7 +117,7 @@ func (c *planChecker) rows(o model.Operator) map[int]flow.Row {
 	for _, sender := range slices.Sorted(maps.Keys(route.From)) {
 		c.require(!c.devices.lacks(sender), "unknown device %q", sender)
 		var standby []string // Only an idle sender may lead to one, as it would otherwise have a share.
-		if !o.IsSource() && !slices.ContainsFunc(o.Inputs, func(input string) bool { return c.plan.Shares[input][sender] > 0 }) {
+		if !o.IsSource() && !slices.ContainsFunc(o.AllInputs(), func(input string) bool { return c.plan.Shares[input][sender] > 0 }) {
 			standby = c.plan.Standby[o.Name]
 		}
 		if row := c.row(sender, route.From[sender], shares, standby); standby == nil {

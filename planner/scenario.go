@@ -83,6 +83,7 @@ func NewProblem(name string, fleet model.Fleet, job model.Job, params Params) *P
 			op.Inputs = append(op.Inputs, o.Inputs...)
 			op.Selectivity = new(o.Selectivity)
 			op.Takes = maps.Clone(o.Takes)
+			maps.DeleteFunc(op.Takes, func(input string, _ float64) bool { return slices.Contains(o.Back, input) })
 		}
 		p.Operators = append(p.Operators, op)
 	}
@@ -180,9 +181,10 @@ func HeapMiB(d model.Device) int {
 
 // prepareJob returns the job's problem, ready for the planners. Every worker must reach every acker, and any worker may get
 // one. So a job that acks is confined to devices that can all talk with each other, if it fits on such a set.
+// So is a job with a loop, as a Problem does not have the streams that lead back.
 func prepareJob(fleet model.Fleet, job model.Job, params Params) (*instance, error) {
 	whole, err := NewProblem("", fleet, job, params).prepare()
-	if err != nil || !job.Acking || whole.blocked == nil {
+	if err != nil || !job.Acking && !job.HasLoop() || whole.blocked == nil {
 		return whole, err
 	}
 	return NewProblem("", fleet, confined(fleet, job, params), params).prepare()

@@ -31,6 +31,7 @@ func restate(fleet model.Fleet, job model.Job, opts TuneOptions) (restatement, e
 		op := &in.ops[j]
 		f.require(op.isSource() || slices.Max(op.parents) < j, "operator %q comes before one of its inputs; list it after them", op.name)
 		f.require(o.Deliver == "" || fleet.Index(o.Deliver) >= 0, "operator %q delivers to unknown device %q", o.Name, o.Deliver)
+		f.checkBack(job, j)
 		for service := range o.Uses {
 			f.require(fleet.Index(serviceAt(fleet, service)) >= 0, "operator %q uses %q, which is no service on a device", o.Name, service)
 		}
@@ -47,9 +48,10 @@ func restate(fleet model.Fleet, job model.Job, opts TuneOptions) (restatement, e
 	r := restater{restatement{in, p, dealer, job.Operators}, opts, fleet, job}
 	rates := job.InputRates()
 	for i, o := range job.Operators {
-		p.Operators = append(p.Operators, r.operator(i, rates[o.Name]/1000))
+		p.Operators = append(p.Operators, r.operator(i, rates[o.Name]/1000, job.ForwardRate(o, rates)/1000))
 	}
 	restateTasks(job, p.Operators)
+	restateLoops(job, p.Operators)
 	if opts.Failover {
 		r.restateFailover()
 	}
@@ -135,8 +137,8 @@ type restater struct {
 	job   model.Job
 }
 
-// operator returns operator i for package tune, given its input rate in tuples a millisecond.
-func (t restater) operator(i int, rate float64) tune.Operator {
+// operator returns operator i for package tune, given its input rate in tuples a millisecond, and the part that is from its parents.
+func (t restater) operator(i int, rate, forward float64) tune.Operator {
 	o, indexed := t.job.Operators[i], &t.in.ops[i]
 	op := tune.Operator{
 		Parents: indexed.parents, Children: slices.Clone(indexed.children), Need: tune.Resources(indexed.need),
@@ -155,6 +157,9 @@ func (t restater) operator(i int, rate float64) tune.Operator {
 	}
 	if !o.IsSource() {
 		op.Selectivity, op.Yield = t.job.Emits(o), t.job.Emits(o)
+	}
+	if t.job.IsUnread(o) {
+		op.Yield = 0
 	}
 	if o.Imported {
 		op.Threads = o.Parallelism
@@ -182,7 +187,7 @@ func (t restater) operator(i int, rate float64) tune.Operator {
 		op.Burst = max(op.Burst, max(parent.Burst*parent.Selectivity, parent.Keys)*takes)
 		op.InStep = op.InStep || parent.InStep || parent.Window > 0
 		if rate > 0 {
-			share := parent.Rate * parent.Selectivity * takes / rate
+			share := parent.Rate * parent.Selectivity * takes / forward
 			op.Bytes += share * parent.Bytes
 			if parent.Surge.Factor > 0 && parent.Window == 0 {
 				op.Surge.Factor = cmp.Or(op.Surge.Factor, 1) + share*(parent.Surge.Factor-1)
@@ -256,6 +261,32 @@ func restateTasks(job model.Job, ops []tune.Operator) {
 			if leading := first.Rate * first.Selectivity * o.Taken(o.Inputs[0]); leading > 0 {
 				op.Yield = min(1, op.Selectivity*op.Rate/leading)
 			}
+		}
+	}
+}
+
+// restateLoops gives the operators of each loop their laps, and the streams that lead back.
+func restateLoops(job model.Job, ops []tune.Operator) {
+	rates := job.InputRates()
+	for k, loop := range job.Loops() {
+		var entering, returning float64
+		for _, name := range loop {
+			i := job.Index(name)
+			o := job.Operators[i]
+			for _, input := range o.Inputs {
+				if !slices.Contains(loop, input) {
+					entering += job.EdgeRate(input, o, rates)
+				}
+			}
+			for _, input := range o.Back {
+				rate := job.EdgeRate(input, o, rates)
+				returning += rate
+				ops[i].Returns = append(ops[i].Returns, tune.Return{From: job.Index(input), Rate: rate / 1000})
+			}
+		}
+		for _, name := range loop {
+			ops[job.Index(name)].Loop = k + 1
+			ops[job.Index(name)].Repeats = returning / cmp.Or(entering, math.Inf(1))
 		}
 	}
 }

@@ -34,6 +34,9 @@ func placementBlocks(s *analysis.Summary) (blocks []document.Block) {
 		if len(o.Inputs) > 0 {
 			streams = append(streams, words.List(o.Inputs)+" → "+o.Name)
 		}
+		if len(o.Back) > 0 {
+			streams = append(streams, words.List(o.Back)+" → "+o.Name+" (this leads back, and is not drawn)")
+		}
 	}
 	return introduced(document.Block{
 		PageOnly: true,

@@ -40,7 +40,7 @@ func (l layout) readsAway(o record.Operator) bool {
 
 // sendersOf returns the devices that send an operator tuples, or that would if there were any.
 func (l layout) sendersOf(o record.Operator) []string {
-	senders := slices.AppendSeq(lists.FlatMap(o.Inputs, l.devicesOf), maps.Keys(o.At))
+	senders := slices.AppendSeq(lists.FlatMap(slices.Concat(o.Inputs, o.Back), l.devicesOf), maps.Keys(o.At))
 	slices.Sort(senders)
 	return l.inFleetOrder(slices.Compact(senders))
 }

@@ -51,7 +51,7 @@ const (
 
 func (s Sensor) random(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(s.seed, stream)) }
 
-// Sensors returns a sensor for each source and each device that it is at. A user's own spout has none.
+// Sensors returns a sensor for each source and each device that it is at. A user's own spout has none, nor has an idle one.
 func Sensors(fleet model.Fleet, job model.Job, seed uint64) []Sensor {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var labels []string
@@ -61,7 +61,7 @@ func Sensors(fleet model.Fleet, job model.Job, seed uint64) []Sensor {
 	var sensors []Sensor
 	drifts := job.Drifts(fleet)
 	for i, source := range job.Operators {
-		if source.Stays() {
+		if source.Stays() || source.Imported && source.Rate == 0 {
 			continue
 		}
 		var devices []string

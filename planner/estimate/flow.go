@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -56,6 +57,9 @@ func (s *step) output() float64 { return s.rate * s.selectivity }
 func newFlow(fleet model.Fleet, job model.Job, plan model.Plan) (*flow, error) {
 	if _, err := planner.NewProblem("", fleet, job, planner.Params{}).Score(plan.Shares); err != nil {
 		return nil, err
+	}
+	if job.HasLoop() {
+		return nil, errors.New("the job has a loop, which only planner.Predict follows")
 	}
 	f := &flow{fleet: fleet}
 	steps := map[string]*step{}

@@ -156,7 +156,7 @@ func (j Job) Drifts(fleet Fleet) map[string]map[string]Drift {
 	var clocks []clock
 	drifts := map[string]map[string]Drift{}
 	for _, o := range j.Operators {
-		if !o.IsSource() || o.Stays() || o.Feed.Arrivals != SteadyArrivals {
+		if !o.IsSource() || o.Stays() || o.Rate == 0 || o.Feed.Arrivals != SteadyArrivals {
 			continue
 		}
 		drifts[o.Name] = map[string]Drift{}

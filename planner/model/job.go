@@ -11,8 +11,8 @@ import (
 	"fogstorm/planner/internal/slicex"
 )
 
-// An Operator is one step of a job. Without inputs it is a source; one that no
-// other operator reads is a sink. Every successor gets every tuple, unless its Takes says otherwise.
+// An Operator is one step of a job. Without inputs it is a source; any other that no
+// operator has among its Inputs is a sink. Every successor gets every tuple, unless its Takes says otherwise.
 type Operator struct {
 	Name        string
 	Inputs      []string
@@ -41,6 +41,9 @@ type Operator struct {
 	Takes map[string]float64
 	// Imported means that the operator is part of an existing topology, and keeps its Parallelism under a plan; see [Operator.Instances].
 	Imported bool
+	// Back lists the inputs that lead back to it round a loop of an imported topology: itself, or operators after it.
+	// They are not among its Inputs, so the job's order holds. Their Takes must let every tuple leave the loop in the end.
+	Back []string
 	// Own means that the operator runs the topology's own code, which its other fields only describe.
 	// Such a source has no sensors but its Publishers, and stays at its At under every placement.
 	// Its Selectivity, or a source's Rate, may be 0; see [Job.Emits] for a sink.
@@ -59,6 +62,7 @@ type Operator struct {
 	Batch int                // readings that a sensor sends together; at least 1
 	Size  Bytes              // of a reading and its tuples; on another operator, of the tuples that it emits
 	Trust *float64           // weight of its share checked in the job's; nil means 1
+	Bolt  bool               // it is a topology's bolt that no spout feeds, and so acts only on Storm's ticks or by itself
 
 	// Publishers, unless nil, are the sensors of an Own source.
 	Publishers *Publishers
@@ -106,7 +110,7 @@ func (o Operator) PinnedBy(shares map[string]float64) bool {
 	return true
 }
 
-// A Job is an acyclic graph of operators.
+// A Job is an acyclic graph of operators. The streams that close its loops are kept apart, in [Operator.Back].
 type Job struct {
 	Operators []Operator // each after all of its inputs
 	Quality   Quality
@@ -124,14 +128,23 @@ func (j Job) Index(name string) int {
 	return slices.IndexFunc(j.Operators, func(o Operator) bool { return o.Name == name })
 }
 
-// IsSink reports whether no operator reads the named one.
+// IsSink reports whether no later operator reads the named one. A source that nobody reads gives no results, and is no sink.
 func (j Job) IsSink(name string) bool {
-	return !slices.ContainsFunc(j.Operators, func(o Operator) bool { return slices.Contains(o.Inputs, name) })
+	return !slices.ContainsFunc(j.Operators, func(o Operator) bool { return slices.Contains(o.Inputs, name) || o.Name == name && o.IsSource() })
+}
+
+// IsUnread reports whether an operator is a source that no other reads.
+func (j Job) IsUnread(source Operator) bool {
+	return source.IsSource() && !slices.ContainsFunc(j.Operators, func(o Operator) bool { return slices.Contains(o.Inputs, source.Name) })
 }
 
 // InputRates returns the tuples a second that reach each operator; for a
-// source, its readings.
+// source, its readings. They include those that come back round a loop.
 func (j Job) InputRates() map[string]float64 {
+	if j.HasLoop() {
+		rates, _ := j.loopRates()
+		return rates
+	}
 	in := make(map[string]float64, len(j.Operators))
 	out := make(map[string]float64, len(j.Operators))
 	for _, o := range j.Operators {
@@ -145,9 +158,9 @@ func (j Job) InputRates() map[string]float64 {
 }
 
 // Emits returns the tuples out of an operator for each tuple in. That is its
-// Selectivity, but an Own sink gives a result for every tuple that it gets.
+// Selectivity, but an Own sink, or one in a loop, gives a result for every tuple that it gets.
 func (j Job) Emits(o Operator) float64 {
-	if o.Own && j.IsSink(o.Name) {
+	if (o.Own || j.leadsBack(o.Name)) && j.IsSink(o.Name) {
 		return 1
 	}
 	return o.Selectivity

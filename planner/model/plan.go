@@ -177,7 +177,7 @@ func (j Job) Tracking() []Tracking {
 		t := &all[i]
 		for _, name := range o.Inputs {
 			if k := j.Index(name); k >= 0 && rates[o.Name] > 0 {
-				t.Acks += all[k].Anchors * rates[name] * j.Operators[k].Selectivity * o.Taken(name) / rates[o.Name]
+				t.Acks += all[k].Anchors * rates[name] * j.Operators[k].Selectivity * o.Taken(name) / j.ForwardRate(o, rates)
 			}
 		}
 		t.Anchors = j.anchors(o, t.Acks, all)

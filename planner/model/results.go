@@ -36,7 +36,7 @@ func (j Job) Flows() (flows []Flow) {
 	rates := j.InputRates()
 	for _, sink := range slicex.Filter(j.Operators, func(o Operator) bool { return j.IsSink(o.Name) }) {
 		part := j.upTo(sink.Name)
-		yields := part.yields()
+		yields := part.yields(rates)
 		for _, source := range slicex.Filter(part.Operators, Operator.IsSource) {
 			fed := func(o Operator) bool { return o.Timed() && j.upTo(o.Name).Index(source.Name) >= 0 }
 			windows := part.windowRates(slicex.Filter(part.Operators, fed), rates, yields)
@@ -65,7 +65,7 @@ func (j Job) upTo(name string) Job {
 // A timed window absorbs its tuples, and a join's output counts for its first input.
 func (j Job) ResultChances() map[string]float64 {
 	chances := map[string]float64{}
-	for name, y := range j.yields() {
+	for name, y := range j.yields(j.InputRates()) {
 		chances[name] = y.chance()
 	}
 	return chances
@@ -74,7 +74,8 @@ func (j Job) ResultChances() map[string]float64 {
 // WindowRate returns how many ends of timed windows lead to a result in a
 // second. Each is one sample of latency, beside those that readings give.
 func (j Job) WindowRate() (rate float64) {
-	return Flow{Windows: j.windowRates(slicex.Filter(j.Operators, Operator.Timed), j.InputRates(), j.yields())}.Rate()
+	rates := j.InputRates()
+	return Flow{Windows: j.windowRates(slicex.Filter(j.Operators, Operator.Timed), rates, j.yields(rates))}.Rate()
 }
 
 // windowRates returns, for each length of the timed operators' windows, how many ends lead to a result in a second.
@@ -121,9 +122,9 @@ func (y yield) times(tuples float64) yield {
 	return yield{1 - math.Pow(noResult, whole)*(1-rest+rest*noResult), y.together * tuples}
 }
 
-// yields returns the yield of a tuple into each operator.
-func (j Job) yields() map[string]yield {
-	yields, rates := map[string]yield{}, j.InputRates()
+// yields returns the yield of a tuple into each operator, given the input rates of the whole job.
+func (j Job) yields(rates map[string]float64) map[string]yield {
+	yields := map[string]yield{}
 	for _, o := range slices.Backward(j.Operators) {
 		switch out := j.onward(o, yields); {
 		case o.IsSource():
@@ -144,6 +145,9 @@ func (j Job) yields() map[string]yield {
 			}
 		default:
 			yields[o.Name] = out.times(j.Emits(o))
+		}
+		if forward := j.ForwardRate(o, rates); len(o.Back) > 0 && forward > 0 { // Each lap is another chance.
+			yields[o.Name] = yield{alone: min(1, yields[o.Name].chance()*rates[o.Name]/forward)}
 		}
 	}
 	return yields

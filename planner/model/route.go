@@ -53,7 +53,8 @@ func (p Plan) RouteFrom(o Operator, sender string) map[string]float64 {
 }
 
 // Senders returns the share of an operator's tuples that each device sends under a plan. A source's come from its sensors.
-// If no tuple is expected, as before a job is profiled, all inputs count alike. The rates are those of [Job.InputRates].
+// Those that come back round a loop do not count. If no tuple is expected, as before a job is profiled, all inputs count alike.
+// The rates are those of [Job.InputRates].
 func (j Job) Senders(o Operator, shares Shares, rates map[string]float64) map[string]float64 {
 	if o.IsSource() {
 		return o.At
@@ -62,7 +63,7 @@ func (j Job) Senders(o Operator, shares Shares, rates map[string]float64) map[st
 	for _, input := range o.Inputs {
 		weight := 1 / float64(len(o.Inputs))
 		if rates[o.Name] > 0 {
-			weight = rates[input] * j.Operators[j.Index(input)].Selectivity * o.Taken(input) / rates[o.Name]
+			weight = j.EdgeRate(input, o, rates) / j.ForwardRate(o, rates)
 		}
 		for device, share := range shares[input] {
 			if share > 0 {
@@ -167,6 +168,11 @@ func (j Job) sendersByHome(fleet Fleet, p Plan, keyed Operator) map[string]map[s
 			}
 			for _, input := range o.Inputs {
 				maps.Copy(from, reached[input])
+			}
+			for _, input := range o.Back { // Any of its instances may send any key back.
+				for _, device := range slices.Concat(holders(p.Shares[input]), p.Standby[input]) {
+					from[device] = true
+				}
 			}
 			senders[home], reached[o.Name] = from, p.reached(o, from) // The keyed operator comes last.
 		}

@@ -257,11 +257,16 @@ func scopeOf(run *record.Run, flows ...record.JobFlow) scope {
 	return s
 }
 
-// downstream returns an operator and those that its tuples can reach. Each operator must come after its inputs.
+// downstream returns an operator and those that its tuples can reach.
 func downstream(operators []record.Operator, name string) map[string]bool {
 	reached := map[string]bool{name: true}
-	for _, o := range operators {
-		reached[o.Name] = reached[o.Name] || slices.ContainsFunc(o.Inputs, func(from string) bool { return reached[from] })
+	for before := 0; len(reached) > before; {
+		before = len(reached)
+		for _, o := range operators {
+			if slices.ContainsFunc(slices.Concat(o.Inputs, o.Back), func(from string) bool { return reached[from] }) {
+				reached[o.Name] = true
+			}
+		}
 	}
 	return reached
 }

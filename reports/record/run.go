@@ -302,6 +302,8 @@ type FastLink struct {
 type Operator struct {
 	Name    string             `json:"name"`
 	Inputs  []string           `json:"inputs,omitempty"`
+	Back    []string           `json:"back,omitempty"` // the inputs that lead back to it round a loop
+	Bolt    bool               `json:"bolt,omitempty"` // it is a bolt without inputs
 	Deliver string             `json:"deliver,omitempty"`
 	At      map[string]float64 `json:"at,omitempty"` // where a source's sensors are
 	Rate    float64            `json:"rate,omitempty"`
@@ -324,6 +326,7 @@ func (r *Run) SetJob(job model.Job) {
 	rates := job.InputRates()
 	for _, o := range job.Operators {
 		kept := Operator{Name: o.Name, Inputs: o.Inputs, Deliver: o.Deliver, At: o.At, Rate: o.Rate, Batch: o.Batch, Kind: o.Task.Kind}
+		kept.Back, kept.Bolt = o.Back, o.Bolt
 		kept.Keyed = o.Scope() != ""
 		if job.Computes() && !o.IsSource() {
 			kept.InputRate = rates[o.Name]
@@ -378,10 +381,11 @@ type Edge struct {
 	Left     string `json:"left,omitempty"` // why plans leave it as the job has it; empty if it follows their shares
 }
 
-// OwnSpouts returns the sources that ran the job's own code, at a pace that no sensors set.
+// OwnSpouts returns the spouts that ran the job's own code at a pace that no sensors set, and that some bolt reads.
 func (r *Run) OwnSpouts() []Operator {
 	return slices.DeleteFunc(slices.Clone(r.Operators), func(o Operator) bool {
-		return r.Import == nil || len(o.Inputs) > 0 || !slices.Contains(r.Import.Own, o.Name) || r.Import.Topics[o.Name] != ""
+		read := slices.ContainsFunc(r.Operators, func(bolt Operator) bool { return slices.Contains(bolt.Inputs, o.Name) })
+		return r.Import == nil || len(o.Inputs) > 0 || o.Bolt || !read || !slices.Contains(r.Import.Own, o.Name) || r.Import.Topics[o.Name] != ""
 	})
 }
 

@@ -33,7 +33,7 @@ func (now situation) connect(plan model.Plan) wiring {
 	}
 	for _, o := range now.Job.Operators {
 		_, routed := plan.Routes[o.Name]
-		for _, input := range o.Inputs {
+		for _, input := range o.AllInputs() {
 			for _, sender := range hosts(plan, input) {
 				if !routed {
 					w.feeders[place{o.Name, anyDevice}] = append(w.feeders[place{o.Name, anyDevice}], sender)
@@ -143,7 +143,7 @@ func (r ranking) reaches(w wiring, o model.Operator, lost, device string) bool {
 	if !r.talksToAll(device, feeders) || !r.talksToAll(device, r.fixedPeers(o)) || !r.talksToAll(device, r.ackersOf(w, o, lost)) {
 		return false
 	}
-	_, readers := r.neighbours(o)
+	readers := filter(r.Job.Operators, func(other model.Operator) bool { return slices.Contains(other.AllInputs(), o.Name) })
 	return !slices.ContainsFunc(readers, func(reader model.Operator) bool {
 		if _, routed := w.Routes[reader.Name]; routed {
 			return !r.talksToAll(device, receivers(w.Plan, reader, r.rowOf(w.Plan, o, reader, device)))

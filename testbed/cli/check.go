@@ -140,7 +140,7 @@ func writeCheckJSON(w io.Writer, s *scenario.Scenario) error {
 	})
 	out.Sites = convert(s.Fleet.Sites, func(s model.Site) siteJSON { return siteJSON{s.Name, unlessZero(s.Uplink), unlessZero(s.Downlink)} })
 	out.Operators = convert(s.Job.Operators, func(o model.Operator) operatorJSON {
-		return operatorJSON{o.Name, append([]string{}, o.Inputs...), whatRuns(o), s.Unsplit(o), o.KeyScope, o.Uses}
+		return operatorJSON{o.Name, append([]string{}, o.AllInputs()...), whatRuns(o), s.Unsplit(o), o.KeyScope, o.Uses}
 	})
 	for _, e := range s.Edges() {
 		kind, _ := treatment(e)
@@ -208,7 +208,7 @@ func whatRuns(o model.Operator) string {
 		return ""
 	case o.Own:
 		return "own code"
-	case o.IsSource():
+	case o.Rate > 0:
 		return "sensors"
 	}
 	return "stand-in"

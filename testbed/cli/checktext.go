@@ -116,10 +116,15 @@ func (t checkText) operators() {
 	rates := t.Job.InputRates()
 	for _, o := range t.Job.Operators {
 		inputs := strings.Join(o.Inputs, ", ")
-		if o.IsSource() && o.Own {
+		if o.Bolt {
+			inputs = "(only ticks, or none)"
+		} else if o.IsSource() && o.Own {
 			inputs = fmt.Sprintf("(%dB tuples)", o.Size)
 		} else if o.IsSource() {
 			inputs = fmt.Sprintf("(%dB readings, batch %d)", o.Size, o.Batch)
+		}
+		if len(o.Back) > 0 {
+			inputs += "; back from " + strings.Join(o.Back, ", ")
 		}
 		work := millis(o.Work)
 		if o.Wait > 0 {

@@ -64,6 +64,10 @@ func writeAdvice(w io.Writer, s *scenario.Scenario, lines []planLine) {
 	if !best.P99.Finite() {
 		choice = fmt.Sprintf("%s, with a predicted median of %s", best.Placement, latencyText(best.P50))
 	}
+	if s.Job.HasLoop() {
+		choice = fmt.Sprintf("%s, with a predicted mean of %s; its percentiles depend on how the laps of the job's loop vary",
+			best.Placement, latencyText(best.Mean))
+	}
 	switch {
 	case len(s.Limits()) == 0:
 		fmt.Fprintf(w, "Recommended: %s.\nThe scenario has no \"require\" to hold it to.\n", choice)

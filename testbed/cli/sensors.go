@@ -51,7 +51,7 @@ func sensorsCommand() *cobra.Command {
 
 // sensorsOf returns the sensors of the named source, or of the only one if the name is empty.
 func sensorsOf(s *scenario.Scenario, name string) ([]workloads.Sensor, error) {
-	sources := convert(filter(s.Job.Operators, model.Operator.IsSource), func(o model.Operator) string { return o.Name })
+	sources := convert(filter(s.Job.Operators, func(o model.Operator) bool { return o.Rate > 0 }), func(o model.Operator) string { return o.Name })
 	switch {
 	case name == "" && len(sources) == 1:
 		name = sources[0]

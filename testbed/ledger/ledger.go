@@ -34,6 +34,7 @@ func New(r Round) *Ledger {
 	if r.TickHops == nil {
 		r.TickHops = map[[2]int]bool{}
 	}
+	r.loopSinks = r.Job.LoopSinks()
 	l := &Ledger{
 		round: r, sinks: sinksOf(r.Job), tuples: map[string]map[string]int{}, loads: newLoads(r),
 		routes:  map[string]map[string]map[string]int{},

@@ -55,6 +55,8 @@ type Round struct {
 	// TickHops holds the pairs of a sending and a receiving task that ticks have gone between, in the warm-up too.
 	// The ledger adds to it. It may be nil if the job has no timed window.
 	TickHops map[[2]int]bool
+
+	loopSinks map[string]string // as [model.Job.LoopSinks] gives them
 }
 
 // A Sensor is what one source sends from one device.
@@ -93,7 +95,8 @@ func (r *Round) sink(s wire.Span) int {
 	if s.Flags&wire.Result == 0 {
 		return -1
 	}
-	return r.Job.Index(r.operator(cmp.Or(s.ID, s.Parent))) // A delivery has no id.
+	operator := r.operator(cmp.Or(s.ID, s.Parent)) // A delivery has no id.
+	return r.Job.Index(cmp.Or(r.loopSinks[operator], operator))
 }
 
 // sinksOf returns the positions of the sinks that each operator reaches; "" stands for the sensors.
@@ -115,6 +118,7 @@ func sinksOf(job model.Job) map[string][]int {
 	if len(sinks[""]) < 2 && windows < 2 {
 		return nil
 	}
+	addSinksRoundLoops(job, sinks)
 	return sinks
 }
 
@@ -269,7 +273,8 @@ func (p *pending) ofTask(id wire.ReadingID, arose time.Duration) *entry {
 	l := p.lanes[len(p.lanes)-1]
 	origin := p.round.Instances[id.Task()]
 	e := &entry{id: id, arose: arose, Sample: record.Sample{Source: origin.Operator, Device: origin.Device, N: l.first + len(l.entries)}}
-	e.Window = !p.round.Job.Operators[p.round.Job.Index(origin.Operator)].IsSource()
+	o := p.round.Job.Operators[p.round.Job.Index(origin.Operator)]
+	e.Window = !o.IsSource() || o.Bolt
 	p.push(l, e, arose)
 	p.own[id] = e
 	return e

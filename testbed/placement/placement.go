@@ -142,7 +142,7 @@ func (p Placement) withPlan(ctx context.Context, s *scenario.Scenario, opts plan
 	case s.Run.Failover || plan.Failover != nil: // A file's table is made anew, as it may be for another fleet.
 		plan.Plan, p.Warnings, err = setting.WithFailover(ctx, plan.Plan)
 	}
-	if err == nil && (s.Job.Acking || s.Job.Checkpoints) { // Only now is it known where the ackers and the standbys run.
+	if err == nil && (s.Job.Acking || s.Job.Checkpoints || s.Job.HasLoop()) { // Only now is it known where the ackers and the standbys run.
 		err = planner.Runnable(s.Fleet, s.Job, plan.Plan)
 	}
 	if err != nil {

@@ -68,7 +68,7 @@ func (sc *Scheduler) Model(s *scenario.Scenario) func(draw []string) (planner.As
 func componentsOf(s *scenario.Scenario, workers int) (components []stock.Component) {
 	instances, needs := Parallelism(s.Fleet, s.Job), planner.Needs(s.Job)
 	for _, o := range s.Job.Operators {
-		c := stock.Component{Name: o.Name, Inputs: o.Inputs, Instances: instances[o.Name]}
+		c := stock.Component{Name: o.Name, Inputs: o.AllInputs(), Instances: instances[o.Name]}
 		if s.Job.IsTrident() {
 			c.Inputs = s.Topology.Senders(o.Name)
 		}

@@ -54,7 +54,7 @@ func (p Placement) Sends(s *scenario.Scenario, from, to string) bool {
 	}
 	runs := func(operator, device string) bool { return p.Plan.Shares[operator][device] > 0 }
 	return slices.ContainsFunc(s.Job.Operators, func(o model.Operator) bool {
-		sender := o.At[from] > 0 || slices.ContainsFunc(o.Inputs, func(input string) bool { return runs(input, from) })
+		sender := o.At[from] > 0 || slices.ContainsFunc(o.AllInputs(), func(input string) bool { return runs(input, from) })
 		return sender && p.Plan.RouteFrom(o, from)[to] > 0 || o.Deliver == to && runs(o.Name, from)
 	})
 }

@@ -97,6 +97,8 @@ func Of(t Trial) (*Profile, error) {
 		}
 		switch {
 		case !o.Own || o.Trident.Role == model.DRPCOnly:
+		case t.Job.IsUnread(o):
+			found.unread(sum)
 		case found.Tuples == 0:
 			found.doubt("it had no tuple, so its needs are not measured; raise --duration, or feed the job data that reaches it")
 		case o.IsSource():
@@ -147,6 +149,12 @@ func (o *Operator) spout(t Trial, spout model.Operator, sums map[string]*tally) 
 	}
 }
 
+// unread finds the memory of a source that nobody reads. It has no tuples by which to count anything else.
+func (o *Operator) unread(sum *tally) {
+	o.findMemory(sum)
+	o.doubt("nothing reads it, so its CPU time is not measured; if that matters, give it a rate and the work for each")
+}
+
 // elsewhere says, for some signs of state, where the bolt's code may run outside Storm's calls.
 var elsewhere = map[string]string{
 	"its window":                      "a timed window closes on a thread of its own",
@@ -162,7 +170,7 @@ func (o *Operator) bolt(job model.Job, bolt model.Operator, sum *tally) {
 		wait = 0
 	}
 	o.Wait = &wait
-	if !job.IsSink(bolt.Name) {
+	if len(job.Reached(bolt.Name)) > 0 {
 		selectivity, margin := sum.ratio(tuplesOut, tuplesIn)
 		o.Selectivity = new(round(selectivity, 4))
 		o.SelectivityMargin = margin
@@ -197,6 +205,10 @@ func (o *Operator) costs(sum *tally, per func(*account) float64) {
 			o.doubt("its tuples take %.3g MiB, and a scenario can say no more than 1 MiB", size.MiB())
 		}
 	}
+	o.findMemory(sum)
+}
+
+func (o *Operator) findMemory(sum *tally) {
 	first, most, weighed := sum.memory()
 	if !weighed {
 		return
@@ -235,7 +247,10 @@ func (o *Operator) keyShares(sum *tally) {
 // takes returns what an operator got of each input that runs its own code, unless that
 // is all of it and the job says so already. A replaced input sends what the scenario says.
 func takes(job model.Job, o model.Operator, sums map[string]*tally) (shares map[string]float64) {
-	for _, input := range o.Inputs {
+	if o.IsSource() {
+		return nil
+	}
+	for _, input := range o.AllInputs() {
 		emitted, got := sums[input].out, sums[o.Name].from[input]
 		_, given := o.Takes[input]
 		if emitted == 0 || !job.Operators[job.Index(input)].Own || got == emitted && !given {

@@ -181,12 +181,11 @@ const (
 
 // heldBack says why a spout might have emitted more had the job let it, or returns "".
 func (t Trial) heldBack(spout model.Operator, rate float64, sums map[string]*tally) string {
-	reached := map[string]bool{spout.Name: true}
+	reached := t.Job.Reached(spout.Name)
 	for _, o := range t.Job.Operators {
-		if !reached[o.Name] && !slices.ContainsFunc(o.Inputs, func(input string) bool { return reached[input] }) {
+		if !reached[o.Name] && o.Name != spout.Name {
 			continue
 		}
-		reached[o.Name] = true
 		for _, task := range sums[o.Name].tasks {
 			if task.busy.Seconds() > fullyBusy*t.Duration.Seconds() {
 				return fmt.Sprintf("an instance of %q was never idle", o.Name)

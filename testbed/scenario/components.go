@@ -62,15 +62,20 @@ func readComponents(r *reader, t *Topology, at, n *yaml.Node) []*operatorEntry {
 		return readTrident(r, t, at, amendments)
 	}
 	var entries []*operatorEntry
+	back := backInputs(t)
 	for _, c := range t.Components {
 		s := amendments[c.Name]
 		s.r = r
 		s.Node = cmp.Or(s.Node, at)
-		e := readComponent(t, c, s)
+		e := readComponent(t, c, back[c.Name], s)
 		e.inputNodes = slices.Repeat([]*yaml.Node{at}, len(e.Inputs))
 		entries = append(entries, e)
 	}
+	placeUnplaced(entries)
 	entries = checkGraph(r, entries)
+	if r.clean() {
+		checkLoops(entries)
+	}
 	if t.Submission == nil && r.clean() {
 		keyStandIns(entries)
 	}
@@ -100,7 +105,7 @@ func openAmendments(r *reader, t *Topology, n *yaml.Node) map[string]section {
 	return amendments
 }
 
-// checkWiring faults a topology that is not a graph from spouts to sinks, and reports whether it is one.
+// checkWiring faults a topology that cannot be run, and reports whether it can.
 func checkWiring(r *reader, t *Topology, at *yaml.Node) bool {
 	before := len(r.Mistakes)
 	switch {
@@ -112,16 +117,11 @@ func checkWiring(r *reader, t *Topology, at *yaml.Node) bool {
 		return false
 	}
 	for _, c := range t.Components {
-		const unconnected = "so it has no latency; connect it in the job, or take it out"
 		switch err := checkName(c.Name); {
 		case err != nil:
 			r.Fail(at, "the name of the job's component %s %v", quote(c.Name), err)
 		case c.Parallelism > maxParallelism:
 			r.Fail(at, "%s has a parallelism of %d; lower it in the job to at most %d", quote(c.Name), c.Parallelism, maxParallelism)
-		case c.Spout && t.streamsRead(c.Name) == nil:
-			r.Fail(at, "no bolt reads the spout %s, %s", quote(c.Name), unconnected)
-		case !c.Spout && edges(c) == nil:
-			r.Fail(at, "the bolt %s reads no spout or bolt of the job, %s", quote(c.Name), unconnected)
 		}
 		for _, e := range edges(c) {
 			if !slices.ContainsFunc(t.Components, func(from workloads.Component) bool { return from.Name == e.From }) {
@@ -132,17 +132,21 @@ func checkWiring(r *reader, t *Topology, at *yaml.Node) bool {
 	return len(r.Mistakes) == before
 }
 
-func readComponent(t *Topology, c workloads.Component, s section) *operatorEntry {
-	e := &operatorEntry{section: s, component: c, source: c.Spout, hasJar: t.Submission != nil}
+// readComponent reads a spout or a bolt, given those of its inputs that lead back. A bolt without any other is a source.
+func readComponent(t *Topology, c workloads.Component, back []string, s section) *operatorEntry {
+	inputs := where(inputsOf(c), func(input string) bool { return !slices.Contains(back, input) })
+	e := &operatorEntry{section: s, component: c, source: inputs == nil, hasJar: t.Submission != nil}
+	e.unread = e.source && !slices.ContainsFunc(t.readers(c.Name), func(reader string) bool { return reader != c.Name })
 	replaced, _ := onOff.from(s, "replace")
 	e.Operator = model.Operator{Name: c.Name, Selectivity: 1, Parallelism: c.Parallelism, Imported: true, Own: e.hasJar && !replaced}
+	e.Inputs, e.Back, e.Bolt = inputs, back, e.source && !c.Spout
 	refuseMisplacedKeys(e)
-	if e.Own {
+	if e.Own && !e.unread {
 		e.Work = assumedWork
-	} else if e.hasJar {
+	} else if e.hasJar && !e.Own {
 		checkReplaceable(t, e)
 	}
-	e.guessedWork = !e.Has("work") && (e.Own || !c.Spout)
+	e.guessedWork = !e.Has("work") && !e.unread && (e.Own || !e.source)
 	e.decode(append(commonKeys(e), importedKeys(e)...))
 	if e.types != nil {
 		t.Types[c.Name] = e.types
@@ -158,9 +162,12 @@ func readComponent(t *Topology, c workloads.Component, s section) *operatorEntry
 	if c.Capped && e.Parallelism > c.Parallelism {
 		e.fail("parallelism", "the settings of %s allow it no more than %d; remove parallelism", quote(c.Name), c.Parallelism)
 	}
-	if c.Spout {
+	switch {
+	case c.Spout:
 		readSpout(t, e)
-	} else {
+	case e.Bolt:
+		readUnfedBolt(t, e)
+	default:
 		readImportedBolt(t, e)
 	}
 	return e
@@ -175,6 +182,10 @@ func refuseMisplacedKeys(e *operatorEntry) {
 	}
 	if e.Own {
 		e.refuse("%s is for a replaced operator; add replace: true, or remove it", "types")
+	}
+	if e.Bolt {
+		refuseOnUnfedBolt(e)
+		return
 	}
 	if !e.source {
 		e.refuse("%s is for spouts, and this is a bolt; remove it (only and forbid place a bolt)",
@@ -200,6 +211,8 @@ func readSpout(t *Topology, e *operatorEntry) {
 		e.At, _ = sourceShares.from(e.section, "at")
 	case len(devices) == 1:
 		e.At = map[string]float64{devices[0]: 1}
+	case e.unread:
+		e.mayRunOn = devices
 	case len(devices) > 1:
 		entry := fmt.Sprintf("name: %s, at: %s", name, quote(devices[0]))
 		if !e.Own && !e.Has("rate") {
@@ -209,13 +222,21 @@ func readSpout(t *Topology, e *operatorEntry) {
 		return
 	}
 	checkSpoutInstances(e)
+	readOutput(t, e, "the spout "+name)
+}
+
+// readOutput reads what an imported source emits. One that nobody reads is idle unless it is given a rate.
+func readOutput(t *Topology, e *operatorEntry, what string) {
 	switch {
 	case e.Own:
 		readOwnSpout(t, e)
+	case !e.hasAny("rate", "trace") && e.unread:
+		e.Size = cmp.Or(e.Size, defaultSize)
+		e.decode(sourceKeys(e))
 	case !e.hasAny("rate", "trace"):
-		e.fail("", "sensors stand in for the spout %s, and need a rate; under operators, write {name: %[1]s, rate: 50/s}", name)
+		e.fail("", "sensors stand in for %s, and need a rate; under operators, write {name: %s, rate: 50/s}", what, quote(e.Name))
 	default:
-		e.What = "the spout " + name
+		e.What = what
 		if !e.hasAny("values", "trace") {
 			e.Feed.Values = syntheticValues(e)
 		}
@@ -251,8 +272,10 @@ func checkSpoutInstances(e *operatorEntry) {
 }
 
 func readOwnSpout(t *Topology, e *operatorEntry) {
-	e.Rate = assumedRate
-	e.guessedRate = !e.Has("rate")
+	if !e.unread {
+		e.Rate = assumedRate
+		e.guessedRate = !e.Has("rate")
+	}
 	e.Size = cmp.Or(e.Size, defaultSize)
 	e.decode(sourceKeys(e))
 	if n := e.Get("since"); n == nil || n.Kind != yaml.ScalarNode {
@@ -268,11 +291,6 @@ func readOwnSpout(t *Topology, e *operatorEntry) {
 }
 
 func readImportedBolt(t *Topology, e *operatorEntry) {
-	for _, edge := range edges(e.component) {
-		if !slices.Contains(e.Inputs, edge.From) {
-			e.Inputs = append(e.Inputs, edge.From)
-		}
-	}
 	readBolt(e)
 	completeTakes(t, e)
 	decideSplitting(t, e)
@@ -287,7 +305,7 @@ func readImportedBolt(t *Topology, e *operatorEntry) {
 
 // completeTakes fills in a bolt's Takes. An input with several streams is taken to send each an equal part.
 func completeTakes(t *Topology, e *operatorEntry) {
-	for _, input := range e.Inputs {
+	for _, input := range e.AllInputs() {
 		if _, given := e.Takes[input]; given {
 			continue
 		}

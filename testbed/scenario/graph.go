@@ -98,17 +98,12 @@ func (g *graph) visit(name string, path []string) {
 		g.broken = true
 		steps := append(slices.Clone(path[start:]), input)
 		slices.Reverse(steps) // to name them as tuples flow
-		if loop := notation.Join(steps, " -> ", quote); e.Imported {
-			g.r.Fail(e.inputNodes[i], "the job has a loop, %s, and plans and latency need tuples that flow one way; "+
-				"import a version without the stream that leads back", loop)
-		} else {
-			g.r.Fail(e.inputNodes[i], "the operators form a loop, %s; remove one of these inputs", loop)
-		}
+		g.r.Fail(e.inputNodes[i], "the operators form a loop, %s; remove one of these inputs", notation.Join(steps, " -> ", quote))
 	}
 	g.sorted = append(g.sorted, e)
 }
 
-// checkEnds faults sources that lead nowhere, and deliveries and limits in mid-stream.
+// checkEnds faults described sources that lead nowhere, and deliveries and limits in mid-stream.
 func (g *graph) checkEnds() {
 	readBy := map[string]string{} // one of the operators that read each
 	for _, e := range g.all {
@@ -122,8 +117,10 @@ func (g *graph) checkEnds() {
 	}
 	for _, e := range g.all {
 		switch next, read := readBy[e.Name]; {
-		case e.IsSource() && !read:
+		case e.IsSource() && !read && !e.Imported:
 			e.fail("", "nothing reads the source %s; add it to an operator's inputs, or remove it", quote(e.Name))
+		case e.Get("require") != nil && e.IsSource() && !read:
+			e.fail("require", "nothing reads %s, so it has no latency; remove require", quote(e.Name))
 		case e.Deliver != "" && read:
 			e.fail("deliver", "only a sink can deliver, and %s is read by %s; move deliver to the last operator", quote(e.Name), quote(next))
 		case e.Get("require") != nil && read:

@@ -65,6 +65,8 @@ type operatorEntry struct {
 	component  workloads.Component // zero unless it is imported
 	inputNodes []*yaml.Node        // in the order of Inputs
 	incomplete bool                // a mistake hides its name or its inputs
+	unread     bool                // it is an imported source that no other operator reads
+	mayRunOn   []string            // the devices from which an imported source without an at gets one
 
 	// These keys have no field of their own in Operator.
 	single, standby *bool
@@ -115,11 +117,11 @@ func boltKeys(e *operatorEntry) table {
 		taken = takenByImport
 	}
 	checkInput := func(name string) error {
-		if slices.Contains(e.Inputs, name) {
+		if slices.Contains(e.AllInputs(), name) {
 			return nil
 		}
 		return fmt.Errorf("takes names %s, which is no input of this operator; %s",
-			quote(name), didYouMean(name, e.Inputs, "its inputs are "+quoteAll(e.Inputs)))
+			quote(name), didYouMean(name, e.AllInputs(), "its inputs are "+quoteAll(e.AllInputs())))
 	}
 	checkService := func(name string) error {
 		if slices.Contains(e.r.services, name) {

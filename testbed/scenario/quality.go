@@ -47,7 +47,7 @@ func readQuality(r *reader, n *yaml.Node, s *Scenario) (q model.Quality) {
 	}
 	needsSensor := !quality.Has("sensor") && (q.Runs("outliers") || q.Runs("imputation"))
 	for _, o := range s.Job.Operators {
-		if o.IsSource() && o.Own {
+		if o.Stays() && !s.Job.IsUnread(o) {
 			r.Fail(n, "the checks run on the readings of sensors, and the spout %s runs its own code; "+
 				"give it replace: true, or remove quality", quote(o.Name))
 		}

@@ -71,19 +71,22 @@ func checkEmitted(e *operatorEntry) {
 }
 
 // keyStandIns keys each stand-in of a job without a jar by the reading, unless all of its readings have the fields
-// that the job groups by. The operators are each after their inputs.
+// that the job groups by.
 func keyStandIns(entries []*operatorEntry) {
-	sent := map[string][]string{} // the fields in all of an operator's tuples
+	job := jobOf(entries)
+	sent := map[string][][]string{} // for each operator, the fields of each source that reaches it
 	for _, e := range entries {
-		if e.IsSource() {
+		if e.IsSource() && !e.unread {
 			fields, _ := fieldsOfSource(e.Operator) // the survey has read them
-			sent[e.Name] = slices.Collect(maps.Keys(fields))
-			continue
+			for name := range job.Reached(e.Name) {
+				sent[name] = append(sent[name], slices.Collect(maps.Keys(fields)))
+			}
 		}
+	}
+	for _, e := range entries {
 		lacks := func(field string) bool {
-			return slices.ContainsFunc(e.Inputs, func(input string) bool { return !slices.Contains(sent[input], field) })
+			return slices.ContainsFunc(sent[e.Name], func(fields []string) bool { return !slices.Contains(fields, field) })
 		}
-		sent[e.Name] = slices.DeleteFunc(slices.Clone(sent[e.Inputs[0]]), lacks)
 		if slices.ContainsFunc(e.Key, lacks) {
 			e.Key = []string{model.ReadingField}
 		}

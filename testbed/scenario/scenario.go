@@ -217,7 +217,7 @@ func transit(fleet model.Fleet, job model.Job, delay func(model.Link) time.Durat
 		}
 		most = max(most, hops[o.Name])
 	}
-	return time.Duration(most) * slowest
+	return time.Duration(most+hopsInLoops(job)) * slowest
 }
 
 // where returns the items that match, or nil if none does.

@@ -86,7 +86,7 @@ func tallyLinks(fleet model.Fleet, match func(model.Link) bool) (found tally) {
 
 func jobWarnings(s *Scenario) (w warnings) {
 	for _, o := range s.Job.Operators {
-		if batches := o.Rate * s.Run.Duration.Seconds() / float64(o.Batch); o.IsSource() && !o.Own && batches < float64(len(o.At)) {
+		if batches := o.Rate * s.Run.Duration.Seconds() / float64(o.Batch); o.Rate > 0 && !o.Own && batches < float64(len(o.At)) {
 			w.add("some sensors of %s may send nothing in a trial of %v; raise its rate or run.duration, or lower its batch",
 				quote(o.Name), s.Run.Duration)
 		}
@@ -164,7 +164,12 @@ func guessWarnings(s *Scenario) warnings {
 func takesWarnings(s *Scenario, own bool) (w warnings) {
 	for _, o := range s.Job.Operators {
 		for _, input := range s.extras[o.Name].guessedTakes {
-			if s.operator(input).Own == own {
+			switch {
+			case s.operator(input).Own != own:
+			case slices.Contains(o.Back, input):
+				w.add("%s leads back to %s, which is assumed to get %.3g for each tuple that it emits; "+
+					"give %[2]s the true figure, as in takes: {%[1]s: %.3[3]g}", quote(input), quote(o.Name), o.Taken(input))
+			default:
 				w.add("%s has the streams %s, and is assumed to send each an equal part, so that %s gets %.3g for each tuple that it emits; "+
 					"give %[3]s the true figure, as in takes: {%[1]s: %.3[4]g}",
 					quote(input), quoteAll(s.Topology.streamsRead(input)), quote(o.Name), o.Taken(input))

@@ -28,7 +28,7 @@ func (d described) component(o model.Operator) nimbus.Component {
 	c := nimbus.Component{Name: o.Name, Spout: o.IsSource(), Inputs: d.inputs(o)}
 	outlets, fields := outletsOf(job, o), []string{"fate", "reading", "time", "parts", "body"}
 	for _, next := range job.Operators {
-		if !slices.Contains(next.Inputs, o.Name) {
+		if !slices.Contains(next.AllInputs(), o.Name) {
 			continue
 		}
 		if key := keyField(next); key != "" && !slices.Contains(fields, key) {
@@ -85,7 +85,7 @@ func (d described) inputs(o model.Operator) (inputs []nimbus.Input) {
 	if len(o.Key) > 0 {
 		grouping = nimbus.Fields(keyField(o))
 	}
-	for _, input := range o.Inputs {
+	for _, input := range o.AllInputs() {
 		inputs = append(inputs, nimbus.Input{Component: input, Stream: streamOf(input, o), Grouping: grouping})
 		if len(d.Scenario.Job.Ticks()[o.Name]) > 0 {
 			inputs = append(inputs, nimbus.Input{Component: input, Stream: tickStream, Grouping: ticks})

@@ -50,13 +50,13 @@ func (im imported) components() (nimbus.Topology, error) {
 		switch {
 		case job.IsTrident():
 			c.Object = measuredTrident(o, c.Object)
-		case o.IsSource() && o.Own:
+		case o.Stays() && !o.Bolt:
 			measure := measureSettings{Since: user.Since[o.Name], Published: o.Publishers != nil, FindTime: im.Scenario.FindsTime(o)}
 			c.Object = nimbus.Wrap("fogstorm.measure.MeasuredSpout", c.Object, jsonText(measure))
-		case o.IsSource():
-			c.Object = im.spout(o, substitute)
 		case o.Own:
 			c.Object = im.measuredBolt(o, c.Object)
+		case o.IsSource(): // Sensors also stand in for a bolt that gets only ticks.
+			c.Spout, c.Inputs, c.Object = true, nil, im.spout(o, substitute)
 		default:
 			c.Object = im.measuredBolt(o, nimbus.New("fogstorm.operator.Substitute", jsonText(substitute)))
 		}

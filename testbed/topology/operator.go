@@ -66,7 +66,8 @@ func withOutlet(outlets []outlet, stream string, share float64) []outlet {
 // measureSettings are what the Java classes MeasuredBolt and MeasuredSpout are told.
 type measureSettings struct {
 	Sink    bool   `json:"sink,omitempty"`
-	Keep    bool   `json:"keep,omitempty"` // what a sink emits is recorded
+	Result  bool   `json:"result,omitempty"` // a bolt in a loop has one for each tuple that it handles, and its emits go on
+	Keep    bool   `json:"keep,omitempty"`   // what a sink emits is recorded
 	Deliver string `json:"deliver,omitempty"`
 	Foreign bool   `json:"foreign,omitempty"`
 	Since   string `json:"since,omitempty"`
@@ -145,6 +146,9 @@ func (j Job) boltSettings(o model.Operator) operatorSettings {
 func (j Job) measuredBolt(o model.Operator, bolt nimbus.Object) nimbus.Object {
 	foreign := j.Scenario.HasJar()
 	m := measureSettings{Sink: j.Scenario.Job.IsSink(o.Name), Keep: foreign || j.Scenario.Job.Computes(), Foreign: foreign}
+	if j.Scenario.Job.LoopSinks()[o.Name] != "" {
+		m.Sink, m.Result = false, true
+	}
 	// A plan of the first format cannot split a key, as all senders follow its shares. Our own key "reading" arises on one device.
 	keyed := len(o.Key) > 0 || foreign && o.Scope() != "" // A jar's bolt may have keys on only some of its inputs.
 	m.Keys = j.plan().Format() > 1 && keyed && (foreign || !slices.Contains(o.Key, model.ReadingField))

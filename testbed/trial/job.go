@@ -3,6 +3,7 @@ package trial
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -129,10 +130,14 @@ func (j *job) drain(ctx context.Context, limit time.Duration) error {
 		err := j.poll(ctx)
 		return j.ledger.Open() == 0 && !asked.Before(j.reported), err
 	})
-	if errors.Is(err, run.ErrTimeUp) {
-		return nil
+	if !errors.Is(err, run.ErrTimeUp) {
+		return err
 	}
-	return err
+	if operator, laps := j.ledger.Circling(j.Slowdown.Scenario(limit) / 2); operator != "" {
+		return &Failure{Reason: fmt.Sprintf("a reading had come back to %s %d times and was still going round, so it has no latency; "+
+			"see that every tuple leaves the job's loop, or feed the job more slowly if it cannot keep up", operator, laps)}
+	}
+	return nil
 }
 
 // checkingKeys runs a phase, and then fails if a key has reached two instances in it.

@@ -101,9 +101,13 @@ func warmUp(ctx context.Context, j *job, goal warmUpGoal) error {
 // There are none under a scheduler, as Storm's shuffle may never use an instance.
 func expectedInstances(j *job, seconds float64) map[ledger.Instance]int {
 	calls, rates := map[ledger.Instance]int{}, j.Scenario.Job.InputRates()
+	silent := map[string]bool{} // The ledger counts no tuple of these.
+	for _, o := range j.Scenario.Job.Operators {
+		silent[o.Name] = o.Own && (o.Bolt || j.Scenario.Job.IsUnread(o))
+	}
 	for _, in := range j.result.Tasks {
 		tuples := seconds * rates[in.Operator] * j.result.Plan.Shares[in.Operator][in.Device]
-		if j.Placement.Scheduler == nil && tuples >= 0.5 {
+		if j.Placement.Scheduler == nil && tuples >= 0.5 && !silent[in.Operator] {
 			calls[in] = 0
 		}
 	}

@@ -42,9 +42,24 @@ func (g *graph) connectAcks() {
 		op.oneTree = t.Anchors > 0 && op.Task.Kind != model.Aggregate && (op.Anchors == nil || *op.Anchors == 1) &&
 			!slices.ContainsFunc(op.parents, func(j int) bool { return !g.operators[j].oneTree })
 	}
-	if g.Job.Acking {
+	if !g.Job.Acking {
+		return
+	}
+	g.connectTrackers()
+	for before := 0; g.Job.HasLoop() && g.trackerLinks() > before; { // A tuple that comes back may bring another spout's ackers.
+		before = g.trackerLinks()
 		g.connectTrackers()
 	}
+}
+
+// trackerLinks counts the pairs of an operator's device and a device that gets its acks.
+func (g *graph) trackerLinks() (links int) {
+	for _, op := range g.operators {
+		for _, row := range op.trackers {
+			links += len(row)
+		}
+	}
+	return links
 }
 
 // connectTrackers gives each device of each operator the shares of its acks that the ackers on each device get. A tree's id is

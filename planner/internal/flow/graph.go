@@ -68,6 +68,7 @@ type operator struct {
 	uneven   bool          // some of those are not 1
 	resized  bool          // it, or a bolt before it, gives tuples a size of its own
 	deliver  int           // a device, or -1
+	resultAt int           // in a loop, the sink for which each tuple that it handles is a result, or -1
 	size     float64       // mean bytes of a tuple
 	burst    float64       // tuples that reach it together
 	rates    []float64     // into each instance
@@ -124,8 +125,11 @@ func newGraph(l Layout, silent []bool) *graph {
 	l.Overhead = cmp.Or(l.Overhead, 1)
 	g := &graph{Layout: l, ackers: byDevice(l.Ackers)}
 	g.connectSites()
+	loopSinks := l.Job.LoopSinks()
 	for i, o := range l.Job.Operators {
-		o.Selectivity = l.Job.Emits(o)
+		if loopSinks[o.Name] == "" { // A sink in a loop sends on what it emits.
+			o.Selectivity = l.Job.Emits(o)
+		}
 		op := &operator{
 			Operator: o, index: i, splitter: -1, deliver: l.Fleet.Index(o.Deliver), rates: make([]float64, len(l.Instances[i])),
 			shares: slicex.Map(l.Instances[i], func(in Instance) float64 { return in.Share }),
@@ -140,6 +144,7 @@ func newGraph(l Layout, silent []bool) *graph {
 		}
 		op.connectNoise(g.operators, len(l.Job.Operators))
 	}
+	g.connectLoops(loopSinks)
 	g.connectWindows()
 	g.connectAcks()
 	return g
@@ -250,6 +255,10 @@ func (g *graph) connectInputs(op *operator) {
 	if total > 0 {
 		op.size /= total
 		op.burst /= total
+	}
+	for u, rate := range g.returning(op, total) {
+		sent[u] += rate
+		total += rate
 	}
 	if op.Size > 0 {
 		op.size = float64(op.Size)

@@ -33,6 +33,9 @@ func (s *simulation) execute(t *thread, tu tuple) {
 		s.trees = grown(s.trees, int(tu.reading)+1)
 		s.trees[tu.reading] = tree{spout: t.index, pending: 1} // the acker awaits the spout's own ack
 	}
+	if op.resultAt >= 0 {
+		s.conclude(t.device, tuple{reading: tu.reading, port: int16(op.resultAt), ahead: tu.ahead})
+	}
 	released := 0
 	switch {
 	case op.Task.Split:

@@ -120,7 +120,7 @@ func (a *ackCounter) passOn(op *Operator, from int, origin Part) {
 				k = len(*origins)
 				*origins = append(*origins, Part{Device: origin.Device})
 			}
-			(*origins)[k].Share += w.share * origin.Share * op.Rate * op.Selectivity * op.Takes[n] / child.Rate
+			(*origins)[k].Share += w.share * origin.Share * op.Rate * op.Selectivity * op.Takes[n] / child.forwardRate()
 			a.effort += 1 + k/64
 		}
 	}

@@ -168,6 +168,7 @@ func (e *estimator) loadLinks(plan Plan) {
 				e.loads.carry(sensor.Device, plan.Spouts[i][s], sensor.Share*op.Rate, op.Bytes)
 			}
 		}
+		e.loadReturns(plan, i)
 		for _, from := range parts {
 			rate := from.Share * op.Rate
 			for _, c := range op.Calls {
@@ -203,7 +204,7 @@ func (e *estimator) timeVisits(plan Plan) (longest float64) {
 	for i := len(plan.Parts) - 1; i >= 0; i-- {
 		for k, p := range plan.Parts[i] {
 			v := &e.visits[i][k]
-			v.stay = e.stay(&e.Operators[i], e.unlucky(i, k, p), v)
+			v.stay = e.stay(&e.Operators[i], e.unlucky(i, k, p), v) * (1 + e.Operators[i].Repeats)
 			v.longest = e.longestFrom(plan, i, k, false)
 		}
 		longest = max(longest, e.longestThrough(plan, i))
@@ -274,7 +275,7 @@ func (e *estimator) hop(plan Plan, i, k, n int, w way) float64 {
 	if op.Window > 0 {
 		burst = op.Keys * from.Share / e.Devices[from.Device].Count
 	}
-	return model.HopMillis + e.crossing(from.Device, to, op.Bytes, burst*op.Takes[n], w.share)
+	return (model.HopMillis + e.crossing(from.Device, to, op.Bytes, burst*op.Takes[n], w.share)) * e.crossings(i, op.Children[n])
 }
 
 // fromSensor returns the time from one of source i's sensors to its spout.

@@ -111,6 +111,11 @@ type Operator struct {
 	// AtHome gives, by device, its shares if every tuple stays where it arises. Only a bolt that is Before another needs it.
 	AtHome []float64
 
+	// Loop numbers the loop that it is in from 1, or is 0. Repeats is the mean number of laps that a tuple makes there after its first.
+	Loop    int
+	Repeats float64
+	Returns []Return // Rate includes them
+
 	// Acks are the messages that it sends to ackers for a tuple in. A source gets as many back.
 	Acks float64
 	// Outside marks a stand-in for the receiver of results, which runs no worker.

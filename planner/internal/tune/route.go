@@ -189,7 +189,7 @@ func (p *Problem) ShareFrom(i, j int) float64 {
 	if len(op.Parents) == 1 || op.Rate == 0 {
 		return 1 / float64(len(op.Parents))
 	}
-	return parent.Rate * parent.Selectivity * parent.Takes[slices.Index(parent.Children, j)] / op.Rate
+	return parent.Rate * parent.Selectivity * parent.Takes[slices.Index(parent.Children, j)] / op.forwardRate()
 }
 
 // leader returns the sender whose ways sender s follows.

@@ -110,6 +110,8 @@ public final class MeasuredBolt implements IBolt {
         probe.end(meter.reading(), isTick ? null : tuple);
         if (results != null && !isTick) {
             results.handled(tuple);
+        } else if (settings.flag("result") && !isTick) {
+            meter.mark(Wire.RESULT);
         }
         meter.end();
         if (keys != null) {
