@@ -76,6 +76,9 @@ func NewProblem(name string, fleet model.Fleet, job model.Job, params Params) *P
 			if o.Trust != nil {
 				op.Trust = new(*o.Trust)
 			}
+			if job.IsUnread(o) {
+				op.Trust = new(0.0)
+			}
 			if p.Quality != nil {
 				op.Quality = &Resources{CPU: o.Rate * job.Quality.Work.Seconds()}
 			}

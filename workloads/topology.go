@@ -17,9 +17,12 @@ type Component struct {
 	State string `json:"state"`           // why it may keep state, such as "its field count"; empty if there is no sign of any
 	Ticks bool   `json:"ticks,omitempty"` // its settings ask for Storm's ticks
 
-	// These are known only from a jar.
-	Streams map[string][]string `json:"streams"` // the fields of each that it emits
+	Streams map[string][]string `json:"streams"` // the fields of each that it emits, known only from a jar
 	Capped  bool                `json:"capped"`  // its own settings allow it no more instances than it has
+
+	// These are known only from a Flux file without a jar, and are what it reserves for each executor.
+	CPULoad    float64 `json:"cpu_load,omitempty"`    // in percent of a core
+	MemoryLoad float64 `json:"memory_load,omitempty"` // in MiB, on and off the heap
 
 	Tasks int `json:"tasks,omitempty"` // known only from a jar, and zero unless it has more of them than executors
 }

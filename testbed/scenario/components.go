@@ -78,6 +78,7 @@ func readComponents(r *reader, t *Topology, at, n *yaml.Node) []*operatorEntry {
 	}
 	if t.Submission == nil && r.clean() {
 		keyStandIns(entries)
+		applyLoads(r, entries)
 	}
 	return entries
 }

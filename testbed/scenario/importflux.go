@@ -81,7 +81,7 @@ func (f *fluxReader) checkIncluded(name string) error {
 }
 
 func (f *fluxReader) read(env map[string]string) (*flux.Definition, error) {
-	options := flux.Options{Env: env, Open: f.include}
+	options := flux.Options{Env: env, Open: f.include, StandIns: !f.hasJar}
 	if f.origin.properties != "" {
 		file, err := f.open(f.origin.properties)
 		if err == nil {

@@ -91,7 +91,8 @@ func commonKeys(e *operatorEntry) table {
 		define("name", &e.Name, properName, "The operator's name.").required("clean"),
 		define("work", &e.Work, work, "CPU time a tuple, really spent.").writtenIf(!e.guessedWork),
 		define("wait", &e.Wait, work, "Time blocked a tuple, as on a database."),
-		define("memory", &e.Memory, operatorMemory, "Memory held, divided among devices by their shares."),
+		define("memory", &e.Memory, operatorMemory, "Memory held, divided among devices by their shares.").
+			writtenIf(e.Memory > 0 || e.component.MemoryLoad > 0),
 		define("size", &e.Size, size, "Bytes in each tuple emitted; a reading has at least 64B, by default 100B."),
 		define("parallelism", &e.Parallelism, parallelism, "Instances under Storm's schedulers and, if imported, under plans."),
 		define("single", &e.single, optional(onOff), "It is never split; false says that splitting changes no result."),
@@ -178,6 +179,7 @@ func entryOf(s *Scenario, o model.Operator) *operatorEntry {
 	}
 	if o.Imported {
 		e.Key = nil // it comes from the job
+		e.component = s.Topology.component(o.Name)
 		e.replace = s.Topology.Submission != nil && !o.Own
 		e.types = s.Topology.Types[o.Name]
 		e.since = s.Topology.Since[o.Name]

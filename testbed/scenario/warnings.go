@@ -137,7 +137,12 @@ func keptWholeAdvice(s *Scenario) (w warnings) {
 // settles in an emulation. Each is a phrase with its remedy after a semicolon.
 func (s *Scenario) Guesses() []string {
 	var w warnings
-	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return !o.Own && s.extras[o.Name].guessedWork }); names != nil {
+	guessed := func(o model.Operator) bool { return !o.Own && s.extras[o.Name].guessedWork }
+	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return guessed(o) && o.Work > 0 }); names != nil {
+		w.add("no work is given for %s, so each is taken to use all the CPU that the Flux file reserves for it; "+
+			"give each its CPU time a tuple under operators, as in {name: %s, work: 0.5ms}", quoteAll(names), quote(names[0]))
+	}
+	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return guessed(o) && o.Work == 0 }); names != nil {
 		w.add("no work is given for %s, and a stand-in without it costs nothing; "+
 			"give each its CPU time a tuple under operators, as in {name: %s, work: 0.5ms}", quoteAll(names), quote(names[0]))
 	}

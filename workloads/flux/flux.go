@@ -3,10 +3,8 @@
 package flux
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -33,6 +31,7 @@ type Include struct {
 type Options struct {
 	Properties map[string]string // for ${NAME}
 	Env        map[string]string // for ${ENV-NAME}
+	StandIns   bool              // no class will run, so a placeholder matters only where the graph depends on it
 
 	// Open returns an included file, or nil to go on without it. If Open is nil, all are left out.
 	Open func(Include) (*File, error)
@@ -44,10 +43,10 @@ type Definition struct {
 
 	start         place
 	name          string
-	source        *place         // of topologySource
-	caps          map[string]int // the settings that limit parallelism; 0 where one is null
-	ticks         bool           // config gives every bolt ticks
-	setsAckers    bool           // config names the ackers, if only as null
+	source        *place // of topologySource
+	settings      settings
+	ticks         bool // config gives every bolt ticks
+	setsAckers    bool // config names the ackers, if only as null
 	ackers        *int
 	spouts, bolts vertices
 	streams       []stream
@@ -105,10 +104,11 @@ func (d *Definition) merge(other *Definition, override bool) {
 	if other.name != "" && (override || d.name == "") {
 		d.name = other.name
 	}
-	if !override {
-		maps.Copy(other.caps, d.caps)
+	if override {
+		d.settings = other.settings.over(d.settings)
+	} else {
+		d.settings = d.settings.over(other.settings)
 	}
-	maps.Copy(d.caps, other.caps)
 	if other.setsAckers && (override || !d.setsAckers) {
 		d.setsAckers = true
 		d.ackers = other.ackers
@@ -153,7 +153,9 @@ func (d *Definition) Topology() (workloads.Topology, error) {
 		return t, err
 	}
 	for _, v := range d.spouts.list {
-		t.Components = append(t.Components, workloads.Component{Name: v.id, Class: v.class, Spout: true, Parallelism: d.executors(v)})
+		spout := d.component(v)
+		spout.Spout = true
+		t.Components = append(t.Components, spout)
 	}
 	if t.Components == nil {
 		return t, d.start.errorf("the file has no spouts; %s", d.remedy("name the file that has the topology's spouts, bolts and streams"))
@@ -163,7 +165,8 @@ func (d *Definition) Topology() (workloads.Topology, error) {
 			d.warn(v.place, "no stream leads to the bolt %.80q, so Flux leaves it out", v.id)
 			continue
 		}
-		bolt := workloads.Component{Name: v.id, Class: v.class, Parallelism: d.executors(v), Inputs: inputs[v.id]}
+		bolt := d.component(v)
+		bolt.Inputs = inputs[v.id]
 		bolt.Ticks = v.ticks || d.ticks
 		if v.windowed {
 			bolt.State = workloads.WindowState
@@ -219,8 +222,11 @@ func (d *Definition) remedy(text string) string {
 	return fmt.Sprintf("%s, or supply the include %.80q in import.includes", text, d.leftOut[0])
 }
 
-// executors is a vertex's parallelism, but Nimbus starts no more executors than tasks.
-func (d *Definition) executors(v vertex) int {
-	hint := cmp.Or(v.parallelism, 1)
-	return min(hint, cmp.Or(v.tasks, d.caps[tasksSetting], hint), cmp.Or(d.caps[maxTasksSetting], hint))
+// component returns what spouts and bolts both have. A vertex's own settings overrule the topology's.
+func (d *Definition) component(v vertex) workloads.Component {
+	all := v.settings.over(d.settings)
+	return workloads.Component{
+		Name: v.id, Class: v.class, Parallelism: all.executors(v.parallelism), Capped: v.settings[maxTasksSetting] > 0,
+		CPULoad: all[cpuSetting], MemoryLoad: all[onHeapSetting] + all[offHeapSetting],
+	}
 }

@@ -208,3 +208,57 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestAComponentsLoadsAndConfig(t *testing.T) {
+	type found struct {
+		executors              int
+		cpu, memory            float64
+		capped, ticks, windows bool
+	}
+	for keys, want := range map[string]found{
+		"cpuLoad: 80\n    onHeapMemoryLoad: 900\n    offHeapMemoryLoad: 100": {executors: 3, cpu: 80, memory: 1000},
+		"offHeapMemoryLoad: 100\n    cpuLoad: -1":                            {executors: 3, cpu: 10},
+		"cpuLoad: ${unset}": {executors: 3, cpu: 10},
+		"cpuLoad: 80\n    config: {topology.component.cpu.pcore.percent: 2.5}": {executors: 3, cpu: 2.5},
+		"numTasks: 1\n    config: {topology.tasks: 2}":                         {executors: 2, cpu: 10},
+		"config: {topology.max.task.parallelism: 1}":                           {executors: 1, cpu: 10, capped: true},
+		"config: {topology.tick.tuple.freq.secs: 5}":                           {executors: 3, cpu: 10, ticks: true},
+		"config: {topology.bolts.window.length.count: 5}":                      {executors: 3, cpu: 10, windows: true},
+	} {
+		d, err := Read(File{"f.yaml", edit(": 3", ": 3\n    "+keys) + "config: {topology.component.cpu.pcore.percent: 10}"}, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		topology, _ := d.Topology()
+		c := topology.Components[1]
+		if got := (found{c.Parallelism, c.CPULoad, c.MemoryLoad, c.Capped, c.Ticks, c.State == workloads.WindowState}); got != want {
+			t.Errorf("%s: got %+v, want %+v", keys, got, want)
+		}
+	}
+	wantAll(t, Options{}, [][2]string{
+		{edit(": 3", ": 3\n    cpuLoad: lots"), `f.yaml:8: cpuLoad "lots" is not a number`},
+		{edit(": 3", ": 3\n    config: 5"), "f.yaml:8: config must be"},
+	})
+}
+
+func TestStandInsNeedOnlyThePlaceholdersOfTheGraph(t *testing.T) {
+	o := Options{StandIns: true, Properties: map[string]string{"n": "4", "unit": "SECONDS"}}
+	unused := edit(": 3", ": ${n}\n    constructorArgs: [${n}, \"${unit}\"]")
+	wantAll(t, o, [][2]string{
+		{unused, "a.Count x4 [{lines default fields [word]}]\nf.yaml:8: Flux fills in only the last"},
+		{edit("a.Lines}", "a.Lines, factoryArgs: [${unset}]}"), "[word]}]\nf.yaml:3: Flux takes all up to"},
+	})
+	for text, want := range map[string]string{
+		edit("[word]", "[${unset}]"):                    "f.yaml:13: ${unset} has no value",
+		edit("a.Lines}", "a.Lines, parallelism: ${n}}"): "f.yaml:3: Flux takes all up to",
+		strings.Replace(unused, "FIELDS", "NO_SUCH", 1): "f.yaml:13: Flux knows no grouping",
+	} {
+		if got := read(text, o); !strings.HasPrefix(got, want) {
+			t.Errorf("%s\n got %s\nwant %s", text, got, want)
+		}
+	}
+	o.StandIns = false
+	if got := read(unused, o); !strings.HasPrefix(got, "f.yaml:8: Flux fills in only the last") {
+		t.Errorf("for a jar, got %s", got)
+	}
+}

@@ -20,6 +20,23 @@ type parser struct {
 	yamlnode.Walker
 	lines    []int          // of the file, for each line of the text with its properties filled in
 	unfilled map[int]string // why a line of the file still has a ${...}
+	masks    bool           // each such ${...} is replaced with the word unfilledMask, which YAML takes anywhere
+}
+
+const unfilledMask = "$unfilled"
+
+// isUnfilled reports whether a value has a placeholder that was not filled in.
+func (p *parser) isUnfilled(n *yaml.Node) bool {
+	return p.unfilled[p.at(n.Line).line] != "" && (strings.Contains(n.Value, "${") || strings.Contains(n.Value, unfilledMask))
+}
+
+// scalar returns a value as it was typed. The graph must not depend on a placeholder that was masked.
+func (p *parser) scalar(n *yaml.Node, key string) (text string, ok bool) {
+	text, ok = p.Scalar(n, key)
+	if ok && p.masks && p.isUnfilled(n) && key != "className" {
+		p.Fail(n, "%s has a placeholder", key) // adjust words it
+	}
+	return text, ok
 }
 
 // adjust moves a mistake to its line in the file. If that line has an unfilled placeholder, it is the likelier cause.
@@ -61,7 +78,7 @@ func (p *parser) object(n *yaml.Node, what string, keys ...string) yamlnode.Map 
 
 // text returns the single value of a key as it was typed, or "".
 func (p *parser) text(m yamlnode.Map, key string) string {
-	text, _ := p.Scalar(m.Get(key), key)
+	text, _ := p.scalar(m.Get(key), key)
 	return text
 }
 
@@ -74,12 +91,6 @@ func (p *parser) count(m yamlnode.Map, key string, least, most int64) int {
 	}
 	return int(count)
 }
-
-// The settings that can leave a component with fewer executors than its parallelism.
-const (
-	tasksSetting    = "topology.tasks"
-	maxTasksSetting = "topology.max.task.parallelism"
-)
 
 // The methods, properties and settings by which a bolt gets a window, or ticks on which to write a batch.
 var (
@@ -97,9 +108,10 @@ var groupings = map[string]workloads.Grouping{
 // A vertex is a spout or a bolt.
 type vertex struct {
 	place
-	id, class          string
-	parallelism, tasks int  // 0 if not given
-	windowed, ticks    bool // as far as its settings show
+	id, class       string
+	parallelism     int // 0 if not given
+	settings        settings
+	windowed, ticks bool // as far as its settings show
 }
 
 // vertices keep the order in which their ids first came.
@@ -137,11 +149,19 @@ type include struct {
 	override bool
 }
 
-// parse reads one file, without its includes.
+// parse reads one file, without its includes. For stand-ins, it tries again without the placeholders that Flux leaves in it.
 func parse(file File, o Options) (*Definition, error) {
-	p := &parser{unfilled: map[int]string{}}
+	d, err := (&parser{}).parse(file, o)
+	if err != nil && o.StandIns {
+		return (&parser{masks: true}).parse(file, o)
+	}
+	return d, err
+}
+
+func (p *parser) parse(file File, o Options) (*Definition, error) {
+	p.unfilled = map[int]string{}
 	p.Walker = yamlnode.Walker{File: file.Name, Adjust: p.adjust, OnDuplicate: func(_, _ *yaml.Node) {}} // In Flux the later key counts.
-	d := &Definition{start: place{file.Name, 1}, caps: map[string]int{}}
+	d := &Definition{start: place{file.Name, 1}}
 	text, err := p.fill(file.Text, o)
 	if err != nil {
 		return nil, err
@@ -156,11 +176,7 @@ func parse(file File, o Options) (*Definition, error) {
 		d.source = new(p.at(n.Line))
 	}
 	config := p.object(top.Get("config"), "config")
-	for _, setting := range []string{tasksSetting, maxTasksSetting} {
-		if config.Has(setting) {
-			d.caps[setting] = p.count(config, setting, 1, math.MaxInt32)
-		}
-	}
+	d.settings = p.settings(config)
 	d.setsAckers = config.Has(workloads.AckersSetting)
 	if config.Get(workloads.AckersSetting) != nil {
 		d.ackers = new(p.count(config, workloads.AckersSetting, 0, math.MaxInt16))
@@ -184,7 +200,7 @@ func parse(file File, o Options) (*Definition, error) {
 
 // need is like text, for a key that the map must have.
 func (p *parser) need(m yamlnode.Map, key string) string {
-	text, ok := p.Scalar(m.Get(key), key)
+	text, ok := p.scalar(m.Get(key), key)
 	if text == "" && (ok || m.Get(key) == nil) && (m.Entries != nil || given(m.Node) == nil) {
 		p.Fail(m.Node, "%s has no %s; add it", m.What, key)
 	}
@@ -194,15 +210,13 @@ func (p *parser) need(m yamlnode.Map, key string) string {
 func (p *parser) vertices(d *Definition, list *yaml.Node, kind string) (all vertices) {
 	for _, n := range p.List(list, kind+"s") {
 		m := p.object(n, "a "+kind, "id", "className", "parallelism", "numTasks", "constructorArgs", "properties", "configMethods",
-			"factory", "factoryArgs", "onHeapMemoryLoad", "offHeapMemoryLoad", "cpuLoad")
+			"factory", "factoryArgs", "onHeapMemoryLoad", "offHeapMemoryLoad", "cpuLoad", "config")
 		v := vertex{place: p.at(n.Line), id: p.need(m, "id"), class: p.need(m, "className")}
 		v.parallelism = p.count(m, "parallelism", 1, math.MaxInt32)
-		if tasks := m.Get("numTasks"); tasks != nil && tasks.Value != "-1" { // -1 is Flux's default.
-			v.tasks = p.count(m, "numTasks", 1, math.MaxInt32)
-		}
-		settings := []*yaml.Node{m.Get("configMethods"), m.Get("properties"), m.Get("constructorArgs")}
-		v.windowed = mentions(windowSetting, settings...)
-		v.ticks = mentions(tickSetting, settings...)
+		v.settings = p.ownSettings(m)
+		setUp := []*yaml.Node{m.Get("configMethods"), m.Get("properties"), m.Get("constructorArgs"), m.Get("config")}
+		v.windowed = mentions(windowSetting, setUp...)
+		v.ticks = mentions(tickSetting, setUp...)
 		if i, found := all.index[v.id]; found {
 			d.warn(v.place, "the %s %.80q is on line %d too, and Flux keeps only this one; rename or remove one",
 				kind, v.id, all.list[i].line)
@@ -240,7 +254,7 @@ func (p *parser) stream(n *yaml.Node) stream {
 		p.Fail(g.Get("type"), "a FIELDS grouping needs its fields; add args: [FIELD]")
 	case s.Grouping == workloads.FieldsGrouping:
 		for _, field := range p.List(g.Get("args"), "args") {
-			name, _ := p.Scalar(given(field), "a field")
+			name, _ := p.scalar(given(field), "a field")
 			s.Fields = append(s.Fields, name)
 		}
 		if s.Fields == nil {

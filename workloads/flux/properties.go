@@ -63,7 +63,10 @@ func unescape(text string) (plain string, ok bool) {
 	return plain, ok
 }
 
-var listItem = regexp.MustCompile(`^(.+)\[(\d+)]$`)
+var (
+	listItem       = regexp.MustCompile(`^(.+)\[(\d+)]$`)
+	anyPlaceholder = regexp.MustCompile(`\$\{[^{}]*}`)
+)
 
 // placeholder finds a line's ${NAME} as Flux's greedy pattern does: from the last "${" that can be closed, to the last "}".
 func placeholder(line string) (name string, found bool) {
@@ -98,6 +101,9 @@ func (p *parser) fill(text string, o Options) (string, error) {
 			}
 			if code, _, _ := strings.Cut(" "+line, " #"); why != "" && strings.Contains(code, "${") {
 				p.unfilled[at.line] = why
+				if p.masks {
+					line = anyPlaceholder.ReplaceAllLiteralString(line, unfilledMask)
+				}
 			}
 		}
 		if i > 0 {
