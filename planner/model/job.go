@@ -11,8 +11,8 @@ import (
 	"fogstorm/planner/internal/slicex"
 )
 
-// An Operator is one step of a job. Without inputs it is a source; any other that no
-// operator has among its Inputs is a sink. Every successor gets every tuple, unless its Takes says otherwise.
+// An Operator is one step of a job. Without inputs it is a source; one that no
+// later operator reads is a sink. Every successor gets every tuple, unless its Takes says otherwise.
 type Operator struct {
 	Name        string
 	Inputs      []string
@@ -128,14 +128,17 @@ func (j Job) Index(name string) int {
 	return slices.IndexFunc(j.Operators, func(o Operator) bool { return o.Name == name })
 }
 
-// IsSink reports whether no later operator reads the named one. A source that nobody reads gives no results, and is no sink.
+// IsSink reports whether no later operator reads the named one. An imported source gives no results, and is never one.
 func (j Job) IsSink(name string) bool {
-	return !slices.ContainsFunc(j.Operators, func(o Operator) bool { return slices.Contains(o.Inputs, name) || o.Name == name && o.IsSource() })
+	return !slices.ContainsFunc(j.Operators, func(o Operator) bool {
+		return slices.Contains(o.Inputs, name) || o.Name == name && o.Imported && o.IsSource()
+	})
 }
 
-// IsUnread reports whether an operator is a source that no other reads.
+// IsUnread reports whether an operator is an imported source that no other reads.
 func (j Job) IsUnread(source Operator) bool {
-	return source.IsSource() && !slices.ContainsFunc(j.Operators, func(o Operator) bool { return slices.Contains(o.Inputs, source.Name) })
+	reads := func(o Operator) bool { return slices.Contains(o.Inputs, source.Name) }
+	return source.Imported && source.IsSource() && !slices.ContainsFunc(j.Operators, reads)
 }
 
 // InputRates returns the tuples a second that reach each operator; for a

@@ -51,7 +51,7 @@ func (o Operator) SensorsAt() map[string]float64 {
 }
 
 // SetsOwnPace reports whether the operator is a topology's own spout that no sensors feed.
-func (o Operator) SetsOwnPace() bool { return o.Stays() && o.Publishers == nil }
+func (o Operator) SetsOwnPace() bool { return o.Stays() && !o.Bolt && o.Publishers == nil }
 
 // ServiceAt returns the name of a service's device, or "" if there is no such service.
 func (f Fleet) ServiceAt(service string) string {

@@ -193,3 +193,19 @@ func TestAnchorsAreFoundUnlessEveryTupleHasOne(t *testing.T) {
 	}
 	is(t, "sift's anchors", found[1].Anchors, 2.5)
 }
+
+func TestTheRatesOfALoopFollowFromItsProfile(t *testing.T) {
+	trial := steady(400, func(int) string { return "north" })
+	trial.Job.Operators[1].Back = []string{"count"}
+	for n := 0; n < 400; n += 8 { // count sends every second tuple back
+		trial.note(n, count, `{"emitted_bytes": 10}`)
+		trial.note(n, sift, `{"cpu_ns": 1000000, "from": "count", "key": ""}`)
+	}
+	p, err := Of(trial)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if back := p.Operators[2].Selectivity; back == nil || *back != 0.5 || p.Operators[1].Tuples != 450 || p.Operators[1].Takes != nil {
+		t.Errorf("count has the selectivity %v, and sift %+v", back, p.Operators[1])
+	}
+}

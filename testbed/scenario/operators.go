@@ -179,6 +179,7 @@ func entryOf(s *Scenario, o model.Operator) *operatorEntry {
 	}
 	if o.Imported {
 		e.Key = nil // it comes from the job
+		e.unread = s.Job.IsUnread(o)
 		e.component = s.Topology.component(o.Name)
 		e.replace = s.Topology.Submission != nil && !o.Own
 		e.types = s.Topology.Types[o.Name]

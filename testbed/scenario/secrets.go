@@ -126,12 +126,19 @@ func addValues(found secret.Set, name string, n *yaml.Node) {
 	}
 }
 
+var barePlaceholder = regexp.MustCompile(`^\$\{[\w.-]+}$`)
+
 // addFlux notes a Flux file's settings, and what it passes to constructors, setters and methods.
 func addFlux(found secret.Set, text string) {
 	var document yaml.Node
 	if yaml.Unmarshal([]byte(text), &document) != nil { // it may be YAML only once its properties are filled in
 		found.AddLines(text)
 		return
+	}
+	for n := range yamlnode.All(&document) {
+		if barePlaceholder.MatchString(n.Value) { // It only names a value, and messages must be able to name it.
+			n.Value = ""
+		}
 	}
 	for n := range yamlnode.All(&document) {
 		for _, key := range []string{"config", "constructorArgs", "factoryArgs"} {

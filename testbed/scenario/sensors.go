@@ -49,7 +49,7 @@ func sourceKeys(e *operatorEntry) table {
 	return table{
 		define("at", &e.At, sourceShares, "Where the sensors are: devices or groups, evenly or as NAME: SHARE."),
 		define("rate", &e.Rate, readingRate, "Readings over all of its devices.").
-			writtenIf(feed.Arrivals != model.RecordedArrivals && !e.guessedRate && e.Rate > 0),
+			writtenIf(feed.Arrivals != model.RecordedArrivals && !e.guessedRate && (e.Rate > 0 || !e.unread)),
 		define("batch", &e.Batch, batchSize, "Readings sent together.").withDefault("1").writtenIf(!e.Own),
 		define("keys", &feed.Keys, sensorCount, "Distinct synthetic sensors; by default one a device.").
 			writtenIf(feed.Keys > 0 && feed.Trace == nil),

@@ -253,7 +253,7 @@ func (s *Scenario) FindsTime(o model.Operator) bool {
 	if s.Job.IsTrident() { // Its latency counts from the start of a batch.
 		return false
 	}
-	return o.SetsOwnPace() && len(s.Fleet.Services) > 0 && s.Topology.Since[o.Name] == ""
+	return o.SetsOwnPace() && !s.Job.IsUnread(o) && len(s.Fleet.Services) > 0 && s.Topology.Since[o.Name] == ""
 }
 
 // holdingClass matches the names of bolts that gather tuples: Storm's own, those of storm-starter, and any that says so.
@@ -272,7 +272,7 @@ func (s *Scenario) HiddenWaits() (waits []string) {
 		c := t.component(o.Name)
 		holds := s.extras[o.Name].holds
 		switch sign := t.holdingSign(c); {
-		case c.Spout:
+		case o.IsSource():
 		case holds != nil && *holds || c.State == workloads.WindowState:
 			waits = append(waits, fmt.Sprintf("%s holds tuples back in a window or a batch, and latency leaves out that wait; %s",
 				quote(o.Name), describe))
