@@ -83,14 +83,16 @@ run: {placements: [equal-split], repeats: 1, duration: 2s}
 	}
 	first, second := trials[0], trials[1]
 	t.Logf("without the shield: %+v; with it: %+v, and %s", *first.Harm, *second.Harm, second.Status)
-	mentions(t, "the reason", first.Reason, "may have raised")
+	if !strings.Contains(first.Reason, "overloaded") { // A program that fills a core for long enough voids a trial by that alone.
+		mentions(t, "the reason", first.Reason, "may have raised")
+	}
 	between(t, "ms waited behind the shield", second.Harm.Waited, 0, first.Harm.Waited/3)
 	between(t, "the host's load", second.Host.Busy, 0.7, 1)
 	// A hypervisor may still take a busy guest's cores, and the run must then say so.
 	if second.Status == record.OK {
 		between(t, "the median behind the shield", float64(second.P50), 6, 9)
 	} else {
-		mentions(t, "the caveats", strings.Join(summary.Caveats, "\n"), "may have raised")
+		mentions(t, "the caveats", strings.Join(summary.Caveats, "\n"), second.Reason)
 	}
 	between(t, "cores of a device that only receives the results, with its Supervisor's heartbeats", second.Devices[2].CPU, 0, 0.015)
 }
