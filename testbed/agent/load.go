@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"math"
 	"os"
 	"runtime"
@@ -13,16 +12,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"fogstorm/docker/storm"
 	"fogstorm/fogify"
 )
 
-const (
-	// loadPeriod is the time in which other work takes its share once. It is no multiple of a cap's period.
-	loadPeriod = 7 * time.Millisecond
-	// loadFile has the cores that other work takes, for the Java class OtherWork.
-	loadFile = storm.Work + "/load"
-)
+// loadPeriod is the time in which other work takes its share once. It is no multiple of a cap's period.
+const loadPeriod = 7 * time.Millisecond
 
 // A load is other work on a device, which competes with Storm for its cap.
 type load struct {
@@ -45,7 +39,7 @@ func (l *load) SetLoad(cores float64, _ *none) error {
 	for range threads {
 		go l.burn(ctx, cores/float64(threads))
 	}
-	return Piece{Path: loadFile, Data: fmt.Append(nil, cores), Last: true}.store(storm.Work)
+	return nil
 }
 
 // burn spends a share of each period. What the cap withholds is not made up later.

@@ -87,10 +87,7 @@ operators:
   - {name: in, at: a, rate: 40/s, arrivals: poisson}
   - {name: left, inputs: [in], work: 5ms, only: [b]}
   - {name: right, inputs: [in], work: 5ms, only: [b]}
-run: {placements: [edge], repeats: 1, duration: 10s}`, `name: other-work
-operators: [{name: in, at: a, rate: 20/s}, {name: out, inputs: [in], work: 10ms, only: [b]}]
-events: [{after: 0s, load: {device: b, cpu: 0.5}}]
-run: {placements: ["on:b"], repeats: 1, duration: 5s}`}
+run: {placements: [edge], repeats: 1, duration: 10s}`}
 
 // nearCap takes the share of the cap, and the work in microseconds. Storm's own steps take about a tenth of the cap beside it.
 const nearCap = `name: cap-%d

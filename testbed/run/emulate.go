@@ -179,7 +179,7 @@ func (r *runner) prepare(ctx context.Context, e *Experiment) error {
 	if fresh || rec.Slowdown != before { // Otherwise a resumed run keeps its predictions.
 		e.predictOnHost()
 	}
-	for _, warning := range timerWarnings(e, e.Slowdown) {
+	for _, warning := range slowWarnings(e, e.Slowdown) {
 		r.progress.Note("warning: " + warning)
 	}
 	return nil
@@ -234,7 +234,7 @@ func (r *runner) trial(ctx context.Context, e *Experiment, p placement.Placement
 		return err
 	}
 	t.Slowdown = int(e.Slowdown)
-	t.SlowFault = cmp.Or(t.SlowFault, timerFault(e.Scenario, p, t))
+	t.SlowFault = cmp.Or(t.SlowFault, slowFault(e.Scenario, p, t))
 	t.Prediction = p.Prediction
 	if p.Drawn {
 		t.Prediction = placement.PredictOn(e.slowedHost(), e.Scenario, true, t)

@@ -80,7 +80,7 @@ func forCalibratedCores(e *Experiment, host record.Machine) choice {
 }
 
 // forShortLinks returns the least slowdown at which the emulator's own error is a small part of each predicted median.
-// It stops short of one that TCP's timers would make not valid.
+// It stops short of one at which the run would not be valid.
 func forShortLinks(e *Experiment) choice {
 	var worst float64 // of the errors, as a share of the median
 	for _, p := range e.Placements {
@@ -89,7 +89,7 @@ func forShortLinks(e *Experiment) choice {
 		}
 	}
 	slowdown := atLeast(worst/bearableError, mostForLinks)
-	for slowdown > 1 && len(timerWarnings(e, slowdown)) > 0 {
+	for slowdown > 1 && len(slowWarnings(e, slowdown)) > 0 {
 		slowdown--
 	}
 	return choice{slowdown, fmt.Sprintf("the links are so short that at full speed the emulator would add %.0f%% to a median", 100*worst)}

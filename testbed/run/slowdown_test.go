@@ -337,6 +337,8 @@ run: {placements: [equal-split], repeats: 1, failover: false, slowdown: %d}
 		{"0%", 4, "events: [{after: 35s, stop: b}, {after: 45s, start: b}]", ""},
 		{"1%", 4, "", "the link from a to b needs 6"}, // Mathis's bound is 1.22 × 1448 B / (50 ms × 0.1) = 353 kB/s.
 		{"1%", 1, "", ""},
+		{"0%", 2, "events: [{after: 5s, load: {device: b, cpu: 0.5}}]", "out runs on b beside a load event"},
+		{"0%", 2, "events: [{after: 5s, load: {device: c, cpu: 0.5}}]", ""},
 		{"0.1%", 4, "", ""},
 		{"0%", 4, "events: [{after: 5s, link: {between: [a, b], loss: 1%}}]", "what TCP can carry"},
 	} {

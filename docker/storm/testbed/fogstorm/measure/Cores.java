@@ -11,12 +11,10 @@ final class Cores {
 
     /** When each core is next free. */
     private final long[] free;
-    private final OtherWork otherWork;
     private long lastTaken = Clock.now();
 
     private Cores(int count) {
         free = new long[count];
-        otherWork = new OtherWork(count);
     }
 
     static Cores ofDevice() {
@@ -41,8 +39,7 @@ final class Cores {
         for (int core = 1; core < free.length; core++) {
             first = free[core] < free[first] ? core : first;
         }
-        long start = Math.max(from, free[first]);
-        free[first] = start + otherWork.turnBefore(first, free[first], start) + nanos;
+        free[first] = Math.max(from, free[first]) + nanos;
         return free[first];
     }
 }

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,23 +24,38 @@ const (
 	windowBound = 0.5
 )
 
-// timerFault says why TCP's timers make a trial's figures too good at its slowdown, or returns "".
+// slowFault says why TCP's timers or a load event make a trial's figures too good at its slowdown, or returns "".
 // A placement that could not keep up in slow motion would not at full speed either.
-func timerFault(s *scenario.Scenario, p placement.Placement, t record.Trial) string {
+func slowFault(s *scenario.Scenario, p placement.Placement, t record.Trial) string {
 	if t.Slowdown <= 1 || t.Status != record.OK {
 		return ""
 	}
-	return cmp.Or(longCut(s, p, wire.Slowdown(t.Slowdown)), boundByWindow(s, p, t))
+	return cmp.Or(longCut(s, p, wire.Slowdown(t.Slowdown)), boundByWindow(s, p, t), besideLoad(s, t))
 }
 
-// timerWarnings foretells the faults of the experiment's trials at a slowdown. The traffic of a draw is not known beforehand.
-func timerWarnings(e *Experiment, slowdown wire.Slowdown) (warnings []string) {
+// besideLoad names an operator that shares its device with a load event. The host's cores finish each
+// piece of that work too soon, so the operator would wait less for it than at full speed.
+func besideLoad(s *scenario.Scenario, t record.Trial) string {
+	for _, e := range s.Events {
+		for _, o := range s.Job.Operators {
+			for _, device := range slices.Sorted(maps.Keys(e.Loads)) {
+				if e.Loads[device] > 0 && (t.Plan.Shares[o.Name][device] > 0 || t.Tuples[o.Name][device] > 0) {
+					return fmt.Sprintf("%s runs on %s beside a load event, whose work cannot be slowed", o.Name, device)
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// slowWarnings foretells the faults of the experiment's trials at a slowdown. The traffic of a draw is not known beforehand.
+func slowWarnings(e *Experiment, slowdown wire.Slowdown) (warnings []string) {
 	for _, p := range e.Placements {
 		t := record.Trial{Status: record.OK, Slowdown: int(slowdown)}
 		if p.Plan != nil {
 			t.Plan = p.Plan.Plan
 		}
-		if fault := timerFault(e.Scenario, p, t); fault != "" {
+		if fault := slowFault(e.Scenario, p, t); fault != "" {
 			warnings = append(warnings, fmt.Sprintf("if %s keeps up, the run will not be valid at a slowdown of %d: %s",
 				p.Name, slowdown, fault))
 		}
