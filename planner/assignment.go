@@ -168,6 +168,8 @@ func (f *faults) checkOperator(devices positions, job model.Job, i int) {
 	placed := len(o.At) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(o.At)), unknown)
 	f.require(!o.IsSource() || allowed(o.Rate) && placed, "source %q needs a rate above 0, and devices of the fleet to be at", o.Name)
 	f.require(o.IsSource() || allowed(o.Selectivity), "operator %q needs a selectivity above 0", o.Name)
+	f.require(min(o.Hold.Every, o.Hold.Lag) >= 0 && o.Hold.Count >= 0, "operator %q needs a hold of 0 or more", o.Name)
+	f.require(!o.Holds() || o.Own && !o.IsSource(), "operator %q has a hold, which is for a job's own bolts", o.Name)
 	f.require(o.Anchors == nil || isAmount(*o.Anchors), "operator %q needs anchors of 0 or more", o.Name)
 	f.require(o.Task.Kind != model.Aggregate || o.Task.Window.Count > 0 || o.Timed(), "aggregate %q needs a window", o.Name)
 	switch burst, trace := o.Feed.Burst, o.Feed.Trace; o.Feed.Arrivals {

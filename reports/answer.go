@@ -50,6 +50,7 @@ func answer(s *analysis.Summary) string {
 	timed, bolts := best.TimerSamples()
 	clauses := lists.NonEmpty(
 		standing(best, ranked[1:]),
+		heldClause(best),
 		words.When(timed > 0 && 2*timed >= best.Samples, "this counts from a tick, a timer or an own thread of %s, "+
 			"so the wait in windows and batches up to there is mostly left out", bolts),
 		words.Optional("it has not settled, as %s", best.Unsettled),
@@ -58,6 +59,19 @@ func answer(s *analysis.Summary) string {
 		unranked,
 	)
 	return strings.Join(clauses, "; ") + "."
+}
+
+// heldClause parts the latency of the readings that the job's own bolts held. It is "" if there are none.
+func heldClause(r analysis.Result) string {
+	if r.Held == nil {
+		return ""
+	}
+	who := "a reading waits"
+	if share := float64(r.Held.Readings) / float64(r.Samples); share < 0.99 {
+		who = record.Figure(share).Percent() + " of the readings wait"
+	}
+	return fmt.Sprintf("on average %s %s ms in windows or batches, and the result comes %s ms after the last of them closes",
+		who, record.Figure(r.Held.Wait).Millis(), record.Figure(r.Held.After).Millis())
 }
 
 // standing says how the placement with the lowest median compares with the others.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/chart"
@@ -149,30 +150,40 @@ func repeatName(p analysis.Result, t analysis.TrialResult) string {
 	return fmt.Sprintf("repeat %d", t.Repeat)
 }
 
-var hopParts = []string{"link", "queue", "operator"}
+// hopParts returns the names of the parts of a hop's time. The last is shown only if a bolt held readings.
+func hopParts(s *analysis.Summary) []string {
+	held := slices.ContainsFunc(s.Placements, func(p analysis.Result) bool { return p.Held != nil })
+	return append([]string{"link", "queue", "operator"}, lists.If(held, "held")...)
+}
+
+func hopTimes(h record.Hop, parts []string) []float64 {
+	return []float64{h.Link, h.Queue, h.Operator, h.Held}[:len(parts)]
+}
 
 // hopBlocks shows what the mean latency is made of.
 func hopBlocks(s *analysis.Summary) []document.Block {
+	parts := hopParts(s)
 	longest := lists.Max(s.Placements, func(p analysis.Result) float64 { return lists.Max(p.Hops, record.Hop.Total) })
 	hopAxis := chart.Axis{Title: "part of the mean latency (ms)", Span: []float64{longest}}
-	totals := chart.Bars{Axis: chart.Axis{Title: "mean latency (ms)"}, Parts: hopParts}
+	totals := chart.Bars{Axis: chart.Axis{Title: "mean latency (ms)"}, Parts: parts}
 	byHop := document.Block{Heading: "Hop by hop", PageOnly: true}
 	var tables []document.Block
 	for _, p := range s.Placements {
 		if len(p.Hops) == 0 {
 			continue
 		}
-		bars := chart.Bars{Title: p.Name, Axis: hopAxis, Parts: hopParts}
-		table := document.NewTable(1, "hop", "readings", "link ms", "queue ms", "operator ms", "total ms")
+		bars := chart.Bars{Title: p.Name, Axis: hopAxis, Parts: parts}
+		columns := lists.Map(parts, func(part string) string { return part + " ms" })
+		table := document.NewTable(1, slices.Concat([]string{"hop", "readings"}, columns, []string{"total ms"})...)
 		var all record.Hop
 		for _, h := range p.Hops {
 			all.Add(h, 1)
 			name := cmp.Or(h.From, "(sensor)") + " → " + cmp.Or(h.To, "(delivery)")
-			bars.Bars = append(bars.Bars, hopBar(h, name))
-			table.Add(hopRow(h, name, record.Figure(h.Share).Percent())...)
+			bars.Bars = append(bars.Bars, hopBar(h, parts, name))
+			table.Add(hopRow(h, parts, name, record.Figure(h.Share).Percent())...)
 		}
-		table.Add(hopRow(all, "mean latency", "")...)
-		total := hopBar(all, p.Name)
+		table.Add(hopRow(all, parts, "mean latency", "")...)
+		total := hopBar(all, parts, p.Name)
 		total.Note += fmt.Sprintf(" = %.1f", all.Total())
 		totals.Bars = append(totals.Bars, total)
 		byHop.Panels = append(byHop.Panels, document.Panel{Chart: bars})
@@ -181,17 +192,19 @@ func hopBlocks(s *analysis.Summary) []document.Block {
 	return introduced(document.Block{
 		Text: "Each reading is followed along the path of its last result: over a link, through the next operator's queue, and in that " +
 			"operator, pauses under the CPU cap included. The parts add up to the mean latency of the readings that gave a result, " +
-			"in the trials that kept up. A hop that only some readings took counts by their share.",
+			"in the trials that kept up. A hop that only some readings took counts by their share." +
+			words.If(slices.Contains(parts, "held"), " A reading is held while it waits in a bolt for a window to close, a tick or a batch."),
 		Chart: totals,
 	}, introduced(byHop, tables))
 }
 
-func hopBar(h record.Hop, label string) chart.Bar {
-	note := fmt.Sprintf("%.1f + %.1f + %.1f", h.Link, h.Queue, h.Operator)
-	return chart.Bar{Label: label, Note: note, Values: []float64{h.Link, h.Queue, h.Operator}}
+func hopBar(h record.Hop, parts []string, label string) chart.Bar {
+	times := hopTimes(h, parts)
+	note := strings.Join(lists.Map(times, func(ms float64) string { return fmt.Sprintf("%.1f", ms) }), " + ")
+	return chart.Bar{Label: label, Note: note, Values: times}
 }
 
-func hopRow(h record.Hop, label, share string) []string {
-	times := []float64{h.Link, h.Queue, h.Operator, h.Total()}
+func hopRow(h record.Hop, parts []string, label, share string) []string {
+	times := append(hopTimes(h, parts), h.Total())
 	return append([]string{label, share}, lists.Map(times, func(ms float64) string { return record.Figure(ms).Millis() })...)
 }

@@ -24,7 +24,16 @@ type Component struct {
 	CPULoad    float64 `json:"cpu_load,omitempty"`    // in percent of a core
 	MemoryLoad float64 `json:"memory_load,omitempty"` // in MiB, on and off the heap
 
+	Closing Closing `json:"closing,omitzero"`
+
 	Tasks int `json:"tasks,omitempty"` // known only from a jar, and zero unless it has more of them than executors
+}
+
+// A Closing says when a bolt's windows close or, if it has none, when its ticks come. It is known only from a jar.
+type Closing struct {
+	Every int64 `json:"every_ms,omitempty"`
+	Count int   `json:"count,omitempty"`  // or after so many tuples
+	Lag   int64 `json:"lag_ms,omitempty"` // the mean wait for a watermark after that, if its windows go by the tuples' own times
 }
 
 // WindowState is the State of one of Storm's windowed bolts.

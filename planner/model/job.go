@@ -51,6 +51,8 @@ type Operator struct {
 	// Anchors, unless nil, is the mean number of tuple trees that a tuple which it emits is in, if the job acks.
 	// It is 0 for a spout that gives no message ids, and for a bolt that does not anchor. See [Job.Tracking].
 	Anchors *float64
+	// Hold says how long an Own bolt keeps tuples before their results leave it. That wait is part of the latency.
+	Hold Hold
 
 	// Trident is its part in a Trident topology. It is zero in any other job.
 	Trident Trident
@@ -67,6 +69,19 @@ type Operator struct {
 	// Publishers, unless nil, are the sensors of an Own source.
 	Publishers *Publishers
 }
+
+// A Hold says when each instance of a bolt passes on what it has made of the tuples since the last time. The zero Hold is at once.
+type Hold struct {
+	Every time.Duration
+	Count int           // or after so many tuples
+	Lag   time.Duration // and so much later
+}
+
+// Tuples returns the mean number in each output of an instance that gets so many a second.
+func (h Hold) Tuples(rate float64) float64 { return max(1, float64(h.Count), rate*h.Every.Seconds()) }
+
+// Holds reports whether the operator has a Hold.
+func (o Operator) Holds() bool { return o.Hold != Hold{} }
 
 // IsSource reports whether the operator reads sensors instead of other operators.
 func (o Operator) IsSource() bool { return len(o.Inputs) == 0 }

@@ -131,6 +131,8 @@ func (j Job) yields(rates map[string]float64) map[string]yield {
 			yields[o.Name] = out
 		case o.Timed():
 			yields[o.Name] = yield{}
+		case o.Holds():
+			yields[o.Name] = out.times(j.Emits(o) * o.Hold.Tuples(rates[o.Name]/float64(max(1, o.Parallelism))))
 		case o.Task.Kind == Aggregate || o.Joins() == Gather:
 			y := yield{together: o.Selectivity * out.chance()}
 			if o.Task.Kind == Aggregate && slices.Contains(o.Key, TypeField) && j.Splitter(o.Name) >= 0 {

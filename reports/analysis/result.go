@@ -62,7 +62,8 @@ type Result struct {
 	Events  []EventResult `json:"events,omitempty"` // whatever the status, unless it failed or has no trial that counts
 	Standby *Standby      `json:"standby,omitempty"`
 
-	Hops   []record.Hop  `json:"hops"` // over the trials that kept up
+	Hops   []record.Hop  `json:"hops"`           // over the trials that kept up
+	Held   *record.Held  `json:"held,omitempty"` // likewise
 	Gains  []Gain        `json:"gains"`
 	Trials []TrialResult `json:"trials"` // void ones too
 }
@@ -93,6 +94,7 @@ func ResultOf(run *record.Run, p record.Placement) Result {
 	if r.Status == record.OK {
 		r.addLatencies(run, &all.latencies)
 		r.addHops()
+		r.Held = meanHeld(r.With(record.OK))
 		r.Unsettled = unsettled(run, r).text
 	}
 	r.Flows = lists.Map(run.Flows, r.flowResult)
@@ -251,6 +253,21 @@ func (r *Result) addHops() {
 			next = i + 1
 		}
 	}
+}
+
+// meanHeld returns the times of the readings that bolts held in some trials, or nil if there are none.
+func meanHeld(trials []TrialResult) *record.Held {
+	trials = lists.Where(trials, func(t TrialResult) bool { return t.Held != nil })
+	if len(trials) == 0 {
+		return nil
+	}
+	all := &record.Held{Readings: lists.Sum(trials, func(t TrialResult) int { return t.Held.Readings })}
+	for _, t := range trials {
+		weight := float64(t.Held.Readings) / float64(all.Readings)
+		all.Wait += weight * t.Held.Wait
+		all.After += weight * t.Held.After
+	}
+	return all
 }
 
 // A FlowResult is what one flow measured, over all trials. It has latencies only if its placement has them.

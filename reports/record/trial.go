@@ -74,6 +74,7 @@ type Trial struct {
 	SlowPaths []SlowPath   `json:"slow_paths,omitempty"` // one for each flow
 
 	Hops    []Hop        `json:"hops"`
+	Held    *Held        `json:"held,omitempty"` // nil if no bolt held a reading
 	Host    HostLoad     `json:"host"`
 	Harm    *Harm        `json:"harm,omitempty"` // nil if the host was not watched, as under --attach
 	Shaper  Lateness     `json:"shaper"`
@@ -135,10 +136,12 @@ type Hop struct {
 	Link     float64 `json:"link_ms"`     // from being emitted to arriving in the next worker
 	Queue    float64 `json:"queue_ms"`    // until the operator took it
 	Operator float64 `json:"operator_ms"` // until the operator emitted, pauses under the CPU cap included
+
+	Held float64 `json:"held_ms,omitempty"` // in one of the job's own bolts, until a window closed or a tick came
 }
 
 // Total returns the hop's part of the mean latency, in ms.
-func (h Hop) Total() float64 { return h.Link + h.Queue + h.Operator }
+func (h Hop) Total() float64 { return h.Link + h.Queue + h.Operator + h.Held }
 
 // Add adds another hop's figures, times a weight.
 func (h *Hop) Add(other Hop, weight float64) {
@@ -146,6 +149,14 @@ func (h *Hop) Add(other Hop, weight float64) {
 	h.Link += weight * other.Link
 	h.Queue += weight * other.Queue
 	h.Operator += weight * other.Operator
+	h.Held += weight * other.Held
+}
+
+// Held has the mean times of the readings that the job's own bolts held back on the way to their last result.
+type Held struct {
+	Readings int     `json:"readings"`
+	Wait     float64 `json:"wait_ms"`  // in all of the windows and batches on the way
+	After    float64 `json:"after_ms"` // from when the last of those closed, to the result
 }
 
 // A SlowPath says where the slowest result of a flow spent most of its time.

@@ -43,7 +43,8 @@ run: {placements: ["on:b"], repeats: 1, duration: 3s, slowdown: 3}`)
 	result := summary.Placements[0]
 	between(t, "wall seconds of a trial", e.Record.Seconds.Measuring/float64(len(result.Trials)), 8.9, 10)
 	between(t, "samples", result.Samples, 130, 151)
-	between(t, "median: the link and the bolt's sleep", float64(result.P50), 15, 20)
+	between(t, "the wait in the window", result.Held.Wait, 230, 270)
+	between(t, "the rest: the link and the bolt's sleep", float64(result.Mean)-result.Held.Wait, 15, 22)
 	between(t, "the cap that was found", last(result).Caps[0].Found.CPU, 0.999, 1.001)
 
 	files, _ := filepath.Glob(filepath.Join(e.Record.Dir, "trials", "*.results.jsonl"))

@@ -20,7 +20,7 @@ func (r *Round) commitBatch(t *tree) {
 	t.results = nil
 	for _, f := range r.Job.Flows() {
 		if f.Source == master {
-			t.results = append(t.results, result{r.Job.Index(f.Sink), t.last})
+			t.results = append(t.results, result{sink: r.Job.Index(f.Sink), Span: t.last.Span})
 		}
 	}
 }
@@ -56,5 +56,5 @@ func (t *tree) followAcks() {
 			t.spans[span.ID] = span
 		}
 	}
-	t.last = t.spans[t.last.ID]
+	t.last.Span = t.spans[t.last.ID]
 }

@@ -60,6 +60,9 @@ func (l *Ledger) Add(device string, spans []wire.Span) {
 		}
 		l.backlog.wait(queue{device: device, operator: l.round.operator(span.ID)}, span.Arrived, span.Started)
 		busy := l.loads.busy(span)
+		if span.Flags&wire.Held != 0 && !l.round.Warming {
+			span.Children++ // The tuple's release is awaited as a child would be.
+		}
 		if e := l.entry(span.Reading); e != nil {
 			l.enter(e, device, span, busy)
 		}
@@ -96,22 +99,27 @@ func (l *Ledger) arose(id wire.ReadingID) (at time.Duration, measured bool) {
 	return at, from <= at && at < from+l.round.Duration
 }
 
-// entry returns a reading's entry, or nil if it is not measured or has been given up.
+// entry returns a reading's entry, or nil if it has been given up, or is neither measured nor an output that may hold one that is.
 func (l *Ledger) entry(id wire.ReadingID) *entry {
 	if !id.IsOwn() {
 		return l.pending.ofSensor(id)
 	}
 	at, measured := l.arose(id)
-	if !measured {
+	if !measured && at >= l.round.from() && !l.round.Warming && !l.round.isSpout(id.Task()) {
+		return l.pending.ofLateOutput(id)
+	} else if !measured {
 		return nil
 	}
 	return l.pending.ofTask(id, at)
 }
 
-// AddNotes takes what sinks emitted, and what was acked and used for the measured readings. It ignores those of other rounds.
+// AddNotes takes what sinks emitted, what bolts held, and what was acked and used for the measured readings.
+// It ignores those of other rounds. A report's notes must come before its spans.
 func (l *Ledger) AddNotes(notes []wire.Note) {
 	for _, n := range notes {
 		switch {
+		case n.Kind == wire.Hold:
+			l.takeHolds(n)
 		case !l.concerns(n.Reading):
 		case n.Kind == wire.Output:
 			if l.output == nil {
@@ -138,7 +146,7 @@ func (l *Ledger) measures(id wire.ReadingID) bool {
 func (l *Ledger) Profile() []wire.Note { return l.profile }
 
 func (l *Ledger) enter(e *entry, device string, span wire.Span, busy time.Duration) {
-	if operator := l.round.operator(span.ID); operator != "" && span.Flags&wire.Tick == 0 {
+	if operator := l.round.operator(span.ID); operator != "" && span.Flags&wire.Tick == 0 && !e.late {
 		l.count(operator, l.round.sender(device, span), device)
 	}
 	if span.Parent == 0 {
@@ -146,24 +154,40 @@ func (l *Ledger) enter(e *entry, device string, span wire.Span, busy time.Durati
 		e.Found = span.Flags.Findings()
 		e.Due.Clock = span.Sent // For an own reading, this may be before it arose.
 	}
-	if e.tree == nil {
-		sent := 1
-		if span.Reading.IsTick() {
-			sent = l.round.TickCopies
-		}
-		e.tree = &tree{spans: map[wire.SpanID]wire.Span{}, owed: map[wire.SpanID]int{0: sent}}
-	}
+	l.plant(e, span.Reading)
 	e.tree.add(span, l.round.sink(span), busy)
-	if len(e.tree.owed) > 0 { // Some tuple that the reading caused has not been handled yet.
+	l.endIfWhole(e)
+}
+
+// plant gives an entry its tree, unless it has one.
+func (l *Ledger) plant(e *entry, id wire.ReadingID) {
+	if e.tree != nil {
 		return
 	}
-	l.round.commitBatch(e.tree)
-	l.loads.add(e.Sample, e.tree)
+	sent := 1
+	if id.IsTick() {
+		sent = l.round.TickCopies
+	}
+	e.tree = &tree{spans: map[wire.SpanID]wire.Span{}, owed: map[wire.SpanID]int{0: sent}}
+}
+
+// endIfWhole ends an entry once every tuple that its reading caused has been handled.
+func (l *Ledger) endIfWhole(e *entry) {
+	t := e.tree
+	if len(t.owed) > 0 {
+		return
+	}
+	l.round.commitBatch(t)
+	if !e.late {
+		l.loads.add(e.Sample, t)
+	}
 	l.conclude(e, nil)
-	if e.Outcome == record.Done {
-		l.paths.add(e.Sample, e.tree)
+	if e.Outcome == record.Done && !e.isOutput && !e.late {
+		l.paths.add(e.Sample, t)
 	}
 	l.pending.end(e)
+	l.passOn(t, e.members)
+	e.members = nil
 }
 
 // count enters a tuple that an operator has handled on a device.
@@ -214,7 +238,7 @@ func (l *Ledger) conclude(e *entry, unfinished []string) {
 	}
 }
 
-// retire hands a sample on, unless it is of a window that was empty. One that has not ended is lost at
+// retire hands a sample on, unless it is of an output or of a window that was empty. One that has not ended is lost at
 // each sink that a missing tuple could have reached.
 func (l *Ledger) retire(e *entry) {
 	switch {
@@ -224,7 +248,7 @@ func (l *Ledger) retire(e *entry) {
 	default:
 		l.conclude(e, e.tree.unfinished(&l.round))
 	}
-	if e.Window && e.Outcome == record.Filtered {
+	if e.isOutput || e.Window && e.Outcome == record.Filtered {
 		return
 	}
 	l.backlog.add(e.Sample, e.ended)
@@ -253,6 +277,7 @@ func (l *Ledger) Close(t *record.Trial) error {
 	t.Acked = l.acked
 	t.Threads = l.loads.threads()
 	t.Hops = l.paths.hops()
+	t.Held = l.paths.meanHeld()
 	t.SlowPaths = l.paths.slowest()
 	return err
 }

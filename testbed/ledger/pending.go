@@ -37,6 +37,9 @@ type Round struct {
 	Duration  time.Duration
 	Transit   time.Duration // the most that the links' delays can add up to
 
+	// Warming says that a reading is through once a bolt holds it, as a warm-up's bursts are shorter than most windows.
+	Warming bool
+
 	Keep func(record.Sample) // takes each sample, unless it is nil
 
 	// Cycle is the longest time in which anything repeats, and JobCycle the longest of the windows and recordings.
@@ -90,6 +93,11 @@ func (r *Round) from() time.Duration { return r.Start.Clock + r.Settle }
 // operator returns "" for a sensor or a delivery.
 func (r *Round) operator(id wire.SpanID) string { return r.Instances[id.Task()].Operator }
 
+func (r *Round) isSpout(task int) bool {
+	i := r.Job.Index(r.Instances[task].Operator)
+	return i >= 0 && r.Job.Operators[i].IsSource() && !r.Job.Operators[i].Bolt
+}
+
 // sink returns the position of the operator whose result a span is, or -1 if it is none.
 func (r *Round) sink(s wire.Span) int {
 	if s.Flags&wire.Result == 0 {
@@ -132,6 +140,10 @@ type entry struct {
 	arose time.Duration  // when a task made that reading
 	tree  *tree          // nil before its first span, and after its last
 	ended bool
+
+	isOutput bool     // a bolt made it of tuples that it held, so it is no sample
+	late     bool     // it arose in a bolt after the measuring, and matters only to the measured readings in it
+	members  []member // those that wait for it
 }
 
 // A lane holds, in order, the entries of one sensor, of the ticks, or of the readings that arise in tasks.
@@ -244,6 +256,7 @@ func (p *pending) pop(l *lane) {
 		p.givenUp = max(p.givenUp, e.arose)
 	}
 	p.handOn(e)
+	e.ended, e.tree = true, nil // An output may still have it as a member.
 }
 
 // lane returns the lane of a sensor's reading, or of a tick.
@@ -273,18 +286,29 @@ func (p *pending) ofTask(id wire.ReadingID, arose time.Duration) *entry {
 	l := p.lanes[len(p.lanes)-1]
 	origin := p.round.Instances[id.Task()]
 	e := &entry{id: id, arose: arose, Sample: record.Sample{Source: origin.Operator, Device: origin.Device, N: l.first + len(l.entries)}}
-	o := p.round.Job.Operators[p.round.Job.Index(origin.Operator)]
-	e.Window = !o.IsSource() || o.Bolt
+	e.Window = !p.round.isSpout(id.Task())
 	p.push(l, e, arose)
 	p.own[id] = e
 	return e
+}
+
+// ofLateOutput returns the entry of a reading that arose in a bolt after the measuring. It is in no lane.
+func (p *pending) ofLateOutput(id wire.ReadingID) *entry {
+	if p.own[id] == nil {
+		p.own[id] = &entry{id: id, late: true}
+	}
+	return p.own[id]
 }
 
 // end notes that nothing more is awaited of an entry.
 func (p *pending) end(e *entry) {
 	e.ended = true
 	e.tree = nil
-	p.unended--
+	if e.late {
+		delete(p.own, e.id)
+	} else {
+		p.unended--
+	}
 }
 
 // retire hands on the entries that have ended, as far as each lane's order allows.

@@ -1,14 +1,9 @@
 package ledger
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 
-	"fogstorm/planner/model"
-	"fogstorm/reports/record"
 	"fogstorm/testbed/wire"
 )
 
@@ -18,7 +13,8 @@ type tree struct {
 	// owed is, for each span, the children that it sent less those seen; the
 	// sensor, as span zero, sent one, or a copy of a tick to each spout. Entries of zero are removed.
 	owed map[wire.SpanID]int
-	last wire.Span // of the last result or, while there is none, the last span
+	due  time.Duration // of the reading
+	last result        // the last result or, while there is none, the last span
 
 	results []result // the last at each sink; of a window's end, all
 	work    []work   // one for each task
@@ -29,6 +25,14 @@ type tree struct {
 type result struct {
 	sink int // position among the job's operators
 	wire.Span
+	through *detour // nil unless a bolt held the tuple on the way, so that the span is another reading's
+}
+
+// A detour is the part of the way to a result that a reading went within the output of a bolt.
+type detour struct {
+	holder wire.SpanID // in which the bolt took the tuple
+	output *tree
+	result result
 }
 
 // A work is how long a reading's tuples have kept a task's thread busy.
@@ -48,12 +52,30 @@ func (t *tree) add(s wire.Span, sink int, busy time.Duration) {
 		t.owe(s.ID, int(s.Children))
 		t.addWork(s.ID.Task(), busy)
 	}
-	if sink >= 0 {
-		t.addResult(result{sink, s})
+	if s.Parent == 0 {
+		t.due = s.Sent
 	}
-	isResult, hasResult := s.Flags&wire.Result != 0, t.last.Flags&wire.Result != 0
-	if isResult && !hasResult || isResult == hasResult && s.Ended > t.last.Ended {
-		t.last = s
+	if sink >= 0 {
+		t.addResult(result{sink: sink, Span: s})
+	}
+	t.noteLast(result{sink: sink, Span: s})
+}
+
+func (t *tree) noteLast(r result) {
+	isResult, hasResult := r.Flags&wire.Result != 0, t.last.Flags&wire.Result != 0
+	if isResult && !hasResult || isResult == hasResult && r.Ended > t.last.Ended {
+		t.last = r
+	}
+}
+
+// adopt takes the results of an output that is whole, for the tuple that went into it from a span.
+func (t *tree) adopt(output *tree, holder wire.SpanID) {
+	t.owe(holder, -1)
+	t.failed = append(t.failed, output.failed...)
+	for _, r := range output.results {
+		adopted := result{r.sink, r.Span, &detour{holder, output, r}}
+		t.addResult(adopted)
+		t.noteLast(adopted)
 	}
 }
 
@@ -99,81 +121,38 @@ func (t *tree) window(r *Round, span wire.Span) int {
 	return 0
 }
 
-// The paths say where the time of readings with a result went.
-type paths struct {
-	round Round
-	count float64
-	sums  map[[2]string]*record.Hop
-	worst map[record.Flow]record.SlowPath
+// A step is one hop of the way to a result.
+type step struct {
+	from, to                    wire.SpanID
+	link, queue, operator, held time.Duration
+	closed                      time.Duration // when the output began that the tuple was held for, or zero
 }
 
-// walk visits the spans that led to a result, the last first, each with the time until it sent what came next.
-func walk(t *tree, span wire.Span, visit func(span wire.Span, inOperator time.Duration)) {
-	for left := span.Ended; ; left, span = span.Sent, t.spans[span.Parent] {
-		visit(span, left-span.Started)
-		if span.Parent == 0 {
-			return
-		}
+// walk visits the steps that led to a result, the last first.
+func (t *tree) walk(r result, visit func(step)) { visit(t.walkBack(r, visit)) }
+
+// walkBack is walk, but it returns the step of the reading's first span instead of visiting it.
+func (t *tree) walkBack(r result, visit func(step)) step {
+	span, at := r.Span, stepOf(r.Span, r.Ended)
+	if way := r.through; way != nil { // The output's first span is more work of the bolt that held the tuple.
+		output := way.output.walkBack(way.result, visit)
+		span = t.spans[way.holder]
+		left := min(span.Ended, way.output.due)
+		at = stepOf(span, left)
+		at.closed = way.output.due
+		at.held = at.closed - left
+		at.operator += output.link + output.queue + output.operator
 	}
-}
-
-// add splits a reading's latency over the hops that led to its last result, and notes a flow's slowest result so far.
-func (p *paths) add(s record.Sample, t *tree) {
-	p.count++
-	walk(t, t.last, func(span wire.Span, inOperator time.Duration) {
-		key := [2]string{p.round.operator(span.Parent), p.round.operator(span.ID)}
-		if p.sums[key] == nil {
-			p.sums[key] = &record.Hop{From: key[0], To: key[1]}
-		}
-		hop := p.sums[key]
-		hop.Share++
-		hop.Link += model.Millis(span.Arrived - span.Sent)
-		hop.Queue += model.Millis(span.Started - span.Arrived)
-		hop.Operator += model.Millis(inOperator)
-	})
-	for _, r := range t.results {
-		flow := record.Flow{Source: s.Source, Sink: p.round.Job.Operators[r.sink].Name}
-		if ms := model.Millis(r.Ended - s.Due.Clock); ms > p.worst[flow].Latency {
-			p.worst[flow] = p.longestStay(record.SlowPath{Flow: flow, Latency: ms}, t, r.Span)
-		}
+	for span.Parent != 0 {
+		visit(at)
+		left := span.Sent
+		span = t.spans[span.Parent]
+		at = stepOf(span, left)
 	}
+	return at
 }
 
-// longestStay fills in where a result spent most of its time.
-func (p *paths) longestStay(path record.SlowPath, t *tree, result wire.Span) record.SlowPath {
-	stay := func(spent time.Duration, place string) {
-		if ms := model.Millis(spent); ms > path.Spent {
-			path.Spent = ms
-			path.Place = place
-		}
-	}
-	walk(t, result, func(span wire.Span, inOperator time.Duration) {
-		from := p.round.Instances[span.Parent.Task()].name("its sensor")
-		to := p.round.Instances[span.ID.Task()].name("the device that takes results")
-		stay(span.Arrived-span.Sent, fmt.Sprintf("on the way from %s to %s", from, to))
-		stay(span.Started-span.Arrived, "in the queue of "+to)
-		stay(inOperator, "in "+to)
-	})
-	return path
-}
-
-// hops returns where the mean latency went, in the order of the job.
-func (p *paths) hops() []record.Hop {
-	hops := []record.Hop{}
-	for _, h := range p.sums {
-		hops = append(hops, record.Hop{
-			From: h.From, To: h.To, Share: h.Share / p.count, Link: h.Link / p.count, Queue: h.Queue / p.count, Operator: h.Operator / p.count,
-		})
-	}
-	job := p.round.Job
-	slices.SortFunc(hops, func(a, b record.Hop) int {
-		// As unsigned, the -1 of a delivery sorts last.
-		return cmp.Or(cmp.Compare(uint(job.Index(a.To)), uint(job.Index(b.To))), cmp.Compare(job.Index(a.From), job.Index(b.From)))
-	})
-	return hops
-}
-
-// slowest returns the slowest result of each origin and sink, the slowest of all first.
-func (p *paths) slowest() []record.SlowPath {
-	return slices.SortedFunc(maps.Values(p.worst), func(a, b record.SlowPath) int { return cmp.Compare(b.Latency, a.Latency) })
+// stepOf returns the step into a span, up to the time at which it sent what came next.
+func stepOf(s wire.Span, left time.Duration) step {
+	return step{from: s.Parent, to: s.ID, link: s.Arrived - s.Sent, queue: s.Started - s.Arrived, operator: left - s.Started}
 }

@@ -14,6 +14,7 @@ import (
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/scenario/draft"
 	"fogstorm/testbed/wire"
+	"fogstorm/workloads"
 )
 
 const (
@@ -106,6 +107,9 @@ func Of(t Trial) (*Profile, error) {
 		default:
 			found.bolt(t.Job, o, sum)
 			found.services(sum, delayed)
+			if t.States[o.Name] != workloads.WindowState { // Its settings say when its windows close.
+				found.hold(o, sum)
+			}
 			if where := elsewhere[t.States[o.Name]]; where != "" && t.Job.IsSink(o.Name) { // Any other bolt shows it by how it emits.
 				found.doubt("%s, whose CPU time is not counted, so its work may be understated", where)
 			}
@@ -157,7 +161,6 @@ func (o *Operator) unread(sum *tally) {
 
 // elsewhere says, for some signs of state, where the bolt's code may run outside Storm's calls.
 var elsewhere = map[string]string{
-	"its window":                      "a timed window closes on a thread of its own",
 	"its program in another language": "its program is a process of its own",
 }
 
@@ -185,6 +188,18 @@ func (o *Operator) bolt(job model.Job, bolt model.Operator, sum *tally) {
 	}
 	if bolt.Key != nil {
 		o.keyShares(sum)
+	}
+}
+
+// hold finds whether a bolt holds tuples until its ticks, or else for how long. It says nothing if none was held, as was expected.
+func (o *Operator) hold(bolt model.Operator, sum *tally) {
+	switch {
+	case sum.held.Tuples > 0 && 10*sum.heldForTicks >= 9*sum.held.Tuples:
+		o.Holds = new(true)
+	case sum.held.Tuples > 0:
+		o.Held = new(time.Duration(round(float64(sum.held.Time)/float64(sum.held.Tuples), 3)))
+	case bolt.Holds():
+		o.Held = new(time.Duration(0))
 	}
 }
 

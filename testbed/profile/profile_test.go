@@ -80,6 +80,17 @@ func is[T comparable](t *testing.T, what string, got *T, want T) {
 	}
 }
 
+func TestHowABoltHoldsTuples(t *testing.T) {
+	const held = `{"held": {"tuples": 4, "ns": 2000000000, "on_tick": %t}}`
+	byTicks, byItself, never := steady(1000, twoSites), steady(1000, twoSites), steady(1000, twoSites)
+	byTicks.note(0, count, held, true)
+	byItself.note(0, count, held, false)
+	never.Job.Operators[count].Hold.Every = time.Second
+	is(t, "holds", of(t, byTicks).Operators[count].Holds, true)
+	is(t, "held", of(t, byItself).Operators[count].Held, 500*time.Millisecond)
+	is(t, "held, against the expectation", of(t, never).Operators[count].Held, 0)
+}
+
 func TestASteadyJobHasItsFiguresAndNoDoubt(t *testing.T) {
 	trial := steady(1000, twoSites)
 	trial.flow(10 * time.Millisecond)
@@ -139,7 +150,6 @@ func TestDoubts(t *testing.T) {
 		"quiet host":                         {change: func(t *Trial) { t.Record.Host.Steal = 0.5 }},
 		"sift: it had no tuple":              {func(t *Trial) { t.Notes = t.Notes[:2] }, func(o []Operator) bool { return o[sift].Work == nil }},
 		`"count" was never idle`:             {func(t *Trial) { t.note(0, count, `{"cpu_ns": 9000000000}`) }, noRate},
-		"count: a timed window closes":       {change: func(t *Trial) { t.States = map[string]string{"count": "its window"} }},
 		"spout: it emitted only within 4.0":  {change: func(t *Trial) { t.flow(4 * time.Millisecond) }},
 		"so fast a spout": {func(t *Trial) {
 			for n := range 50000 {

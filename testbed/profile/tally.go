@@ -12,7 +12,7 @@ import (
 	"fogstorm/testbed/wire"
 )
 
-// A usage is the body of a note, as the Java class Probe writes it. It has one of CPU, Emitted, Anchors and Memory.
+// A usage is the body of a note, as the Java class Probe writes it. It has one of CPU, Emitted, Anchors, Memory and Held.
 type usage struct {
 	CPU     *time.Duration `json:"cpu_ns"`     // of one call of the operator's code
 	Blocked time.Duration  `json:"blocked_ns"` // in that call
@@ -21,6 +21,14 @@ type usage struct {
 	Emitted *model.Bytes   `json:"emitted_bytes"` // of one tuple that some bolt reads
 	Anchors *int           `json:"anchors"`       // the tuple trees that such a tuple is in
 	Memory  *model.Bytes   `json:"memory"`        // that the instance keeps alive
+	Held    *holding       `json:"held"`
+}
+
+// A holding is the tuples that went into one output of a bolt that had held them.
+type holding struct {
+	Tuples int           `json:"tuples"`
+	Time   time.Duration `json:"ns"` // their sum
+	OnTick bool          `json:"on_tick"`
 }
 
 // A tally sums one operator's notes and, for a source, its samples.
@@ -32,6 +40,8 @@ type tally struct {
 	keys              map[string]int // and by key
 	readings          map[wire.ReadingID]*account
 	tasks             map[int]*instance
+	held              holding // of all outputs
+	heldForTicks      int     // tuples
 
 	lost     int             // readings that were not finished
 	underWay time.Duration   // the sum of the others' latencies
@@ -109,6 +119,12 @@ func (t *tally) add(n wire.Note, u usage) {
 	case u.Anchors != nil:
 		t.anchored++
 		t.anchors += *u.Anchors
+	case u.Held != nil:
+		t.held.Tuples += u.Held.Tuples
+		t.held.Time += u.Held.Time
+		if u.Held.OnTick {
+			t.heldForTicks += u.Held.Tuples
+		}
 	case u.Memory != nil:
 		task.weights = append(task.weights, *u.Memory)
 	}

@@ -16,7 +16,7 @@ func TestFlags(t *testing.T) {
 	flags := map[string]wire.Flags{
 		"CHECKED": wire.Checked, "TICK": wire.Tick, "RESULT": wire.Result, "READY": wire.Ready, "COMPILING": wire.Compiling,
 		"OUTPUT": wire.Output, "FAULT": wire.Fault, "PROFILE": wire.Profile, "ACKED": wire.Acked, "KEY": wire.Key, "FAILED": wire.Failed,
-		"SINCE": wire.Since,
+		"SINCE": wire.Since, "HOLD": wire.Hold, "HELD": wire.Held,
 	}
 	if want := load[map[string]wire.Flags](t, "flags"); !maps.Equal(flags, want) {
 		t.Errorf("the flags are %v, want %v", flags, want)

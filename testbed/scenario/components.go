@@ -27,6 +27,7 @@ const MaxKeyShares = dryrun.ListedKeys
 
 var (
 	anchorCount = optional(number[float64](notation.Plain, "0", "1000000", "0"))
+	heldTime    = optional(number[time.Duration](notation.LongTimes, "0ms", "1h", "200ms"))
 	javaType    = oneOf[string]("type", javaTypes...)
 	keyShares   = mapOf(share, "the share", "{north: 0.7, south: 0.3}", nil)
 )
@@ -45,7 +46,8 @@ func importedKeys(e *operatorEntry) table {
 		define("types", &e.types, mapOf(javaType, "a type", "{word: string, count: long}", checkField),
 			"With replace: each emitted field's Java type; json is the whole reading."),
 		define("since", &e.since, anyText, "A jar's spout's field with the Unix time in ms from which latency counts."),
-		define("holds", &e.holds, optional(onOff), "An imported bolt holds tuples back; by default judged from its class."),
+		define("holds", &e.holds, optional(onOff), "An imported bolt holds tuples back; by default judged from what it does."),
+		define("held", &e.held, heldTime, "Written by profile: the mean time for which a jar's bolt holds a tuple, but for windows and ticks."),
 		define("key_shares", &e.keyShares, keyShares, "Written by profile: each key's share of a jar's bolt's tuples."),
 		define("anchors", &e.Anchors, anchorCount, "Written by profile: the tuple trees that each emitted tuple is in."),
 	}
@@ -179,7 +181,7 @@ func refuseMisplacedKeys(e *operatorEntry) {
 	e.refuse("%s is not for an imported operator, which is the job's own code or a stand-in; remove it", taskKeyNames...)
 	if !e.hasJar {
 		e.refuse("%s is for a job with a jar, and without one all operators are stand-ins; remove it, or add import.jar",
-			"types", "since", "key_shares")
+			"types", "since", "held", "key_shares")
 	}
 	if e.Own {
 		e.refuse("%s is for a replaced operator; add replace: true, or remove it", "types")
@@ -194,7 +196,7 @@ func refuseMisplacedKeys(e *operatorEntry) {
 		return
 	}
 	e.refuse("%s is for bolts, and this is a spout; remove it (at places a spout)",
-		append([]string{"holds", "key_shares"}, boltKeyNames...)...)
+		append([]string{"holds", "held", "key_shares"}, boltKeyNames...)...)
 	if e.Own {
 		e.refuse("%s is for sensors, and a spout that runs its own code stays where its at says; add replace: true, or remove it",
 			"only", "forbid")
@@ -296,9 +298,7 @@ func readImportedBolt(t *Topology, e *operatorEntry) {
 	completeTakes(t, e)
 	decideSplitting(t, e)
 	applyStandby(e)
-	if e.holds != nil && !*e.holds && e.component.State == workloads.WindowState {
-		e.fail("holds", "%s is one of Storm's windowed bolts, which hold tuples back; remove holds", quote(e.Name))
-	}
+	readHold(t, e)
 	if e.Get("key_shares") != nil {
 		checkKeyShares(e)
 	}

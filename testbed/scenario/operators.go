@@ -47,6 +47,7 @@ type operatorExtras struct {
 
 	// Of imported operators only.
 	holds     *bool
+	held      *time.Duration
 	keyShares map[string]float64
 	// A guess stands in for a key that was left out, and for which no default can be right.
 	// The resolved scenario leaves the key out too, so that it stays a guess.

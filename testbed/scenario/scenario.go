@@ -101,6 +101,13 @@ func (s *Scenario) Cycles() (cycles []Cycle) {
 		if o.Feed.Trace != nil && s.recordingMatters(o) {
 			cycles = append(cycles, Cycle{"the recording of " + o.Name, timeFor(float64(o.Feed.Trace.Rows), o.Rate), RecordingCycle, o.Name})
 		}
+		if o.Hold.Every > 0 || o.Hold.Count > 1 && rates[o.Name] > 0 {
+			length := o.Hold.Every
+			if length == 0 {
+				length = timeFor(float64(o.Hold.Count*o.Parallelism), rates[o.Name])
+			}
+			cycles = append(cycles, Cycle{What: "the windows of " + o.Name, Length: length, Kind: WindowCycle})
+		}
 		if o.Task.Kind == model.Aggregate {
 			length := o.Task.Window.Time
 			if !o.Timed() { // keys that get tuples in turn fill their windows together

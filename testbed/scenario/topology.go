@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -256,49 +255,16 @@ func (s *Scenario) FindsTime(o model.Operator) bool {
 	return o.SetsOwnPace() && !s.Job.IsUnread(o) && len(s.Fleet.Services) > 0 && s.Topology.Since[o.Name] == ""
 }
 
-// holdingClass matches the names of bolts that gather tuples: Storm's own, those of storm-starter, and any that says so.
-var holdingClass = regexp.MustCompile(`(?:^|[.$])(?:\w*(?:Window|Tumbling|Sliding|Rolling|Batch)\w*|` +
-	`(?:Join|Hdfs|SequenceFile|AvroGenericRecord|Hive|HBase|IntermediateRankings|TotalRankings)Bolt)$`)
-
 // HiddenWaits names the waits that the job has, and that its measured latency leaves out.
 // Each is a phrase with its remedy after a semicolon.
 func (s *Scenario) HiddenWaits() (waits []string) {
 	if s.Job.IsTrident() {
 		return s.tridentUnknowns()
 	}
-	const describe = "describe the job under operators, where an aggregate has its window"
 	for _, o := range s.imported() {
-		t := s.Topology
-		c := t.component(o.Name)
-		holds := s.extras[o.Name].holds
-		switch sign := t.holdingSign(c); {
-		case o.IsSource():
-		case holds != nil && *holds || c.State == workloads.WindowState:
-			waits = append(waits, fmt.Sprintf("%s holds tuples back in a window or a batch, and latency leaves out that wait; %s",
-				quote(o.Name), describe))
-		case sign != "" && holds == nil:
-			waits = append(waits, fmt.Sprintf("%s may hold tuples back, as %s, and latency leaves out that wait; "+
-				"give it holds: false if it handles each tuple at once, or else %s", quote(o.Name), sign, describe))
+		if wait := s.hiddenHold(o); wait != "" && !o.IsSource() {
+			waits = append(waits, wait)
 		}
 	}
 	return waits
-}
-
-// holdingSign says why a bolt may hold tuples back, or returns "".
-func (t *Topology) holdingSign(c workloads.Component) string {
-	switch {
-	case t.Submission != nil && c.State == "": // it has nowhere to keep them
-		return ""
-	case t.getsTicks(c):
-		return "its settings ask for ticks or batches"
-	case holdingClass.MatchString(c.Class):
-		return "its class is " + c.Class
-	}
-	return ""
-}
-
-func (t *Topology) getsTicks(c workloads.Component) bool {
-	setting := t.setting(workloads.TickSetting)
-	allGetThem := setting != nil && string(setting) != "null"
-	return c.Ticks || allGetThem || slices.ContainsFunc(c.Inputs, func(e workloads.Edge) bool { return e.Stream == "__tick" })
 }

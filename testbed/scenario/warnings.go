@@ -159,6 +159,9 @@ func guessWarnings(s *Scenario) warnings {
 	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return o.Own && s.extras[o.Name].guessedWork }); names != nil {
 		assumed = append(assumed, fmt.Sprintf("work of %s for %s", notation.Time(assumedWork), quoteAll(names)))
 	}
+	if names := operatorsWhere(s.Job, s.guessesHold); names != nil {
+		assumed = append(assumed, "no wait in "+quoteAll(names))
+	}
 	if assumed != nil {
 		w.add("plans and predictions rest on guesses until 'fogstorm profile' is run: %s", strings.Join(assumed, ", and "))
 	}

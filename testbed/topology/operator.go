@@ -75,6 +75,8 @@ type measureSettings struct {
 
 	Published bool `json:"published,omitempty"` // a spout's tuples are its sensors' messages
 	FindTime  bool `json:"find_time,omitempty"` // a spout looks for its messages' time
+	Follow    bool `json:"follow,omitempty"`    // these two are as [scenario.Scenario.Follows] says
+	Gathers   bool `json:"gathers,omitempty"`
 }
 
 type rangeSetting struct {
@@ -152,6 +154,7 @@ func (j Job) measuredBolt(o model.Operator, bolt nimbus.Object) nimbus.Object {
 	// A plan of the first format cannot split a key, as all senders follow its shares. Our own key "reading" arises on one device.
 	keyed := len(o.Key) > 0 || foreign && o.Scope() != "" // A jar's bolt may have keys on only some of its inputs.
 	m.Keys = j.plan().Format() > 1 && keyed && (foreign || !slices.Contains(o.Key, model.ReadingField))
+	m.Follow, m.Gathers = j.Scenario.Follows(o)
 	if o.Deliver != "" {
 		m.Deliver = j.Hostnames[o.Deliver]
 	}

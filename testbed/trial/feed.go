@@ -26,8 +26,9 @@ const (
 type round struct {
 	sensors          []workloads.Sensor
 	settle, duration time.Duration
-	warming          bool         // operators forget it when the trial starts
-	expected         ledger.Round // what the ledger must know of a measured round
+	overrun          time.Duration // for which readings go on afterwards, as a window may need them in order to close
+	warming          bool          // operators forget it when the trial starts
+	expected         ledger.Round  // what the ledger must know of a measured round
 }
 
 // ticks returns when timed windows end, from the start of the feed. A warm-up
@@ -55,7 +56,7 @@ func feed(ctx context.Context, j *job, r round) (time.Time, error) {
 	expected.Job, expected.Instances = job, j.result.Tasks
 	expected.Settle, expected.Duration = r.settle, r.duration
 	expected.Transit, expected.Ticks = j.Scenario.WorstTransit(), r.ticks(job)
-	expected.TickHops = j.tickHops
+	expected.TickHops, expected.Warming = j.tickHops, r.warming
 
 	var feeds []Feed
 	for i, sensor := range r.sensors {
@@ -115,7 +116,7 @@ func spool(ctx context.Context, to Sensors, r round, expected ledger.Round, n in
 			}
 			batch.Messages = append(batch.Messages, m)
 		}
-		if reading.Due >= r.settle+r.duration {
+		if reading.Due >= r.settle+r.duration+r.overrun {
 			break
 		}
 		m := wire.Message{

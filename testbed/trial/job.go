@@ -9,6 +9,7 @@ import (
 
 	"fogstorm/planner/model"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/design"
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/ledger"
 	"fogstorm/testbed/placement"
@@ -118,8 +119,8 @@ func (j *job) enter(d DeviceReport) {
 	}
 	if j.ledger != nil {
 		j.ledger.SetClocks(j.last.Ahead)
-		j.ledger.Add(d.Name, d.Spans)
 		j.ledger.AddNotes(d.Notes)
+		j.ledger.Add(d.Name, d.Spans)
 	}
 }
 
@@ -139,6 +140,9 @@ func (j *job) drain(ctx context.Context, limit time.Duration) error {
 	}
 	return nil
 }
+
+// drainTime returns how long after the measuring its readings may still come through.
+func (j *job) drainTime() time.Duration { return run.DrainTime + design.Seconds(j.Timing.Backlog) }
 
 // checkingKeys runs a phase, and then fails if a key has reached two instances in it.
 func (j *job) checkingKeys(phase func() error) error {

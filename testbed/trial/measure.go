@@ -46,7 +46,7 @@ func measure(ctx context.Context, j *job) error {
 		return err
 	}
 	j.Step("draining")
-	drained := j.after(end, run.DrainTime+design.Seconds(j.Timing.Backlog))
+	drained := j.after(end, j.drainTime())
 	if err := run.Timed(&j.Seconds.Draining, func() error { return j.drain(ctx, time.Until(drained)) }); err != nil {
 		return err
 	}
@@ -96,6 +96,9 @@ func measuredRound(j *job, begin design.Start, saturated bool) round {
 	r := round{
 		settle: begin.Settle, duration: s.Run.Duration,
 		expected: ledger.Round{Keep: j.Samples.Add, Eventful: len(s.Events) > 0, Outages: s.Outages(), Cut: s.HasOutage()},
+	}
+	if s.MayHold() {
+		r.overrun = j.drainTime()
 	}
 	for _, sensor := range paced(s, j.sensors, begin.Settle) {
 		r.sensors = append(r.sensors, sensor.From(begin.Skip))

@@ -1,6 +1,9 @@
 package wire
 
 import (
+	"encoding/binary"
+	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -47,6 +50,25 @@ func (n Note) Key() (key KeySeen) {
 	return key
 }
 
+// A HeldTuple is one that a bolt has kept beyond its span, and what has become of it.
+type HeldTuple struct {
+	Reading                 ReadingID
+	Span                    SpanID
+	Joins, Released, Failed bool
+}
+
+// Holds yields the tuples in a note of the kind Hold. The Java class HoldNote writes each as its two ids, and a byte of flags.
+func (n Note) Holds() iter.Seq[HeldTuple] {
+	return func(yield func(HeldTuple) bool) {
+		for b := range slices.Chunk(n.Body, 17) {
+			reading, span := ReadingID(binary.BigEndian.Uint64(b)), SpanID(binary.BigEndian.Uint64(b[8:]))
+			if !yield(HeldTuple{reading, span, b[16]&1 != 0, b[16]&2 != 0, b[16]&4 != 0}) {
+				return
+			}
+		}
+	}
+}
+
 // Where the parts of flags and ids start, in bits from the lowest. The Java classes Meter and SpanLog use the same layout.
 const (
 	findingsShift, originShift = 8, 17  // in Flags
@@ -77,6 +99,10 @@ const (
 	// Since is a Note of the field in which a spout finds its messages' time. The body is empty once it finds none.
 	Since = Output | Ready
 
+	// Hold is a Note of what has become of held tuples; see [Note.Holds]. Its reading is the output that some of them join.
+	Hold = Output | Fault | Profile
+
+	Held   Flags = 1 << 15 // The bolt still held the tuple when the span ended, and will release it in a Note.
 	Failed Flags = 1 << 16 // The bolt failed the tuple.
 )
 
@@ -84,7 +110,7 @@ const (
 func (f Flags) Origin() int { return int(uint32(f) >> originShift) }
 
 // Findings returns what the checks found in a reading.
-func (f Flags) Findings() model.Finding { return model.Finding(f >> findingsShift) }
+func (f Flags) Findings() model.Finding { return model.Finding((f &^ Held) >> findingsShift) }
 
 // A SpanID is unique in a trial. It is zero for a delivery, which no task handles.
 type SpanID int64

@@ -39,7 +39,7 @@ func (g *graph) connectAcks() {
 	for i, t := range g.Job.Tracking() {
 		op := g.operators[i]
 		op.tracking = t
-		op.oneTree = t.Anchors > 0 && op.Task.Kind != model.Aggregate && (op.Anchors == nil || *op.Anchors == 1) &&
+		op.oneTree = t.Anchors > 0 && op.Task.Kind != model.Aggregate && !op.Holds() && (op.Anchors == nil || *op.Anchors == 1) &&
 			!slices.ContainsFunc(op.parents, func(j int) bool { return !g.operators[j].oneTree })
 	}
 	if !g.Job.Acking {

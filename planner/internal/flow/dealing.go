@@ -11,7 +11,10 @@ import (
 
 // emit sends a tuple to each of an operator's children, or out of the job. It stems from the one that the thread is handling.
 func (s *simulation) emit(t *thread, reading int32, part uint16) {
-	op, ahead := t.operator, t.queue[t.head].ahead
+	op, ahead := t.operator, float32(0)
+	if !op.Holds() { // An output is a reading that starts now.
+		ahead = t.queue[t.head].ahead
+	}
 	var draw, before float64
 	if op.uneven {
 		draw = s.dataRandom.Float64()
@@ -124,7 +127,7 @@ func (a *account) drawByTrial(f *fan, random *rand.Rand) int {
 // holder returns the instance in a fan that owns a tuple's key.
 func (s *simulation) holder(k *keying, f *fan, tu tuple) int {
 	position := uniform(tu.reading, 0, k.order)
-	ofWindow := s.readings[tu.reading].sensor == noSensor
+	ofWindow := s.readings[tu.reading].sensor < 0 // an output of held tuples has many keys too
 	if ofWindow && k.dealt > 0 { // evenly spaced, so that each instance has just its share of them
 		_, position = math.Modf(position + float64(tu.part)/float64(k.dealt))
 	} else if ofWindow || k.byPart {

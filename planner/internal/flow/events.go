@@ -22,6 +22,7 @@ const (
 	landing                    // likewise a device's downlink
 	called                     // a request reaches its service, or the answer its thread
 	windowEnd                  // timed windows end
+	holdEnd                    // an instance passes on the tuples that it holds
 )
 
 // An eventQueue is a binary heap of events, the next one first. It is the inner

@@ -61,7 +61,7 @@ func (s *simulation) fillFlows(flows []Flow) {
 			r, end := s.readings[result.reading], last[result.reading]
 			last[result.reading] = 0
 			for n, k := range into {
-				if f := &flows[k]; end > 0 && s.belongs(r, f) && s.counts(result.reading, heaviest[n]) {
+				if f := &flows[k]; end > 0 && s.counts(result.reading, heaviest[n]) && s.belongs(r, f) {
 					f.Latencies = append(f.Latencies, end-r.due)
 				}
 			}

@@ -36,7 +36,8 @@ type sample struct {
 // sample returns a sample of the layout if that is large and a sample stands for it, and otherwise all of it.
 // The last result of a window's end is the slowest of the whole fleet's, and bursts meet where they are sent to, so neither is sampled.
 func (b *budget) sample(expected Load, results int) *sample {
-	if len(b.sensors) >= manySensors && b.HostCores == 0 && len(b.windows) == 0 && b.pace().cycle == 0 {
+	windowed := len(b.windows) > 0 || slices.ContainsFunc(b.Job.Operators, model.Operator.Holds)
+	if len(b.sensors) >= manySensors && b.HostCores == 0 && !windowed && b.pace().cycle == 0 {
 		if s := b.thin(b.sensorsToFollow(expected, results)); s != nil && s.loadsMatch() && s.clocksMatch() {
 			return s
 		}
@@ -256,7 +257,7 @@ func (s *sample) heaviest(source string) float64 {
 // counts reports whether a reading is among the latencies. Those of a site that stands for fewer than the heaviest are thinned to match.
 func (s *simulation) counts(i int32, heaviest float64) bool {
 	r := &s.readings[i]
-	if r.due < s.span.settled {
+	if r.due < s.span.settled || r.sensor == ofHolds {
 		return false
 	}
 	return heaviest == 1 || uniform(i, 0, len(s.operators)+1)*heaviest < s.weight[s.siteOf[s.sensors[r.sensor].device]]

@@ -33,6 +33,7 @@ type simulation struct {
 	siteQueues []site
 	withinSite queue // stands for a site's queues on a link that passes neither
 	readings   []reading
+	outputs    [][]member // of instances that hold tuples
 	results    [][]result // by sink, in the order of time
 
 	stepsLeft int
@@ -54,7 +55,7 @@ type simulation struct {
 type reading struct {
 	due, end float64 // end is zero without a result
 	size     float64
-	// key says which of the sensor's keys sent it or, with noSensor, which of the windows it ends.
+	// key says which of the sensor's keys sent it or, with noSensor, which of the windows it ends or, with ofHolds, which output it is.
 	sensor, key int32
 }
 
@@ -208,6 +209,9 @@ func (s *simulation) run() {
 			s.called(e.tuple)
 		case windowEnd:
 			s.endWindows()
+		case holdEnd:
+			s.closeHold(&s.threads[e.who])
 		}
 	}
+	s.passResultsOn()
 }

@@ -38,6 +38,8 @@ func (s *simulation) execute(t *thread, tu tuple) {
 	}
 	released := 0
 	switch {
+	case op.Holds():
+		s.hold(t, tu)
 	case op.Task.Split:
 		for part, parts := 0, op.copies(tu.reading, op.Selectivity); part < parts && s.spend(1); part++ {
 			s.emit(t, tu.reading, uint16(part))

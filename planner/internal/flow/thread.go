@@ -38,6 +38,7 @@ type thread struct {
 	fans       []*fan    // for each child
 	accounts   []account // for each child
 	held       []tuple   // in an aggregate's windows, and not yet acked
+	holder     *holder   // nil until it holds a tuple
 	calling    calling
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,6 +25,8 @@ type Figures struct {
 	Rate, Selectivity *float64
 	Anchors           *float64
 	Work, Wait        *time.Duration
+	Holds             *bool
+	Held              *time.Duration
 	Size, Memory      *model.Bytes
 	Takes             map[string]float64 // an input that is left out keeps its share
 	Uses              map[string]float64 // likewise for a service
@@ -172,6 +175,8 @@ func keyTexts(f Figures, entry *yaml.Node) (all []keyText) {
 		keyIfSet("rate", f.Rate, notation.Rates.Format),
 		keyIfSet("work", f.Work, notation.Time),
 		keyIfSet("wait", f.Wait, notation.Time),
+		keyIfSet("holds", f.Holds, strconv.FormatBool),
+		keyIfSet("held", f.Held, notation.Time),
 		keyIfSet("selectivity", f.Selectivity, notation.Decimal),
 		keyIfSet("anchors", f.Anchors, notation.Decimal),
 		keyIfSet("size", f.Size, notation.Bytes),

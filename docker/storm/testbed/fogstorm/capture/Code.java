@@ -11,20 +11,20 @@ import org.apache.storm.topology.IStatefulComponent;
 import org.apache.storm.topology.IWindowedBolt;
 import org.apache.storm.utils.Utils;
 
-/** What a component runs: the user's own class, and why it may keep state, which is empty if there is no sign of any. */
-record Code(String className, String state) {
+/** What a component runs: the user's own object and its class, and why it may keep state, which is empty if there is no sign of any. */
+record Code(String className, String state, Object own) {
     /** Of the executors and forwarders that Storm puts around a user's bolt. */
     private static final Set<String> WRAPPER_PACKAGES = Set.of("org.apache.storm.topology", "org.apache.storm.coordination");
     private static final String FOREIGN = "its program in another language";
 
     static Code of(ComponentObject object) throws ReflectiveOperationException {
         if (object.is_set_shell()) {
-            return new Code(object.get_shell().get_execution_command() + " " + object.get_shell().get_script(), FOREIGN);
+            return new Code(object.get_shell().get_execution_command() + " " + object.get_shell().get_script(), FOREIGN, null);
         }
         Object made = object.is_set_java_object() ? Thrift.instantiateJavaObject(object.get_java_object())
             : Utils.getSetComponentObject(object);
         Object own = unwrap(Trident.unwrap(made));
-        return new Code(own.getClass().getName(), stateOf(own));
+        return new Code(own.getClass().getName(), stateOf(own), own);
     }
 
     private static Object unwrap(Object component) throws IllegalAccessException {

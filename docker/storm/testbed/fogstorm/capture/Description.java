@@ -40,6 +40,7 @@ final class Description {
                 Map<String, Object> component = wiring(entry.getValue(), conf);
                 Code code = Code.of(codeOf(topology, id));
                 component.putAll(Map.of("name", id, "spout", spout, "class", code.className(), "state", code.state()));
+                component.put("closing", Closing.of(code.own(), Utils.merge(conf, StormCommon.componentConf(entry.getValue()))));
                 components.add(component);
             }
         }

@@ -10,8 +10,10 @@ import java.util.Objects;
 import org.apache.storm.task.IBolt;
 import org.apache.storm.task.OutputCollector;
 import org.apache.storm.task.TopologyContext;
-import org.apache.storm.topology.WindowedBoltExecutor;
+import org.apache.storm.topology.IWindowedBolt;
+import org.apache.storm.topology.StatefulBoltExecutor;
 import org.apache.storm.tuple.Tuple;
+import org.apache.storm.windowing.TupleWindow;
 
 /** Measures any bolt, which gets the very tuples that Storm delivers. */
 public final class MeasuredBolt implements IBolt {
@@ -30,6 +32,8 @@ public final class MeasuredBolt implements IBolt {
     private transient MeasuredShellBolt shell;
     /** Whether the tuple that has begun is a tick, or another of Storm's own. */
     private boolean isTick;
+    /** Null unless the bolt is the user's, and may hold tuples. */
+    private transient Outputs outputs;
     private int task;
 
     /**
@@ -68,7 +72,17 @@ public final class MeasuredBolt implements IBolt {
         results = settings.flag("sink") ? new Results(settings, context, meter) : null;
         keys = settings.flag("keys") && context.getComponentTasks(context.getThisComponentId()).size() > 1
             ? new KeyLog(conf, context) : null;
-        return new Collector(storm);
+        Collector collector = new Collector(storm);
+        outputs = settings.flag("follow") && !MeasuredShellBolt.canRun(bolt) ? follow(conf, context, collector) : null;
+        return collector;
+    }
+
+    private Outputs follow(Map<String, Object> conf, TopologyContext context, Collector collector) {
+        IWindowedBolt windowed = WatchedWindows.watch(bolt, collector);
+        HeldTuples held = new HeldTuples(meter, probe, windowed != null, settings.flag("gathers"));
+        // The late ack of any other window's tuple still says that no window will have it.
+        boolean ignoreAcks = windowed == null ? bolt instanceof StatefulBoltExecutor : WatchedWindows.isPersistent(windowed);
+        return new Outputs(meter, held, results, ignoreAcks, () -> new Probe(conf, context, windowed));
     }
 
     @Override
@@ -97,6 +111,9 @@ public final class MeasuredBolt implements IBolt {
         if (isTick) {
             meter.mark(Wire.TICK);
         }
+        if (outputs != null) {
+            outputs.begin(tuple, isTick);
+        }
         probe.begin();
     }
 
@@ -108,7 +125,8 @@ public final class MeasuredBolt implements IBolt {
 
     void end(Tuple tuple) {
         probe.end(meter.reading(), isTick ? null : tuple);
-        if (results != null && !isTick) {
+        boolean isDone = outputs == null ? !isTick : outputs.end();
+        if (results != null && isDone) {
             results.handled(tuple);
         } else if (settings.flag("result") && !isTick) {
             meter.mark(Wire.RESULT);
@@ -127,7 +145,7 @@ public final class MeasuredBolt implements IBolt {
         }
     }
 
-    private final class Collector extends OutputCollector {
+    private final class Collector extends OutputCollector implements WatchedWindows.Watcher {
         private final OutputCollector storm;
 
         Collector(OutputCollector storm) {
@@ -151,7 +169,13 @@ public final class MeasuredBolt implements IBolt {
         private List<Integer> send(String stream, Collection<Tuple> anchors, List<Object> values, Meter.Emit emit) {
             if (Wrapped.isSystemStream(stream)) {
                 return emit.apply(values);
-            } else if (results != null) {
+            }
+            List<Integer> tasks = outputs == null ? null : outputs.emit(anchors, () -> measure(stream, anchors, values, emit));
+            return tasks == null ? measure(stream, anchors, values, emit) : tasks;
+        }
+
+        private List<Integer> measure(String stream, Collection<Tuple> anchors, List<Object> values, Meter.Emit emit) {
+            if (results != null) {
                 probe.pause();
                 results.emitted(stream, values);
                 probe.resume();
@@ -165,24 +189,36 @@ public final class MeasuredBolt implements IBolt {
             return anchors == null ? 0 : anchors.stream().flatMap(anchor -> anchor.getMessageId().getAnchors().stream()).distinct().count();
         }
 
-        /** What a thread of the bolt's own emits counts from the anchor that came last, unless a timer closed a window. */
+        /** What a thread of the bolt's own emits counts from the anchor that came last, unless it belongs to an output. */
         private Trace newReading(Collection<Tuple> anchors) {
             SlowThread.catchUp(); // The thread's work so far comes before the reading.
-            Trace last = anchors == null || bolt instanceof WindowedBoltExecutor ? null
+            Trace last = anchors == null ? null
                 : anchors.stream().map(Traced::of).filter(Objects::nonNull).max(Comparator.comparingLong(Trace::arrived)).orElse(null);
             return last == null ? meter.newReading(SlowThread.now()) : meter.newReading(last);
         }
 
         @Override
+        public void closed(IWindowedBolt windowed, TupleWindow window) {
+            outputs.closed(windowed, window);
+        }
+
+        @Override
         public void ack(Tuple input) {
             probe.pause();
+            if (outputs != null) {
+                outputs.acked(input);
+            }
             storm.ack(input);
             probe.resume();
         }
 
         @Override
         public void fail(Tuple input) {
-            meter.markFailed(Traced.of(input));
+            if (outputs == null) {
+                meter.markFailed(Traced.of(input));
+            } else {
+                outputs.failed(input);
+            }
             storm.fail(input);
         }
     }

@@ -6,8 +6,8 @@ import java.util.function.Function;
 
 /**
  * Records a span for each tuple that one task handles: when it was sent, arrived, started and ended,
- * and how many tuples it caused. From those, fogstorm rebuilds every reading's tree. Only the
- * task's executor may open a span.
+ * and how many tuples it caused. From those, fogstorm rebuilds every reading's tree. Each
+ * thread may have one span open.
  */
 public final class Meter {
     /** The stream that carries the ends of timed windows. */
@@ -17,18 +17,24 @@ public final class Meter {
     public interface Emit extends Function<List<Object>, List<Integer>> {
     }
 
+    /** One thread's span. */
+    private static final class Span {
+        private Pace pace;
+        private long id;
+        /** The trace of its tuple, or null while the thread has no span open. */
+        private Trace input;
+        private long started;
+        private int children;
+        private int flags;
+    }
+
+    private final ThreadLocal<Span> open = ThreadLocal.withInitial(Span::new);
     private final Thread executor = Thread.currentThread();
     private final int task;
     private final Pace pace;
     private final Probe probe;
     private final AtomicLong spans = new AtomicLong();
     private final AtomicLong lastMicros = new AtomicLong();
-    private long id;
-    /** The trace of the open span's tuple, or null between spans. */
-    private Trace input;
-    private long started;
-    private int children;
-    private int flags;
 
     /** Call it on the task's executor. */
     public Meter(int task, Pace pace, Probe probe) {
@@ -56,31 +62,46 @@ public final class Meter {
 
     /** Opens the span of a tuple. */
     public void start(Trace tuple) {
-        id = Wire.spanId(task, spans.incrementAndGet());
-        input = tuple;
-        children = 0;
-        flags = 0;
-        pace.start(tuple.arrived());
-        started = SlowThread.now();
+        Span span = open.get();
+        if (span.pace == null) {
+            span.pace = Thread.currentThread() == executor ? pace : pace.ofCallingThread();
+        }
+        span.id = Wire.spanId(task, spans.incrementAndGet());
+        span.input = tuple;
+        span.children = 0;
+        span.flags = 0;
+        span.pace.start(tuple.arrived());
+        span.started = SlowThread.now();
     }
 
     /** Moves the open span's start to an earlier time, but not before its tuple arrived. */
     void backdate(long time) {
-        started = Math.min(started, Math.max(time, input.arrived()));
-    }
-
-    Trace reading() {
-        return input;
+        Span span = open.get();
+        span.started = Math.min(span.started, Math.max(time, span.input.arrived()));
     }
 
     /** Reports whether the calling thread is within a span. */
     boolean isOpen() {
-        return Thread.currentThread() == executor && input != null;
+        return reading() != null;
+    }
+
+    /** Returns the trace of the open span's tuple. */
+    Trace reading() {
+        return open.get().input;
+    }
+
+    /** Returns the open span's id. */
+    long span() {
+        return open.get().id;
     }
 
     /** Sets one of the flags of {@link Wire} on the open span. */
     public void mark(int flag) {
-        flags |= flag;
+        open.get().flags |= flag;
+    }
+
+    boolean isMarked(int flag) {
+        return (open.get().flags & flag) != 0;
     }
 
     /** Notes that the open span's reading was checked, and what was found. */
@@ -90,7 +111,7 @@ public final class Meter {
 
     /** Notes that a bolt failed a tuple, if that is the open span's. Any thread may call it. */
     void markFailed(Trace tuple) {
-        if (isOpen() && tuple == input) {
+        if (isOpen() && tuple == reading()) {
             mark(Wire.FAILED);
         }
     }
@@ -102,24 +123,26 @@ public final class Meter {
 
     /** Records a result, for the run's folder. */
     void keep(byte[] result) {
-        SpanLog.WORKER.addNote(Wire.OUTPUT, Wire.spanId(task, 0), isOpen() ? input : newReading(0), result);
+        SpanLog.WORKER.addNote(Wire.OUTPUT, Wire.spanId(task, 0), isOpen() ? reading() : newReading(0), result);
     }
 
     /** Sends values from the open span. */
     public List<Integer> emit(List<Object> values, Emit emit) {
-        pace.delay();
-        List<Integer> tasks = send(id, input, values, emit);
-        children += tasks.size();
+        Span span = open.get();
+        span.pace.delay();
+        List<Integer> tasks = send(span.id, span.input, values, emit);
+        span.children += tasks.size();
         return tasks;
     }
 
     /** Is like emit, for a tuple of Trident's that brings no data, and that a profile therefore does not count. */
     List<Integer> signal(List<Object> values, Emit emit) {
-        pace.delay();
+        Span span = open.get();
+        span.pace.delay();
         probe.pause();
-        List<Integer> tasks = emit.apply(new Traced(values, onward(id, input)));
+        List<Integer> tasks = emit.apply(new Traced(values, onward(span.id, span.input)));
         probe.resume();
-        children += tasks.size();
+        span.children += tasks.size();
         return tasks;
     }
 
@@ -147,16 +170,18 @@ public final class Meter {
 
     /** Returns the trace for one more child of the open span, such as a result that leaves Storm for another device. */
     Trace traceDelivery() {
-        pace.delay();
-        children++;
-        return onward(id, input);
+        Span span = open.get();
+        span.pace.delay();
+        span.children++;
+        return onward(span.id, span.input);
     }
 
     /** Closes the open span. */
     public void end() {
-        pace.end();
-        SpanLog.WORKER.add(id, input, started, SlowThread.now(), children, flags);
-        input = null;
+        Span span = open.get();
+        span.pace.end();
+        SpanLog.WORKER.add(span.id, span.input, span.started, SlowThread.now(), span.children, span.flags);
+        span.input = null;
     }
 
     private Trace onward(long span, Trace from) {

@@ -28,13 +28,22 @@ public final class Pace {
 
     /** Paces the calling executor, for this worker's device. */
     public Pace(Map<String, Object> conf) {
-        stretch = ofHost(conf, STRETCH).doubleValue();
-        slow = Clock.SLOWDOWN > 1 ? SlowThread.current() : null;
-        clock = stretch > 1 ? new ThreadClock() : null;
+        this(ofHost(conf, STRETCH).doubleValue());
         if (slow != null) {
             checkClocks();
             Cores.resize(ofHost(conf, CORES).intValue());
         }
+    }
+
+    private Pace(double stretch) {
+        this.stretch = stretch;
+        slow = Clock.SLOWDOWN > 1 ? SlowThread.current() : null;
+        clock = stretch > 1 ? new ThreadClock() : null;
+    }
+
+    /** Returns the same pace for another thread of the task. */
+    Pace ofCallingThread() {
+        return new Pace(stretch);
     }
 
     /** Reports whether work on this worker's device takes longer than on the host. */

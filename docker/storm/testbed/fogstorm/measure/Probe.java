@@ -102,6 +102,13 @@ public final class Probe {
         }
     }
 
+    /** Notes for how many nanoseconds in all some tuples were held until an output. Any thread may call it. */
+    void held(Trace output, int tuples, long nanos, boolean onTick) {
+        if (serializer != null && tuples > 0) {
+            note(output, Map.of("held", Map.of("tuples", tuples, "ns", nanos, "on_tick", onTick)));
+        }
+    }
+
     /** Returns an emit that also notes how many tuple trees its tuple is in. */
     Meter.Emit notingAnchors(LongSupplier trees, Meter.Emit emit) {
         return serializer == null ? emit : traced -> {

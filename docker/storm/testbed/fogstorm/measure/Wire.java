@@ -14,6 +14,8 @@ public final class Wire {
     public static final int READY = 8;
     /** The span only says, by its length, how long the JVM has lately spent compiling. */
     public static final int COMPILING = 16;
+    /** The bolt still held the tuple when the span ended. */
+    public static final int HELD = 1 << 15;
     /** The bolt failed the tuple. */
     public static final int FAILED = 1 << 16;
 
@@ -24,6 +26,7 @@ public final class Wire {
     public static final int ACKED = OUTPUT | PROFILE;
     public static final int KEY = OUTPUT | FAULT;
     public static final int SINCE = OUTPUT | READY;
+    public static final int HOLD = OUTPUT | FAULT | PROFILE;
 
     public static final int SPAN_BYTES = 64;
 

@@ -60,7 +60,7 @@ public final class Timed {
         @Override
         public void execute(Tuple tuple, BasicOutputCollector out) {
             Utils.sleep(5);
-            out.emit(new Values(System.currentTimeMillis() - tuple.getLong(0)));
+            out.emit(new Values(System.currentTimeMillis() - ((Number) tuple.getValue(0)).longValue()));
         }
 
         @Override
