@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"net/netip"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/api/types/volume"
 	"github.com/docker/go-connections/nat"
 )
 
@@ -36,15 +39,34 @@ func (e *Engine) Stack() Stack { return Stack{e, e.owner + stackSuffix} }
 
 func (s Stack) name(name string) string { return "fogstorm-" + s.engine.owner + "_" + name }
 
-// Size returns how many containers the stack has, running or not.
+// Size returns how many containers the stack has, running or not. It leaves out those that only hold a network namespace.
 func (s Stack) Size(ctx context.Context) (int, error) {
 	containers, err := s.engine.api.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled(ownerLabel + "=" + s.owner)})
-	return len(containers), err
+	isHolder := func(c container.Summary) bool { return c.Labels[networkHolderLabel] == s.owner }
+	return len(slices.DeleteFunc(containers, isHolder)), err
 }
 
-// Remove removes the stack's containers, their volumes and its networks.
+// Remove removes the stack's containers, their volumes and its networks. External volumes stay.
 func (s Stack) Remove() error {
-	return s.engine.sweep(func(owner string) bool { return owner == s.owner })
+	if err := s.engine.sweep(func(owner string) bool { return owner == s.owner }); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
+	defer cancel()
+	found, err := s.engine.api.VolumeList(ctx, volume.ListOptions{Filters: labelled(ownerLabel + "=" + s.owner)})
+	for _, v := range found.Volumes {
+		err = errors.Join(err, s.engine.api.VolumeRemove(ctx, v.Name, false))
+	}
+	return err
+}
+
+// CheckVolume returns an error unless the engine has a volume. To mount it would make an empty one.
+func (s Stack) CheckVolume(ctx context.Context, name string) error {
+	_, err := s.engine.api.VolumeInspect(ctx, name)
+	if cerrdefs.IsNotFound(err) {
+		return fmt.Errorf("the engine has no volume %q; make it with docker volume create, or remove external from the file", name)
+	}
+	return err
 }
 
 // CreateNetwork makes a network, which has no way out if it is internal.
@@ -73,7 +95,9 @@ type MemberSpec struct {
 	Service  types.ServiceConfig
 	Networks []string
 	Caps     Caps
-	AnyPort  bool // The engine picks the host's ports, since another replica has those of the service.
+	AnyPort  bool              // The engine picks the host's ports, since another replica has those of the service.
+	Ends     bool              // It is meant to end.
+	External map[string]string // the engine's own volumes, by their names in the service; the others are the stack's
 }
 
 // Caps limit a container of a stack. Zero is no limit.
@@ -98,6 +122,9 @@ type Member struct {
 	DockerName string
 	Addrs      map[string]netip.Addr // by network
 	Ports      []string              // as in 127.0.0.1:8080->80/tcp
+
+	mayEnd bool       // It is meant to end, or has a restart policy.
+	holder *Container // has its network namespace, or is nil
 }
 
 // Start creates and starts a container. Stack.Remove removes it, even after an error.
@@ -107,17 +134,19 @@ func (s Stack) Start(ctx context.Context, member MemberSpec) (*Member, error) {
 		return nil, fmt.Errorf("starting container %s: %w", member.Name, err)
 	}
 	config.Labels[ownerLabel] = s.owner
+	s.nameVolumes(host, member.External)
 	spec := containerSpec{name: member.Name, dockerName: s.name(member.Name), config: config, host: host, alias: member.Alias}
 	for _, n := range member.Networks {
 		spec.networks = append(spec.networks, s.name(n))
 	}
-	c, settings, err := s.engine.startDaemon(ctx, spec)
+	m := &Member{DockerName: spec.dockerName, Addrs: map[string]netip.Addr{}, Ports: []string{}}
+	m.mayEnd = member.Ends || !host.RestartPolicy.IsNone()
+	settings, err := s.launch(ctx, m, spec)
 	if err != nil {
 		return nil, err
 	}
-	m := &Member{Container: c, DockerName: spec.dockerName, Addrs: map[string]netip.Addr{}, Ports: []string{}}
 	for _, n := range member.Networks {
-		m.Addrs[n], err = c.addressOn(s.name(n), settings)
+		m.Addrs[n], err = m.addressOn(s.name(n), settings)
 		if err != nil {
 			return nil, err
 		}
@@ -131,13 +160,60 @@ func (s Stack) Start(ctx context.Context, member MemberSpec) (*Member, error) {
 	return m, nil
 }
 
-// Running reports whether the container is still as it was started.
-func (m *Member) Running(ctx context.Context) (bool, error) {
-	state, err := m.engine.api.ContainerInspect(ctx, m.id)
-	if cerrdefs.IsNotFound(err) {
-		return false, nil
+// launch gives a member its containers, and returns its addresses and ports.
+func (s Stack) launch(ctx context.Context, m *Member, spec containerSpec) (settings *container.NetworkSettings, err error) {
+	if !m.mayEnd {
+		m.Container, settings, err = s.engine.startDaemon(ctx, spec)
+		return settings, err
 	}
-	return err == nil && state.State.Running && state.State.Pid == m.pid, err
+	settings = &container.NetworkSettings{}
+	if len(spec.networks) > 0 {
+		m.holder, settings, err = s.startHolder(ctx, &spec)
+		if err != nil {
+			return nil, err
+		}
+	}
+	m.Container, err = s.engine.start(ctx, spec)
+	if err != nil {
+		return nil, fmt.Errorf("starting container %s: %w", spec.name, err)
+	}
+	return settings, nil
+}
+
+// nameVolumes gives the named volumes their names in the engine, which makes the stack's own when they are first mounted.
+func (s Stack) nameVolumes(host *container.HostConfig, external map[string]string) {
+	for i := range host.Mounts {
+		switch m := &host.Mounts[i]; {
+		case m.Type != mount.TypeVolume || m.Source == "":
+		case external[m.Source] != "":
+			m.Source = external[m.Source]
+		default:
+			m.Source = s.name(m.Source)
+			m.VolumeOptions = &mount.VolumeOptions{Labels: map[string]string{ownerLabel: s.owner}}
+		}
+	}
+}
+
+// Namespace returns the path of the member's network namespace, as a shaper sees it.
+func (m *Member) Namespace() string { return cmp.Or(m.holder, m.Container).Namespace() }
+
+// Remove ends and removes the member's containers.
+func (m *Member) Remove(ctx context.Context) error {
+	if err := m.Container.Remove(ctx); err != nil || m.holder == nil {
+		return err
+	}
+	return m.holder.Remove(ctx)
+}
+
+// Running reports whether the member still has the network namespace with which it was started.
+func (m *Member) Running(ctx context.Context) (bool, error) {
+	c := cmp.Or(m.holder, m.Container)
+	state, err := m.engine.api.ContainerInspect(ctx, c.id)
+	if err != nil && !cerrdefs.IsNotFound(err) {
+		return false, err
+	}
+	hasNone := m.mayEnd && m.holder == nil
+	return err == nil && (hasNone || state.State.Running && state.State.Pid == c.pid), nil
 }
 
 // SetCaps changes the caps that are not zero.
@@ -207,6 +283,10 @@ func fromCompose(spec MemberSpec) (*container.Config, *container.HostConfig, err
 		DNS: s.DNS, DNSOptions: s.DNSOpts, DNSSearch: s.DNSSearch, ExtraHosts: s.ExtraHosts.AsList(":"),
 		Init: s.Init, ReadonlyRootfs: s.ReadOnly, ShmSize: int64(s.ShmSize), Sysctls: s.Sysctls,
 		LogConfig: logConfig, Resources: spec.Caps.resources(),
+	}
+	if policy, retries, _ := strings.Cut(s.Restart, ":"); policy != "" {
+		host.RestartPolicy.Name = container.RestartPolicyMode(policy)
+		host.RestartPolicy.MaximumRetryCount, _ = strconv.Atoi(retries) // Without a count, it is zero, which is no limit.
 	}
 	host.PidsLimit = new(cmp.Or(s.PidsLimit, containerProcesses))
 	for _, d := range s.Devices {

@@ -1,6 +1,7 @@
 package fogify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -19,10 +20,10 @@ import (
 
 // serviceKeys are the keys of a Compose service that a deployment applies.
 var serviceKeys = []string{
-	"cap_add", "cap_drop", "command", "devices", "dns", "dns_opt", "dns_search", "domainname", "entrypoint", "env_file",
+	"cap_add", "cap_drop", "command", "depends_on", "devices", "dns", "dns_opt", "dns_search", "domainname", "entrypoint", "env_file",
 	"environment", "expose", "extra_hosts", "group_add", "healthcheck", "hostname", "image", "init", "ipc", "labels",
-	"network_mode", "pid", "pids_limit", "ports", "privileged", "read_only", "security_opt", "shm_size", "stdin_open", "stop_signal",
-	"sysctls", "tmpfs", "tty", "ulimits", "user", "userns_mode", "uts", "volumes", "working_dir",
+	"network_mode", "pid", "pids_limit", "ports", "privileged", "read_only", "restart", "security_opt", "shm_size", "stdin_open",
+	"stop_signal", "sysctls", "tmpfs", "tty", "ulimits", "user", "userns_mode", "uts", "volumes", "working_dir",
 }
 
 // composeKeys is more keys than a Compose service can have, so that every unsupported one gets its own warning.
@@ -34,6 +35,7 @@ type composeReader struct {
 	DeployOptions
 	read     map[string]types.ServiceConfig // by name
 	requests []Note
+	external map[string]string // as in a Deployment
 }
 
 // of returns a label's copy of its service.
@@ -52,6 +54,8 @@ func (c *composeReader) of(ctx context.Context, l *label) types.ServiceConfig {
 	return service
 }
 
+var restartPolicy = regexp.MustCompile(`^(|no|always|unless-stopped|on-failure(:\d{1,9})?)$`)
+
 func (c *composeReader) readService(ctx context.Context, name string) types.ServiceConfig {
 	m := c.service(name)
 	if !m.Has("image") {
@@ -63,6 +67,9 @@ func (c *composeReader) readService(ctx context.Context, name string) types.Serv
 	if err != nil {
 		c.Fail(c.services.key(name), "the service %.80q is not valid Compose: %v", name, err)
 		return service
+	}
+	if !restartPolicy.MatchString(service.Restart) {
+		c.Fail(m.Get("restart"), "restart is %.80q; use no, always, unless-stopped, on-failure or on-failure:COUNT", service.Restart)
 	}
 	c.confine(&service, m)
 	c.noteRequests(service, m)
@@ -164,13 +171,7 @@ func (c *composeReader) confine(s *types.ServiceConfig, m mapping) {
 		}
 		return unsupported
 	})
-	for i := range s.Volumes {
-		v := &s.Volumes[i]
-		if v.Type == types.VolumeTypeVolume && v.Source != "" {
-			c.warnEach(m.key("volumes"), "up does not support the named volume %.80q; "+
-				"each container gets an empty one of its own, which down removes", v.Source)
-			v.Source = ""
-		}
+	for _, v := range s.Volumes {
 		bindOptions := v.Bind != nil && (v.Bind.Propagation != "" || v.Bind.SELinux != "")
 		if bindOptions || v.Volume != nil && (v.Volume.NoCopy || v.Volume.Subpath != "") {
 			c.warnEach(m.key("volumes"), "up does not support the options of the volume at %.80q, apart from read_only", v.Target)
@@ -187,15 +188,18 @@ func (c *composeReader) noteRequests(s types.ServiceConfig, m mapping) {
 		ask("privileged", "is privileged, which is as good as root on the host")
 	}
 	for _, v := range s.Volumes {
+		source, access := v.Source, "read and write"
+		if v.ReadOnly {
+			access = "read"
+		}
+		if name := c.external[source]; name != "" && v.Type == types.VolumeTypeVolume {
+			ask("volumes", "mounts the engine's volume %q, to %s", name, access)
+		}
 		if v.Type != types.VolumeTypeBind {
 			continue
 		}
-		source, access := v.Source, "read and write"
 		if target, err := filepath.EvalSymlinks(source); err == nil {
 			source = target
-		}
-		if v.ReadOnly {
-			access = "read"
 		}
 		ask("volumes", "mounts the host's %q, to %s", source, access)
 	}
@@ -232,9 +236,31 @@ func (c *composeReader) nameUnused() {
 	for _, name := range c.services.others(slices.Collect(maps.Keys(c.read))...) {
 		c.warnEach(c.services.key(name), "up, like Fogify, does not start the service %.80q, which no entry of topology uses", name)
 	}
-	for _, key := range c.file.others("version", "services", "networks") {
+	for _, key := range c.file.others("version", "services", "networks", "volumes") {
 		if !strings.HasPrefix(key, "x-") {
 			c.warnEach(c.file.key(key), "up, like Fogify, leaves out the section %s", describe(c.file.key(key)))
 		}
 	}
+}
+
+// externalVolumes reads Compose's section volumes. It returns the engine's name for each volume that is external.
+func externalVolumes(w *walker, file mapping) map[string]string {
+	external := map[string]string{}
+	section := w.mapping(file.given("volumes"), "volumes", "{data: {}}")
+	for _, name := range section.others() {
+		options := w.mapping(section.given(name), "a volume", "{external: true}")
+		applied := []string{"external"}
+		if n := options.given("external"); n != nil && n.Kind == yaml.MappingNode { // This is the form of older files.
+			external[name] = cmp.Or(w.mapping(n, "external", "{name: data}").text("name"), name)
+		} else if is, _ := boolean(n); is {
+			external[name] = cmp.Or(options.text("name"), name)
+			applied = append(applied, "name")
+		}
+		for _, key := range options.others(applied...) {
+			n := options.key(key)
+			w.warnEach(n, "up does not support %s on a volume, and makes an empty one for the stack; "+
+				"to use a volume that you have made, give it external: true", describe(n))
+		}
+	}
+	return external
 }

@@ -11,15 +11,17 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 	"gopkg.in/yaml.v3"
 
+	"fogstorm/fogify/shaper"
 	"fogstorm/planner/model"
 )
 
 // A Deployment is all that is needed to start any Fogify file.
 type Deployment struct {
 	Blueprints []Blueprint
-	Networks   []Network // those in use, by name
-	Sites      []Site    // of a rendered file
-	Scenario   []Step    // of the scenario that was asked for, in order
+	Networks   []Network         // those in use, by name
+	External   map[string]string // the engine's own volumes, by their names in the file
+	Sites      []Site            // of a rendered file
+	Scenario   []Step            // of the scenario that was asked for, in order
 	Warnings   []Note
 	Requests   []Note // for access to the host, which need the user's consent
 }
@@ -41,6 +43,8 @@ type Blueprint struct {
 	Memory   model.Bytes // cap; zero is none
 	Service  types.ServiceConfig
 	Rules    map[string]Rules // for each network that it joins
+	Needs    []Dependency
+	Ends     bool // Another waits until it has ended.
 }
 
 // A Network is a Docker network.
@@ -68,9 +72,8 @@ type Link struct {
 
 // A FirewallRule accepts or drops what comes from a label, or from any if that is empty.
 type FirewallRule struct {
-	From     string
-	Protocol uint8 // IP's number for it; zero is all
-	Drop     bool
+	From string
+	shaper.Rule
 }
 
 // For returns the rule for a peer, and whether that is a link's.
@@ -104,8 +107,8 @@ func ReadDeployment(ctx context.Context, root *yaml.Node, opts DeployOptions) (*
 		return nil, folded(r.Mistakes)
 	}
 
-	d := &Deployment{Sites: r.readSites()}
-	services := composeReader{reader: r, DeployOptions: opts, read: map[string]types.ServiceConfig{}}
+	d := &Deployment{Sites: r.readSites(), External: externalVolumes(r.walker, r.file)}
+	services := composeReader{reader: r, DeployOptions: opts, read: map[string]types.ServiceConfig{}, external: d.External}
 	for _, l := range r.topology {
 		if !dockerName.MatchString(l.name) {
 			r.Fail(l.entry.Node, "the label %.80q cannot name a container; use letters, digits and _ . -", l.name)
@@ -121,6 +124,7 @@ func ReadDeployment(ctx context.Context, root *yaml.Node, opts DeployOptions) (*
 		}
 		d.Blueprints = append(d.Blueprints, b)
 	}
+	services.resolveDependencies(d.Blueprints)
 	d.Networks = dockerNetworks(r.walker, r.file, d.Blueprints)
 	services.nameUnused()
 	if n := r.extras.key("traces"); n != nil {

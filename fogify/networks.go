@@ -3,9 +3,12 @@ package fogify
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"fogstorm/fogify/shaper"
 )
 
 // defaultNetwork is Compose's own, which is unshaped, and is joined by a container that names no other.
@@ -195,13 +198,7 @@ type filter struct {
 
 func (r *reader) filter(item *yaml.Node) *filter {
 	m := r.mapping(item, "a firewall rule", "{from: gate, to: hub, protocol: tcp, type: DROP}")
-	if r.deploying {
-		for _, key := range m.others("protocol", "from", "to", "type") {
-			r.warnEach(m.key(key), "up does not support %s in a firewall rule, which holds for every port", describe(m.key(key)))
-		}
-	} else {
-		r.ignoreOthers(m, "protocol", "from", "to", "from_port", "to_port", "type")
-	}
+	r.ignoreOthers(m, "protocol", "from", "to", "from_port", "to_port", "type")
 	kind := strings.ToUpper(cmp.Or(m.text("type"), "ACCEPT"))
 	if kind != "ACCEPT" && kind != "DROP" && (kind != "REJECT" || r.deploying) {
 		r.Fail(item, "a firewall rule's type is %.80q; use ACCEPT or DROP", m.text("type"))
@@ -216,7 +213,32 @@ func (r *reader) filter(item *yaml.Node) *filter {
 		r.Fail(item, "the protocol %.80q is not supported; use tcp, udp, icmp or all", m.text("protocol"))
 	}
 	byPort := m.given("from_port") != nil || m.given("to_port") != nil
-	return &filter{FirewallRule: FirewallRule{m.text("from"), protocol, kind != "ACCEPT"}, to: m.text("to"), byPort: byPort, node: item}
+	rule := shaper.Rule{Protocol: protocol, Drop: kind != "ACCEPT"}
+	if r.deploying {
+		rule.FromPort, rule.ToPort = r.portRange(m, "from_port"), r.portRange(m, "to_port")
+		if byPort && protocol == protocols["icmp"] {
+			r.Fail(item, "icmp has no ports; remove them from this firewall rule, or use tcp or udp")
+		}
+	}
+	return &filter{FirewallRule: FirewallRule{m.text("from"), rule}, to: m.text("to"), byPort: byPort, node: item}
+}
+
+// portRange reads a port, or a range as iptables or Compose writes it. It returns zero if the key is not given.
+func (r *reader) portRange(m mapping, key string) shaper.PortRange {
+	n := m.given(key)
+	if n == nil {
+		return shaper.PortRange{}
+	}
+	from, to, isRange := strings.Cut(strings.Replace(n.Value, "-", ":", 1), ":")
+	if !isRange {
+		to = from
+	}
+	first, errFirst := strconv.ParseUint(from, 10, 16)
+	last, errLast := strconv.ParseUint(to, 10, 16)
+	if errFirst != nil || errLast != nil || first == 0 || last < first {
+		r.Fail(n, `%s is %s; give a port from 1 to 65535, or a range such as "8000:8010"`, key, describe(n))
+	}
+	return shaper.PortRange{First: uint16(first), Last: uint16(last)}
 }
 
 // filtersOn returns the filters on what comes to a label.

@@ -228,7 +228,7 @@ func (l *loop) release() {
 				heap.Push(&l.flying, p)
 				continue
 			}
-		case !to.firewall.Drops(p.data[protocolOffset]):
+		case !to.firewall.dropsPacket(p.data):
 			_, _ = transfer(unix.SYS_WRITE, to.end.tun.fd, p.data) // A device that is down loses the packet.
 			to.end.carried.Received += model.Bytes(len(p.data))
 			l.lateness.add(late)

@@ -56,25 +56,6 @@ type Queue struct {
 	Shared bool // It shares its endpoint's rate with others, in place of having its own Bandwidth.
 }
 
-// A Firewall is a list of rules, of which the first that matches decides.
-type Firewall []Rule
-
-// A Rule drops or passes the packets of a protocol.
-type Rule struct {
-	Protocol uint8 // IP's number for it; zero is all
-	Drop     bool
-}
-
-// Drops reports whether the firewall drops a protocol.
-func (f Firewall) Drops(protocol uint8) bool {
-	for _, rule := range f {
-		if rule.Protocol == 0 || rule.Protocol == protocol {
-			return rule.Drop
-		}
-	}
-	return false
-}
-
 // Traffic is what an endpoint has sent and received, in all.
 type Traffic struct{ Sent, Received model.Bytes }
 

@@ -21,7 +21,7 @@ import (
 	"fogstorm/testbed/wire"
 )
 
-// The roles that the program plays in a container. Package docker has two more.
+// The roles that the program plays in a container. Package docker has three more.
 const (
 	ControlRole  = "control"
 	DeviceRole   = "device"
@@ -52,6 +52,9 @@ func Run(ctx context.Context, role string) error {
 		return nil
 	case docker.ShieldRemoverRole:
 		return docker.RemoveOwnShield()
+	case docker.HolderRole:
+		<-ctx.Done()
+		return nil
 	case gatewayRole:
 		return serveGateway()
 	}

@@ -30,6 +30,8 @@ type Train struct {
 type Arrival struct {
 	Count int
 	Last  time.Duration // from when the first was sent until the last came
+
+	FromPort, ToPort uint16 // of its packets
 }
 
 // trainsAtOnce is how many trains are sent before a pause, which keeps them from queueing behind each other.
@@ -71,7 +73,8 @@ func (meshServer) SendTrains(trains Trains, arrivals *[]Arrival) error {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		seen[i] = Arrival{seen[i].Count + 1, max(seen[i].Last, e.Back-e.Sent)}
+		seen[i].Count++
+		seen[i].Last = max(seen[i].Last, e.Back-e.Sent)
 		missing--
 		if missing == 0 {
 			close(complete)
@@ -93,8 +96,9 @@ func (meshServer) SendTrains(trains Trains, arrivals *[]Arrival) error {
 			go conn.receiveAll(count)
 		}
 	}
+	portOf := func(end shaper.Port) uint16 { return conns[end.Namespace].LocalAddr().(*net.UDPAddr).AddrPort().Port() }
 	for i, t := range trains.All {
-		to := netip.AddrPortFrom(t.To.Addr, conns[t.To.Namespace].LocalAddr().(*net.UDPAddr).AddrPort().Port())
+		to := netip.AddrPortFrom(t.To.Addr, portOf(t.To))
 		probe := wire.Echo{Sent: now(), Arrived: time.Duration(i), Returned: mark}
 		for range t.Count {
 			conns[t.From.Namespace].send(probe, t.Size, to)
@@ -110,5 +114,8 @@ func (meshServer) SendTrains(trains Trains, arrivals *[]Arrival) error {
 	mu.Lock()
 	defer mu.Unlock()
 	*arrivals = slices.Clone(seen)
+	for i, t := range trains.All {
+		(*arrivals)[i].FromPort, (*arrivals)[i].ToPort = portOf(t.From), portOf(t.To)
+	}
 	return nil
 }

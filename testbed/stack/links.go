@@ -43,6 +43,7 @@ type path struct {
 	from, to    *instance
 	exit, entry model.BitRate   // of the sites that it leaves and enters
 	probes      []time.Duration // what those took that have arrived
+	walled      bool            // Its firewall drops the ports that the latest probes had.
 }
 
 func (p *path) String() string {
@@ -77,7 +78,7 @@ func between(from, to *instance, network string) (p *path, ruled bool) {
 	}
 	for _, rule := range to.rules[network].Firewall {
 		if rule.From == "" || rule.From == from.blueprint.Label {
-			way.Firewall = append(way.Firewall, shaper.Rule{Protocol: rule.Protocol, Drop: rule.Drop})
+			way.Firewall = append(way.Firewall, rule.Rule)
 		}
 	}
 	return &path{Way: way, network: network, from: from, to: to}, senderLinked || sender != fogify.Rule{} || way.Firewall != nil
@@ -113,8 +114,8 @@ func (p *path) transfer(size model.Bytes) (slowest, all time.Duration) {
 	return slowest, all
 }
 
-// cut reports whether no probe can get through.
-func (p *path) cut() bool { return p.loss() == 1 || p.Firewall.Drops(unix.IPPROTO_UDP) }
+// cut reports whether the latest probes could not get through.
+func (p *path) cut() bool { return p.loss() == 1 || p.walled }
 
 func (p *path) loss() float64 { return 1 - (1-p.Up.Loss)*(1-p.Down.Loss) }
 
@@ -211,6 +212,7 @@ func sendTrains(ctx context.Context, mesh agent.Mesh, over []*path, size int, co
 	}
 	arrivals, err := mesh.SendTrains(ctx, trains)
 	for i, a := range arrivals {
+		over[i].walled = over[i].Firewall.Drops(unix.IPPROTO_UDP, a.FromPort, a.ToPort)
 		switch least := over[i].earliest(model.Bytes(a.Count * size)); {
 		case a.Count == 0:
 		case over[i].cut():

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
@@ -65,6 +66,11 @@ func servePlain() error {
 			_, _ = io.Copy(w, reply.Body)
 		}
 	})
+	started := time.Now()
+	stored, _ := filepath.Glob("/store/*")
+	http.HandleFunc("/stored", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, stored) }) // as it was at the start
+	http.HandleFunc("/started", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, started.UnixNano()) })
+	http.HandleFunc("/crash", func(http.ResponseWriter, *http.Request) { time.AfterFunc(50*time.Millisecond, func() { os.Exit(1) }) })
 	http.Handle("/", http.FileServer(http.Dir("/")))
 	return http.ListenAndServe(":8000", nil)
 }

@@ -163,7 +163,9 @@ func (r *recorder) traffic(ctx context.Context) (_ map[netip.Addr]shaper.Traffic
 // row leaves a cell empty where its figure is not known.
 func (r *recorder) row(now reading) []string {
 	var cpu, memory string
-	if last, known := r.last[now.of.Name]; known && now.caps.CPU > 0 && now.At.Sub(last.At) > samplePeriod/2 {
+	last, known := r.last[now.of.Name]
+	restarted := now.CPU < last.CPU
+	if known && !restarted && now.caps.CPU > 0 && now.At.Sub(last.At) > samplePeriod/2 {
 		cpu = fmt.Sprintf("%.1f", 100*float64(now.CPU-last.CPU)/float64(now.At.Sub(last.At))/now.caps.CPU)
 	}
 	if now.caps.Memory > 0 {

@@ -5,14 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"fogstorm/docker"
 	"fogstorm/fogify"
@@ -35,6 +31,9 @@ type Stack struct {
 	gateway    *agent.Gateway
 	mesh       agent.Mesh
 	added      map[string]int // replicas that a scenario has added, by label
+	starting   chan struct{}  // has a value for each container that is being started
+	mounting   sync.Mutex     // The engine fills a new volume from the image, and fails if two containers have it do so at once.
+	saying     sync.Mutex     // It guards Warnings and say while containers start side by side.
 
 	mu        sync.Mutex // It guards the instances and their caps, which a recording reads.
 	instances []*instance
@@ -66,7 +65,7 @@ func Up(ctx context.Context, engine *docker.Engine, d *fogify.Deployment, say fu
 	} else if size > 0 {
 		return nil, errors.New("a stack is already up, and only one can be; remove it with 'fogstorm down'")
 	}
-	s := &Stack{engine: engine, deployment: d, say: say, added: map[string]int{}}
+	s := &Stack{engine: engine, deployment: d, say: say, added: map[string]int{}, starting: make(chan struct{}, startsAtOnce)}
 	if err := s.start(ctx); err != nil {
 		if ctx.Err() != nil {
 			err = errors.New("interrupted, so nothing is up")
@@ -90,7 +89,15 @@ func (s *Stack) Close() {
 	}
 }
 
+func (s *Stack) note(text string) {
+	s.saying.Lock()
+	defer s.saying.Unlock()
+	s.say(text)
+}
+
 func (s *Stack) warn(format string, args ...any) {
+	s.saying.Lock()
+	defer s.saying.Unlock()
 	text := fmt.Sprintf(format, args...)
 	s.Warnings = append(s.Warnings, text)
 	s.say("warning: " + text)
@@ -105,23 +112,21 @@ func (s *Stack) start(ctx context.Context) error {
 	if err := s.startShaper(ctx); err != nil {
 		return err
 	}
-	var all []*instance
-	for _, b := range s.deployment.Blueprints {
-		for n := range b.Replicas {
-			all = append(all, newInstance(b, n+1))
-		}
-	}
-	if err := s.add(ctx, all); err != nil {
+	if err := s.startInOrder(ctx); err != nil {
 		return err
 	}
+	all := s.instances
 	s.say("Measuring the shaping")
 	err := s.shape(ctx)
 	if err == nil {
 		s.Links, err = checkLinks(ctx, s.mesh, paths(s.deployment, s.instances), s.warn)
 	}
 	for _, in := range all { // A container's death is the likelier cause of any error.
-		if running, failed := in.Running(ctx); failed == nil && !running {
-			return in.Wait(ctx)
+		restarts, died := in.Check(ctx)
+		if died != nil && !s.onlyOptional(in.blueprint) {
+			return died
+		} else if restarts > 0 {
+			s.warn("the engine has already restarted %s; 'docker logs %s' may say why", in.Name, in.DockerName)
 		}
 	}
 	return err
@@ -137,6 +142,9 @@ func (s *Stack) prepare(ctx context.Context) error {
 	}
 	for _, b := range s.deployment.Blueprints {
 		if _, err := s.engine.Provide(ctx, b.Service.Image); err != nil {
+			return err
+		}
+		if err := s.checkVolumes(ctx, b); err != nil {
 			return err
 		}
 		if b.CPU > float64(host.Cores) {
@@ -169,32 +177,6 @@ func (s *Stack) startShaper(ctx context.Context) error {
 	}
 	s.mesh = client.Mesh()
 	return nil
-}
-
-// add starts instances. They are unshaped until the next call of shape.
-func (s *Stack) add(ctx context.Context, more []*instance) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(4)
-	for _, in := range more {
-		group.Go(func() (err error) {
-			b := in.blueprint
-			in.Member, err = s.engine.Stack().Start(ctx, docker.MemberSpec{
-				Name: b.Label + "." + strconv.Itoa(in.replica), Alias: b.Label, Service: b.Service,
-				Networks: slices.Sorted(maps.Keys(b.Rules)), Caps: in.caps, AnyPort: in.replica > 1,
-			})
-			return err
-		})
-	}
-	err := group.Wait()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, in := range where(more, func(in *instance) bool { return in.Member != nil }) {
-		s.instances = append(s.instances, in)
-		if len(in.blueprint.Service.Ports) > 0 && len(in.Ports) == 0 {
-			s.warn("the engine publishes no port of %s, whose networks are internal", in.Name)
-		}
-	}
-	return err
 }
 
 func (s *Stack) forget(gone *instance) {

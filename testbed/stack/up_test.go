@@ -124,6 +124,9 @@ func (r running) checkGone(t *testing.T, bridges []string) {
 			t.Errorf("down left the container %s", c.Names[0])
 		}
 	}
+	if _, err := r.api(t).VolumeInspect(context.Background(), prefix+"_store"); err == nil {
+		t.Error("down left a named volume")
+	}
 }
 
 func (r running) container(t *testing.T, name string) stack.Container {
@@ -197,7 +200,7 @@ func TestAFileComesUpAsUnderFogify(t *testing.T) {
 	r.checkDelay(t, "a link's uplink and downlink, on both sides", "split", "b.1", "c.1", 6+14, 6+14)
 	r.checkDelay(t, "a link's uplink and downlink, on one side", "split", "b.1", "d.2", 3+10/2, 21+10/2)
 	r.checkDelay(t, "replicas", "split", "d.1", "d.2", 10, 10)
-	if len(r.Links) != 5*4+2 {
+	if len(r.Links) != 6*5+2 {
 		t.Errorf("up measured %d links, want each ordered pair on each network", len(r.Links))
 	}
 
@@ -235,12 +238,21 @@ func TestAFileComesUpAsUnderFogify(t *testing.T) {
 		"/ask?label=d": "2 d plain hello 1234 /tmp", // over TCP, which the firewall lets through
 		"/shared/note": "from the host",
 		"/tmp/checked": "touched",
+		"/stored":      "[/store/healthy /store/seeded]", // from the services that it has waited for
 	} {
 		if got := r.get(t, "c.1", path); got != want {
 			t.Errorf("%s gives %q, want %q", path, got, want)
 		}
 	}
 	r.checkCaps(t, "d.2", 0.8, 256)
+	r.checkRestart(t, "e.1")
+	r.checkDelay(t, "after a restart, beside a rule for another port", "split", "b.1", "e.1", 10, 10)
+	if b := r.burst(t, "split", "a.1", 3, 40, "e.1"); b.Echoed != 0 {
+		t.Errorf("%d packets passed the rule for their port", b.Echoed)
+	}
+	if got := r.get(t, "a.1", "/ask?label=e"); !strings.HasPrefix(got, "1 e keeper") {
+		t.Errorf("on a port without a rule, e answers %q", got)
+	}
 
 	// Another command finds the stack, and leaves it up.
 	var said string
@@ -255,6 +267,19 @@ func TestAFileComesUpAsUnderFogify(t *testing.T) {
 		t.Errorf("a second up says %q", stderr)
 	}
 	r.checkDelay(t, "after other commands", "split", "a.1", "b.1", 10, 10)
+}
+
+// checkRestart has a container's program fail, and waits until it runs again.
+func (r running) checkRestart(t *testing.T, name string) {
+	t.Helper()
+	before := r.get(t, name, "/started")
+	r.get(t, name, "/crash")
+	for try := 0; r.get(t, name, "/started") == before; try++ {
+		if try == 100 {
+			t.Fatalf("%s has not been restarted", name)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
 }
 
 func (r running) checkCaps(t *testing.T, name string, cores float64, mib int64) {

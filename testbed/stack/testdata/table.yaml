@@ -9,8 +9,23 @@ services:
     environment: {GREETING: hello}
     dns: 127.0.0.1
     ports: ["8000"]
-    volumes: ["${SHARED}:/shared:ro"]
+    volumes: ["${SHARED}:/shared:ro", "store:/store"]
+    depends_on: {seed: {condition: service_completed_successfully}, keeper: {condition: service_healthy}}
     healthcheck: {test: [CMD, /opt/fogstorm/bin/fogstorm, touch, /tmp/checked], interval: 2s}
+  seed:
+    image: ${PLAIN_IMAGE}
+    command: [/opt/fogstorm/bin/fogstorm, touch, /store/seeded]
+    volumes: ["store:/store"]
+  keeper:
+    image: ${PLAIN_IMAGE}
+    command: [/opt/fogstorm/bin/fogstorm, plain]
+    restart: on-failure
+    hostname: keeper
+    dns: 127.0.0.1
+    ports: ["8000"]
+    volumes: ["store:/store"]
+    healthcheck: {test: [CMD, /opt/fogstorm/bin/fogstorm, touch, /store/healthy], interval: 1s}
+volumes: {store: }
 x-fogify:
   nodes:
     - {name: small, capabilities: {processor: {cores: 2, clock_speed: 1200}, memory: 256M}}
@@ -24,6 +39,8 @@ x-fogify:
         - {from_node: b, to_node: d, uplink: {latency: {delay: 3ms}}, downlink: {latency: {delay: 21ms}}}
       firewall_rules:
         - {protocol: udp, from: c, to: d, type: DROP}
+        - {from: a, to: e, to_port: 9000, type: DROP}
+        - {from: b, to: e, to_port: 9001, type: DROP}
     - name: literal
       uplink: {latency: {delay: 4ms}, bandwidth: 16Mbit}
       downlink: {latency: {delay: 9ms}, bandwidth: 1Mbps}
@@ -32,3 +49,5 @@ x-fogify:
     - {label: b, service: plain, node: small, networks: [split, literal]}
     - {label: c, service: plain, node: small, networks: [split]}
     - {label: d, service: plain, node: small, networks: [split], replicas: 2}
+    - {label: e, service: keeper, node: small, networks: [split]}
+    - {label: f, service: seed, node: small}
