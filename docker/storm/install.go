@@ -54,29 +54,43 @@ func (r Release) Install(ctx context.Context, cache string, say func(string)) (s
 	}
 
 	parent := filepath.Dir(dir)
-	src, home := filepath.Join(parent, "src"), filepath.Join(parent, "home") // An interrupted build leaves these behind.
-	if err := errors.Join(os.RemoveAll(src), os.RemoveAll(home), removeUnused(parent)); err != nil {
+	if err := errors.Join(os.MkdirAll(parent, 0o755), removeUnused(parent)); err != nil {
 		return "", err
 	}
+	// Each build has a folder of its own, so that two at once cannot mix their releases' jars.
+	partial, err := os.MkdirTemp(parent, "partial")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(partial)
+	home := filepath.Join(partial, "home")
+	if err := r.build(ctx, kit, cache, filepath.Join(partial, "src"), home, say); err != nil {
+		return "", err
+	}
+	if err := os.Rename(home, dir); err != nil && !exists(dir) { // Another build of the same may have been quicker.
+		return "", err
+	}
+	return dir, nil
+}
+
+// build makes the folder home, and unpacks our sources into src for that.
+func (r Release) build(ctx context.Context, kit jdk, cache, src, home string, say func(string)) error {
 	say("Fetching Storm " + r.Version + " with Maven")
 	if err := r.fetch(ctx, kit, cache, src, home); err != nil {
-		return "", err
+		return err
 	}
 	say("Compiling the scheduler and linking a Java runtime")
 	if err := compile(ctx, kit, src, home); err != nil {
-		return "", err
+		return err
 	}
 	if err := kit.makeRuntime(ctx, filepath.Join(home, "jre"), say); err != nil {
-		return "", err
+		return err
 	}
 	// An installed JDK has this archive of its own classes, without which each JVM needs more memory.
 	if err := kit.run(ctx, filepath.Join(home, "jre", "bin", "java"), "-Xshare:dump"); err != nil {
-		return "", err
+		return err
 	}
-	if err := os.Rename(filepath.Join(src, "conf"), filepath.Join(home, "conf")); err != nil {
-		return "", err
-	}
-	return dir, errors.Join(os.RemoveAll(src), os.Rename(home, dir))
+	return os.Rename(filepath.Join(src, "conf"), filepath.Join(home, "conf"))
 }
 
 // keptFor is how long a build is kept after its last use, so that runs on several releases do not build each other's anew.

@@ -73,7 +73,7 @@ func (j jdk) tool(name string) string { return filepath.Join(j.home, "bin", name
 func (j jdk) run(ctx context.Context, program string, args ...string) error {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = append(os.Environ(), "JAVA_HOME="+j.home)
-	// If we are killed, it must not write on while the next run builds in the same folder.
+	// If we are killed, it must not write on in the cache.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	runtime.LockOSThread() // Pdeathsig fires when the starting thread ends
 	defer runtime.UnlockOSThread()
