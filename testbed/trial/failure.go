@@ -58,7 +58,7 @@ func unplannedExits(s *scenario.Scenario, device string, exits []int) []int {
 	return exits
 }
 
-const otherStorm = "name that release in run.storm, or build the job against the one that ran"
+const otherStorm = "build the job against the release that ran, or name one that suits it in run.storm"
 
 // taskFailure returns the failure of a task that threw, with the remedy for a common cause.
 func taskFailure(job model.Job, operator, device, trace string) *Failure {

@@ -66,7 +66,7 @@ final class Diagnosis {
     }
 
     private static String rebuild() {
-        return "name its release in run.storm, or build it against storm-client " + VersionInfo.getVersion();
+        return "build it against storm-client " + VersionInfo.getVersion() + ", or name a release that suits it in run.storm";
     }
 
     /** Returns the exception and its causes, each with its first frames. */
