@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -110,7 +111,7 @@ func predictionOf(run *record.Run, r Result) record.Prediction {
 		return none // a draw is predicted from the shares of a whole trial, which events distort
 	case r.Prediction != nil:
 		return *r.Prediction
-	case len(trials) == 0 || slices.ContainsFunc(trials, func(t TrialResult) bool { return t.Prediction == nil }):
+	case len(trials) == 0 || slices.ContainsFunc(trials, unpredicted):
 		return none
 	}
 	draws := lists.Map(trials, func(t TrialResult) record.Prediction { return *t.Prediction })
@@ -119,6 +120,10 @@ func predictionOf(run *record.Run, r Result) record.Prediction {
 		combined.Saturated = first.Saturated
 	}
 	return combined
+}
+
+func unpredicted(t TrialResult) bool {
+	return t.Prediction == nil || math.IsNaN(float64(t.Prediction.P50))
 }
 
 // pooledP99 returns the p99 of all the draws' readings together, where each draw has equally many. It lies between the draws' own.

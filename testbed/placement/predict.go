@@ -160,7 +160,7 @@ func PredictOn(host record.Machine, s *scenario.Scenario, drawn bool, t record.T
 	}
 	kept := recorded(sharedCores)
 	kept.OwnCores = record.Figure(ownCores.P50)
-	if drawn && kept.P50.Finite() {
+	if drawn && kept.P99.Finite() {
 		kept.Curve = record.CurveOf(sharedCores.Percentile)
 	}
 	return kept

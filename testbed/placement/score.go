@@ -69,6 +69,9 @@ func violations(s *scenario.Scenario, problem planner.Problem, plan model.Plan) 
 		}
 	}
 	for i, o := range s.Job.Operators {
+		if o.Trident.Role != "" { // Storm's schedulers may spread its tasks, as they keep its groupings. A plan that does is refused.
+			problem.Operators[i].Single = false
+		}
 		if !o.IsSource() {
 			continue
 		}

@@ -11,6 +11,10 @@ import (
 // signalBytes is the size of a tuple that has only a batch's id, and perhaps a count.
 const signalBytes = 8
 
+// storingTrips counts the round trips to ZooKeeper for a batch. The master stores
+// a value before it and one after it. A spout's coordinator stores one, and deletes the last.
+var storingTrips = map[model.TridentRole]float64{model.MasterCoordinator: 2 * zooKeeperTrips, model.SpoutCoordinator: zooKeeperTrips + 1}
+
 // A batch is the work and the traffic that one batch of a Trident job causes under a layout.
 type batch struct {
 	*Layout
@@ -122,11 +126,21 @@ func (l *batchLoad) add(b *batch, rate float64) {
 			l.out.Traffic.Writes += rate
 		}
 	}
+	call := func(from int, device string, trips float64) {
+		if to := b.Fleet.Index(device); to >= 0 && to != from && trips > 0 {
+			l.bytes[pair{from, to}] += rate * trips * tripBytes
+			l.bytes[pair{to, from}] += rate * trips * tripBytes
+		}
+	}
 	for _, s := range b.steps {
 		for _, v := range s.devices() {
 			own, handled := s.tuples*s.tasks[v]/s.allTasks, b.handled(s, v)
 			l.cores[v] += rate * (own*model.Millis(s.Work) + handled*(executing.tuple+ackSending) + s.tasks[v]*(executing.wake+executing.cold))
 			l.use(rate*own/s.tasks[v]*(model.Millis(s.Work)*b.Fleet.Devices[v].Stretch()+b.blockedFor(s, v)), s.Name, "its one thread")
+			call(v, b.master.Trident.ZooKeeper, storingTrips[s.Trident.Role])
+			for _, service := range b.Fleet.Services {
+				call(v, service.At, own*s.Uses[service.Name])
+			}
 			parcels := b.received(s, v)
 			for _, u := range slices.Sorted(maps.Keys(parcels)) {
 				send(u, v, parcels[u])

@@ -64,7 +64,8 @@ func FollowBatches(l Layout) (BatchOutcome, error) {
 
 // median returns the middle of the bounds, and why that is no prediction, or "".
 func (b *batch) median() (ms float64, doubt string) {
-	var busy, commitRound float64 // The first is the most that a batch spends in its steps, and the second in its second round.
+	var busy float64        // the most that a batch spends in its steps
+	var commitRound float64 // the most that its second round spends on links
 	for _, s := range b.steps {
 		busy += b.most(s)
 	}
@@ -82,7 +83,7 @@ func (b *batch) median() (ms float64, doubt string) {
 	ms = math.Sqrt(max(low, pollTime) * high)
 
 	period, pending := 1000/b.master.Rate, float64(b.master.Trident.Pending)
-	storing := 2 * zooKeeperTrips * b.zooKeeperTrip(b.home) // The master stores before a batch and after it, and hears no ack meanwhile.
+	storing := storingTrips[model.MasterCoordinator] * b.zooKeeperTrip(b.home) // The master hears no ack meanwhile.
 	overlaps := pending > 1 && high+storing > period
 	if overlaps {
 		high += storing
