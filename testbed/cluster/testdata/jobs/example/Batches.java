@@ -16,7 +16,7 @@ import org.apache.storm.tuple.Fields;
 import org.apache.storm.tuple.Values;
 import org.apache.storm.utils.Utils;
 
-/** A Trident job whose two partitions of state each take 10 ms to commit a batch. Every twentieth batch fails once. */
+/** A Trident job whose two partitions of state each take 5 ms to commit a batch. Every twentieth batch fails once. */
 public final class Batches {
     private static final int PARTITIONS = 2;
     private static final int KEYS = 4;
@@ -27,8 +27,7 @@ public final class Batches {
             .partitionPersist((conf, metrics, partition, partitions) -> new Store(partitions), new Fields("key"), new Update())
             .parallelismHint(PARTITIONS);
         Config conf = new Config();
-        conf.put(Config.TOPOLOGY_TRIDENT_BATCH_EMIT_INTERVAL_MILLIS, 49);
-        conf.setMaxSpoutPending(4);
+        conf.put(Config.TOPOLOGY_TRIDENT_BATCH_EMIT_INTERVAL_MILLIS, 1); // By default only one batch is under way, so none waits for another.
         StormSubmitter.submitTopology("batches", conf, topology.build());
     }
 
@@ -89,7 +88,7 @@ public final class Batches {
 
         @Override
         public void commit(Long batch) {
-            Utils.sleep(10);
+            Utils.sleep(5);
             committed = batch;
         }
     }
