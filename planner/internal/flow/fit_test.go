@@ -107,7 +107,7 @@ func fit(b *testing.B, fitted []constant, missesNow func() []float64) {
 	for range 4 {
 		slopes, from, before := slopesOf(missesAt, best, misses), best, misses
 		for _, damping := range []float64{3, 10, 30, 100} {
-			logs := step(b, from, before, slopes, damping)
+			logs := dampedStep(b, from, before, slopes, damping)
 			if tried := missesAt(logs); misfit(tried) < misfit(misses) {
 				best, misses = logs, tried
 			}
@@ -134,8 +134,8 @@ func slopesOf(missesAt func([]float64) []float64, logs, misses []float64) *mat.D
 	return slopes
 }
 
-// step returns the logarithms that would fit best if the slopes held. Damping keeps them near the old ones.
-func step(b *testing.B, logs, misses []float64, slopes *mat.Dense, damping float64) []float64 {
+// dampedStep returns the logarithms that would fit best if the slopes held. Damping keeps them near the old ones.
+func dampedStep(b *testing.B, logs, misses []float64, slopes *mat.Dense, damping float64) []float64 {
 	rows := len(misses) + len(logs)
 	system, goal := mat.NewDense(rows, len(logs), nil), mat.NewVecDense(rows, nil)
 	for i, miss := range misses {
