@@ -189,7 +189,8 @@ func TestOverheadScalesStormsCostsAndNotTheWork(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return p.Cores["b"] - 0.1
+		const heartbeats = 0.016 // cores, whatever the overhead
+		return p.Cores["b"] - 0.1 - heartbeats
 	}
 	wantWithin(t, "half against the whole", beyondWork(0.5)/beyondWork(0), 0.48, 0.04)
 }

@@ -58,10 +58,12 @@ func BenchmarkPrediction(b *testing.B) {
 	}
 }
 
-// BenchmarkSites measures tuned on ten random fleets with sites. Nine of the medians must be within 10% or 1 ms of the run's prediction.
+// BenchmarkSites measures tuned on twenty random fleets with sites. Nine in ten of the medians must be within 10% or 1 ms
+// of the run's prediction. One trial gives only a rough p99, so the p99s must be within 20% of theirs on average.
 func BenchmarkSites(b *testing.B) {
-	misses := 0
-	for seed := range uint64(10) {
+	const fleets = 20
+	misses, p99Error := 0, 0.0
+	for seed := range uint64(fleets) {
 		s, err := scenario.Parse("random.yaml", []byte(fleettest.Random(seed)+"run: {placements: [tuned], repeats: 1}"))
 		if err != nil {
 			b.Fatal(err)
@@ -71,9 +73,15 @@ func BenchmarkSites(b *testing.B) {
 		if !(math.Abs(float64(p.PredictedP50-p.P50)) <= max(1, 0.1*float64(p.P50))) {
 			misses++
 		}
+		p99Error += math.Abs(float64(p.P99Error)) / fleets
 	}
-	if b.ReportMetric(float64(misses), "misses"); misses > 1 {
+	b.ReportMetric(float64(misses), "misses")
+	b.ReportMetric(100*p99Error, "p99-error-%")
+	if misses > fleets/10 {
 		b.Errorf("%d medians are further off than is allowed", misses)
+	}
+	if !(p99Error <= 0.2) {
+		b.Errorf("the p99s are off by %.0f%% on average", 100*p99Error)
 	}
 }
 

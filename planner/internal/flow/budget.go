@@ -196,11 +196,11 @@ func (b *budget) bookTicks() {
 
 // choreCores returns the mean CPU use of a worker's chores, with its own and its Supervisor's heartbeats.
 func (l *Layout) choreCores() float64 {
-	cores := choreRate / 1000 * choreMedian * math.Exp(choreSpread*choreSpread/2)
+	cores := choreRate / 1000 * choreMedian * math.Exp(choreSpread*choreSpread/2) * l.Overhead
 	if l.NoHeartbeats {
 		return cores
 	}
-	return cores + 2*beatTime/beatPeriod
+	return cores + 2.0*beatTime/beatPeriod
 }
 
 // memory returns the MiB that operators hold on each device.

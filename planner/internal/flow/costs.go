@@ -62,9 +62,16 @@ var (
 	ackSending, ackCoding = 0.00146, 0.0014
 )
 
-// A Supervisor and its worker each send a heartbeat in every beatPeriod, which takes beatTime of
-// CPU. That is not fitted, but read from their threads' clocks in JVMs that are a few minutes old.
-const beatPeriod, beatTime = 1000, 5.5
+// A Supervisor and its worker each send a heartbeat in every beatPeriod. These figures are not
+// fitted, but read from a trace of the kernel's scheduler, in JVMs that are as young as a trial's.
+const (
+	beatPeriod = 1000
+	// beatTime is a heartbeat's mean CPU time, and beatSpread is as spread for it. About a quarter is the compiler's, as code that
+	// runs once a second is slow to warm up. The overhead does not apply: it is measured on short steps after a sleep, and this is long.
+	beatTime, beatSpread = 8, 0.35
+	// beatThreads want the CPU at once during a heartbeat: the one that sends or receives it, and the compiler.
+	beatThreads = 2
+)
 
 // A cost is the CPU time of one of Storm's own steps.
 type cost struct {

@@ -85,12 +85,12 @@ func (s *simulation) advance(d *device) {
 }
 
 // beat gives heartbeats their part of a new period's quota. On a small device a heartbeat takes
-// several periods, and shares the quota of each with the running threads.
+// several periods, and its threads share the quota of each equally with the running ones.
 func (s *simulation) beat(d *device) {
 	for ; d.nextBeat < d.periodEnd; d.nextBeat += s.beatGap() {
-		d.beating += beatTime * s.Overhead
+		d.beating += beatTime * math.Exp(beatSpread*s.jvmRandom.NormFloat64()-beatSpread*beatSpread/2)
 	}
-	taken := min(d.beating, max(0, d.left)/float64(1+len(d.running)))
+	taken := min(d.beating, max(0, d.left)*beatThreads/float64(beatThreads+len(d.running)))
 	d.beating -= taken
 	d.left -= taken
 }

@@ -97,7 +97,7 @@ func (b *budget) loadDevices(l *Load) {
 			l.note(use, name, "its memory")
 		}
 		if b.hasWorker[u] {
-			l.Cores[u] += b.choreCores() * b.Overhead
+			l.Cores[u] += b.choreCores()
 		}
 		// Timers stop while a device is paused, so a full one may yet keep up.
 		least := l.Cores[u] + min(b.timers[u], b.timers[u]*d.Cap()+resuming*b.Overhead/model.Millis(model.CapPeriod(u)))
