@@ -46,6 +46,9 @@ func (a Assignment) layOut(l *flow.Layout) error {
 		f.require(l.Job.Index(name) >= 0, "the placement names unknown operator %q", name)
 	}
 	for _, o := range l.Job.Operators {
+		if err := checkPublishers(l.Fleet, o); err != nil {
+			return err
+		}
 		f.subject = "the placement of " + aboutOperator(o.Name)
 		instances := a.instances(devices, o.Name, &f)
 		if f.err != nil {

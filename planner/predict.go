@@ -205,6 +205,9 @@ func ImportDoubts(job model.Job) (doubts []string) {
 		doubts = append(doubts, "a tuple is taken to go round the job's loop again with the same chance on every lap, "+
 			"so the median and the p99 may be far off, even where the mean and the loads are right")
 	}
+	if slices.ContainsFunc(job.Operators, func(o model.Operator) bool { return o.Publishers != nil }) {
+		doubts = append(doubts, "a broker is taken to keep up, and its spout to emit each message as soon as it can")
+	}
 	for _, o := range job.Operators {
 		if o.Imported && o.Single && o.Parallelism > 1 && !o.IsSource() {
 			return append(doubts, fmt.Sprintf("the %d instances of %s are taken to share its tuples evenly, which its grouping may not do",

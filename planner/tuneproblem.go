@@ -32,8 +32,9 @@ func restate(fleet model.Fleet, job model.Job, opts TuneOptions) (restatement, e
 		f.require(op.isSource() || slices.Max(op.parents) < j, "operator %q comes before one of its inputs; list it after them", op.name)
 		f.require(o.Deliver == "" || fleet.Index(o.Deliver) >= 0, "operator %q delivers to unknown device %q", o.Name, o.Deliver)
 		f.checkBack(job, j)
+		f.err = cmp.Or(f.err, checkPublishers(fleet, o))
 		for service := range o.Uses {
-			f.require(fleet.Index(serviceAt(fleet, service)) >= 0, "operator %q uses %q, which is no service on a device", o.Name, service)
+			f.require(fleet.Index(fleet.ServiceAt(service)) >= 0, "operator %q uses %q, which is no service on a device", o.Name, service)
 		}
 	}
 	dealer, err := newDealer(in, opts.Keys, order)
@@ -68,14 +69,6 @@ func restate(fleet model.Fleet, job model.Job, opts TuneOptions) (restatement, e
 		p.Operators = append(p.Operators, tune.Operator{Parents: []int{i}, Fixed: fixed, Selectivity: 1, Yield: 1, Outside: true})
 	}
 	return r.restatement, nil
-}
-
-// serviceAt returns the name of a service's device, or "" if there is no such service.
-func serviceAt(fleet model.Fleet, service string) string {
-	if k := slices.IndexFunc(fleet.Services, func(s model.Service) bool { return s.Name == service }); k >= 0 {
-		return fleet.Services[k].At
-	}
-	return ""
 }
 
 func restateDevices(fleet model.Fleet, order []int, in *instance) (devices []tune.Device, sites []tune.Site) {
@@ -147,7 +140,7 @@ func (t restater) operator(i int, rate, forward float64) tune.Operator {
 		MayLeave: o.MayLeave() && t.MoveSpouts && !t.Failover && t.Running == nil, Scope: o.Scope(),
 	}
 	for _, service := range slices.Sorted(maps.Keys(o.Uses)) {
-		u := t.in.deviceAt[serviceAt(t.fleet, service)]
+		u := t.in.deviceAt[t.fleet.ServiceAt(service)]
 		op.Calls = append(op.Calls, tune.Call{Device: u, Trips: o.Uses[service], Bytes: flow.RoundTripBytes + model.PacketFraming})
 	}
 	op.Allowed = slicex.Times(len(t.in.Devices), func(u int) bool { return t.allowed(i, &op, u) })
@@ -181,6 +174,9 @@ func (t restater) operator(i int, rate, forward float64) tune.Operator {
 		if q := t.in.Quality; q != nil && q.Share != nil {
 			op.Work += *q.Share * model.Millis(t.job.Quality.Work)
 		}
+	}
+	if o.Publishers != nil {
+		t.restateBroker(o, &op)
 	}
 	for _, j := range op.Parents {
 		parent, takes := &t.problem.Operators[j], o.Taken(t.job.Operators[j].Name)

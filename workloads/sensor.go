@@ -51,7 +51,8 @@ const (
 
 func (s Sensor) random(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(s.seed, stream)) }
 
-// Sensors returns a sensor for each source and each device that it is at. A user's own spout has none, nor has an idle one.
+// Sensors returns a sensor for each source and each device that it is at.
+// A user's own spout has only those that publish, and an idle one has none.
 func Sensors(fleet model.Fleet, job model.Job, seed uint64) []Sensor {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var labels []string
@@ -61,13 +62,14 @@ func Sensors(fleet model.Fleet, job model.Job, seed uint64) []Sensor {
 	var sensors []Sensor
 	drifts := job.Drifts(fleet)
 	for i, source := range job.Operators {
-		if source.Stays() || source.Imported && source.Rate == 0 {
+		at := source.SensorsAt()
+		if at == nil || source.Imported && source.Rate == 0 {
 			continue
 		}
 		var devices []string
 		var shares []float64
 		for _, device := range fleet.Devices {
-			if share := source.At[device.Name]; share > 0 {
+			if share := at[device.Name]; share > 0 {
 				devices = append(devices, device.Name)
 				shares = append(shares, share)
 			}

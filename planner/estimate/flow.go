@@ -103,6 +103,13 @@ func newFlow(fleet model.Fleet, job model.Job, plan model.Plan) (*flow, error) {
 func (f *flow) source(o model.Operator, shares map[string]float64) *step {
 	s := &step{rate: o.Rate / 1000, selectivity: 1, size: float64(o.Size), batch: float64(max(o.Batch, 1))}
 	f.readings += s.rate
+	if p := o.Publishers; p != nil {
+		s.size = float64(p.Size)
+		broker, spout := &step{selectivity: 1, takes: map[*step]float64{}}, &step{selectivity: 1, takes: map[*step]float64{}}
+		broker.read(f.add(s, model.Operator{}, p.At), 1)
+		spout.read(f.add(broker, model.Operator{}, map[string]float64{f.fleet.ServiceAt(p.Topic.Service): 1}), 1)
+		return spout
+	}
 	if !o.PinnedBy(shares) {
 		spout := &step{selectivity: 1, takes: map[*step]float64{}}
 		spout.read(f.add(s, model.Operator{}, o.At), 1)

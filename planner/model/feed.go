@@ -156,13 +156,13 @@ func (j Job) Drifts(fleet Fleet) map[string]map[string]Drift {
 	var clocks []clock
 	drifts := map[string]map[string]Drift{}
 	for _, o := range j.Operators {
-		if !o.IsSource() || o.Stays() || o.Rate == 0 || o.Feed.Arrivals != SteadyArrivals {
+		if o.SensorsAt() == nil || o.Rate == 0 || o.Feed.Arrivals != SteadyArrivals {
 			continue
 		}
 		drifts[o.Name] = map[string]Drift{}
 		shared := clock{source: o.Name, rate: o.Rate}
 		for _, d := range fleet.Devices {
-			switch share := o.At[d.Name]; {
+			switch share := o.SensorsAt()[d.Name]; {
 			case share > 0 && o.Feed.InStep():
 				shared.devices = append(shared.devices, d.Name)
 			case share > 0:

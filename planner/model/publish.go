@@ -44,7 +44,7 @@ func (o Operator) SensorsAt() map[string]float64 {
 	switch {
 	case o.Publishers != nil:
 		return o.Publishers.At
-	case o.Own:
+	case o.Own || !o.IsSource():
 		return nil
 	}
 	return o.At

@@ -83,7 +83,9 @@ func (s Setting) within(devices []string) Setting {
 
 // isEndpoint reports whether a device has sensors, or receives results.
 func (s Setting) isEndpoint(device string) bool {
-	return slices.ContainsFunc(s.Job.Operators, func(o model.Operator) bool { return o.At[device] > 0 || o.Deliver == device })
+	return slices.ContainsFunc(s.Job.Operators, func(o model.Operator) bool {
+		return o.At[device] > 0 || o.SensorsAt()[device] > 0 || o.Deliver == device
+	})
 }
 
 // neighbours returns an operator's inputs, and the operators that read it.

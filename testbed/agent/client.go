@@ -155,6 +155,9 @@ func (d Device) MissingFiles(ctx context.Context, paths []string) ([]string, err
 	return call[[]string](ctx, d.c, "MissingFiles", paths)
 }
 
+// Connect returns when the broker is ready for a sensor's messages. The connection lasts until Reset.
+func (d Device) Connect(ctx context.Context, c wire.Connect) error { return d.c.do(ctx, "Connect", c) }
+
 // Spool stores messages for the next Feed.
 func (d Device) Spool(ctx context.Context, s wire.Spool) error { return d.c.do(ctx, "Spool", s) }
 

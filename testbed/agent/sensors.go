@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"fogstorm/docker/storm"
+	"fogstorm/testbed/broker"
 	"fogstorm/testbed/wire"
 )
 
@@ -32,7 +33,7 @@ const (
 	spoolPrefix = storm.Work + "/spool-"
 )
 
-// sensors send a device's readings to the spouts that have subscribed to them.
+// sensors send a device's readings to the spouts that have subscribed to them, or to a broker.
 type sensors struct {
 	deviceOff *atomic.Bool
 
@@ -40,6 +41,8 @@ type sensors struct {
 	lanes lanes
 	ahead map[netip.Addr]time.Duration // see [Device.SetClocks]
 	open  closers
+
+	publishers map[int]*broker.Publisher // by source
 }
 
 // lanes holds the connections of each source's spouts. Of n spouts, number i gets every tick, and every reading i modulo n.
@@ -70,6 +73,7 @@ func (s *sensors) reset() {
 	defer s.mu.Unlock()
 	s.open.closeAll()
 	clear(s.lanes)
+	clear(s.publishers)
 }
 
 func (s *sensors) SetClocks(ahead map[netip.Addr]time.Duration, _ *none) error {
@@ -86,11 +90,14 @@ func (*sensors) Spool(more wire.Spool, _ *none) error {
 func (s *sensors) Feed(f wire.Feed, readers *int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	path := spoolPrefix + strconv.Itoa(f.Source)
+	if s.publishers[f.Source] != nil {
+		return s.startPublishing(f, path)
+	}
 	spouts := s.lanes[int32(f.Source)]
 	if len(spouts) == 0 || slices.Contains(spouts, nil) {
 		return errors.New("not every spout has connected to the sensor")
 	}
-	path := spoolPrefix + strconv.Itoa(f.Source)
 	for lane := range spouts {
 		spool, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW, 0)
 		if err != nil {

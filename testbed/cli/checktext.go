@@ -149,6 +149,9 @@ func (t checkText) where(o model.Operator) string {
 	} else if o.IsSource() {
 		where = strings.Join(shares, ", ")
 	}
+	if p := o.Publishers; p != nil {
+		where += fmt.Sprintf("; reads %s, to which sensors on %s publish", p.Topic.Address(), strings.Join(slices.Sorted(maps.Keys(p.At)), ", "))
+	}
 	for _, service := range slices.Sorted(maps.Keys(o.Uses)) {
 		where += fmt.Sprintf("; %s x %s a tuple", number(o.Uses[service]), service)
 	}

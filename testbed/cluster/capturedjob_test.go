@@ -101,7 +101,7 @@ func TestJobReadsFromABrokerOverItsLink(t *testing.T) {
 network: {links: [{between: [a, b], delay: 30ms}]}
 services: [{name: broker, image: "`+mosquittoImage(t)+`", at: b}]
 operators:
-  - {name: mqtt, at: a, rate: 25/s, since: sent}
+  - {name: mqtt, at: a, rate: 25/s}
   - {name: think, work: 3ms}
   - {name: store, replace: true, work: 1ms}
 run: {placements: [plan1.json], repeats: 1, duration: 3s}
@@ -115,6 +115,9 @@ run: {placements: [plan1.json], repeats: 1, duration: 3s}
 			t.Cleanup(func() { pipe.Close() })
 		}
 	}).Placements[0]
+	if field := last(result).Since["mqtt"]; field != "sent" {
+		t.Errorf("the messages' time was found in %q, want sent", field)
+	}
 	between(t, "samples", result.Samples, 70, 80)
 	between(t, "median: the link, the work at a quarter of the speed, and the stand-in's", float64(result.P50), 30+12+1, 60)
 }

@@ -36,6 +36,10 @@ func (a *agents) LogTail(ctx context.Context, device string) string {
 	return a.device(device).logTail(ctx)
 }
 
+func (a *agents) Connect(ctx context.Context, device string, c wire.Connect) error {
+	return a.device(device).agent().Connect(ctx, c)
+}
+
 func (a *agents) Spool(ctx context.Context, device string, s wire.Spool) error {
 	return a.device(device).agent().Spool(ctx, s)
 }
@@ -53,11 +57,17 @@ func (a *agents) Feed(ctx context.Context, lead time.Duration, feeds []trial.Fee
 		Stamp: record.Stamp{Host: hosts[0].Name, Clock: hosts[0].Times.At + a.slowdown.Scenario(lead)},
 		Time:  time.Now().Add(lead), Spouts: make([]int, len(feeds)),
 	}
+	start.TimeOfDay = start.Time.Round(0)
+	if a.slowdown > 1 {
+		start.TimeOfDay = a.slowdown.TimeOfDay(a.epoch).Add(a.slowdown.Scenario(lead)).Round(0)
+	}
 	var group errgroup.Group
 	for i, feed := range feeds {
 		group.Go(func() (err error) {
 			d := a.device(feed.Device)
-			start.Spouts[i], err = d.agent().Feed(ctx, wire.Feed{Source: feed.Source, Start: start.Clock + d.host.clock.Ahead, Size: feed.Size})
+			start.Spouts[i], err = d.agent().Feed(ctx, wire.Feed{
+				Source: feed.Source, Start: start.Clock + d.host.clock.Ahead, Size: feed.Size, TimeOfDay: start.TimeOfDay.Add(-feed.Backdating),
+			})
 			return err
 		})
 	}

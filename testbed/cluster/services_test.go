@@ -31,17 +31,24 @@ func mosquittoImage(t *testing.T) string {
 	t.Helper()
 	openShared(t)
 	root := mosquittoRoot(t)
+	changes := []string{`CMD ["/mosquitto", "-c", "/mosquitto.conf"]`, "EXPOSE 1883"}
+	tag := fmt.Sprintf("fogstorm-test-mosquitto:%.6x", sha256.Sum256(fmt.Append(root, changes)))
+	return importImage(t, tag, changes, func() []byte { return root })
+}
+
+// importImage makes an image of a tar archive, unless the shared cluster's engine has one with that tag. It returns the tag.
+func importImage(t *testing.T, tag string, changes []string, root func() []byte) string {
+	t.Helper()
+	openShared(t)
 	api, err := client.NewClientWithOpts(client.FromEnv, client.WithHost(shared.engine.Address()), client.WithAPIVersionNegotiation())
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer api.Close()
-	changes := []string{`CMD ["/mosquitto", "-c", "/mosquitto.conf"]`, "EXPOSE 1883"}
-	tag := fmt.Sprintf("fogstorm-test-mosquitto:%.6x", sha256.Sum256(fmt.Append(root, changes)))
 	if _, err := api.ImageInspect(t.Context(), tag); err == nil {
 		return tag
 	}
-	reply, err := api.ImageImport(t.Context(), image.ImportSource{Source: bytes.NewReader(root), SourceName: "-"}, tag, image.ImportOptions{Changes: changes})
+	reply, err := api.ImageImport(t.Context(), image.ImportSource{Source: bytes.NewReader(root()), SourceName: "-"}, tag, image.ImportOptions{Changes: changes})
 	if err == nil {
 		err = errors.Join(jsonmessage.DisplayJSONMessagesStream(reply, io.Discard, 0, false, nil), reply.Close())
 	}

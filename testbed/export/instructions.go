@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"fogstorm/docker/storm"
@@ -118,6 +120,10 @@ func (e *Export) differences() (lines []string) {
 	}
 	if len(e.kept.Packages) > 0 {
 		lines = append(lines, "The job had these Debian packages: "+strings.Join(e.kept.Packages, ", ")+". Install them on every supervisor.")
+	}
+	for _, broker := range slices.Sorted(maps.Keys(e.kept.Brokers)) {
+		lines = append(lines, "The figures are for the broker "+broker+" on "+e.kept.Brokers[broker]+", and for sensors that publish "+
+			"each reading at once. No export places a broker, and a producer that gathers readings adds its wait.")
 	}
 	switch acking := e.kept.Acking; {
 	case len(e.plan.Ackers) > 0:

@@ -55,6 +55,8 @@ type keptJob struct {
 	State   *storedState              `json:"state,omitempty"`   // nil unless the job has checkpoints
 	Scopes  map[string]model.KeyScope `json:"scopes,omitempty"`  // of the operators whose keys each arise on one device or site
 
+	Brokers map[string]string `json:"brokers,omitempty"` // the device of each service that sensors published to
+
 	Extras
 	Supervisor storm.Settings `json:"supervisor"` // for each device's storm.yaml
 }
@@ -82,6 +84,7 @@ func recordOf(s *scenario.Scenario) keptJob {
 	} else {
 		kept.Acking = new(s.Job.Acking)
 	}
+	kept.Brokers = map[string]string{}
 	kept.Sensors, kept.Scopes = model.Shares{}, map[string]model.KeyScope{}
 	for _, o := range s.Job.Operators {
 		if o.IsSource() {
@@ -93,6 +96,9 @@ func recordOf(s *scenario.Scenario) keptJob {
 		}
 		if o.KeyScope == model.DeviceScope || o.KeyScope == model.SiteScope {
 			kept.Scopes[o.Name] = o.KeyScope
+		}
+		if p := o.Publishers; p != nil {
+			kept.Brokers[p.Topic.Service] = s.Fleet.ServiceAt(p.Topic.Service)
 		}
 		if !o.Own {
 			kept.StandIns = append(kept.StandIns, o.Name)

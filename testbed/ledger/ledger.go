@@ -13,17 +13,18 @@ import (
 // A Ledger follows the readings of one round. It holds only those that are under way, and hands each
 // sample to the round's Keep when it and those before it at its sensor have ended.
 type Ledger struct {
-	round   Round
-	pending *pending
-	sinks   map[string][]int // that each operator reaches, by position; nil if no sample needs its sinks listed
-	tuples  map[string]map[string]int
-	routes  map[string]map[string]map[string]int // as in [record.Trial]
-	paths   paths
-	loads   loads
-	backlog backlog
-	output  *record.Output
-	acked   int
-	profile []wire.Note
+	round    Round
+	pending  *pending
+	messages *messages
+	sinks    map[string][]int // that each operator reaches, by position; nil if no sample needs its sinks listed
+	tuples   map[string]map[string]int
+	routes   map[string]map[string]map[string]int // as in [record.Trial]
+	paths    paths
+	loads    loads
+	backlog  backlog
+	output   *record.Output
+	acked    int
+	profile  []wire.Note
 
 	ahead      map[string]time.Duration // how far each device's clock is ahead of the round's
 	firstAhead map[string]time.Duration // decides which own readings are measured, so that all spans of one are treated alike
@@ -42,21 +43,22 @@ func New(r Round) *Ledger {
 		backlog: backlog{round: r, least: map[queue]*[2]quarters{}},
 	}
 	l.pending = newPending(r, l.retire)
+	l.messages = newMessages(r)
 	return l
 }
 
 // Add takes spans that a device reported. It ignores those of other rounds.
 func (l *Ledger) Add(device string, spans []wire.Span) {
 	for _, span := range spans {
-		span = l.onOneClock(device, span)
-		if span.Flags&(wire.Ready|wire.Compiling) != 0 || !l.concerns(span.Reading) || l.round.endedWhileOff(device, span) {
+		span, expected := l.messages.fromSensor(l.onOneClock(device, span))
+		if !expected || span.Flags&(wire.Ready|wire.Compiling) != 0 || !l.concerns(span.Reading) || l.round.endedWhileOff(device, span) {
 			continue
 		}
 		if span.Parent != 0 && span.Flags&wire.Tick != 0 && span.Reading.IsTick() {
 			l.round.TickHops[[2]int{span.Parent.Task(), span.ID.Task()}] = true
 		}
 		if span.Parent != 0 || span.Flags&wire.Tick == 0 { // A tick waits for nothing on its way to a spout.
-			l.backlog.wait(queue{device: device, from: l.round.sender(device, span)}, span.Sent, span.Arrived)
+			l.backlog.wait(queue{device: device, from: l.round.sender(device, span), broker: l.round.broker(span)}, span.Sent, span.Arrived)
 		}
 		l.backlog.wait(queue{device: device, operator: l.round.operator(span.ID)}, span.Arrived, span.Started)
 		busy := l.loads.busy(span)
@@ -101,6 +103,10 @@ func (l *Ledger) arose(id wire.ReadingID) (at time.Duration, measured bool) {
 
 // entry returns a reading's entry, or nil if it has been given up, or is neither measured nor an output that may hold one that is.
 func (l *Ledger) entry(id wire.ReadingID) *entry {
+	id, expected := l.messages.readingOf(id)
+	if !expected {
+		return nil
+	}
 	if !id.IsOwn() {
 		return l.pending.ofSensor(id)
 	}
@@ -135,6 +141,10 @@ func (l *Ledger) AddNotes(notes []wire.Note) {
 }
 
 func (l *Ledger) measures(id wire.ReadingID) bool {
+	id, expected := l.messages.readingOf(id)
+	if !expected {
+		return false
+	}
 	if !id.IsOwn() {
 		return id.N() >= l.pending.lane(id).firstMeasured
 	}
@@ -271,6 +281,7 @@ func (l *Ledger) Open() int {
 // Close counts what is still under way as lost, and enters in a trial's record all that the ledger has found.
 func (l *Ledger) Close(t *record.Trial) error {
 	err := l.pending.close()
+	l.messages.stop()
 	t.Tuples = l.tuples
 	t.Routes = l.routes
 	t.Output = l.output
@@ -284,6 +295,7 @@ func (l *Ledger) Close(t *record.Trial) error {
 
 // Stop lets go of the sensors, in a round whose samples are of no use. It may follow Close.
 func (l *Ledger) Stop() {
+	l.messages.stop()
 	for _, lane := range l.pending.lanes {
 		lane.stop()
 	}

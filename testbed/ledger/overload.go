@@ -24,12 +24,15 @@ const (
 const fullAbove = 0.98
 
 // A queue is a place where tuples wait: the link from one device to another, or an operator's input on a device.
-type queue struct{ device, from, operator string }
+// A link may lead through a broker.
+type queue struct{ device, from, operator, broker string }
 
 func (q queue) String() string {
 	switch {
 	case q.operator != "":
 		return fmt.Sprintf("device %s cannot keep up with %s", q.device, q.operator)
+	case q.broker != "":
+		return fmt.Sprintf("the way from the sensors on %s through %s to the spout on %s cannot keep up", q.from, q.broker, q.device)
 	case q.from == q.device:
 		return fmt.Sprintf("device %s cannot keep up", q.device)
 	}
@@ -230,7 +233,7 @@ func (l loads) pace(from stream, o *origin) (rate, dispersion float64) {
 		return seen, 0
 	}
 	switch operator := l.round.Job.Operators[i]; {
-	case operator.Own:
+	case operator.Own && operator.Publishers == nil:
 		return seen, 1
 	case operator.Feed.Arrivals == model.PoissonArrivals:
 		return operator.Rate, float64(operator.Batch)

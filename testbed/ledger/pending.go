@@ -33,6 +33,7 @@ type Round struct {
 	Sensors   []Sensor
 	Instances map[int]Instance // by task id
 	Start     record.Stamp
+	TimeOfDay time.Time // that a published reading bears if it is due at Start
 	Settle    time.Duration
 	Duration  time.Duration
 	Transit   time.Duration // the most that the links' delays can add up to

@@ -14,6 +14,10 @@ func (p Placement) Crossings(s *scenario.Scenario) (most float64) {
 		if o.IsSource() {
 			crossings = p.shareCrossing(o.At, o)
 		}
+		if o.Publishers != nil {
+			broker := s.Fleet.ServiceAt(o.Publishers.Topic.Service)
+			crossings = 2 - o.Publishers.At[broker] - o.At[broker]
+		}
 		for _, input := range o.Inputs {
 			crossings = max(crossings, upTo[input]+p.shareCrossing(p.sharesOf(input), o))
 		}

@@ -137,6 +137,9 @@ func (o *Operator) doubt(format string, args ...any) {
 func (o *Operator) spout(t Trial, spout model.Operator, sums map[string]*tally) {
 	sum := sums[spout.Name]
 	o.costs(sum, tuplesOut)
+	if spout.Publishers != nil { // Its sensors set its rate.
+		return
+	}
 	rate := round(float64(sum.out)/t.Duration.Seconds(), 4)
 	if why := t.heldBack(spout, rate, sums); why != "" {
 		o.doubt("its %g/s may be the job's limit and not the pace of its data, as %s; "+

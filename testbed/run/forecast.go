@@ -120,7 +120,7 @@ func coreShortage(e *Experiment, site Site) string {
 	switch {
 	case site.Existing:
 		remedy = "use a host with more cores, or let fogstorm start the fleet, which it can then run in slow motion"
-	case e.Slowdown == scenario.MaxSlowdown || sharesTimeOfDay(e.Scenario):
+	case e.Slowdown == scenario.MaxSlowdown || cannotBeSlowed(e.Scenario) != nil:
 		remedy = "lower the rate, the work or the number of devices, or use more cores, as with --swarm"
 	case e.Scenario.Run.Slowdown == scenario.AutoSlowdown: // It will slow down further if it must.
 		return ""

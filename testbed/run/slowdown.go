@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/scenario"
@@ -139,22 +140,30 @@ type pacer struct {
 
 // chooses reports whether the experiment's slowdown is the pacer's to choose.
 func (p *pacer) chooses(e *Experiment) bool {
-	return e.Scenario.Run.Slowdown == scenario.AutoSlowdown && !p.site.Existing && !sharesTimeOfDay(e.Scenario)
+	return e.Scenario.Run.Slowdown == scenario.AutoSlowdown && !p.site.Existing && cannotBeSlowed(e.Scenario) == nil
 }
 
-// sharesTimeOfDay reports whether latency counts from a time that a service, or a client of one, may have stamped.
-// Slow motion can give such a program the right rate at best, and not the workers' time of day.
-func sharesTimeOfDay(s *scenario.Scenario) bool {
-	return s.Topology != nil && len(s.Topology.Since) > 0 && len(s.Fleet.Services) > 0
+// cannotBeSlowed says why a scenario runs only at full speed, or returns nil. Slow motion can give
+// a service the right rate at best, and not the workers' time of day. Nor does it stretch a service's work.
+func cannotBeSlowed(s *scenario.Scenario) error {
+	readsKafka := func(o model.Operator) bool { return o.Publishers != nil && o.Publishers.Topic.Protocol == model.Kafka }
+	switch {
+	case s.Topology != nil && len(s.Topology.Since) > 0 && len(s.Fleet.Services) > 0:
+		return errors.New("a job with since and services cannot run in slow motion, as a service's time of day would " +
+			"differ from the workers'; use --slowdown 1, or replace the spout")
+	case slices.ContainsFunc(s.Job.Operators, readsKafka):
+		return errors.New("a job that sensors feed through Kafka cannot run in slow motion, as the broker's work for each record " +
+			"would not be stretched; use --slowdown 1, or replace the spout")
+	}
+	return nil
 }
 
 // start gives each experiment its first slowdown, and says how long they will take.
 func (p *pacer) start(ctx context.Context) error {
 	last, stretched := choice{slowdown: 1}, false
 	for _, e := range p.pending {
-		if e.Scenario.Run.Slowdown > 1 && sharesTimeOfDay(e.Scenario) {
-			return &Refusal{errors.New("a job with since and services cannot run in slow motion, as a service's time of day would " +
-				"differ from the workers'; use --slowdown 1, or replace the spout")}
+		if err := cannotBeSlowed(e.Scenario); err != nil && e.Scenario.Run.Slowdown > 1 {
+			return &Refusal{err}
 		}
 		if !p.chooses(e) {
 			e.Slowdown = max(1, wire.Slowdown(e.Scenario.Run.Slowdown))

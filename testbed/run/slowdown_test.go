@@ -367,3 +367,12 @@ func TestAJobThatSharesItsTimeOfDayWithAServiceKeepsFullSpeed(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlySensorsThatPublishToKafkaKeepFullSpeed(t *testing.T) {
+	for protocol, refused := range map[model.Protocol]bool{model.Kafka: true, model.MQTT: false} {
+		spout := model.Operator{Publishers: &model.Publishers{Topic: model.Topic{Protocol: protocol}}}
+		if err := cannotBeSlowed(scenario.New(model.Fleet{}, model.Job{Operators: []model.Operator{spout}})); (err != nil) != refused {
+			t.Errorf("%s: got %v", protocol, err)
+		}
+	}
+}

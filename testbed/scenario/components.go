@@ -45,6 +45,7 @@ func importedKeys(e *operatorEntry) table {
 		define("replace", &e.replace, onOff, "Swaps a jar's spout for sensors, or its bolt for a stand-in."),
 		define("types", &e.types, mapOf(javaType, "a type", "{word: string, count: long}", checkField),
 			"With replace: each emitted field's Java type; json is the whole reading."),
+		sensorsRow(e),
 		define("since", &e.since, anyText, "A jar's spout's field with the Unix time in ms from which latency counts."),
 		define("holds", &e.holds, optional(onOff), "An imported bolt holds tuples back; by default judged from what it does."),
 		define("held", &e.held, heldTime, "Written by profile: the mean time for which a jar's bolt holds a tuple, but for windows and ticks."),
@@ -74,6 +75,7 @@ func readComponents(r *reader, t *Topology, at, n *yaml.Node) []*operatorEntry {
 		entries = append(entries, e)
 	}
 	placeUnplaced(entries)
+	checkTopics(entries)
 	entries = checkGraph(r, entries)
 	if r.clean() {
 		checkLoops(entries)
@@ -181,7 +183,7 @@ func refuseMisplacedKeys(e *operatorEntry) {
 	e.refuse("%s is not for an imported operator, which is the job's own code or a stand-in; remove it", taskKeyNames...)
 	if !e.hasJar {
 		e.refuse("%s is for a job with a jar, and without one all operators are stand-ins; remove it, or add import.jar",
-			"types", "since", "held", "key_shares")
+			"types", "sensors", "since", "held", "key_shares")
 	}
 	if e.Own {
 		e.refuse("%s is for a replaced operator; add replace: true, or remove it", "types")
@@ -192,7 +194,7 @@ func refuseMisplacedKeys(e *operatorEntry) {
 	}
 	if !e.source {
 		e.refuse("%s is for spouts, and this is a bolt; remove it (only and forbid place a bolt)",
-			append([]string{"since"}, sourceKeyNames...)...)
+			append([]string{"sensors", "since"}, sourceKeyNames...)...)
 		return
 	}
 	e.refuse("%s is for bolts, and this is a spout; remove it (at places a spout)",
@@ -201,17 +203,24 @@ func refuseMisplacedKeys(e *operatorEntry) {
 		e.refuse("%s is for sensors, and a spout that runs its own code stays where its at says; add replace: true, or remove it",
 			"only", "forbid")
 		ofSensors := slices.DeleteFunc(slices.Clone(sourceKeyNames), func(key string) bool { return key == "at" || key == "rate" })
-		e.refuse("%s is for sensors, and this spout runs its own code; add replace: true, or remove it", ofSensors...)
+		e.refuse("%s is for sensors, and this spout runs its own code; add replace: true, "+
+			"move it under sensors if the spout reads a broker, or remove it", ofSensors...)
 	} else {
+		e.refuse("%s publish to a spout that runs its own code, and this one is replaced; remove one or the other", "sensors")
 		e.refuse("%s is for a spout that runs its own code, and sensors know when each reading was due; remove it", "since")
 	}
 }
 
 func readSpout(t *Topology, e *operatorEntry) {
 	name := quote(e.Name)
+	if e.Get("sensors") != nil {
+		readPublishers(e)
+	}
 	switch devices := e.r.roster.devices; {
 	case e.Has("at"):
 		e.At, _ = sourceShares.from(e.section, "at")
+	case e.Get("sensors") != nil:
+		e.At = map[string]float64{brokerDevice(e): 1}
 	case len(devices) == 1:
 		e.At = map[string]float64{devices[0]: 1}
 	case e.unread:
@@ -231,6 +240,8 @@ func readSpout(t *Topology, e *operatorEntry) {
 // readOutput reads what an imported source emits. One that nobody reads is idle unless it is given a rate.
 func readOutput(t *Topology, e *operatorEntry, what string) {
 	switch {
+	case e.Publishers != nil:
+		e.Size = cmp.Or(e.Size, e.Publishers.Size)
 	case e.Own:
 		readOwnSpout(t, e)
 	case !e.hasAny("rate", "trace") && e.unread:

@@ -164,7 +164,7 @@ func checkRateCanChange(job model.Job, name string) error {
 	if !slices.Contains(sources, name) {
 		return fmt.Errorf("%s is no source of the job; %s", quote(name), didYouMean(name, sources, "name one of "+notation.List(sources)))
 	}
-	if job.Operators[job.Index(name)].Own {
+	if job.Operators[job.Index(name)].SensorsAt() == nil {
 		return fmt.Errorf("%s is the jar's own spout, which sets its own rate; give it replace: true, or remove the event", quote(name))
 	}
 	return nil

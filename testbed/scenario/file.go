@@ -121,6 +121,7 @@ func (f *File) read() {
 	imports, importsFleet, importsJob := openImport(top)
 	s.Fleet = readFleet(top, imports, importsFleet)
 	s.Fleet.Services = readServices(r, top.Get("services"), s.Fleet)
+	r.declaredServices = s.Fleet.Services
 	r.services = transform(s.Fleet.Services, func(one model.Service) string { return one.Name })
 
 	var entries []*operatorEntry

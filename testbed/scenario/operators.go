@@ -155,6 +155,9 @@ func formatOperators(s *Scenario) string {
 	return blockList(s.Job.Operators, func(o model.Operator) string {
 		e := entryOf(s, o)
 		own := append(sourceKeys(e), allowedKeys(e)...)
+		if o.Publishers != nil { // The others are written under its sensors.
+			own = slices.DeleteFunc(own, func(k row) bool { return k.name != "at" })
+		}
 		if !e.source {
 			own = slices.Concat(slices.Insert(boltKeys(e), 3, allowedKeys(e)...), taskKeys(e))
 		}

@@ -124,7 +124,7 @@ func override[V any](field, value *V) {
 func setTotalRate(s *Scenario, total float64) error {
 	before := 0.0
 	for _, o := range s.Job.Operators {
-		if o.Stays() && !o.Bolt && !s.Job.IsUnread(o) {
+		if o.SetsOwnPace() && !s.Job.IsUnread(o) {
 			return fmt.Errorf("the spout %s runs its own code, and sets its own pace; "+
 				"give it replace: true, so that sensors stand in for it", quote(o.Name))
 		}

@@ -8,6 +8,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"fogstorm/planner/model"
 	"fogstorm/testbed/jar"
 	"fogstorm/testbed/scenario/notation"
 	"fogstorm/workloads/input"
@@ -28,15 +29,16 @@ var synonyms = map[string]string{
 // A reader holds what the sections of one file share while it is read.
 type reader struct {
 	*yamlnode.Walker
-	text     string // the file, decoded
-	warnings warnings
-	roster   roster
-	services []string                 // their names
-	traces   map[*yaml.Node]linkTrace // read so far, so that links that have one through an alias share it
-	samples  int                      // in all of those traces
-	files    namedFiles
-	private  private     // zero unless the file names a private file that is missing
-	unseen   *jar.Unseen // set if the main of an imported jar has yet to be run
+	text             string // the file, decoded
+	warnings         warnings
+	roster           roster
+	services         []string // their names
+	declaredServices []model.Service
+	traces           map[*yaml.Node]linkTrace // read so far, so that links that have one through an alias share it
+	samples          int                      // in all of those traces
+	files            namedFiles
+	private          private     // zero unless the file names a private file that is missing
+	unseen           *jar.Unseen // set if the main of an imported jar has yet to be run
 }
 
 func newReader(file string) *reader {

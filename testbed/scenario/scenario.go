@@ -219,6 +219,9 @@ func transit(fleet model.Fleet, job model.Job, delay func(model.Link) time.Durat
 			before = max(before, hops[input])
 		}
 		hops[o.Name] = before + 1
+		if o.Publishers != nil {
+			hops[o.Name]++
+		}
 		if o.Deliver != "" {
 			hops[o.Name]++
 		}

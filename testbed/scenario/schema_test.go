@@ -55,6 +55,9 @@ func TestTheSchemaHasTheParsersKeys(t *testing.T) {
 	t.Parallel()
 	var walk func(path string, s schema, at spot)
 	walk = func(path string, s schema, at spot) {
+		if strings.HasSuffix(path, ".sensors") { // It is read only in a job with a jar, and by the very table that gives its schema.
+			return
+		}
 		inSchema, inParser := map[string]bool{}, map[string]bool{}
 		for _, a := range s.alternatives() {
 			if m := keysInMistake.FindStringSubmatch(at.mistakes(a.with(strangeKey, 1))); m != nil {

@@ -28,7 +28,7 @@ func (w *warnings) add(format string, args ...any) { *w = append(*w, fmt.Sprintf
 // scenario and not at its file, so the resolved form has the same warnings.
 func findWarnings(s *Scenario) []string {
 	return slices.Concat(deviceWarnings(s.Fleet), linkWarnings(s.Fleet), jobWarnings(s), splitWarnings(s), guessWarnings(s),
-		s.tridentUnknowns(), eventWarnings(s))
+		publisherWarnings(s), s.tridentUnknowns(), eventWarnings(s))
 }
 
 func deviceWarnings(fleet model.Fleet) (w warnings) {
@@ -86,7 +86,7 @@ func tallyLinks(fleet model.Fleet, match func(model.Link) bool) (found tally) {
 
 func jobWarnings(s *Scenario) (w warnings) {
 	for _, o := range s.Job.Operators {
-		if batches := o.Rate * s.Run.Duration.Seconds() / float64(o.Batch); o.Rate > 0 && !o.Own && batches < float64(len(o.At)) {
+		if batches := o.Rate * s.Run.Duration.Seconds() / float64(o.Batch); o.Rate > 0 && batches < float64(len(o.SensorsAt())) {
 			w.add("some sensors of %s may send nothing in a trial of %v; raise its rate or run.duration, or lower its batch",
 				quote(o.Name), s.Run.Duration)
 		}

@@ -44,6 +44,8 @@ func (r *Refusal) Error() string { return r.Reason }
 
 // Sensors send readings to the spouts.
 type Sensors interface {
+	// Connect has a sensor publish to a broker, until the devices are reset. It returns when the broker is ready for that.
+	Connect(ctx context.Context, device string, c wire.Connect) error
 	// Spool stores messages on a device, for the next Feed.
 	Spool(ctx context.Context, device string, s wire.Spool) error
 	// Feed has the sensors send what they have stored, starting after the lead time on the driver's clock.
@@ -54,6 +56,7 @@ type Sensors interface {
 type Start struct {
 	record.Stamp           // on the first host's clock
 	Time         time.Time // on the driver's
+	TimeOfDay    time.Time // on the devices
 	Spouts       []int     // that read each sensor
 }
 
@@ -63,6 +66,8 @@ type Feed struct {
 	Source  int         // position among the job's operators
 	Size    model.Bytes // that shorter readings are padded to
 	Readers []string    // the devices whose spouts read it
+
+	Backdating time.Duration // by which the messages that it publishes are dated earlier than they are due
 }
 
 // Devices are the containers that stand for the fleet.

@@ -120,6 +120,10 @@ func (f *fake) Kill(context.Context, string) error {
 
 func (f *fake) Idle(context.Context) (bool, error) { return f.tasks == nil, nil }
 
+func (f *fake) Connect(context.Context, string, wire.Connect) error {
+	return f.call("Connect", func() {})
+}
+
 func (f *fake) Spool(_ context.Context, _ string, s wire.Spool) error {
 	return f.call("Spool", func() { f.spooled = append(f.spooled, s.Messages...) })
 }

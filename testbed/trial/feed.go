@@ -28,6 +28,7 @@ type round struct {
 	settle, duration time.Duration
 	overrun          time.Duration // for which readings go on afterwards, as a window may need them in order to close
 	warming          bool          // operators forget it when the trial starts
+	backdating       time.Duration // as in [Feed]
 	expected         ledger.Round  // what the ledger must know of a measured round
 }
 
@@ -70,7 +71,7 @@ func feed(ctx context.Context, j *job, r round) (time.Time, error) {
 		}
 		expected.Sensors = append(expected.Sensors,
 			ledger.Sensor{Source: source.Name, Device: sensor.Device, Readers: readers, Readings: sensor.Readings()})
-		feeds = append(feeds, Feed{Device: sensor.Device, Source: sensor.Source, Size: sensor.Size, Readers: readers})
+		feeds = append(feeds, Feed{Device: sensor.Device, Source: sensor.Source, Size: sensor.Size, Readers: readers, Backdating: r.backdating})
 	}
 
 	start, err := j.Sensors.Feed(ctx, feedLead, feeds)
@@ -82,7 +83,7 @@ func feed(ctx context.Context, j *job, r round) (time.Time, error) {
 			expected.TickCopies += start.Spouts[i]
 		}
 	}
-	expected.Start = start.Stamp
+	expected.Start, expected.TimeOfDay = start.Stamp, start.TimeOfDay.Add(-r.backdating)
 	j.ledger = ledger.New(expected)
 	j.result.Start = record.Stamp{Host: start.Host, Clock: start.Clock + r.settle}
 	measuring := j.after(start.Time, r.settle)

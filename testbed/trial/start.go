@@ -46,6 +46,9 @@ func start(ctx context.Context, j *job) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := connectSensors(ctx, j); err != nil {
+		return err
+	}
 	if err := j.Storm.Submit(ctx, j.result.Topology); err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func warmUpGoalOf(s *scenario.Scenario, slowdown wire.Slowdown) warmUpGoal {
 	switch {
 	case s.Reassigns():
 		return warmUpGoal{least: slowdown.Wall(launchTime - design.SettleTime(s)), longest: slowdown.Wall(launchTime)}
-	case s.Run.Stock && slices.ContainsFunc(s.Job.Operators, model.Operator.Stays): // A job's own spout cannot be hurried.
+	case s.Run.Stock && slices.ContainsFunc(s.Job.Operators, model.Operator.SetsOwnPace): // A job's own spout cannot be hurried.
 		return warmUpGoal{least: slowdown.Wall(2 * time.Minute), longest: slowdown.Wall(2 * time.Minute)}
 	case s.Run.Stock:
 		return warmUpGoal{least: 45 * time.Second, longest: slowdown.Wall(2 * time.Minute), quietFor: 5 * time.Second, calls: 1000}
@@ -59,6 +59,9 @@ func (g warmUpGoal) awaits(calls int, passed time.Duration) bool {
 // tuples have reached every planned instance that they can be expected to, and no JVM is still busy compiling.
 // It leaves no backlog, unless the job cannot keep up at all.
 func warmUp(ctx context.Context, j *job, goal warmUpGoal) error {
+	if err := awaitSubscribers(ctx, j); err != nil {
+		return err
+	}
 	speedUp := warmUpSpeed(j.Scenario, j.Slowdown)
 	burst := round{sensors: slices.Clone(j.sensors), duration: j.Slowdown.Scenario(burstTime), warming: true}
 	for i, sensor := range burst.sensors {
@@ -151,7 +154,7 @@ func warmUpSpeed(s *scenario.Scenario, slowdown wire.Slowdown) float64 {
 	var size model.Bytes
 	needs, rates := planner.Needs(job), job.InputRates()
 	for _, o := range job.Operators {
-		if o.IsSource() && o.Own {
+		if o.Stays() && o.Publishers == nil {
 			return 1 // It keeps its own pace.
 		}
 		readings += o.Rate

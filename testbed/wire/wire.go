@@ -52,6 +52,14 @@ type Feed struct {
 	Source int
 	Start  time.Duration // on the host's monotonic clock
 	Size   model.Bytes   // that shorter readings are padded to
+	// TimeOfDay is the time that a published reading bears if it is due at Start.
+	TimeOfDay time.Time
+}
+
+// A Connect has a source's sensor publish to a broker from now on, and not wait for spouts to subscribe to it.
+type Connect struct {
+	Source int
+	Topic  model.Topic
 }
 
 // An Alias is a further name of a host.

@@ -23,8 +23,13 @@ func (g *graph) blocked() (err error) {
 		}
 	}
 	for _, s := range g.sensors {
+		op, from, sender := g.operators[s.source], s.device, "the sensor"
+		if op.topic != nil {
+			need(from, op.topic.device, sender, op.Publishers.Topic.Service)
+			from, sender = op.topic.device, op.Publishers.Topic.Service
+		}
 		for _, k := range s.spouts {
-			need(s.device, g.Instances[s.source][k].Device, "the sensor", g.operators[s.source].Name)
+			need(from, g.Instances[s.source][k].Device, sender, op.Name)
 		}
 	}
 	for op, in := range g.instances {

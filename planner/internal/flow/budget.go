@@ -33,6 +33,9 @@ func newBudget(g *graph) *budget {
 	}
 	for _, s := range g.sensors {
 		op := g.operators[s.source]
+		if op.topic != nil {
+			b.bookPublisher(s)
+		}
 		if op.Own {
 			continue
 		}

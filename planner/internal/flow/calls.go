@@ -13,7 +13,7 @@ const (
 	response
 )
 
-func (tu tuple) isCall() bool { return tu.port <= request }
+func (tu tuple) isCall() bool { return tu.port == request || tu.port == response }
 
 // A call is an operator's round trips to one service.
 type call struct {
@@ -116,11 +116,7 @@ func (s *simulation) nextTrip(t *thread) {
 func (s *simulation) sendCall(from, to *device, tu tuple) {
 	m := message{tuple: tu, handover: socketHandover * s.Overhead * s.handovers.draw(s.random)}
 	m.handover *= s.threads[tu.to].device.dilation
-	if from == to {
-		s.handOver(to, m, s.now)
-	} else {
-		s.carry(s.link(pair{int(from.index), int(to.index)}), m, RoundTripBytes)
-	}
+	s.sendMessage(from, to, m, RoundTripBytes)
 }
 
 // called answers a request that has reached its service, or takes an answer that has reached its thread.

@@ -21,6 +21,7 @@ const (
 	entering                   // likewise a site's downlink
 	landing                    // likewise a device's downlink
 	called                     // a request reaches its service, or the answer its thread
+	relayed                    // a published reading reaches its broker, may leave that, or reaches its spout
 	windowEnd                  // timed windows end
 	holdEnd                    // an instance passes on the tuples that it holds
 )

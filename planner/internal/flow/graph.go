@@ -82,6 +82,7 @@ type operator struct {
 	shuffled bool         // Storm's shuffle gives those
 
 	calls []call
+	topic *topic // nil unless it is a spout whose sensors publish
 
 	in, out stream
 
@@ -136,6 +137,7 @@ func newGraph(l Layout, silent []bool) *graph {
 		}
 		op.on = byDevice(slicex.Map(l.Instances[i], func(in Instance) int { return in.Device }))
 		op.calls = g.calls(o)
+		op.topic = topicOf(l.Fleet, o)
 		g.operators = append(g.operators, op)
 		if o.IsSource() {
 			g.connectSensors(op, silent)
@@ -193,9 +195,13 @@ func (g *graph) connectSensors(op *operator, silent []bool) {
 	if op.Feed.Arrivals == model.RecordedArrivals {
 		op.Rate = 1000 * float64(len(op.Feed.Trace.Gaps)) / cycle(op.Feed)
 	}
+	arising := op.At
+	if op.topic != nil {
+		arising = op.Publishers.At
+	}
 	var rows interval
 	for u, d := range g.Fleet.Devices {
-		share := op.At[d.Name]
+		share := arising[d.Name]
 		rows = interval{rows.to, rows.to + share}
 		if silent != nil && silent[u] {
 			continue
@@ -206,9 +212,13 @@ func (g *graph) connectSensors(op *operator, silent []bool) {
 		if pinned {
 			s.spouts = op.on[u]
 		}
-		if s.rate > 0 && op.Own {
+		switch {
+		case s.rate <= 0:
+		case op.topic != nil:
+			g.connectPublisher(s)
+		case op.Own:
 			g.connectSpouts(s)
-		} else if s.rate > 0 && len(s.spouts) > 0 {
+		case len(s.spouts) > 0:
 			for _, k := range s.spouts {
 				op.rates[k] += s.rate / float64(len(s.spouts))
 			}

@@ -222,7 +222,7 @@ func (s *sample) loadsMatch() bool {
 	return matches
 }
 
-// clocksMatch reports whether nothing waits by one clock for what runs by another, as a join or a round trip would.
+// clocksMatch reports whether nothing waits by one clock for what runs by another, as a join, a round trip or a broker would.
 func (s *sample) clocksMatch() bool {
 	for op, in := range s.instances {
 		own := s.dilationOf(in.Device)
@@ -230,7 +230,7 @@ func (s *sample) clocksMatch() bool {
 		if in.rate == 0 {
 			continue
 		}
-		if (op.Joins() == model.Gather || op.Joins() == model.Meet) && own != 1 {
+		if (op.Joins() == model.Gather || op.Joins() == model.Meet) && own != 1 || op.topic != nil {
 			return false
 		}
 		for _, c := range op.calls {

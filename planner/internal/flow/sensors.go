@@ -78,11 +78,14 @@ func (s *simulation) feed(i int) {
 		spout := int32(s.first[sch.source] + sch.spouts[(sch.turn+sch.fed)%len(sch.spouts)])
 		s.readings = append(s.readings, reading{due: s.now, size: sch.op.size, sensor: int32(i), key: int32(sch.fed % sch.keys)})
 		sch.fed++
-		first := s.devices[sch.device].sensing
-		if sch.op.Own {
-			first = spout
+		switch tu, from := (tuple{reading: int32(len(s.readings) - 1), to: spout}), &s.devices[sch.device]; {
+		case sch.op.topic != nil:
+			s.publish(from, tu)
+		case sch.op.Own:
+			s.push(&s.threads[spout], tu)
+		default:
+			s.push(&s.threads[from.sensing], tu)
 		}
-		s.push(&s.threads[first], tuple{reading: int32(len(s.readings) - 1), to: spout})
 	}
 	switch {
 	case sch.op.Feed.Arrivals == model.PoissonArrivals:

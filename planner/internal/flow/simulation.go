@@ -207,6 +207,8 @@ func (s *simulation) run() {
 			s.reach(s.links[e.who], e.kind)
 		case called:
 			s.called(e.tuple)
+		case relayed:
+			s.relay(e.tuple)
 		case windowEnd:
 			s.endWindows()
 		case holdEnd:

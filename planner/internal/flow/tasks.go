@@ -64,7 +64,7 @@ func (s *simulation) execute(t *thread, tu tuple) {
 		if rest := op.Selectivity - float64(copies); rest > 0 && s.dataRandom.Float64() < rest {
 			copies++
 		}
-		if op.Stays() {
+		if op.Stays() && op.topic == nil {
 			s.readings[tu.reading].due = s.now
 		}
 		for n := 0; n < copies && s.spend(1); n++ {

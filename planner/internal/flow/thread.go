@@ -40,6 +40,7 @@ type thread struct {
 	held       []tuple   // in an aggregate's windows, and not yet acked
 	holder     *holder   // nil until it holds a tuple
 	calling    calling
+	fetching
 }
 
 func (s *simulation) push(t *thread, tu tuple) {
@@ -225,6 +226,8 @@ func (s *simulation) handOver(d *device, m message, at float64) {
 		kind = delivery
 	case m.tuple.isCall():
 		kind = called
+	case m.tuple.port <= published:
+		kind = relayed
 	}
 	s.events.add(event{at: at + m.handover, kind: kind, who: d.receiving, tuple: m.tuple})
 }

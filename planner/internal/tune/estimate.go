@@ -169,6 +169,9 @@ func (e *estimator) loadLinks(plan Plan) {
 			}
 		}
 		e.loadReturns(plan, i)
+		for _, s := range op.Inflow {
+			e.loads.carry(s.From, s.To, s.Share*op.Rate, s.Bytes)
+		}
 		for _, from := range parts {
 			rate := from.Share * op.Rate
 			for _, c := range op.Calls {
@@ -247,7 +250,7 @@ func (e *estimator) stay(op *Operator, p Part, v *visit) float64 {
 	thread := op.Rate * p.Share / d.Count * busy / v.threads
 	e.loads.penalty += LoadPenalty(thread)
 	if op.Own {
-		return 0
+		return op.Lead
 	}
 
 	quota := min(max(d.Cap, minCap), 1)

@@ -83,6 +83,10 @@ func (k kinds) own() []uint64 {
 		for _, p := range op.Sensors {
 			own[p.Device] = k.hash(own[p.Device], uint64(i), float64(float32(p.Share)))
 		}
+		for _, s := range op.Inflow {
+			own[s.From] = k.hash(own[s.From], uint64(i), 1+float64(float32(s.Share)))
+			own[s.To] = k.hash(own[s.To], uint64(s.To), -2)
+		}
 		for _, u := range slicex.Where(op.Allowed, func(allowed bool) bool { return !allowed }) {
 			own[u] = k.hash(own[u], uint64(i), -1)
 		}
@@ -223,6 +227,7 @@ func (f *Folding) operator(op Operator) Operator {
 	op.Fixed, _ = f.parts(op.Fixed)
 	op.Sensors, _ = f.parts(op.Sensors)
 	op.Calls = slicex.Map(op.Calls, func(c Call) Call { return Call{f.folded[c.Device], c.Trips, c.Bytes} })
+	op.Inflow = slicex.Map(op.Inflow, func(s Stream) Stream { return Stream{f.folded[s.From], f.folded[s.To], s.Share, s.Bytes} })
 	op.Allowed = pickFirst(f, op.Allowed)
 	if atHome := op.AtHome; atHome != nil {
 		op.AtHome = slicex.Map(f.members, func(members []int) float64 { return slicex.Sum(members, func(u int) float64 { return atHome[u] }) })

@@ -89,9 +89,11 @@ type Link struct {
 // An Operator is one step of the job.
 type Operator struct {
 	Parents, Children []int
-	Fixed             []Part // of a bolt that cannot move
-	Sensors           []Part // of a source: where its readings arise
-	Allowed           []bool // by device
+	Fixed             []Part   // of a bolt that cannot move
+	Sensors           []Part   // of a source: where its readings arise
+	Inflow            []Stream // of an Own source: the links that its readings cross on their way through a broker
+	Lead              float64  // the mean time that this takes them
+	Allowed           []bool   // by device
 	Need              Resources
 	Rate              float64 // tuples in, each millisecond
 	Burst             float64 // tuples that arrive together
@@ -219,4 +221,10 @@ func (p *Problem) threads(o *Operator, part Part, burst float64) float64 {
 		most = min(most, math.Round(part.Share/d.Count*float64(len(o.KeyShares))))
 	}
 	return max(1, min(most, math.Ceil(max(forLoad, forSurge, forBurst))))
+}
+
+// A Stream is a share of a source's readings that goes from one device to another under every plan.
+type Stream struct {
+	From, To     int
+	Share, Bytes float64
 }

@@ -71,20 +71,26 @@ func Install(t testing.TB) string {
 	return home
 }
 
-const stormPOM = `<project>
+const dependingPOM = `<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>fogstorm</groupId><artifactId>test-job</artifactId><version>1</version><packaging>pom</packaging>
   <dependencies><dependency>
-    <groupId>org.apache.storm</groupId><artifactId>%s</artifactId><version>%s</version>
+    <groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>
   </dependency></dependencies>
 </project>`
 
 // WithDependencies returns the jar of one of Storm's artifacts, such as storm-client, and those that it needs.
 func WithDependencies(t testing.TB, artifact, version string) []string {
 	t.Helper()
+	return Resolve(t, "org.apache.storm", artifact, version)
+}
+
+// Resolve returns the jar of any artifact, and those that it needs.
+func Resolve(t testing.TB, group, artifact, version string) []string {
+	t.Helper()
 	dir := cached(t, artifact+"-"+version, func(dir string) {
 		pom := filepath.Join(dir, "pom.xml")
-		must(t, os.WriteFile(pom, fmt.Appendf(nil, stormPOM, artifact, version), 0o644))
+		must(t, os.WriteFile(pom, fmt.Appendf(nil, dependingPOM, group, artifact, version), 0o644))
 		maven(t, "copy-dependencies", dir, "--file", pom, "-DincludeScope=runtime")
 	})
 	jars, _ := filepath.Glob(filepath.Join(dir, "*.jar")) // This fails only on a bad pattern.
