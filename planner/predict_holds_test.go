@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -29,5 +30,16 @@ func TestPredictAddsTheWaitInAHold(t *testing.T) {
 		p := predictionOfPlan(t, fleet, job, plan, 5000)
 		wantWithin(t, name+": median", p.P50, 0.94*(c.median+links), 0.12*(c.median+links))
 		wantWithin(t, name+": p99", p.P99, 0.94*(c.p99+links), 0.12*(c.p99+links))
+	}
+}
+
+func TestPredictDoubtsThePhaseOfTwoTimers(t *testing.T) {
+	fleet, job, plan := ownStops()
+	for _, i := range []int{2, 1} {
+		job.Operators[i].Hold.Every = time.Second
+		doubts := strings.Join(predictionOfPlan(t, fleet, job, plan, 500).Doubts, "\n")
+		if strings.Contains(doubts, "how its timer meets") != (i == 1) {
+			t.Errorf("with timers from operator %d on, the doubts are %q", i, doubts)
+		}
 	}
 }

@@ -109,3 +109,18 @@ func (s *simulation) passResultsOn() {
 		}
 	}
 }
+
+// holdDoubts names a bolt whose timer follows another's. The simulation averages over the phases between them.
+func (g *graph) holdDoubts() (doubts doubtList) {
+	timed := make([]bool, len(g.operators)) // a timer is in the operator, or before it
+	for i, op := range g.operators {
+		before := slices.ContainsFunc(op.parents, func(j int) bool { return timed[j] })
+		if before && op.Hold.Every > 0 {
+			doubts.add("the wait in %s depends on how its timer meets an earlier bolt's, "+
+				"which may move the latency by up to %v from one start of the job to the next", op.Name, op.Hold.Every)
+			return doubts
+		}
+		timed[i] = before || op.Hold.Every > 0
+	}
+	return nil
+}

@@ -104,7 +104,7 @@ func Follow(l Layout, results int) (Outcome, error) {
 	}
 	out.Latencies = s.latencies()
 	s.fillFlows(out.Flows)
-	out.Doubts = slices.Concat(b.doubts(out.Load), s.taskDoubts(), s.spanDoubts(len(out.Latencies), results))
+	out.Doubts = slices.Concat(b.doubts(out.Load), s.taskDoubts(), g.holdDoubts(), s.spanDoubts(len(out.Latencies), results))
 	return out, nil
 }
 
