@@ -33,7 +33,7 @@ const (
 
 	longestKey = 200 // bytes
 	// unseenKeys is the most of the tuples whose keys may be missing from key shares.
-	// By Good and Turing, it is about the share of those whose key came only once.
+	// By Good and Turing, it is about the share of those whose key came with only one reading.
 	unseenKeys = 0.01
 )
 
@@ -244,18 +244,19 @@ func (o *Operator) keyShares(sum *tally) {
 		return
 	}
 	shares := map[string]float64{}
-	once := 0
-	for key, n := range sum.keys {
+	var once, tuplesOfThose int
+	for key, count := range sum.keys {
 		if len(key) > longestKey {
 			o.doubt("its keys are over %d bytes long, so key_shares is not written", longestKey)
 			return
 		}
-		shares[key] = round(float64(n)/float64(sum.in), 4)
-		if n == 1 {
+		shares[key] = round(float64(count.tuples)/float64(sum.in), 4)
+		if !count.recurred {
 			once++
+			tuplesOfThose += count.tuples
 		}
 	}
-	if float64(once) > unseenKeys*float64(sum.in) {
+	if float64(tuplesOfThose) > unseenKeys*float64(sum.in) {
 		o.doubt("%d of its %d keys came only once, so it may have many more, and key_shares is not written; raise --duration", once, len(shares))
 		return
 	}

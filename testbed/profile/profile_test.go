@@ -219,3 +219,17 @@ func TestTheRatesOfALoopFollowFromItsProfile(t *testing.T) {
 		t.Errorf("count has the selectivity %v, and sift %+v", back, p.Operators[1])
 	}
 }
+
+func TestAKeyThatOnlyComesBackWithItsReadingIsNotTakenToRecur(t *testing.T) {
+	trial := steady(400, func(n int) string { return fmt.Sprint(n) })
+	for n := 0; n < 400; n += 4 {
+		trial.note(n, count, `{"cpu_ns": 200000, "from": "count", "key": "%d"}`, n/4)
+	}
+	p, err := Of(trial)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if shares := p.Operators[2].KeyShares; shares != nil {
+		t.Errorf("%d keys of one reading each are listed", len(shares))
+	}
+}

@@ -37,7 +37,7 @@ type tally struct {
 	bytes             model.Bytes
 	anchored, anchors int            // tuples that it emitted, and the sum of their trees
 	from              map[string]int // tuples, by input
-	keys              map[string]int // and by key
+	keys              map[string]*keyCount
 	readings          map[wire.ReadingID]*account
 	tasks             map[int]*instance
 	held              holding // of all outputs
@@ -46,6 +46,22 @@ type tally struct {
 	lost     int             // readings that were not finished
 	underWay time.Duration   // the sum of the others' latencies
 	ends     []time.Duration // when those ended
+}
+
+// A keyCount is how many tuples had one key. A reading may bring it many times, as when that goes round a loop.
+type keyCount struct {
+	tuples   int
+	first    wire.ReadingID
+	recurred bool // another reading had it too
+}
+
+func (t *tally) countKey(key string, reading wire.ReadingID) {
+	if t.keys[key] == nil {
+		t.keys[key] = &keyCount{first: reading}
+	}
+	count := t.keys[key]
+	count.tuples++
+	count.recurred = count.recurred || reading != count.first
 }
 
 // An account is what an operator did for one reading, or for all.
@@ -63,7 +79,9 @@ type instance struct {
 func tallies(t Trial) (all map[string]*tally, lost int, err error) {
 	all = map[string]*tally{}
 	for _, o := range t.Job.Operators {
-		all[o.Name] = &tally{from: map[string]int{}, keys: map[string]int{}, readings: map[wire.ReadingID]*account{}, tasks: map[int]*instance{}}
+		all[o.Name] = &tally{
+			from: map[string]int{}, keys: map[string]*keyCount{}, readings: map[wire.ReadingID]*account{}, tasks: map[int]*instance{},
+		}
 	}
 	for _, n := range t.Notes {
 		var u usage
@@ -112,7 +130,7 @@ func (t *tally) add(n wire.Note, u usage) {
 		task.busy += *u.CPU + u.Blocked
 		if u.From != "" {
 			t.from[u.From]++
-			t.keys[u.Key]++
+			t.countKey(u.Key, n.Reading)
 		}
 	case u.Emitted != nil:
 		t.bytes += *u.Emitted
