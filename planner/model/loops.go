@@ -51,7 +51,8 @@ func (j Job) Loops() (loops [][]string) {
 }
 
 // LoopSinks returns the bolts in loops that give a result for each tuple that they handle, each with the sink at which that counts.
-// A bolt that only leads back is a sink itself. If no stream leaves a loop, a reading may end at any of its bolts, so all count for the last.
+// A bolt that only leads back is a sink itself. If no stream leaves a loop, a reading may end at any of its bolts, so all
+// count for the last.
 func (j Job) LoopSinks() map[string]string {
 	sinks := map[string]string{}
 	for _, loop := range j.Loops() {

@@ -18,7 +18,7 @@ type LatencyStart struct {
 // LatencyStarts returns one for each spout that ran the job's own code in the trials.
 func LatencyStarts(run *record.Run, trials []TrialResult) (starts []LatencyStart) {
 	for _, o := range run.Operators {
-		if run.Import == nil || len(o.Inputs) > 0 || !slices.Contains(run.Import.Own, o.Name) {
+		if !run.IsOwnSpout(o) {
 			continue
 		}
 		start := LatencyStart{Spout: o.Name}

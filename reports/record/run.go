@@ -384,9 +384,14 @@ type Edge struct {
 // OwnSpouts returns the spouts that ran the job's own code at a pace that no sensors set, and that some bolt reads.
 func (r *Run) OwnSpouts() []Operator {
 	return slices.DeleteFunc(slices.Clone(r.Operators), func(o Operator) bool {
-		read := slices.ContainsFunc(r.Operators, func(bolt Operator) bool { return slices.Contains(bolt.Inputs, o.Name) })
-		return r.Import == nil || len(o.Inputs) > 0 || o.Bolt || !read || !slices.Contains(r.Import.Own, o.Name) || r.Import.Topics[o.Name] != ""
+		return !r.IsOwnSpout(o) || r.Import.Topics[o.Name] != ""
 	})
+}
+
+// IsOwnSpout reports whether an operator is a spout that ran the job's own code, and that some bolt reads.
+func (r *Run) IsOwnSpout(o Operator) bool {
+	read := slices.ContainsFunc(r.Operators, func(bolt Operator) bool { return slices.Contains(bolt.Inputs, o.Name) })
+	return r.Import != nil && len(o.Inputs) == 0 && !o.Bolt && read && slices.Contains(r.Import.Own, o.Name)
 }
 
 // HasOwnSpouts reports whether there are any [Run.OwnSpouts].

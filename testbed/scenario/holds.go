@@ -63,6 +63,9 @@ func (s *Scenario) hiddenHold(o model.Operator) string {
 	switch {
 	case !o.Own && (windowed || extras.holds != nil && *extras.holds):
 		return fmt.Sprintf("%s holds tuples back in a window or a batch, and its stand-in does not; %s", quote(o.Name), describe)
+	case (o.Holds() || s.guessesHold(o)) && s.Job.LoopSinks()[o.Name] != "":
+		return fmt.Sprintf("%s holds tuples back and gives results inside a loop, where its wait is not seen unless it emits; "+
+			"let the job emit those results to a bolt outside the loop", quote(o.Name))
 	case sign == "", windowed, extras.holds != nil, extras.held != nil && *extras.held > 0:
 		return ""
 	case o.Own:

@@ -116,3 +116,15 @@ func TestAWarningNamesAPlaceholderThatHasNoValue(t *testing.T) {
 	saveJobFile(t, "shapes.yaml", shapesFlux+"config:\n  http.agent.name: \"${http-agent-name}\"\n")
 	wantJobWarning(t, mustParseJob(t, "{flux: shapes.yaml}", fedShapes), "${http-agent-name} has no value; set http-agent-name")
 }
+
+func TestAWaitAtTheEndOfALoopKeepsAJobFromPassing(t *testing.T) {
+	inProject(t)
+	job := submitted()
+	last := &job.Components[len(job.Components)-1]
+	last.Inputs = append(last.Inputs, workloads.Edge{From: last.Name, Stream: "default", Grouping: workloads.ShuffleGrouping})
+	s, err := parseSubmitted(t, job, ownJar, ownSpout+", {name: cache, holds: true}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantPhrases(t, "hidden waits", s.HiddenWaits(), "inside a loop")
+}
