@@ -35,9 +35,10 @@ var (
 	urlPassword = regexp.MustCompile(`(://[^\s:/@"',]*:)[^\s"',]+@`)
 	// login also finds the password of an address that has no scheme.
 	login = regexp.MustCompile(`^(?:\S*?://)?[^\s:/@]*:(\S+)@`)
-	// missingPath is in the remedy for a file that a job could not open. What looks like a path there is one, and the user needs it.
-	missingPath = regexp.MustCompile(`add files: \{"?[\pL\d_ +-]*[./][\pL\d_ ./+-]*"?: (FILE|FOLDER)\} under import`)
-	jsonString  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	// remedy matches the parts of a remedy that name what a job lacks. A program or a path is no secret, and the user needs to see it.
+	remedy = regexp.MustCompile(`add files: \{"?[\pL\d_ +-]*[./][\pL\d_ ./+-]*"?: (FILE|FOLDER)\} under import|` +
+		`to give it the program [\w./+-]+, add( packages: \[[a-z0-9-]+\] under import)?`)
+	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
 // Harmless reports whether a value may be shown. Its name is that of its variable or setting, or the argument before it.
@@ -151,7 +152,7 @@ func (s Set) Allow(texts ...string) {
 
 // Hide returns the text with Mask in place of each secret, or of several that overlap.
 func (s Set) Hide(text string) string {
-	if at := missingPath.FindStringIndex(text); at != nil {
+	if at := remedy.FindStringIndex(text); at != nil {
 		return s.Hide(text[:at[0]]) + text[at[0]:at[1]] + s.Hide(text[at[1]:])
 	}
 	byStart := map[string][]string{}

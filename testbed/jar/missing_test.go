@@ -37,3 +37,13 @@ func TestRemedyShowsAnArgumentOnlyIfItLooksLikeAPath(t *testing.T) {
 		}
 	}
 }
+
+func TestRemedyShowsAProgramThatTheJobsCodeNames(t *testing.T) {
+	secrets := secret.Set{}
+	secrets.AddWords([]string{"python3", "ffmpeg"})
+	for _, program := range []string{"python3", "ffmpeg"} {
+		if got := secrets.Hide(RemedyIn(`Cannot run program "` + program + `": error=2, No such file`)); strings.Count(got, program) != 2 {
+			t.Errorf("got %q, want %s named twice", got, program)
+		}
+	}
+}

@@ -110,9 +110,6 @@ func Of(t Trial) (*Profile, error) {
 			if t.States[o.Name] != workloads.WindowState { // Its settings say when its windows close.
 				found.hold(o, sum)
 			}
-			if where := elsewhere[t.States[o.Name]]; where != "" && t.Job.IsSink(o.Name) { // Any other bolt shows it by how it emits.
-				found.doubt("%s, whose CPU time is not counted, so its work may be understated", where)
-			}
 		}
 		if o.Own && t.Job.Acking {
 			found.Anchors = anchors(o, sum)
@@ -160,11 +157,6 @@ func (o *Operator) spout(t Trial, spout model.Operator, sums map[string]*tally) 
 func (o *Operator) unread(sum *tally) {
 	o.findMemory(sum)
 	o.doubt("nothing reads it, so its CPU time is not measured; if that matters, give it a rate and the work for each")
-}
-
-// elsewhere says, for some signs of state, where the bolt's code may run outside Storm's calls.
-var elsewhere = map[string]string{
-	"its program in another language": "its program is a process of its own",
 }
 
 const ownThread = "it emits from a thread of its own, whose CPU time is not counted, so its work is understated"
