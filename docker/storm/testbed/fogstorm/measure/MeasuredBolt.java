@@ -73,7 +73,7 @@ public final class MeasuredBolt implements IBolt {
         keys = settings.flag("keys") && context.getComponentTasks(context.getThisComponentId()).size() > 1
             ? new KeyLog(conf, context) : null;
         Collector collector = new Collector(storm);
-        outputs = settings.flag("follow") && !MeasuredShellBolt.canRun(bolt) ? follow(conf, context, collector) : null;
+        outputs = settings.flag("follow") ? follow(conf, context, collector) : null;
         return collector;
     }
 
