@@ -53,6 +53,8 @@ func TestTheMedianOfBatchesFollowsTheirWay(t *testing.T) {
 			change: func(ops []model.Operator) { ops[3].Parallelism, ops[3].Trident.Uneven = 4, true }},
 		{name: "batches come too fast", on: "cloud", acker: "gw", doubt: "hold each other up",
 			change: func(ops []model.Operator) { ops[0].Rate, ops[0].Trident.Pending = 12, 20 }},
+		{name: "the state sets the pace", on: "gw", acker: "gw", doubt: "state needs 200% of its one thread",
+			change: func(ops []model.Operator) { ops[0].Rate = 100 }},
 		{name: "partitions are stored afar", on: "gw", acker: "gw", doubt: "each of its partitions",
 			change: func(ops []model.Operator) { ops[0].Trident.ZooKeeper, ops[2].Trident.Partitioned = "cloud", true }},
 	} {

@@ -59,6 +59,11 @@ func FollowBatches(l Layout) (BatchOutcome, error) {
 		out.Doubts = []string{"no median is predicted, as the job has several streams of batches, which may wait for each other"}
 	}
 	out.Load = load.total(&l)
+	if len(out.Saturated) > 0 { // Trident builds no backlog, but starts its batches more slowly.
+		out.Doubts = []string{"no median is predicted, as batches cannot start at the scenario's rate, at which " + out.Saturated[0]}
+		out.Saturated = nil
+		out.Median *= out.Highest
+	}
 	return out, nil
 }
 

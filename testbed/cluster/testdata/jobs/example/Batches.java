@@ -27,7 +27,8 @@ public final class Batches {
             .partitionPersist((conf, metrics, partition, partitions) -> new Store(partitions), new Fields("key"), new Update())
             .parallelismHint(PARTITIONS);
         Config conf = new Config();
-        conf.put(Config.TOPOLOGY_TRIDENT_BATCH_EMIT_INTERVAL_MILLIS, 1); // By default only one batch is under way, so none waits for another.
+        // By default only one batch is under way, so none waits for another.
+        conf.put(Config.TOPOLOGY_TRIDENT_BATCH_EMIT_INTERVAL_MILLIS, 1);
         StormSubmitter.submitTopology("batches", conf, topology.build());
     }
 

@@ -29,6 +29,7 @@ final class Batches {
         want("a standby", outcome("'b-0': {'x': 1}}, 'standby': {'b-0': ['y']}"), "refused");
     }
 
+    @SuppressWarnings("unchecked") // The spout takes its tuples as an array of lists.
     private static String outcome(String rest) throws Exception {
         TridentTopology trident = new TridentTopology();
         trident.newStream("in", new FixedBatchSpout(new Fields("word"), 1)).groupBy(new Fields("word"))
