@@ -63,7 +63,9 @@ func importRemarks(s *analysis.Summary) []string {
 	remarks := []string{whose}
 	for _, start := range analysis.LatencyStarts(s.Run, s.Counted()) {
 		rest := ", so it includes any wait in a broker after that"
-		if start.Emit {
+		if start.Paced {
+			rest = ", so it includes any time by which the job fell behind"
+		} else if start.Emit {
 			rest = ", so the way to it and any wait in a broker are unseen; " +
 				"to include them, give it sensors, or since, the field that holds a reading's time"
 		}

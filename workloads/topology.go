@@ -1,5 +1,7 @@
 package workloads
 
+import "strings"
+
 // A Topology is an existing Storm job as its author wired it, from a Flux file or from the job's own main.
 type Topology struct {
 	Name       string      `json:"name"`
@@ -41,6 +43,12 @@ const WindowState = "its window"
 
 // CheckpointedState is the State of one of Storm's stateful bolts that has no window.
 const CheckpointedState = "its checkpointed state"
+
+// ChangingState is the State of a bolt whose fields were seen to change as it ran.
+const ChangingState = "fields that change"
+
+// IsGuess reports whether a State rests only on a look at the fields of a bolt that had not run.
+func IsGuess(state string) bool { return state == "" || strings.HasPrefix(state, "its field ") }
 
 // TickSetting makes Storm send a bolt a tick every so many seconds.
 const TickSetting = "topology.tick.tuple.freq.secs"

@@ -48,6 +48,8 @@ type Operator struct {
 	// Such a source has no sensors but its Publishers, and stays at its At under every placement.
 	// Its Selectivity, or a source's Rate, may be 0; see [Job.Emits] for a sink.
 	Own bool
+	// Paced means that an Own source would emit as fast as it can, and is held to its Rate.
+	Paced bool
 	// Anchors, unless nil, is the mean number of tuple trees that a tuple which it emits is in, if the job acks.
 	// It is 0 for a spout that gives no message ids, and for a bolt that does not anchor. See [Job.Tracking].
 	Anchors *float64

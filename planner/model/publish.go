@@ -50,8 +50,8 @@ func (o Operator) SensorsAt() map[string]float64 {
 	return o.At
 }
 
-// SetsOwnPace reports whether the operator is a topology's own spout that no sensors feed.
-func (o Operator) SetsOwnPace() bool { return o.Stays() && !o.Bolt && o.Publishers == nil }
+// SetsOwnPace reports whether the operator is a topology's own spout that no sensors feed, and that is not paced.
+func (o Operator) SetsOwnPace() bool { return o.Stays() && !o.Bolt && o.Publishers == nil && !o.Paced }
 
 // ServiceAt returns the name of a service's device, or "" if there is no such service.
 func (f Fleet) ServiceAt(service string) string {

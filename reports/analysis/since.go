@@ -13,6 +13,8 @@ type LatencyStart struct {
 	From  string // completes "latency counts from"
 	// Emit says that it counts from the emit in some trial, and so leaves out any broker.
 	Emit bool
+	// Paced says that the spout was held to a rate.
+	Paced bool
 }
 
 // LatencyStarts returns one for each spout that ran the job's own code in the trials.
@@ -27,6 +29,8 @@ func LatencyStarts(run *record.Run, trials []TrialResult) (starts []LatencyStart
 			start.From = "a batch's start to its commit"
 		case run.Import.Topics[o.Name] != "":
 			start.From = "its sensors, which publish to " + run.Import.Topics[o.Name]
+		case slices.Contains(run.Import.Paced, o.Name):
+			start.From, start.Paced = fmt.Sprintf("when each tuple is due, as it is paced to %.4g/s", o.Rate), true
 		case run.Import.Since[o.Name] != "":
 			start.From = "the time in its field " + run.Import.Since[o.Name]
 		case found == record.KafkaTimestamp:

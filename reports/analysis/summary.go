@@ -197,9 +197,14 @@ func lighterLoad(r, other Result) string {
 
 // paceOff describes the first own spout that missed the scenario's rate, over all of a placement's trials or in one, or returns "".
 func paceOff(run *record.Run, p Result) string {
-	const why = ", where the scenario has %.4g/s, on which plans and predictions rest; " +
-		"a spout sets its own pace, so if the placement does not hold it back, correct its rate, or else replace it with sensors"
 	for _, o := range run.OwnSpouts() {
+		why := ", where the scenario has %.4g/s, on which plans and predictions rest; "
+		if slices.Contains(run.Import.Paced, o.Name) {
+			why += "a paced spout emits less only if the job holds it back, or if it has no data for a while"
+		} else {
+			why += "a spout sets its own pace, so if the placement does not hold it back, correct its rate, " +
+				"or give it paced: true if it runs flat out"
+		}
 		if pace, known := p.Paces[o.Name]; known && pace.Misses(o.Rate) {
 			return fmt.Sprintf("%s emitted %v"+why, o.Name, pace, o.Rate)
 		}

@@ -365,6 +365,7 @@ type Import struct {
 	Own      []string          `json:"own,omitempty"`       // operators that ran the job's own code
 	StandIns []string          `json:"stand_ins,omitempty"` // and those that did not
 	Since    map[string]string `json:"since,omitempty"`     // for an own spout, the field from whose time latency counts
+	Paced    []string          `json:"paced,omitempty"`     // own spouts that were held to their rate
 	Edges    []Edge            `json:"edges"`
 	Trident  bool              `json:"trident,omitempty"` // each reading and sample is a batch, from its start to its commit
 

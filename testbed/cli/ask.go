@@ -46,7 +46,9 @@ type runProgress struct {
 }
 
 func newRunProgress(cmd *cobra.Command) runProgress {
-	return runProgress{newProgress(cmd.ErrOrStderr()), cmd}
+	p := newProgress(cmd.ErrOrStderr())
+	p.said = saidBy(cmd)
+	return runProgress{p, cmd}
 }
 
 func (p runProgress) Ask(ctx context.Context, fact string) error {

@@ -206,6 +206,9 @@ func (t checkText) imported() {
 			grouping += " (" + strings.Join(e.Fields, ", ") + ")"
 		}
 		_, underPlan := treatment(e)
+		if e.Left != "" && t.Unsplit(t.Job.Operators[t.Job.Index(e.To)]) != "" { // The next table says why.
+			underPlan = "left alone"
+		}
 		fmt.Fprintf(t.w, "%s -> %s\t%s\t%s\t%s\n", e.From, e.To, e.Stream, grouping, underPlan)
 	}
 	row := table(t.w, "NOT SPLIT\tWHY")

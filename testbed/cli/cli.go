@@ -120,7 +120,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	addCompletions(root)
 	addCompletionCommand(root) // This must follow SetOut, as cobra's scripts keep the writer that they find.
 
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteContextC(rememberingWarnings(ctx))
 	if err != nil && !started {
 		err = badInputf("%w\nSee '%s --help'.", err, cmd.CommandPath())
 	}

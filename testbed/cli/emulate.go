@@ -114,9 +114,9 @@ func (f *runFlags) show(cmd *cobra.Command, runs ...*analysis.Summary) error {
 	case f.asJSON:
 		return reports.Write(cmd.OutOrStdout(), "json", runs...)
 	case len(runs) > 1:
-		return reports.Write(cmd.OutOrStdout(), "text", runs...)
+		return reports.Write(cmd.OutOrStdout(), "text", withoutSaid(cmd, runs)...)
 	}
-	return reports.WriteText(cmd.OutOrStdout(), runs[0])
+	return reports.WriteText(cmd.OutOrStdout(), withoutSaid(cmd, runs)[0])
 }
 
 // designChoice lets a run's design change what no flag has fixed.
@@ -126,12 +126,10 @@ func designChoice(cmd *cobra.Command) design.Choice {
 
 // announce prints each of the scenario's warnings once, and says how long the run measures and why.
 func announce(cmd *cobra.Command, experiments ...*run.Experiment) {
-	var said []string
 	for _, e := range experiments {
 		d := e.Design
-		warnings := append(slices.Clip(e.Scenario.Warnings), d.Shortfall)
-		printWarnings(cmd, filter(warnings, func(w string) bool { return w != "" && !slices.Contains(said, w) })...)
-		said = append(said, warnings...)
+		printWarnings(cmd, e.Scenario.Warnings...)
+		printWarnings(cmd, d.Shortfall)
 		trials := d.Repeats * len(e.Record.Placements)
 		text := fmt.Sprintf("Measuring for %v: %d × %v", time.Duration(trials)*d.Duration, trials, d.Duration)
 		if d.Reason != "" {

@@ -18,12 +18,6 @@ import (
 	"golang.org/x/term"
 )
 
-func printWarnings(cmd *cobra.Command, warnings ...string) {
-	for _, warning := range warnings {
-		cmd.PrintErrln("warning:", warning)
-	}
-}
-
 // writeJSON writes each value on a line of its own.
 func writeJSON[T any](w io.Writer, values ...T) error {
 	encoder := json.NewEncoder(w)
@@ -104,6 +98,7 @@ type progress struct {
 	bar       *progressbar.ProgressBar // nil unless out is a terminal
 	stepWidth int                      // the columns that are left beside the bar
 	step      string
+	said      *sync.Map  // the warnings that have been printed
 	stepping  sync.Mutex // Several hosts may report a step at once.
 	release   func()     // After this call, an interrupt ends the command at once again.
 }
@@ -112,7 +107,7 @@ type progress struct {
 func newProgress(out io.Writer) *progress {
 	// If the reader of the progress ends first, as tee does on Ctrl-C, we must still clean up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	p := &progress{out: out, start: time.Now(), release: holdExit()}
+	p := &progress{out: out, start: time.Now(), said: new(sync.Map), release: holdExit()}
 	if file, ok := out.(*os.File); ok {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width >= narrowestTerminal {
 			p.stepWidth = width - barAndTimeWidth
@@ -136,6 +131,11 @@ func (p *progress) Step(text string) {
 }
 
 func (p *progress) Note(text string) {
+	if warning, found := strings.CutPrefix(text, "warning: "); found {
+		if _, repeated := p.said.LoadOrStore(warning, true); repeated {
+			return
+		}
+	}
 	if p.bar == nil {
 		seconds := int(time.Since(p.start).Seconds())
 		fmt.Fprintf(p.out, "%d:%02d %s\n", seconds/60, seconds%60, text)

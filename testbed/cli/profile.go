@@ -187,6 +187,14 @@ func writeProfileText(out io.Writer, name, saved string, p *profile.Profile) err
 		if o.KeyShares != nil {
 			shares = append(shares, fmt.Sprintf("The keys of %s: %s.", o.Name, commonestKeys(o.KeyShares)))
 		}
+		if fields := fieldTypes(o); fields != nil {
+			shares = append(shares, fmt.Sprintf("%s emits %s.", o.Name, strings.Join(fields, ", ")))
+		}
+		if o.Changed != nil {
+			shares = append(shares, fmt.Sprintf("%s keeps state in %s.", o.Name, joinFirst(5, o.Changed, ", ")))
+		} else if o.KeepsState != nil {
+			shares = append(shares, fmt.Sprintf("%s keeps no state: none of its fields changed.", o.Name))
+		}
 		for _, doubt := range o.Doubts {
 			doubts = append(doubts, o.Name+": "+doubt)
 		}
@@ -202,6 +210,16 @@ func writeProfileText(out io.Writer, name, saved string, p *profile.Profile) err
 		fmt.Fprintf(w, "\nThe figures are in %s; give that to plan, emulate or validate.\n", saved)
 	}
 	return w.Flush()
+}
+
+// fieldTypes describes each of a spout's fields by its type, or else by its Java class.
+func fieldTypes(o profile.Operator) (fields []string) {
+	for _, types := range []map[string]string{o.Types, o.Classes} {
+		for _, field := range slices.Sorted(maps.Keys(types)) {
+			fields = append(fields, fmt.Sprintf("%s (%s)", field, types[field]))
+		}
+	}
+	return fields
 }
 
 // profileCell writes a figure with its margin, unless that rounds to 0%.
@@ -245,6 +263,8 @@ func writeProfileJSON(w io.Writer, name, saved string, p *profile.Profile) error
 		KeyShares         map[string]float64 `json:"key_shares"`
 		Anchors           *float64           `json:"anchors,omitempty"`
 		Uses              map[string]float64 `json:"uses,omitempty"`
+		Types             map[string]string  `json:"types,omitempty"`
+		KeepsState        *bool              `json:"keeps_state,omitempty"`
 		Doubts            []string           `json:"doubts"`
 	}
 	all := struct {
@@ -260,6 +280,7 @@ func writeProfileJSON(w io.Writer, name, saved string, p *profile.Profile) error
 			Name: o.Name, Replaced: o.Replaced, Tuples: o.Tuples, Rate: o.Rate, Selectivity: o.Selectivity, Size: o.Size,
 			Work: inUnit(o.Work, time.Millisecond), Wait: inUnit(o.Wait, time.Millisecond), Memory: inUnit(o.Memory, model.MiB),
 			Takes: o.Takes, KeyShares: o.KeyShares, Anchors: o.Anchors, Uses: o.Uses, Doubts: append([]string{}, o.Doubts...),
+			Types: o.Types, KeepsState: o.KeepsState,
 		}
 		if o.Work != nil {
 			line.WorkMargin = &o.WorkMargin

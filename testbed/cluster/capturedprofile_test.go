@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 
 	"fogstorm/planner/model"
@@ -17,6 +19,7 @@ network: {delay: 50ms}
 services: [{name: broker, image: %q, at: a}]
 operators:
   - {name: meters, at: a, anchors: 0}
+  - {name: log, at: a, rate: 80/s, paced: true}
   - {name: sift, anchors: 0}
   - {name: count, only: [%q]}
 run: {duration: 6s}
@@ -45,6 +48,16 @@ run: {duration: 6s}
 	}
 	sift, lookup, count := found["sift"], found["lookup"], found["count"]
 	near("the rate", found["meters"].Rate, 100, 0.02)
+	near("the tuples of log, which is paced", new(float64(found["log"].Tuples)), 6*80, 0.02)
+	if types := found["log"].Types; !maps.Equal(types, map[string]string{"machine": "string", "load": "double"}) {
+		t.Errorf("the types of log are %v", types)
+	}
+	if changed := found["audit"].Changed; !slices.Equal(changed, []string{"sum"}) {
+		t.Errorf("the state of audit is in %q, want only sum", changed)
+	}
+	if count.KeepsState == nil || *count.KeepsState || lookup.KeepsState != nil {
+		t.Errorf("count must be found to keep no state, and lookup, which has a socket, must not be judged: %+v, %+v", count, lookup)
+	}
 	near("the selectivity of sift", sift.Selectivity, 0.4, 0.02)
 	near("the selectivity of lookup", lookup.Selectivity, 4, 0.02)
 	near("what lookup takes", new(lookup.Takes["sift"]), 0.75, 0.02)

@@ -109,6 +109,11 @@ func (e *Export) differences() (lines []string) {
 		lines = append(lines, "These did not run the job's own code: "+strings.Join(e.kept.StandIns, ", ")+
 			". The topology's components must have the plan's names.")
 	}
+	for _, spout := range e.kept.Paced {
+		lines = append(lines, "The spout "+spout+" was paced to the scenario's rate, and the plug-in paces nothing. "+
+			"The plan and its figures hold only if the spout's data arrives at that rate. "+
+			"On a file it will run flat out, and fill the job's queues.")
+	}
 	if len(e.kept.Env) > 0 {
 		lines = append(lines, "The workers had these variables, which no export holds: "+strings.Join(e.kept.Env, ", ")+
 			". Set them for the supervisors, or in topology.environment.")

@@ -42,6 +42,7 @@ type keptJob struct {
 	Edges     []edge       `json:"edges"`
 	Spouts    []string     `json:"spouts"`
 	StandIns  []string     `json:"stand_ins,omitempty"` // operators that did not run the topology's own code
+	Paced     []string     `json:"paced,omitempty"`     // spouts that were held to a rate
 	Env       []string     `json:"env,omitempty"`       // the names in import.env
 	Files     []string     `json:"files,omitempty"`     // the paths in import.files
 	Packages  []string     `json:"packages,omitempty"`
@@ -99,6 +100,9 @@ func recordOf(s *scenario.Scenario) keptJob {
 		}
 		if p := o.Publishers; p != nil {
 			kept.Brokers[p.Topic.Service] = s.Fleet.ServiceAt(p.Topic.Service)
+		}
+		if o.Paced {
+			kept.Paced = append(kept.Paced, o.Name)
 		}
 		if !o.Own {
 			kept.StandIns = append(kept.StandIns, o.Name)

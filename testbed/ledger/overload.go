@@ -222,7 +222,7 @@ func (l loads) add(s record.Sample, t *tree) {
 }
 
 // pace returns an origin's readings a second, and the variance of their number in a second against its mean.
-// That is zero on a schedule, and the size of a batch for random arrivals. A user's own code sets its own pace.
+// That is zero on a schedule, and the size of a batch for random arrivals. A user's own code may set its own pace.
 func (l loads) pace(from stream, o *origin) (rate, dispersion float64) {
 	if from.window > 0 {
 		return l.tickRate(from.window), 0
@@ -233,7 +233,7 @@ func (l loads) pace(from stream, o *origin) (rate, dispersion float64) {
 		return seen, 0
 	}
 	switch operator := l.round.Job.Operators[i]; {
-	case operator.Own && operator.Publishers == nil:
+	case operator.Own && operator.Publishers == nil && !operator.Paced:
 		return seen, 1
 	case operator.Feed.Arrivals == model.PoissonArrivals:
 		return operator.Rate, float64(operator.Batch)

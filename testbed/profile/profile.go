@@ -47,7 +47,8 @@ type Trial struct {
 	MaxPending map[string]int    // each spout's topology.max.spout.pending; zero for none
 	States     map[string]string // for each bolt, the sign that it keeps state, as the Java class Code words it
 
-	Delayed []Delayed // one for each service
+	Delayed []Delayed           // one for each service
+	Learnt  map[string]Operator // the types of replaced spouts, with their doubts
 }
 
 // A Profile is what a job's operators were found to need.
@@ -64,6 +65,9 @@ type Operator struct {
 
 	// Each is half of a 95% interval, as a share of its figure.
 	WorkMargin, SelectivityMargin float64
+
+	Changed []string          // a bolt's fields that changed as it ran
+	Classes map[string]string // for a spout's fields that have no type, the Java classes of their values
 
 	Replaced bool
 	Doubts   []string
@@ -97,9 +101,14 @@ func Of(t Trial) (*Profile, error) {
 			found.Takes = takes(t.Job, o, sums)
 		}
 		switch {
-		case !o.Own || o.Trident.Role == model.DRPCOnly:
+		case o.Trident.Role == model.DRPCOnly:
+		case !o.Own:
+			learnt := t.Learnt[o.Name]
+			found.Types, found.Classes, found.Doubts = learnt.Types, learnt.Classes, learnt.Doubts
 		case t.Job.IsUnread(o):
 			found.unread(sum)
+		case found.Tuples == 0 && o.IsSource():
+			found.doubt("it had no tuple, so its needs are not measured; %sraise --duration, or give it data", paceRemedy(t.Job, o))
 		case found.Tuples == 0:
 			found.doubt("it had no tuple, so its needs are not measured; raise --duration, or feed the job data that reaches it")
 		case o.IsSource():
@@ -107,6 +116,9 @@ func Of(t Trial) (*Profile, error) {
 		default:
 			found.bolt(t.Job, o, sum)
 			found.services(sum, delayed)
+			if !t.Job.IsTrident() { // Its bolts are Trident's own, and are never split.
+				found.state(t.States[o.Name], sum)
+			}
 			if t.States[o.Name] != workloads.WindowState { // Its settings say when its windows close.
 				found.hold(o, sum)
 			}
@@ -138,14 +150,20 @@ func (o *Operator) spout(t Trial, spout model.Operator, sums map[string]*tally) 
 		return
 	}
 	rate := round(float64(sum.out)/t.Duration.Seconds(), 4)
-	if why := t.heldBack(spout, rate, sums); why != "" {
-		o.doubt("its %g/s may be the job's limit and not the pace of its data, as %s; "+
-			"the rate is not written, so give the true one, or add replace: true", rate, why)
+	o.Types, o.Classes = sum.classes.types()
+	if spout.Paced { // Its rate is given, and not measured.
+		if (analysis.Pace{Rate: rate, Seconds: t.Duration.Seconds()}).Misses(spout.Rate) || t.Record.Status == record.Overloaded {
+			o.doubt("it is paced to %g/s, but the job fell behind that or the spout lacked data, and it emitted %g/s; "+
+				"profile it at a lower rate", spout.Rate, rate)
+		}
+	} else if why := t.heldBack(spout, rate, sums); why != "" {
+		o.doubt("its %g/s may be the job's limit and not the pace of its data, as %s, so the rate is not written; "+
+			"%sgive the true rate", rate, why, paceRemedy(t.Job, spout))
 	} else {
 		o.Rate = &rate
 		if active := sum.active().Seconds(); sum.out >= fewTuples && active > 0 && active < steadyShare*t.Duration.Seconds() {
 			o.doubt("it emitted only within %.1f of the %g s, so its rate may be far off; "+
-				"give it data that lasts, or raise --duration if it emits in bursts", active, t.Duration.Seconds())
+				"%sgive it data that lasts, or raise --duration if it emits in bursts", active, t.Duration.Seconds(), paceRemedy(t.Job, spout))
 		}
 	}
 	if sum.calls == 0 {
@@ -157,6 +175,14 @@ func (o *Operator) spout(t Trial, spout model.Operator, sums map[string]*tally) 
 func (o *Operator) unread(sum *tally) {
 	o.findMemory(sum)
 	o.doubt("nothing reads it, so its CPU time is not measured; if that matters, give it a rate and the work for each")
+}
+
+// paceRemedy returns the first remedy for a spout that may have run flat out, to be followed by another. Some cannot be paced.
+func paceRemedy(job model.Job, spout model.Operator) string {
+	if !spout.SetsOwnPace() || job.IsTrident() {
+		return ""
+	}
+	return "if it runs flat out, as on a file, give it paced: true and the rate of your real data, and profile again; otherwise "
 }
 
 const ownThread = "it emits from a thread of its own, whose CPU time is not counted, so its work is understated"

@@ -59,13 +59,18 @@ func Run(ctx context.Context, c Cluster, progress run.Progress, s *scenario.Scen
 		return nil, err
 	}
 	r := runner{Cluster: c, progress: progress, scenario: s, home: slices.Min(slices.Collect(maps.Keys(s.Job.Operators[0].At)))}
-	if err := r.plan(ctx); err != nil {
-		return nil, err
-	}
-	t, err := r.trial(ctx, s, "Profiling")
+	learnt, err := r.learnTypes(ctx)
 	if err != nil {
 		return nil, err
 	}
+	if err := r.plan(ctx); err != nil {
+		return nil, err
+	}
+	t, err := r.trial(ctx, r.scenario, "Profiling")
+	if err != nil {
+		return nil, withDoubts(err, learnt)
+	}
+	t.Learnt = learnt
 	t.Delayed, err = r.delayEach(ctx, t)
 	if err != nil {
 		return nil, err
@@ -81,6 +86,7 @@ type runner struct {
 	home      string // the device of the bolts
 	placement placement.Placement
 	roles     run.Roles
+	brief     bool // as in [run.TrialSpec]
 }
 
 // plan sets the placement, and the roles that serve every trial.
@@ -153,7 +159,7 @@ func (r *runner) trial(ctx context.Context, s *scenario.Scenario, title string) 
 		return Trial{}, err
 	}
 	result, err := r.Run(ctx, run.TrialSpec{
-		Scenario: s, Placement: r.placement, Repeat: 1, Profile: true, Seconds: &record.Seconds{},
+		Scenario: s, Placement: r.placement, Repeat: 1, Profile: true, Brief: r.brief, Seconds: &record.Seconds{},
 		Step: func(step string) { r.progress.Step(title + ": " + step) },
 	})
 	switch {

@@ -12,7 +12,8 @@ import (
 	"fogstorm/testbed/wire"
 )
 
-// A usage is the body of a note, as the Java class Probe writes it. It has one of CPU, Emitted, Anchors, Memory and Held.
+// A usage is the body of a note, as the Java class Probe writes it. It has one of CPU, Emitted, Anchors, Memory, Held,
+// Classes and State.
 type usage struct {
 	CPU     *time.Duration `json:"cpu_ns"`     // of one call of the operator's code
 	Blocked time.Duration  `json:"blocked_ns"` // in that call
@@ -22,6 +23,9 @@ type usage struct {
 	Anchors *int           `json:"anchors"`       // the tuple trees that such a tuple is in
 	Memory  *model.Bytes   `json:"memory"`        // that the instance keeps alive
 	Held    *holding       `json:"held"`
+
+	Classes map[string]string `json:"classes"` // of the values in a spout's tuple, by field
+	State   *stateNote        `json:"state"`
 }
 
 // A holding is the tuples that went into one output of a bolt that had held them.
@@ -42,6 +46,8 @@ type tally struct {
 	tasks             map[int]*instance
 	held              holding // of all outputs
 	heldForTicks      int     // tuples
+	classes           fieldClasses
+	state             *stateNote // of all instances; nil if none was looked at
 
 	lost     int             // readings that were not finished
 	underWay time.Duration   // the sum of the others' latencies
@@ -81,6 +87,7 @@ func tallies(t Trial) (all map[string]*tally, lost int, err error) {
 	for _, o := range t.Job.Operators {
 		all[o.Name] = &tally{
 			from: map[string]int{}, keys: map[string]*keyCount{}, readings: map[wire.ReadingID]*account{}, tasks: map[int]*instance{},
+			classes: fieldClasses{},
 		}
 	}
 	for _, n := range t.Notes {
@@ -143,6 +150,10 @@ func (t *tally) add(n wire.Note, u usage) {
 		if u.Held.OnTick {
 			t.heldForTicks += u.Held.Tuples
 		}
+	case u.Classes != nil:
+		t.classes.add(u.Classes)
+	case u.State != nil:
+		t.state = u.State.merged(t.state)
 	case u.Memory != nil:
 		task.weights = append(task.weights, *u.Memory)
 	}

@@ -52,6 +52,7 @@ type TrialSpec struct {
 	Timing    record.Timing
 	MaySlow   bool            // it can be run again more slowly, so it ends at once if the fleet fills the hosts
 	Profile   bool            // tasks note what they use
+	Brief     bool            // it only shows what the job emits, so there is no warm-up, and a spout's data may end
 	Samples   record.Samples  // to which the measured ones are added
 	Seconds   *record.Seconds // to which the times of the phases are added
 	Step      func(text string)

@@ -52,6 +52,9 @@ func importOf(s *scenario.Scenario) *record.Import {
 	}
 	r := &record.Import{Since: s.Topology.Since, Edges: []record.Edge{}, Topics: map[string]string{}, Trident: s.Job.IsTrident()}
 	for _, o := range s.Job.Operators {
+		if o.Paced {
+			r.Paced = append(r.Paced, o.Name)
+		}
 		if o.Own {
 			r.Own = append(r.Own, o.Name)
 		} else {

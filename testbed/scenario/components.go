@@ -44,11 +44,13 @@ func importedKeys(e *operatorEntry) table {
 	return table{
 		define("replace", &e.replace, onOff, "Swaps a jar's spout for sensors, or its bolt for a stand-in."),
 		define("types", &e.types, mapOf(javaType, "a type", "{word: string, count: long}", checkField),
-			"With replace: each emitted field's Java type; json is the whole reading."),
+			"For replace: each emitted field's Java type; json is the whole reading. Profile writes a spout's."),
+		define("paced", &e.Paced, onOff, "Holds a jar's spout that runs flat out, as on a file, to its rate."),
 		sensorsRow(e),
 		define("since", &e.since, anyText, "A jar's spout's field with the Unix time in ms from which latency counts."),
 		define("holds", &e.holds, optional(onOff), "An imported bolt holds tuples back; by default judged from what it does."),
 		define("held", &e.held, heldTime, "Written by profile: the mean time for which a jar's bolt holds a tuple, but for windows and ticks."),
+		define("keeps_state", &e.keepsState, optional(onOff), "Written by profile: a jar's bolt's fields change as it runs."),
 		define("key_shares", &e.keyShares, keyShares, "Written by profile: each key's share of a jar's bolt's tuples."),
 		define("anchors", &e.Anchors, anchorCount, "Written by profile: the tuple trees that each emitted tuple is in."),
 	}
@@ -65,6 +67,7 @@ func readComponents(r *reader, t *Topology, at, n *yaml.Node) []*operatorEntry {
 		return readTrident(r, t, at, amendments)
 	}
 	var entries []*operatorEntry
+	t.Components = withKnownState(t.Components, amendments)
 	back := backInputs(t)
 	for _, c := range t.Components {
 		s := amendments[c.Name]
@@ -153,6 +156,7 @@ func readComponent(t *Topology, c workloads.Component, back []string, s section)
 	}
 	e.guessedWork = !e.Has("work") && !e.unread && (e.Own || !e.source)
 	e.decode(append(commonKeys(e), importedKeys(e)...))
+	e.Paced = e.Paced && e.Own // Sensors keep to their rate anyway.
 	if e.types != nil {
 		t.Types[c.Name] = e.types
 	}
@@ -183,9 +187,9 @@ func refuseMisplacedKeys(e *operatorEntry) {
 	e.refuse("%s is not for an imported operator, which is the job's own code or a stand-in; remove it", taskKeyNames...)
 	if !e.hasJar {
 		e.refuse("%s is for a job with a jar, and without one all operators are stand-ins; remove it, or add import.jar",
-			"types", "sensors", "since", "held", "key_shares")
+			"types", "sensors", "since", "held", "key_shares", "paced", "keeps_state")
 	}
-	if e.Own {
+	if e.Own && !e.source {
 		e.refuse("%s is for a replaced operator; add replace: true, or remove it", "types")
 	}
 	if e.Bolt {
@@ -194,11 +198,11 @@ func refuseMisplacedKeys(e *operatorEntry) {
 	}
 	if !e.source {
 		e.refuse("%s is for spouts, and this is a bolt; remove it (only and forbid place a bolt)",
-			append([]string{"sensors", "since"}, sourceKeyNames...)...)
+			append([]string{"sensors", "since", "paced"}, sourceKeyNames...)...)
 		return
 	}
 	e.refuse("%s is for bolts, and this is a spout; remove it (at places a spout)",
-		append([]string{"holds", "held", "key_shares"}, boltKeyNames...)...)
+		append([]string{"holds", "held", "key_shares", "keeps_state"}, boltKeyNames...)...)
 	if e.Own {
 		e.refuse("%s is for sensors, and a spout that runs its own code stays where its at says; add replace: true, or remove it",
 			"only", "forbid")
@@ -242,6 +246,9 @@ func readOutput(t *Topology, e *operatorEntry, what string) {
 	switch {
 	case e.Publishers != nil:
 		e.Size = cmp.Or(e.Size, e.Publishers.Size)
+		if e.Paced {
+			e.fail("paced", "this spout's sensors set its pace; remove paced")
+		}
 	case e.Own:
 		readOwnSpout(t, e)
 	case !e.hasAny("rate", "trace") && e.unread:
@@ -252,7 +259,8 @@ func readOutput(t *Topology, e *operatorEntry, what string) {
 	default:
 		e.What = what
 		if !e.hasAny("values", "trace") {
-			e.Feed.Values = syntheticValues(e)
+			e.Feed.Values = syntheticValues(e.component, e.types)
+			e.madeUpValues = true
 		}
 		readSensors(e)
 		if e.hasJar && e.clean() {
@@ -292,6 +300,7 @@ func readOwnSpout(t *Topology, e *operatorEntry) {
 	}
 	e.Size = cmp.Or(e.Size, defaultSize)
 	e.decode(sourceKeys(e))
+	checkPaced(e)
 	if n := e.Get("since"); n == nil || n.Kind != yaml.ScalarNode {
 		return
 	}
@@ -304,12 +313,27 @@ func readOwnSpout(t *Topology, e *operatorEntry) {
 	}
 }
 
+// checkPaced faults what a paced spout lacks, or cannot have.
+func checkPaced(e *operatorEntry) {
+	if !e.Paced {
+		return
+	}
+	if !e.Has("rate") {
+		e.fail("paced", "a paced spout needs the rate at which your real data arrives; add one, as in rate: 200/s")
+	}
+	e.refuse("%s is for a spout that keeps its own pace, and a paced one's latency counts from when each tuple is due; "+
+		"remove since or paced", "since")
+}
+
 func readImportedBolt(t *Topology, e *operatorEntry) {
 	readBolt(e)
 	completeTakes(t, e)
 	decideSplitting(t, e)
 	applyStandby(e)
 	readHold(t, e)
+	if e.keepsState != nil && !*e.keepsState && e.component.State != "" {
+		e.fail("keeps_state", "%s keeps state in %s, whatever its fields do; remove keeps_state", quote(e.Name), e.component.State)
+	}
 	if e.Get("key_shares") != nil {
 		checkKeyShares(e)
 	}

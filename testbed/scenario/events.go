@@ -165,7 +165,7 @@ func checkRateCanChange(job model.Job, name string) error {
 		return fmt.Errorf("%s is no source of the job; %s", quote(name), didYouMean(name, sources, "name one of "+notation.List(sources)))
 	}
 	if job.Operators[job.Index(name)].SensorsAt() == nil {
-		return fmt.Errorf("%s is the jar's own spout, which sets its own rate; give it replace: true, or remove the event", quote(name))
+		return fmt.Errorf("%s is the jar's own spout, whose rate no event can change; give it replace: true, or remove the event", quote(name))
 	}
 	return nil
 }

@@ -116,7 +116,7 @@ func TestJarKeepsItsMeaning(t *testing.T) {
 		got = append(got, e.To+": "+strings.Join(e.Key, ",")+e.Left)
 	}
 	same(t, "edges", got, []string{"split: ", "count: word",
-		`rank: "rank" is not split, as its one instance may keep state (its field top)`, "cache: it sends every tuple to each instance"})
+		`rank: "rank" is not split, as its one instance may keep state`, "cache: it sends every tuple to each instance"})
 	same(t, "copies for an all grouping", operatorNamed(s, "cache").Taken("rank"), 3)
 	wantJobWarning(t, s, "rest on guesses")
 

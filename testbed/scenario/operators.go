@@ -46,9 +46,11 @@ type operatorExtras struct {
 	givenScope  model.KeyScope // empty if it is to be derived
 
 	// Of imported operators only.
-	holds     *bool
-	held      *time.Duration
-	keyShares map[string]float64
+	holds        *bool
+	held         *time.Duration
+	keepsState   *bool
+	keyShares    map[string]float64
+	madeUpValues bool // the values of its readings follow from its types
 	// A guess stands in for a key that was left out, and for which no default can be right.
 	// The resolved scenario leaves the key out too, so that it stays a guess.
 	guessedWork, guessedRate bool
@@ -85,7 +87,7 @@ func operatorKeys() table {
 
 func commonKeys(e *operatorEntry) table {
 	size := tupleSize
-	if e.source && !e.Own {
+	if e.source && !e.hasJar { // A jar's tuple holds only its fields, and so may be smaller than any reading.
 		size = readingSize
 	}
 	return table{
@@ -167,7 +169,7 @@ func formatOperators(s *Scenario) string {
 
 // entryOf returns an entry that reads back as the operator.
 func entryOf(s *Scenario, o model.Operator) *operatorEntry {
-	e := &operatorEntry{Operator: o, operatorExtras: s.extras[o.Name], source: o.IsSource(), only: o.Allowed}
+	e := &operatorEntry{Operator: o, operatorExtras: s.extras[o.Name], source: o.IsSource(), hasJar: s.HasJar(), only: o.Allowed}
 	e.forbid = where(slices.Sorted(maps.Keys(o.At)), func(device string) bool { return !o.Allows(device) })
 	if e.source && e.copyable || !e.source && (o.Imported || o.Single || o.Parallelism == 1) {
 		e.single = &o.Single

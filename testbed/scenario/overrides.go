@@ -33,6 +33,9 @@ type Overrides struct {
 	Parallelism  map[string]int // by operator
 	CheckedShare *float64       // fixes the share of readings that is checked
 
+	Restored []string                     // replaced spouts that run their own code after all, at a low rate
+	Types    map[string]map[string]string // for replaced spouts, the Java types of their fields
+
 	NoEvents bool // drops the events, and with them failover
 	// Unconstrained gives every device this CPU and at least this memory, makes
 	// the links perfect, and lets every operator run and deliver anywhere.
@@ -108,6 +111,10 @@ func (o Overrides) apply(s *Scenario) error {
 	for name, instances := range o.Parallelism {
 		s.Job.Operators[s.Job.Index(name)].Parallelism = instances
 	}
+	restoreSpouts(s, o.Restored)
+	if o.Types != nil {
+		setTypes(s, o.Types)
+	}
 	override(&s.Fleet, o.Fleet)
 	if o.Unconstrained != nil {
 		liftConstraints(s, *o.Unconstrained)
@@ -126,7 +133,7 @@ func setTotalRate(s *Scenario, total float64) error {
 	for _, o := range s.Job.Operators {
 		if o.SetsOwnPace() && !s.Job.IsUnread(o) {
 			return fmt.Errorf("the spout %s runs its own code, and sets its own pace; "+
-				"give it replace: true, so that sensors stand in for it", quote(o.Name))
+				"give it paced: true if it runs flat out, or replace: true, so that sensors stand in for it", quote(o.Name))
 		}
 		before += o.Rate
 	}

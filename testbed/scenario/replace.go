@@ -12,7 +12,7 @@ import (
 // wholeReading is the type of a field that holds the whole reading, as text.
 const wholeReading = "json"
 
-var javaTypes = []string{"string", "int", "long", "float", "double", "boolean", "bytes", wholeReading}
+var javaTypes = []string{"string", "int", "long", "float", "double", "boolean", "bytes", "date", wholeReading}
 
 // checkReplaceable faults a replaced component that nothing can stand in for.
 func checkReplaceable(t *Topology, e *operatorEntry) {
@@ -27,9 +27,9 @@ func checkReplaceable(t *Topology, e *operatorEntry) {
 }
 
 // syntheticValues returns a value for each field that a replaced spout declares, and that synthetic readings lack.
-func syntheticValues(e *operatorEntry) (values []model.Value) {
-	for _, field := range emitted(e.component) {
-		switch kind := e.types[field]; {
+func syntheticValues(spout workloads.Component, types map[string]string) (values []model.Value) {
+	for _, field := range emitted(spout) {
+		switch kind := types[field]; {
 		case kind == wholeReading || field == model.SensorField || field == "":
 		case kind == "float" || kind == "double":
 			values = append(values, model.Value{Name: field, Mean: 21, Spread: 2})
@@ -40,6 +40,48 @@ func syntheticValues(e *operatorEntry) (values []model.Value) {
 		}
 	}
 	return values
+}
+
+// sentWhole reports whether a source's tuples hold its whole readings. Those of a jar's spout hold only the fields that it declares.
+func sentWhole(e *operatorEntry) bool {
+	return !e.hasJar || slices.Contains(slices.Collect(maps.Values(e.types)), wholeReading)
+}
+
+// Untyped returns the replaced spouts of a jar that some bolt reads, and that have no types.
+func (s *Scenario) Untyped() []string {
+	return operatorsWhere(s.Job, func(o model.Operator) bool {
+		return s.HasJar() && o.IsSource() && !o.Bolt && !o.Own && !s.Job.IsUnread(o) && s.Topology.Types[o.Name] == nil
+	})
+}
+
+// restoredRate is the tuples a second of a restored spout. It is low, so that a short file lasts.
+const restoredRate = 50
+
+// restoreSpouts lets replaced spouts run their own code again, paced. No readings are checked then.
+func restoreSpouts(s *Scenario, names []string) {
+	for _, name := range names {
+		o := &s.Job.Operators[s.Job.Index(name)]
+		o.Own = true
+		o.Paced = true
+		o.Rate = restoredRate
+		o.Batch = 1
+		o.Feed = model.Feed{}
+		o.Allowed = nil
+		s.Job.Quality = model.Quality{}
+	}
+}
+
+// setTypes gives replaced spouts their types, as if the file had them.
+func setTypes(s *Scenario, types map[string]map[string]string) {
+	t := *s.Topology
+	t.Types = maps.Clone(t.Types)
+	maps.Copy(t.Types, types)
+	s.Topology = &t
+	for name := range types {
+		if s.extras[name].madeUpValues {
+			s.Job.Operators[s.Job.Index(name)].Feed.Values = syntheticValues(t.component(name), types[name])
+		}
+	}
 }
 
 // fieldsOfSource returns the fields of a source's first readings, and whether each ever holds a number.

@@ -126,7 +126,7 @@ func survey(e *operatorEntry) {
 	const sizeTolerance = 1.25
 	if !e.Has("size") {
 		e.Size = min(max(e.Size, facts.Size), model.Bytes(readingSize.Most))
-	} else if float64(facts.Size) > sizeTolerance*float64(e.Size) {
+	} else if sentWhole(e) && float64(facts.Size) > sizeTolerance*float64(e.Size) {
 		e.r.warnings.add("the readings of %s take about %dB and are sent whole, but plans and predictions go by its size of %dB; "+
 			"raise size, or remove it", quote(e.Name), facts.Size, e.Size)
 	}

@@ -170,14 +170,6 @@ func wiredSingle(c workloads.Component) string {
 	return ""
 }
 
-// statefulSingle says why a bolt's one instance may need to see every tuple, or returns "". A stand-in has no state.
-func statefulSingle(c workloads.Component, o model.Operator) string {
-	if !o.Own || c.State == "" || c.Parallelism > 1 || byFields(c) {
-		return ""
-	}
-	return "its one instance may keep state (" + c.State + ")"
-}
-
 // oneInstance is why a bolt without any sign of state stays whole.
 const oneInstance = "the job gives it one instance"
 

@@ -8,8 +8,8 @@ import (
 
 func refuseOnUnfedBolt(e *operatorEntry) {
 	e.refuse("%s is for a bolt that gets tuples, and no spout feeds this one; remove it",
-		append([]string{"holds", "key_shares", "single"}, boltKeyNames...)...)
-	e.refuse("%s is for spouts, and this is a bolt; remove it", "sensors", "since", "place")
+		append([]string{"holds", "key_shares", "keeps_state", "single"}, boltKeyNames...)...)
+	e.refuse("%s is for spouts, and this is a bolt; remove it", "sensors", "since", "place", "paced")
 	if e.Own {
 		ofSensors := where(sourceKeyNames, func(key string) bool { return key != "at" && key != "rate" && key != "place" })
 		e.refuse("%s is for sensors, and this bolt runs its own code; add replace: true, or remove it", ofSensors...)

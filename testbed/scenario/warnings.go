@@ -108,7 +108,7 @@ func jobWarnings(s *Scenario) (w warnings) {
 func splitWarnings(s *Scenario) (w warnings) {
 	for _, o := range s.Job.Operators {
 		why := s.Unsplit(o)
-		if why == "" || why == oneInstance || why == tridentSingle {
+		if why == "" || slices.Contains([]string{oneInstance, knownState, guessedState, tridentSingle}, why) {
 			continue
 		}
 		c := s.Topology.component(o.Name)
@@ -126,10 +126,22 @@ func splitWarnings(s *Scenario) (w warnings) {
 
 // keptWholeAdvice names the bolts that are not split only because they have one instance, and says how to change that.
 func keptWholeAdvice(s *Scenario) (w warnings) {
-	if names := operatorsWhere(s.Job, func(o model.Operator) bool { return s.Unsplit(o) == oneInstance }); names != nil {
-		w.add("plans do not split a bolt to which the job gives one instance, such as %s; "+
-			"if splitting it changes no result, add single: false to its entry under operators", quoteAll(names))
+	keptFor := func(reasons ...string) []string {
+		return operatorsWhere(s.Job, func(o model.Operator) bool { return slices.Contains(reasons, s.Unsplit(o)) })
 	}
+	names := keptFor(oneInstance, knownState, guessedState)
+	if names == nil {
+		return nil
+	}
+	var state string
+	if known := keptFor(knownState); known != nil {
+		state += "; there is state in " + quoteAll(known)
+	}
+	if guessed := keptFor(guessedState); guessed != nil {
+		state += "; there may be state in " + quoteAll(guessed)
+	}
+	w.add("plans do not split a bolt to which the job gives one instance, such as %s; "+
+		"if splitting it changes no result, add single: false to its entry under operators%s", quoteAll(names), state)
 	return w
 }
 

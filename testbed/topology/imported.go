@@ -52,6 +52,7 @@ func (im imported) components() (nimbus.Topology, error) {
 			c.Object = measuredTrident(o, c.Object)
 		case o.Stays() && !o.Bolt:
 			measure := measureSettings{Since: user.Since[o.Name], Published: o.Publishers != nil, FindTime: im.Scenario.FindsTime(o)}
+			measure.Rates = im.pacedRates(o)
 			c.Object = nimbus.Wrap("fogstorm.measure.MeasuredSpout", c.Object, jsonText(measure))
 		case o.Own:
 			c.Object = im.measuredBolt(o, c.Object)
@@ -62,6 +63,18 @@ func (im imported) components() (nimbus.Topology, error) {
 		}
 	}
 	return topology, nil
+}
+
+// pacedRates returns the tuples a second that a paced spout emits on each host, and nil for another spout.
+func (im imported) pacedRates(spout model.Operator) map[string]float64 {
+	if !spout.Paced {
+		return nil
+	}
+	rates := map[string]float64{}
+	for device, share := range spout.At {
+		rates[im.Hostnames[device]] = share * spout.Rate
+	}
+	return rates
 }
 
 // userOutlets returns the streams of a replaced operator that are read, in the order of

@@ -77,6 +77,8 @@ type measureSettings struct {
 	FindTime  bool `json:"find_time,omitempty"` // a spout looks for its messages' time
 	Follow    bool `json:"follow,omitempty"`    // these two are as [scenario.Scenario.Follows] says
 	Gathers   bool `json:"gathers,omitempty"`
+
+	Rates map[string]float64 `json:"rates,omitempty"` // of a paced spout: its tuples a second on each host
 }
 
 type rangeSetting struct {

@@ -60,8 +60,19 @@ func unplannedExits(s *scenario.Scenario, device string, exits []int) []int {
 
 const otherStorm = "build the job against the release that ran, or name one that suits it in run.storm"
 
+// outOfData reports whether a fault is that of a paced spout whose data has ended, and returns how much it had.
+func outOfData(trace string) (had string, ended bool) {
+	line, _, _ := strings.Cut(trace, "\n")
+	return strings.CutPrefix(line, "fogstorm.measure.SpoutSchedule$OutOfData: ")
+}
+
 // taskFailure returns the failure of a task that threw, with the remedy for a common cause.
 func taskFailure(job model.Job, operator, device, trace string) *Failure {
+	if had, ended := outOfData(trace); ended {
+		// Starting the spout again would send old times and keys, which the job may treat in quite another way.
+		return &Failure{Reason: fmt.Sprintf("%s on %s ran out of data after %s, and a trial needs data for its warm-up and its duration; "+
+			"give it a longer file, lower its rate or the duration, or remove paced if it waits for its data", operator, device, had)}
+	}
 	cause := trace
 	if i := strings.LastIndex(trace, "\nCaused by: "); i >= 0 {
 		cause = trace[i+len("\nCaused by: "):]
@@ -80,14 +91,16 @@ func taskFailure(job model.Job, operator, device, trace string) *Failure {
 		remedy = "; the job was built against another version of Storm or of a library; if it is Storm, " + otherStorm
 	case "java.lang.ClassCastException":
 		if slices.ContainsFunc(job.Operators, func(o model.Operator) bool { return !o.Own }) {
-			remedy = "; if the value comes from a replaced operator, give that the Java types of its fields, as in types: {word: string}"
+			remedy = "; if the value comes from a replaced operator, give that the Java types of its fields, as in types: {word: string}; " +
+				"'fogstorm profile' finds those of a spout"
 		}
 	case "java.net.UnknownHostException", "java.net.ConnectException":
 		remedy = "; only what the scenario lists under services can be reached"
 	}
 	if strings.Contains(cause, "Class is not registered") {
 		remedy = "; any cluster needs that class in topology.kryo.register to send it between workers; " +
-			"add it there, in the job or in import.conf"
+			"add it there, in the job or in import.conf, or allow every Serializable class with " +
+			"conf: {topology.fall.back.on.java.serialization: true} under import"
 	}
 	return &Failure{Reason: fmt.Sprintf("%s on %s threw %s%s", operator, device, cause, remedy), Log: briefTrace(trace)}
 }

@@ -39,6 +39,7 @@ type job struct {
 	allowance   allowance       // nil until the caps are applied
 	tickHops    map[[2]int]bool // as in [ledger.Round]
 	reported    time.Time       // by when the round's readings that arose in tasks are all known
+	measured    bool            // the measuring is over
 }
 
 func newJob(c Cluster, spec run.TrialSpec, name string, jvm topology.JVM, rounds *int) *job {
@@ -85,7 +86,7 @@ func (j *job) poll(ctx context.Context) error {
 	}
 	j.last = seen
 	for i, d := range seen.Devices {
-		if fault := slices.IndexFunc(d.Notes, func(n wire.Note) bool { return n.Kind == wire.Fault }); fault >= 0 && !atProcessLimit(d) {
+		if fault := slices.IndexFunc(d.Notes, j.isFault); fault >= 0 && !atProcessLimit(d) {
 			note := d.Notes[fault]
 			failure := taskFailure(j.Scenario.Job, j.result.Tasks[note.Task].Operator, d.Name, string(note.Body))
 			failure.Reason += jar.RemedyIn(string(note.Body) + "\n" + j.Devices.LogTail(ctx, d.Name)) // It may have logged the cause.
@@ -101,6 +102,15 @@ func (j *job) poll(ctx context.Context) error {
 		j.enter(d)
 	}
 	return nil
+}
+
+// isFault reports whether a note ends the trial. A spout needs no data once the measuring is over.
+func (j *job) isFault(n wire.Note) bool {
+	if n.Kind != wire.Fault {
+		return false
+	}
+	_, ended := outOfData(string(n.Body))
+	return !ended || !j.measured && !j.Brief
 }
 
 func (j *job) enter(d DeviceReport) {

@@ -45,6 +45,7 @@ func measure(ctx context.Context, j *job) error {
 	} else if err != nil {
 		return err
 	}
+	j.measured = true
 	j.Step("draining")
 	drained := j.after(end, j.drainTime())
 	if err := run.Timed(&j.Seconds.Draining, func() error { return j.drain(ctx, time.Until(drained)) }); err != nil {
@@ -147,7 +148,8 @@ func closeLedger(j *job) error {
 	}
 	if r.Samples.Len() == 0 {
 		return &Failure{Reason: "no spout emitted anything while the trial measured; " +
-			"see that its source has data throughout, raise the duration, or replace the spout"}
+			"if a spout has read its whole file by then, give it paced: true and the rate of your real data; " +
+			"otherwise see that its source has data throughout, raise the duration, or replace the spout"}
 	}
 	return nil
 }

@@ -53,6 +53,9 @@ func (f *Failure) Error() string { return f.Reason }
 // Run runs a trial, after Preheat. It returns an error only if the run cannot go on.
 // The result then has a status if the trial was judged, but could not be stopped.
 func (r *Runner) Run(ctx context.Context, spec run.TrialSpec) (Result, error) {
+	if spec.Brief {
+		return r.run(ctx, spec, warmUpGoal{}, measure)
+	}
 	return r.run(ctx, spec, warmUpGoalOf(spec.Scenario, r.Slowdown), measure)
 }
 

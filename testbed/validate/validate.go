@@ -129,7 +129,7 @@ func (v *Validation) confirm(ctx context.Context, progress run.Progress, b *base
 // prepareTrial fills in the factor and the folder of the margin's trial.
 func (v *Validation) prepareTrial(ctx context.Context, b *baseline, d dimension, m *record.Margin) (*run.Experiment, error) {
 	switch {
-	case d.name == "rate" && slices.ContainsFunc(b.scenario.Job.Operators, model.Operator.Stays):
+	case d.name == "rate" && slices.ContainsFunc(b.scenario.Job.Operators, model.Operator.SetsOwnPace):
 		return nil, errors.New("the job's own spout sets its own pace")
 	case !m.Factor.Finite():
 		return nil, errors.New("no limit was found")

@@ -31,6 +31,8 @@ type Figures struct {
 	Takes             map[string]float64 // an input that is left out keeps its share
 	Uses              map[string]float64 // likewise for a service
 	KeyShares         map[string]float64
+	KeepsState        *bool
+	Types             map[string]string // a field that has a type keeps it
 }
 
 // Amend returns the text of a scenario file with the figures in its operators'
@@ -166,6 +168,20 @@ func mergedMap(key string, figures map[string]float64, entry *yaml.Node) []keyTe
 	return []keyText{{key, notation.Map(texts, func(text string) string { return text })}}
 }
 
+// newTypes returns the types with those that an entry has, which win, or nothing if they add no field.
+func newTypes(types map[string]string, entry *yaml.Node) []keyText {
+	all := map[string]string{}
+	maps.Copy(all, types)
+	given, _ := new(yamlnode.Walker).Map(yamlnode.Lookup(entry, "types"), "", "") // it has no mistakes
+	for field, e := range given.Entries {
+		all[field] = e.Value.Value
+	}
+	if len(all) == len(given.Entries) {
+		return nil
+	}
+	return []keyText{{"types", notation.Map(all, func(text string) string { return text })}}
+}
+
 // keyTexts returns the keys to be set in an entry, which is nil if there is none yet.
 func keyTexts(f Figures, entry *yaml.Node) (all []keyText) {
 	if f.Wait != nil && *f.Wait == 0 && yamlnode.Lookup(entry, "wait") == nil {
@@ -181,6 +197,8 @@ func keyTexts(f Figures, entry *yaml.Node) (all []keyText) {
 		keyIfSet("anchors", f.Anchors, notation.Decimal),
 		keyIfSet("size", f.Size, notation.Bytes),
 		keyIfSet("memory", f.Memory, notation.Bytes),
+		keyIfSet("keeps_state", f.KeepsState, strconv.FormatBool),
+		newTypes(f.Types, entry),
 		mergedMap("takes", f.Takes, entry),
 		mergedMap("uses", withoutUnused(f.Uses, entry), entry),
 	)

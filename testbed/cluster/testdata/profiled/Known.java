@@ -32,6 +32,8 @@ public final class Known {
         job.setBolt("lookup", new Lookup()).shuffleGrouping("sift", "usual");
         job.setBolt("alarm", new Alarm()).shuffleGrouping("sift", "odd");
         job.setBolt("count", new Keep(500, 8 << 20), 2).fieldsGrouping("lookup", new Fields("site"));
+        job.setSpout("log", new Log(), 2);
+        job.setBolt("audit", new Audit()).shuffleGrouping("log");
         StormSubmitter.submitTopology("known", new Config(), job.createTopology());
     }
 
@@ -97,6 +99,48 @@ public final class Known {
         @Override
         public void declareOutputFields(OutputFieldsDeclarer declarer) {
             declarer.declare(new Fields("n"));
+        }
+    }
+
+    /** Runs flat out, as on a file. */
+    static final class Log extends BaseRichSpout {
+        private static final long serialVersionUID = 1;
+        private transient SpoutOutputCollector out;
+
+        @Override
+        public void open(Map<String, Object> conf, TopologyContext context, SpoutOutputCollector collector) {
+            out = collector;
+        }
+
+        @Override
+        public void nextTuple() {
+            out.emit(List.of("pump", 0.5));
+        }
+
+        @Override
+        public void declareOutputFields(OutputFieldsDeclarer declarer) {
+            declarer.declare(new Fields("machine", "load"));
+        }
+    }
+
+    /** A sink with a setting and a sum. */
+    static final class Audit extends BaseBasicBolt {
+        private static final long serialVersionUID = 1;
+        private transient Map<String, Object> settings;
+        private double sum;
+
+        @Override
+        public void prepare(Map<String, Object> conf, TopologyContext context) {
+            settings = conf;
+        }
+
+        @Override
+        public void execute(Tuple tuple, BasicOutputCollector out) {
+            sum += tuple.getDouble(1);
+        }
+
+        @Override
+        public void declareOutputFields(OutputFieldsDeclarer declarer) {
         }
     }
 

@@ -12,7 +12,7 @@ import org.apache.storm.topology.IWindowedBolt;
 import org.apache.storm.utils.Utils;
 
 /** What a component runs: the user's own object and its class, and why it may keep state, which is empty if there is no sign of any. */
-record Code(String className, String state, Object own) {
+public record Code(String className, String state, Object own) {
     /** Of the executors and forwarders that Storm puts around a user's bolt. */
     private static final Set<String> WRAPPER_PACKAGES = Set.of("org.apache.storm.topology", "org.apache.storm.coordination");
     private static final String FOREIGN = "its program in another language";
@@ -27,11 +27,16 @@ record Code(String className, String state, Object own) {
         return new Code(own.getClass().getName(), stateOf(own), own);
     }
 
-    private static Object unwrap(Object component) throws IllegalAccessException {
+    /** Returns the user's own object, without the executors that Storm has put around it. */
+    public static Object unwrap(Object component) {
         if (WRAPPER_PACKAGES.contains(component.getClass().getPackageName())) {
             for (Field field : Members.of(component.getClass())) {
-                if (field.get(component) instanceof IComponent inner) {
-                    return unwrap(inner);
+                try {
+                    if (field.get(component) instanceof IComponent inner) {
+                        return unwrap(inner);
+                    }
+                } catch (IllegalAccessException e) {
+                    throw new IllegalStateException("Members gives only fields that can be read", e);
                 }
             }
         }

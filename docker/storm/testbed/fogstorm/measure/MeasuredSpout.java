@@ -4,6 +4,7 @@ import fogstorm.task.Settings;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.spout.SpoutOutputCollector;
 import org.apache.storm.task.TopologyContext;
@@ -14,6 +15,8 @@ public final class MeasuredSpout implements ISpout {
 
     private final transient ByteBuffer component;
     private final transient Settings settings;
+    /** Null unless the spout is paced. */
+    private transient SpoutSchedule schedule;
     private transient ISpout spout;
     private transient TopologyContext context;
     private transient Meter meter;
@@ -36,6 +39,7 @@ public final class MeasuredSpout implements ISpout {
             start = new ReadingStart(settings, context, spout);
             probe = new Probe(conf, context, spout);
             meter = new Meter(context.getThisTaskId(), new Pace(conf), probe);
+            schedule = settings.map("rates").isEmpty() ? null : SpoutSchedule.of(settings.map("rates"), context);
             // Some of a collector's methods go straight to its delegate, so ours must be that.
             spout.open(Subprocess.watching(conf), context, new SpoutOutputCollector(new SpoutOutputCollector(storm) {
                 @Override
@@ -57,12 +61,33 @@ public final class MeasuredSpout implements ISpout {
 
     private List<Integer> send(String stream, List<Object> values, Object id, Meter.Emit emit) {
         SlowThread.catchUp(); // The spout's work so far comes before the reading.
-        reading = start.reading(meter, stream, values);
+        reading = schedule == null ? start.reading(meter, stream, values) : meter.newReading(awaitTurn(stream));
+        probe.noteTypes(reading, stream, values);
         return meter.emitAlone(reading, 0, values, probe.notingAnchors(() -> id == null ? 0 : 1, emit));
+    }
+
+    /** Returns when a paced spout's tuple is due, once it is. If bolts read some of its streams, only those count towards the rate. */
+    private long awaitTurn(String stream) {
+        Set<String> read = context.getThisTargets().keySet();
+        if (!read.contains(stream) && !read.stream().allMatch(Wrapped::isSystemStream)) {
+            return SlowThread.now();
+        }
+        probe.pause();
+        long due = schedule.awaitTurn();
+        probe.resume();
+        return due;
     }
 
     @Override
     public void nextTuple() {
+        if (schedule == null) {
+            call();
+        } else {
+            schedule.callIfDue(this::call);
+        }
+    }
+
+    private void call() {
         Trace before = reading;
         SlowThread.beginCall();
         probe.begin();

@@ -1,6 +1,7 @@
 package fogstorm.measure;
 
 import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
@@ -8,7 +9,9 @@ import java.util.function.LongSupplier;
 import net.minidev.json.JSONValue;
 import org.apache.storm.generated.Grouping;
 import org.apache.storm.serialization.KryoValuesSerializer;
+import org.apache.storm.task.IBolt;
 import org.apache.storm.task.TopologyContext;
+import org.apache.storm.tuple.Fields;
 import org.apache.storm.tuple.Tuple;
 
 /**
@@ -30,6 +33,8 @@ public final class Probe {
     private long running;
     private long notHeldBack;
     private long lastSized = System.nanoTime();
+    /** Null for a spout, and until a bolt's first call. */
+    private StateWatch state;
 
     /** Call it on the executor that runs the code, which is a spout or a bolt. */
     public Probe(Map<String, Object> conf, TopologyContext context, Object code) {
@@ -46,6 +51,9 @@ public final class Probe {
     /** Begins a call of the code. */
     void begin() {
         inCall = serializer != null;
+        if (inCall && state == null && code instanceof IBolt) {
+            state = new StateWatch(code);
+        }
         running = 0;
         notHeldBack = 0;
         resume();
@@ -73,11 +81,17 @@ public final class Probe {
     /** Ends a call, which counts if it has a reading. The tuple is null for a spout's call, and for a tick. */
     void end(Trace reading, Tuple tuple) {
         pause();
+        if (state != null) {
+            state.called();
+        }
         if (inCall && reading != null) {
             note(reading, tuple == null ? Map.of("cpu_ns", running)
                 : Map.of("cpu_ns", running, "blocked_ns", notHeldBack - running, "from", tuple.getSourceComponent(), "key", key(tuple)));
             if (System.nanoTime() - lastSized > SIZE_EVERY_NANOS) {
                 note(reading, Map.of("memory", RetainedSize.of(code)));
+                if (state != null) {
+                    note(reading, Map.of("state", state.findings()));
+                }
                 lastSized = System.nanoTime();
             }
         }
@@ -107,6 +121,23 @@ public final class Probe {
         if (serializer != null && tuples > 0) {
             note(output, Map.of("held", Map.of("tuples", tuples, "ns", nanos, "on_tick", onTick)));
         }
+    }
+
+    /** Notes the Java class of each of the values that a spout emits. Any thread may call it. */
+    void noteTypes(Trace reading, String stream, List<Object> values) {
+        if (serializer == null) {
+            return;
+        }
+        pause();
+        Fields fields = context.getThisOutputFields(stream);
+        Map<String, Object> classes = new HashMap<>();
+        for (int i = 0; i < Math.min(fields.size(), values.size()); i++) {
+            if (values.get(i) != null) {
+                classes.put(fields.get(i), values.get(i).getClass().getTypeName());
+            }
+        }
+        note(reading, Map.of("classes", classes));
+        resume();
     }
 
     /** Returns an emit that also notes how many tuple trees its tuple is in. */

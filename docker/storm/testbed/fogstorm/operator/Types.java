@@ -3,6 +3,7 @@ package fogstorm.operator;
 import fogstorm.task.Item;
 import fogstorm.task.Settings;
 import java.nio.charset.StandardCharsets;
+import java.util.Date;
 import java.util.Map;
 
 /** Gives the fields of a replaced operator the Java types that the user's bolts expect. */
@@ -26,7 +27,7 @@ final class Types {
         return convert(field, value instanceof Integer small ? (Object) small.longValue() : value);
     }
 
-    /** Where a number is wanted, anything else stands for its hash. */
+    /** Where a number is wanted, anything else stands for its hash. A date is the present time. */
     Object convert(String field, Object value) {
         if (value == null) {
             return null;
@@ -40,6 +41,7 @@ final class Types {
             case "long" -> (Object) number.longValue();
             case "float" -> (Object) number.floatValue();
             case "double" -> (Object) number.doubleValue();
+            case "date" -> value instanceof Date ? value : new Date();
             default -> value;
         };
     }

@@ -16,7 +16,7 @@ public final class Settings {
         "types", "kind", "inputs", "selectivity", "seed", "key", "key_field", "fields", "window_tuples", "window_ns", "split", "where",
         "blank", "enrich");
     private static final Set<String> MEASURING =
-        Set.of("sink", "result", "keep", "deliver", "foreign", "since", "published", "find_time", "keys", "follow", "gathers");
+        Set.of("sink", "result", "keep", "deliver", "foreign", "since", "published", "find_time", "keys", "follow", "gathers", "rates");
     private static final Set<String> CHECKS = Set.of("checks", "ranges", "max_age_ns", "sensor");
     private static final Set<String> RANGE = Set.of("field", "min", "max");
     /** The keys of the objects in each list of objects. */

@@ -1,0 +1,42 @@
+package scenario
+
+import (
+	"slices"
+
+	"fogstorm/planner/model"
+	"fogstorm/workloads"
+)
+
+// withKnownState returns the components with what their entries say in keeps_state, in place of the guess from their fields.
+func withKnownState(components []workloads.Component, amendments map[string]section) []workloads.Component {
+	components = slices.Clone(components)
+	for i, c := range components {
+		switch keeps, given := onOff.from(amendments[c.Name], "keeps_state"); {
+		case !given || !workloads.IsGuess(c.State):
+		case keeps:
+			components[i].State = workloads.ChangingState
+		default:
+			components[i].State = ""
+		}
+	}
+	return components
+}
+
+// These are why a bolt stays whole if profile has found it to keep state, and if only a guess says so.
+const (
+	knownState   = "its one instance keeps state"
+	guessedState = "its one instance may keep state"
+)
+
+// statefulSingle says why a bolt's one instance may need to see every tuple, or returns "". A stand-in has no state.
+func statefulSingle(c workloads.Component, o model.Operator) string {
+	switch {
+	case !o.Own || c.State == "" || c.Parallelism > 1 || byFields(c):
+		return ""
+	case c.State == workloads.ChangingState:
+		return knownState
+	case workloads.IsGuess(c.State): // The field that it names may well be a setting.
+		return guessedState
+	}
+	return guessedState + " (" + c.State + ")"
+}
