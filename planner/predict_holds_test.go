@@ -33,6 +33,13 @@ func TestPredictAddsTheWaitInAHold(t *testing.T) {
 	}
 }
 
+func TestAFilterThatHoldsTuplesStillFilters(t *testing.T) {
+	fleet, job, plan := ownStops()
+	job.Operators[1].Hold.Lag, job.Operators[1].Selectivity, job.Operators[2].Work = 100*time.Millisecond, 0.6, 60*time.Millisecond
+	// The sink is 72% busy, and would not keep up with every tuple.
+	wantWithin(t, "the p99", predictionOfPlan(t, fleet, job, plan, 500).P99, 200, 50)
+}
+
 func TestPredictDoubtsThePhaseOfTwoTimers(t *testing.T) {
 	fleet, job, plan := ownStops()
 	for _, i := range []int{2, 1} {

@@ -64,10 +64,13 @@ func (s *Scenario) hiddenHold(o model.Operator) string {
 	case !o.Own && (windowed || extras.holds != nil && *extras.holds):
 		return fmt.Sprintf("%s holds tuples back in a window or a batch, and its stand-in does not; %s", quote(o.Name), describe)
 	case (o.Holds() || s.guessesHold(o)) && s.Job.LoopSinks()[o.Name] != "":
-		return fmt.Sprintf("%s holds tuples back and gives results inside a loop, where its wait is not seen unless it emits; "+
+		return fmt.Sprintf("%s holds tuples back and gives results inside a loop, where its wait cannot be told from a further lap; "+
 			"let the job emit those results to a bolt outside the loop", quote(o.Name))
 	case sign == "", windowed, extras.holds != nil, extras.held != nil && *extras.held > 0:
 		return ""
+	case o.Own && s.Job.IsSink(o.Name) && !s.Topology.getsTicks(c):
+		return fmt.Sprintf("%s may hold tuples back, as %s, and has not been seen to; give it holds: false if it handles each tuple at once, "+
+			"or else let it ack each tuple only when that is written, and profile again", quote(o.Name), sign)
 	case o.Own:
 		return fmt.Sprintf("%s may hold tuples back, as %s, and has not been seen to; "+
 			"give it holds: true if its results come later, or holds: false if it handles each tuple at once", quote(o.Name), sign)

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -286,11 +287,18 @@ func checkZooKeeper(imports section, t *Topology) {
 	}
 }
 
+// tridentWindow is the class that runs Trident's windows. Java's serialization holds the names of classes as they are.
+const tridentWindow = "org.apache.storm.trident.windowing.WindowTridentProcessor"
+
 // tridentUnknowns names what a Trident job has in the field, and its emulation does not. Each is a phrase with its remedy.
 func (s *Scenario) tridentUnknowns() (unknowns []string) {
 	if s.Job.IsTrident() && s.Job.ZooKeeper() == "" && len(s.Fleet.Devices) > 1 {
 		unknowns = append(unknowns, "each of Trident's batches waits for round trips to ZooKeeper, which have no delay here; "+
 			"name the device on which ZooKeeper runs in import.zookeeper")
+	}
+	if s.Job.IsTrident() && bytes.Contains(s.Topology.Submission.Thrift, []byte(tridentWindow)) {
+		unknowns = append(unknowns, "the job has one of Trident's windows, and a batch's latency leaves out the wait in it; "+
+			"use emulate, and add the window's length to its figures")
 	}
 	for _, o := range s.Job.Operators {
 		if o.Trident.Role == model.DRPCOnly && s.extras[o.Name].guessedRate {

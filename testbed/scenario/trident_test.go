@@ -98,6 +98,9 @@ func TestWhatTridentsEmulationLacksKeepsItFromPassing(t *testing.T) {
 	}
 	same(t, "the job of the resolved scenario", again.Job, s.Job)
 	same(t, "its hidden waits", again.HiddenWaits(), nil)
+
+	again.Topology.Submission.Thrift = []byte("sr" + tridentWindow)
+	wantPhrases(t, "with a window", again.HiddenWaits(), "one of Trident's windows")
 }
 
 func TestWhatWouldChangeATridentJobIsRefused(t *testing.T) {

@@ -77,7 +77,8 @@ func (s *simulation) closeHold(t *thread) {
 	h.owed += op.Selectivity * float64(len(h.waiting))
 	tuples := int(h.owed + 0.5)
 	h.owed -= float64(tuples)
-	if len(op.children) == 0 || tuples == 0 && h.stretch*op.Selectivity*float64(len(h.waiting)) >= 0.5 {
+	// A whole window has a result even if the part of it that is followed would not.
+	if len(op.children) == 0 || tuples == 0 && h.stretch*op.Selectivity*float64(len(h.waiting)) >= 0.9 {
 		tuples = 1
 	}
 	h.waiting = nil

@@ -30,6 +30,8 @@ final class HeldTuples {
         private boolean emitted;
         /** Its span says that it is held, so the driver waits for its release. */
         private boolean announced;
+        /** It has come round a loop from one of this task's own outputs, which must not wait for the next, and that for the next. */
+        private boolean cameBack;
 
         private Held(Tuple tuple, long reading, long span) {
             this.tuple = tuple;
@@ -60,7 +62,8 @@ final class HeldTuples {
     /** Takes the tuple of the span that has just been opened. A window may close over it at any moment from now on. */
     synchronized void begin(Tuple tuple) {
         current = new Held(tuple, meter.reading().reading(), meter.span());
-        if (windowed) {
+        current.cameBack = meter.isOwn(meter.reading());
+        if (windowed && !current.cameBack) {
             announce();
             unacked.put(tuple, current);
             waiting.add(current);
@@ -76,17 +79,20 @@ final class HeldTuples {
     /** Ends the tuple's execution, and reports whether the bolt holds it and has made nothing of it so far. */
     synchronized boolean end() {
         Held held = current;
-        boolean untilAck = acksLate && held.tuple != null;
+        boolean inWindow = windowed && !held.cameBack;
+        boolean untilAck = !windowed && acksLate && held.tuple != null;
         boolean untilEmit = gathers && !held.emitted && held.output == 0;
-        if (!windowed && (untilAck || untilEmit)) {
+        if (held.cameBack && held.announced) {
+            release(held, 0);
+        } else if (!held.cameBack && (untilAck || untilEmit)) {
             keep(held, untilAck);
-        } else if (!windowed && held.announced) {
+        } else if (!inWindow && held.announced) {
             // An output began within its execution, and so ends it.
             int joins = held.output == 0 ? HoldNote.JOINS : 0;
             new HoldNote(1).add(held.reading, held.span, joins | HoldNote.RELEASED).send(meter.reading());
         }
         current = null;
-        return windowed || waiting.contains(held);
+        return inWindow || waiting.contains(held);
     }
 
     private void keep(Held held, boolean untilAck) {
@@ -135,12 +141,13 @@ final class HeldTuples {
                 found.add(held);
             }
         }
-        if (found.isEmpty() && gathers) {
+        boolean unanchored = anchors == null || anchors.isEmpty();
+        if (found.isEmpty() && (gathers || executing && unanchored)) {
             found.addAll(waiting);
         }
         if (executing && current != null) {
             current.emitted = true;
-            if (!found.isEmpty() || current.output != 0) {
+            if (!current.cameBack && (!found.isEmpty() || current.output != 0)) {
                 found.add(current);
             }
         }

@@ -82,7 +82,20 @@ public final class MeasuredBolt implements IBolt {
         HeldTuples held = new HeldTuples(meter, probe, windowed != null, settings.flag("gathers"));
         // The late ack of any other window's tuple still says that no window will have it.
         boolean ignoreAcks = windowed == null ? bolt instanceof StatefulBoltExecutor : WatchedWindows.isPersistent(windowed);
-        return new Outputs(meter, held, results, ignoreAcks, () -> new Probe(conf, context, windowed));
+        return new Outputs(meter, held, hasResults() ? this::giveResult : null, ignoreAcks, () -> new Probe(conf, context, windowed));
+    }
+
+    /** Reports whether the bolt is a sink, or stands for one in a loop. */
+    private boolean hasResults() {
+        return results != null || settings.flag("result");
+    }
+
+    private void giveResult(Tuple tuple) {
+        if (results != null) {
+            results.handled(tuple);
+        } else {
+            meter.mark(Wire.RESULT);
+        }
     }
 
     @Override
@@ -126,10 +139,8 @@ public final class MeasuredBolt implements IBolt {
     void end(Tuple tuple) {
         probe.end(meter.reading(), isTick ? null : tuple);
         boolean isDone = outputs == null ? !isTick : outputs.end();
-        if (results != null && isDone) {
-            results.handled(tuple);
-        } else if (settings.flag("result") && !isTick) {
-            meter.mark(Wire.RESULT);
+        if (isDone && hasResults()) {
+            giveResult(tuple);
         }
         meter.end();
         if (keys != null) {

@@ -60,6 +60,11 @@ public final class Meter {
         return new Trace(own.reading(), own.due(), anchor.origin(), 0, own.sent(), own.arrived());
     }
 
+    /** Reports whether a tuple's reading arose in this task. */
+    boolean isOwn(Trace tuple) {
+        return Wire.aroseIn(tuple.reading(), task);
+    }
+
     /** Opens the span of a tuple. */
     public void start(Trace tuple) {
         Span span = open.get();

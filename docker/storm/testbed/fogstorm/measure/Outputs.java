@@ -3,6 +3,7 @@ package fogstorm.measure;
 import fogstorm.measure.HeldTuples.Held;
 import java.util.Collection;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.storm.topology.IWindowedBolt;
 import org.apache.storm.tuple.Tuple;
@@ -15,8 +16,8 @@ final class Outputs {
     private final Thread executor = Thread.currentThread();
     private final Meter meter;
     private final HeldTuples held;
-    /** Null unless the bolt is a sink. */
-    private final Results results;
+    /** Gives the open span a result. It is null unless the bolt is a sink. */
+    private final Consumer<Tuple> results;
     /** Whether acks say nothing of the bolt's own work, as Storm's checkpoints decide when they come. */
     private final boolean ignoreAcks;
     /** For the thread of Storm's that closes timed windows. */
@@ -28,7 +29,7 @@ final class Outputs {
     private boolean inTick;
     private boolean inTuple;
 
-    Outputs(Meter meter, HeldTuples held, Results results, boolean ignoreAcks, Supplier<Probe> newProbe) {
+    Outputs(Meter meter, HeldTuples held, Consumer<Tuple> results, boolean ignoreAcks, Supplier<Probe> newProbe) {
         this.meter = meter;
         this.held = held;
         this.results = results;
@@ -140,7 +141,7 @@ final class Outputs {
         boolean isOutput = joined.get();
         joined.set(false);
         if (isOutput && results != null && last != null) {
-            results.handled(last);
+            results.accept(last);
         }
         return isOutput;
     }

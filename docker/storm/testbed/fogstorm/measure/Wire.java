@@ -63,6 +63,10 @@ public final class Wire {
         return -spanId(task, micros & (1L << COUNT_BITS) - 1);
     }
 
+    static boolean aroseIn(long reading, int task) {
+        return reading < 0 && -reading >> COUNT_BITS == task;
+    }
+
     /** Returns a reading's id without its round, which is the same under every placement. */
     public static long keyOf(long reading) {
         return reading & (1L << NUMBER_BITS + SENSOR_BITS) - 1;
