@@ -31,9 +31,10 @@ final class ReadingStart {
     private final TopologyContext context;
     private final Set<String> streamsRead;
     private final KafkaRecords records = new KafkaRecords();
+    private final Precision precision = new Precision();
     /** Counts the tuples with each time, by its low bits. */
     private final short[] counts;
-    /** The field that has been found to hold the time; null before the first tuple. */
+    /** The field that has been found to hold the time; null until a tuple has settled that. */
     private String found;
 
     /** Takes a spout that has not been opened. */
@@ -107,7 +108,11 @@ final class ReadingStart {
         }
         Time time = times.isEmpty() ? new Time(NO_FIELD, now) : times.get(0);
         boolean trusted = time.field().equals(KAFKA_TIMESTAMP) || times.size() == 1 && now - time.millis() >= LEAST_AGE_MILLIS;
-        String field = trusted && (found == null || found.equals(time.field())) ? time.field() : NO_FIELD;
+        precision.see(time.millis());
+        if (trusted && !precision.isFine() && !precision.isCoarse()) { // Only a later time can tell.
+            return now;
+        }
+        String field = trusted && precision.isFine() && (found == null || found.equals(time.field())) ? time.field() : NO_FIELD;
         if (!field.equals(found)) {
             found = field;
             SpanLog.WORKER.addNote(Wire.SINCE, Wire.spanId(context.getThisTaskId(), 0), Trace.NONE, field.getBytes(StandardCharsets.UTF_8));

@@ -45,6 +45,7 @@ public final class RunCases {
         objects(cases, "readings").forEach(RunCases::reading);
         objects(cases, "spans").forEach(RunCases::span);
         objects(cases, "times").forEach(c -> want(c.get("value"), TimeCases.ages(c.get("value"), NOW_MILLIS), c.get("ages")));
+        objects(cases, "precision").forEach(c -> want(c.get("times"), TimeCases.precision(cast(c.get("times"))), c.get("want")));
         objects(cases, "settings").forEach(RunCases::settings);
         for (Map.Entry<String, Object> flag : object(cases, "flags").entrySet()) {
             want(flag.getKey(), Wire.class.getField(flag.getKey()).get(null), flag.getValue());
