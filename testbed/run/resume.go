@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/wire"
+	"fogstorm/workloads"
 )
 
 const resumedWarning = "the run was resumed; its link check and its wall times are those of the last part"
@@ -59,6 +61,10 @@ func reopen(dir string) (*Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(r.Trials, ofEarlierRelease) && countsMoreWaits(s) {
+		return nil, errors.New("its trials are of an earlier release, whose latency left out the waits in a broker and in " +
+			"the job's bolts, so new ones cannot be pooled with them ('fogstorm report' still shows them)")
+	}
 	r.Secrets = s.Secrets
 	placements, err := placement.ParseAll(s, s.Run.Placements)
 	if err != nil {
@@ -76,6 +82,27 @@ func reopen(dir string) (*Experiment, error) {
 		}
 	}
 	return &Experiment{Scenario: s, Placements: placements, Record: r, stored: true}, nil
+}
+
+// ofEarlierRelease reports whether a trial has latencies, and was measured before routes were recorded.
+func ofEarlierRelease(t record.Trial) bool {
+	return (t.Status == record.OK || t.Status == record.Overloaded) && t.Routes == nil
+}
+
+// countsMoreWaits reports whether a job's latency may include waits that such a trial left out.
+// That is so if a spout looks for its messages' time, or if a bolt has somewhere to hold tuples.
+func countsMoreWaits(s *scenario.Scenario) bool {
+	if !s.HasJar() {
+		return false
+	}
+	return s.MayHold() || slices.ContainsFunc(s.Topology.Components, func(c workloads.Component) bool {
+		i := s.Job.Index(c.Name)
+		if i < 0 {
+			return false
+		}
+		follows, _ := s.Follows(s.Job.Operators[i])
+		return follows && c.State != "" || s.FindsTime(s.Job.Operators[i])
+	})
 }
 
 // storedScenario returns a run's scenario, unless that has been edited.

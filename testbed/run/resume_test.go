@@ -13,9 +13,11 @@ import (
 
 	"fogstorm/reports"
 	"fogstorm/reports/record"
+	"fogstorm/testbed/jar"
 	"fogstorm/testbed/placement"
 	"fogstorm/testbed/scenario"
 	"fogstorm/testbed/slowtest"
+	"fogstorm/workloads"
 )
 
 var resumed = record.Warning{Kind: record.Resumed, Text: resumedWarning}
@@ -226,5 +228,54 @@ func TestRunFolderRepeatsTheRunWithoutItsInputs(t *testing.T) {
 	}
 	if _, err := Prepare(t.Context(), saved, Options{Dir: first.Record.Dir}); err == nil {
 		t.Error("a second run may overwrite the first")
+	}
+}
+
+func TestResumePoolsOnlyOneKindOfLatency(t *testing.T) {
+	const broker = "services: [{name: mqtt, image: mosquitto, at: a}]"
+	earlier := record.Trial{Status: record.OK}
+	current := record.Trial{Status: record.OK, Routes: map[string]map[string]map[string]int{"in": {"a": {"a": 1}}}}
+	for name, c := range map[string]struct {
+		state, services string
+		trial           record.Trial
+		refused         bool
+	}{
+		"a window":                {workloads.WindowState, "", earlier, true},
+		"a bolt that may gather":  {"its field batch", "", earlier, true},
+		"a broker":                {"", broker, earlier, true},
+		"nowhere to wait":         {"", "", earlier, false},
+		"a trial of this release": {"its field batch", broker, current, false},
+		"a void trial":            {"its field batch", broker, record.Trial{Status: record.Void}, false},
+	} {
+		t.Setenv("FOGSTORM_CACHE", t.TempDir())
+		dir := t.TempDir()
+		job := jar.Job{Jars: []string{filepath.Join(dir, "job.jar")}, Main: "Job"}
+		submission := &jar.Submission{Thrift: []byte{1}, Topology: workloads.Topology{Name: "job", Components: []workloads.Component{
+			{Name: "in", Spout: true, Parallelism: 1, Streams: map[string][]string{"default": {"word"}}},
+			{Name: "out", Parallelism: 1, State: c.state, Inputs: []workloads.Edge{{From: "in", Stream: "default", Grouping: workloads.ShuffleGrouping}}},
+		}}}
+		if err := errors.Join(os.WriteFile(job.Jars[0], []byte("jar"), 0o644), job.Remember(submission)); err != nil {
+			t.Fatal(err)
+		}
+		s, err := scenario.Parse(filepath.Join(dir, "job.yaml"), []byte(twoAmpleDevices+
+			"import: {jar: job.jar, main: Job}\noperators: [{name: in, at: a}]\nrun: {placements: [one-worker]}\n"+c.services))
+		if err != nil {
+			t.Fatal(err)
+		}
+		e, err := Prepare(t.Context(), s, Options{Dir: t.TempDir()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.trial.Placement, c.trial.Repeat = "one-worker", 1
+		if err := errors.Join(saveAgain(e), reports.AddTrial(e.Record, c.trial)); err != nil {
+			t.Fatal(err)
+		}
+		_, err = Resume(e.Record.Dir)
+		if (err != nil) != c.refused || c.refused && !strings.Contains(err.Error(), "of an earlier release") {
+			t.Errorf("%s: Resume gives %v, want it refused: %t", name, err, c.refused)
+		}
+		if r, err := record.Load(e.Record.Dir); err != nil || len(r.Trials) != 1 {
+			t.Errorf("%s: the folder does not open whole: %v", name, err)
+		}
 	}
 }
