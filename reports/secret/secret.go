@@ -4,8 +4,10 @@ package secret
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -35,7 +37,7 @@ var (
 	urlPassword = regexp.MustCompile(`(://[^\s:/@"',]*:)[^\s"',]+@`)
 	// login also finds the password of an address that has no scheme.
 	login = regexp.MustCompile(`^(?:\S*?://)?[^\s:/@]*:(\S+)@`)
-	// remedy matches the parts of a remedy that name what a job lacks. A program or a path is no secret, and the user needs to see it.
+	// remedy matches the parts of a remedy that name what a job lacks. The user needs to see it, so only known secrets are hidden there.
 	remedy = regexp.MustCompile(`add files: \{"?[\pL\d_ +-]*[./][\pL\d_ ./+-]*"?: (FILE|FOLDER)\} under import|` +
 		`to give it the program [\w./+-]+, add( packages: \[[a-z0-9-]+\] under import)?`)
 	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
@@ -60,6 +62,7 @@ func IsSecretField(name string) bool {
 }
 
 // A Set holds the texts that must not be shown. A nil Set still hides the passwords in URLs.
+// A text maps to true if it is known to be a secret, as by its name, and to false if it only may be one.
 type Set map[string]bool
 
 // Add notes a value that may be a secret, and those of its words that may be one, as a
@@ -69,20 +72,37 @@ func (s Set) Add(name, value string) {
 	if Harmless(name, value) {
 		return
 	}
-	if len(value) >= shortestValue || secretName.MatchString(name) {
-		s.AddExact(value)
+	named := secretName.MatchString(name)
+	if len(value) >= shortestValue || named {
+		s.add(value, named)
+	}
+	if named {
+		s.AddExact(path.Clean(value)) // as the remedy for a missing file has it
 	}
 	for field := range strings.FieldsSeq(value) {
 		s.AddLogin(field)
 	}
+	s.addAssigned(value)
 	before := ""
 	for word := range strings.FieldsFuncSeq(value, partsWords) {
 		odd := len(word) >= shortestPart && !plainWord.MatchString(word)
 		if !Harmless(before, word) && (odd || secretName.MatchString(before)) {
-			s.AddExact(word)
+			s.add(word, named)
 		}
 		if attached, found := strings.CutPrefix(word, "-p"); found && len(attached) >= shortestValue { // as MySQL takes it
 			s.AddExact(attached)
+		}
+		before = word
+	}
+}
+
+// addAssigned notes the secrets in a text such as --secret-key=a/b, with their slashes.
+func (s Set) addAssigned(text string) {
+	before := ""
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '/' && partsWords(r) }) {
+		if secretName.MatchString(before) && !Harmless(before, word) {
+			s.AddExact(word)
+			s.AddExact(path.Clean(word))
 		}
 		before = word
 	}
@@ -123,16 +143,20 @@ func (s Set) AddLogin(address string) {
 }
 
 // AddExact notes a text, but not its words, in each form in which it may be printed.
-func (s Set) AddExact(text string) {
+func (s Set) AddExact(text string) { s.add(text, true) }
+
+func (s Set) add(text string, known bool) {
 	if len(text) < shortestNamed {
 		return
 	}
 	inJSON := strings.TrimSuffix(strings.TrimPrefix(string(quoteJSON(text)), `"`), `"`)
-	s[text] = true
-	s[url.QueryEscape(text)] = true
-	s[inJSON] = true
-	s[strings.ReplaceAll(inJSON, "/", `\/`)] = true  // as Storm writes JSON
-	s[strings.ReplaceAll(text, "'", `'"'"'`)] = true // as a Supervisor logs a worker's command
+	for _, form := range []string{
+		text, url.QueryEscape(text), inJSON,
+		strings.ReplaceAll(inJSON, "/", `\/`),  // as Storm writes JSON
+		strings.ReplaceAll(text, "'", `'"'"'`), // as a Supervisor logs a worker's command
+	} {
+		s[form] = s[form] || known
+	}
 }
 
 func quoteJSON(text string) []byte {
@@ -152,9 +176,16 @@ func (s Set) Allow(texts ...string) {
 
 // Hide returns the text with Mask in place of each secret, or of several that overlap.
 func (s Set) Hide(text string) string {
-	if at := remedy.FindStringIndex(text); at != nil {
-		return s.Hide(text[:at[0]]) + text[at[0]:at[1]] + s.Hide(text[at[1]:])
+	at := remedy.FindStringIndex(text)
+	if at == nil {
+		return s.hideAll(text)
 	}
+	known := maps.Clone(s)
+	maps.DeleteFunc(known, func(_ string, isKnown bool) bool { return !isKnown })
+	return s.hideAll(text[:at[0]]) + known.hideAll(text[at[0]:at[1]]) + s.Hide(text[at[1]:])
+}
+
+func (s Set) hideAll(text string) string {
 	byStart := map[string][]string{}
 	for secret := range s {
 		byStart[secret[:shortestNamed]] = append(byStart[secret[:shortestNamed]], secret)

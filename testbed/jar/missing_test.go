@@ -47,3 +47,15 @@ func TestRemedyShowsAProgramThatTheJobsCodeNames(t *testing.T) {
 		}
 	}
 }
+
+func TestRemedyNeverShowsAValueWithASecretsName(t *testing.T) {
+	for _, key := range []string{"wJalr/K7MDENG+bPx", "wJa//K7MDE/"} {
+		for _, args := range [][]string{{"--secret-key", key, "--copy", key}, {"--secret-key=" + key}} {
+			secrets := secret.Set{}
+			secrets.AddWords(args)
+			if got := secrets.Hide(RemedyIn("java.nio.file.NoSuchFileException: " + key)); !strings.Contains(got, "{***: FILE}") {
+				t.Errorf("%q: got %q", args, got)
+			}
+		}
+	}
+}
