@@ -76,3 +76,26 @@ func TestMistakesInAJobsFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestSecretsInAJobsFilesAreHiddenAndItsDataIsNot(t *testing.T) {
+	inProject(t)
+	for name, text := range map[string]string{
+		"db.json": `{"user":"spikes","password":"marlin","url":"pg://me:haddock@db/x?sslPassword=turbot&a=b"}`,
+		"db.xml": `<db><password>sal&amp;mon</password><property name="db.pwd" value="herring"/>` +
+			"<name>s3.secret.key</name>\n<value>sardine</value></db>",
+		"service-account.json": `{"private_key": "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADAN\n-----END PRIVATE KEY-----\n"}`,
+		".pgpass":              "db:5432:*:me:pollock\n",
+		"id_rsa":               "-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXk\n",
+		"confirmed.csv":        "sensor-0001,2030-01-31\n",
+		"trips.json":           `{"key": "taxi-0002", "author": "Melville", "passengers": 1234, "compass": "north"}`,
+	} {
+		saveJobFile(t, "given/"+name, text)
+	}
+	saveJobFile(t, "prod.properties", "broker = mq-7.internal\n")
+	s := mustParseJob(t, withFiles("{/etc/spikes: given, /etc/job: prod.properties}"), ownSpout)
+	for text := range strings.FieldsSeq("marlin haddock turbot sal&mon herring sardine MIIEvQIBADAN pollock b3BlbnNzaC1rZXk mq-7.internal") {
+		same(t, text, s.Secrets.Hide(text), "***")
+	}
+	const data = "sensor-0001 2030-01-31 taxi-0002 Melville 1234 north spikes"
+	same(t, "data", s.Secrets.Hide(data), data)
+}

@@ -3,6 +3,7 @@ package scenario
 import (
 	"bytes"
 	"encoding/binary"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -62,7 +63,9 @@ func secretsOf(f *File) secret.Set {
 		addValues(found, "", get(service, "command"))
 		files, _ := new(yamlnode.Walker).Map(get(service, "files"), "", "") // its mistakes have been recorded
 		for _, e := range files.Entries {
-			found.AddLines(read(e.Value))
+			text := read(e.Value)
+			found.AddLines(text)
+			found.AddNamed(text)
 		}
 	}
 	t := f.declared.Topology
@@ -74,9 +77,7 @@ func secretsOf(f *File) secret.Set {
 		includes, given = f.r.unseen.Job.Files, f.r.unseen.Job.Given
 	}
 	for _, file := range given {
-		if holdsSettings(file.Path) {
-			found.AddLines(startOf(file.Source))
-		}
+		addGiven(found, file)
 	}
 	for _, path := range includes {
 		addFlux(found, startOf(path))
@@ -91,9 +92,33 @@ func secretsOf(f *File) secret.Set {
 	return found
 }
 
-// holdsSettings tells a job's settings from its data by a file's name. To hide the values of its data would garble its results.
-var holdsSettings = regexp.MustCompile(`(?i)\.(properties|ya?ml|conf|config|cfg|ini|toml|env|pem|key)$|` +
-	`(conf|setting|secret|credential|passw|token|-site)[^/]*$`).MatchString
+// smallFile is the most bytes of a file that is searched for secrets although its name does not say that it holds settings.
+const smallFile = 256 << 10
+
+// addGiven notes the secrets in one of import.files. To hide all values of a job's data would garble its results.
+func addGiven(found secret.Set, file jar.File) {
+	settings := holdsSettings(file.Path) || holdsSettings(file.Source)
+	if info, err := os.Stat(file.Source); err != nil || !settings && info.Size() > smallFile {
+		return
+	}
+	text := startOf(file.Source)
+	found.AddNamed(text)
+	if settings || strings.HasPrefix(text, "-----BEGIN ") { // A key may have any name.
+		found.AddLines(text)
+	}
+	if strings.Contains(filepath.Base(file.Path)+filepath.Base(file.Source), "pgpass") {
+		for _, match := range pgpassLine.FindAllStringSubmatch(text, -1) {
+			found.Add("password", strings.NewReplacer(`\:`, ":", `\\`, `\`).Replace(match[1]))
+		}
+	}
+}
+
+// pgpassLine matches HOST:PORT:DATABASE:USER:PASSWORD, in which PostgreSQL's password has no name.
+var pgpassLine = regexp.MustCompile(`(?m)^(?:(?:[^:\\\n]|\\.)*:){4}(.+)$`)
+
+// holdsSettings tells a job's settings from its data by a file's name. A word in it must end there, unlike conf in confirmed.csv.
+var holdsSettings = regexp.MustCompile(`(?i:\.(properties|ya?ml|conf|config|cfg|ini|toml|env|pem|key|netrc))$|` +
+	`(?i:(conf|config|configuration|setting|secret|credential|passw(or)?d|token|-site)s?)([^a-z/][^/]*)?$`).MatchString
 
 // startOf returns the start of a file, or "" if it is no text that can be read.
 func startOf(path string) string {
