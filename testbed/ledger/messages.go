@@ -14,12 +14,14 @@ import (
 // The job's messages can carry no id of ours. But each bears the time of day at which it was due, in whole milliseconds, and the
 // Java class ReadingStart puts that time into the tuple's id. A tuple is taken for the first reading of its source and millisecond
 // that no other has been taken for. So a replay is no reading, and two readings of one millisecond may be swapped.
+// If a millisecond has several readings and yet more tuples, a second tuple of one may have been taken for another.
 type messages struct {
 	round    Round
 	sensors  []*published
 	expected map[millisecond][]message
 	order    []millisecond   // in which they were drawn
 	heard    map[string]bool // the sources of which a message has been emitted
+	mixedUp  string          // a source of which measured readings may have been mistaken in that way
 }
 
 // A millisecond is a source, and a Unix time.
@@ -87,6 +89,9 @@ func (m *messages) find(id wire.ReadingID) (_ message, fromBroker bool) {
 	candidates := m.expected[at]
 	i := slices.IndexFunc(candidates, func(c message) bool { return c.tuple == id || c.tuple == 0 })
 	if i < 0 {
+		if len(candidates) > 1 && candidates[len(candidates)-1].due >= m.round.from() {
+			m.mixedUp = source
+		}
 		return message{}, true
 	}
 	candidates[i].tuple = id
@@ -148,3 +153,7 @@ func (m *messages) stop() {
 
 // Heard reports whether a spout has emitted any of the readings that its sensors published in this round.
 func (l *Ledger) Heard(source string) bool { return l.messages.heard[source] }
+
+// MixedUp returns a spout that emitted more tuples than there were readings of one millisecond, where those were several, or "".
+// Its latencies may then be too low, and its losses hidden.
+func (l *Ledger) MixedUp() string { return l.messages.mixedUp }

@@ -73,3 +73,28 @@ func TestABrokerThatFallsBehindIsAnOverload(t *testing.T) {
 		}
 	}
 }
+
+func TestSurplusTuplesAreNoticedWhereReadingsShareAMillisecond(t *testing.T) {
+	for name, c := range map[string]struct {
+		rate   float64
+		settle time.Duration
+		tuples int64
+		want   string
+	}{
+		"two readings and two tuples":   {2000, 0, 2, ""},
+		"two readings and three tuples": {2000, 0, 3, "in"},
+		"one reading and three tuples":  {100, 0, 3, ""},
+		"before the trial measures":     {2000, time.Second, 3, ""},
+	} {
+		r := brokered(c.rate, 20*ms)
+		r.Settle = c.settle
+		b := open(r)
+		for n := range c.tuples {
+			b.emit(0, n+1, 30*ms)
+		}
+		b.closed()
+		if got := b.MixedUp(); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

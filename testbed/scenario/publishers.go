@@ -19,7 +19,8 @@ import (
 const (
 	addressExample = "kafka://kafka:9092/readings"
 	// mostAtOnce is how many messages of one millisecond the Java class ReadingStart can tell apart.
-	mostAtOnce = 1000
+	// It has one more id than that, by which a surplus tuple shows.
+	mostAtOnce = 999
 )
 
 var (

@@ -77,3 +77,10 @@ func deafSpout(o model.Operator) *Failure {
 		"see that it reads that topic, that it can parse the sensors' message, and that its tuples keep the message or its time",
 		o.Name, o.Publishers.Topic.Address(), subscribeTime)}
 }
+
+func mixedUp(spout string) *Failure {
+	return &Failure{Reason: fmt.Sprintf("the spout %s emitted more tuples than it got messages, as by replays or on several streams, "+
+		"and readings of the same millisecond cannot be told from such copies, so latency and losses are unknown; "+
+		"have it emit each message once, or publish from one device at a steady rate below 1000/s and without batch, "+
+		"or give it replace: true", spout)}
+}

@@ -63,6 +63,9 @@ func measure(ctx context.Context, j *job) error {
 	r := &j.result.Trial
 	busiest := slices.MaxFunc(r.Devices, func(a, b record.DeviceLoad) int { return cmp.Compare(a.Throttled, b.Throttled) })
 	judge(r, j.ledger.Overload(busiest))
+	if spout := j.ledger.MixedUp(); spout != "" && r.Status == record.OK { // An overload stands, as a mix-up only flatters.
+		return mixedUp(spout)
+	}
 	if r.Status == record.OK {
 		r.SlowFault = cmp.Or(r.SlowFault, allowanceFault(j.Scenario.Conditions(), r.Devices))
 	}
