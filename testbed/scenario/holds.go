@@ -82,7 +82,7 @@ func (s *Scenario) hiddenHold(o model.Operator) string {
 // holdingSign says why a bolt may hold tuples back, or returns "".
 func (t *Topology) holdingSign(c workloads.Component) string {
 	switch {
-	case t.Submission != nil && c.State == "": // it has nowhere to keep them
+	case t.Submission != nil && c.State == "" && !t.guessesState(c.Name): // it has nowhere to keep them
 		return ""
 	case t.getsTicks(c):
 		return "its settings ask for ticks or batches"

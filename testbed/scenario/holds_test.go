@@ -22,6 +22,8 @@ func TestWhatAnOwnBoltIsExpectedToHold(t *testing.T) {
 		{bolt: ticked, want: model.Hold{Every: 3 * time.Second}, hidden: true},
 		{bolt: ticked, keys: "holds: true", want: model.Hold{Every: 3 * time.Second}},
 		{bolt: ticked, keys: "holds: false"},
+		{bolt: ticked, keys: "keeps_state: false", want: model.Hold{Every: 3 * time.Second}, hidden: true},
+		{bolt: ticked, keys: "keeps_state: false, holds: false"},
 		{bolt: ticked, keys: "held: 0ms", hidden: true},
 		{bolt: ticked, keys: "held: 80ms", want: model.Hold{Lag: 80 * time.Millisecond}},
 		{bolt: plain},
