@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"gopkg.in/yaml.v3"
@@ -318,7 +319,10 @@ func checkPaced(e *operatorEntry) {
 	if !e.Paced {
 		return
 	}
-	if !e.Has("rate") {
+	if strings.HasSuffix(e.component.Class, "KafkaSpout") {
+		e.fail("paced", "%s reads Kafka, and pacing it would hide the wait there; remove paced, and give it sensors that publish "+
+			"to its topic", quote(e.Name))
+	} else if !e.Has("rate") {
 		e.fail("paced", "a paced spout needs the rate at which your real data arrives; add one, as in rate: 200/s")
 	}
 	e.refuse("%s is for a spout that keeps its own pace, and a paced one's latency counts from when each tuple is due; "+

@@ -84,3 +84,21 @@ func TestLearntTypesGiveTheReadingsThatWrittenOnesDo(t *testing.T) {
 	same(t, "values", values(typed), values(mustParseJob(t, ownJar, "{"+replaced+", types: {sent: double}}")))
 	same(t, "the original's untyped", s.Untyped(), []string{"lines"})
 }
+
+func TestPacingHidesNoBroker(t *testing.T) {
+	inProject(t)
+	const paced = "{name: lines, at: gw, rate: 5/s, paced: true}"
+	same(t, "hidden waits without services", len(mustParseJob(t, ownJar, paced).HiddenWaits()), 0)
+	s, err := Parse("s.yaml", append(jobScenario(ownJar, paced), "services: [{name: mqtt, image: mosquitto, at: gw}]"...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantPhrases(t, "with a service", s.HiddenWaits(), "may read one of the services")
+
+	inProject(t)
+	job := submitted()
+	job.Components[0].Class = "org.apache.storm.kafka.spout.KafkaSpout"
+	if _, err := parseSubmitted(t, job, ownJar, paced); err == nil || !strings.Contains(err.Error(), "reads Kafka") {
+		t.Errorf("a paced KafkaSpout: got %v, want it refused", err)
+	}
+}

@@ -257,6 +257,10 @@ func (s *Scenario) HiddenWaits() (waits []string) {
 		if wait := s.hiddenHold(o); wait != "" && !o.IsSource() {
 			waits = append(waits, wait)
 		}
+		if o.Paced && !s.Job.IsUnread(o) && len(s.Fleet.Services) > 0 {
+			waits = append(waits, "the paced spout "+quote(o.Name)+" may read one of the services, and its latency leaves out any wait there; "+
+				"remove paced and feed its topic with sensors, or give it replace: true")
+		}
 	}
 	return waits
 }
