@@ -192,7 +192,7 @@ func writeProfileText(out io.Writer, name, saved string, p *profile.Profile) err
 		}
 		if o.Changed != nil {
 			shares = append(shares, fmt.Sprintf("%s keeps state in %s.", o.Name, joinFirst(5, o.Changed, ", ")))
-		} else if o.KeepsState != nil {
+		} else if o.KeepsState != nil && !*o.KeepsState {
 			shares = append(shares, fmt.Sprintf("%s keeps no state: none of its fields changed.", o.Name))
 		}
 		for _, doubt := range o.Doubts {

@@ -46,6 +46,7 @@ type Trial struct {
 	Record     record.Trial
 	MaxPending map[string]int    // each spout's topology.max.spout.pending; zero for none
 	States     map[string]string // for each bolt, the sign that it keeps state, as the Java class Code words it
+	Stateless  map[string]bool   // the bolts that have keeps_state: false so far
 
 	Delayed []Delayed           // one for each service
 	Learnt  map[string]Operator // the types of replaced spouts, with their doubts
@@ -122,6 +123,10 @@ func Of(t Trial) (*Profile, error) {
 			if t.States[o.Name] != workloads.WindowState { // Its settings say when its windows close.
 				found.hold(o, sum)
 			}
+		}
+		if o.Own && t.Stateless[o.Name] && found.KeepsState == nil {
+			found.KeepsState = new(true)
+			found.doubt("this profile cannot confirm its keeps_state: false, so that becomes true; if you know that it keeps none, set it back")
 		}
 		if o.Own && t.Job.Acking {
 			found.Anchors = anchors(o, sum)

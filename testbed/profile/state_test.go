@@ -60,3 +60,14 @@ func TestAPacedSpoutKeepsItsRate(t *testing.T) {
 		}
 	}
 }
+
+func TestADenialOfStateLastsOnlyIfItIsConfirmed(t *testing.T) {
+	for seen, want := range map[string]bool{`{}`: false, `{"unread": ["socket"]}`: true} {
+		trial := steady(1000, twoSites)
+		trial.Stateless = map[string]bool{"count": true, trial.Job.Operators[sift].Name: true}
+		trial.note(0, count, `{"state": %s}`, seen)
+		found := of(t, trial).Operators
+		is(t, seen, found[count].KeepsState, want)
+		is(t, "a bolt that was never looked at", found[sift].KeepsState, true)
+	}
+}

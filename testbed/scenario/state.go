@@ -46,3 +46,9 @@ func statefulSingle(c workloads.Component, o model.Operator) string {
 	}
 	return guessedState + " (" + c.State + ")"
 }
+
+// DeniesState reports whether a bolt's entry has keeps_state: false.
+func (s *Scenario) DeniesState(name string) bool {
+	keeps := s.extras[name].keepsState
+	return keeps != nil && !*keeps
+}
