@@ -36,7 +36,7 @@ func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond 
 // though it has acked them. Any other bolt must first be seen to emit on a tick, which a sink need never do.
 func (s *Scenario) Follows(o model.Operator) (follows, gathers bool) {
 	holds := s.extras[o.Name].holds
-	if !o.Own || o.IsSource() {
+	if !s.HasJar() || !o.Own || o.IsSource() {
 		return false, false
 	} else if holds != nil {
 		return *holds, *holds

@@ -25,7 +25,7 @@ func withKnownState(components []workloads.Component, amendments map[string]sect
 // guessesState reports whether a jar's bolt has a sign of state, whatever keeps_state says.
 // A bolt that empties its batch on each tick may look unchanged to profile, and hold tuples all the same.
 func (t *Topology) guessesState(name string) bool {
-	return slices.ContainsFunc(t.Submission.Topology.Components, func(c workloads.Component) bool { return c.Name == name && c.State != "" })
+	return slices.ContainsFunc(t.Submission.Components, func(c workloads.Component) bool { return c.Name == name && c.State != "" })
 }
 
 // These are why a bolt stays whole if profile has found it to keep state, and if only a guess says so.
