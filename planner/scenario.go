@@ -64,6 +64,7 @@ func NewProblem(name string, fleet model.Fleet, job model.Job, params Params) *P
 		p.Devices = append(p.Devices, Device{Name: d.Name, Resources: Resources{CPU: cores, RAM: memory.MiB()}})
 	}
 	needs, names := Needs(job), fleet.Names()
+	isTrusted := func(o model.Operator) bool { return o.IsSource() && !job.IsUnread(o) && o.Weight() > 0 }
 	for _, o := range job.Operators {
 		need := needs[o.Name]
 		op := Operator{Name: o.Name, Resources: Resources{CPU: need.Cores, RAM: need.Memory.MiB()}, Single: o.Single}
@@ -76,7 +77,7 @@ func NewProblem(name string, fleet model.Fleet, job model.Job, params Params) *P
 			if o.Trust != nil {
 				op.Trust = new(*o.Trust)
 			}
-			if job.IsUnread(o) {
+			if job.IsUnread(o) && slices.ContainsFunc(job.Operators, isTrusted) {
 				op.Trust = new(0.0)
 			}
 			if p.Quality != nil {

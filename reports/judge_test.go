@@ -32,7 +32,7 @@ func TestWhatKeepsAQuickRunFromPassing(t *testing.T) {
 	}
 	finding := func(fields ...string) func(*record.Run) {
 		return func(r *record.Run) {
-			r.Operators = []record.Operator{{Name: "sensors", Rate: 700 / r.Duration}}
+			r.Operators = []record.Operator{{Name: "sensors", Rate: 700 / r.Duration}, {Name: "store", Inputs: []string{"sensors"}}}
 			r.Import = &record.Import{Own: []string{"sensors"}, FindsTime: []string{"sensors"}}
 			for i, field := range fields {
 				r.Trials[i].Since = map[string]string{"sensors": field}

@@ -69,7 +69,8 @@ func violations(s *scenario.Scenario, problem planner.Problem, plan model.Plan) 
 		}
 	}
 	for i, o := range s.Job.Operators {
-		if o.Trident.Role != "" { // Storm's schedulers may spread its tasks, as they keep its groupings. A plan that does is refused.
+		// Storm's schedulers may spread the tasks that the job asks for, as they keep its groupings. A plan that does is refused.
+		if o.Trident.Role != "" || o.Imported && o.Parallelism > 1 {
 			problem.Operators[i].Single = false
 		}
 		if !o.IsSource() {

@@ -14,6 +14,9 @@ func TestASchedulerMaySpreadTheTasksOfATridentBolt(t *testing.T) {
 	drawn := model.Plan{Shares: s.Job.AllOn("gw-1")}
 	drawn.Shares["count"] = map[string]float64{"fog-1": 0.5, "fog-2": 0.5}
 	between(t, "violations of a plain bolt with one instance", len(Violations(s, drawn)), 1, 1)
+	s.Job.Operators[s.Job.Index("count")].Parallelism = 2
+	between(t, "violations of a plain bolt with two", len(Violations(s, drawn)), 0, 0)
+	s.Job.Operators[s.Job.Index("count")].Parallelism = 1
 	s.Job.Operators[s.Job.Index("count")].Trident.Role = model.TridentBolt
 	between(t, "violations of a Trident bolt", len(Violations(s, drawn)), 0, 0)
 }

@@ -80,6 +80,18 @@ func is[T comparable](t *testing.T, what string, got *T, want T) {
 	}
 }
 
+func TestReadingsInAWindowAreNoBacklog(t *testing.T) {
+	trial := steady(5000, twoSites)
+	for i := range trial.Record.Samples.List {
+		trial.Record.Samples.List[i].End.Clock += 2500 * time.Millisecond
+	}
+	if rate := of(t, trial).Operators[0].Rate; rate != nil {
+		t.Errorf("the rate is %v, although the readings took 2.5 s", *rate)
+	}
+	trial.Record.Held = &record.Held{Readings: 5000, Wait: 2500}
+	is(t, "the rate", of(t, trial).Operators[0].Rate, 500)
+}
+
 func TestHowABoltHoldsTuples(t *testing.T) {
 	const held = `{"held": {"tuples": 4, "ns": 2000000000, "on_tick": %t}}`
 	byTicks, byItself, never := steady(1000, twoSites), steady(1000, twoSites), steady(1000, twoSites)

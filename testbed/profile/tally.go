@@ -240,8 +240,12 @@ func (t Trial) heldBack(spout model.Operator, rate float64, sums map[string]*tal
 	sum := sums[spout.Name]
 	instances := float64(len(sum.tasks))
 	inFlight := sum.underWay.Seconds() / t.Duration.Seconds() // This is the mean number of readings, by Little's law.
+	queued := inFlight
+	if held := t.Record.Held; held != nil { // A reading in a window is in no queue.
+		queued -= float64(held.Readings) * held.Wait / model.Millis(t.Duration)
+	}
 	switch pending := t.MaxPending[spout.Name]; {
-	case t.Record.Status == record.Overloaded || sum.lost > 0 || inFlight > manyInFlight:
+	case t.Record.Status == record.Overloaded || sum.lost > 0 || queued > manyInFlight:
 		return "its tuples queued up"
 	case pending > 0 && inFlight > float64(pending)*instances/2: // Half is enough, as acknowledging takes time too.
 		return fmt.Sprintf("it was near its topology.max.spout.pending of %d", pending)

@@ -128,7 +128,7 @@ func (a *account) drawByTrial(f *fan, random *rand.Rand) int {
 func (s *simulation) holder(k *keying, f *fan, tu tuple) int {
 	position := uniform(tu.reading, 0, k.order)
 	ofWindow := s.readings[tu.reading].sensor < 0 // an output of held tuples has many keys too
-	if ofWindow && k.dealt > 0 { // evenly spaced, so that each instance has just its share of them
+	if ofWindow && k.dealt > 0 {                  // evenly spaced, so that each instance has just its share of them
 		_, position = math.Modf(position + float64(tu.part)/float64(k.dealt))
 	} else if ofWindow || k.byPart {
 		position = uniform(tu.reading, tu.part, k.order)
