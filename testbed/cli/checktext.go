@@ -116,11 +116,12 @@ func (t checkText) operators() {
 	rates := t.Job.InputRates()
 	for _, o := range t.Job.Operators {
 		inputs := strings.Join(o.Inputs, ", ")
-		if o.Bolt {
+		switch {
+		case o.Bolt:
 			inputs = "(only ticks, or none)"
-		} else if o.IsSource() && o.Own {
+		case o.IsSource() && o.Own:
 			inputs = fmt.Sprintf("(%dB tuples)", o.Size)
-		} else if o.IsSource() {
+		case o.IsSource():
 			inputs = fmt.Sprintf("(%dB readings, batch %d)", o.Size, o.Batch)
 		}
 		if len(o.Back) > 0 {

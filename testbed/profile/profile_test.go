@@ -81,15 +81,15 @@ func is[T comparable](t *testing.T, what string, got *T, want T) {
 }
 
 func TestReadingsInAWindowAreNoBacklog(t *testing.T) {
-	trial := steady(5000, twoSites)
+	trial := steady(1000, twoSites)
 	for i := range trial.Record.Samples.List {
-		trial.Record.Samples.List[i].End.Clock += 2500 * time.Millisecond
+		trial.Record.Samples.List[i].End.Clock += 20 * time.Second
 	}
 	if rate := of(t, trial).Operators[0].Rate; rate != nil {
-		t.Errorf("the rate is %v, although the readings took 2.5 s", *rate)
+		t.Errorf("the rate is %v, although the readings took 20 s", *rate)
 	}
-	trial.Record.Held = &record.Held{Readings: 5000, Wait: 2500}
-	is(t, "the rate", of(t, trial).Operators[0].Rate, 500)
+	trial.Record.Held = &record.Held{Readings: 1000, Wait: 20_000}
+	is(t, "the rate", of(t, trial).Operators[0].Rate, 100)
 }
 
 func TestHowABoltHoldsTuples(t *testing.T) {

@@ -46,7 +46,7 @@ func (s *simulation) emit(t *thread, reading int32, part uint16) {
 	}
 	if op.deliver >= 0 {
 		s.push(&s.threads[t.device.delivering], tuple{reading: reading, to: ^int32(op.deliver), port: int16(op.index), ahead: ahead})
-	} else if len(op.children) == 0 && !(op.Imported && op.IsSource()) {
+	} else if len(op.children) == 0 && (!op.Imported || !op.IsSource()) {
 		s.conclude(t.device, tuple{reading: reading, port: int16(op.index), ahead: ahead})
 	}
 }
