@@ -47,6 +47,7 @@ type Trial struct {
 	MaxPending map[string]int    // each spout's topology.max.spout.pending; zero for none
 	States     map[string]string // for each bolt, the sign that it keeps state, as the Java class Code words it
 	Stateless  map[string]bool   // the bolts that have keeps_state: false so far
+	Prompt     map[string]bool   // the bolts with holds: false
 
 	Delayed []Delayed           // one for each service
 	Learnt  map[string]Operator // the types of replaced spouts, with their doubts
@@ -121,7 +122,7 @@ func Of(t Trial) (*Profile, error) {
 				found.state(t.States[o.Name], sum)
 			}
 			if t.States[o.Name] != workloads.WindowState { // Its settings say when its windows close.
-				found.hold(o, sum)
+				found.hold(t, o, sum)
 			}
 		}
 		if o.Own && t.Stateless[o.Name] && found.KeepsState == nil {
@@ -214,18 +215,6 @@ func (o *Operator) bolt(job model.Job, bolt model.Operator, sum *tally) {
 	}
 	if bolt.Key != nil {
 		o.keyShares(sum)
-	}
-}
-
-// hold finds whether a bolt holds tuples until its ticks, or else for how long. It says nothing if none was held, as was expected.
-func (o *Operator) hold(bolt model.Operator, sum *tally) {
-	switch {
-	case sum.held.Tuples > 0 && 10*sum.heldForTicks >= 9*sum.held.Tuples:
-		o.Holds = new(true)
-	case sum.held.Tuples > 0:
-		o.Held = new(time.Duration(round(float64(sum.held.Time)/float64(sum.held.Tuples), 3)))
-	case bolt.Holds():
-		o.Held = new(time.Duration(0))
 	}
 }
 

@@ -3,6 +3,7 @@ package profile
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,6 +91,29 @@ func TestReadingsInAWindowAreNoBacklog(t *testing.T) {
 	}
 	trial.Record.Held = &record.Held{Readings: 1000, Wait: 20_000}
 	is(t, "the rate", of(t, trial).Operators[0].Rate, 100)
+}
+
+func TestABoltWithStateThatEmitsInBurstsGathers(t *testing.T) {
+	for _, c := range []struct {
+		burst           int
+		prompt, gathers bool
+	}{{10, false, true}, {1, false, false}, {10, true, false}} {
+		trial := steady(1000, twoSites)
+		trial.Notes = slices.DeleteFunc(trial.Notes, func(n wire.Note) bool { return n.Task == sift })
+		trial.States, trial.Prompt = map[string]string{"sift": "its field seen"}, map[string]bool{"sift": c.prompt}
+		for n := range 1000 {
+			for k := 0; n%10 == 9 && k < c.burst; k++ {
+				trial.note(n, sift, `{"emitted_bytes": 10}`)
+			}
+			trial.note(n, sift, `{"cpu_ns": 1000, "from": "spout"}`)
+		}
+		trial.note(0, sift, `{"state": {"changed": ["seen"]}}`)
+		if found := of(t, trial).Operators[sift]; c.gathers {
+			is(t, "held", found.Held, 50*time.Millisecond)
+		} else if found.Holds != nil {
+			t.Errorf("%+v: the bolt is taken to gather", c)
+		}
+	}
 }
 
 func TestHowABoltHoldsTuples(t *testing.T) {

@@ -170,13 +170,14 @@ func (r *runner) trial(ctx context.Context, s *scenario.Scenario, title string) 
 	case result.Status == record.Failed:
 		return Trial{}, fmt.Errorf("the job failed: %s", result.Reason)
 	}
-	states, stateless := map[string]string{}, map[string]bool{}
+	states, stateless, prompt := map[string]string{}, map[string]bool{}, map[string]bool{}
 	for _, component := range s.Topology.Components {
 		states[component.Name] = component.State
 		stateless[component.Name] = s.DeniesState(component.Name)
+		prompt[component.Name] = s.DeniesHolding(component.Name)
 	}
 	return Trial{
 		Job: s.Job, Duration: s.Run.Duration, Instances: result.Tasks, Notes: result.Profile, Record: result.Trial,
-		MaxPending: result.Topology.MaxPending(), States: states, Stateless: stateless,
+		MaxPending: result.Topology.MaxPending(), States: states, Stateless: stateless, Prompt: prompt,
 	}, nil
 }

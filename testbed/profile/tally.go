@@ -28,13 +28,6 @@ type usage struct {
 	State   *stateNote        `json:"state"`
 }
 
-// A holding is the tuples that went into one output of a bolt that had held them.
-type holding struct {
-	Tuples int           `json:"tuples"`
-	Time   time.Duration `json:"ns"` // their sum
-	OnTick bool          `json:"on_tick"`
-}
-
 // A tally sums one operator's notes and, for a source, its samples.
 type tally struct {
 	account
@@ -46,6 +39,7 @@ type tally struct {
 	tasks             map[int]*instance
 	held              holding // of all outputs
 	heldForTicks      int     // tuples
+	emitting          emitting
 	classes           fieldClasses
 	state             *stateNote // of all instances; nil if none was looked at
 
@@ -78,6 +72,7 @@ type account struct {
 
 type instance struct {
 	busy    time.Duration
+	emitted int           // since its last call ended
 	weights []model.Bytes // the memory that it kept alive, in order of time
 }
 
@@ -138,9 +133,12 @@ func (t *tally) add(n wire.Note, u usage) {
 		if u.From != "" {
 			t.from[u.From]++
 			t.countKey(u.Key, n.Reading)
+			t.emitting.add(task.emitted)
 		}
+		task.emitted = 0
 	case u.Emitted != nil:
 		t.bytes += *u.Emitted
+		task.emitted++
 	case u.Anchors != nil:
 		t.anchored++
 		t.anchors += *u.Anchors

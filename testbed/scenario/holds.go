@@ -45,6 +45,12 @@ func (s *Scenario) Follows(o model.Operator) (follows, gathers bool) {
 	return true, s.Job.IsSink(o.Name) && c.Ticks && s.Topology.holdingSign(c) != ""
 }
 
+// DeniesHolding reports whether the scenario says that a bolt holds no tuples.
+func (s *Scenario) DeniesHolding(bolt string) bool {
+	holds := s.extras[bolt].holds
+	return holds != nil && !*holds
+}
+
 // guessesHold reports whether a bolt is said to hold tuples, and nothing tells for how long.
 func (s *Scenario) guessesHold(o model.Operator) bool {
 	_, gathers := s.Follows(o)
