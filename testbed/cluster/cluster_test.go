@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"fogstorm/docker/storm"
+	"fogstorm/planner/model"
 	"fogstorm/reports/analysis"
 	"fogstorm/reports/record"
 	"fogstorm/testbed/agent"
@@ -135,6 +136,8 @@ type lasting struct {
 	site  run.Site
 	roles run.Roles
 	warm  bool // every device has a JVM for described jobs
+
+	inTest bool // and not in a benchmark
 }
 
 var shared *lasting
@@ -164,10 +167,18 @@ func (l *lasting) Deploy(ctx context.Context, s *scenario.Scenario, _ run.Roles)
 	if err == nil && l.deployed == nil && slices.Equal(s.Fleet.Names(), declared.Fleet.Names()) {
 		err = l.Own.Deploy(ctx, declared, l.roles)
 	}
+	if err == nil {
+		err = l.Own.Deploy(ctx, s, l.roles)
+	}
 	if err != nil {
 		return err
 	}
-	return l.Own.Deploy(ctx, s, l.roles)
+	// A jar's warm-up is cut short in tests, but a broker's client needs all of it to connect.
+	l.deployed.runner.MaxWarmUp = 0
+	if l.inTest && s.HasJar() && !slices.ContainsFunc(s.Job.Operators, func(o model.Operator) bool { return o.Publishers != nil }) {
+		l.deployed.runner.MaxWarmUp = 3 * time.Second
+	}
+	return nil
 }
 
 // Prepare spares the suite minutes of preheating, at the price of a millisecond or two. It warms all of the
@@ -209,6 +220,7 @@ func openShared(t testing.TB) {
 		shared.open(t)
 	}
 	shared.progress = watcher{}
+	_, shared.inTest = t.(*testing.T)
 }
 
 func closeShared() error {

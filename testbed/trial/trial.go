@@ -24,6 +24,8 @@ type Runner struct {
 	Cluster
 	// MaxPreheat bounds how long new JVMs are fed, unless it is zero.
 	MaxPreheat time.Duration
+	// MaxWarmUp likewise bounds a trial's own warm-up.
+	MaxWarmUp time.Duration
 	// Calibration was last measured at the time Calibrated.
 	Calibration Calibration
 	Calibrated  time.Time
@@ -56,7 +58,11 @@ func (r *Runner) Run(ctx context.Context, spec run.TrialSpec) (Result, error) {
 	if spec.Brief {
 		return r.run(ctx, spec, warmUpGoal{}, measure)
 	}
-	return r.run(ctx, spec, warmUpGoalOf(spec.Scenario, r.Slowdown), measure)
+	goal := warmUpGoalOf(spec.Scenario, r.Slowdown)
+	if r.MaxWarmUp > 0 {
+		goal.longest = min(goal.longest, r.MaxWarmUp)
+	}
+	return r.run(ctx, spec, goal, measure)
 }
 
 // run takes a job through its phases. The function "use" does what the job was started for.
