@@ -83,6 +83,7 @@ func is[T comparable](t *testing.T, what string, got *T, want T) {
 
 func TestReadingsInAWindowAreNoBacklog(t *testing.T) {
 	trial := steady(1000, twoSites)
+	trial.flow(10 * time.Millisecond)
 	for i := range trial.Record.Samples.List {
 		trial.Record.Samples.List[i].End.Clock += 20 * time.Second
 	}
