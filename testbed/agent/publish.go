@@ -3,11 +3,8 @@ package agent
 import (
 	"bufio"
 	"context"
-	"errors"
 	"os"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"fogstorm/testbed/broker"
 	"fogstorm/testbed/wire"
@@ -35,16 +32,12 @@ func (s *sensors) Connect(c wire.Connect, _ *none) error {
 
 // startPublishing is Feed for a source that has connected to a broker.
 func (s *sensors) startPublishing(f wire.Feed, path string) error {
-	spool, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW, 0)
+	spool, a, err := s.openSpool(path)
 	if err != nil {
 		return err
 	}
-	a, err := newAlarm()
-	if err != nil {
-		return errors.Join(err, spool.Close())
-	}
 	ctx, stop := context.WithCancel(context.Background())
-	s.open = append(s.open, a, closerFunc(stop))
+	s.open = append(s.open, closerFunc(stop))
 	go s.publish(ctx, f, spool, s.publishers[f.Source], a)
 	return os.Remove(path)
 }

@@ -99,19 +99,28 @@ func (s *sensors) Feed(f wire.Feed, readers *int) error {
 		return errors.New("not every spout has connected to the sensor")
 	}
 	for lane := range spouts {
-		spool, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW, 0)
+		spool, a, err := s.openSpool(path)
 		if err != nil {
 			return err
 		}
-		a, err := newAlarm()
-		if err != nil {
-			return errors.Join(err, spool.Close())
-		}
-		s.open = append(s.open, a)
 		go s.send(f, spool, spouts, lane, a)
 	}
 	*readers = len(spouts)
 	return os.Remove(path)
+}
+
+// openSpool opens a spool for one sender, with the alarm that times it. A reset ends the alarm, and the sender closes the file.
+func (s *sensors) openSpool(path string) (spool *os.File, a alarm, err error) {
+	spool, err = os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, a, err
+	}
+	a, err = newAlarm()
+	if err != nil {
+		return nil, a, errors.Join(err, spool.Close())
+	}
+	s.open = append(s.open, a)
+	return spool, a, nil
 }
 
 // A batching is how a sensor groups its writes. A write for each reading would cost its device

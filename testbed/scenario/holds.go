@@ -15,11 +15,11 @@ func readHold(t *Topology, e *operatorEntry) {
 	c := e.component
 	windowed := c.State == workloads.WindowState
 	switch {
-	case e.holds != nil && !*e.holds && windowed:
+	case e.deniesHolding() && windowed:
 		e.fail("holds", "%s is one of Storm's windowed bolts, which hold tuples back; remove holds", quote(e.Name))
-	case e.holds != nil && !*e.holds && e.held != nil && *e.held > 0:
+	case e.deniesHolding() && e.held != nil && *e.held > 0:
 		e.fail("held", "held says how long %s holds tuples, and holds says that it does not; remove one of them", quote(e.Name))
-	case !e.Own, e.holds != nil && !*e.holds:
+	case !e.Own, e.deniesHolding():
 	case e.held != nil && !windowed && (*e.held > 0 || e.holds == nil):
 		e.Hold.Lag = *e.held
 	case windowed, e.holds != nil, c.Ticks && t.holdingSign(c) != "":
@@ -46,10 +46,9 @@ func (s *Scenario) Follows(o model.Operator) (follows, gathers bool) {
 }
 
 // DeniesHolding reports whether the scenario says that a bolt holds no tuples.
-func (s *Scenario) DeniesHolding(bolt string) bool {
-	holds := s.extras[bolt].holds
-	return holds != nil && !*holds
-}
+func (s *Scenario) DeniesHolding(bolt string) bool { return s.extras[bolt].deniesHolding() }
+
+func (e operatorExtras) deniesHolding() bool { return e.holds != nil && !*e.holds }
 
 // guessesHold reports whether a bolt is said to hold tuples, and nothing tells for how long.
 func (s *Scenario) guessesHold(o model.Operator) bool {

@@ -50,7 +50,7 @@ public final class MeasuredBolt implements IBolt {
     @Override
     public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector storm) {
         task = context.getThisTaskId();
-        try {
+        Wrapped.guard(task, () -> {
             bolt = (IBolt) Wrapped.open(component);
             if (MeasuredShellBolt.canRun(bolt)) {
                 shell = new MeasuredShellBolt(bolt, this, conf, () -> startMeasuring(conf, context, storm));
@@ -58,10 +58,7 @@ public final class MeasuredBolt implements IBolt {
             } else {
                 bolt.prepare(Subprocess.watching(conf), context, startMeasuring(conf, context, storm));
             }
-        } catch (RuntimeException | Error e) {
-            Wrapped.report(task, e);
-            throw e;
-        }
+        });
         meter.ready();
     }
 
@@ -100,7 +97,7 @@ public final class MeasuredBolt implements IBolt {
 
     @Override
     public void execute(Tuple tuple) {
-        try {
+        Wrapped.guard(task, () -> {
             if (shell == null) {
                 begin(tuple);
                 bolt.execute(tuple);
@@ -108,10 +105,7 @@ public final class MeasuredBolt implements IBolt {
             } else {
                 shell.execute(tuple);
             }
-        } catch (RuntimeException | Error e) {
-            Wrapped.report(task, e);
-            throw e;
-        }
+        });
     }
 
     void begin(Tuple tuple) {
@@ -156,28 +150,13 @@ public final class MeasuredBolt implements IBolt {
         }
     }
 
-    private final class Collector extends OutputCollector implements WatchedWindows.Watcher {
-        private final OutputCollector storm;
-
+    private final class Collector extends BoltCollector implements WatchedWindows.Watcher {
         Collector(OutputCollector storm) {
             super(storm);
-            this.storm = storm;
         }
 
         @Override
-        public List<Integer> emit(String stream, Collection<Tuple> anchors, List<Object> values) {
-            return send(stream, anchors, values, traced -> storm.emit(stream, anchors, traced));
-        }
-
-        @Override
-        public void emitDirect(int target, String stream, Collection<Tuple> anchors, List<Object> values) {
-            send(stream, anchors, values, traced -> {
-                storm.emitDirect(target, stream, anchors, traced);
-                return List.of(target);
-            });
-        }
-
-        private List<Integer> send(String stream, Collection<Tuple> anchors, List<Object> values, Meter.Emit emit) {
+        List<Integer> send(String stream, Collection<Tuple> anchors, List<Object> values, Meter.Emit emit) {
             if (Wrapped.isSystemStream(stream)) {
                 return emit.apply(values);
             }

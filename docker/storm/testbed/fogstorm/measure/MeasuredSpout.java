@@ -34,7 +34,7 @@ public final class MeasuredSpout implements ISpout {
     @Override
     public void open(Map<String, Object> conf, TopologyContext context, SpoutOutputCollector storm) {
         this.context = context;
-        guard(() -> {
+        Wrapped.guard(context.getThisTaskId(), () -> {
             spout = (ISpout) Wrapped.open(component);
             start = new ReadingStart(settings, context, spout);
             probe = new Probe(conf, context, spout);
@@ -91,23 +91,23 @@ public final class MeasuredSpout implements ISpout {
         Trace before = reading;
         SlowThread.beginCall();
         probe.begin();
-        guard(spout::nextTuple);
+        Wrapped.guard(context.getThisTaskId(), spout::nextTuple);
         probe.end(reading == before ? null : reading, null);
     }
 
     @Override
     public void ack(Object id) {
-        guard(() -> spout.ack(id));
+        Wrapped.guard(context.getThisTaskId(), () -> spout.ack(id));
     }
 
     @Override
     public void fail(Object id) {
-        guard(() -> spout.fail(id));
+        Wrapped.guard(context.getThisTaskId(), () -> spout.fail(id));
     }
 
     @Override
     public void activate() {
-        guard(spout::activate);
+        Wrapped.guard(context.getThisTaskId(), spout::activate);
     }
 
     @Override
@@ -118,14 +118,5 @@ public final class MeasuredSpout implements ISpout {
     @Override
     public void close() {
         spout.close();
-    }
-
-    private void guard(Runnable call) {
-        try {
-            call.run();
-        } catch (RuntimeException | Error e) {
-            Wrapped.report(context.getThisTaskId(), e);
-            throw e;
-        }
     }
 }

@@ -36,7 +36,7 @@ public final class TridentBolt implements IBolt {
     @Override
     public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector storm) {
         task = context.getThisTaskId();
-        guard(() -> {
+        Wrapped.guard(task, () -> {
             bolt = (IBolt) Wrapped.open(component);
             probe = new Probe(conf, context, bolt);
             meter = new Meter(task, new Pace(conf), probe);
@@ -49,12 +49,12 @@ public final class TridentBolt implements IBolt {
     public void execute(Tuple tuple) {
         Trace trace = Traced.of(tuple);
         if (trace == null) { // It is a tick, or tells of a batch that is committed already.
-            guard(() -> bolt.execute(tuple));
+            Wrapped.guard(task, () -> bolt.execute(tuple));
             return;
         }
         meter.start(trace);
         probe.begin();
-        guard(() -> bolt.execute(tuple));
+        Wrapped.guard(task, () -> bolt.execute(tuple));
         if (isSignal(tuple.getSourceStreamId())) {
             probe.endSignal(trace);
             meter.mark(Wire.TICK);
@@ -69,37 +69,13 @@ public final class TridentBolt implements IBolt {
         bolt.cleanup();
     }
 
-    private void guard(Runnable call) {
-        try {
-            call.run();
-        } catch (RuntimeException | Error e) {
-            Wrapped.report(task, e);
-            throw e;
-        }
-    }
-
-    private final class Collector extends OutputCollector {
-        private final OutputCollector storm;
-
+    private final class Collector extends BoltCollector {
         Collector(OutputCollector storm) {
             super(storm);
-            this.storm = storm;
         }
 
         @Override
-        public List<Integer> emit(String stream, Collection<Tuple> anchors, List<Object> values) {
-            return send(stream, values, traced -> storm.emit(stream, anchors, traced));
-        }
-
-        @Override
-        public void emitDirect(int target, String stream, Collection<Tuple> anchors, List<Object> values) {
-            send(stream, values, traced -> {
-                storm.emitDirect(target, stream, anchors, traced);
-                return List.of(target);
-            });
-        }
-
-        private List<Integer> send(String stream, List<Object> values, Meter.Emit emit) {
+        List<Integer> send(String stream, Collection<Tuple> anchors, List<Object> values, Meter.Emit emit) {
             if (!meter.isOpen()) {
                 return emit.apply(values);
             }

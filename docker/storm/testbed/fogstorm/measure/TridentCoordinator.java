@@ -39,7 +39,7 @@ public final class TridentCoordinator implements ISpout {
     @Override
     public void open(Map<String, Object> conf, TopologyContext context, SpoutOutputCollector storm) {
         task = context.getThisTaskId();
-        guard(() -> {
+        Wrapped.guard(task, () -> {
             master = (ISpout) Wrapped.open(component);
             probe = new Probe(conf, context, master);
             meter = new Meter(task, new Pace(conf), probe);
@@ -136,16 +136,7 @@ public final class TridentCoordinator implements ISpout {
         begun = null;
         SlowThread.beginCall();
         probe.begin();
-        guard(call);
+        Wrapped.guard(task, call);
         probe.end(begun, null);
-    }
-
-    private void guard(Runnable call) {
-        try {
-            call.run();
-        } catch (RuntimeException | Error e) {
-            Wrapped.report(task, e);
-            throw e;
-        }
     }
 }

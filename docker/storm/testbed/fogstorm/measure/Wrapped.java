@@ -22,6 +22,16 @@ final class Wrapped {
         return object instanceof JavaObject recipe ? Thrift.instantiateJavaObject(recipe) : object;
     }
 
+    /** Calls a task's code, and reports what that throws. */
+    static void guard(int task, Runnable call) {
+        try {
+            call.run();
+        } catch (RuntimeException | Error e) {
+            report(task, e);
+            throw e;
+        }
+    }
+
     /** Tells the driver what the task threw, before that ends the worker. */
     static void report(int task, Throwable thrown) {
         if (!Utils.exceptionCauseIsInstanceOf(InterruptedException.class, thrown)) { // which is how a worker stops
